@@ -1,0 +1,1 @@
+"""The `harness` program. It parses, calls and prints."""

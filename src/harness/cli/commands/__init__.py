@@ -1,0 +1,1 @@
+"""One module a command, each exposing `command`. They load on first use."""

@@ -1,0 +1,88 @@
+"""The entry point: finds the command, and turns every error into a message and an exit code."""
+
+import gc
+import importlib
+import os
+import sys
+
+import click
+
+from harness import errors
+from harness.cli import output
+
+_COMMANDS = os.path.join(os.path.dirname(__file__), "commands")
+
+
+class _LazyGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted(name[:-3].rstrip("_") for name in os.listdir(_COMMANDS) if name[0] != "_")
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self.list_commands(ctx):
+            return None
+        module = cmd_name + "_" * (cmd_name == "import")
+        command: click.Command = importlib.import_module(f"harness.cli.commands.{module}").command
+        return command
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        names = self.list_commands(ctx)
+        if args[0] not in names and not ctx.resilient_parsing:
+            ctx.fail(f"No such command `{args[0]}`. {errors.did_you_mean(args[0], names)}")
+        return super().resolve_command(ctx, args)
+
+
+@click.group("harness", cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="dev-harness", prog_name="harness")
+@output.json_option
+def program() -> None:
+    """Keep a coding agent on task, and decide from checks whether its work is done.
+
+    \b
+    The usual way through:
+      harness init       once for each repository
+      harness plan "Round half to even" --scope 'src/**' --check 'pytest -q'
+      harness approve    a person
+      harness start
+      harness check      as often as you like
+      harness finish     one commit on the target branch
+
+    `harness status` always names the next step. Exit codes: 0 done, 1 refused or failed, 2 wrong usage or
+    config, 3 waiting for a person or a rate limit.
+    """
+
+
+def invoke(arguments: list[str]) -> int:
+    output.reset("--json" in arguments)
+    try:
+        return int(program.main(arguments, "harness", standalone_mode=False) or 0)
+    except click.exceptions.NoArgsIsHelpError as error:
+        click.echo(error.format_message())
+        return 0
+    except click.ClickException as error:
+        context = getattr(error, "ctx", None)
+        fix = f"{context.command_path if context else 'harness'} --help"
+        return output.refuse(errors.UsageError(error.format_message(), fix, guard="usage"))
+    except errors.HarnessError as error:
+        return output.refuse(error)
+    except click.Abort:
+        from harness import process
+
+        process.end_all()
+        click.echo("Interrupted.", err=True)
+        return 130
+    except OSError as error:
+        where = f": {error.filename}" if error.filename else ""
+        cause = errors.HarnessError(
+            f"{error.strerror or error}{where}.", "Put that right, then run the same command again."
+        )
+        cause.failure_class = "environment"
+        return output.refuse(cause)
+
+
+def main() -> int:
+    gc.freeze()  # nothing imported so far is garbage, so spare the collector from walking it
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    return invoke(sys.argv[1:])

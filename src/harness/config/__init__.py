@@ -1,0 +1,69 @@
+"""`.harness/config.toml`: its top-level keys here, each table in a module of its own."""
+
+from typing import Annotated, Literal
+
+import msgspec
+
+from harness import files
+from harness.config.agents import Agent, Limits, Route
+from harness.config.capabilities import Capability
+from harness.config.evals import Evals
+from harness.config.hooks import Hooks
+from harness.config.parsing import Table, parse_toml
+from harness.config.policy import Licences, Replay, Risk
+from harness.config.team import Team
+from harness.errors import UsageError
+from harness.git import Repo
+from harness.locate import CONFIG
+
+FORMAT_VERSION = 1
+Text = Annotated[str, msgspec.Meta(min_length=1)]
+
+
+class Config(Table, frozen=True):
+    version: int
+    target: Text = "main"
+    """The branch that tasks land on."""
+    land: Literal["merge", "pr"] = "merge"
+    """`merge` moves the target; `pr` leaves one commit on the task's branch for `harness ship`."""
+    plan: Literal["auto", "always"] = "auto"
+    """`auto` lets up to three ordinary files be edited with no task; `always` requires a task."""
+    source: tuple[Text, ...] = ()
+    """The paths that hold the product's code. The replay takes these from the change."""
+    setup: str = ""
+    """Run once in each new worktree or export, and again when dependency files change."""
+    private: tuple[Text, ...] = ()
+    """Paths whose content may go only to the `local` model class."""
+    gates: dict[str, Text] = {}
+    """Commands that every change must pass, by name."""
+    limits: Limits = Limits()
+    routing: dict[str, Route] = {}
+    """The agent and model of each model class."""
+    roles: dict[str, str] = {}
+    """The model class of a role, or of a role at one level (`reviewer.complex`)."""
+    agents: dict[str, Agent] = {}
+    risk: Risk = Risk()
+    replay: Replay = Replay()
+    licences: Licences = Licences()
+    capabilities: dict[str, Capability] = {}
+    evals: Evals = Evals()
+    hooks: Hooks = Hooks()
+    team: Team = Team()
+
+
+def parse(text: str, name: str = CONFIG) -> Config:
+    return parse_toml(text, Config, name, FORMAT_VERSION)
+
+
+def in_work_tree(repo: Repo) -> Config:
+    try:
+        return parse(files.read_text(repo.path / CONFIG))
+    except FileNotFoundError:
+        raise UsageError(f"This repository has no {CONFIG}.", "harness init") from None
+
+
+def at(repo: Repo, revision: str) -> Config | None:
+    """The config as committed, which is what judges a task."""
+    data = repo.read(revision, CONFIG)
+    name = f"{revision.removeprefix('refs/heads/')}:{CONFIG}"
+    return None if data is None else parse(files.decode(data, name), name)

@@ -1,0 +1,1 @@
+"""Checks on a change: its scope, its risk, and the commands that prove it."""

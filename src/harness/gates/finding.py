@@ -1,0 +1,58 @@
+"""What is still missing before a change is done, and who can clear it."""
+
+from typing import Literal
+
+import msgspec
+
+from harness.errors import REFUSED, WAITING, HarnessError
+
+Actor = Literal["agent", "reviewer", "person"]
+FailureClass = Literal[
+    "scope",  # the change reaches where it may not
+    "unchecked",  # nothing has run on this code yet
+    "check",  # a criterion or gate fails
+    "preexisting",  # it failed before the change too
+    "flaky",
+    "behaviour",  # the change alters what the tests prove
+    "policy",  # secrets, licences, a missing test or document
+    "approval",
+    "review",
+    "conflict",
+    "environment",
+    "state",
+    "usage",
+    "waiting",
+]
+
+
+class Finding(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+    id: str
+    """Short, stable and safe to type in a shell, such as `gate:lint`: `harness waive` takes it."""
+    guard: str
+    reason: str
+    fix: str
+    """One command that clears it."""
+    failure_class: FailureClass
+    actor: Actor
+    detail: str = ""
+    """The failing part of a command's output, or the full list behind the reason."""
+    facts: str = ""
+    """A digest of what a waiver is given for. When empty, a waiver lasts while the diff is the same."""
+
+
+class Refusal(HarnessError):
+    """A command that stops for one or more findings."""
+
+    def __init__(self, findings: list[Finding], **fields: object) -> None:
+        super().__init__(findings[0].reason, findings[0].fix, guard=findings[0].guard)
+        self.findings = findings
+        self.fields = fields
+        self.exit_code = REFUSED if any(finding.actor != "person" for finding in findings) else WAITING
+
+
+def describe(finding: Finding) -> str:
+    """A finding as people and agents read it."""
+    lines = [f"[{finding.id}] {finding.reason}", *(f"    {line}" for line in finding.detail.splitlines())]
+    if finding.fix:
+        lines.append(f"  {'A person' if finding.actor == 'person' else 'Fix'}: {finding.fix}")
+    return "\n".join(lines)

@@ -1,0 +1,193 @@
+"""The one place that runs git."""
+
+import os
+import subprocess
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from pathlib import Path
+
+from harness import files
+from harness.errors import HarnessError, UsageError, WaitingError
+from harness.locate import Checkout, find_checkout
+
+# Set by git for its own hooks; inherited, they would point us and the gates at another repository.
+REPOSITORY_VARIABLES = (
+    "GIT_DIR",
+    "GIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+    "GIT_COMMON_DIR",
+    "GIT_PREFIX",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+)
+_NEUTRAL_SETTINGS = (
+    *("-c", "core.quotePath=false"),
+    *("-c", "core.splitIndex=false"),
+    *("-c", "core.safecrlf=false"),
+    *("-c", "color.ui=never"),
+    *("-c", "log.showSignature=false"),
+    *("-c", "gc.auto=0"),
+)
+_NEUTRAL_ENVIRONMENT = {
+    "LC_ALL": "C",
+    "GIT_OPTIONAL_LOCKS": "0",
+    "GIT_LITERAL_PATHSPECS": "1",
+    "GIT_NO_REPLACE_OBJECTS": "1",
+}
+
+
+class GitError(HarnessError):
+    failure_class = "environment"
+
+
+def call(
+    folder: files.StrPath, *arguments: str, stdin: bytes = b"", env: Mapping[str, str] | None = None
+) -> subprocess.CompletedProcess[bytes]:
+    """Run git in any folder, whatever its exit code."""
+    inherited = {name: value for name, value in os.environ.items() if name not in REPOSITORY_VARIABLES}
+    try:
+        return subprocess.run(
+            ["git", "-C", os.fspath(folder), *_NEUTRAL_SETTINGS, *arguments],
+            input=stdin,
+            capture_output=True,
+            env=inherited | _NEUTRAL_ENVIRONMENT | dict(env or {}),
+        )
+    except FileNotFoundError:
+        raise UsageError("git is not on PATH.", "Install git 2.38 or newer.") from None
+
+
+def nul_joined(entries: Iterable[str]) -> bytes:
+    return b"".join(os.fsencode(entry) + b"\0" for entry in entries)
+
+
+class Repo(Checkout):
+    """A checkout, and git run in it."""
+
+    @classmethod
+    def at(cls, folder: files.StrPath = ".") -> "Repo":
+        found = find_checkout(os.path.realpath(folder))
+        if found is None:
+            raise UsageError(f"{os.path.abspath(folder)} is not in a git repository.", "git init")
+        return cls(found.root, found.git_dir)
+
+    @property
+    def path(self) -> Path:
+        return Path(self.root)
+
+    @property
+    def local_state(self) -> Path:
+        """Shared by every worktree and never pushed: seals, counters, journals."""
+        return Path(self.common_dir, "harness")
+
+    @property
+    def cache(self) -> Path:
+        return Path(files.ignored_folder(self.root, "cache"))
+
+    @cached_property
+    def writable(self) -> bool:
+        """False inside Codex's sandbox, which mounts `.git` read-only."""
+        return os.access(self.git_dir, os.W_OK) and os.access(Path(self.common_dir, "objects"), os.W_OK)
+
+    def require_writable(self, command: str) -> None:
+        if not self.writable:
+            raise WaitingError(
+                "The git folder is read-only here, as in a sandbox. This must run outside it.",
+                command,
+                guard="sandbox",
+            )
+
+    @cached_property
+    def object_folders(self) -> list[Path]:
+        """Where objects are found. New ones go to the first."""
+        shared = Path(self.common_dir, "objects")
+        if self.writable:
+            return [shared]
+        private = self.cache / "objects"
+        private.mkdir(exist_ok=True)
+        return [private, shared]
+
+    def call(
+        self, *arguments: str, stdin: bytes = b"", env: Mapping[str, str] | None = None
+    ) -> subprocess.CompletedProcess[bytes]:
+        environment = dict(env or {})
+        if not self.writable:
+            private, shared = self.object_folders
+            environment["GIT_OBJECT_DIRECTORY"] = str(private)
+            environment["GIT_ALTERNATE_OBJECT_DIRECTORIES"] = f'"{shared.as_posix()}"'
+        return call(self.root, *arguments, stdin=stdin, env=environment)
+
+    def git_bytes(self, *arguments: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> bytes:
+        done = self.call(*arguments, stdin=stdin, env=env)
+        if done.returncode:
+            message = (done.stderr or done.stdout).decode(errors="replace").strip()
+            name = next(word for word in arguments if word[0] != "-" and "=" not in word)
+            raise GitError(f"git {name} failed: {message}", guard="git")
+        return done.stdout
+
+    def git(self, *arguments: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> str:
+        return os.fsdecode(self.git_bytes(*arguments, stdin=stdin, env=env)).removesuffix("\n")
+
+    def fields(self, *arguments: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> list[str]:
+        """The entries of a command's `-z` output."""
+        return os.fsdecode(self.git_bytes(*arguments, stdin=stdin, env=env)).split("\0")[:-1]
+
+    def ask(self, *arguments: str) -> str | None:
+        """The output of a query that may have no answer."""
+        done = self.call(*arguments)
+        return None if done.returncode else os.fsdecode(done.stdout).strip()
+
+    def commit_id(self, revision: str) -> str | None:
+        return self.ask("rev-parse", "--quiet", "--verify", "--end-of-options", f"{revision}^{{commit}}")
+
+    @property
+    def branch(self) -> str:
+        """The checked-out branch; empty when detached."""
+        ref = self.head_ref
+        if ref == "refs/heads/.invalid":  # reftable's placeholder
+            ref = self.ask("symbolic-ref", "--quiet", "HEAD") or ""
+        return ref.removeprefix("refs/heads/")
+
+    def read_objects(self, names: Iterable[str]) -> list[tuple[str, bytes] | None]:
+        """The id and content of each object (`BLOB`, `REVISION:path`), in one call."""
+        wanted = list(names)
+        if not wanted:
+            return []
+        output = self.git_bytes("cat-file", "--batch", stdin=os.fsencode("\n".join(wanted) + "\n"))
+        found: list[tuple[str, bytes] | None] = []
+        at = 0
+        for _ in wanted:
+            end = output.index(b"\n", at)
+            header = output[at:end].split()
+            at = end + 1
+            if header[-1].isdigit():
+                found.append((header[0].decode(), output[at : at + int(header[-1])]))
+                at += int(header[-1]) + 1
+            else:
+                found.append(None)
+        return found
+
+    def read(self, revision: str, path: str) -> bytes | None:
+        found = self.read_objects([f"{revision}:{path}"])[0]
+        return found[1] if found else None
+
+    def worktrees(self) -> dict[str, Path]:
+        """The folder where each branch is checked out."""
+        folders: dict[str, Path] = {}
+        folder = Path()
+        for field in self.fields("worktree", "list", "--porcelain", "-z"):
+            if field.startswith("worktree "):
+                folder = Path(field.removeprefix("worktree ")).resolve()
+            elif field.startswith("branch ") and folder.is_dir():
+                folders[field.removeprefix("branch refs/heads/")] = folder
+        return folders
+
+    def commit(self, tree: str, parents: Iterable[str], message: str, *, publish: bool = False) -> str:
+        """A commit object. One to `publish` is the user's and is signed as theirs are; others are ours."""
+        options = [word for parent in parents for word in ("-p", parent)]
+        identity: dict[str, str] = {}
+        if not publish:
+            for role in ("AUTHOR", "COMMITTER"):
+                identity |= {f"GIT_{role}_NAME": "harness", f"GIT_{role}_EMAIL": "harness@localhost"}
+        elif self.ask("config", "--type=bool", "commit.gpgSign") == "true":
+            options.append("-S")
+        return self.git("commit-tree", *options, tree, stdin=message.encode(), env=identity)

@@ -1,0 +1,90 @@
+"""The neutral terms between a host and the rest. Hooks load this, so it imports nothing."""
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from typing import Any, Literal, Protocol
+
+    Payload = dict[str, Any]
+    Kind = Literal["start", "prompt", "edit", "tool", "plan", "subagent", "stop"]
+
+    class Host(Protocol):
+        TITLE: str
+        PROGRAM: str
+        WIRING: "Wiring"
+
+        def parse(self, payload: Payload) -> "Event | None": ...
+        def reply(self, event: "Event", answer: "Answer") -> Payload: ...
+
+
+class Event:
+    """One thing that happened in a session.
+
+    start     a session began, or goes on after compaction
+    prompt    `text` was sent; `from_person` is false for what the host or a hook sends
+    edit      `paths` are about to be written
+    tool      a tool has run; `paths` is empty for a shell command
+    plan      a person accepted the host's plan dialog, which held `text`
+    subagent  the subagent `agent` ended with `text`
+    stop      the agent is about to end its turn
+    """
+
+    def __init__(
+        self,
+        kind: "Kind",
+        name: str,
+        session: str,
+        cwd: str,
+        *,
+        tool: str = "",
+        paths: "Sequence[str]" = (),
+        text: str = "",
+        agent: str = "",
+        from_person: bool = False,
+    ) -> None:
+        self.kind = kind
+        self.name = name  # the host's own name for it
+        self.session = session
+        self.cwd = cwd
+        self.tool = tool
+        self.paths = paths
+        self.text = text
+        self.agent = agent
+        self.from_person = from_person
+
+
+class Answer:
+    def __init__(self, *, refusal: str = "", context: str = "", notice: str = "") -> None:
+        self.refusal = refusal  # denies an edit, or holds a stop
+        self.context = context  # for the model
+        self.notice = notice  # for the person
+
+
+class Wiring:
+    """Where a host looks for what the harness installs."""
+
+    def __init__(
+        self,
+        *,
+        project_file: str,
+        user_folder: str,
+        user_file: str,
+        skills: str,
+        settings: "Payload | None" = None,
+        bridge: str = "",
+        home_variable: str = "",
+        agents: str = "",
+    ) -> None:
+        self.project_file = project_file  # from the repository's root
+        self.user_folder = user_folder  # from the home folder
+        self.home_variable = home_variable  # when set, it replaces `user_folder`
+        self.user_file = user_file  # from `user_folder`
+        self.settings = settings or {}  # JSON to merge into that file, or
+        self.bridge = bridge  # the asset to copy there
+        self.skills = skills
+        self.agents = agents
+
+
+def hook_command(host: str) -> str:
+    # A missing or crashing program must not exit 2: hosts read that as a denial, and some then loop.
+    return f"harness-hook {host} || exit 1"

@@ -1,0 +1,42 @@
+"""One headless session of an agent: what is asked of it, and how it ended."""
+
+from pathlib import Path
+from typing import Any, Literal
+
+import msgspec
+
+Access = Literal["read", "write"]
+Ending = Literal["finished", "failed", "rate_limited", "unavailable", "unauthorized", "timed_out"]
+
+
+class Request(msgspec.Struct, frozen=True, kw_only=True):
+    agent: str
+    """A host, or the name of an `[agents.NAME]` table."""
+    model: str = ""
+    role: str
+    prompt: str
+    folder: Path
+    access: Access
+    seconds: float
+    transcript: Path
+    """Where the agent's output goes while it runs."""
+    commands: tuple[str, ...] = ()
+    """Shell commands that it must be able to run, on a host that needs to be told."""
+    schema: dict[str, Any] | None = None
+    """The JSON Schema of its last message, on a host that can ask for one."""
+    max_cost: float | None = None
+
+
+class Reply(msgspec.Struct, frozen=True, kw_only=True):
+    ending: Ending
+    """From the exit status and the host's own fields, never from the model's words."""
+    text: str = ""
+    """The last message, or the host's error."""
+    seconds: float = 0
+    model: str = ""
+    tokens: int | None = None
+    cost: float | None = None
+    """In US dollars; None when the host does not say."""
+    retry_after: float | None = None
+    commands: tuple[str, ...] = ()
+    """The shell commands that it ran."""

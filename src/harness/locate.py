@@ -1,0 +1,64 @@
+"""Which checkout holds a path, read from the files that git documents in gitrepository-layout."""
+
+import os
+
+CONFIG = ".harness/config.toml"
+BRANCH_PREFIX = "harness/"
+
+
+class Checkout:
+    """A work tree with its own git folder, and the one that it shares with the other work trees."""
+
+    def __init__(self, root: str, git_dir: str) -> None:
+        self.root = root
+        self.git_dir = git_dir
+        shared = _first_line(os.path.join(git_dir, "commondir"))
+        self.common_dir = os.path.realpath(os.path.join(git_dir, shared)) if shared else git_dir
+
+    @property
+    def main_root(self) -> str:
+        """The main work tree, or this one when the repository is bare or keeps its git folder apart."""
+        parent, name = os.path.split(self.common_dir)
+        return parent if name == ".git" else self.root
+
+    @property
+    def head_ref(self) -> str:
+        """The checked-out ref; empty when detached. With reftable storage only git can tell."""
+        head = _first_line(os.path.join(self.git_dir, "HEAD"))
+        return head[5:] if head.startswith("ref: ") else ""
+
+    @property
+    def opted_in(self) -> bool:
+        if os.path.isfile(os.path.join(self.root, CONFIG)):
+            return True
+        # Deleting the config on a task's branch is no way out of the task.
+        task = self.head_ref.removeprefix(f"refs/heads/{BRANCH_PREFIX}")
+        return task != self.head_ref and os.path.isdir(
+            os.path.join(self.common_dir, "harness", "seals", task)
+        )
+
+    def relative(self, path: str) -> str:
+        return path[len(self.root) :].lstrip(os.sep).replace(os.sep, "/")
+
+
+def find_checkout(path: str) -> Checkout | None:
+    """The innermost checkout around `path`, which must be resolved but need not exist."""
+    while True:
+        marker = os.path.join(path, ".git")
+        if os.path.isfile(marker):
+            link = _first_line(marker).removeprefix("gitdir: ")
+            return Checkout(path, os.path.realpath(os.path.join(path, link)))
+        if os.path.isfile(os.path.join(marker, "HEAD")):
+            return Checkout(path, os.path.realpath(marker))
+        parent = os.path.dirname(path)
+        if parent == path:
+            return None
+        path = parent
+
+
+def _first_line(path: str) -> str:
+    try:
+        with open(path, "rb") as file:
+            return os.fsdecode(file.readline()).strip()
+    except OSError:
+        return ""

@@ -1,0 +1,131 @@
+"""The one place that runs other people's commands: with a time limit, and leaving nothing behind."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import IO
+
+import msgspec
+
+from harness.errors import HarnessError
+
+MAX_OUTPUT_BYTES = 256 * 1024 * 1024
+_POLL_SECONDS = 0.25
+# Reads until our end of a pipe closes, which even `kill -9` causes, then ends the command's group.
+_WATCHDOG = 'read -r _; kill -s KILL -- "-$1"'
+_running: set[subprocess.Popen[bytes]] = set()
+
+
+class Exit(msgspec.Struct, frozen=True):
+    code: int
+    seconds: float
+    stopped: str = ""  # why we ended it: "time" or "output"
+
+    @property
+    def ok(self) -> bool:
+        return self.code == 0 and not self.stopped
+
+
+def run(
+    command: str | Sequence[str],
+    folder: Path,
+    output: Path,
+    *,
+    seconds: float,
+    env: Mapping[str, str] | None = None,
+    stdin: Path | None = None,
+    errors: Path | None = None,
+) -> Exit:
+    """Run a shell line or an argument list. Standard error joins `output` unless `errors` is given."""
+    started = time.monotonic()
+    output.parent.mkdir(parents=True, exist_ok=True)
+    stopped = ""
+    with ExitStack() as stack:
+        sink = stack.enter_context(output.open("wb"))
+        source = stack.enter_context(open(stdin or os.devnull, "rb"))
+        error_sink = stack.enter_context(errors.open("wb")) if errors else sink
+        child = stack.enter_context(started_process(command, folder, env, source, sink, error_sink))
+        while not stopped and not _ends_within(child, min(_POLL_SECONDS, seconds)):
+            if time.monotonic() - started >= seconds:
+                stopped = "time"
+            elif max(os.fstat(file.fileno()).st_size for file in (sink, error_sink)) > MAX_OUTPUT_BYTES:
+                stopped = "output"
+    return Exit(child.returncode, round(time.monotonic() - started, 3), stopped)
+
+
+@contextmanager
+def started_process(
+    command: str | Sequence[str],
+    folder: Path,
+    env: Mapping[str, str] | None,
+    stdin: IO[bytes] | int,
+    stdout: IO[bytes] | int,
+    stderr: IO[bytes] | int,
+) -> Iterator[subprocess.Popen[bytes]]:
+    """A running command whose whole process tree ends with the block, or with this process."""
+    try:
+        child = subprocess.Popen(
+            command,
+            shell=isinstance(command, str),
+            cwd=folder,
+            env={**(os.environ if env is None else env), "PWD": str(folder)},
+            stdin=stdin,
+            stdout=stdout,
+            stderr=stderr,
+            start_new_session=True,
+        )
+    except OSError as error:
+        program = command if isinstance(command, str) else command[0]
+        raise HarnessError(f"Could not start `{program}`: {error.strerror}.", guard="process") from None
+    _running.add(child)
+    watchdog = None
+    try:
+        if sys.platform != "win32":
+            watchdog = subprocess.Popen(
+                ["/bin/sh", "-c", _WATCHDOG, "watchdog", str(child.pid)],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                start_new_session=True,
+            )
+        yield child
+    finally:
+        _end_tree(child)
+        child.wait()
+        _running.discard(child)
+        if watchdog:
+            watchdog.kill()
+            watchdog.communicate()
+
+
+def end_all() -> None:
+    """For Ctrl-C, which reaches only the main thread while others wait for their commands."""
+    for child in list(_running):
+        _end_tree(child)
+
+
+def _ends_within(child: subprocess.Popen[bytes], seconds: float) -> bool:
+    try:
+        child.wait(seconds)
+    except subprocess.TimeoutExpired:
+        return False
+    return True
+
+
+def _end_tree(child: subprocess.Popen[bytes]) -> None:
+    if child.poll() is None:  # descendants may have left the group, and Windows has none
+        import psutil
+
+        with suppress(psutil.Error):
+            for process in psutil.Process(child.pid).children(recursive=True):
+                with suppress(psutil.Error):
+                    process.kill()
+        child.kill()
+    if sys.platform != "win32":
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(child.pid, signal.SIGKILL)

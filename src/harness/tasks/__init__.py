@@ -1,0 +1,1 @@
+"""A task from spec to merge, and the one definition of done."""

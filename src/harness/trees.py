@@ -1,0 +1,153 @@
+"""Git trees as values: take one from the work tree, compare two, derive a third."""
+
+import hashlib
+import os
+import shutil
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+
+import msgspec
+
+from harness import files
+from harness.git import Repo, nul_joined
+
+TASKS = ".harness/tasks"
+ARCHIVE = ".harness/archive"
+MEMORY = ".harness/memory"
+# What the harness writes about the work. It is no part of the work, so it never makes evidence stale.
+BOOKKEEPING = (TASKS, ARCHIVE, MEMORY, ".harness/interviews")
+_BOOKKEEPING_PREFIXES = tuple(f"{folder}/" for folder in BOOKKEEPING)
+FOLDER, SUBMODULE, SYMLINK = "040000", "160000", "120000"
+
+
+class Entry(msgspec.Struct, frozen=True, array_like=True):
+    mode: str
+    id: str
+
+
+class FileChange(msgspec.Struct, frozen=True):
+    """One path in a diff. A rename is a deletion and an addition."""
+
+    path: str
+    old: Entry | None
+    new: Entry | None
+
+    @property
+    def status(self) -> str:
+        return "M" if self.old and self.new else "A" if self.new else "D"
+
+
+class Change(msgspec.Struct, frozen=True):
+    """A tree set against the commit that it builds on, bookkeeping aside."""
+
+    base: str
+    tree: str
+    files: tuple[FileChange, ...]
+
+    @property
+    def paths(self) -> list[str]:
+        return [file.path for file in self.files]
+
+    @property
+    def diff_id(self) -> str:
+        """Names the diff itself, so it survives a rebase that touches other files."""
+        return digest(self.files)
+
+    @property
+    def code_id(self) -> str:
+        """Names the state of the code. Evidence is bound to it."""
+        return digest(self.base, self.files)
+
+
+def digest(*values: object) -> str:
+    """A stable name for plain values and records."""
+    # `ascii` and not JSON, which cannot hold a file name that is not UTF-8.
+    return hashlib.sha256(ascii(msgspec.to_builtins(values)).encode()).hexdigest()[:24]
+
+
+def is_bookkeeping(path: str) -> bool:
+    return path.startswith(_BOOKKEEPING_PREFIXES)
+
+
+@contextmanager
+def private_index(repo: Repo) -> Iterator[dict[str, str]]:
+    """The environment for an index of our own, so that the user's stays as it is."""
+    # Before `init`, nothing may appear in the work tree.
+    folder = repo.git_dir if repo.writable else repo.cache
+    index = os.path.join(folder, f"harness-index-{os.urandom(6).hex()}")
+    try:
+        yield {"GIT_INDEX_FILE": index}
+    finally:
+        files.remove(index)
+
+
+def snapshot(repo: Repo) -> str:
+    """The work tree as a git tree: staged, unstaged and untracked files, but not ignored ones."""
+    with private_index(repo) as env:
+        real_index = os.path.join(repo.git_dir, "index")
+        if os.path.exists(real_index):
+            # Its times spare git from reading unchanged files; `copy2` keeps the racy-git check right.
+            shutil.copy2(real_index, env["GIT_INDEX_FILE"])
+        repo.git("add", "--all", env=env)
+        return repo.git("write-tree", env=env)
+
+
+def diff(repo: Repo, old: str, new: str, *paths: str) -> list[FileChange]:
+    fields = repo.fields(
+        "diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", old, new, "--", *paths
+    )
+    changes = []
+    for header, path in zip(fields[::2], fields[1::2], strict=True):
+        old_mode, new_mode, old_id, new_id, _ = header[1:].split()
+        changes.append(FileChange(path, _entry(old_mode, old_id), _entry(new_mode, new_id)))
+    return changes
+
+
+def _entry(mode: str, object_id: str) -> Entry | None:
+    return None if mode == "000000" else Entry(mode, object_id)
+
+
+def compare(repo: Repo, base: str, tree: str) -> Change:
+    return Change(base, tree, tuple(file for file in diff(repo, base, tree) if not is_bookkeeping(file.path)))
+
+
+def entries(repo: Repo, tree: str, *paths: str, recursive: bool = True) -> dict[str, Entry]:
+    listing = repo.fields("ls-tree", "-z", *(["-r"] if recursive else []), tree, "--", *paths)
+    rows = (row.split("\t", 1) for row in listing)
+    return {path: Entry(header[:6], header.rpartition(" ")[2]) for header, path in rows}
+
+
+def store(repo: Repo, content: bytes) -> Entry:
+    return Entry("100644", repo.git("hash-object", "-w", "--stdin", stdin=content))
+
+
+def edit(repo: Repo, tree: str, changes: Mapping[str, Entry | None]) -> str:
+    """`tree` with each file set, or removed for None."""
+    if not changes:
+        return tree
+    with private_index(repo) as env:
+        repo.git("read-tree", tree, env=env)
+        repo.git("update-index", "-z", "--index-info", stdin=index_info(changes.items(), repo), env=env)
+        return repo.git("write-tree", env=env)
+
+
+def index_info(changes: Iterable[tuple[str, Entry | None]], repo: Repo) -> bytes:
+    """Input for `update-index --index-info`. Removals come first, for a file that becomes a folder."""
+    ordered = sorted(changes, key=lambda change: change[1] is not None)
+    any_id = next((entry.id for _, entry in ordered if entry), None) or empty_tree(repo)
+    return nul_joined(f"{e.mode} {e.id}\t{path}" if e else f"0 {any_id}\t{path}" for path, e in ordered)
+
+
+def empty_tree(repo: Repo) -> str:
+    return repo.git("hash-object", "-t", "tree", "--stdin")
+
+
+def patch(repo: Repo, change: Change, *options: str) -> str:
+    """The change as `git diff` text, free of the user's diff drivers."""
+    excluded = [f":(exclude){folder}" for folder in BOOKKEEPING]
+    output = repo.git_bytes(
+        *("diff-tree", "-r", "-M", "--no-ext-diff", "--no-textconv", *(options or ["-p"])),
+        *(change.base, change.tree, "--", *excluded),
+        env={"GIT_LITERAL_PATHSPECS": "0"},
+    )
+    return output.decode(errors="replace")
