@@ -1,0 +1,174 @@
+"""A checkout's one export: a folder outside the repository that is moved from tree to tree."""
+
+import os
+import shutil
+import stat
+import sys
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from harness import files, trees
+from harness.errors import HarnessError
+from harness.git import Repo, nul_joined
+
+_SETTINGS = """\
+[core]
+    fsmonitor = false
+    sparseCheckout = false
+    ignoreStat = false
+    trustctime = true
+    checkStat = default
+    fsync = none
+[submodule]
+    recurse = false
+"""
+# With a fixed date, one tree is always one commit, and so one version for a project that asks git.
+_IDENTITY = {
+    f"GIT_{role}_{field}": value
+    for role in ("AUTHOR", "COMMITTER")
+    for field, value in (("NAME", "harness"), ("EMAIL", "harness@localhost"), ("DATE", "@1700000000 +0000"))
+}
+
+
+def code_tree(repo: Repo, revision: str) -> str:
+    """The tree of `revision` without the bookkeeping folders."""
+    inner = trees.entries(repo, revision, ".harness/", recursive=False)
+    kept = {path.removeprefix(".harness/"): e for path, e in inner.items() if path not in trees.BOOKKEEPING}
+    if len(kept) == len(inner):
+        return repo.git("rev-parse", f"{revision}^{{tree}}")
+    top = trees.entries(repo, revision, recursive=False)
+    del top[".harness"]
+    if kept:
+        top[".harness"] = trees.Entry(trees.FOLDER, _make_tree(repo, kept))
+    return _make_tree(repo, top)
+
+
+def _make_tree(repo: Repo, entries: dict[str, trees.Entry]) -> str:
+    kinds = {trees.FOLDER: "tree", trees.SUBMODULE: "commit"}
+    rows = (f"{e.mode} {kinds.get(e.mode, 'blob')} {e.id}\t{name}" for name, e in entries.items())
+    return repo.git("mktree", "-z", "--missing", stdin=nul_joined(rows))
+
+
+def _private_folder() -> Path:
+    if sys.platform == "win32":  # its temporary folder is the user's own
+        return Path(tempfile.gettempdir(), "harness").resolve()
+    folder = Path(tempfile.gettempdir()).resolve() / f"harness-{os.getuid()}"
+    folder.mkdir(mode=0o700, exist_ok=True)
+    status = folder.lstat()
+    if not stat.S_ISDIR(status.st_mode) or status.st_uid != os.getuid() or status.st_mode & 0o077:
+        raise HarnessError(
+            f"{folder} is not a private folder of yours, so no code is run there.",
+            'export TMPDIR="$(mktemp -d)"',
+            guard="setup",
+        )
+    return folder
+
+
+@contextmanager
+def locked_home(checkout: files.StrPath) -> Iterator[Path]:
+    """The folder for a checkout's export and what belongs to it. The system frees the lock if we die."""
+    home = _private_folder() / trees.digest(os.path.realpath(checkout))[:12]
+    home.parent.mkdir(exist_ok=True)
+    with _lock(f"{home}.lock"):
+        home.mkdir(exist_ok=True)
+        yield home
+
+
+@contextmanager
+def _lock(path: str) -> Iterator[None]:
+    if sys.platform == "win32":
+        from filelock import FileLock
+
+        with FileLock(path):
+            yield
+    else:  # importing filelock would take a fifth of what a check may add
+        import fcntl
+
+        with open(path, "w") as file:
+            fcntl.flock(file, fcntl.LOCK_EX)
+            yield
+
+
+def remove(checkout: files.StrPath) -> None:
+    """Delete the export of a checkout that is going away."""
+    with locked_home(checkout) as home:
+        delete(home)
+
+
+def delete(path: Path) -> None:
+    """Remove a file, link or folder, also where a tool left it read-only."""
+    if path.is_symlink() or not path.is_dir():
+        path.unlink(missing_ok=True)
+        return
+    shutil.rmtree(path, ignore_errors=True)
+    if path.exists():
+        path.chmod(0o700)
+        for folder, folders, names in os.walk(path):
+            for name in folders + names * (sys.platform == "win32"):
+                if not os.path.islink(entry := os.path.join(folder, name)):
+                    os.chmod(entry, 0o700)
+        shutil.rmtree(path)
+
+
+def attach(origin: Repo, folder: Path) -> Repo:
+    """Make `folder` a repository that reads the objects and refs of `origin`, and writes only its own."""
+    git_dir = folder / ".git"
+    if not (git_dir / "ready").exists():
+        delete(git_dir)
+        folder.mkdir(parents=True, exist_ok=True)
+        algorithm = origin.git("rev-parse", "--show-object-format")
+        Repo(str(folder), str(git_dir)).git(
+            *("-c", "init.defaultRefFormat=files", "init", "--template=", f"--object-format={algorithm}")
+        )
+        large_files = Path(origin.common_dir, "lfs").as_posix()
+        with open(git_dir / "config", "a", encoding="utf-8") as config:
+            config.write(f'{_SETTINGS}[lfs]\n    storage = "{large_files}"\n')
+        (git_dir / "ready").touch()
+    files.remove(git_dir / "index.lock")  # we hold the export's lock, so this is a dead process's
+    objects = [*origin.object_folders, Path(origin.root, ".harness", "cache", "objects")]
+    found = "".join(f"{path.as_posix()}\n" for path in dict.fromkeys(objects) if path.is_dir())
+    files.write(git_dir / "objects" / "info" / "alternates", found)
+    refs = ("refs/heads", "refs/remotes", "refs/tags")
+    files.write(
+        git_dir / "packed-refs", origin.git_bytes("for-each-ref", "--format=%(objectname) %(refname)", *refs)
+    )
+    shallow = Path(origin.common_dir, "shallow")
+    if shallow.exists():
+        shutil.copyfile(shallow, git_dir / "shallow")
+    else:
+        files.remove(git_dir / "shallow")
+    return Repo(str(folder), str(git_dir))
+
+
+def move(origin: Repo, export: Repo, tree: str, parent: str, kept: Iterable[str]) -> list[str]:
+    """Leave exactly `tree` and the `kept` paths in the export. Gives the submodules that it lacks."""
+    parents = ["-p", parent] if parent else []
+    commit = export.git("commit-tree", "--no-gpg-sign", *parents, "-m", "Under test", tree, env=_IDENTITY)
+    return _check_out([origin.path, Path(origin.main_root)], export, commit, list(kept))
+
+
+def _check_out(origins: list[Path], export: Repo, commit: str, kept: list[str]) -> list[str]:
+    files.write(Path(export.git_dir, "HEAD"), f"{commit}\n")
+    export.git("read-tree", "--reset", "-u", commit)
+    sweep(export, kept, "-x")
+    if not (export.path / ".gitmodules").exists():
+        return []
+    missing = []
+    for path, entry in trees.entries(export, commit).items():
+        if entry.mode == trees.SUBMODULE:
+            clones = [Repo.at(root / path) for root in origins if (root / path / ".git").exists()]
+            if clone := next((clone for clone in clones if clone.commit_id(entry.id)), None):
+                inside = [name.removeprefix(f"{path}/") for name in kept if name.startswith(f"{path}/")]
+                inner = _check_out([clone.path], attach(clone, export.path / path), entry.id, inside)
+                missing += [f"{path}/{name}" for name in inner]
+            else:
+                missing.append(path)
+    return missing
+
+
+def sweep(export: Repo, kept: Iterable[str], *options: str) -> None:
+    """Delete the untracked files, except the `kept` paths."""
+    literal = ("".join(f"\\{c}" if c in "\\*?[ " else c for c in path.rstrip("/")) for path in kept)
+    export.git("clean", "-ffdq", *options, *(f"--exclude=/{path}" for path in literal))
