@@ -1,15 +1,23 @@
 """Claude Code."""
 
+import time
+
+from harness import quickjson
 from harness.hosts import dialect
 from harness.hosts.dialect import group
-from harness.hosts.protocol import Event, Wiring
+from harness.hosts.protocol import UNREACHABLE, Event, Launch, Wiring
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from harness.hosts.protocol import Payload
+    from harness.hosts.protocol import Payload, Tally
+    from harness.hosts.session import Request
 
 TITLE = "Claude Code"
 PROGRAM = "claude"
+VENDOR = "anthropic"
+MODELS = {"economic": "haiku", "standard": "sonnet", "strong": "opus"}
+MARKS = ("CLAUDECODE", "CLAUDE_CODE_SESSION_ID", "CLAUDE_CODE_ENTRYPOINT", "CLAUDE_PROJECT_DIR")
+_READ_TOOLS = ("Read", "Grep", "Glob")
 _EDIT_TOOLS = ("Edit", "Write", "NotebookEdit")
 WIRING = Wiring(
     project_file=".claude/settings.json",
@@ -48,3 +56,68 @@ def parse(payload: "Payload") -> Event | None:
     elif event.text.startswith("<task-notification>"):
         event.from_person = False
     return event
+
+
+def launch(request: "Request", scratch: str) -> Launch:
+    settings: Payload
+    tools: tuple[str, ...]
+    if request.access == "read":
+        # The project's settings are the author's to change, so they do not reach its judge.
+        tools, mode = _READ_TOOLS, ["dontAsk", "--setting-sources", "user"]
+        settings = {"disableAllHooks": True}
+    else:
+        # Unlike an `Edit` rule, this mode also lets it move and delete files, in its folder only.
+        tools, mode = (*_READ_TOOLS, *_EDIT_TOOLS, "Bash", "Skill"), ["acceptEdits"]
+        rules = [f"Bash({command}{rest})" for command in request.commands for rest in ("", " *")]
+        settings = {"permissions": {"allow": rules}}
+    file = f"{scratch}/settings.json"
+    arguments = ["-p", "--output-format", "stream-json", "--verbose", "--strict-mcp-config"]
+    arguments += ["--settings", file, "--tools", ",".join(tools), "--permission-mode", *mode]
+    if request.model:
+        arguments += ["--model", request.model]
+    if request.schema:
+        arguments += ["--json-schema", quickjson.dumps(request.schema)]
+    if request.max_cost is not None:
+        arguments += ["--max-budget-usd", f"{max(request.max_cost, 0.0001):.4f}"]
+    # Left alone, it retries for three minutes, even with a wrong key.
+    return Launch(arguments, {"CLAUDE_CODE_MAX_RETRIES": "2"}, {file: quickjson.dumps(settings)})
+
+
+def read(record: "Payload", tally: "Tally") -> None:
+    kind = record.get("type")
+    if kind == "assistant" and record["message"].get("model") != "<synthetic>":
+        _read_message(record["message"], tally)
+    elif kind == "rate_limit_event":
+        limit = record["rate_limit_info"]
+        if limit.get("status") == "rejected" and limit.get("resetsAt"):
+            tally.retry_after = max(limit["resetsAt"] - time.time(), 0)
+    elif kind == "result":
+        _read_result(record, tally)
+
+
+def _read_message(message: "Payload", tally: "Tally") -> None:
+    usage = message.get("usage") or {}
+    counted = ("input_tokens", "cache_creation_input_tokens", "output_tokens")
+    tally.spent(sum(usage.get(key) or 0 for key in counted), message=message["id"])
+    tally.model = message["model"]
+    for block in message["content"]:
+        if block["type"] == "text":
+            tally.said(block["text"])
+        elif block["type"] == "tool_use":
+            given = block["input"]
+            tally.used(block["name"], command=given.get("command", ""), path=given.get("file_path", ""))
+
+
+def _read_result(result: "Payload", tally: "Tally") -> None:
+    counted = ("inputTokens", "cacheCreationInputTokens", "outputTokens")
+    models = (result.get("modelUsage") or {}).values()
+    tally.tokens = {"session": sum(usage.get(key) or 0 for usage in models for key in counted)}
+    tally.cost = result.get("total_cost_usd")
+    text, structured = result.get("result") or "", result.get("structured_output")
+    if not result.get("is_error"):
+        tally.text = text if structured is None else quickjson.dumps(structured)
+        tally.ended()
+    elif result.get("terminal_reason") == "api_error":
+        tally.ended(text, result.get("api_error_status") or UNREACHABLE)
+    else:
+        tally.ended(text or " ".join(result.get("errors") or ()) or result["subtype"])

@@ -1,15 +1,31 @@
 """Codex CLI."""
 
+from harness import quickjson
 from harness.hosts import dialect
 from harness.hosts.dialect import group
-from harness.hosts.protocol import Event, Wiring
+from harness.hosts.protocol import UNREACHABLE, Event, Launch, Wiring
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from harness.hosts.protocol import Payload
+    from harness.hosts.protocol import Payload, Tally
+    from harness.hosts.session import Request
 
 TITLE = "Codex"
 PROGRAM = "codex"
+VENDOR = "openai"
+MODELS = {"economic": "gpt-6-luna", "standard": "gpt-6.2-sol", "strong": "gpt-6.3-astra"}
+MARKS = ("CODEX_THREAD_ID", "CODEX_SESSION_ID", "CODEX_SANDBOX", "CODEX_SANDBOX_NETWORK_DISABLED")
+# Its stream has no status field: these are parts of its own messages for a failed turn.
+_FAULTS = {
+    "usage limit": 429,
+    "rate limit": 429,
+    "quota exceeded": 429,
+    "high demand": UNREACHABLE,
+    "at capacity": UNREACHABLE,
+    "stream disconnected": UNREACHABLE,
+    "connection failed": UNREACHABLE,
+    "missing environment variable": 401,
+}
 # Codex trusts each entry by its hash and position: changing one makes every user review it again.
 WIRING = Wiring(
     project_file=".codex/hooks.json",
@@ -37,3 +53,35 @@ def parse(payload: "Payload") -> Event | None:
     if event and event.tool == "apply_patch":
         event.paths = dialect.patch_paths(payload["tool_input"]["command"])
     return event
+
+
+def launch(request: "Request", scratch: str) -> Launch:
+    sandbox = "read-only" if request.access == "read" else "workspace-write"
+    arguments = ["exec", "--json", "--skip-git-repo-check", "--sandbox", sandbox]
+    # Left alone, it retries a refused connection for ever.
+    arguments += ["-c", "approval_policy=never", "-c", "features.unbounded_connection_retries=false"]
+    files = {}
+    if request.model:
+        arguments += ["--model", request.model]
+    if request.schema:
+        files[f"{scratch}/schema.json"] = quickjson.dumps(request.schema)
+        arguments += ["--output-schema", *files]
+    return Launch([*arguments, "-"], files=files)
+
+
+def read(record: "Payload", tally: "Tally") -> None:
+    kind, item = record.get("type"), record.get("item") or {}
+    if (kind, item.get("type")) == ("item.started", "command_execution"):
+        tally.used("shell", command=item["command"])
+    elif (kind, item.get("type")) == ("item.completed", "file_change"):
+        tally.used("edit", path=", ".join(change["path"] for change in item["changes"]))
+    elif (kind, item.get("type")) == ("item.completed", "agent_message"):
+        tally.said(item["text"])
+    elif kind == "turn.completed":
+        usage = record["usage"]
+        tally.spent(usage["input_tokens"] - usage.get("cached_input_tokens", 0) + usage["output_tokens"])
+        tally.ended()
+    elif kind == "turn.failed":
+        error = record["error"]["message"]
+        named = next((status for words, status in _FAULTS.items() if words in error.lower()), 0)
+        tally.ended(error, dialect.http_status(error, "last status: ", "unexpected status ") or named)

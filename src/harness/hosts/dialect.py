@@ -1,4 +1,4 @@
-"""The hook format that Claude Code introduced and other hosts share, and the patch format of OpenAI's models."""
+"""Formats that several hosts share: Claude Code's for hooks, and OpenAI's for patches."""
 
 from harness.hosts.protocol import Answer, Event, hook_command
 
@@ -52,6 +52,15 @@ def reply(event: Event, answer: Answer) -> "Payload":
     if specific:
         message["hookSpecificOutput"] = {"hookEventName": event.name, **specific}
     return message
+
+
+def http_status(error: str, *leads: str) -> int:
+    """The status that follows one of `leads` in a host's own error message, or 0."""
+    for lead in leads:
+        digits = error[error.find(lead) + len(lead) :][:3] if lead in error else ""
+        if digits.isdecimal():
+            return int(digits)
+    return 0
 
 
 def patch_paths(patch: str) -> list[str]:

@@ -5,16 +5,26 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
     from typing import Any, Literal, Protocol
 
+    from harness.hosts.session import Request
+
     Payload = dict[str, Any]
     Kind = Literal["start", "prompt", "edit", "tool", "plan", "subagent", "stop"]
 
     class Host(Protocol):
         TITLE: str
         PROGRAM: str
+        VENDOR: str  # whose models it runs; empty when it runs anyone's
+        MODELS: dict[str, str]  # by model class; a class that is left out gets the host's own default
+        MARKS: tuple[str, ...]  # the variables that it sets for its agent's shell
         WIRING: "Wiring"
 
         def parse(self, payload: Payload) -> "Event | None": ...
         def reply(self, event: "Event", answer: "Answer") -> Payload: ...
+        def launch(self, request: Request, scratch: str) -> "Launch": ...
+        def read(self, record: Payload, tally: "Tally") -> None: ...
+
+
+UNREACHABLE = 503  # the status that stands for a model server that gave no answer
 
 
 class Event:
@@ -83,6 +93,49 @@ class Wiring:
         self.bridge = bridge  # the asset to copy there
         self.skills = skills
         self.agents = agents
+
+
+class Launch:
+    """How to start a headless session. The prompt always goes to standard input."""
+
+    def __init__(
+        self, arguments: list[str], env: dict[str, str] | None = None, files: dict[str, str] | None = None
+    ) -> None:
+        self.arguments = arguments
+        self.env = env or {}
+        self.files = files or {}  # text by path, to write first
+
+
+class Tally:
+    """What the records of a headless session have said so far."""
+
+    def __init__(self) -> None:
+        self.text = ""  # the last message
+        self.action = ""  # the last thing done, for a person who watches
+        self.commands: list[str] = []
+        self.model = ""
+        self.tokens: dict[str, int] = {}  # by message, since some hosts repeat one
+        self.cost: float | None = None
+        self.complete = False  # the host said that the turn is over
+        self.error = ""
+        self.status = 0  # the HTTP status behind `error`
+        self.retry_after: float | None = None
+
+    def used(self, tool: str, *, command: str = "", path: str = "") -> None:
+        self.action = f"$ {command}" if command else f"{tool} {path}"
+        if command:
+            self.commands.append(command)
+
+    def said(self, text: str) -> None:
+        self.text = self.action = text
+
+    def spent(self, tokens: int, cost: float | None = None, *, message: str = "") -> None:
+        self.tokens[message or str(len(self.tokens))] = tokens
+        if cost:  # hosts say 0 for a model whose price they do not know
+            self.cost = (self.cost or 0) + cost
+
+    def ended(self, error: str = "", status: int = 0) -> None:
+        self.complete, self.error, self.status = True, error, status
 
 
 def hook_command(host: str) -> str:

@@ -35,8 +35,10 @@ class Reply(msgspec.Struct, frozen=True, kw_only=True):
     seconds: float = 0
     model: str = ""
     tokens: int | None = None
+    """Input that was not read from a cache, plus output; None when the host does not say."""
     cost: float | None = None
     """In US dollars; None when the host does not say."""
     retry_after: float | None = None
+    """Seconds until a rate limit ends, when the host says."""
     commands: tuple[str, ...] = ()
     """The shell commands that it ran."""

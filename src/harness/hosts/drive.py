@@ -1,0 +1,216 @@
+"""Runs one headless session of an agent, and says how it ended."""
+
+import os
+import re
+import shutil
+import sysconfig
+import tempfile
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+
+from harness import events, files, hosts, process
+from harness.config import Config
+from harness.errors import UsageError, did_you_mean
+from harness.hosts.protocol import Launch, Tally
+from harness.hosts.session import Ending, Reply, Request
+from harness.redaction import redact
+
+if TYPE_CHECKING:
+    from harness.hosts.protocol import Host
+
+RATE_LIMITED = 75  # a command agent's exit status, EX_TEMPFAIL
+OWN_COMMANDS = ("harness check", "harness note", "harness status")
+_TAIL_BYTES = 256 * 1024
+_ERROR_CHARACTERS = 2000
+_SIMPLE_COMMAND = re.compile(r"""(?:'[^']*'|"(?:\\.|[^"\\])*"|\\.|[<>]&|[^;&|\n])+""")
+
+
+def installed() -> list[str]:
+    return [name for name in hosts.NAMES if shutil.which(hosts.load(name).PROGRAM)]
+
+
+def vendor(agent: str, model: str = "") -> str:
+    """Whose model answers, as far as the names tell. Otherwise the agent stands for itself."""
+    vendors = {"claude": "anthropic", "gpt": "openai", "gemini": "google"}
+    named = next((name for family, name in vendors.items() if family in model.lower()), "")
+    return named or (agent in hosts.NAMES and hosts.load(agent).VENDOR) or agent
+
+
+def default_model(agent: str, model_class: str) -> str:
+    """The model for `economic`, `standard` or `strong`; empty leaves the choice to the agent."""
+    return hosts.load(agent).MODELS.get(model_class, "") if agent in hosts.NAMES else ""
+
+
+def run(request: Request, config: Config) -> Reply:
+    """An agent that is unknown or not installed raises UsageError. All else is a Reply."""
+    with tempfile.TemporaryDirectory(prefix="harness-agent-", ignore_cleanup_errors=True) as scratch:
+        try:
+            if request.agent in config.agents:
+                return _run_command(request, config.agents[request.agent].command, scratch)
+            return _run_host(request, _host(request.agent, config), scratch)
+        finally:
+            _redact(request.transcript)
+
+
+def last_action(agent: str, transcript: Path) -> str:
+    """One line on what a running agent did last. It reads only the transcript's end."""
+    lines = _tail(transcript).split("\n")
+    action = _tally(hosts.load(agent), lines).action if agent in hosts.NAMES else ""
+    if not action:
+        action = next((line for line in reversed(lines) if line.strip()), "")
+        action = "" if agent in hosts.NAMES and ('{"' in action or '"}' in action) else action
+    printable = "".join(each if each.isprintable() else " " for each in redact(action[:2000]))
+    return " ".join(printable.split())[:200]
+
+
+def _host(name: str, config: Config) -> "Host":
+    if name not in hosts.NAMES:
+        reason = f"There is no agent `{name}`. {did_you_mean(name, [*hosts.NAMES, *config.agents])}"
+        raise UsageError(
+            reason, f"Name a host, or add [agents.{name}] to .harness/config.toml.", guard="agent"
+        )
+    return hosts.load(name)
+
+
+def _run_command(request: Request, command: Sequence[str], scratch: str) -> Reply:
+    program, *arguments = command
+    exit_, complaint = _execute(request, program, Launch(arguments), scratch)
+    output = _tail(request.transcript).strip()
+    ending: Ending = "finished"
+    if not exit_.ok:
+        ending = "rate_limited" if exit_.code == RATE_LIMITED else "failed"
+        ending = "timed_out" if exit_.stopped == "time" else ending
+        output = _failure(request, exit_, f"{output}\n{complaint}")
+    return Reply(ending=ending, text=output, seconds=exit_.seconds, model=request.model)
+
+
+def _run_host(request: Request, host: "Host", scratch: str) -> Reply:
+    asked = msgspec.structs.replace(
+        request, commands=_permitted(request), schema=request.schema and _strict(request.schema)
+    )
+    exit_, complaint = _execute(request, host.PROGRAM, host.launch(asked, scratch), scratch)
+    with request.transcript.open(encoding="utf-8", errors="replace") as lines:
+        tally = _tally(host, lines)
+    ending = _ending(exit_, tally)
+    return Reply(
+        ending=ending,
+        text=tally.text if ending == "finished" else _failure(request, exit_, tally.error or complaint),
+        seconds=exit_.seconds,
+        model=tally.model or request.model,
+        tokens=sum(tally.tokens.values()) if tally.tokens else None,
+        cost=tally.cost,
+        retry_after=tally.retry_after if ending == "rate_limited" else None,
+        commands=tuple(map(redact, tally.commands)),
+    )
+
+
+def _execute(request: Request, program: str, launch: Launch, scratch: str) -> tuple[process.Exit, str]:
+    """Gives the exit, and the end of standard error."""
+    found = shutil.which(request.folder / program if os.path.dirname(program) else program)
+    if not found:
+        reason = f"The agent `{request.agent}` needs the program `{program}`, which was not found."
+        raise UsageError(reason, "Install it, or name another agent with --agent.", guard="agent")
+    prompt, errors = Path(scratch, "prompt"), Path(scratch, "errors")
+    for path, text in {**launch.files, str(prompt): request.prompt}.items():
+        files.write(path, text)
+    exit_ = process.run(
+        [found, *launch.arguments],
+        request.folder,
+        request.transcript,
+        seconds=request.seconds,
+        env=_environment(request) | launch.env,
+        stdin=prompt,
+        errors=errors,
+    )
+    return exit_, _tail(errors)
+
+
+def _environment(request: Request) -> dict[str, str]:
+    marks = {mark for name in hosts.NAMES for mark in hosts.load(name).MARKS}
+    env = {name: value for name, value in os.environ.items() if name not in marks}
+    if not shutil.which("harness"):  # we were started by path, but the agent and its hooks call us by name
+        env["PATH"] = os.pathsep.join([*os.get_exec_path(), sysconfig.get_path("scripts")])
+    return env | {
+        "HARNESS_ROLE": request.role,
+        "HARNESS_MODEL": request.model,
+        "HARNESS_RUN_ID": events.RUN_ID,
+    }
+
+
+def _permitted(request: Request) -> tuple[str, ...]:
+    """Hosts judge each part of `a && b` alone, so each part needs its own permission."""
+    if request.access == "read":
+        return ()
+    parts = [part.strip() for command in request.commands for part in _SIMPLE_COMMAND.findall(command)]
+    return tuple(filter(None, dict.fromkeys((*request.commands, *parts, *OWN_COMMANDS))))
+
+
+def _strict(schema: dict[str, Any]) -> dict[str, Any]:
+    """Model servers want an object at the top, every property required, and no others allowed."""
+    definitions = schema.get("$defs", {})
+
+    def close(node: dict[str, Any]) -> dict[str, Any]:
+        if "$ref" in node:
+            return {"$ref": node["$ref"]}
+        node = {key: value for key, value in node.items() if key != "default"}
+        for key in {"properties", "$defs"} & node.keys():
+            node[key] = {name: close(each) for name, each in node[key].items()}
+        if "items" in node:
+            node["items"] = close(node["items"])
+        if "anyOf" in node:
+            node["anyOf"] = [close(each) for each in node["anyOf"]]
+        if "properties" in node:
+            node |= {"required": list(node["properties"]), "additionalProperties": False}
+        return node
+
+    if "$ref" in schema:
+        schema = definitions[schema["$ref"].rpartition("/")[2]] | {"$defs": definitions}
+    return close(schema)
+
+
+def _tally(host: "Host", lines: Iterable[str]) -> Tally:
+    tally = Tally()
+    for line in lines:
+        # Hosts print notices between records, a killed one leaves half a line, and models misuse tools.
+        with suppress(ValueError, LookupError, TypeError, AttributeError):
+            host.read(msgspec.json.decode(line, type=dict), tally)
+    return tally
+
+
+def _ending(exit_: process.Exit, tally: Tally) -> Ending:
+    if exit_.stopped == "time":
+        return "timed_out"
+    if exit_.ok and tally.complete and not tally.error:
+        return "finished"
+    if tally.status == 429:
+        return "rate_limited"
+    if tally.status in (401, 402, 403):
+        return "unauthorized"
+    return "unavailable" if tally.status == 408 or tally.status >= 500 else "failed"
+
+
+def _failure(request: Request, exit_: process.Exit, detail: str) -> str:
+    if exit_.stopped == "time":
+        return f"`{request.agent}` was stopped at its limit of {request.seconds:g} seconds."
+    if exit_.stopped:
+        return f"`{request.agent}` was stopped for printing too much."
+    detail = redact(detail).strip()[-_ERROR_CHARACTERS:]
+    return detail or f"`{request.agent}` exited with {exit_.code} and gave no result."
+
+
+def _tail(path: Path) -> str:
+    with suppress(FileNotFoundError), path.open("rb") as file:
+        file.seek(max(file.seek(0, os.SEEK_END) - _TAIL_BYTES, 0))
+        return file.read().decode(errors="replace")
+    return ""
+
+
+def _redact(transcript: Path) -> None:
+    with suppress(FileNotFoundError):
+        text = transcript.read_bytes().decode(errors="surrogateescape")
+        if (clean := redact(text)) != text:
+            files.write(transcript, clean)
