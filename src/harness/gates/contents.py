@@ -1,0 +1,63 @@
+"""The text of a change's files, before and after, read once for all the checks that look inside them.
+
+Blobs are compared and not `git diff` output, which a `.gitattributes` line can switch off.
+"""
+
+import codecs
+import re
+from functools import lru_cache
+
+import msgspec
+
+from harness.git import Repo
+from harness.trees import SUBMODULE, Change
+
+MAX_BYTES = 5 * 1024 * 1024
+_TEST = re.compile(
+    r"(?:^|/)(?:(?i:_*(?:tests?|specs?|e2e|fixtures?|testdata|mocks?|snapshots?)_*)/|test_[^/]*$|conftest\.py$)"
+    r"|[._-](?:tests?|spec)\.\w+$|[a-z]Tests?(?:\.\w+$|/)|\.Tests?/|(?:^|/)tests?\.\w+$"
+)
+_DOCUMENT = re.compile(r"(?i)(?:^|/)(?:docs?|documentation)/|\.(?:md|mdx|rst|adoc|txt|po)$")
+
+
+class Edit(msgspec.Struct, frozen=True):
+    """A side that is missing or binary is empty."""
+
+    path: str
+    old: str
+    new: str
+    too_large: bool = False
+
+
+@lru_cache(maxsize=1)
+def edits(repo: Repo, change: Change) -> list[Edit]:
+    sides = (side for file in change.files for side in (file.old, file.new))
+    blobs = list({side.id for side in sides if side and side.mode != SUBMODULE})
+    if not blobs:
+        return []
+    sizes = repo.git("cat-file", "--batch-check=%(objectsize)", stdin="\n".join(blobs).encode()).split("\n")
+    large = {
+        blob for blob, size in zip(blobs, sizes, strict=True) if size.isdigit() and int(size) > MAX_BYTES
+    }
+    texts = {found[0]: _text(found[1]) for found in repo.read_objects(set(blobs) - large) if found}
+    return [
+        Edit(
+            file.path,
+            texts.get(file.old.id, "") if file.old else "",
+            texts.get(file.new.id, "") if file.new else "",
+            too_large=bool(file.new and file.new.id in large),
+        )
+        for file in change.files
+    ]
+
+
+def _text(data: bytes) -> str:
+    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))  # what Windows PowerShell's `>` writes
+    if not wide and b"\0" in data[:8000]:  # git's own test for a binary file
+        return ""
+    return data.decode("utf-16" if wide else "utf-8-sig", "replace").replace("\r\n", "\n")
+
+
+def is_illustration(path: str) -> bool:
+    """Tests and documents show things that the product does not do."""
+    return bool(_TEST.search(path) or _DOCUMENT.search(path))
