@@ -47,7 +47,7 @@ def _npm_install(name, folder, environment):
 
 
 def path_without_hosts(path, scratch):
-    """PATH with the developer's own hosts hidden. A folder that holds one is replaced by links to the rest."""
+    """PATH with the developer's own hosts hidden: a folder that holds one becomes links to the rest."""
     folders = []
     for index, folder in enumerate(map(Path, path.split(os.pathsep))):
         if any((folder / program).exists() for program in PROGRAMS):

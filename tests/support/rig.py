@@ -19,7 +19,7 @@ from support.project import BIN, Project, Ran
 
 # How a person would start one turn. The prompt goes to standard input.
 _CHAT = {
-    "claude": "claude -p --output-format stream-json --verbose --permission-mode acceptEdits --allowedTools Bash",
+    "claude": "claude -p --output-format stream-json --verbose --allowedTools Bash,Edit(./**)",
     "codex": "codex exec --json --sandbox workspace-write",
     "gemini": "gemini --approval-mode yolo --output-format stream-json",
     "opencode": "opencode run --format json",

@@ -6,7 +6,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from harness.hosts.protocol import Host
 
-NAMES = ("claude", "codex")
+NAMES = ("claude", "codex", "gemini", "opencode", "pi", "cursor")
 
 
 def load(name: str) -> "Host":

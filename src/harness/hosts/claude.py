@@ -5,7 +5,7 @@ import time
 from harness import quickjson
 from harness.hosts import dialect
 from harness.hosts.dialect import group
-from harness.hosts.protocol import UNREACHABLE, Event, Launch, Wiring
+from harness.hosts.protocol import UNREACHABLE, Answer, Event, Launch, Wiring
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,7 +16,11 @@ TITLE = "Claude Code"
 PROGRAM = "claude"
 VENDOR = "anthropic"
 MODELS = {"economic": "haiku", "standard": "sonnet", "strong": "opus"}
-MARKS = ("CLAUDECODE", "CLAUDE_CODE_SESSION_ID", "CLAUDE_CODE_ENTRYPOINT", "CLAUDE_PROJECT_DIR")
+MARKS = (
+    *("CLAUDECODE", "AI_AGENT", "CLAUDE_PID", "CLAUDE_EFFORT", "CLAUDE_PROJECT_DIR"),
+    *(f"CLAUDE_CODE_{name}" for name in ("SESSION_ID", "SESSION_ATTENDED", "CHILD_SESSION", "ENTRYPOINT")),
+    *(f"CLAUDE_CODE_{name}" for name in ("EXECPATH", "MESSAGING_SOCKET", "MESSAGING_TOKEN")),
+)
 _READ_TOOLS = ("Read", "Grep", "Glob")
 _EDIT_TOOLS = ("Edit", "Write", "NotebookEdit")
 WIRING = Wiring(
@@ -26,6 +30,8 @@ WIRING = Wiring(
     user_file="settings.json",
     skills=".claude/skills",
     agents=".claude/agents",
+    instructions=("CLAUDE.md", "@AGENTS.md"),
+    signs=("CLAUDE.md",),
     settings={
         "hooks": {
             "SessionStart": [group("claude")],
@@ -41,10 +47,13 @@ WIRING = Wiring(
         }
     },
 )
-reply = dialect.reply
 
 
 def parse(payload: "Payload") -> Event | None:
+    if "cursor_version" in payload:  # Cursor runs these hooks too, with its own payloads
+        from harness.hosts import cursor
+
+        return None if cursor.is_wired(payload) else cursor.parse(payload)
     event = dialect.parse(payload)
     if event is None:
         return None
@@ -56,6 +65,14 @@ def parse(payload: "Payload") -> Event | None:
     elif event.text.startswith("<task-notification>"):
         event.from_person = False
     return event
+
+
+def reply(event: Event, answer: Answer) -> "Payload":
+    if event.name in dialect.KINDS:
+        return dialect.reply(event, answer)
+    from harness.hosts import cursor
+
+    return cursor.reply(event, answer)
 
 
 def launch(request: "Request", scratch: str) -> Launch:

@@ -3,7 +3,7 @@
 from harness import quickjson
 from harness.hosts import dialect
 from harness.hosts.dialect import group
-from harness.hosts.protocol import UNREACHABLE, Event, Launch, Wiring
+from harness.hosts.protocol import Event, Launch, Wiring
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -15,17 +15,6 @@ PROGRAM = "codex"
 VENDOR = "openai"
 MODELS = {"economic": "gpt-6-luna", "standard": "gpt-6.2-sol", "strong": "gpt-6.3-astra"}
 MARKS = ("CODEX_THREAD_ID", "CODEX_SESSION_ID", "CODEX_SANDBOX", "CODEX_SANDBOX_NETWORK_DISABLED")
-# Its stream has no status field: these are parts of its own messages for a failed turn.
-_FAULTS = {
-    "usage limit": 429,
-    "rate limit": 429,
-    "quota exceeded": 429,
-    "high demand": UNREACHABLE,
-    "at capacity": UNREACHABLE,
-    "stream disconnected": UNREACHABLE,
-    "connection failed": UNREACHABLE,
-    "missing environment variable": 401,
-}
 # Codex trusts each entry by its hash and position: changing one makes every user review it again.
 WIRING = Wiring(
     project_file=".codex/hooks.json",
@@ -34,6 +23,8 @@ WIRING = Wiring(
     user_file="hooks.json",
     skills=".agents/skills",
     agents=".codex/agents",
+    trust="Start `codex` here, trust the folder, then accept the hooks when it says that they need review. "
+    "Until then it skips them without a word.",
     settings={
         "hooks": {
             "SessionStart": [group("codex")],
@@ -82,6 +73,4 @@ def read(record: "Payload", tally: "Tally") -> None:
         tally.spent(usage["input_tokens"] - usage.get("cached_input_tokens", 0) + usage["output_tokens"])
         tally.ended()
     elif kind == "turn.failed":
-        error = record["error"]["message"]
-        named = next((status for words, status in _FAULTS.items() if words in error.lower()), 0)
-        tally.ended(error, dialect.http_status(error, "last status: ", "unexpected status ") or named)
+        tally.ended(record["error"]["message"])

@@ -1,5 +1,7 @@
 """Formats that several hosts share: Claude Code's for hooks, and OpenAI's for patches."""
 
+import os
+
 from harness.hosts.protocol import Answer, Event, hook_command
 
 TYPE_CHECKING = False
@@ -15,6 +17,16 @@ KINDS: "dict[str, Kind]" = {
     "SubagentStop": "subagent",
     "Stop": "stop",
 }
+# Begins the reason for a held stop on hosts that send it back as if a person had typed it.
+CONTINUED = "[harness] "
+# Hosts set these in their agent's shell and not for their own hooks.
+_SHELL_MARKS = (
+    "CLAUDE_CODE_EXECPATH",
+    "CODEX_THREAD_ID",
+    "GEMINI_CLI",
+    "OPENCODE_SESSION_ID",
+    "PI_SESSION_ID",
+)
 _PATCH_HEADERS = ("*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: ")
 
 
@@ -28,15 +40,16 @@ def parse(payload: "Payload") -> Event | None:
     name = payload.get("hook_event_name", "")
     if name not in KINDS:
         return None
+    text = payload.get("prompt") or payload.get("last_assistant_message") or ""
     return Event(
         KINDS[name],
         name,
         payload.get("session_id") or "",
         payload.get("cwd") or "",
         tool=payload.get("tool_name") or "",
-        text=payload.get("prompt") or payload.get("last_assistant_message") or "",
+        text=text,
         agent=payload.get("agent_type") or "",
-        from_person=name == "UserPromptSubmit" and not payload.get("agent_id"),
+        from_person=name == "UserPromptSubmit" and not payload.get("agent_id") and is_typed(text),
     )
 
 
@@ -54,13 +67,23 @@ def reply(event: Event, answer: Answer) -> "Payload":
     return message
 
 
-def http_status(error: str, *leads: str) -> int:
-    """The status that follows one of `leads` in a host's own error message, or 0."""
-    for lead in leads:
-        digits = error[error.find(lead) + len(lead) :][:3] if lead in error else ""
-        if digits.isdecimal():
-            return int(digits)
-    return 0
+def parse_bridged(payload: "Payload") -> Event | None:
+    """Our bridges send this format too, with the host's own tool names and arguments."""
+    event = parse(payload)
+    if event:
+        given = payload.get("tool_input") or {}
+        paths = [given[key] for key in ("path", "filePath") if given.get(key)]
+        event.paths = [*map(os.path.expanduser, paths), *patch_paths(given.get("patchText") or "")]
+    return event
+
+
+def reply_bridged(event: Event, answer: Answer) -> "Payload":
+    return {name: text for name, text in vars(answer).items() if text}
+
+
+def is_typed(prompt: str) -> bool:
+    """False for what a hook sent, and for all that reaches a host which another agent started."""
+    return not prompt.startswith(CONTINUED) and not any(mark in os.environ for mark in _SHELL_MARKS)
 
 
 def patch_paths(patch: str) -> list[str]:

@@ -15,17 +15,21 @@ import msgspec
 from harness import events, files, hosts, process
 from harness.config import Config
 from harness.errors import UsageError, did_you_mean
+from harness.hosts import endings
 from harness.hosts.protocol import Launch, Tally
-from harness.hosts.session import Ending, Reply, Request
+from harness.hosts.session import Reply, Request
 from harness.redaction import redact
 
 if TYPE_CHECKING:
     from harness.hosts.protocol import Host
 
-RATE_LIMITED = 75  # a command agent's exit status, EX_TEMPFAIL
-OWN_COMMANDS = ("harness check", "harness note", "harness status")
+WRITER_COMMANDS = (
+    *("harness check", "harness note", "harness status"),
+    *("git status", "git diff", "git log", "git mv", "git rm"),
+)
 _TAIL_BYTES = 256 * 1024
 _ERROR_CHARACTERS = 2000
+_HELP_SECONDS = 60
 _SIMPLE_COMMAND = re.compile(r"""(?:'[^']*'|"(?:\\.|[^"\\])*"|\\.|[<>]&|[^;&|\n])+""")
 
 
@@ -80,10 +84,8 @@ def _run_command(request: Request, command: Sequence[str], scratch: str) -> Repl
     program, *arguments = command
     exit_, complaint = _execute(request, program, Launch(arguments), scratch)
     output = _tail(request.transcript).strip()
-    ending: Ending = "finished"
-    if not exit_.ok:
-        ending = "rate_limited" if exit_.code == RATE_LIMITED else "failed"
-        ending = "timed_out" if exit_.stopped == "time" else ending
+    ending = endings.of_command(exit_)
+    if ending != "finished":
         output = _failure(request, exit_, f"{output}\n{complaint}")
     return Reply(ending=ending, text=output, seconds=exit_.seconds, model=request.model)
 
@@ -92,10 +94,12 @@ def _run_host(request: Request, host: "Host", scratch: str) -> Reply:
     asked = msgspec.structs.replace(
         request, commands=_permitted(request), schema=request.schema and _strict(request.schema)
     )
-    exit_, complaint = _execute(request, host.PROGRAM, host.launch(asked, scratch), scratch)
+    launch = host.launch(asked, scratch)
+    exit_, complaint = _execute(request, host.PROGRAM, launch, scratch)
     with request.transcript.open(encoding="utf-8", errors="replace") as lines:
         tally = _tally(host, lines)
-    ending = _ending(exit_, tally)
+    tally.status = tally.status or launch.statuses.get(exit_.code, 0)
+    ending = endings.of_host(exit_, tally, complaint)
     return Reply(
         ending=ending,
         text=tally.text if ending == "finished" else _failure(request, exit_, tally.error or complaint),
@@ -117,12 +121,16 @@ def _execute(request: Request, program: str, launch: Launch, scratch: str) -> tu
     prompt, errors = Path(scratch, "prompt"), Path(scratch, "errors")
     for path, text in {**launch.files, str(prompt): request.prompt}.items():
         files.write(path, text)
+    command, env = [found, *launch.arguments], _environment(request) | launch.env
+    if launch.if_offered:
+        process.run([*command, "--help"], request.folder, errors, seconds=_HELP_SECONDS, env=env)
+        command += [launch.if_offered] * (launch.if_offered in _tail(errors))
     exit_ = process.run(
-        [found, *launch.arguments],
+        command,
         request.folder,
         request.transcript,
         seconds=request.seconds,
-        env=_environment(request) | launch.env,
+        env=env,
         stdin=prompt,
         errors=errors,
     )
@@ -146,7 +154,7 @@ def _permitted(request: Request) -> tuple[str, ...]:
     if request.access == "read":
         return ()
     parts = [part.strip() for command in request.commands for part in _SIMPLE_COMMAND.findall(command)]
-    return tuple(filter(None, dict.fromkeys((*request.commands, *parts, *OWN_COMMANDS))))
+    return tuple(filter(None, dict.fromkeys((*request.commands, *parts, *WRITER_COMMANDS))))
 
 
 def _strict(schema: dict[str, Any]) -> dict[str, Any]:
@@ -179,18 +187,6 @@ def _tally(host: "Host", lines: Iterable[str]) -> Tally:
         with suppress(ValueError, LookupError, TypeError, AttributeError):
             host.read(msgspec.json.decode(line, type=dict), tally)
     return tally
-
-
-def _ending(exit_: process.Exit, tally: Tally) -> Ending:
-    if exit_.stopped == "time":
-        return "timed_out"
-    if exit_.ok and tally.complete and not tally.error:
-        return "finished"
-    if tally.status == 429:
-        return "rate_limited"
-    if tally.status in (401, 402, 403):
-        return "unauthorized"
-    return "unavailable" if tally.status == 408 or tally.status >= 500 else "failed"
 
 
 def _failure(request: Request, exit_: process.Exit, detail: str) -> str:

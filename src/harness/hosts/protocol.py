@@ -84,6 +84,9 @@ class Wiring:
         bridge: str = "",
         home_variable: str = "",
         agents: str = "",
+        instructions: tuple[str, str] | None = None,
+        trust: str = "",
+        signs: tuple[str, ...] = (),
     ) -> None:
         self.project_file = project_file  # from the repository's root
         self.user_folder = user_folder  # from the home folder
@@ -93,17 +96,27 @@ class Wiring:
         self.bridge = bridge  # the asset to copy there
         self.skills = skills
         self.agents = agents
+        self.instructions = instructions  # a file and its line that imports AGENTS.md, if it needs one
+        self.trust = trust  # what a person must do once before the project's hooks run
+        self.signs = signs  # root files, besides its folder, that show a repository uses it
 
 
 class Launch:
     """How to start a headless session. The prompt always goes to standard input."""
 
     def __init__(
-        self, arguments: list[str], env: dict[str, str] | None = None, files: dict[str, str] | None = None
+        self,
+        arguments: list[str],
+        env: dict[str, str] | None = None,
+        files: dict[str, str] | None = None,
+        statuses: dict[int, int] | None = None,
+        if_offered: str = "",
     ) -> None:
         self.arguments = arguments
         self.env = env or {}
         self.files = files or {}  # text by path, to write first
+        self.statuses = statuses or {}  # the HTTP status that an exit code stands for
+        self.if_offered = if_offered  # a flag that only some versions have
 
 
 class Tally:

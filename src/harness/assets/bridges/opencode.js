@@ -1,0 +1,108 @@
+// Passes OpenCode's events to `harness-hook`. If that is missing or fails, OpenCode goes on.
+import { spawnSync } from "node:child_process";
+
+const LEVEL = "project";
+const EDITS = ["write", "edit", "multiedit", "apply_patch", "patch"];
+
+function bridge(cwd, parentOf, tell) {
+  const briefs = new Map();
+  // A subagent works under the session that started it, and its prompts are not a person's.
+  const rootOf = async (id) => {
+    const parent = await parentOf(id).catch(() => undefined);
+    return parent ? rootOf(parent) : id;
+  };
+  const ask = async (id, hook_event_name, fields) => {
+    const session_id = await rootOf(id);
+    if (session_id !== id && !fields?.tool_name) return {};
+    const input = JSON.stringify({ hook_event_name, session_id, cwd, ...fields });
+    try {
+      const answer = JSON.parse(spawnSync("harness-hook", ["opencode", LEVEL], { input, timeout: 60000 }).stdout) ?? {};
+      if (answer.notice) tell?.(answer.notice).catch(() => {});
+      return answer;
+    } catch {
+      return {};
+    }
+  };
+  const tool = (tool_name, tool_use_id, given) => ({
+    tool_name,
+    tool_use_id,
+    tool_input: { path: given?.path, filePath: given?.filePath, patchText: given?.patchText },
+  });
+  const words = (answer) => answer.refusal || answer.context;
+  return {
+    rootOf,
+    compacted: (id) => void briefs.delete(id),
+    async brief(id) {
+      if (id && !briefs.has(id)) briefs.set(id, ask(id, "SessionStart"));
+      return (await briefs.get(id))?.context;
+    },
+    prompt: async (id, prompt) => words(await ask(id, "UserPromptSubmit", { prompt })),
+    async before(id, ...call) {
+      const { refusal } = EDITS.includes(call[0]) ? await ask(id, "PreToolUse", tool(...call)) : {};
+      if (refusal) throw new Error(refusal);
+    },
+    after: async (id, ...call) => [...EDITS, "bash", "shell"].includes(call[0]) && words(await ask(id, "PostToolUse", tool(...call))),
+    stop: async (id) => (await ask(id, "Stop")).refusal,
+  };
+}
+
+async function version1({ client, directory }) {
+  const parentOf = async (id) => (await client.session.get({ path: { id } })).data.parentID;
+  const hook = bridge(directory, parentOf, (message) => client.tui.showToast({ body: { message, variant: "info" } }));
+  const failed = new Set(); // a turn that was interrupted or met an API error is not held
+  return {
+    async event({ event: { type, properties } }) {
+      const id = properties?.sessionID;
+      if (type === "session.compacted") hook.compacted(id);
+      if (type === "session.error") failed.add(id);
+      const text = type === "session.idle" && !failed.has(id) && (await hook.stop(id));
+      if (text) await client.session.promptAsync({ path: { id }, body: { parts: [{ type: "text", text, synthetic: true }] } });
+    },
+    async "chat.message"({ sessionID }, { parts }) {
+      failed.delete(sessionID);
+      const typed = parts.find((part) => part.type === "text" && !part.synthetic);
+      const text = typed && (await hook.prompt(sessionID, typed.text));
+      if (text) parts.push({ ...typed, id: `${typed.id}${LEVEL}`, text, synthetic: true });
+    },
+    async "experimental.chat.system.transform"({ sessionID }, { system }) {
+      const text = await hook.brief(sessionID);
+      if (text) system.push(text);
+    },
+    async "shell.env"({ sessionID }, { env }) {
+      if (sessionID) env.OPENCODE_SESSION_ID = await hook.rootOf(sessionID);
+    },
+    "tool.execute.before": (call, { args }) => hook.before(call.sessionID, call.tool, call.callID, args),
+    async "tool.execute.after"(call, result) {
+      const text = await hook.after(call.sessionID, call.tool, call.callID, call.args);
+      if (text) result.output += `\n\n${text}`;
+    },
+  };
+}
+
+async function version2({ location, session, tool }) {
+  const hook = bridge(location.directory, async (sessionID) => (await session.get({ sessionID })).parentID);
+  await session.hook("compaction", ({ sessionID }) => hook.compacted(sessionID));
+  await session.hook("context", async ({ sessionID, system }) => {
+    const text = await hook.brief(sessionID);
+    if (text) system.push({ type: "text", text });
+  });
+  await session.hook("prompt", async ({ sessionID, prompt }) => {
+    // Another copy of this bridge may have added to the text already.
+    const text = await hook.prompt(sessionID, prompt.text.split("\n\n<harness>")[0]);
+    if (text) prompt.text += `\n\n<harness>${text}</harness>`;
+  });
+  await session.hook("experimental.idle", async ({ sessionID, background }) => {
+    const text = !background.some((job) => job.kind === "subagent") && (await hook.stop(sessionID));
+    if (text) await session.synthetic({ sessionID, text });
+  });
+  await tool.hook("execute.before", (call) => hook.before(call.sessionID, call.tool, call.id, call.input));
+  await tool.hook("execute.after", async (call) => {
+    const text = call.status === "completed" && (await hook.after(call.sessionID, call.tool, call.id, call.input));
+    if (!text) return;
+    const { content = [] } = call.result;
+    const parts = typeof content === "string" ? [{ type: "text", text: content }] : content;
+    call.result = { ...call.result, content: [...parts, { type: "text", text }] };
+  });
+}
+
+export default { id: `harness-${LEVEL}`, server: version1, setup: version2 };
