@@ -1,0 +1,68 @@
+"""What is left for the person to do or consider. None of it blocks anything."""
+
+import re
+import shutil
+from collections import Counter
+from collections.abc import Iterable
+
+from harness.config import Config
+from harness.locate import CONFIG
+from harness.setup.adopt import Adoption
+
+# Claude Code's official plugins, by the suffixes that each serves, with the server that each starts.
+_LANGUAGE_SERVERS = {
+    "py": ("pyright-lsp", "pyright-langserver"),
+    "ts tsx js jsx mjs": ("typescript-lsp", "typescript-language-server"),
+    "go": ("gopls-lsp", "gopls"),
+    "rs": ("rust-analyzer-lsp", "rust-analyzer"),
+    "java": ("jdtls-lsp", "jdtls"),
+    "kt": ("kotlin-lsp", "kotlin-lsp"),
+    "c cc cpp": ("clangd-lsp", "clangd"),
+    "cs": ("csharp-lsp", "csharp-ls"),
+    "rb": ("ruby-lsp", "ruby-lsp"),
+    "php": ("php-lsp", "intelephense"),
+    "swift": ("swift-lsp", "sourcekit-lsp"),
+    "lua": ("lua-lsp", "lua-language-server"),
+}
+_MIN_SHARE = 0.1
+_DETECTED_PROGRAMS = "uv|poetry|python3|npm|pnpm|yarn|bun|node|go|golangci-lint|cargo|mvn|gradle|make"
+
+
+def after_init(adoption: Adoption, ignored: list[str], importable: list[str]) -> list[str]:
+    notes = []
+    if "test" not in adoption.config.gates:
+        notes.append(f"No test command was found. Add `test` under [gates] in {CONFIG}; the replay needs it.")
+    if missing := missing_programs(adoption.config) + ["harness-hook"] * (not shutil.which("harness-hook")):
+        notes.append(f"Not on PATH, and needed: {', '.join(missing)}.")
+    if ignored:
+        notes.append(f"Git ignores {', '.join(ignored)}, so other clones and worktrees will be without.")
+    if any("vars.HARNESS_SOURCE" in (c.after or "") and c.before is None for c in adoption.changes):
+        notes.append("Set the repository variable HARNESS_SOURCE to the harness's git URL, for the workflow.")
+    if importable:
+        notes.append(f"Files of {', '.join(importable)} are here. To bring them in: harness import")
+    if any(change.first for change in adoption.changes):
+        notes += trust(adoption.hosts) + language_servers(adoption.paths) * ("claude" in adoption.hosts)
+    return notes
+
+
+def trust(names: Iterable[str]) -> list[str]:
+    codex = "Codex skips hooks until you trust both the project (its first prompt) and each hook (/hooks)."
+    return [codex] * ("codex" in names)
+
+
+def missing_programs(config: Config) -> list[str]:
+    commands = " && ".join([config.setup, *config.gates.values()])
+    programs = re.findall(rf"(?:^|&& )({_DETECTED_PROGRAMS}) ", commands)
+    return [program for program in dict.fromkeys(programs) if not shutil.which(program)]
+
+
+def language_servers(paths: list[str]) -> list[str]:
+    suffixes = Counter(path.rpartition(".")[2] for path in paths)
+    counts = {
+        server: sum(map(suffixes.__getitem__, names.split())) for names, server in _LANGUAGE_SERVERS.items()
+    }
+    return [
+        f"Optional, for Claude Code: claude plugin install {plugin}@claude-plugins-official (needs {program})"
+        for (plugin, program), count in counts.items()
+        if count > _MIN_SHARE * sum(counts.values())
+    ]

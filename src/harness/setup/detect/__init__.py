@@ -1,0 +1,95 @@
+"""A first config for a repository, from its manifests. Nothing of the repository's is run."""
+
+import shlex
+from collections import defaultdict
+
+import msgspec
+
+from harness.git import Repo
+from harness.setup.detect import javascript, make, python, toolchains
+from harness.setup.detect.survey import Recipe, Survey, joined
+
+GATES = ("format", "lint", "typecheck", "test", "build", "integration", "e2e")
+_USUAL_BRANCHES = ("main", "master", "trunk", "develop")
+_MAX_PROJECTS = 8
+_MAX_ALIKE = 3
+# The manifests that mark a project, the files that make a nested one independent, and its recipe.
+_ECOSYSTEMS = (
+    (python.MANIFESTS, ("uv.lock", "poetry.lock"), python.recipe),
+    (("package.json",), tuple(javascript.LOCKS), javascript.recipe),
+    (("go.mod",), ("go.mod",), toolchains.go),
+    (("Cargo.toml",), ("Cargo.lock",), toolchains.rust),
+    (("pom.xml",), (), toolchains.maven),
+    (toolchains.GRADLE_FILES, ("gradlew",), toolchains.gradle),
+)
+
+
+class Detected(msgspec.Struct, frozen=True):
+    tools: list[str]
+    source: list[str]
+    setup: str
+    gates: dict[str, str]
+
+
+def survey(repo: Repo) -> Survey:
+    listed = repo.fields("ls-files", "-z", "--cached", "--others", "--exclude-standard")
+    return Survey(repo.path, sorted(path for path in set(listed) if "node_modules/" not in path))
+
+
+def default_branch(repo: Repo) -> str:
+    listing = repo.git(
+        "for-each-ref", "--format=%(refname) %(symref)", "refs/heads", "refs/remotes/origin/HEAD"
+    )
+    refs = dict(line.split(" ") for line in listing.split("\n") if line)
+    remote = refs.get("refs/remotes/origin/HEAD", "").removeprefix("refs/remotes/origin/")
+    current = repo.branch
+    usual = sorted(_USUAL_BRANCHES, key=lambda name: name != current or name == "develop")
+    return next(
+        (name for name in (remote, *usual) if f"refs/heads/{name}" in refs), remote or current or "main"
+    )
+
+
+def detect(found: Survey) -> Detected:
+    recipes = [
+        (folder, recipe)
+        for manifests, locks, read in _ECOSYSTEMS
+        for folder in found.projects(manifests, locks)[:_MAX_PROJECTS]
+        if (recipe := read(found.within(folder)))
+    ]
+    if not any(recipe.gates.get("test") for _, recipe in recipes):
+        taken = {name for _, recipe in recipes for name, command in recipe.gates.items() if command}
+        if recipe := make.recipe(found, taken) or (None if recipes else python.recipe(found)):
+            recipes.append(("", recipe))
+    return _combined(recipes, found)
+
+
+def _combined(recipes: list[tuple[str, Recipe]], found: Survey) -> Detected:
+    source = [f"{folder}/{pattern}".lstrip("/") for folder, recipe in recipes for pattern in recipe.source]
+    gates = {
+        name: joined(*(_in(folder, each.gates.get(name, "")) for folder, each in recipes)) for name in GATES
+    }
+    return Detected(
+        tools=list(dict.fromkeys(recipe.tool for _, recipe in recipes)),
+        source=_shortened(source or found.source(make.SUFFIXES)),
+        setup=joined(*(_in(folder, each.setup) for folder, each in recipes if any(each.gates.values()))),
+        gates={name: command for name, command in gates.items() if command},
+    )
+
+
+def _in(folder: str, command: str) -> str:
+    if not folder or not command:
+        return command
+    return f"(cd {shlex.quote('./' * folder.startswith('-') + folder)} && {command})"
+
+
+def _shortened(patterns: list[str]) -> list[str]:
+    """`packages/a/src/**` and its siblings as one pattern, which also covers the next package."""
+    alike: dict[str, list[str]] = defaultdict(list)
+    for pattern in dict.fromkeys(patterns):
+        parts = pattern.split("/")
+        if parts[-1] != "**":
+            parts[-1] = f"*.{parts[-1].rpartition('.')[2]}"
+        if len(parts) > 2 + (parts[-1] == "**"):
+            parts[-3 if parts[-1] == "**" else -2] = "*"
+        alike["/".join(parts)].append(pattern)
+    return [each for wide, group in alike.items() for each in ([wide] if len(group) >= _MAX_ALIKE else group)]

@@ -1,0 +1,134 @@
+"""What a repository holds, seen from one of its folders, and what an ecosystem concludes from that."""
+
+import json
+import re
+import tomllib
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from harness import files
+from harness.errors import UsageError
+
+# Folders whose code and manifests are not the product's.
+_ASIDE = re.compile(
+    r"\..*|_*(tests?|testing|testdata|specs?|e2e|cypress|fixtures?|mocks?)_*|tests?[-_].*|.*[-_]tests?"
+    r"|_?(docs?|examples?|samples?|demos?)([-_].*)?|documentation|website|playgrounds?|sandbox|templates?"
+    r"|bench(es|marks?)?|perf|fuzz|scripts?|tools|hack|ci|vendor|third[-_]party|node_modules|venv|dist|build"
+    r"|buildsrc|build-logic|.*\{\{.*",
+    re.IGNORECASE,
+)
+_TEST_FILE = re.compile(
+    r"(^|/)(tests?|__tests__|specs?)/|(^|/)(test_[^/]*|tests?\.\w+)$|[._-](test|spec)\.\w+$"
+)
+_TOOL_FILE = re.compile(
+    r"\..*|.*\.(config|conf|setup|workspace)(\..*)?\.\w+|.*-config\.\w+|(gulp|grunt|danger|nox|mage)file\..*"
+    r"|(setup|conftest|manage|tasks|versioneer|hatch_build|test)\.\w+",
+    re.IGNORECASE,
+)
+_AUTOMATION = re.compile(
+    r"\.github/workflows/.*|\.circleci/config\.yml|\.(gitlab-ci|travis|pre-commit-config)\.ya?ml|(GNU)?[Mm]akefile"
+    r"|\.?[Jj]ustfile|Taskfile\.ya?ml|tox\.(ini|toml)|noxfile\.py|pyproject\.toml|scripts?/(lint|check|format)[^/]*"
+)
+_MAX_DEPTH = 2
+
+
+class Recipe(msgspec.Struct, frozen=True, kw_only=True):
+    """How one project is built and checked. Paths and commands are relative to its folder."""
+
+    tool: str
+    source: list[str]
+    setup: str = ""
+    gates: dict[str, str] = {}  # an empty command stands for none
+
+
+class Survey:
+    def __init__(self, root: Path, paths: list[str], outer: "Survey | None" = None) -> None:
+        self.root = root
+        self.paths = paths
+        self.outer = outer
+        self._known = set(paths)
+
+    def within(self, folder: str) -> "Survey":
+        if not folder:
+            return self
+        inner = [path[len(folder) + 1 :] for path in self.paths if path.startswith(f"{folder}/")]
+        return Survey(self.root / folder, inner, self)
+
+    def has(self, *names: str) -> bool:
+        return not self._known.isdisjoint(names)
+
+    def matching(self, pattern: str) -> list[str]:
+        return list(filter(re.compile(pattern).fullmatch, self.paths))
+
+    def text(self, *names: str) -> str:
+        """The files' joined text. Detection is a first guess, so what cannot be read says nothing."""
+        try:
+            return "\n".join(files.read_text(self.root / name) for name in names if name in self._known)
+        except (OSError, UsageError):
+            return ""
+
+    def data(self, name: str) -> dict[str, Any]:
+        try:
+            parsed = (json.loads if name.endswith(".json") else tomllib.loads)(self.text(name))
+        except (ValueError, RecursionError):
+            return {}
+        return parsed if isinstance(parsed, dict) else {}
+
+    @cached_property
+    def automation(self) -> str:
+        """What CI, task runners and commit hooks run: the best sign of which tools are really used."""
+        own = re.sub(r"(?m)^\s*#.*", "", self.text(*filter(_AUTOMATION.fullmatch, self.paths)))
+        return own + (self.outer.automation if self.outer else "")
+
+    def runs(self, pattern: str) -> bool:
+        return bool(re.search(pattern, self.automation))
+
+    def folders_with(self, *names: str) -> list[str]:
+        """Where the product's own manifests of these names are, outermost first."""
+        splits = (path.split("/") for path in self.paths if path.endswith(names))
+        found = {tuple(parts[:-1]) for parts in splits if parts[-1] in names and not _is_aside(parts[:-1])}
+        return ["/".join(parts) for parts in sorted(found, key=lambda parts: (len(parts), parts))]
+
+    def projects(self, manifests: tuple[str, ...], locks: tuple[str, ...] = ()) -> list[str]:
+        """Folders to run a tool in. One inside another counts only with a lock file of its own."""
+        found: list[str] = []
+        for folder in self.folders_with(*manifests):
+            nested = any(not outer or folder.startswith(f"{outer}/") for outer in found)
+            if folder.count("/") < _MAX_DEPTH and (not nested or self.has(*(f"{folder}/{n}" for n in locks))):
+                found.append(folder)
+        return found
+
+    def tests(self, suffixes: tuple[str, ...]) -> list[str]:
+        return [path for path in self.paths if path.endswith(suffixes) and _TEST_FILE.search(path)]
+
+    def source(self, suffixes: tuple[str, ...], manifest: str = "") -> list[str]:
+        """Patterns for the product's code: the top folders and files of this project and of its members."""
+        members = (
+            [f"{folder}/" for folder in reversed(self.folders_with(manifest)) if folder] if manifest else []
+        )
+        found: dict[str, None] = {}
+        for path in self.paths:
+            if path.endswith(suffixes) and not _TEST_FILE.search(path):
+                member = next(filter(path.startswith, members), "")
+                top, inside, _ = path[len(member) :].partition("/")
+                if not (_ASIDE if inside else _TOOL_FILE).fullmatch(top):
+                    found[member + top + "/**" * bool(inside)] = None
+        return list(found)
+
+
+def table(data: Any, *keys: str) -> dict[str, Any]:
+    """The table under these keys of a manifest; empty where it has none or something else."""
+    for key in keys:
+        data = data.get(key) if isinstance(data, dict) else None
+    return data if isinstance(data, dict) else {}
+
+
+def joined(*commands: str) -> str:
+    return " && ".join(dict.fromkeys(filter(None, commands)))
+
+
+def _is_aside(folders: list[str]) -> bool:
+    return any(map(_ASIDE.fullmatch, folders))

@@ -1,0 +1,103 @@
+"""Go, Rust, Maven and Gradle, whose own programs fetch dependencies and run the checks."""
+
+import os
+import re
+import sys
+
+from harness.setup.detect.survey import Recipe, Survey
+
+GRADLE_FILES = ("settings.gradle", "settings.gradle.kts", "build.gradle", "build.gradle.kts")
+
+
+def go(project: Survey) -> Recipe | None:
+    if not (source := project.source((".go",))):
+        return None
+    foreign = project.matching(r"(.*/)?(vendor|testdata)/.*\.go")
+    listed = "-Ev '(^|/)(vendor|testdata)/'" if foreign else "."
+    tagged = project.runs(r"-tags[= ]['\"]?integration")
+    gates = {
+        "format": f"! gofmt -l . | grep {listed}" * (sys.platform != "win32"),  # gofmt itself exits 0
+        "lint": "golangci-lint run" if project.matching(r"\.golangci\.\w+") else "go vet ./...",
+        "test": "go test ./..." * bool(project.matching(r".*_test\.go")),
+        "build": f"go build -o {os.devnull} ./...",
+        "integration": "go test -tags integration ./..." * tagged,
+    }
+    return Recipe(tool="go", source=[each if "/" in each else "*.go" for each in source], gates=gates)
+
+
+def rust(project: Survey) -> Recipe:
+    manifest = project.text("Cargo.toml")
+    members = " --workspace" * bool(re.search(r"(?m)^\[workspace\]", manifest))
+    formats = project.has("rustfmt.toml", ".rustfmt.toml") or project.runs(r"cargo.*\bfmt\b|rustfmt")
+    lints = project.has("clippy.toml", ".clippy.toml") or "lints.clippy" in manifest or project.runs("clippy")
+    strictly = " -- -D warnings" * project.runs(r"clippy.*(-D ?|--deny[= ])warnings")
+    gates = {
+        "format": "cargo fmt --all --check" * formats,
+        "lint": f"cargo clippy{members}{strictly}" * lints,
+        "test": f"cargo test{members} --no-fail-fast",
+    }
+    return Recipe(tool="cargo", source=project.source((".rs",), "Cargo.toml"), gates=gates)
+
+
+def maven(project: Survey) -> Recipe:
+    program = f"{_wrapper(project, 'mvnw', 'mvn')} -B"
+    # What is only managed, or only in a profile, is not part of the ordinary build.
+    pom = re.sub(
+        r"(?s)<!--.*?-->|<(profiles|pluginManagement|reporting)>.*?</\1>", "", project.text("pom.xml")
+    )
+    formatter = next((goal for plugin, goal in _MAVEN_FORMATTERS.items() if plugin in pom), "")
+    checkstyle = re.search(r"(?s)maven-checkstyle-plugin((?!</plugin>|<executions>).)*<configLocation>", pom)
+    gates = {
+        "format": formatter and f"{program} {formatter}",
+        "lint": f"{program} checkstyle:check" * bool(checkstyle),
+        "test": f"{program} test" * bool(project.matching(r"(.*/)?src/test/.*")),
+        "build": f"{program} package -DskipTests",
+        "integration": f"{program} verify" * ("maven-failsafe-plugin" in pom),
+    }
+    return Recipe(tool="maven", source=_jvm_source(project), gates=gates)
+
+
+_MAVEN_FORMATTERS = {
+    "spotless-maven": "spotless:check",
+    "spring-javaformat-maven": "spring-javaformat:validate",
+}
+
+
+def gradle(project: Survey) -> Recipe | None:
+    if project.has("pom.xml") or (
+        project.outer and project.outer.has("pubspec.yaml", "package.json") and project.root.name == "android"
+    ):
+        return None  # a second build of the same code, or the shell that a mobile framework generates
+    program = f"{_wrapper(project, 'gradlew', 'gradle')} --console=plain"
+    scripts = re.sub(r"(?m)^\s*//.*", "", project.text(*project.matching(r"([^/]+/)?build\.gradle(\.kts)?")))
+
+    def task(*choices: tuple[str, str]) -> str:
+        return next((f"{program} {name}" for sign, name in choices if re.search(sign, scripts)), "")
+
+    runner = "allTests" if project.matching(r"(.*/)?src/commonTest/.*") else "test"
+    gates = {
+        "format": task(("spotless", "spotlessCheck"), (r"gradle\.ktlint|plugins\.ktlint", "ktlintCheck")),
+        "lint": task(("detekt", "detekt"), (r"\bcheckstyle\b", "checkstyleMain")),
+        "test": f"{program} {runner}" * bool(project.matching(r"(.*/)?src/(test|\w+Test)/.*")),
+        "build": f"{program} assemble",
+        "integration": task((r"\bintegrationTest\b", "integrationTest")),
+    }
+    return Recipe(tool="gradle", source=_jvm_source(project), gates=gates)
+
+
+def _wrapper(project: Survey, wrapper: str, program: str) -> str:
+    if not project.has(wrapper):
+        return program
+    if sys.platform == "win32":
+        return wrapper
+    return f"./{wrapper}" if os.access(project.root / wrapper, os.X_OK) else f"sh {wrapper}"
+
+
+def _jvm_source(project: Survey) -> list[str]:
+    layouts = {
+        "src/main/**": "src/main/.*",
+        "**/src/main/**": ".+/src/main/.*",
+        "**/src/*Main/**": r"(.+/)?src/\w+Main/.*",
+    }
+    found = [pattern for pattern, paths in layouts.items() if project.matching(paths)]
+    return found or project.source((".java", ".kt", ".scala", ".groovy"))

@@ -1,0 +1,120 @@
+"""Edits to JSON with comments, as splices: every byte outside the edited item stays where it was."""
+
+import json
+import re
+from typing import Any
+
+import msgspec
+
+Route = tuple[str | int, ...]
+
+_STRING = r'"(?:[^"\\\n]|\\.)*"'
+_COMMENTS = re.compile(rf"{_STRING}|(//[^\r\n]*|/\*.*?\*/|\A\ufeff)", re.DOTALL)
+_TRAILING_COMMAS = re.compile(rf"{_STRING}|[\[{{]\s*,|(,)(?=\s*[\]}}])")
+_SEPARATORS = re.compile(r"[\s,:]*")
+_SPACE = " \t\r\n"
+
+
+class _Item(msgspec.Struct, frozen=True):
+    start: int  # of its key, in an object
+    value: int
+    end: int
+
+
+def loads(text: str) -> Any:
+    return json.loads(_blanked(_TRAILING_COMMAS, _blanked(_COMMENTS, text)))
+
+
+def is_plain(text: str) -> bool:
+    """Whether a strict parser would read it too."""
+    return _blanked(_TRAILING_COMMAS, _blanked(_COMMENTS, text)) == text
+
+
+def is_empty(text: str, route: Route) -> bool:
+    """Whether the container at `route` holds nothing, not even a comment."""
+    item, _ = _find(text, route)
+    return not text[item.value + 1 : item.end - 1].strip()
+
+
+def newline(text: str) -> str:
+    return "\r\n" if "\r\n" in text else "\n"
+
+
+def append(text: str, route: Route, value: object, key: str | None = None) -> str:
+    """Add a last item to the array at `route`, or with `key` to the object there."""
+    container, items = _find(text, route)
+    close = container.end - 1
+    at = len(text[:close].rstrip(_SPACE))
+    label = "" if key is None else f"{json.dumps(key)}: "
+    added = _line(text, len(route) + 1) + label + _dumps(text, value, len(route) + 1)
+    if not items:
+        closing = "" if "\n" in text[at:close] else _line(text, len(route))
+        return text[:at] + added + closing + text[at:]
+    last = max(item.end for item in items.values())
+    if "," in _blanked(_COMMENTS, text[last:close]):
+        return f"{text[:at]}{added},{text[at:]}"
+    return f"{text[:last]},{text[last:at]}{added}{text[at:]}"
+
+
+def replace(text: str, route: Route, value: object) -> str:
+    item, _ = _find(text, route)
+    return text[: item.value] + _dumps(text, value, len(route)) + text[item.end :]
+
+
+def remove(text: str, route: Route) -> str:
+    """Undoes `append`."""
+    item, _ = _find(text, route)
+    bare = _blanked(_COMMENTS, text)
+    start = len(text[: item.start].rstrip(_SPACE))
+    following = len(bare) - len(bare[item.end :].lstrip(_SPACE))
+    preceding = len(bare[: item.start].rstrip(_SPACE)) - 1
+    if bare[start - 1] == " " and not text.startswith(("\r", "\n"), item.end + (bare[item.end] == ",")):
+        start = item.start  # the line end after a comment must stay, or the comment swallows what follows
+    if bare[following] == ",":
+        return text[:start] + text[item.end : following] + text[following + 1 :]
+    if bare[preceding] == ",":
+        return text[:preceding] + text[preceding + 1 : start] + text[item.end :]
+    return text[:start] + text[item.end :]
+
+
+def _blanked(pattern: re.Pattern[str], text: str) -> str:
+    """Spaces in place of the pattern's group, so that offsets and line numbers hold."""
+    return pattern.sub(lambda found: re.sub(r"[^\n]", " ", found[0]) if found[1] else found[0], text)
+
+
+def _find(text: str, route: Route) -> tuple[_Item, dict[str | int, _Item]]:
+    plain = _blanked(_TRAILING_COMMAS, _blanked(_COMMENTS, text))
+    start = _skip(plain, 0)
+    item = _Item(start, start, len(plain.rstrip()))
+    for step in route:
+        item = _items(plain, item.value)[step]
+    return item, _items(plain, item.value)
+
+
+def _items(plain: str, opening: int) -> dict[str | int, _Item]:
+    decode = json.JSONDecoder().raw_decode
+    items: dict[str | int, _Item] = {}
+    at = _skip(plain, opening + 1)
+    while plain[opening] in "[{" and plain[at] not in "]}":
+        key, after_key = decode(plain, at) if plain[opening] == "{" else (len(items), at)
+        value = _skip(plain, after_key)
+        items[key] = _Item(at, value, decode(plain, value)[1])
+        at = _skip(plain, items[key].end)
+    return items
+
+
+def _skip(plain: str, at: int) -> int:
+    return _SEPARATORS.match(plain, at).end()  # type: ignore[union-attr]
+
+
+def _indent(text: str) -> str:
+    found = re.search(r'^([ \t]+)"', text, re.MULTILINE)
+    return found[1] if found else "  "
+
+
+def _line(text: str, depth: int) -> str:
+    return newline(text) + _indent(text) * depth
+
+
+def _dumps(text: str, value: object, depth: int) -> str:
+    return json.dumps(value, indent=_indent(text)).replace("\n", _line(text, depth))

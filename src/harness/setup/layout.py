@@ -1,0 +1,133 @@
+"""Which piece goes into which file, for a repository and for the user's own folders."""
+
+import json
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from harness import assets, hosts
+from harness.git import Repo
+from harness.hosts.protocol import Wiring, hook_command
+from harness.setup import formatting
+from harness.setup.changes import Site, peek
+from harness.setup.pieces import Block, Entries, Piece, WholeFile, has_entries, is_stamped
+
+DEFAULT_HOSTS = ("claude", "codex")
+INSTRUCTIONS = "AGENTS.md"
+WORKFLOW = ".github/workflows/harness.yml"
+
+
+def project_site(repo: Repo) -> Site:
+    return Site(repo.path, repo.local_state)
+
+
+def user_site() -> Site:
+    return Site(Path.home(), Path(formatting.user_state()), user=True)
+
+
+def user_folder(wiring: Wiring) -> Path:
+    moved = os.environ.get(wiring.home_variable) if wiring.home_variable else None
+    return Path(os.path.abspath(moved)) if moved else Path.home() / wiring.user_folder
+
+
+def hook_file(site: Site, host: str) -> Path:
+    wiring = hosts.load(host).WIRING
+    return user_folder(wiring) / wiring.user_file if site.user else site.root / wiring.project_file
+
+
+def installed_hosts(site: Site) -> list[str]:
+    return [host for host in hosts.NAMES if _holds_hook(peek(hook_file(site, host)))]
+
+
+def likely_hosts(site: Site) -> list[str]:
+    """The default two, and those that have left their files here."""
+
+    def has_signs(wiring: Wiring) -> bool:
+        names = (wiring.project_file.partition("/")[0], *getattr(wiring, "signs", ()))
+        return user_folder(wiring).is_dir() if site.user else any((site.root / n).exists() for n in names)
+
+    return [host for host in hosts.NAMES if host in DEFAULT_HOSTS or has_signs(hosts.load(host).WIRING)]
+
+
+def wanted(site: Site, names: Iterable[str]) -> dict[Path, Piece]:
+    pieces: dict[Path, Piece] = {}
+    if not site.user:
+        pieces[site.root / INSTRUCTIONS] = Block(assets.text("setup/instructions.md"))
+    for host in names:
+        pieces |= _import_of_instructions(site, host)
+        pieces[hook_file(site, host)] = _hook(site, host)
+        for name, text in _skills_and_roles(host).items():
+            pieces[_placed(site, host, name)] = whole_file(name, text)
+    return _once_for_each_file(pieces)
+
+
+def everything(site: Site, names: Iterable[str] = hosts.NAMES) -> dict[Path, Piece]:
+    """Wherever this version or another may have written for these hosts."""
+    pieces = wanted(site, names)
+    for host in names:
+        wiring = hosts.load(host).WIRING
+        if not site.user and (imports := _imports(host)):
+            pieces.setdefault(site.root / imports[0], Block(imports[1]))
+        for folder in filter(None, (wiring.skills, wiring.agents)):
+            for path in sorted(_placed(site, host, folder).rglob("*.*")):
+                if path not in pieces and is_stamped(peek(path)):
+                    pieces[path] = whole_file(path.name, "")
+    return _once_for_each_file(pieces)
+
+
+def whole_file(name: str, text: str) -> WholeFile:
+    return WholeFile(text, name.rpartition(".")[2])
+
+
+def _skills_and_roles(host: str) -> dict[str, str]:
+    return {}
+
+
+def _imports(host: str) -> tuple[str, str] | None:
+    return ("CLAUDE.md", "@AGENTS.md") if host == "claude" else None
+
+
+def _import_of_instructions(site: Site, host: str) -> dict[Path, Piece]:
+    if site.user or not (imports := _imports(host)):
+        return {}
+    path = site.root / imports[0]
+    text = peek(path)
+    by_hand = "harness:begin" not in text and {f"@{INSTRUCTIONS}", f"@./{INSTRUCTIONS}"} & set(text.split())
+    return {} if by_hand else {path: Block(imports[1])}
+
+
+def _hook(site: Site, host: str) -> Piece:
+    """The user's copy names itself, which is how it fires once beside a project's (see `once`)."""
+    wiring = hosts.load(host).WIRING
+    if wiring.bridge:
+        level = f'const LEVEL = "{"user" if site.user else "project"}";'
+        return whole_file(
+            wiring.project_file, assets.text(wiring.bridge).replace('const LEVEL = "project";', level)
+        )
+    command = hook_command(f"{host} user" if site.user else host)
+    return Entries(json.loads(json.dumps(wiring.settings).replace(hook_command(host), command)))
+
+
+def _placed(site: Site, host: str, name: str) -> Path:
+    """A path that is given from a repository's root. At user level a host's own folder may be elsewhere."""
+    wiring = hosts.load(host).WIRING
+    top, _, rest = name.partition("/")
+    return (
+        user_folder(wiring) / rest
+        if site.user and wiring.project_file.startswith(f"{top}/")
+        else site.root / name
+    )
+
+
+def _once_for_each_file(pieces: dict[Path, Piece]) -> dict[Path, Piece]:
+    """Of the names that link to one file, such as CLAUDE.md and AGENTS.md, the first."""
+    first: dict[str, Path] = {}
+    return {
+        path: piece
+        for path, piece in pieces.items()
+        if first.setdefault(os.path.realpath(path), path) == path
+    }
+
+
+def _holds_hook(text: str) -> bool:
+    return has_entries(text) or is_stamped(text)

@@ -1,0 +1,66 @@
+"""What `init`, `update` and `uninstall` say about the files."""
+
+import difflib
+from pathlib import Path
+
+from harness.config import Config
+from harness.setup.changes import FileChange, Site
+
+FIRST_PLAN = "harness plan \"title\" --scope 'GLOB' --check 'COMMAND'"
+
+
+def rows(site: Site, changes: list[FileChange], dry_run: bool) -> list[dict[str, str]]:
+    return [
+        {"path": site.name(change.path), "action": change.action}
+        | ({"reason": change.reason} if change.reason else {})
+        | ({"diff": _diff(site, change)} if dry_run else {})
+        for change in changes
+    ]
+
+
+def lines(site: Site, changes: list[FileChange], dry_run: bool, backups: Path | None) -> list[str]:
+    shown = [change for change in changes if change.action != "unchanged"]
+    if not shown:
+        return ["Nothing to change."]
+    text = [diff for change in shown if dry_run and (diff := _diff(site, change))]
+    text += ["Dry run; nothing was written. These would be:"] * dry_run
+    for change in shown:
+        name = site.name(change.path)
+        target = change.path.resolve() if change.outcome == "done" else change.path
+        link = (
+            f" (through a link to {site.name(target)})"
+            if change.path.is_symlink() and not change.reason
+            else ""
+        )
+        detail = (
+            change.reason
+            if change.outcome == "skipped"
+            else f"{name}: {change.reason}"
+            if change.reason
+            else name
+        )
+        text.append(f"  {change.action:<8} {detail}{link}")
+    return text + ([f"Backups are in {site.name(backups)}"] if backups else [])
+
+
+def settings(config: Config) -> list[str]:
+    values = {
+        "target": config.target,
+        "source": " ".join(config.source),
+        "setup": config.setup,
+        **config.gates,
+    }
+    return ["", *(f"  {key:<11} {value}" for key, value in values.items() if value)]
+
+
+def ending(notes: list[str], step: str, skipped: bool) -> list[str]:
+    lead = "Repair what was skipped, then" if skipped else "Next"
+    return [*[""] * bool(notes), *(f"- {note}" for note in notes), "", f"{lead}: {step}"]
+
+
+def _diff(site: Site, change: FileChange) -> str:
+    name = site.name(change.path)
+    old = "/dev/null" if change.before is None else f"a/{name}"
+    new = "/dev/null" if change.after is None else f"b/{name}"
+    before, after = (change.before or "").splitlines(), (change.after or "").splitlines()
+    return "".join(f"{line}\n" for line in difflib.unified_diff(before, after, old, new, lineterm=""))
