@@ -10,7 +10,8 @@ from harness.config.capabilities import Capability
 from harness.config.evals import Evals
 from harness.config.hooks import Hooks
 from harness.config.parsing import Table, parse_toml
-from harness.config.policy import Licences, Replay, Risk
+from harness.config.licences import Licences
+from harness.config.policy import Replay, Risk
 from harness.config.team import Team
 from harness.errors import UsageError
 from harness.git import Repo
@@ -32,6 +33,8 @@ class Config(Table, frozen=True):
     """The paths that hold the product's code. The replay takes these from the change."""
     setup: str = ""
     """Run once in each new worktree or export, and again when dependency files change."""
+    product: str = ""
+    """The file that says what the product is for. New specs and the brief refer to it."""
     private: tuple[Text, ...] = ()
     """Paths whose content may go only to the `local` model class."""
     gates: dict[str, Text] = {}
