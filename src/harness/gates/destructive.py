@@ -32,7 +32,8 @@ _SQL = rf"""(?imx)\b(?:
     (?:\s+WHERE\s+(?:1\s*=\s*1|TRUE|1)(?={_END})(?!\s*AND\b)|(?={_END}){_NO_CONDITION})
 )"""
 _CALLS = r"""(?mx)
-    (?<!def[ ])\b(?:drop_(?:table|column|all|tables|collection|database|join_table)|remove_(?:columns?|reference))
+    (?<!def[ ])\b(?:drop_(?:table|column|all|tables|collection|database|join_table)
+    |remove_(?:columns?|reference))
     (?:\(|[ ]+[:"'])
   | (?:\.|::|->)[dD]rop(?:Table|Columns?|Database|Schema|Collection|AllTables|IfExists)(?:IfExists)?\(
   | \bSchema::drop\( | \bmigrations\.(?:DeleteModel|RemoveField)\( | \.EnsureDeleted(?:Async)?\(
@@ -49,7 +50,7 @@ _CALLS = r"""(?mx)
   | \bprisma[ ]migrate[ ]reset\b | --accept-data-loss\b | \b(?:rails|rake)[ ]db:(?:drop|reset)\b
   | \bartisan[ ]migrate:(?:fresh|reset|refresh)\b | \bmanage\.py[ ]flush\b | (?<![\w.])dropdb[ ]
 """
-_STRING = r""""(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|`[^`]*`"""
+_STRING = r""""(?:\\.|[^"\\\n])*"?|'(?:\\.|[^'\\\n])*'?|`[^`]*`"""
 _TRIPLE = r"""(?:"{3}[\s\S]*?"{3}|'{3}[\s\S]*?'{3})"""
 _HASH, _BLOCK = r"(?<!\S)#.*", r"/\*[\s\S]*?(?:\*/|\Z)"
 _COMMENTS = {

@@ -24,7 +24,7 @@ _WORD = re.compile(r"[A-Z]?[a-z]{3,}|[A-Z]{4,}")
 _LOCAL_HOST = re.compile(r"^(?:[^.]*|127\..*|0\.0\.0\.0)$|(?:^|\.)(?:example|test|invalid|localhost)\b")
 _MADE_UP = re.compile(
     r"(?i)(?:\.lock|\.lockfile|[-.]lock\.\w+|shrinkwrap\.json|\.sum|\.snap|\.min\.js|\.map)$"
-    r"|[._-](?:example|sample|template|dist)(?:\.\w+)?$"
+    r"|[._-](?:example|sample|template|dist)(?:\.\w+)?$|(?:^|/)examples?/"
 )
 # Where a value needs no quotes. Elsewhere a bare word is the name of a variable.
 _BARE_VALUES = re.compile(

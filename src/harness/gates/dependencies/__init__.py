@@ -1,0 +1,60 @@
+"""Dependencies that a change adds: listed for review, and held to the licence policy."""
+
+import re
+
+from harness.config.licences import Licences
+from harness.gates import contents
+from harness.gates.dependencies import manifests, spdx
+from harness.gates.dependencies.manifests import Dependency
+from harness.gates.finding import Finding
+from harness.gates.trial import Outcome, Trial
+from harness.redaction import redact
+from harness.trees import digest
+
+
+def inspect(trial: Trial) -> Outcome:
+    outcome = Outcome()
+    known: set[tuple[str, str, str]] = set()
+    declared: list[tuple[str, Dependency]] = []
+    for edit in contents.edits(trial.repo, trial.change):
+        known |= {each.identity for each in manifests.read(edit.path, edit.old) or ()}
+        now = manifests.read(edit.path, edit.new)
+        if now is None:
+            outcome.notices.append(f"{edit.path} does not parse, so its new dependencies are unknown.")
+        declared += [(edit.path, each) for each in now or ()]
+    for path, dependency in declared:
+        if dependency.identity not in known:
+            known.add(dependency.identity)
+            outcome.add(_judge(trial, path, dependency))
+    return outcome
+
+
+def _judge(trial: Trial, path: str, dependency: Dependency) -> Outcome:
+    from harness.gates.dependencies import metadata
+
+    licence = metadata.licence(trial, path, dependency)
+    origin = redact(f" from {dependency.source}") if dependency.source else ""
+    said = f"licence {licence}" if licence else "licence unknown: no local metadata names one"
+    outcome = Outcome(notices=[f"New dependency {dependency.name}{origin} in {path} ({said})."])
+    if objection := _objection(trial.config.licences, dependency.name, licence):
+        name = "licence:" + re.sub(r"[^\w./-]+", "-", dependency.name).strip("-")
+        finding = Finding(
+            id=name,
+            guard="licences",
+            reason=f"The new dependency {dependency.name} in {path} {objection}.",
+            detail="Use another package, or have a person accept this one.",
+            fix=f'harness waive {name} --reason "..."',
+            failure_class="policy",
+            actor="person",
+            facts=digest(dependency.identity, licence),
+        )
+        outcome.findings.append(finding)
+    return outcome
+
+
+def _objection(policy: Licences, name: str, licence: str) -> str:
+    if spdx.listed(policy.exempt, name):
+        return ""
+    if not licence:
+        return "has no known licence" if policy.unknown == "ask" else ""
+    return "" if spdx.permits(policy, licence) else f"is under {licence}, which [licences] does not permit"
