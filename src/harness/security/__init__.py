@@ -1,0 +1,1 @@
+"""What the hosts' own settings would run or allow. Hooks load this package, so it imports nothing."""

@@ -1,0 +1,100 @@
+"""Tells of new security findings at the start of a session. Hooks load this, so it imports almost nothing."""
+
+import marshal
+import os
+
+from harness import files, quickjson
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from harness.locate import Checkout
+
+FORMAT_VERSION = 1
+_MOVES_SETTINGS = ("HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME", "XDG_CONFIG_HOME", "PI_CODING_AGENT_DIR")
+_LISTED = 5
+
+
+def news(checkout: "Checkout") -> str:
+    """Text for the person about findings not told before. It scans only when a file has changed."""
+    # In the git folder, because a repository could commit a file under .harness/ to silence this.
+    file = os.path.join(checkout.git_dir, "harness", "sentinel")
+    setting = [checkout.root, files.stamp(__file__), *map(os.environ.get, _MOVES_SETTINGS)]
+    state_stamp = files.stamp(claude_state())
+    last = _load(file)
+    if last.get("setting") == setting and all(
+        files.stamp(path) == was for path, was in last["stamps"].items()
+    ):
+        if last["state_stamp"] == state_stamp:
+            return ""
+        if last["servers"] == _hashed_servers(checkout.root):
+            _save(file, last | {"state_stamp": state_stamp})
+            return ""
+    servers = _hashed_servers(checkout.root)
+    stamps, text = _rescan(checkout)
+    _save(file, {"setting": setting, "stamps": stamps, "state_stamp": state_stamp, "servers": servers})
+    return text
+
+
+def claude_state() -> str:
+    """Claude Code keeps the user's MCP servers in a file that it rewrites in every session."""
+    return os.path.join(os.environ.get("CLAUDE_CONFIG_DIR") or os.path.expanduser("~"), ".claude.json")
+
+
+def claude_servers(root: str) -> "dict[str, Any]":
+    try:
+        with open(claude_state(), encoding="utf-8", errors="replace") as file:
+            state: Any = quickjson.loads(file.read().removeprefix("\ufeff"))
+        tables = {"user": state, "local": state.get("projects", {}).get(root, {})}
+        return {
+            scope: {"mcpServers": found}
+            for scope, each in tables.items()
+            if (found := each.get("mcpServers"))
+        }
+    except (OSError, ValueError, AttributeError, RecursionError):
+        return {}
+
+
+def _hashed_servers(root: str) -> int:
+    """Their settings hold keys, so only a remainder is stored: `hashlib` costs more than the whole budget."""
+    return int.from_bytes(ascii(claude_servers(root)).encode()) % (2**61 - 1)
+
+
+def _rescan(checkout: "Checkout") -> tuple[dict[str, object], str]:
+    from pathlib import Path
+
+    from harness.security import accepted
+    from harness.security.scan import Scan
+
+    scan = Scan(Path(checkout.root))
+    file = os.path.join(checkout.common_dir, "harness", "sentinel-told")
+    told = _load(file).get("ids", [])
+    new = [
+        each for each in scan.alerts if each.id not in told and not accepted.holds(checkout.main_root, each)
+    ]
+    if not new:
+        return scan.survey.stamps, ""
+    _save(file, {"ids": [*told, *(each.id for each in new)]})
+    # No text from the files: it was written by whoever this warns about, and a model may read it.
+    lines = [
+        f"  {each.severity}: {each.kind} in {each.path[:120]!r}, line {each.line}" for each in new[:_LISTED]
+    ]
+    heading = f"harness: {len(new)} new security finding{'s' * (len(new) > 1)} in agent settings."
+    return scan.survey.stamps, "\n".join([heading, *lines, "To see them: harness security scan"])
+
+
+def _load(file: str) -> "dict[str, Any]":
+    try:
+        with open(file, "rb") as stream:
+            version, state = marshal.loads(stream.read())
+        return state if version == FORMAT_VERSION and isinstance(state, dict) else {}
+    except (OSError, ValueError, EOFError, TypeError):
+        return {}
+
+
+def _save(file: str, state: "dict[str, Any]") -> None:
+    try:
+        files.write(file, marshal.dumps((FORMAT_VERSION, state)))
+    except OSError:  # a read-only git folder: the next session scans and tells again
+        pass
