@@ -5,7 +5,7 @@ import time
 from harness import quickjson
 from harness.hosts import dialect
 from harness.hosts.dialect import group
-from harness.hosts.protocol import UNREACHABLE, Answer, Event, Launch, Wiring
+from harness.hosts.protocol import Answer, Event, Launch, Wiring
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -135,6 +135,6 @@ def _read_result(result: "Payload", tally: "Tally") -> None:
         tally.text = text if structured is None else quickjson.dumps(structured)
         tally.ended()
     elif result.get("terminal_reason") == "api_error":
-        tally.ended(text, result.get("api_error_status") or UNREACHABLE)
+        tally.ended(text, result.get("api_error_status") or 0)
     else:
-        tally.ended(text or " ".join(result.get("errors") or ()) or result["subtype"])
+        tally.ended(" ".join(result.get("errors") or ()) or result["subtype"])

@@ -2,7 +2,7 @@
 
 import re
 
-from harness.hosts.protocol import UNREACHABLE, Tally
+from harness.hosts.protocol import Tally
 from harness.hosts.session import Ending
 from harness.process import Exit
 
@@ -12,7 +12,7 @@ _STATUS = re.compile(r"(?:^|\bstatus:? )([45]\d\d)\b")
 _PHRASES = {
     429: r"rate.?limit|usage limit|quota|resource.?exhausted",
     401: r"api.?key|authenticat|not logged in|(?:log|sign) ?in again|missing environment variable",
-    UNREACHABLE: r"high demand|at capacity|overloaded|disconnected|connect|fetch failed|timed out",
+    503: r"high demand|at capacity|overloaded|disconnected|connect|fetch failed|timed out",
 }
 
 

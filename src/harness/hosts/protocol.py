@@ -24,9 +24,6 @@ if TYPE_CHECKING:
         def read(self, record: Payload, tally: "Tally") -> None: ...
 
 
-UNREACHABLE = 503  # the status that stands for a model server that gave no answer
-
-
 class Event:
     """One thing that happened in a session.
 
