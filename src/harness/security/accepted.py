@@ -4,7 +4,7 @@ from pathlib import Path
 
 import msgspec
 
-from harness import events, files
+from harness import events, files, quickjson
 from harness.security.alerts import Alert
 from harness.trees import digest
 
@@ -30,7 +30,7 @@ def record(project: str, alert: Alert, reason: str) -> None:
         "project": project,
         "alert": alert,
     }
-    files.write(_file(project, alert), msgspec.json.encode(entry, enc_hook=str))
+    files.write(_file(project, alert), quickjson.dumps(msgspec.to_builtins(entry)))
 
 
 def withdraw(project: str, alert: Alert) -> None:

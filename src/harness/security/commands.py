@@ -128,7 +128,7 @@ def calls(words: list[str]) -> list[Call]:
         return [Call("package.json", entry=script)]
     if name == "make":
         return [Call("Makefile", entry=target) for target in operands or ["*"]]
-    return [Call(words[0])] if "/" in words[0] else []
+    return [Call(words[0])] if re.search(r"/|\.(?:py|[jt]s|sh)$", words[0]) else []
 
 
 def judge(words: list[str], statement: str) -> tuple[str, Severity] | None:

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import sys
 
 from harness.security.alerts import Call, Reading, Sign, line_at
 
@@ -17,6 +18,7 @@ _SOURCES = {
     r"|decode64|decode_base64|base64_decode|fromCharCode|marshal\.loads)\("
     r"|, ?['\"](?:base64|hex|rot.?13)['\"]\)",
 }
+_HAS_SUFFIX = re.compile(r"\.[cm]?[jt]s$")
 _CONNECTS = r"\.connect\(|create_connection\(|fsockopen\(|TCPSocket\.|\bsockaddr_in\(|Sockets\.TCPClient"
 _GIVES_SHELL = r"\bdup2\(|pty\.spawn\(|\bsh -i\b|\.pipe\(\w+\.stdin\)|/dev/(?:tcp|udp)/"
 _LITERAL = r"""(?:"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|`[^`]*`)"""
@@ -29,9 +31,7 @@ _STARTS_COMMAND = (
 def read(text: str) -> tuple[Reading, list[tuple[int, str]]]:
     """What the program does itself, and the shell commands that it starts, each with its line."""
     code = re.sub(r"(?m)^[ \t]*(?:#|//|/?\* ).*", "", text)
-    reading = Reading(
-        calls=[Call(path) for path in re.findall(r"(?:require\(|from |import )['\"](\.[^'\"]+)", code)]
-    )
+    reading = Reading(calls=[Call(path) for path in _imports(code)])
     if EVALUATES.search(code):
         for kind, source in _SOURCES.items():
             reading.signs += _evaluated(code, kind, source)
@@ -40,6 +40,17 @@ def read(text: str) -> tuple[Reading, list[tuple[int, str]]]:
         reading.signs.append(Sign("reverse-shell", "high", code.split("\n")[line - 1], line))
     starts = re.finditer(_STARTS_COMMAND, code)
     return reading, [(line_at(code, found.start()), _command(found["words"])) for found in starts]
+
+
+def _imports(code: str) -> list[str]:
+    """The files that the program may load from its own folder."""
+    relative = re.findall(r"(?:require\(|from |import )['\"](\.[^'\"]+)", code)
+    paths = [
+        path + end for path in relative for end in ([""] if _HAS_SUFFIX.search(path) else [".js", ".ts"])
+    ]
+    modules = re.findall(r"(?m)^\s*(?:from|import) \.?([a-z_][\w.]*)(?: import | as |$)", code)
+    own = (name for name in modules if name.partition(".")[0] not in sys.stdlib_module_names)
+    return paths + [f"./{name.replace('.', '/')}.py" for name in own]
 
 
 def _evaluated(code: str, kind: str, source: str) -> list[Sign]:

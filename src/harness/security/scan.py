@@ -131,7 +131,7 @@ class Scan:
         """A variable in a path stands for the project, or for the caller's folder or one above it."""
         limits = [self.root, *([Path.home(), *caller.parents[:1]] if self._scope == "user" else [])]
         tail = re.sub(r"^.*\$(?:\{[^}]*\}|\w*)/*", "", path.replace("\\", "/"))
-        if not tail or "\0" in tail or len(tail) > 500:
+        if not tail or not tail.isprintable() or len(tail) > 500:
             return None
         folders = (
             [self.root, *caller.parents] if tail == path and tail[0] != "." else [*caller.parents, self.root]

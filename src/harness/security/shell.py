@@ -23,7 +23,7 @@ def read(text: str, language: str = "shell") -> Reading:
     try:
         return _read(text, language, 0, CLEAN)[0]
     except RecursionError:  # no honest script is this intricate
-        return Reading([Sign("unreadable", "high", text)])
+        return Reading([Sign("unreadable", "high", "too deeply nested or too long")])
 
 
 def _read(text: str, language: str, depth: int, stdin: Taint) -> tuple[Reading, Taint]:
@@ -54,7 +54,8 @@ class _Script:
         root = _PARSER.parse(text.encode(errors="replace")).root_node
         self.output = self.flow(root, stdin)
         if root.has_error:
-            self.reading.signs.append(Sign("unreadable", "low", text))
+            # Not the text itself: `source .env` leads here too.
+            self.reading.signs.append(Sign("unreadable", "low", "does not parse as shell"))
             self.reading.add(programs.read(text)[0], 1)
 
     def report(self, node: Node, kind: str, severity: Severity = "high") -> None:

@@ -8,6 +8,7 @@ from pathlib import Path, PurePosixPath
 
 import msgspec
 
+from harness.gates import exports
 from harness.gates.dependencies import spdx
 from harness.gates.dependencies.manifests import Dependency, python_name
 from harness.gates.trial import Trial
@@ -17,10 +18,13 @@ def licence(trial: Trial, manifest: str, dependency: Dependency) -> str:
     """An SPDX expression, or nothing when unknown."""
     if not re.fullmatch(r"[\w@][\w@./:~-]*", dependency.name) or ".." in dependency.name:
         return ""
-    roots = dict.fromkeys((trial.repo.root, trial.repo.main_root))
+    with exports.locked_home(
+        trial.repo.root
+    ) as home:  # where `setup` has installed the change's dependencies
+        roots = dict.fromkeys((trial.repo.path, *home.glob("tree/*"), Path(trial.repo.main_root)))
     folders = [Path(root, folder) for root in roots for folder in PurePosixPath(manifest).parents]
     declared = {
-        "python": _python(folders, dependency),
+        "python": _python(folders, home / "python", dependency),
         "npm": _npm(folders, dependency),
         "cargo": _cargo(dependency),
         "go": _go(folders, dependency),
@@ -54,8 +58,8 @@ def _choice(names: Iterable[str]) -> str:
     return " OR ".join(dict.fromkeys(filter(None, map(spdx.expression, names))))
 
 
-def _python(folders: list[Path], dependency: Dependency) -> Iterator[str]:
-    environments = [folder / name for folder in folders for name in (".venv", "venv", "env")]
+def _python(folders: list[Path], exported: Path, dependency: Dependency) -> Iterator[str]:
+    environments = [exported, *(folder / name for folder in folders for name in (".venv", "venv", "env"))]
     environments += [Path(path) for name in ("VIRTUAL_ENV", "CONDA_PREFIX") if (path := os.environ.get(name))]
     for environment in environments:
         for site in ("lib/*/site-packages", "Lib/site-packages"):
