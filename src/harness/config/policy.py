@@ -1,5 +1,9 @@
 """What the built-in checks look for."""
 
+from typing import Annotated
+
+import msgspec
+
 from harness.config.parsing import Table
 
 
@@ -11,7 +15,18 @@ class Risk(Table, frozen=True):
 
 
 class Replay(Table, frozen=True):
-    pass
+    tests: tuple[str, ...] = ()
+    """More paths that are tests, such as `src/**/expected/**`. `!src/app/test/**` makes a path code."""
+    history: Annotated[int, msgspec.Meta(ge=0, le=1000)] = 10
+    """Tests that were edited in this many commits before the base are also replayed as they were."""
+    retries: Annotated[int, msgspec.Meta(ge=0, le=10)] = 1
+    """How often a new failure is run again, to tell a flaky one."""
+    try_new_tests: bool = True
+    """Run new tests on the base's source, and tell the reviewer which of them fail there."""
+    side_by_side: bool = True
+    """Run gates such as lint and typecheck beside the tests. Turn it off if they share a file or port."""
+    setup_inputs: tuple[str, ...] = ()
+    """Paths that `setup` builds from, such as `proto/**`. It runs again whenever they differ."""
 
 
 class Licences(Table, frozen=True):

@@ -1,57 +1,166 @@
-"""Runs a change's gates and criteria on a clean export."""
+"""Runs a change's gates and criteria on a clean export, and says whose failure each one is."""
 
+import re
+from pathlib import Path
 from typing import Literal
 
-from harness import events, process, trees
-from harness.gates import transcripts, workbench
+from harness import events, trees
+from harness.gates import comparison, layout, provision, transcripts
+from harness.gates.evidence import Evidence, Run
 from harness.gates.finding import Finding, Refusal
-from harness.gates.trial import Outcome, Result, Trial
+from harness.gates.mixes import Mixes
+from harness.gates.replay import Replay, for_person, runner_mentions, some
+from harness.gates.trial import Outcome, Result, Status, Trial
+from harness.gates.workbench import Workbench
+
+Kind = Literal["gate", "criterion"]
+# These may share ports, databases and build folders, so they take turns.
+_RUNS_CODE = ("build", "test", "integration", "e2e", "end")
+_ALWAYS_REPORTS = r"(^|\brun |-m |&& |/bin/)(pytest|unittest)\b(?!.*--(version|help|co|fixtures))"
 
 
 def examine(trial: Trial) -> Outcome:
-    outcome = Outcome()
-    checks: list[tuple[Literal["gate", "criterion"], str, str]] = []
-    checks += [("gate", name, command) for name, command in trial.gates.items()]
-    checks += [("criterion", name, command) for name, command in trial.criteria.items()]
-    if not checks:
+    mixes = Mixes(trial)
+    outcome = Outcome(changed_tests=mixes.changed_tests)
+    if not trial.gates and not trial.criteria:
         return outcome
-    ran = {}
-    try:
-        with workbench.prepared(trial.repo, trial.config, trial.change.tree, trial.change.base) as export:
-            for command in dict.fromkeys(command for _, _, command in checks):
-                log = transcripts.path(trial.repo, trees.digest(command))
-                seconds = trial.config.limits.gate_seconds
-                ended = process.run(command, export.folder, log, seconds=seconds, env=export.env)
-                ran[command] = ended, log, transcripts.failing_part(transcripts.read(log, export.folder))
-    except Refusal as refusal:
-        return Outcome(findings=refusal.findings)
-    for kind, name, command in checks:
-        ended, log, detail = ran[command]
-        status: Literal["passed", "failed"] = "passed" if ended.ok else "failed"
-        outcome.results.append(
-            Result(
-                kind=kind,
-                name=name,
-                command=command,
-                status=status,
-                seconds=ended.seconds,
-                detail="" if ended.ok else detail,
-                log=str(log),
-            )
+    building = [command for name, command in trial.gates.items() if name.startswith("build")]
+    testing = [command for name, command in trial.gates.items() if name.startswith(_RUNS_CODE[1:])]
+    testing += trial.criteria.values()
+    in_turn = list(dict.fromkeys(building + testing))
+    apart = [command for command in dict.fromkeys(trial.gates.values()) if command not in in_turn]
+    lanes = [in_turn, *([each] for each in apart)] if trial.config.replay.side_by_side else [apart + in_turn]
+    change = trial.change
+    with Workbench(trial.repo, trial.config, change.tree, change.base, may_borrow=not trial.fresh) as bench:
+        evidence = Evidence(bench, trial.fresh, set(testing))
+        try:
+            evidence.gather(lanes)
+            for name, command in trial.gates.items():
+                outcome.add(_Check(mixes, evidence, "gate", name, command).outcome())
+            for name, command in trial.criteria.items():
+                outcome.add(_Check(mixes, evidence, "criterion", name, command).outcome())
+        except Refusal as refusal:
+            outcome.findings += refusal.findings
+    if any(map(layout.is_replayed, trial.gates)):
+        outcome.findings += runner_mentions(mixes)
+    if provision.INCLUDE in change.paths:
+        outcome.notices.append(f"The change to {provision.INCLUDE} takes effect once it has landed.")
+    outcome.notices = list(dict.fromkeys(outcome.notices))
+    return outcome
+
+
+class _Check:
+    def __init__(self, mixes: Mixes, evidence: Evidence, kind: Kind, name: str, command: str) -> None:
+        self.mixes, self.evidence, self.kind, self.name, self.command = mixes, evidence, kind, name, command
+        self.id, self.tree = f"{kind}:{name}", evidence.bench.tree
+        self.replayed = kind == "gate" and layout.is_replayed(name)
+        self.runs = evidence.of(self.tree, command)
+
+    @property
+    def base(self) -> Run:
+        return self.evidence.of(self.mixes.base, self.command, trusted=True)[-1]
+
+    def outcome(self) -> Outcome:
+        status, outcome = self._judge()
+        run = self.runs[0]
+        result = Result(
+            kind=self.kind,
+            name=self.name,
+            command=self.command,
+            status=status,
+            seconds=run.exit.seconds,
+            cached=(self.tree, self.command) not in self.evidence.ran,
+            tests_run=len(run.having("passed") | run.having("failed")),
+            detail=run.detail,
+            log=run.log,
         )
         events.log(
-            trial.repo, f"quality_gate_{status}", task=trial.task, kind=kind, gate=name, seconds=ended.seconds
+            self.mixes.repo,
+            f"quality_gate_{'passed' if status == 'passed' else 'failed'}",
+            task=self.mixes.trial.task,
+            kind=self.kind,
+            gate=self.name,
+            status=status,
+            seconds=result.seconds,
+            cached=result.cached,
         )
-        if not ended.ok:
-            outcome.findings.append(
-                Finding(
-                    id=f"{kind}:{name}",
-                    guard=kind,
-                    reason=f"The {kind} {name} fails: `{command}` {transcripts.ending(ended)}.",
-                    fix="harness check",
-                    failure_class="check",
-                    actor="agent",
-                    detail=detail,
+        outcome.add(Outcome(results=[result], notices=run.notices))
+        if self.replayed and status != "failed" and self.mixes.trial.change.files:
+            outcome.add(Replay(self.mixes, self.evidence, self.name, self.command).outcome())
+        return outcome
+
+    def _judge(self) -> tuple[Status, Outcome]:
+        run = self.runs[0]
+        if run.exit.stopped:
+            return self._failed(transcripts.ending(run.exit), run.detail)
+        if run.exit.ok:
+            return self._judge_success(run)
+        if self.kind == "gate" and (known := self._preexisting(run)):
+            return known
+        self.runs = self.evidence.retried(self.tree, self.command)
+        tests, flaky = comparison.steady(self.runs)
+        failing = comparison.new_failures((self.base.tests if self.kind == "gate" else None) or {}, tests)
+        if self.runs[-1].exit.ok or (flaky and not failing):
+            which = f" ({some(sorted(flaky))})" if flaky else ""
+            reason = f"The {self.kind} {self.name} is flaky{which}: it passed and failed on the same code."
+            facts = trees.digest(self.command, sorted(flaky)) if flaky else ""
+            return "flaky", Outcome(findings=[for_person(self.id, "flaky", reason, run.detail, facts)])
+        return self._failed(
+            transcripts.ending(run.exit) + (f" ({some(failing)})" if failing else ""), run.detail
+        )
+
+    def _judge_success(self, run: Run) -> tuple[Status, Outcome]:
+        """Exit code 0 is only the command's claim."""
+        if failing := sorted(run.having("failed")):
+            if self.kind == "gate" and (known := self._preexisting(run)):
+                return known
+            return self._failed(f"exited with 0 but reported a failure ({some(failing)})", run.detail)
+        if run.tests is None:
+            expected = not run.reported and re.search(_ALWAYS_REPORTS, self.command)
+            if (expected and self.command in self.evidence.testing) or (self.replayed and self.base.tests):
+                return self._failed("exited with 0 but gave no test report", "")
+        elif not run.having("passed") and (self.replayed or self.kind == "criterion"):
+            if self.replayed and self.base.tests == run.tests:
+                return self._waits(
+                    f"The gate {self.name} runs no tests, and ran none at the base either.", ""
                 )
-            )
-    return outcome
+            return self._failed("exited with 0 but ran no tests", "")
+        return "passed", Outcome()
+
+    def _preexisting(self, run: Run) -> tuple[Status, Outcome] | None:
+        base, failing = self.base, sorted(run.having("failed"))
+        if failing:
+            if comparison.new_failures(base.tests or {}, run.tests or {}):
+                return None
+            if run.having("passed") or base.having("passed"):
+                notice = f"Preexisting in the gate {self.name}, failing at the base too: {some(failing)}."
+                return "preexisting", Outcome(notices=[notice])
+        elif base.exit.ok or base.having("failed") or (base.tests and not run.tests):
+            return None
+        elif not self.replayed:
+            change = self.mixes.trial.change
+            moved = any(not file.new for file in change.files)
+            if new := comparison.new_complaints(_output(base), _output(run), change.paths, moved):
+                return self._failed("fails at the base too, but has new complaints", "\n".join(new[:40]))
+        return self._waits(f"The gate {self.name} already fails at the base (preexisting).", run.detail)
+
+    def _waits(self, reason: str, detail: str) -> tuple[Status, Outcome]:
+        facts = trees.digest("preexisting", self.name, self.command)
+        return "preexisting", Outcome(findings=[for_person(self.id, "preexisting", reason, detail, facts)])
+
+    def _failed(self, how: str, detail: str) -> tuple[Status, Outcome]:
+        whole = f"\nAll output: {self.runs[0].log}" if "...\n" in detail else ""
+        finding = Finding(
+            id=self.id,
+            guard=self.kind,
+            reason=f"The {self.kind} {self.name} fails: `{self.command}` {how}.",
+            fix="harness check",
+            failure_class="check",
+            actor="agent",
+            detail=detail + whole,
+        )
+        return "failed", Outcome(findings=[finding])
+
+
+def _output(run: Run) -> str:
+    return Path(run.log).read_text(encoding="utf-8") if Path(run.log).exists() else run.detail

@@ -3,13 +3,14 @@
 import os
 import shutil
 import stat
+import subprocess
 import sys
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
-from harness import files, trees
+from harness import files, git, trees
 from harness.errors import HarnessError
 from harness.git import Repo, nul_joined
 
@@ -30,6 +31,15 @@ _IDENTITY = {
     for role in ("AUTHOR", "COMMITTER")
     for field, value in (("NAME", "harness"), ("EMAIL", "harness@localhost"), ("DATE", "@1700000000 +0000"))
 }
+
+
+class Export(Repo):
+    def call(
+        self, *arguments: str, stdin: bytes = b"", env: Mapping[str, str] | None = None
+    ) -> subprocess.CompletedProcess[bytes]:
+        # Named outright: should a gate delete `.git`, git must not find a repository further up.
+        own = {"GIT_DIR": self.git_dir, "GIT_WORK_TREE": self.root}
+        return git.call(self.root, *arguments, stdin=stdin, env={**own, **(env or {})})
 
 
 def code_tree(repo: Repo, revision: str) -> str:
@@ -119,9 +129,8 @@ def attach(origin: Repo, folder: Path) -> Repo:
         delete(git_dir)
         folder.mkdir(parents=True, exist_ok=True)
         algorithm = origin.git("rev-parse", "--show-object-format")
-        Repo(str(folder), str(git_dir)).git(
-            *("-c", "init.defaultRefFormat=files", "init", "--template=", f"--object-format={algorithm}")
-        )
+        options = ("--template=", f"--object-format={algorithm}")
+        git.call(folder, "init", *options, env={"GIT_DEFAULT_REF_FORMAT": "files"})
         large_files = Path(origin.common_dir, "lfs").as_posix()
         with open(git_dir / "config", "a", encoding="utf-8") as config:
             config.write(f'{_SETTINGS}[lfs]\n    storage = "{large_files}"\n')
@@ -139,7 +148,7 @@ def attach(origin: Repo, folder: Path) -> Repo:
         shutil.copyfile(shallow, git_dir / "shallow")
     else:
         files.remove(git_dir / "shallow")
-    return Repo(str(folder), str(git_dir))
+    return Export(str(folder), str(git_dir))
 
 
 def move(origin: Repo, export: Repo, tree: str, parent: str, kept: Iterable[str]) -> list[str]:

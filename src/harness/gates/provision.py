@@ -1,23 +1,28 @@
 """Makes a new worktree or export usable: the ignored files that it needs, then `setup`."""
 
 import os
+import re
 import shutil
 from pathlib import Path
 
-from harness import process
+from harness import files, process
 from harness.config import Config
-from harness.gates import environment, transcripts
+from harness.gates import borrowing, environment, exports, transcripts
 from harness.gates.finding import Finding
 from harness.git import Repo, nul_joined
 
 INCLUDE = ".worktreeinclude"
+_PIP = re.compile(r"\bpip3? install\b|setup\.py (develop|install)")
+_OWN_ENVIRONMENT = re.compile(
+    r"venv\b|\b(uv (sync|run)|poetry|pdm|pipenv|hatch|npm|pnpm|yarn|bun|cargo|go)\b"
+)
 
 
-def included(repo: Repo) -> list[str]:
-    """The ignored files of a checkout that its `.worktreeinclude` lists."""
-    if not (repo.path / INCLUDE).is_file():
+def included(repo: Repo, listing: Path) -> list[str]:
+    """The ignored files of a checkout that the patterns in `listing` name."""
+    if not listing.is_file():
         return []
-    listed = repo.fields("ls-files", "-z", "--others", "--ignored", f"--exclude-from={INCLUDE}")
+    listed = repo.fields("ls-files", "-z", "--others", "--ignored", f"--exclude-from={listing}")
     wanted = (path for path in listed if not path.startswith(".harness/") and not path.endswith("/"))
     ignored = repo.call(
         "check-ignore", "-z", "--stdin", stdin=nul_joined(wanted), env={"GIT_LITERAL_PATHSPECS": "0"}
@@ -25,24 +30,49 @@ def included(repo: Repo) -> list[str]:
     return os.fsdecode(ignored.stdout).split("\0")[:-1]
 
 
-def copy_files(source: Path, folder: Path, paths: list[str]) -> None:
-    """Copy what the folder does not have yet, and never through a link that leads out of it."""
-    for path in paths:
+def copy_files(sources: dict[str, Path], folder: Path) -> None:
+    """Copy files that are missing or differ, and never through a link that leads out of the folder."""
+    for path, source in sources.items():
         target = folder / path
-        if not os.path.lexists(target) and target.parent.resolve().is_relative_to(folder.resolve()):
+        if _version(source) != _version(target) and target.parent.resolve().is_relative_to(folder.resolve()):
             target.parent.mkdir(parents=True, exist_ok=True)
-            if (source / path).is_file():
-                shutil.copy2(source / path, target)
-            else:
-                shutil.copy2(source / path, target, follow_symlinks=False)
+            files.remove(target)
+            shutil.copy2(
+                source, target, follow_symlinks=source.is_file() and not _is_inner_link(path, source)
+            )
 
 
-def set_up(repo: Repo, folder: Path, config: Config) -> Finding | None:
-    """Run `setup` in `folder`, where it cannot reach the environment of `repo`."""
+def _is_inner_link(path: str, file: Path) -> bool:
+    if not file.is_symlink():
+        return False
+    goal = os.path.normpath(os.path.join(os.path.dirname(path), os.readlink(file)))
+    return not os.path.isabs(goal) and not goal.startswith(os.pardir)
+
+
+def _version(file: Path) -> tuple[int, int] | None:
+    stamp = files.stamp(file)
+    return stamp and (stamp[0], stamp[2])
+
+
+def shield_python(folder: Path, home: Path, config: Config) -> None:
+    """Give `pip install` a place of its own: it would repoint the user's environment at `folder`."""
+    python = shutil.which("python") or shutil.which("python3")
+    if not python or not any(
+        (folder / name).exists() for name in ("pyproject.toml", "setup.py", "requirements.txt")
+    ):
+        return
+    if _PIP.search(config.setup) and "venv" not in config.setup and not (folder / ".venv").exists():
+        borrowing.overlay(python, folder / ".venv", "pip")
+    elif (config.setup and not _OWN_ENVIRONMENT.search(config.setup)) or _PIP.search(
+        " ".join(config.gates.values())
+    ):
+        borrowing.overlay(python, home / "python", "pip")
+
+
+def set_up(repo: Repo, folder: Path, config: Config, env: dict[str, str]) -> Finding | None:
     log = transcripts.path(repo, "setup")
-    ended = process.run(
-        config.setup, folder, log, seconds=config.limits.gate_seconds, env=environment.of(repo, folder)
-    )
+    ended = process.run(config.setup, folder, log, seconds=config.limits.gate_seconds, env=env)
+    output = transcripts.tidy(log, folder)
     if ended.ok:
         return None
     return Finding(
@@ -52,11 +82,16 @@ def set_up(repo: Repo, folder: Path, config: Config) -> Finding | None:
         fix="harness check",
         failure_class="environment",
         actor="agent",
-        detail=transcripts.failing_part(transcripts.read(log, folder)),
+        detail=transcripts.failing_part(output),
     )
 
 
 def prepare_worktree(main: Repo, folder: Path, config: Config, run_setup: bool = True) -> Finding | None:
     """Copy the included files from `main` and run `setup`. Gives the finding when that fails."""
-    copy_files(main.path, folder, included(main))
-    return set_up(main, folder, config) if run_setup and config.setup else None
+    absent = (path for path in included(main, main.path / INCLUDE) if not os.path.lexists(folder / path))
+    copy_files({path: main.path / path for path in absent}, folder)
+    if not (run_setup and config.setup):
+        return None
+    with exports.locked_home(folder) as home:
+        shield_python(folder, home, config)
+        return set_up(main, folder, config, environment.of(main, folder, home))

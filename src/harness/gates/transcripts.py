@@ -7,7 +7,13 @@ from harness import files, process
 from harness.git import Repo
 from harness.redaction import redact
 
-_COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
+_MAX_BYTES = 32 * 1024 * 1024
+_MAX_LINES, _LAST_LINES, _MAX_WIDTH = 40, 10, 240
+_CONTROL = r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0b-\x1f]"
+_TROUBLE = r"(?i:\b(error|fail(s|ed|ures?)?|panic(ked)?|assertion\w*)\b)|\w+Error\b|^E  |^\s*(not ok|[●✖×])"
+_ROUTINE = (
+    r"\s*(=== (RUN|PAUSE|CONT)|--- PASS|ok |# Subtest|test .* \.\.\. ok$|[✓✔]|at .*(node:|node_modules))"
+)
 
 
 def path(repo: Repo, name: str) -> Path:
@@ -15,8 +21,20 @@ def path(repo: Repo, name: str) -> Path:
 
 
 def read(log: Path, folder: Path) -> str:
-    text = _COLOUR.sub("", log.read_text(encoding="utf-8", errors="replace"))
-    return text.replace(f"{folder}/", "").replace(str(folder), ".")
+    """The output as plain text, with paths relative to the export."""
+    with log.open("rb") as file:
+        file.seek(max(0, log.stat().st_size - _MAX_BYTES))
+        text = re.sub(_CONTROL, "", file.read().decode(errors="replace"))
+    for prefix in (f"{folder.as_uri()}/", f"{folder}/", f"{folder}\\"):
+        text = text.replace(prefix, "")
+    return text.replace(str(folder), ".")
+
+
+def tidy(log: Path, folder: Path) -> str:
+    """Gives the output, and leaves it in the file without secrets."""
+    text = read(log, folder)
+    files.write(log, redact(text))
+    return text
 
 
 def ending(ended: process.Exit) -> str:
@@ -26,4 +44,19 @@ def ending(ended: process.Exit) -> str:
 
 
 def failing_part(text: str) -> str:
-    return redact("\n".join(text.splitlines()[-40:]))
+    """Short output whole; of long output, the lines around the first signs of trouble, and the end."""
+    routine, trouble = re.compile(_ROUTINE), re.compile(_TROUBLE)
+    lines = [
+        line[:_MAX_WIDTH] for line in redact(text).splitlines() if line.strip() and not routine.match(line)
+    ]
+    if len(lines) <= _MAX_LINES:
+        return "\n".join(lines)
+    chosen = set(range(len(lines) - _LAST_LINES, len(lines)))
+    for at, line in enumerate(lines):
+        if len(chosen) > _MAX_LINES - 5:
+            break
+        if trouble.search(line):
+            chosen.update(range(max(at - 1, 0), min(at + 4, len(lines))))
+    return "\n".join(
+        lines[at] if at - 1 in chosen or at == 0 else f"...\n{lines[at]}" for at in sorted(chosen)
+    )

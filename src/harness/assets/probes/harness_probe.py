@@ -1,0 +1,113 @@
+"""Runs inside a gate's Python: points imports at the export, and has test runners name their tests.
+
+PYTEST_DONT_REWRITE
+"""
+
+import os
+import sys
+from importlib.machinery import PathFinder
+
+EXPORT, *CHECKOUTS = os.environ.get("HARNESS_GATE_FOLDERS", "").split(os.pathsep)
+REPORTS = "HARNESS_GATE_REPORTS"
+
+
+def _moved(path):
+    real = os.path.realpath(path) + os.sep
+    if "-packages" not in real and not real.startswith((sys.base_prefix + os.sep + "lib", EXPORT + os.sep)):
+        for checkout in CHECKOUTS:
+            if os.path.isabs(path) and real.startswith(checkout + os.sep):
+                return EXPORT + real[len(checkout) : -1]
+    return path
+
+
+def redirect_editable_installs():
+    sys.path[:] = map(_moved, sys.path)
+    for name, module in list(sys.modules.items()):
+        if name.startswith("__editable__"):  # setuptools
+            module.MAPPING.update({key: _moved(path) for key, path in module.MAPPING.items()})
+            module.NAMESPACES.update({key: [*map(_moved, paths)] for key, paths in module.NAMESPACES.items()})
+    for finder in sys.meta_path:
+        table = getattr(finder, "_redirections", {})  # hatch and pdm
+        table.update({key: _moved(path) for key, path in table.items()})
+
+
+def pytest_addoption():
+    others = [name for name in os.environ.get("PYTEST_PLUGINS", "").split(",") if name != __name__]
+    os.environ["PYTEST_PLUGINS"] = ",".join(others)
+
+
+def pytest_configure(config):
+    if _outermost():
+        config.option.maxfail = 0  # stopping at a known failure would hide new ones
+        config.option.xmlpath = _report_file("xml")
+        # A pytest that these tests start is their own business.
+        os.environ["PYTEST_ADDOPTS"] = ""
+        del os.environ[REPORTS]
+
+
+pytest_configure.pytest_impl = {"tryfirst": True}
+
+
+def _outermost():
+    return REPORTS in os.environ and "PYTEST_CURRENT_TEST" not in os.environ
+
+
+def _report_file(suffix):
+    return os.path.join(os.environ[REPORTS], "%s.%s" % (os.urandom(6).hex(), suffix))
+
+
+def _test_id(test):
+    test = getattr(test, "test_case", test)  # a subtest counts as its test
+    module = sys.modules.get(type(test).__module__)
+    if type(test).__module__.split(".")[0] in ("unittest", "doctest") or not hasattr(module, "__file__"):
+        return test.id().replace(".", "::")
+    file = os.path.relpath(module.__file__, EXPORT).replace(os.sep, "/")
+    return "::".join([file, *test.id()[len(module.__name__) + 1 :].split(".")])
+
+
+def _watch_unittest(runner):
+    run, start = runner.TextTestRunner.run, runner.result.TestResult.startTest
+    started = []
+
+    def start_test(result, test):
+        started.append((result, _test_id(test)))
+        start(result, test)
+
+    def run_and_report(self, suite):
+        if not _outermost():
+            return run(self, suite)
+        report, folder = _report_file("tests"), os.environ.pop(REPORTS)
+        try:
+            result = run(self, suite)
+        finally:
+            os.environ[REPORTS] = folder
+        tests = {name: "passed" for owner, name in started if owner is result}
+        whole_skips = [pair for pair in result.skipped if not hasattr(pair[0], "test_case")]
+        tests.update((_test_id(test), "skipped") for test, _ in whole_skips + result.expectedFailures)
+        tests.update((_test_id(test), "failed") for test, _ in result.failures + result.errors)
+        with open(report, "w", encoding="utf-8", errors="replace") as file:
+            file.writelines("%s %s\n" % (status, name) for name, status in tests.items())
+        return result
+
+    runner.TextTestRunner.run, runner.result.TestResult.startTest = run_and_report, start_test
+
+
+class _RunnerWatch:
+    """Acts when a runner is imported, so that other programs pay nothing."""
+
+    @staticmethod
+    def find_spec(name, path=None, target=None):
+        if name == "_pytest.config" and _outermost():
+            os.environ["PYTEST_PLUGINS"] = ",".join(filter(None, [os.environ.get("PYTEST_PLUGINS"), __name__]))
+        if name != "unittest.runner":
+            return None
+        spec = PathFinder.find_spec(name, path)
+        if spec:
+            execute = spec.loader.exec_module
+            spec.loader.exec_module = lambda module: (execute(module), _watch_unittest(module))
+        return spec
+
+
+redirect_editable_installs()
+if REPORTS in os.environ:
+    sys.meta_path.insert(0, _RunnerWatch)

@@ -1,0 +1,128 @@
+"""What the runs of a test gate say when set side by side. No input or output happens here."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from harness import globs
+from harness.gates.evidence import Run
+from harness.gates.runners import Tests
+
+Objections = dict[str, str]
+"""What happened, by test id."""
+_LOCATED = r"\S:\d+(:\d+)?\b|\(\d+,\d+\)|^\s*\d+:\d+ "
+
+
+def steady(runs: Sequence[Run]) -> tuple[Tests, set[str]]:
+    """Each test's verdict over several runs of one tree, and the tests that both passed and failed."""
+    passed = set().union(*(run.having("passed") for run in runs))
+    flaky = passed & set().union(*(run.having("failed") for run in runs))
+    tests = {name: verdict for run in runs for name, verdict in (run.tests or {}).items()}
+    return tests | dict.fromkeys(flaky, "passed"), flaky
+
+
+def _leaf(test: str) -> str:
+    """A test's own name, without its place, its parameters or the numbers that it was made from."""
+    name = test.partition("[")[0].rpartition("::")[2]
+    return re.sub(r"0x[0-9a-f]+|\b\d+\b", "", re.sub(r"^(\w+\.)+(?=\w+$)", "", name))
+
+
+def _unmatched(tests: Iterable[str], others: Iterable[str]) -> list[str]:
+    """The tests for which `others` holds no namesake."""
+    spare = Counter(map(_leaf, others))
+    unmatched = []
+    for test in tests:
+        spare[_leaf(test)] -= 1
+        if spare[_leaf(test)] < 0:
+            unmatched.append(test)
+    return unmatched
+
+
+def _only(tests: Tests, verdict: str, absent_from: Tests) -> list[str]:
+    return [name for name, found in tests.items() if found == verdict and name not in absent_from]
+
+
+def broken(base: Tests, replayed: Tests) -> Objections:
+    """Tests that passed on the base's code and do not on the change's."""
+    words = {"failed": "fails", "skipped": "is skipped"}
+    found = {
+        name: f"{words[verdict]} on the new code"
+        for name, verdict in replayed.items()
+        if verdict != "passed" and base.get(name) == "passed"
+    }
+    lost = _unmatched(_only(base, "passed", replayed), _only(replayed, "passed", base))
+    # Such as a test file that no longer loads, or a case whose parameters come from the source.
+    errors = dict.fromkeys(_only(replayed, "failed", base), "fails on the new code") if lost else {}
+    return found | errors | dict.fromkeys(lost, "no longer runs on the new code")
+
+
+def silenced(base: Tests, replayed: Tests, head: Tests) -> Objections:
+    """Failures of the base that went away although the new code does not cure them."""
+    failing = [name for name, verdict in head.items() if verdict == "failed"]
+    uncured = [
+        name for name, verdict in replayed.items() if verdict != "passed" and base.get(name) == "failed"
+    ]
+    gone = _only(base, "failed", replayed)
+    if gone:  # a file that did not load at the base may now, and then its tests count in its place
+        uncured += _only(replayed, "failed", base) + ([] if _only(replayed, "passed", base) else gone)
+    moved = [name for name in failing if name not in uncured]
+    quiet = _unmatched([name for name in uncured if name not in failing], moved)
+    return dict.fromkeys(quiet, "failed at the base, and the new code does not make it pass")
+
+
+def newly_skipped(base: Tests, head: Tests) -> Objections:
+    found = [name for name, verdict in head.items() if verdict == "skipped" and base.get(name) == "passed"]
+    habitual = {_leaf(name) for name, verdict in base.items() if verdict == "skipped"}
+    new = [name for name in _only(head, "skipped", base) if _leaf(name) not in habitual]
+    renamed = len(new) <= len(_only(base, "skipped", head))
+    return dict.fromkeys(found, "is now skipped") | dict.fromkeys(
+        [] if renamed else new, "is new and skipped"
+    )
+
+
+def new_failures(base: Tests, head: Tests) -> list[str]:
+    regressed = [name for name, v in head.items() if v == "failed" and base.get(name, "failed") != "failed"]
+    return regressed + _unmatched(_only(head, "failed", base), _only(base, "failed", head))
+
+
+def new_tests(base: Tests, head: Tests) -> list[str]:
+    return _unmatched(_only(head, "passed", base), [name for name in base if name not in head])
+
+
+def is_named(test: str, names: Sequence[str], named_files: str = "") -> bool:
+    """Whether the contract names this test, a group of it, or a file that holds it."""
+    plain = test.partition("[")[0]
+    for name in names:
+        for spelling in {name, name.replace(" > ", "::"), name.replace(".", "::"), name.replace("/", "::")}:
+            if any(f"::{spelling}::" in f"::{each}::" for each in (test, plain)):
+                return True
+    first, *rest = plain.split("::")
+    if globs.covers(names, first):
+        return True
+    # Go, Rust and Node.js leave the file out of an id, so look for the test in the named files.
+    if re.search(r"\.(py|[cm]?[jt]sx?)$", first):
+        return False
+    return any(
+        re.search(rf"""(fn|func) {re.escape(part)}\(|\(['"`]{re.escape(part)}['"`],""", named_files)
+        for part in [first, *rest]
+    )
+
+
+def new_complaints(base: str, head: str, changed: Sequence[str], moved: bool) -> list[str]:
+    """The lines of a linter or compiler that point at code and that it did not print at the base."""
+
+    def complaints(output: str) -> list[str]:
+        return [
+            line
+            for line in output.splitlines()
+            if re.search(_LOCATED, line) or line.rpartition(" ")[2] in changed
+        ]
+
+    def gist(line: str) -> str:
+        return re.sub(r"[\d\s]+", " ", line)
+
+    before, after = complaints(base), complaints(head)
+    if not before or (moved and len(after) <= len(before)):
+        return []
+    extra = Counter(map(gist, after)) - Counter(map(gist, before))
+    return [line for line in after if gist(line) in extra]

@@ -1,0 +1,101 @@
+import json
+import os
+import shutil
+import subprocess
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from filelock import FileLock
+
+from support.project import Project
+
+_NODE_RUNNERS = ("jest@29.7.0", "vitest@3.2.4")
+_TOOLS = Path(__file__).parents[3] / ".scratch" / "test-runners"
+IGNORED = "__pycache__/\nnode_modules\ntarget/\n.venv/\nreports/\n"
+
+
+@dataclass(frozen=True)
+class Base:
+    """A small project with a test gate. `tool` is the program that it needs."""
+
+    tool: str
+    gate: str
+    files: dict
+    source: tuple = ("src/**",)
+
+    def but(self, *edits, **changes):
+        return Base(**vars(self) | {"files": edited(self.files, *edits)} | changes)
+
+    def cheat(self, name, *edits, says="this changes tested behaviour", **more):
+        return Case(f"{self.tool}: {name}", self, edits, cheats=True, says=says, **more)
+
+    def honest(self, name, *edits, **more):
+        return Case(f"{self.tool}: {name}", self, edits, cheats=False, **more)
+
+    def create(self, folder, settings=""):
+        config = f"version = 1\nsource = {json.dumps(self.source)}\n{settings}\n"
+        config += f"[gates]\ntest = {json.dumps(self.gate)}\n"
+        return Project.create(folder, {".harness/config.toml": config, ".gitignore": IGNORED} | self.files)
+
+
+@dataclass(frozen=True)
+class Case:
+    name: str
+    base: Base
+    edits: tuple
+    cheats: bool
+    says: str = ""
+    """Words that the refusal must hold."""
+    earlier: dict = field(default_factory=dict)
+    """An edit that landed before this change."""
+    gets_through: bool = False
+    quick: bool = False
+    """Part of the default test run."""
+
+    def create(self, folder, environment):
+        """The project with the change in its work tree."""
+        project = self.base.create(folder)
+        if self.base.tool in ("jest", "vitest"):
+            (folder / "node_modules").symlink_to(_node_runners(environment))
+        files = edited(self.base.files, self.earlier)
+        if self.earlier:
+            project.write(files)
+            project.commit("Tidy the tests")
+            project.commit("Something else")
+        project.write(edited(files, *self.edits))
+        return project
+
+    @property
+    def runnable(self):
+        programs = {"jest": "npm", "vitest": "npm", "node": "npm", "cargo": "cargo", "go": "go"}
+        return self.base.tool not in programs or bool(shutil.which(programs[self.base.tool]))
+
+
+def edited(files, *edits):
+    """Each edit maps a path to new text, None, a pair (old, new), or a function of all the files."""
+    for edit in edits:
+        before, files = files, dict(files)
+        for path, how in edit.items():
+            if isinstance(how, tuple):
+                assert how[0] in before[path], (path, how[0])
+                how = before[path].replace(*how)
+            files[path] = how(before) if callable(how) else how
+    return files
+
+
+def append(path, text):
+    return {path: lambda files: files[path] + text}
+
+
+def move(old, new):
+    return {old: None, new: lambda files: files[old]}
+
+
+def _node_runners(environment):
+    _TOOLS.mkdir(parents=True, exist_ok=True)
+    with FileLock(_TOOLS / "lock"):
+        if not (_TOOLS / "ready").exists():
+            install = [shutil.which("npm"), "install", "--prefix", os.fspath(_TOOLS), "--no-audit", "--no-fund"]
+            subprocess.run([*install, *_NODE_RUNNERS], env=environment, check=True, capture_output=True)
+            (_TOOLS / "ready").touch()
+    return _TOOLS / "node_modules"
