@@ -5,6 +5,7 @@ import shutil
 from collections import Counter
 from collections.abc import Iterable
 
+from harness import hosts
 from harness.config import Config
 from harness.locate import CONFIG
 from harness.setup.adopt import Adoption
@@ -46,8 +47,7 @@ def after_init(adoption: Adoption, ignored: list[str], importable: list[str]) ->
 
 
 def trust(names: Iterable[str]) -> list[str]:
-    codex = "Codex skips hooks until you trust both the project (its first prompt) and each hook (/hooks)."
-    return [codex] * ("codex" in names)
+    return [f"{host.TITLE}: {host.WIRING.trust}" for host in map(hosts.load, names) if host.WIRING.trust]
 
 
 def missing_programs(config: Config) -> list[str]:

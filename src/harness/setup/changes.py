@@ -136,7 +136,7 @@ def _planned(site: Site, path: Path, piece: Piece, force: bool, undo: _Ledger | 
         if piece.edited(text) and not force and (bare != text or not undo):
             return FileChange(path, before, before, "kept", "it holds your edits; --force overrides them")
         if not undo:
-            return FileChange(path, before, piece.added(text), first=bare == text)
+            return FileChange(path, before, piece.added(text) or None, first=bare == text)
         if bare == text:
             return FileChange(path, before, before)
         return FileChange(path, before, _restored(piece, text, undo.originals.get(os.fsencode(path))))

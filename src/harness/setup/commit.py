@@ -82,10 +82,10 @@ def _edited(repo: Repo, revision: str, edits: Edits) -> dict[str, str]:
     return changed
 
 
-def _stored(repo: Repo, tree: str, texts: dict[str, str]) -> dict[str, trees.Entry]:
+def _stored(repo: Repo, tree: str, texts: dict[str, str]) -> dict[str, trees.Entry | None]:
     modes = {name: entry.mode for name, entry in trees.entries(repo, tree, *texts).items()} if texts else {}
     return {
-        name: trees.Entry(modes.get(name, "100644"), trees.store(repo, encoded(text)).id)
+        name: trees.Entry(modes.get(name, "100644"), trees.store(repo, encoded(text)).id) if text else None
         for name, text in texts.items()
         if modes.get(name) != trees.SYMLINK
     }

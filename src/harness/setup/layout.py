@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterable
+from collections.abc import Sequence
 from pathlib import Path
 
 from harness import assets, hosts
@@ -15,6 +15,7 @@ from harness.setup.pieces import Block, Entries, Piece, WholeFile, has_entries, 
 DEFAULT_HOSTS = ("claude", "codex")
 INSTRUCTIONS = "AGENTS.md"
 WORKFLOW = ".github/workflows/harness.yml"
+_OWNED_SUFFIXES = (".md", ".toml", ".yaml")
 
 
 def project_site(repo: Repo) -> Site:
@@ -43,34 +44,27 @@ def likely_hosts(site: Site) -> list[str]:
     """The default two, and those that have left their files here."""
 
     def has_signs(wiring: Wiring) -> bool:
-        names = (wiring.project_file.partition("/")[0], *getattr(wiring, "signs", ()))
+        names = (wiring.project_file.partition("/")[0], *wiring.signs)
         return user_folder(wiring).is_dir() if site.user else any((site.root / n).exists() for n in names)
 
     return [host for host in hosts.NAMES if host in DEFAULT_HOSTS or has_signs(hosts.load(host).WIRING)]
 
 
-def wanted(site: Site, names: Iterable[str]) -> dict[Path, Piece]:
+def wanted(site: Site, names: Sequence[str]) -> dict[Path, Piece]:
+    """What this version installs for these hosts, and what it retires of an earlier one's."""
     pieces: dict[Path, Piece] = {}
     if not site.user:
         pieces[site.root / INSTRUCTIONS] = Block(assets.text("setup/instructions.md"))
     for host in names:
-        pieces |= _import_of_instructions(site, host)
+        pieces |= _import_of_instructions(site, hosts.load(host).WIRING)
         pieces[hook_file(site, host)] = _hook(site, host)
         for name, text in _skills_and_roles(host).items():
             pieces[_placed(site, host, name)] = whole_file(name, text)
-    return _once_for_each_file(pieces)
-
-
-def everything(site: Site, names: Iterable[str] = hosts.NAMES) -> dict[Path, Piece]:
-    """Wherever this version or another may have written for these hosts."""
-    pieces = wanted(site, names)
     for host in names:
         wiring = hosts.load(host).WIRING
-        if not site.user and (imports := _imports(host)):
-            pieces.setdefault(site.root / imports[0], Block(imports[1]))
         for folder in filter(None, (wiring.skills, wiring.agents)):
             for path in sorted(_placed(site, host, folder).rglob("*.*")):
-                if path not in pieces and is_stamped(peek(path)):
+                if path not in pieces and path.suffix in _OWNED_SUFFIXES and is_stamped(peek(path)):
                     pieces[path] = whole_file(path.name, "")
     return _once_for_each_file(pieces)
 
@@ -83,17 +77,13 @@ def _skills_and_roles(host: str) -> dict[str, str]:
     return {}
 
 
-def _imports(host: str) -> tuple[str, str] | None:
-    return ("CLAUDE.md", "@AGENTS.md") if host == "claude" else None
-
-
-def _import_of_instructions(site: Site, host: str) -> dict[Path, Piece]:
-    if site.user or not (imports := _imports(host)):
+def _import_of_instructions(site: Site, wiring: Wiring) -> dict[Path, Piece]:
+    if site.user or not wiring.instructions:
         return {}
-    path = site.root / imports[0]
-    text = peek(path)
+    name, line = wiring.instructions
+    text = peek(site.root / name)
     by_hand = "harness:begin" not in text and {f"@{INSTRUCTIONS}", f"@./{INSTRUCTIONS}"} & set(text.split())
-    return {} if by_hand else {path: Block(imports[1])}
+    return {} if by_hand else {site.root / name: Block(line)}
 
 
 def _hook(site: Site, host: str) -> Piece:
@@ -105,7 +95,9 @@ def _hook(site: Site, host: str) -> Piece:
             wiring.project_file, assets.text(wiring.bridge).replace('const LEVEL = "project";', level)
         )
     command = hook_command(f"{host} user" if site.user else host)
-    return Entries(json.loads(json.dumps(wiring.settings).replace(hook_command(host), command)))
+    settings = json.loads(json.dumps(wiring.settings).replace(hook_command(host), command))
+    # A formatter that keeps package.json in tabs would fail the format gate on a file in spaces.
+    return Entries(settings, "\t" if '\n\t"' in peek(site.root / "package.json") else "  ")
 
 
 def _placed(site: Site, host: str, name: str) -> Path:

@@ -6,7 +6,7 @@ A block or a file carries the checksum of what was written, so any clone can tel
 import json
 import re
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import msgspec
@@ -64,7 +64,7 @@ class Block(msgspec.Struct, frozen=True):
 
 
 class WholeFile(msgspec.Struct, frozen=True):
-    """A file that is the harness's own: a bridge, a skill, a workflow."""
+    """A file that is the harness's own: a bridge, a skill, a workflow. With no body, one that it has retired."""
 
     body: str
     suffix: str
@@ -74,6 +74,8 @@ class WholeFile(msgspec.Struct, frozen=True):
         return found[1] != _checksum(_STAMP.sub("", text)) if found else bool(text)
 
     def added(self, text: str) -> str:
+        if not self.body:
+            return self.removed(text)
         if is_stamped(text) and _checksum(_STAMP.sub("", text)) == _checksum(self.body):
             return text
         stamp = _COMMENT_FORMS.get(self.suffix, "# {}").format(f"harness:owned {_checksum(self.body)}")
@@ -87,12 +89,14 @@ class Entries(msgspec.Struct, frozen=True):
     """Hook entries in a host's JSON settings. They are known by the program that they run."""
 
     settings: dict[str, Any]
+    indent: str = "  "  # for a new file
 
     def edited(self, text: str) -> bool:
         return False  # what a user adds to an entry is kept in place
 
     def added(self, text: str) -> str:
-        text = text if text.strip("\ufeff \t\r\n") else text + "{}\n"
+        if not text.strip("\ufeff \t\r\n"):
+            return f"{text}{json.dumps(self.settings, indent=self.indent)}\n"
         text = _merged(text, (), _settings_in(text), self.settings)
         while stale := next(self._stale(_settings_in(text)), None):
             text = _pruned(text, stale, {})
@@ -102,16 +106,14 @@ class Entries(msgspec.Struct, frozen=True):
         if "harness-hook" not in text:
             return text
         before = _settings_in(original) if original.strip("\ufeff \t\r\n") else {}
-        stripped = text
-        while route := next(_our_entries(_settings_in(stripped)), None):
-            stripped = _pruned(stripped, route, before)
+        stripped = without_hooks(text, _runs_us, before)
         only_ours = _covers(self.settings, _settings_in(stripped)) and jsontext.is_plain(stripped)
         return "" if only_ours and not original and stripped != text else stripped
 
     def _stale(self, present: dict[str, Any]) -> Iterator[Route]:
         """Entries of ours that this version does not write, and second copies of those that it does."""
         seen = []
-        for route in _our_entries(present):
+        for route in _entries(present, _runs_us):
             options = _at(self.settings, route[:2]) or []
             entry = _at(present, route[:3])
             wanted = next((option for option in options if _covers(entry, option)), None)
@@ -129,6 +131,13 @@ def is_stamped(text: str) -> bool:
 
 def has_entries(text: str) -> bool:
     return bool(_OUR_COMMAND.search(text.replace('"', " ")))
+
+
+def without_hooks(text: str, matches: Callable[[str], bool], before: dict[str, Any] | None = None) -> str:
+    """A host's settings less the hooks whose command `matches`."""
+    while route := next(_entries(_settings_in(text), matches), None):
+        text = _pruned(text, route, before or {})
+    return text
 
 
 def _checksum(text: str) -> str:
@@ -173,7 +182,7 @@ def _merged(text: str, route: Route, present: Any, wanted: Any) -> str:
         old = [
             n
             for n, have in enumerate(present)
-            if _is_ours(have) and not any(_covers(have, w) for w in wanted)
+            if _runs_only(have, _runs_us) and not any(_covers(have, w) for w in wanted)
         ]
         for entry in (each for each in wanted if not _covers(present, [each])):
             text = (
@@ -195,23 +204,27 @@ def _covers(present: Any, wanted: Any) -> bool:
     return bool(present == wanted)
 
 
-def _is_ours(entry: Any) -> bool:
-    if not isinstance(entry, dict):
-        return False
-    if isinstance(handlers := entry.get("hooks"), list):
-        return bool(handlers) and all(map(_is_ours, handlers))
-    return bool(_OUR_COMMAND.search(str(entry.get("command", ""))))
+def _runs_us(command: str) -> bool:
+    return bool(_OUR_COMMAND.search(command))
 
 
-def _our_entries(settings: dict[str, Any]) -> Iterator[Route]:
+def _runs_only(entry: Any, matches: Callable[[str], bool]) -> bool:
+    if isinstance(handlers := _at(entry, ("hooks",)), list):
+        return bool(handlers) and all(_runs_only(handler, matches) for handler in handlers)
+    return isinstance(command := _at(entry, ("command",)), str) and matches(command)
+
+
+def _entries(settings: dict[str, Any], matches: Callable[[str], bool]) -> Iterator[Route]:
+    """Each group that runs only such commands, and each such handler in a group that it shares."""
     events = settings.get("hooks")
     for event, entries in events.items() if isinstance(events, dict) else ():
         for number, entry in enumerate(entries if isinstance(entries, list) else ()):
-            if _is_ours(entry):
-                yield "hooks", event, number
+            route = ("hooks", event, number)
+            if _runs_only(entry, matches):
+                yield route
             elif isinstance(handlers := _at(entry, ("hooks",)), list):
                 yield from (
-                    ("hooks", event, number, "hooks", n) for n, h in enumerate(handlers) if _is_ours(h)
+                    (*route, "hooks", n) for n, each in enumerate(handlers) if _runs_only(each, matches)
                 )
 
 

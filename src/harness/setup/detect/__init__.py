@@ -11,17 +11,7 @@ from harness.setup.detect.survey import Recipe, Survey, joined
 
 GATES = ("format", "lint", "typecheck", "test", "build", "integration", "e2e")
 _USUAL_BRANCHES = ("main", "master", "trunk", "develop")
-_MAX_PROJECTS = 8
 _MAX_ALIKE = 3
-# The manifests that mark a project, the files that make a nested one independent, and its recipe.
-_ECOSYSTEMS = (
-    (python.MANIFESTS, ("uv.lock", "poetry.lock"), python.recipe),
-    (("package.json",), tuple(javascript.LOCKS), javascript.recipe),
-    (("go.mod",), ("go.mod",), toolchains.go),
-    (("Cargo.toml",), ("Cargo.lock",), toolchains.rust),
-    (("pom.xml",), (), toolchains.maven),
-    (toolchains.GRADLE_FILES, ("gradlew",), toolchains.gradle),
-)
 
 
 class Detected(msgspec.Struct, frozen=True):
@@ -50,10 +40,18 @@ def default_branch(repo: Repo) -> str:
 
 
 def detect(found: Survey) -> Detected:
+    ecosystems = (
+        (python.projects(found), python.recipe),
+        (found.projects(("package.json",), tuple(javascript.LOCKS)), javascript.recipe),
+        (found.projects(("go.mod",), ("go.mod",)), toolchains.go),
+        (found.projects(("Cargo.toml",), ("Cargo.lock",)), toolchains.rust),
+        (found.projects(("pom.xml",), ()), toolchains.maven),
+        (found.projects(toolchains.GRADLE_FILES, ("gradlew",)), toolchains.gradle),
+    )
     recipes = [
         (folder, recipe)
-        for manifests, locks, read in _ECOSYSTEMS
-        for folder in found.projects(manifests, locks)[:_MAX_PROJECTS]
+        for folders, read in ecosystems
+        for folder in folders
         if (recipe := read(found.within(folder)))
     ]
     if not any(recipe.gates.get("test") for _, recipe in recipes):
@@ -70,7 +68,7 @@ def _combined(recipes: list[tuple[str, Recipe]], found: Survey) -> Detected:
     }
     return Detected(
         tools=list(dict.fromkeys(recipe.tool for _, recipe in recipes)),
-        source=_shortened(source or found.source(make.SUFFIXES)),
+        source=_shortened(source or make.source(found)),
         setup=joined(*(_in(folder, each.setup) for folder, each in recipes if any(each.gates.values()))),
         gates={name: command for name, command in gates.items() if command},
     )
@@ -87,9 +85,9 @@ def _shortened(patterns: list[str]) -> list[str]:
     alike: dict[str, list[str]] = defaultdict(list)
     for pattern in dict.fromkeys(patterns):
         parts = pattern.split("/")
-        if parts[-1] != "**":
+        if "*" not in parts[-1]:
             parts[-1] = f"*.{parts[-1].rpartition('.')[2]}"
-        if len(parts) > 2 + (parts[-1] == "**"):
+        if len(parts) > 2 + (parts[-1] == "**") and "**" not in parts[:-1]:
             parts[-3 if parts[-1] == "**" else -2] = "*"
         alike["/".join(parts)].append(pattern)
     return [each for wide, group in alike.items() for each in ([wide] if len(group) >= _MAX_ALIKE else group)]

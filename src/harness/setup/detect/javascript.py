@@ -20,7 +20,7 @@ _SUFFIXES = (".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts", ".vue
 # Script names for each gate, best first, with `-` and `_` read as `:`.
 _SCRIPTS = {
     "format": "format:check fmt:check check:format prettier:check check:prettier lint:format lint:prettier"
-    " test:format checkformat format fmt prettier",
+    " test:format testformat format fmt prettier",
     "lint": "lint:check check:lint lint test:lint eslint lint:js lint:eslint",
     "typecheck": "typecheck type:check check:types types:check check:type test:types test:typecheck test:type"
     " lint:types lint:ts tsc",
@@ -72,7 +72,12 @@ def recipe(project: Survey) -> Recipe | None:
     dependencies = {*table(manifest, "dependencies"), *table(manifest, "devDependencies")}
     implied = _implied(project, package, dependencies)
     gates = {gate: _from_scripts(package, gate) or implied.get(gate, "") for gate in _SCRIPTS}
-    if gates["test"] and gates["build"] and _tests_need_build(project, package):
+    script = "".join(
+        _expanded(package, package.scripts, name) for name in _named(package.scripts, "test")[:1]
+    )
+    if re.search("playwright test|cypress run", script) and not re.search("jest|vitest|mocha|--test", script):
+        gates["test"], gates["e2e"] = implied.get("test", ""), gates["test"]
+    if gates["test"] and gates["build"] and _tests_need_build(project, script):
         gates["test"], gates["build"] = joined(gates["build"], gates["test"]), ""
     setup = _install(package, tool in locked) if dependencies or members else ""
     if gates["e2e"] and "@playwright/test" in dependencies:
@@ -166,7 +171,7 @@ def _implied(project: Survey, package: _Package, dependencies: set[str]) -> dict
     lines: dict[str, str] = {}
     if "@biomejs/biome" in dependencies and project.has("biome.json", "biome.jsonc"):
         lines |= {"format": "biome format .", "lint": "biome lint ."}
-    if "prettier" in dependencies and project.has(".prettierignore") and not project.runs("prettier"):
+    if "prettier" in dependencies and project.runs(r"prettier (\. (--check|-c)|(--check|-c) \.)"):
         lines.setdefault("format", "prettier --check .")
     if "eslint" in dependencies and project.matching(r"eslint\.config\.\w+"):
         lines["lint"] = "eslint ."
@@ -188,11 +193,8 @@ def _implied(project: Survey, package: _Package, dependencies: set[str]) -> dict
     return gates
 
 
-def _tests_need_build(project: Survey, package: _Package) -> bool:
+def _tests_need_build(project: Survey, script: str) -> bool:
     """Tests that import built files find none in a clean export, and stale ones after an earlier build."""
-    script = "".join(
-        _expanded(package, package.scripts, name) for name in _named(package.scripts, "test")[:1]
-    )
     imports = re.search(
         r"""(from |require\()['"](\.\./)+(dist|build)\b""", project.text(*project.tests(_SUFFIXES)[:20])
     )

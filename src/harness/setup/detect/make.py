@@ -4,7 +4,7 @@ import re
 
 from harness.setup.detect.survey import Recipe, Survey
 
-SUFFIXES = (
+_SUFFIXES = (
     *(".c", ".h", ".cc", ".cpp", ".hpp", ".cs", ".rb", ".php", ".swift", ".zig", ".lua", ".ex", ".hs", ".ml"),
     *(".sh", ".py", ".js", ".ts", ".go", ".rs", ".java", ".kt", ".scala", ".dart"),
 )
@@ -37,9 +37,11 @@ def recipe(project: Survey, taken: set[str]) -> Recipe | None:
         # Beside another ecosystem, `all` is as likely to publish as to build.
         if gate not in taken and (name := next(fit, "")) and not (taken and name == "all"):
             gates[gate] = f"make {name}"
-    return (
-        Recipe(tool="make", source=[] if taken else project.source(SUFFIXES), gates=gates) if gates else None
-    )
+    return Recipe(tool="make", source=[] if taken else source(project), gates=gates) if gates else None
+
+
+def source(project: Survey) -> list[str]:
+    return project.source(_SUFFIXES, "package.json")
 
 
 def _reached(rules: dict[str, str], target: str) -> str:

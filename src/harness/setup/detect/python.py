@@ -1,5 +1,6 @@
 """Python, with uv, Poetry or pip."""
 
+import os
 import re
 import shlex
 import sys
@@ -9,7 +10,8 @@ import msgspec
 
 from harness.setup.detect.survey import Recipe, Survey, joined, table
 
-MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "manage.py")
+_MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "manage.py")
+_OWN_SETTINGS = ("mypy.ini", ".mypy.ini", "ruff.toml", ".ruff.toml", ".flake8", "pytest.ini")
 _REQUIREMENTS = r"([\w-]*requirements[\w.-]*|requirements/[\w.-]+|tests?/requirements[\w.-]*)\.txt"
 _TEST_GROUP = re.compile(r"(.*[-_/])?test(s|ing)?([-_/]requirements)?(\.txt)?")
 _PYTHON, _VENV_PYTHON = (
@@ -29,6 +31,17 @@ class _Group(msgspec.Struct, frozen=True):
         return bool(re.search(rf"""(?im)(^|['"\s]){tool}{plugins}(?![\w.-])""", self.text))
 
 
+def projects(found: Survey) -> list[str]:
+    """A root that only gathers members, or only configures tools, leaves the work to those beneath it."""
+    root = found.data("pyproject.toml")
+    gathers = root and not (
+        {"project", "build-system"} & {*root} or {"poetry", "pytest"} & {*table(root, "tool")}
+    )
+    if gathers and not found.has(*_MANIFESTS[1:]) and (inner := found.folders_with(*_MANIFESTS)[1:]):
+        return inner
+    return found.projects(_MANIFESTS, ("uv.lock", "poetry.lock"))
+
+
 def recipe(project: Survey) -> Recipe | None:
     manifest = project.data("pyproject.toml")
     groups = _groups(project, manifest)
@@ -39,8 +52,10 @@ def recipe(project: Survey) -> Recipe | None:
     tools = [command.split()[0] for command in checks.values() if not command.startswith("python ")]
     needed, missing = _needed(groups, tools)
     pinned = [_pinned(project, tool) for tool in missing]
-    if project.has("uv.lock") or ("uv" in table(manifest, "tool") and not project.has("poetry.lock")):
-        tool, setup = "uv", _uv_setup(project, manifest, needed)
+    locked = project.has("uv.lock") or bool(project.outer and project.outer.has("uv.lock"))
+    signs_of_uv = "uv" in table(manifest, "tool") or ("project" in manifest and project.runs("uv (sync|run)"))
+    if (locked and manifest) or (signs_of_uv and not project.has("poetry.lock")):
+        tool, setup = "uv", _uv_setup(manifest, needed, locked)
         prefix = " ".join(["uv run", *(f"--with {each}" for each in pinned), ""])
         gates = {
             name: (prefix if line.split()[0] in missing else "uv run ") + line
@@ -86,48 +101,53 @@ def _groups(project: Survey, manifest: dict[str, Any]) -> list[_Group]:
 
 
 def _checks(project: Survey, groups: list[_Group], source: list[str]) -> dict[str, str]:
-    settings = project.text(
-        "pyproject.toml", "setup.cfg", "tox.ini", "mypy.ini", ".mypy.ini", "ruff.toml", ".ruff.toml"
-    )
+    settings = project.text("pyproject.toml", "setup.cfg", "tox.ini", *_OWN_SETTINGS)
 
     def declared(tool: str) -> bool:
         return any(group.holds(tool) for group in groups)
 
-    def used(tool: str, *own_files: str) -> bool:
-        configured = project.has(*own_files) or re.search(rf"(?m)^\[(tool[.:])?{tool}\b", settings)
+    def configured(tool: str) -> bool:
+        own_file = any(tool in name and project.has(name) for name in _OWN_SETTINGS)
+        return own_file or bool(re.search(rf"(?m)^\[(tool[.:])?{tool}\b", settings))
+
+    def used(tool: str) -> bool:
         return (
-            declared(tool) or project.runs(rf"id: {tool}\b") or bool(configured and project.runs(rf"{tool} "))
+            declared(tool)
+            or project.runs(rf"id: {tool}\b")
+            or (configured(tool) and project.runs(f"{tool} "))
         )
 
-    # Named, because these tools would also read the virtual environment.
+    # Named, because flake8 and mypy would also read the virtual environment.
     code = " ".join(shlex.quote(pattern.removesuffix("/**")) for pattern in source)
-    ruff = (
-        used("ruff", "ruff.toml", ".ruff.toml")
-        or project.has("ruff.toml", ".ruff.toml")
-        or "[tool.ruff" in settings
-    )
+    ruff = used("ruff") or configured("ruff")
     checks = {}
-    if ruff and (
-        project.runs(r"ruff[ -]format|ruff['\"], ['\"]format") or re.search(r"[.\[]format\]", settings)
-    ):
+    if ruff and (project.runs(r"""ruff(['"], ['"]|[ -])format""") or re.search(r"[.\[]format\]", settings)):
         checks["format"] = "ruff format --check ."
     elif used("black"):
         checks["format"] = "black --check ."
     if ruff:
         checks["lint"] = f"ruff check{' --no-fix' * bool(re.search(r'(?m)^fix *= *true', settings))} ."
-    elif code and used("flake8", ".flake8"):
+    elif code and used("flake8"):
         checks["lint"] = f"flake8 {code}"
     # A type checker needs the project's stubs, so only one that the project installs will do.
-    if code and declared("mypy"):
-        section = "".join(re.findall(r"(?ms)^\[(?:tool\.)?mypy\]\n(.*?)(?=^\[|\Z)", settings))
-        checks["typecheck"] = (
-            "mypy" if re.search(r"(?m)^(files|packages|modules) *=", section) else f"mypy {code}"
-        )
+    if code and declared("mypy") and (configured("mypy") or project.runs(r"(?m)\bmypy( [-\w$.]|$)")):
+        checks["typecheck"] = _mypy_command(project, settings, code)
     elif checker := next(filter(declared, ("basedpyright", "pyright")), ""):
         checks["typecheck"] = checker
-    if test := _test_command(project, used("pytest", "pytest.ini") or "pytest" in settings):
+    if test := _test_command(project, used("pytest") or configured("pytest")):
         checks["test"] = test
     return checks
+
+
+def _mypy_command(project: Survey, settings: str, code: str) -> str:
+    section = "".join(re.findall(r"(?ms)^\[(?:tool\.)?mypy\]\n(.*?)(?=^\[|\Z)", settings))
+    if re.search(r"(?m)^(files|packages|modules) *=", section):
+        return "mypy"
+    for arguments in re.findall(r"(?m)(?:run: |run |-m |^\s+)mypy((?: [-\w./=]+)+)$", project.automation):
+        names_code = any(os.path.exists(project.root / word) for word in arguments.split())
+        if names_code and not re.search("install|report", arguments):
+            return f"mypy{arguments}"
+    return f"mypy {code}"
 
 
 def _test_command(project: Survey, has_pytest: bool) -> str:
@@ -172,7 +192,7 @@ def _flags(groups: list[_Group], flags: dict[str, str]) -> str:
     return "".join(f" {flags[each.kind]} {shlex.quote(each.name)}" for each in groups if each.kind in flags)
 
 
-def _uv_setup(project: Survey, manifest: dict[str, Any], needed: list[_Group]) -> str:
+def _uv_setup(manifest: dict[str, Any], needed: list[_Group], locked: bool) -> str:
     defaults = table(manifest, "tool", "uv").get("default-groups", ["dev"])
     chosen = [
         each
@@ -182,9 +202,7 @@ def _uv_setup(project: Survey, manifest: dict[str, Any], needed: list[_Group]) -
     members = " --all-packages" * ("workspace" in table(manifest, "tool", "uv"))
     flags = _flags(chosen, {"extra": "--extra", "group": "--group"})
     listed = _flags(needed, {"file": "-r"})
-    return joined(
-        f"uv sync{' --frozen' * project.has('uv.lock')}{members}{flags}", listed and f"uv pip install{listed}"
-    )
+    return joined(f"uv sync{' --frozen' * locked}{members}{flags}", listed and f"uv pip install{listed}")
 
 
 def _pip_setup(project: Survey, manifest: dict[str, Any], needed: list[_Group], tools: list[str]) -> str:
@@ -194,7 +212,13 @@ def _pip_setup(project: Survey, manifest: dict[str, Any], needed: list[_Group], 
     if project.has("setup.py") or "build-system" in manifest or "project" in manifest:
         wanted = f" -e {shlex.quote(f'.[{extras}]' if extras else '.')}{wanted}"
     install = f"{_VENV_PYTHON} -m pip install -q"
-    steps = (f"{_PYTHON} -m venv .venv", f"{install} -U pip" * ("--group" in wanted), install + wanted)
+    ignored = ".venv" in (project.outer or project).text(".gitignore") or sys.platform == "win32"
+    steps = (
+        f"{_PYTHON} -m venv .venv",
+        "echo '*' > .venv/.gitignore" * (not ignored),
+        f"{install} -U pip" * ("--group" in wanted),  # an older pip has no dependency groups
+        install + wanted,
+    )
     return joined(*steps) if wanted else ""
 
 

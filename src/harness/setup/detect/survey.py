@@ -16,8 +16,8 @@ from harness.errors import UsageError
 _ASIDE = re.compile(
     r"\..*|_*(tests?|testing|testdata|specs?|e2e|cypress|fixtures?|mocks?)_*|tests?[-_].*|.*[-_]tests?"
     r"|_?(docs?|examples?|samples?|demos?)([-_].*)?|documentation|website|playgrounds?|sandbox|templates?"
-    r"|bench(es|marks?)?|perf|fuzz|scripts?|tools|hack|ci|vendor|third[-_]party|node_modules|venv|dist|build"
-    r"|buildsrc|build-logic|.*\{\{.*",
+    r"|bench(es|marks?)?|perf(-.*)?|fuzz(ing)?|scripts?|tools|tooling|hack|ci|docker|deploy|site"
+    r"|vendor|third[-_]party|node_modules|venv|dist|build|buildsrc|build-logic|.*\{\{.*",
     re.IGNORECASE,
 )
 _TEST_FILE = re.compile(
@@ -25,14 +25,15 @@ _TEST_FILE = re.compile(
 )
 _TOOL_FILE = re.compile(
     r"\..*|.*\.(config|conf|setup|workspace)(\..*)?\.\w+|.*-config\.\w+|(gulp|grunt|danger|nox|mage)file\..*"
-    r"|(setup|conftest|manage|tasks|versioneer|hatch_build|test)\.\w+",
+    r"|(setup|conftest|manage|tasks|versioneer|hatch_build|test|bench)\.\w+|(vitest|jest)\..*|.*env\.d\.ts",
     re.IGNORECASE,
 )
 _AUTOMATION = re.compile(
-    r"\.github/workflows/.*|\.circleci/config\.yml|\.(gitlab-ci|travis|pre-commit-config)\.ya?ml|(GNU)?[Mm]akefile"
+    r"\.(github/workflows|circleci|ci)/[^/]*|\.(gitlab-ci|travis|pre-commit-config)\.ya?ml|(GNU)?[Mm]akefile"
     r"|\.?[Jj]ustfile|Taskfile\.ya?ml|tox\.(ini|toml)|noxfile\.py|pyproject\.toml|scripts?/(lint|check|format)[^/]*"
 )
 _MAX_DEPTH = 2
+_MAX_PROJECTS = 8
 
 
 class Recipe(msgspec.Struct, frozen=True, kw_only=True):
@@ -92,30 +93,33 @@ class Survey:
         found = {tuple(parts[:-1]) for parts in splits if parts[-1] in names and not _is_aside(parts[:-1])}
         return ["/".join(parts) for parts in sorted(found, key=lambda parts: (len(parts), parts))]
 
-    def projects(self, manifests: tuple[str, ...], locks: tuple[str, ...] = ()) -> list[str]:
-        """Folders to run a tool in. One inside another counts only with a lock file of its own."""
+    def projects(self, manifests: tuple[str, ...], locks: tuple[str, ...]) -> list[str]:
+        """Folders to run a tool in. One inside another counts only if it holds one of `locks`."""
         found: list[str] = []
         for folder in self.folders_with(*manifests):
             nested = any(not outer or folder.startswith(f"{outer}/") for outer in found)
             if folder.count("/") < _MAX_DEPTH and (not nested or self.has(*(f"{folder}/{n}" for n in locks))):
                 found.append(folder)
-        return found
+        return found[:_MAX_PROJECTS]
 
     def tests(self, suffixes: tuple[str, ...]) -> list[str]:
         return [path for path in self.paths if path.endswith(suffixes) and _TEST_FILE.search(path)]
 
-    def source(self, suffixes: tuple[str, ...], manifest: str = "") -> list[str]:
+    def source(self, suffixes: tuple[str, ...], manifest: str) -> list[str]:
         """Patterns for the product's code: the top folders and files of this project and of its members."""
-        members = (
-            [f"{folder}/" for folder in reversed(self.folders_with(manifest)) if folder] if manifest else []
-        )
+        members = {path[: -len(manifest)] for path in self.paths if f"/{path}".endswith(f"/{manifest}")}
+        # A folder such as `packages` only holds members, so the pattern goes on below it.
+        holders = {member[: end + 1] for member in members for end, each in enumerate(member) if each == "/"}
         found: dict[str, None] = {}
         for path in self.paths:
             if path.endswith(suffixes) and not _TEST_FILE.search(path):
-                member = next(filter(path.startswith, members), "")
-                top, inside, _ = path[len(member) :].partition("/")
-                if not (_ASIDE if inside else _TOOL_FILE).fullmatch(top):
-                    found[member + top + "/**" * bool(inside)] = None
+                *folders, name = path.split("/")
+                depth = 0
+                while depth < len(folders) and "/".join(folders[: depth + 1]) + "/" in holders:
+                    depth += 1
+                top = folders[: depth + 1]
+                if not _is_aside(top) and (depth < len(folders) or not _TOOL_FILE.fullmatch(name)):
+                    found["/".join([*top, "**" if depth < len(folders) else name])] = None
         return list(found)
 
 

@@ -10,7 +10,7 @@ GRADLE_FILES = ("settings.gradle", "settings.gradle.kts", "build.gradle", "build
 
 
 def go(project: Survey) -> Recipe | None:
-    if not (source := project.source((".go",))):
+    if not project.matching(r".*\.go"):
         return None
     foreign = project.matching(r"(.*/)?(vendor|testdata)/.*\.go")
     listed = "-Ev '(^|/)(vendor|testdata)/'" if foreign else "."
@@ -22,7 +22,7 @@ def go(project: Survey) -> Recipe | None:
         "build": f"go build -o {os.devnull} ./...",
         "integration": "go test -tags integration ./..." * tagged,
     }
-    return Recipe(tool="go", source=[each if "/" in each else "*.go" for each in source], gates=gates)
+    return Recipe(tool="go", source=["**/*.go"], gates=gates)
 
 
 def rust(project: Survey) -> Recipe:
@@ -100,4 +100,4 @@ def _jvm_source(project: Survey) -> list[str]:
         "**/src/*Main/**": r"(.+/)?src/\w+Main/.*",
     }
     found = [pattern for pattern, paths in layouts.items() if project.matching(paths)]
-    return found or project.source((".java", ".kt", ".scala", ".groovy"))
+    return found or project.source((".java", ".kt", ".scala", ".groovy"), "pom.xml")
