@@ -64,7 +64,7 @@ class Block(msgspec.Struct, frozen=True):
 
 
 class WholeFile(msgspec.Struct, frozen=True):
-    """A file that is the harness's own: a bridge, a skill, a workflow. With no body, one that it has retired."""
+    """A file that is the harness's own, such as a bridge or a skill. With no body, a retired one."""
 
     body: str
     suffix: str
