@@ -26,7 +26,13 @@ def transcript(tmp_path):
 def session(rig, project, agent, transcript):
     def run(*steps, env=None, **asked):
         rig.model.play(*steps)
-        request = {"agent": agent, "role": "implementer", "prompt": "Work.", "access": "write", "seconds": 200}
+        request = {
+            "agent": agent,
+            "role": "implementer",
+            "prompt": "Work.",
+            "access": "write",
+            "seconds": 200,
+        }
         request |= {"folder": str(project.path), "transcript": str(transcript), **asked}
         return rig.run(project, sys.executable, "-c", _DRIVE, stdin=json.dumps(request), env=env).json
 
@@ -44,7 +50,9 @@ def test_a_writer_edits_and_runs_the_commands_it_was_given(session, rig, project
     assert (reply["ending"], reply["text"]) == ("finished", "Built a rate limiter: 429, usage limit.")
     assert prompt in rig.model.calls[-1].text
     assert project.read("src/app.py") == "VALUE = 2\n"
-    assert project.read("src/ran") == "implementer r1 one, (1) 🙂\nimplementer r1 two\n", rig.model.heard[-900:]
+    assert project.read("src/ran") == "implementer r1 one, (1) 🙂\nimplementer r1 two\n", rig.model.heard[
+        -900:
+    ]
     assert ["check.sh two" in command for command in reply["commands"]] == [True]
     assert reply["tokens"] == 330
     assert reply["cost"] is None if agent in ("codex", "gemini") else reply["cost"] > 0
@@ -81,7 +89,10 @@ def test_a_reader_reads_and_answers_in_the_asked_shape(session, rig, host):
         "gemini": tool("read_file", {"file_path": "src/app.py"}),
         "opencode": tool("read", {"filePath": "src/app.py"}),
     }.get(host, tool("read", {"path": "src/app.py"}))
-    verdict = {"type": "object", "properties": {"verdict": {"enum": ["approve", "reject"], "default": "reject"}}}
+    verdict = {
+        "type": "object",
+        "properties": {"verdict": {"enum": ["approve", "reject"], "default": "reject"}},
+    }
     schema = {"$ref": "#/$defs/Verdict", "$defs": {"Verdict": verdict}}
     model = {"claude": "opus", "codex": "gpt-6-luna", "gemini": "flash"}.get(host, "scripted/large")
     answer = say({"verdict": "approve"}, when="VALUE = 1", model=model.removeprefix("scripted/"))
@@ -92,13 +103,20 @@ def test_a_reader_reads_and_answers_in_the_asked_shape(session, rig, host):
 
 
 @pytest.mark.parametrize(
-    ("status", "ending"), [(429, "rate_limited"), (401, "unauthorized"), (503, "unavailable"), (400, "failed")]
+    ("status", "ending"),
+    [(429, "rate_limited"), (401, "unauthorized"), (503, "unavailable"), (400, "failed")],
 )
 def test_an_api_error_is_recognised(session, status, ending):
     reply = session(fail(status, {"retry-after-ms": "1"}, times=ALWAYS))
 
     assert reply["ending"] == ending, reply
     assert reply["text"]
+
+
+def test_a_rate_limit_of_an_hour_is_reported_and_not_slept_through(session):
+    reply = session(shell("git status"), fail(429, {"retry-after": "3600"}, times=ALWAYS), seconds=100)
+
+    assert reply["ending"] == "rate_limited", reply
 
 
 def test_a_server_that_is_down_is_an_outage(session, rig):

@@ -115,7 +115,10 @@ def _chat(step, call):
     def write(path, content):
         if "apply_patch" in call.tools:
             return "apply_patch", {"patchText": _patch(path, content)}
-        return "write", {"filePath" if '"filePath"' in json.dumps(call.body.get("tools")) else "path": path, "content": content}
+        return "write", {
+            "filePath" if '"filePath"' in json.dumps(call.body.get("tools")) else "path": path,
+            "content": content,
+        }
 
     def shell(command):
         return "shell" if "shell" in call.tools else "bash", {"command": command}

@@ -37,6 +37,8 @@ def parse(payload: "Payload") -> Event | None:
 
 
 def launch(request: "Request", scratch: str) -> Launch:
+    from harness import assets
+
     # The last rule that matches wins, and an agent's rules come after those of every config file.
     permission: Payload = {"*": "deny", **dict.fromkeys(("read", "grep", "glob", "list"), "allow")}
     if request.access == "write":
@@ -45,6 +47,7 @@ def launch(request: "Request", scratch: str) -> Launch:
     name = f"harness-{os.path.basename(scratch)[-8:]}"  # one that no file in the repository can redefine
     config = quickjson.loads(os.environ.get(_INLINE_CONFIG) or "{}")
     config["agent"] = {name: {"mode": "primary", "permission": permission}}
+    config["plugin"] = [*config.get("plugin", ()), (assets.FOLDER / "bridges" / "opencode-retries").as_uri()]
     arguments = ["run", "--format", "json", "--agent", name, "--title", f"harness {request.role}"]
     if request.model:
         arguments += ["--model", request.model]
@@ -68,3 +71,4 @@ def read(record: "Payload", tally: "Tally") -> None:
         error = record["error"].get("data") or record["error"]
         status = error.get("statusCode") or error.get("status") or 0
         tally.ended(error.get("message") or quickjson.dumps(record["error"]), status)
+        tally.retry_after = error.get("retry_after")
