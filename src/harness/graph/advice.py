@@ -1,0 +1,92 @@
+"""What the graph tells the rest of the harness without being asked: a scope, and callers for a reviewer."""
+
+import re
+from collections import Counter
+
+from harness.git import Repo
+from harness.graph import names, reach
+from harness.graph.answers import Answer, Questions
+from harness.graph.calls import Graph
+from harness.graph.index import Index, ask
+from harness.graph.languages import language_of, serves_tests
+from harness.graph.resolve import Value
+from harness.trees import Change
+
+_QUICK_FILES = 300
+_SCOPE_FILES = 4
+_SCOPE_TESTS = 2
+_REVIEWED_DEFINITIONS = 30
+_CALLERS_EACH = 5
+_FILLER = frozenset(
+    "add the and for with from into when that this fix make use new not all get set has its out "
+    "update change remove support allow should bug error test refactor implement handle".split()
+)
+
+
+def suggest_scope(repo: Repo, title: str) -> list[str]:
+    """The files that a title seems to be about, then their tests. Empty when the index is far from ready."""
+    return ask(repo, lambda index: _scope(index, title) if len(index.unparsed()) <= _QUICK_FILES else [])
+
+
+def _scope(index: Index, title: str) -> list[str]:
+    graph, scores = Graph(index), Counter[str]()
+    index.parse(index.unparsed())
+    words = _words(title) - _FILLER
+    spelled = set(re.findall(r"\w+", title.lower())) - _FILLER
+    for name in index.store.vocabulary():
+        # The index folds case, so `roundHalf` is found by its parts' being in it.
+        hits = [word for word in words if word in name]
+        share = sum(map(len, hits)) / len(name.replace("_", "") or "_")
+        if hits and (name in spelled or share > 0.6):
+            paths = [path for path in index.files_that("defines", name) if not serves_tests(path)]
+            for path in paths:
+                scores[path] += (len(hits) + (name in spelled)) ** 2 * 10 // len(paths)
+    for path in index.languages:
+        if not serves_tests(path):
+            scores[path] += 30 * len(words & _words(path.rpartition("/")[2].rpartition(".")[0]))
+            scores[path] += 100 * (path in title)
+    ranked = sorted(scores, key=lambda path: (-scores[path], path))[:_SCOPE_FILES]
+    chosen = [path for path in ranked if scores[path] >= max(scores[ranked[0]] / 2, 10)]
+    return chosen + reach.namesake_tests(graph, chosen)[:_SCOPE_TESTS]
+
+
+def _words(text: str) -> set[str]:
+    parts = (part.lower() for part in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", text))
+    return {re.sub(r"(?<=\w{4})(?:ing|ed)$|(?<=\w\w[^s])s$", "", part) for part in parts if len(part) > 2}
+
+
+def touched(graph: Graph, change: Change) -> list[Value]:
+    """The definitions whose lines a change alters. `graph` must be of the change's tree."""
+    code = [file for file in change.files if file.new and file.path in graph.index.languages]
+    olds = graph.index.repo.read_objects(file.old.id if file.old else "missing" for file in code)
+    found = []
+    for file, old in zip(code, olds, strict=True):
+        lines = names.changed_lines(old[1] if old else b"", graph.index.read(file.path))
+        found += names.at_lines(graph, file.path, lines)
+    return found
+
+
+def callers_of_change(repo: Repo, change: Change, budget: int = 4000) -> str:
+    """Callers of what a change alters or removes, in at most `budget` bytes. Empty when there are none."""
+    if not any(file.old and language_of(file.path) and not serves_tests(file.path) for file in change.files):
+        return ""
+    text = ask(repo, lambda index: _callers(index, change), change.tree)
+    return text if len(text.encode()) <= budget else text.encode()[:budget].rpartition(b"\n")[0].decode()
+
+
+def _callers(index: Index, change: Change) -> str:
+    questions, before = Questions(index, _CALLERS_EACH), Graph(Index(index.repo, index.store, change.base))
+    graph = questions.graph
+    paths = [p for p in change.paths if p in before.index.languages and not serves_tests(p)]
+    old = {(path, before.label(each)): each for path in paths for each in names.in_file(before, path)}
+    new = {(path, graph.label(each)) for path in paths for each in names.in_file(graph, path)}
+    sections = []
+    for path, label in [key for key in old if key not in new][:_REVIEWED_DEFINITIONS]:
+        left = sorted({edge.path for edge in before.callers(old[path, label])} - set(change.paths))
+        if left:
+            title = f"{label} is gone from {path}; unchanged files that may use it: {', '.join(left[:5])}"
+            sections.append(questions.section(title, []))
+    altered = [each for each in touched(graph, change) if (each.path, graph.label(each)) in old]
+    called = (questions.callers_of([each]) for each in altered[:_REVIEWED_DEFINITIONS])
+    sections += sorted((each for each in called if each.total), key=lambda each: -each.total)
+    return Answer(sections).text()

@@ -1,0 +1,76 @@
+"""Which files import which, and the cycles among them."""
+
+from collections.abc import Iterator
+from graphlib import CycleError, TopologicalSorter
+from typing import NamedTuple
+
+from harness.graph.languages import is_test
+from harness.graph.resolve import Resolver, Value
+
+
+class Import(NamedTuple):
+    path: str
+    line: int
+    target: str
+    at_load: bool
+
+
+def imports(resolver: Resolver, path: str) -> Iterator[Import]:
+    index, family = resolver.index, resolver.index.languages[path].family
+    for chain, line, at_load in index.facts(path).imports:
+        for module in _modules(resolver, path, chain):
+            inside = resolver.modules.folders.get(module.path, []) if family in ("go", "c#", "java") else []
+            for target in (
+                [file for file in inside if not is_test(file)] if module.form == "folder" else [module.path]
+            ):
+                if target != path:
+                    yield Import(path, line, target, at_load)
+
+
+def _modules(resolver: Resolver, path: str, chain: str) -> list[Value]:
+    """The innermost modules that an import names. What they pass on from others is their own dependency."""
+    first, *steps = chain.split(".")
+    modules = [e for e in resolver.evaluate(path, 0, first) if e.form == "folder" or (e.path and not e.at)]
+    for step in steps:
+        children = [
+            child
+            for each in modules
+            for child in (
+                resolver.modules.rust_root(step, each.path)
+                if step == "super" and path.endswith(".rs")
+                else resolver.modules.child(each.path, step)
+            )
+        ]
+        if not children:
+            break
+        modules = [Value("folder" if child.endswith("/") else "def", child) for child in children]
+    return sorted(modules)
+
+
+def cycles(resolver: Resolver) -> list[list[Import]]:
+    """Loops of imports that run as files load, shortest first. No import is in two of them."""
+    resolver.index.parse(resolver.index.unparsed())
+    graph = {
+        path: {each.target: each for each in imports(resolver, path) if each.at_load}
+        for path, language in sorted(resolver.index.languages.items())
+        if language.family != "rust"  # a crate's modules may use each other freely
+    }
+    found = []
+    while True:
+        try:
+            TopologicalSorter(graph).prepare()
+            return sorted(found, key=lambda loop: (len(loop), loop))
+        except CycleError as error:
+            loop = _shortest_loop(graph, error.args[1][0])
+            found.append([graph[each.path].pop(each.target) for each in loop])
+
+
+def _shortest_loop(graph: dict[str, dict[str, Import]], start: str) -> list[Import]:
+    seen = {start}
+    for route in (routes := [[each] for each in graph[start].values()]):
+        if (last := route[-1].target) == start:
+            break
+        if last not in seen:
+            seen.add(last)
+            routes += [[*route, each] for each in graph.get(last, {}).values()]
+    return route

@@ -1,0 +1,266 @@
+"""From source to facts. The query files say where things are, in these captures:
+
+@def.KIND     a definition or scope, with its @name, @owner, @returns, @aliased type, @mark or @property
+@bind         a name that is given a @value, a @type, @each item of something, the @key of a value,
+              or what a context manager gives when @entered
+@param        the same, where a value is only a default; @field binds in the class and @export in the file
+@return @base what the function around returns; what the class around extends
+@call @ref    what is called (a name, if it has a @receiver) or only mentioned
+@module       an import. It binds the @imported name or the module, as @alias; a @star binds all names;
+              @whole binds a package's own name; @loaded is the expression whose value the module is;
+              an @implicit one is no dependency. Rust has @use and @macro_call
+@deferred     code whose imports do not run as the file loads
+"""
+
+import importlib
+import re
+import time
+from bisect import bisect_right
+from collections import defaultdict
+from functools import cache
+from pathlib import Path
+
+import tree_sitter
+from tree_sitter import Node
+
+from harness.graph import facts
+from harness.graph.chains import Chains, use_paths
+from harness.graph.facts import CONTAINERS, TYPE_MARK, UNREAD, Definition, Facts
+from harness.graph.languages import Language
+
+Match = dict[str, list[Node]]
+
+_MAX_MEAN_LINE = 500
+_MAX_DEPTH = 400
+_MAX_PARSE_SECONDS = 5
+_ROLES = r"@(def\.\w+|bind|param|field|export|return|base|call|ref|module|use|deferred|macro_call)(?![\w.])"
+_LOOSE_CALL = re.compile(rb"(?:\w+(?:\.|::))*\w+$")
+
+
+def extract(source: bytes, language: Language) -> Facts:
+    """Binary and minified files have no facts. A file with syntax errors has those of its sound parts."""
+    source = source.removeprefix(b"\xef\xbb\xbf")
+    if b"\0" in source or len(source) > _MAX_MEAN_LINE * (source.count(b"\n") + 10):
+        return facts.blank()
+    grammar, query, roles = _compiled(language)
+    deadline = time.process_time() + _MAX_PARSE_SECONDS
+
+    def read(offset: int, _point: object) -> bytes:
+        # Recovery from errors can take quadratic time. Ending the text early ends it.
+        return source[offset : offset + 4096] if time.process_time() < deadline else b""
+
+    root = tree_sitter.Parser(grammar).parse(read).root_node
+    cursor = tree_sitter.QueryCursor(query, match_limit=4096)
+    cursor.set_max_start_depth(_MAX_DEPTH)
+    matches: dict[str, list[Match]] = defaultdict(list)
+    for pattern, match in cursor.matches(root):
+        matches[roles[pattern]].append(match)
+    return _Reader(source, language, matches).read()
+
+
+@cache
+def _compiled(language: Language) -> tuple[tree_sitter.Language, tree_sitter.Query, list[str]]:
+    module, _, loader = language.grammar.partition(".")
+    grammar = tree_sitter.Language(getattr(importlib.import_module(f"tree_sitter_{module}"), loader)())
+    folder = Path(__file__).with_name("queries")
+    text = "".join((folder / f"{name}.scm").read_text(encoding="ascii") for name in language.queries)
+    query = tree_sitter.Query(grammar, text)
+    patterns = (
+        text[query.start_byte_for_pattern(at) : query.end_byte_for_pattern(at)]
+        for at in range(query.pattern_count)
+    )
+    return grammar, query, [re.findall(_ROLES, pattern)[0].partition(".")[0] for pattern in patterns]
+
+
+class _Reader:
+    def __init__(self, source: bytes, language: Language, matches: dict[str, list[Match]]) -> None:
+        self.language = language
+        self.matches = matches
+        self.chains = Chains(source, language.family == "ruby")
+        self.facts = facts.blank()
+        self.definitions = self.facts.definitions
+        self.definitions[0].end = source.count(b"\n") + 1
+        # The innermost scope from each offset on.
+        self.offsets, self.scopes = [0], [0]
+
+    def read(self) -> Facts:
+        self._read_definitions()
+        self._read_imports()
+        for role in ("param", "bind", "field", "export"):
+            merged: dict[int, Match] = {}
+            for match in self.matches[role]:
+                merged.setdefault(match[role][0].start_byte, {}).update(match)
+            for match in merged.values():
+                self._read_binding(role, match)
+        for match in self.matches["return"]:
+            scope = self._scope(node := match["return"][0])
+            if self.definitions[scope].kind == "object":  # an arrow function's whole body
+                scope = self.definitions[scope].parent
+            self._bind(scope, facts.RETURNS, scope, self.chains.options(node))
+        for match in self.matches["base"]:
+            scope = self._scope(node := match["base"][0])
+            chain = self.chains.of(node).removesuffix(".[]")
+            self._bind(scope, facts.BASES, max(self.definitions[scope].parent, 0), [chain])
+        self._read_uses()
+        return self.facts
+
+    def _scope(self, node: Node) -> int:
+        return self.scopes[bisect_right(self.offsets, node.start_byte) - 1]
+
+    def _bind(self, holder: int, name: str, scope: int, values: list[str]) -> None:
+        held = self.definitions[holder].names.setdefault(name, [])
+        held += [(scope, value) for value in values if (scope, value) not in held]
+
+    def _read_definitions(self) -> None:
+        merged: dict[int, tuple[Node, str, Match]] = {}
+        for match in self.matches["def"]:
+            capture = next(name for name in match if name.startswith("def."))
+            node = match[capture][0]
+            _, kind, seen = merged.get(node.id, (node, capture[4:], {}))
+            seen |= match | {"mark": seen.get("mark", []) + match.get("mark", [])}
+            merged[node.id] = node, kind if kind != "type" else capture[4:], seen
+        around: list[tuple[int, int]] = []
+
+        def leave(offset: int) -> None:
+            while around and around[-1][0] <= offset:
+                self.offsets.append(around.pop()[0])
+                self.scopes.append(around[-1][1] if around else 0)
+
+        for node, kind, match in sorted(merged.values(), key=lambda m: (m[0].start_byte, -m[0].end_byte)):
+            leave(node.start_byte)
+            around.append((node.end_byte, self._define(node, kind, match, around[-1][1] if around else 0)))
+            self.offsets.append(node.start_byte)
+            self.scopes.append(around[-1][1])
+        leave(len(self.chains.source) + 1)
+
+    def _define(self, node: Node, kind: str, match: Match, parent: int) -> int:
+        at, text = len(self.definitions), self.chains.text
+        named = match.get("name", [node])[0]
+        chain = self.chains.of(named).replace(".prototype.", ".") if "name" in match else ""
+        owner, _, name = (text(named) if chain == UNREAD else chain).rpartition(".")
+        if owner in ("exports", "module.exports", "module"):
+            owner, name = "", "default" if chain == "module.exports" else name
+        if "owner" in match:
+            owner = text(match["owner"][0])
+        if not owner and self.definitions[parent].kind == "impl":
+            owner = self.definitions[parent].owner
+        marks = [facts.last_name(self.chains.of(mark)) for mark in match["mark"]]
+        marks += ["property"] * ("property" in match)
+        line, end = named.start_point[0] + 1, node.end_point[0] + 1
+        self.definitions.append(Definition(name, kind, line, end, parent, owner, marks))
+        self.chains.known[node.id] = f"#{at}"
+        if name and (not owner or kind != "function"):
+            self._bind(parent, name, parent, [f"#{at}"])
+        for capture, slot in (("returns", facts.RETURNS), ("aliased", facts.ALIASED)):
+            if capture in match:
+                self._bind(at, slot, at, [TYPE_MARK + text(match[capture][0])])
+        return at
+
+    def _read_imports(self) -> None:
+        deferred = [match["deferred"][0].byte_range for match in self.matches["deferred"]]
+
+        def record(node: Node, chain: str) -> None:
+            late = self._scope(node) or any(start <= node.start_byte < end for start, end in deferred)
+            self.facts.imports.append((chain, node.start_point[0] + 1, not late))
+
+        for match in self.matches["module"]:
+            node = match["module"][0]
+            scope, module = self._scope(node), self.chains.text(node).strip("\"'`")
+            chain = self._module(module)
+            names = [self.chains.text(match[each][0]) for each in ("imported", "alias") if each in match]
+            if "imported" in match or "default" in match:
+                chain += "." + (names[0] if "imported" in match else "default")
+            if "implicit" not in match:
+                record(node, chain)
+            if "loaded" in match:
+                self.chains.known[match["loaded"][0].id] = chain
+            elif "whole" in match:
+                name = _package_name(module) if self.language.family == "go" else module.partition(".")[0]
+                self._bind(
+                    scope, name, scope, [chain if self.language.family == "go" else self._module(name)]
+                )
+            elif names or "star" in match:
+                self._bind(scope, names[-1] if names else facts.STARS, scope, [chain])
+        for match in self.matches["use"]:
+            scope = self._scope(node := match["use"][0])
+            for name, chain in use_paths(self.chains.text(node)):
+                record(node, chain)
+                if name != chain or name == facts.STARS:
+                    self._bind(scope, name, scope, [chain])
+
+    def _module(self, name: str) -> str:
+        if name not in self.facts.modules:
+            self.facts.modules.append(name)
+        return f"@{self.facts.modules.index(name)}"
+
+    def _read_binding(self, role: str, match: Match) -> None:
+        node = match[role][0]
+        holder = scope = self._scope(node)
+        name = "default" if "default" in match else self.chains.of(node)
+        head, _, tail = name.rpartition(".")
+        if role == "param" and name in self.language.selves and self._is_method(scope):
+            return
+        if role == "export" or head in ("exports", "module.exports") or name == "module.exports":
+            holder, name = 0, "default" if name == "module.exports" else tail
+        elif role == "field" or head in self.language.selves or name[0] == "@":
+            while holder and self.definitions[holder].kind not in CONTAINERS:
+                holder = self.definitions[holder].parent
+            name = f".{tail}"
+        elif head or name == UNREAD:
+            return
+        values = self._values(role, match)
+        held = self.definitions[holder].names.get(name)
+        if not holder and role == "bind" and not held and not any(v[0] in "@#" for v in values):
+            last = match.get("value", [node])[0].end_point[0] + 1
+            values.append(f"#{len(self.definitions)}")
+            self.definitions.append(Definition(name, "variable", node.start_point[0] + 1, last, 0))
+        self._bind(holder, name, scope, values)
+
+    def _is_method(self, scope: int) -> bool:
+        return self.definitions[self.definitions[scope].parent].kind in CONTAINERS
+
+    def _values(self, role: str, match: Match) -> list[str]:
+        declared = self.chains.text(match["type"][0]) if "type" in match else "var"
+        if declared not in ("var", "auto"):
+            return [TYPE_MARK + declared]
+        if "each" in match:
+            return [self.chains.of(match["each"][0]) + ".<>"]
+        if "entered" in match:
+            return [self.chains.of(match["entered"][0]) + ".__enter__.()"]
+        if "key" in match:
+            return [self.chains.member(match["value"][0], match["key"][0])]
+        values = self.chains.options(match["value"][0]) if "value" in match else [UNREAD]
+        return [*values, UNREAD] if role == "param" else values
+
+    def _read_uses(self) -> None:
+        chains, calls = self.chains, self.facts.calls
+        covered = set()
+        for match in self.matches["call"]:
+            node = match["call"][0]
+            covered.add(node.start_byte)
+            chain = chains.member(match["receiver"][0], node) if "receiver" in match else chains.of(node)
+            if chain != "super" or self.language.family != "python":
+                calls.setdefault(chain, []).append((node.end_point[0] + 1, self._scope(node)))
+        for match in self.matches["macro_call"]:  # a macro's arguments are mere tokens
+            node = match["macro_call"][0]
+            start = max(node.start_byte - 80, 0)
+            if found := _LOOSE_CALL.search(chains.source, start, node.end_byte):
+                unread = "?." * (chains.source[found.start() - 1 : found.start()] in (b".", b":"))
+                chain = unread + found[0].decode().replace("::", ".")
+                calls.setdefault(chain, []).append((node.end_point[0] + 1, self._scope(node)))
+        mentioned = set()
+        for match in self.matches["ref"]:
+            node = match["ref"][0]
+            if node.start_byte not in covered:
+                covered.add(node.start_byte)
+                use = chain, scope = chains.of(node), self._scope(node)
+                around = self.definitions[scope]
+                line = node.end_point[0] + 1
+                if use not in mentioned and (chain, line) != (around.name, around.line):
+                    mentioned.add(use)
+                    self.facts.references.setdefault(chain, []).append((line, scope))
+
+
+def _package_name(module: str) -> str:
+    """By convention, a Go package is named for its path's last word, a version aside."""
+    return re.split(r"[/-]", re.sub(r"[/.]v\d+$", "", module))[-1]

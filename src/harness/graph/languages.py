@@ -1,0 +1,81 @@
+"""What differs between languages, beyond their query files."""
+
+import re
+
+import msgspec
+
+
+class Language(msgspec.Struct, frozen=True):
+    family: str
+    """Languages of one family can call each other."""
+    grammar: str
+    """The module and function that load it, after `tree_sitter_`."""
+    queries: tuple[str, ...]
+    selves: tuple[str, ...] = ("this", "super")
+    """The words by which a method names its object, class or base."""
+    constructor: str = ""
+    """Empty where a constructor bears its class's name."""
+    implicit_self: bool = False
+    """A bare name may be a member of the class around it."""
+    detached_methods: bool = False
+    """A method may be written outside its type."""
+    global_names: bool = False
+    """A name needs no import to reach another file."""
+
+
+_PYTHON = Language("python", "python.language", ("python",), ("self", "cls", "super"), "__init__")
+_JAVASCRIPT = Language("js", "javascript.language", ("ecma", "javascript", "jsx"), constructor="constructor")
+_TYPESCRIPT = msgspec.structs.replace(
+    _JAVASCRIPT, grammar="typescript.language_typescript", queries=("ecma", "typescript")
+)
+_TSX = msgspec.structs.replace(
+    _JAVASCRIPT, grammar="typescript.language_tsx", queries=("ecma", "typescript", "jsx")
+)
+_GO = Language("go", "go.language", ("go",), (), detached_methods=True)
+_RUST = Language("rust", "rust.language", ("rust",), ("self", "Self"), detached_methods=True)
+_JAVA = Language("java", "java.language", ("java",), implicit_self=True)
+_C = Language("c", "c.language", ("c",), (), global_names=True)
+_CPP = Language("c", "cpp.language", ("c", "cpp"), ("this",), "", True, True, True)
+_C_SHARP = Language("c#", "c_sharp.language", ("c_sharp",), ("this", "base"), "", True, global_names=True)
+_RUBY = Language("ruby", "ruby.language", ("ruby",), ("self",), "initialize", True, global_names=True)
+
+_BY_SUFFIX = {
+    suffix: language
+    for suffixes, language in (
+        ("py", _PYTHON),
+        ("js jsx mjs cjs", _JAVASCRIPT),
+        ("ts mts cts", _TYPESCRIPT),
+        ("tsx", _TSX),
+        ("go", _GO),
+        ("rs", _RUST),
+        ("java", _JAVA),
+        ("c", _C),
+        ("h cc cpp cxx hh hpp hxx", _CPP),
+        ("cs", _C_SHARP),
+        ("rb rake", _RUBY),
+    )
+    for suffix in suffixes.split()
+}
+_TEST = (
+    r"(?:^|/)(?:test_[^/]*|tests?\.\w+|[^/]*[._-](?:test|spec|unittest)s?\.\w+"
+    r"|[^/]*(?:Tests?|IT)\.(?:java|cs))$|(?:^|/)(?:__tests__/|tests?/[^/]*\.(?:[cm]?[jt]sx?|rs|c|cc|cpp)$)"
+)
+_TEST_FOLDER = r"(?:^|/)(?:tests?|__tests__|spec|testdata|\w+\.Tests?)/|(?:^|/)conftest\.py$"
+
+
+def language_of(path: str) -> Language | None:
+    """None for a file that is not code, or is installed or minified code."""
+    language = _BY_SUFFIX.get(path.rpartition(".")[2])
+    if language and "." in path and not ("node_modules/" in path or "site-packages/" in path):
+        return None if path.endswith(".min.js") else language
+    return None
+
+
+def is_test(path: str) -> bool:
+    """A file that a test runner collects."""
+    return bool(re.search(_TEST, path))
+
+
+def serves_tests(path: str) -> bool:
+    """A test, or a fixture or helper of the tests."""
+    return bool(re.search(f"{_TEST}|{_TEST_FOLDER}", path))

@@ -1,0 +1,74 @@
+"""From what a user types, or what a change touches, to definitions."""
+
+import re
+from difflib import SequenceMatcher, get_close_matches
+
+from harness.errors import HarnessError
+from harness.graph.calls import Graph
+from harness.graph.languages import serves_tests
+from harness.graph.resolve import Value
+
+
+def find(graph: Graph, query: str) -> list[Value]:
+    """`name`, `Class.name`, `module.name`, `path:name` or `path:line`. The product's code comes first."""
+    where, _, name = query.replace("::", ".").removesuffix("()").rpartition(":")
+    if name.isdecimal() and where in graph.index.languages:
+        found = at_lines(graph, where, {int(name)})
+    else:
+        steps = re.split(r"\.|(?<=\w)#", name)
+        found = [
+            each
+            for each in graph.named(steps[-1])
+            if f"/{where}" in f"/{each.path}" and _is_within(steps[:-1], _address(graph, each))
+        ]
+    if not found:
+        raise HarnessError(
+            f"Nothing is defined as `{query}`.{_close(graph, name)}",
+            "harness graph outline PATH",
+            guard="graph",
+        )
+    return sorted(found, key=lambda each: (serves_tests(each.path), graph.label(each).count("."), each))
+
+
+def in_file(graph: Graph, path: str) -> list[Value]:
+    definitions = graph.index.facts(path).definitions
+    named = (Value("def", path, at) for at, each in enumerate(definitions) if each.name)
+    return sorted(named, key=lambda each: graph.definition(each).line)
+
+
+def at_lines(graph: Graph, path: str, lines: set[int]) -> list[Value]:
+    """The innermost named definition around each line."""
+    around: dict[int, Value] = {}
+    for each in in_file(graph, path):
+        definition = graph.definition(each)
+        around |= dict.fromkeys(lines.intersection(range(definition.line, definition.end + 1)), each)
+    return sorted(set(around.values()))
+
+
+def changed_lines(old: bytes, new: bytes) -> set[int]:
+    """The lines of `new` that differ, or that stand where some were removed."""
+    matcher = SequenceMatcher(None, old.splitlines(), new.splitlines())
+    edits = (edit for edit in matcher.get_opcodes() if edit[0] != "equal")
+    return {line for _, _, _, start, end in edits for line in range(min(start + 1, end), end + 1)}
+
+
+def _address(graph: Graph, value: Value) -> list[str]:
+    return [*value.path.rpartition(".")[0].split("/"), *graph.label(value).split(".")[:-1]]
+
+
+def _is_within(steps: list[str], address: list[str]) -> bool:
+    remaining = iter(address)
+    return all(step in remaining for step in steps)
+
+
+def _close(graph: Graph, name: str) -> str:
+    last = name.rpartition(".")[2].lower()
+    words = get_close_matches(last, graph.index.store.vocabulary(), 3, 0.75)
+    labels = {
+        graph.label(each)
+        for word in words
+        for path in graph.index.files_that("defines", word)[:3]
+        for each in in_file(graph, path)
+        if graph.definition(each).name.lower() == word
+    }
+    return f" Did you mean {', '.join(f'`{label}`' for label in sorted(labels)[:4])}?" if labels else ""

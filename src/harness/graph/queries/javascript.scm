@@ -1,0 +1,5 @@
+(class_heritage (_) @base @ref)
+(field_definition property: (_) @name value: [(arrow_function) (function_expression)] @def.function)
+(field_definition property: (_) @field value: (_) @value)
+(formal_parameters (identifier) @param)
+(assignment_pattern left: (identifier) @param right: (_) @value)

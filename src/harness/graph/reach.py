@@ -1,0 +1,147 @@
+"""Following calls over several steps: what a change may break, which tests run it, and what none does."""
+
+import heapq
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from harness.graph import facts
+from harness.graph.calls import RESOLVED, Edge, Graph
+from harness.graph.languages import is_test, serves_tests
+from harness.graph.resolve import Value
+
+_FADING = 0.8
+_MENTION = 0.6
+_FAINTEST = 0.05
+MAX_FOLLOWED = 250
+# A test file is listed when its score is at least this share of the best.
+_WORTH_RUNNING = 0.15
+_CENTRAL_CALLERS = 2
+
+
+class Reached(NamedTuple):
+    source: Value
+    edge: Edge
+    steps: int
+    weight: float
+    resolved: bool
+    """Every call on the way is."""
+
+
+class Walk:
+    """Callers, their callers and so on, the likeliest first."""
+
+    def __init__(self, graph: Graph, starts: Iterable[Value], max_steps: int) -> None:
+        self.graph = graph
+        self.found: dict[Value, Reached] = {}
+        starts = set(starts)
+        waiting = [(-1.0, 0, True, start) for start in sorted(starts)]
+        followed: set[Value] = set()
+        while waiting and len(followed) < MAX_FOLLOWED + len(starts):
+            weight, steps, resolved, target = heapq.heappop(waiting)
+            if target in followed:
+                continue
+            followed.add(target)
+            for edge in self._edges(target):
+                source = graph.enclosing(edge.path, edge.scope, edge.line)
+                passed = -weight * edge.certainty * (1 if edge.call else _MENTION)
+                known = self.found.get(source)
+                if source not in starts and passed >= _FAINTEST and (not known or passed > known.weight):
+                    sure = resolved and edge.certainty == RESOLVED
+                    self.found[source] = Reached(source, edge, steps + 1, passed, sure)
+                    if source.at and steps + 1 < max_steps and not holds_test(graph, source):
+                        heapq.heappush(waiting, (-passed * _FADING, steps + 1, sure, source))
+        self.complete = not waiting
+
+    def _edges(self, target: Value) -> Iterator[Edge]:
+        graph, definition = self.graph, self.graph.definition(target)
+        yield from graph.callers(target)
+        # The language calls special methods itself, and a nested function runs for the one around it.
+        around = target._replace(at=max(definition.parent, 0))
+        if around.at and (graph.kind(around) == "function" or definition.name.startswith("__")):
+            yield Edge(target.path, definition.line, around.at, target, _MENTION, False)
+        if "fixture" in definition.marks:
+            folder = target.path.removesuffix("conftest.py")
+            for path in (path for path in graph.index.languages if path.startswith(folder)):
+                for at, each in enumerate(graph.index.facts(path).definitions):
+                    if definition.name in each.names and each.kind == "function":
+                        yield Edge(path, each.line, at, target, _FADING, True)
+
+
+def holds_test(graph: Graph, value: Value) -> bool:
+    definition = graph.definition(value)
+    if "test" in definition.marks:  # Rust keeps tests beside the code
+        return True
+    return is_test(value.path) and definition.name.lower().startswith("test")
+
+
+class AffectedTest(NamedTuple):
+    path: str
+    score: float
+    reached: list[Reached]
+
+
+def affected(graph: Graph, starts: list[Value], paths: list[str]) -> list[AffectedTest]:
+    """Test files by how directly and how often they reach any of `starts`, which are in `paths`."""
+    by_file: dict[str, list[Reached]] = defaultdict(list)
+    for each in Walk(graph, starts, 6).found.values():
+        if is_test(each.source.path) or holds_test(graph, each.source):
+            by_file[each.source.path].append(each)
+    scores = {}
+    for path, reached in by_file.items():
+        reached.sort(key=lambda each: (-each.weight, each.edge.line))
+        scores[path] = sum(each.weight**2 / rank for rank, each in enumerate(reached, 1))
+    top = max(scores.values(), default=1)
+    for path in namesake_tests(graph, paths):
+        scores[path] = scores.get(path, 0) + top * (1 if path in scores else _WORTH_RUNNING * 2)
+    scores |= {path: 3 * top for path in paths if is_test(path) and path in graph.index.languages}
+    best = max(scores.values(), default=1)
+    kept = [path for path in scores if scores[path] >= _WORTH_RUNNING * top]
+    ranked = sorted(kept, key=lambda path: (-scores[path], path))
+    return [AffectedTest(path, round(scores[path] / best, 2), by_file[path]) for path in ranked]
+
+
+def namesake_tests(graph: Graph, paths: list[str]) -> list[str]:
+    subjects = {_subject(path) for path in paths if not serves_tests(path)}
+    return [path for path in graph.index.languages if is_test(path) and _subject(path) in subjects]
+
+
+def _subject(path: str) -> str:
+    """`money`, for `src/money.py` and for `tests/test_money.py`."""
+    *folders, name = path.split("/")
+    stem = re.sub(r"^test_|[._-]?(?:[Tt]ests?|spec)$", "", name.rpartition(".")[0])
+    return folders[-1] if folders and stem in ("", "__init__", "index", "mod") else stem
+
+
+def untested(graph: Graph) -> list[tuple[Value, int]]:
+    """Functions with several callers that no test can reach, even through possible calls."""
+    index = graph.index
+    index.parse(index.unparsed())
+    leads: dict[Value, set[Value]] = defaultdict(set)
+    callers: dict[Value, set[Value]] = defaultdict(set)
+    roots: list[Value] = []
+    for path in index.languages:
+        file, testing = index.facts(path), serves_tests(path)
+        for table in (file.calls, file.references):
+            for chain, sites in table.items():
+                for line, scope in sites:
+                    source = graph.enclosing(path, scope, line)
+                    for target, certainty in graph.targets(path, scope, chain).items():
+                        leads[source].add(target)
+                        if certainty == RESOLVED and table is file.calls and source != target:
+                            callers[target].add(source)
+        for at, definition in enumerate(file.definitions):
+            own, around = Value("def", path, at), graph.enclosing(path, max(definition.parent, 0), 0)
+            leads[own].add(around)  # reaching a definition means that its class and file have run
+            implicit = definition.name.startswith("__") or definition.marks or definition.kind == "variable"
+            if implicit or graph.kind(around) == "function" or facts.BASES in graph.definition(around).names:
+                leads[around].add(own)  # the language, a decorator or a base class may call it unseen
+            if testing or holds_test(graph, own):
+                roots.append(own)
+    reached = set(roots)
+    for each in roots:
+        roots += leads[each] - reached
+        reached |= leads[each]
+    counts = Counter({each: len(sources) for each, sources in sorted(callers.items()) if each not in reached})
+    return [pair for pair in counts.most_common() if pair[1] >= _CENTRAL_CALLERS]

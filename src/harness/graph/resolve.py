@@ -1,0 +1,328 @@
+"""What a chain may stand for, followed through scopes, imports, assignments, types and base classes.
+
+The order of statements is ignored: a name holds all that is ever given to it. Whatever cannot be
+followed is `UNKNOWN`, which keeps a call "possible" and never makes it "resolved".
+"""
+
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+from harness.graph import annotations, facts
+from harness.graph.facts import CONTAINERS, TYPE_MARK, Definition
+from harness.graph.index import Index
+from harness.graph.modules import Modules, folders_above, join
+
+
+class Value(NamedTuple):
+    """`def`: the definition itself. `exact` and `instance`: an object of that class, or of it or a subclass.
+    `subclass`: it or a subclass. `super`: its bases. `sequence` and `map`: a collection of the type `text`."""
+
+    form: str
+    path: str = ""
+    at: int = 0
+    text: str = ""
+
+
+Values = frozenset[Value]
+UNKNOWN, FOREIGN = Value("unknown"), Value("foreign")
+_NOTHING: Values = frozenset()
+_UNKNOWN, _FOREIGN = frozenset([UNKNOWN]), frozenset([FOREIGN])
+_PROPERTY_MARKS = frozenset(("property", "cached_property", "classproperty", "get", "setter", "deleter"))
+_MAX_DEPTH = 60
+_MAX_VALUES = 40
+
+
+class Resolver:
+    def __init__(self, index: Index) -> None:
+        self.index = index
+        self.modules = Modules(index)
+        self._known: dict[tuple[object, ...], Values] = {}
+        self._lineages: dict[Value, list[Value]] = {}
+        self._named: dict[str, list[Value]] = {}
+        self._depth = 0
+
+    def definition(self, value: Value) -> Definition:
+        return self.index.facts(value.path).definitions[value.at]
+
+    def kind(self, value: Value) -> str:
+        return self.definition(value).kind if value.form == "def" else ""
+
+    def is_property(self, value: Value) -> bool:
+        return value.form == "def" and not _PROPERTY_MARKS.isdisjoint(self.definition(value).marks)
+
+    def named(self, name: str) -> list[Value]:
+        """Every definition of that name."""
+        if name not in self._named:
+            self._named[name] = [
+                Value("def", path, at)
+                for path in self.index.files_that("defines", name)
+                for at, definition in enumerate(self.index.facts(path).definitions)
+                if definition.name == name
+            ]
+        return self._named[name]
+
+    def holder(self, value: Value) -> Value | None:
+        """The class or object that a definition is a member of."""
+        definition = self.definition(value)
+        if definition.owner:
+            owners = self._typed(value.path, max(definition.parent, 0), definition.owner)
+            return next(
+                (Value("def", each.path, each.at) for each in owners if each.form == "instance"), None
+            )
+        parent = Value("def", value.path, max(definition.parent, 0))
+        return parent if self.kind(parent) in CONTAINERS else None
+
+    def lineage(self, value: Value) -> list[Value]:
+        """A class and its bases, in the order in which members are looked up."""
+        own = Value("def", value.path, value.at)
+        if own not in self._lineages:
+            self._lineages[own] = [own]
+            written = self.definition(own).names.get(facts.BASES, [])
+            named = (
+                base for scope, chain in written for base in sorted(self.evaluate(own.path, scope, chain))
+            )
+            bases = [base for base in named if self.kind(base) in CONTAINERS]
+            line = [each for base in bases for each in self.lineage(base) if each != own]
+            self._lineages[own] = [own, *reversed(dict.fromkeys(reversed(line)))]
+        return self._lineages[own]
+
+    def evaluate(self, path: str, scope: int, chain: str) -> Values:
+        return self._once((path, scope, chain), lambda: self._evaluate(path, scope, chain))
+
+    def meaning(self, path: str, scope: int, chain: str) -> Values:
+        """As `evaluate`, but a property at the end stands for itself, not for what it gives."""
+        head, _, name = chain.rpartition(".")
+        if not head or name in ("()", "[]", "<>"):
+            return self.evaluate(path, scope, chain) or _UNKNOWN
+        receivers = self.evaluate(path, scope, head)
+        return (
+            _union(self.member(each, name) for each in receivers if self.kind(each) != "variable") or _UNKNOWN
+        )
+
+    def constructor(self, value: Value) -> Values:
+        """What runs when a class or an object is called."""
+        if not value.path or value.form == "folder":
+            return _NOTHING
+        language, definition = self.index.languages[value.path], self.definition(value)
+        if value.form in ("exact", "instance"):
+            return self._inherited(self.lineage(value), "__call__", instance=False)
+        if definition.kind == "module":
+            return self._slot(value, "default")
+        if definition.kind != "class":
+            return _NOTHING
+        lineage = self.lineage(value)[value.form == "super" :]
+        if not language.constructor:
+            return self._slot(lineage[0], self.definition(lineage[0]).name) if lineage else _NOTHING
+        return _union(
+            self._inherited(lineage, name, instance=False) for name in (language.constructor, "__new__")
+        )
+
+    def member(self, value: Value, name: str) -> Values:
+        return self._once((value, name), lambda: self._member(value, name)) or _UNKNOWN
+
+    def located(self, path: str, module: str) -> Values:
+        found = self.modules.locate(module, path)
+        return _UNKNOWN if found is None else _modules(found) or _FOREIGN
+
+    def _once(self, key: tuple[object, ...], compute: Callable[[], Values]) -> Values:
+        """A question that depends on itself adds nothing to its own answer."""
+        if key not in self._known:
+            if self._depth > _MAX_DEPTH:
+                return _UNKNOWN
+            self._known[key] = _NOTHING
+            self._depth += 1
+            values = compute()
+            self._depth -= 1
+            self._known[key] = values if len(values) <= _MAX_VALUES else _UNKNOWN
+        return self._known[key]
+
+    def _evaluate(self, path: str, scope: int, chain: str) -> Values:
+        if chain.startswith(TYPE_MARK):
+            return self._typed(path, scope, chain[1:])
+        head, _, step = chain.rpartition(".")
+        if not head:
+            return self._start(path, scope, step)
+        if step in ("()", "[]", "<>"):
+            live = [each for each in self.evaluate(path, scope, head) if self.kind(each) != "variable"]
+            return _union(self._result(each) if step == "()" else self._item(each, step) for each in live)
+        found = self.meaning(path, scope, chain)
+        return _union(self._result(each) if self.is_property(each) else frozenset([each]) for each in found)
+
+    def _start(self, path: str, scope: int, step: str) -> Values:
+        if step in (facts.UNREAD, facts.LITERAL, ""):
+            return _FOREIGN if step == facts.LITERAL else _UNKNOWN
+        if step[0] == "#" and step[1:].isdigit():
+            return frozenset([Value("def", path, int(step[1:]))])
+        if step[0] == "@" and step[1:].isdigit():
+            return self.located(path, self.index.facts(path).modules[int(step[1:])])
+        return self._lookup(path, scope, step)
+
+    def _lookup(self, path: str, start: int, name: str) -> Values:
+        language, definitions = self.index.languages[path], self.index.facts(path).definitions
+        scope = start
+        while scope >= 0:
+            here, definition = Value("def", path, scope), definitions[scope]
+            contains = definition.kind in CONTAINERS
+            if name in definition.names and (
+                not contains or (scope == start and language.family == "python")
+            ):
+                values = self._slot(here, name)
+                return self._fixture(path, name) or values if values == _UNKNOWN and scope else values
+            if name in language.selves or language.implicit_self:
+                holder = here if contains and definition.kind != "impl" else self.holder(here)
+                if holder and name in language.selves and (self.kind(holder) != "object" or scope != start):
+                    forms = {"cls": "subclass", "Self": "def", "super": "super", "base": "super"}
+                    return frozenset([holder._replace(form=forms.get(name, "instance"))])
+                if holder and name != self.definition(holder).name:
+                    if found := self._inherited(self.lineage(holder), name, instance=True):
+                        return found
+                elif definition.owner and name in language.selves:
+                    return _UNKNOWN
+            if name == "super" and language.family == "rust" and definition.kind == "module" and scope:
+                return frozenset([Value("def", path, definition.parent)])
+            if facts.STARS in definition.names and (found := self._starred(here, name)):
+                return found
+            scope = definition.parent
+        return self._unbound(path, name)
+
+    def _unbound(self, path: str, name: str) -> Values:
+        language, file = self.index.languages[path], self.index.facts(path)
+        if language.family == "rust":
+            return _modules(self.modules.rust_root(name, path)) or _FOREIGN
+        is_script = language.family == "js" and not file.modules and bool(self.named(name))
+        open_star = UNKNOWN in self._slot(Value("def", path), facts.STARS)
+        uncertain = language.global_names or language.implicit_self or is_script or open_star
+        return _UNKNOWN if uncertain or name in language.selves else _FOREIGN
+
+    def _fixture(self, path: str, name: str) -> Values:
+        """pytest hands a test the fixture that a parameter names."""
+        if path.endswith(".py") and "test" in path:
+            for file in (path, *(join(folder, "conftest.py") for folder in folders_above(path))):
+                for found in self._slot(Value("def", file), name) if file in self.index.languages else ():
+                    if found.form == "def" and "fixture" in self.definition(found).marks:
+                        return self._result(found)
+        return _NOTHING
+
+    def _slot(self, owner: Value, name: str) -> Values:
+        """All that a definition binds to a name."""
+        held = self.definition(owner).names.get(name, [])
+        # A declared type outranks what is assigned.
+        if any(text.startswith(TYPE_MARK) for _, text in held):
+            held = [(scope, text) for scope, text in held if text[0] in (TYPE_MARK, "#")]
+        return _union(self.evaluate(owner.path, scope, text) for scope, text in held)
+
+    def _starred(self, owner: Value, name: str) -> Values:
+        def search() -> Values:
+            modules = [each for each in self._slot(owner, facts.STARS) if each.path]
+            return _union(self._exported(each, name) for each in modules)
+
+        return self._once((owner, facts.STARS, name), search)
+
+    def _member(self, value: Value, name: str) -> Values:
+        if not value.path:
+            return frozenset([value])
+        if value.form in ("sequence", "map"):
+            return _FOREIGN
+        if value.form == "folder" or self.kind(value) == "module":
+            found = self._exported(value, name)
+            if not found and value.form == "def":  # CommonJS: members of what `module.exports` is set to
+                whole = [each for each in self._slot(value, "default") if self.kind(each) != "variable"]
+                return (
+                    frozenset([value]) if name == "default" else _union(self.member(e, name) for e in whole)
+                )
+            return found
+        if self.definition(value).kind not in CONTAINERS:
+            return frozenset([value]) if name in ("call", "apply") else self._detached(value, name)
+        return self._inherited(
+            self.lineage(value)[value.form == "super" :], name, instance=value.form != "def"
+        )
+
+    def _exported(self, module: Value, name: str) -> Values:
+        children = _NOTHING if module.at else _modules(self.modules.child(module.path, name))
+        if module.form == "folder":
+            if any(child.path.endswith(".java") for child in children):
+                return _union(self._slot(child, name) for child in children)
+            files = [path for path in self.modules.folders.get(module.path, ()) if path.endswith(".go")]
+            declared = (each for each in self.named(name) if each.path in files) if files else ()
+            return children or _union(self._slot(Value("def", each.path), name) for each in declared)
+        if module.path.endswith(".java"):  # a static import
+            classes = self._slot(module, module.path.rpartition("/")[2].removesuffix(".java"))
+            return _union(self._inherited(self.lineage(each), name, instance=True) for each in classes)
+        if name == "super" and module.path.endswith(".rs"):
+            return self._lookup(module.path, module.at, name)
+        # `from . import x` in `__init__.py` binds x to itself, and means the submodule.
+        held = self._slot(module, name)
+        return (held if held - _UNKNOWN else children or held) or self._starred(module, name)
+
+    def _inherited(self, lineage: list[Value], name: str, *, instance: bool) -> Values:
+        for at, owner in enumerate(lineage):
+            definition = self.definition(owner)
+            own = (
+                f".{name}"
+                if instance or definition.kind == "object" or not owner.path.endswith(".py")
+                else ""
+            )
+            if name in definition.names or own in definition.names:
+                declared, assigned = self._slot(owner, name), self._slot(owner, own)
+                if any(self.is_property(each) for each in declared):
+                    return declared
+                # An attribute that is set on the object does not hide a method from the code before it.
+                later = _NOTHING if declared else self._inherited(lineage[at + 1 :], name, instance=False)
+                return (
+                    declared | assigned | frozenset(e for e in later if self.kind(e) == "function")
+                    or _UNKNOWN
+                )
+            if found := self._detached(owner, name):
+                return found
+        return _NOTHING
+
+    def _detached(self, owner: Value, name: str) -> Values:
+        if not self.index.languages[owner.path].detached_methods and not owner.path.endswith("js"):
+            return _NOTHING
+        own = self.definition(owner).name
+        return frozenset(
+            each
+            for each in self.named(name)
+            if own in self.definition(each).owner and self.holder(each) == owner
+        )
+
+    def _result(self, called: Value) -> Values:
+        if called.form in ("def", "subclass") and self.definition(called).kind in ("class", "type"):
+            return frozenset([called._replace(form="exact" if called.form == "def" else "instance")])
+        functions = [called] if self.kind(called) == "function" else self.constructor(called)
+        returned = (self._slot(each, facts.RETURNS) for each in functions if self.kind(each) == "function")
+        return _union(returned) or _UNKNOWN
+
+    def _item(self, value: Value, step: str) -> Values:
+        if value.form == "sequence" or (value.form == "map" and step == "[]"):
+            return self._typed(value.path, value.at, value.text)
+        return frozenset([value]) if self.kind(value) == "class" and step == "[]" else _UNKNOWN
+
+    def _typed(self, path: str, scope: int, text: str) -> Values:
+        values: set[Value] = set()
+        for form, inner in annotations.read(text):
+            if form in ("sequence", "map"):
+                values.add(Value(form, path, scope, inner))
+            elif form in ("built-in", "unread"):
+                values.add(FOREIGN if form == "built-in" else UNKNOWN)
+            else:
+                named = self.evaluate(path, scope, inner)
+                classes = [each for each in named if each.path and each.form in ("def", "instance")]
+                values |= _union(self._of_class(each, form) for each in classes) or _UNKNOWN
+        return frozenset(values)
+
+    def _of_class(self, named: Value, form: str) -> Values:
+        definition = self.definition(named)
+        if set(definition.names) == {facts.ALIASED}:
+            return self._slot(named, facts.ALIASED)
+        if definition.kind not in CONTAINERS:
+            return _NOTHING
+        return frozenset([named._replace(form="subclass" if form == "class" else "instance")])
+
+
+def _union(groups: Iterable[Values]) -> Values:
+    return _NOTHING.union(*groups)
+
+
+def _modules(paths: list[str]) -> Values:
+    return frozenset(Value("folder" if path.endswith("/") else "def", path) for path in paths)

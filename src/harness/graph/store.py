@@ -1,0 +1,132 @@
+"""The SQLite file of parsed facts, by blob. Every worktree of a repository reads and adds to the same one."""
+
+import os
+import sqlite3
+import zlib
+from collections.abc import Iterable
+from contextlib import closing, suppress
+from pathlib import Path
+
+import msgspec
+
+from harness import files
+from harness.git import Repo
+from harness.graph.background import INDEX
+from harness.graph.facts import BASES, Facts, last_name
+
+# What reading a damaged file can raise. zlib's checksum catches the damage that SQLite does not see.
+DAMAGE = (sqlite3.DatabaseError, zlib.error, msgspec.DecodeError, UnicodeDecodeError)
+_SCHEMA = """
+    CREATE TABLE IF NOT EXISTS parses(id INTEGER PRIMARY KEY AUTOINCREMENT, key TEXT UNIQUE, facts BLOB);
+    CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5(
+        defines, uses, extends, detail=column, columnsize=0, tokenize="ascii tokenchars '_$#'");
+"""
+_SPARE_PARSES = 2000
+_decode = msgspec.msgpack.Decoder(Facts).decode
+
+
+def location(repo: Repo) -> Path:
+    """In the main checkout's cache. A sandbox that cannot write there starts from a copy."""
+    if not repo.opted_in and repo.writable:  # before `init`, nothing may appear in the work tree
+        repo.local_state.mkdir(exist_ok=True)
+        return repo.local_state / INDEX
+    shared = Path(repo.main_root, ".harness", "cache", INDEX)
+    with suppress(OSError):
+        if os.access(files.ignored_folder(repo.main_root, "cache"), os.W_OK):
+            return shared
+    own = repo.cache / INDEX
+    if shared.exists() and not own.exists():
+        files.write(own, shared.read_bytes())
+    return own
+
+
+def discard(path: Path) -> None:
+    for suffix in ("", "-journal"):
+        files.remove(f"{path}{suffix}")
+
+
+def connect(path: Path, schema: str, version: int) -> sqlite3.Connection:
+    """A cache database, started afresh when it is of another version."""
+    database = sqlite3.connect(path, timeout=60)
+    try:
+        found = database.execute("PRAGMA user_version").fetchone()[0]
+        database.execute("PRAGMA synchronous = OFF")
+        if not found:
+            database.executescript(f"BEGIN IMMEDIATE; {schema} PRAGMA user_version = {version}; COMMIT")
+        elif found != version:
+            raise sqlite3.DatabaseError(f"version {found}")
+    except BaseException:
+        database.close()
+        raise
+    return database
+
+
+class Store(closing[sqlite3.Connection]):
+    def __init__(self, path: Path) -> None:
+        self.database = connect(path, _SCHEMA, _version())
+        super().__init__(self.database)
+
+    def keys(self) -> set[str]:
+        return {key for (key,) in self.database.execute("SELECT key FROM parses")}
+
+    def has(self, key: str) -> bool:
+        return bool(self.database.execute("SELECT 1 FROM parses WHERE key = ?", [key]).fetchone())
+
+    def load(self, key: str) -> Facts | None:
+        row = self.database.execute("SELECT CAST(facts AS BLOB) FROM parses WHERE key = ?", [key]).fetchone()
+        return _decode(zlib.decompress(row[0] or b"")) if row else None
+
+    def save(self, parsed: Iterable[tuple[str, Facts]]) -> None:
+        rows = [
+            (key, zlib.compress(msgspec.msgpack.encode(facts), 1), _words(facts)) for key, facts in parsed
+        ]
+        with self.database as database:
+            for key, body, words in rows:
+                added = database.execute(
+                    "INSERT OR IGNORE INTO parses(key, facts) VALUES (?, ?)", (key, body)
+                )
+                if added.rowcount:
+                    database.execute(
+                        "INSERT INTO words(rowid, defines, uses, extends) VALUES (?, ?, ?, ?)",
+                        (added.lastrowid, *words),
+                    )
+
+    def search(self, column: str, name: str) -> list[str]:
+        """The parses that may hold `name`, whatever its case."""
+        word = name.strip("?!@~=")
+        if not word.replace("$", "_").replace("#", "_").isidentifier():
+            return []
+        query = "SELECT key FROM words JOIN parses ON id = words.rowid WHERE words MATCH ?"
+        return [key for (key,) in self.database.execute(query, [f'{column}: "{word}"'])]
+
+    def vocabulary(self) -> dict[str, int]:
+        """Each defined name in lower case, with the number of parses that define it."""
+        self.database.execute(
+            "CREATE VIRTUAL TABLE IF NOT EXISTS temp.terms USING fts5vocab(main, words, col)"
+        )
+        return dict(self.database.execute("SELECT term, doc FROM terms WHERE col = 'defines'"))
+
+    def prune(self, stored: set[str], live: set[str]) -> None:
+        """Drop the oldest unused parses once they outnumber the used ones. Other branches keep the rest."""
+        if len(stored) > 2 * len(live) + _SPARE_PARSES:
+            with self.database as database:
+                rows = database.execute("SELECT id, key FROM parses ORDER BY id").fetchall()
+                unused = [(row,) for row, key in rows if key not in live][: -_SPARE_PARSES // 2]
+                database.executemany("DELETE FROM parses WHERE id = ?", unused)
+                database.executemany("DELETE FROM words WHERE rowid = ?", unused)
+
+
+def _words(facts: Facts) -> tuple[str, str, str]:
+    uses = set(".".join([*facts.calls, *facts.references]).split("."))
+    bases: set[str] = set()
+    for definition in facts.definitions:
+        for name, values in definition.names.items():
+            (bases if name == BASES else uses).update([last_name(v) for _, v in values if v[0] not in ":#"])
+    return " ".join({each.name for each in facts.definitions}), " ".join(uses), " ".join(bases)
+
+
+def _version() -> int:
+    """Follows the code that makes facts, so an upgrade never reads those of another."""
+    folder = Path(__file__).parent
+    makers = [folder / f"{name}.py" for name in ("facts", "chains", "extract", "languages", "store")]
+    return zlib.crc32(b"".join(map(Path.read_bytes, makers + sorted(folder.glob("queries/*"))))) >> 1 | 1
