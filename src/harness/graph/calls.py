@@ -47,8 +47,7 @@ class Graph(Resolver):
         definition = self.definition(value)
         if definition.parent < 0:
             return ""
-        owner = definition.owner.strip("*&").partition("<")[0].partition("[")[0]
-        around = owner or self.label(value._replace(at=definition.parent))
+        around = definition.owner_name or self.label(value._replace(at=definition.parent))
         return ".".join(filter(None, (around, definition.name)))
 
     def enclosing(self, path: str, scope: int, line: int) -> Value:

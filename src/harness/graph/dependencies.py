@@ -1,10 +1,13 @@
 """Which files import which, and the cycles among them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cache
 from graphlib import CycleError, TopologicalSorter
+from itertools import product
 from typing import NamedTuple
 
-from harness.graph.languages import is_test
+from harness.globs import covers
+from harness.graph.languages import is_test, serves_tests
 from harness.graph.resolve import Resolver, Value
 
 
@@ -13,6 +16,9 @@ class Import(NamedTuple):
     line: int
     target: str
     at_load: bool
+
+
+Links = dict[tuple[str, str], list[Import]]
 
 
 def imports(resolver: Resolver, path: str) -> Iterator[Import]:
@@ -25,6 +31,23 @@ def imports(resolver: Resolver, path: str) -> Iterator[Import]:
             ):
                 if target != path:
                     yield Import(path, line, target, at_load)
+
+
+def between(resolver: Resolver, groups: Mapping[str, Iterable[str]], paths: Iterable[str]) -> Links:
+    """The imports in `paths` that lead from one group of path patterns to another. Tests do not count."""
+
+    @cache
+    def owners(path: str) -> set[str]:
+        return {name for name, patterns in groups.items() if covers(patterns, path)}
+
+    sources = [p for p in paths if p in resolver.index.languages and not serves_tests(p) and owners(p)]
+    resolver.index.parse(sources)
+    links: Links = {}
+    for each in (each for path in sorted(sources) for each in imports(resolver, path)):
+        here, there = owners(each.path), owners(each.target)
+        for pair in product(sorted(here - there), sorted(there - here)):
+            links.setdefault(pair, []).append(each)
+    return links
 
 
 def _modules(resolver: Resolver, path: str, chain: str) -> list[Value]:

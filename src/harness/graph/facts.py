@@ -30,6 +30,10 @@ class Definition(msgspec.Struct, array_like=True, gc=False):
     """What each name may hold: the scope to read it in, and a chain or `:` and a type.
     A name after a dot is one that methods set on their object."""
 
+    @property
+    def owner_name(self) -> str:
+        return self.owner.strip("*&").partition("<")[0].partition("[")[0]
+
 
 class Facts(msgspec.Struct, array_like=True, gc=False):
     definitions: list[Definition]

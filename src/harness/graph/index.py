@@ -10,9 +10,8 @@ from threading import Thread
 from typing import TypeVar
 
 from harness import trees
-from harness.errors import HarnessError
 from harness.git import Repo
-from harness.graph import store
+from harness.graph import database, store
 from harness.graph.facts import Facts, blank
 from harness.graph.languages import Language, language_of
 
@@ -25,16 +24,11 @@ _ON_DISK = ""
 
 def ask(repo: Repo, question: Callable[["Index"], Answer], tree: str = "") -> Answer:
     """Put a question to the index of `tree`, or of the work tree. A damaged cache is made again."""
-    path = store.location(repo)
-    for _ in range(2):
-        try:
-            with (parses := store.Store(path)):
-                return question(Index(repo, parses, tree))
-        except store.DAMAGE as error:
-            cause = error
-            store.discard(path)
-    raise HarnessError(
-        f"The code graph's cache cannot be used: {cause}.", f"Make room for {path}.", guard="graph"
+    return database.use(
+        store.location(repo),
+        store.SCHEMA,
+        store.version(),
+        lambda connection: question(Index(repo, store.Store(connection), tree)),
     )
 
 

@@ -4,7 +4,7 @@ import os
 import sqlite3
 import zlib
 from collections.abc import Iterable
-from contextlib import closing, suppress
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
@@ -14,9 +14,7 @@ from harness.git import Repo
 from harness.graph.background import INDEX
 from harness.graph.facts import BASES, Facts, last_name
 
-# What reading a damaged file can raise. zlib's checksum catches the damage that SQLite does not see.
-DAMAGE = (sqlite3.DatabaseError, zlib.error, msgspec.DecodeError, UnicodeDecodeError)
-_SCHEMA = """
+SCHEMA = """
     CREATE TABLE IF NOT EXISTS parses(id INTEGER PRIMARY KEY AUTOINCREMENT, key TEXT UNIQUE, facts BLOB);
     CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5(
         defines, uses, extends, detail=column, columnsize=0, tokenize="ascii tokenchars '_$#'");
@@ -40,31 +38,9 @@ def location(repo: Repo) -> Path:
     return own
 
 
-def discard(path: Path) -> None:
-    for suffix in ("", "-journal"):
-        files.remove(f"{path}{suffix}")
-
-
-def connect(path: Path, schema: str, version: int) -> sqlite3.Connection:
-    """A cache database, started afresh when it is of another version."""
-    database = sqlite3.connect(path, timeout=60)
-    try:
-        found = database.execute("PRAGMA user_version").fetchone()[0]
-        database.execute("PRAGMA synchronous = OFF")
-        if not found:
-            database.executescript(f"BEGIN IMMEDIATE; {schema} PRAGMA user_version = {version}; COMMIT")
-        elif found != version:
-            raise sqlite3.DatabaseError(f"version {found}")
-    except BaseException:
-        database.close()
-        raise
-    return database
-
-
-class Store(closing[sqlite3.Connection]):
-    def __init__(self, path: Path) -> None:
-        self.database = connect(path, _SCHEMA, _version())
-        super().__init__(self.database)
+class Store:
+    def __init__(self, database: sqlite3.Connection) -> None:
+        self.database = database
 
     def keys(self) -> set[str]:
         return {key for (key,) in self.database.execute("SELECT key FROM parses")}
@@ -125,7 +101,7 @@ def _words(facts: Facts) -> tuple[str, str, str]:
     return " ".join({each.name for each in facts.definitions}), " ".join(uses), " ".join(bases)
 
 
-def _version() -> int:
+def version() -> int:
     """Follows the code that makes facts, so an upgrade never reads those of another."""
     folder = Path(__file__).parent
     makers = [folder / f"{name}.py" for name in ("facts", "chains", "extract", "languages", "store")]

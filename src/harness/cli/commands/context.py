@@ -1,0 +1,25 @@
+"""`harness context`: what applies to some paths."""
+
+import click
+
+from harness import config
+from harness.cli import output
+from harness.context import applicable, cited
+from harness.git import Repo
+
+
+@click.command("context")
+@click.argument("paths", metavar="PATH...", nargs=-1, required=True)
+@click.option("--budget", type=click.IntRange(100), default=4000, show_default=True, help="Bytes at most.")
+@output.json_option
+def command(paths: tuple[str, ...], budget: int) -> None:
+    """Print what to know before editing these paths.
+
+    That is the instructions, contracts, documents and memories that apply, then the tests and definitions.
+
+    \b
+      harness context src/billing/invoice.py --budget 2000
+    """
+    repo = Repo.at()
+    found = applicable.gather(repo, config.in_work_tree(repo), [cited.relative(repo, p) for p in paths], budget)
+    output.show(found, found.text or "Nothing in particular applies.")

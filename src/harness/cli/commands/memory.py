@@ -1,0 +1,96 @@
+"""`harness memory`: what the project has learnt."""
+
+import sys
+
+import click
+
+from harness import config, files
+from harness.cli import output
+from harness.context import cited, memory, notes
+from harness.context.notes import Entry, Kind
+from harness.git import Repo
+
+_id = click.argument("name", metavar="ID")
+
+
+@click.group("memory")
+def command() -> None:
+    """Remember decisions, root causes, conventions and dead ends, one file each in .harness/memory.
+
+    Those that bear on a task reach its brief and its prompts. One is marked stale when the code that it
+    cites has changed.
+
+    \b
+      harness memory add "Money is whole cents" --kind decision --why "Floats drift" --cite src/money.py
+      harness memory search rounding
+    """
+
+
+@command.command()
+@click.argument("text")
+@click.option("--kind", type=click.Choice(notes.KINDS, case_sensitive=False), default="lesson", show_default=True)
+@click.option("--why", "--reason", default="", help="The reason for a decision, or a bug's root cause.")
+@click.option("--cite", "cites", multiple=True, help="PATH, PATH:NAME or PATH:LINE [the paths in TEXT].")
+@click.option("--replaces", default="", metavar="ID", help="Write this in place of another memory.")
+@output.json_option
+def add(text: str, kind: Kind, why: str, cites: tuple[str, ...], replaces: str) -> None:
+    """Add a memory. TEXT's first line is its title; `-` reads it from standard input."""
+    repo = _adopted()
+    if text == "-":
+        text = files.decode(sys.stdin.buffer.read(notes.MAX_BYTES + 1), "The memory", notes.MAX_BYTES)
+    places = [cited.relative(repo, path) + colon + name for path, colon, name in (c.partition(":") for c in cites)]
+    entry = memory.add(repo, memory.Note(text, kind, why, places), replaces)
+    output.show(entry, f"Remembered as {entry.path}")
+
+
+@command.command()
+@click.argument("words", nargs=-1, required=True)
+@click.option("--kind", "kinds", multiple=True, type=click.Choice([*notes.KINDS, "record", "task"]))
+@click.option("--limit", type=click.IntRange(1, 10**6), default=8, show_default=True)
+@output.json_option
+def search(words: tuple[str, ...], kinds: tuple[str, ...], limit: int) -> None:
+    """Search memories, decision records and archived tasks, the best match first."""
+    found = memory.search(_adopted(), " ".join(words), limit, kinds)
+    output.show({"results": found}, [entry.line() for entry in found] or "Nothing matches.")
+
+
+@command.command("list")
+@click.option("--kind", "kinds", multiple=True, type=click.Choice(notes.KINDS))
+@click.option("--stale", is_flag=True, help="Only those whose code has changed.")
+@output.json_option
+def list_(kinds: tuple[str, ...], stale: bool) -> None:
+    """List the memories, newest first."""
+    repo = _adopted()
+    chosen = memory.marked(repo, (each for each in memory.listed(repo) if not kinds or each.kind in kinds))
+    found = [entry for entry in chosen if entry.stale or not stale]
+    output.show({"memories": found}, [_row(entry) for entry in found] or "There are none.")
+
+
+@command.command()
+@_id
+@output.json_option
+def confirm(name: str) -> None:
+    """Say that a stale memory still holds for the code as it is now."""
+    entry = memory.confirm(_adopted(), name)
+    output.show(entry, f"{entry.id} holds for {', '.join(entry.cites) or 'no code in particular'}.")
+
+
+@command.command()
+@_id
+@output.json_option
+def forget(name: str) -> None:
+    """Delete a memory, by its id or a unique prefix."""
+    entry = memory.forget(_adopted(), name)
+    output.show(entry, f"Forgot {entry.id}: {entry.text}")
+
+
+def _adopted() -> Repo:
+    repo = Repo.at()
+    if not repo.opted_in:
+        config.in_work_tree(repo)  # raises the error that names `harness init`
+    return repo
+
+
+def _row(entry: Entry) -> str:
+    stale = f"  STALE, changed since: {', '.join(entry.stale)}" * bool(entry.stale)
+    return f"{entry.id}  [{entry.kind}] {entry.title}{stale}"

@@ -1,0 +1,63 @@
+"""What an agent should know before it edits some paths, the highest authority first."""
+
+from collections.abc import Iterator
+
+import msgspec
+
+from harness.config import Config
+from harness.context import capabilities, memory
+from harness.git import Repo
+from harness.globs import covers
+from harness.graph import citations, names, reach
+from harness.graph.calls import Graph
+from harness.graph.index import Index, ask
+from harness.graph.modules import folders_above, join
+
+_LISTED = 12
+_LEFT_OUT = "{} more did not fit. Raise --budget to see them."
+
+
+class Context(msgspec.Struct):
+    text: str
+    left_out: int
+
+
+def gather(repo: Repo, settings: Config, paths: list[str], budget: int) -> Context:
+    pieces = ask(repo, lambda index: list(_pieces(index, settings, paths)))
+    if not pieces:
+        return Context("", 0)
+    pieces.insert(0, memory.AUTHORITY)
+    kept = memory.fitting(pieces, budget)
+    if len(kept) < len(pieces):
+        kept, room = [], budget - len(_LEFT_OUT) - 3
+        for piece in pieces:  # a long piece does not keep out the short ones after it
+            kept += (fit := memory.fitting([piece], room))
+            room -= sum(len(each.encode(errors="replace")) + 1 for each in fit)
+    left_out = len(pieces) - len(kept)
+    return Context("\n".join(kept + [_LEFT_OUT.format(left_out)] * bool(left_out)), left_out)
+
+
+def _pieces(index: Index, settings: Config, paths: list[str]) -> Iterator[str]:
+    repo, patterns = index.repo, [path or "**" for path in paths]
+    inside = [path for path in index.blobs if covers(patterns, path)]
+    folders = sorted({folder for path in paths for folder in folders_above(f"{path}/")})
+    if rules := [file for folder in folders if (file := join(folder, "AGENTS.md")) in index.blobs]:
+        yield f"Instructions that apply: {', '.join(rules)}"
+    contracts = capabilities.contracts(repo, settings)
+    yield from (each.text for each in contracts if any(covers(each.paths, p) for p in (*paths, *inside)))
+    documents = citations.documents_that_hold(repo, filter(None, paths))
+    shown = {*rules, *(each.file for each in contracts)}
+    if documents := [path for path in documents if path not in shown and not path.startswith(".harness/")]:
+        yield f"Documents that mention it: {_some(documents)}"
+    yield from (entry.line() for entry in memory.bearing_on(repo, "", patterns))
+    graph, code = Graph(index), [path for path in inside if path in index.languages]
+    if tests := reach.namesake_tests(graph, code):
+        yield f"Tests named for it: {_some(tests)}"
+    for path in code[:_LISTED]:
+        labels = (graph.label(each) for each in names.in_file(graph, path) if not graph.definition(each).parent)
+        if public := [label for label in dict.fromkeys(labels) if not label.startswith("_")]:
+            yield f"{path} defines {_some(public)}"
+
+
+def _some(items: list[str]) -> str:
+    return ", ".join(items[:_LISTED]) + f" and {len(items) - _LISTED} more" * (len(items) > _LISTED)

@@ -1,0 +1,96 @@
+"""Capabilities as people and agents use them: their contracts, adding one, and what is wrong with one."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from harness import config, files
+from harness.config import Config
+from harness.context import cited
+from harness.errors import UsageError
+from harness.git import Repo
+from harness.globs import covers
+from harness.graph import citations
+from harness.graph.languages import language_of
+from harness.locate import CONFIG
+from harness.redaction import redact
+
+CONTRACT_BYTES = 1536
+_SKELETON = """\
+<!-- In about 1 KB: what callers may rely on, what must never happen here, and what this may depend on.
+     Leave out what the code already says. Comments like this one are not shown to an agent. -->
+"""
+
+
+class Contract(NamedTuple):
+    name: str
+    paths: tuple[str, ...]
+    file: str
+    """Empty when it has none."""
+    text: str
+    """Ready to show to an agent."""
+
+
+def contracts(repo: Repo, settings: Config) -> list[Contract]:
+    """Each capability that has something to tell."""
+    found = []
+    for name, each in settings.capabilities.items():
+        promise = _promise(repo, each.contract).encode()
+        text = promise[:CONTRACT_BYTES].decode(errors="ignore") + "..." * (len(promise) > CONTRACT_BYTES)
+        checks = [f"A change here must pass `{check}`." for check in each.checks]
+        if lines := [text] * bool(text) + checks:
+            heading = f"Capability `{name}`" + f" ({each.contract})" * bool(text) + ":"
+            found.append(Contract(name, each.paths, each.contract, redact("\n".join([heading, *lines]))))
+    return found
+
+
+def _promise(repo: Repo, file: str) -> str:
+    try:
+        text = files.read_text(real) if (real := cited.inside(repo, file)) else ""
+    except (OSError, UsageError):  # `harness capability check` reports it
+        return ""
+    return re.sub(r"(?s)<!--.*?-->|\A\s*# [^\n]*", "", text).strip()
+
+
+def problems(repo: Repo, settings: Config, names: Sequence[str]) -> Iterator[tuple[str, str, str]]:
+    """A capability's name, what is wrong with it, and the file to edit."""
+    present = repo.fields("ls-files", "-zco", "--exclude-standard")
+    for name in names:
+        each = settings.capabilities[name]
+        for pattern in each.paths:
+            if not any(covers([pattern.removeprefix("!")], path) for path in present):
+                yield name, f"no file matches `{pattern}`", CONFIG
+        promise = _promise(repo, each.contract)
+        if each.contract and not promise:
+            yield name, "its contract is missing, empty or not UTF-8 text in the repository", each.contract
+        if (size := len(promise.encode())) > CONTRACT_BYTES:
+            yield name, f"its contract has {size:,} bytes, and an agent is shown {CONTRACT_BYTES:,}", each.contract
+        for path, part in dict.fromkeys(citations.references(promise)):
+            whole = [file for file in present if f"/{file}".endswith("/" + path.lstrip("./"))]
+            if "/" in path and language_of(path) and not any(cited.take(repo, f"{f}:{part}") for f in whole):
+                yield name, f"its contract cites `{f'{path}:{part}'.rstrip(':')}`, which is gone", each.contract
+
+
+def add(
+    repo: Repo, name: str, paths: Sequence[str], checks: Sequence[str], contract: str, promises: Sequence[str]
+) -> str:
+    """Add a table to the config, and start the contract unless it exists. Gives the contract's path."""
+    import tomlkit
+
+    if not re.fullmatch(r"\w[\w-]{0,63}", name):
+        raise UsageError(f"`{name}` cannot name a capability: use letters, digits, `-` and `_`.")
+    if name in config.in_work_tree(repo).capabilities:
+        raise UsageError(f"There is already a capability `{name}`.", f"Edit {CONFIG}.")
+    contract = cited.relative(repo, contract or str(repo.path / f"docs/capabilities/{name}.md"))
+    if promises and (repo.path / contract).exists():
+        raise UsageError(f"{contract} exists, and `--promise` would replace it.", "Leave `--promise` out.")
+    table = {"paths": list(paths), "contract": contract} | ({"checks": list(checks)} if checks else {})
+    old = (repo.path / CONFIG).read_bytes()
+    added = "\n" * (2 - old.endswith(b"\n")) + tomlkit.dumps({"capabilities": {name: table}})
+    new = old + added.replace("\n", "\r\n" if b"\r\n" in old else "\n").encode(errors="replace")
+    config.parse(files.decode(new, CONFIG))
+    if not (repo.path / contract).exists():
+        body = "".join(f"- {promise}\n" for promise in promises) or _SKELETON
+        files.write(repo.path / contract, f"# {name}\n\n{body}")
+    files.write(repo.path / CONFIG, new)
+    return contract

@@ -1,0 +1,60 @@
+"""The code that a memory cites, and whether it is still as it was."""
+
+import os
+
+from harness.errors import UsageError
+from harness.git import Repo
+from harness.graph import citations
+
+_FOLDER = "folder"
+_MAX_BYTES = 5 * 1024 * 1024
+
+
+def inside(repo: Repo, path: str) -> str | None:
+    """The real file of a path of the repository; None when it leads out of it."""
+    real = os.path.realpath(os.path.join(repo.root, path)) if "\0" not in path else ""
+    return real if real.startswith(repo.root + os.sep) else None
+
+
+def relative(repo: Repo, typed: str) -> str:
+    """A path as typed, from this folder or else from the root, as the repository spells it."""
+    real = inside(repo, os.path.abspath(typed))
+    if not real or (not os.path.exists(real) and os.path.exists(repo.path / typed)):
+        real = inside(repo, typed)
+    if not real and os.path.realpath(typed) != repo.root:
+        raise UsageError(f"{typed} is outside the repository.", "Give a path inside it.", guard="context")
+    return repo.relative(real or repo.root)
+
+
+def take(repo: Repo, cite: str) -> tuple[str, str] | None:
+    """`path`, `path:Name` or `path:line` in its stored form, with its digests. None if there is no such code."""
+    path, _, name = cite.replace("::", ":").partition(":")
+    real = inside(repo, path)
+    if not real or not os.path.isfile(real):
+        return (path.rstrip("/"), _FOLDER) if real and os.path.isdir(real) and not name else None
+    code = _read(real)
+    if not name:
+        return path, citations.digest(code)
+    parts = citations.parts(path, code)
+    if name.isdecimal():
+        labels = [label for label, part in parts.items() if part.line <= int(name) <= part.end][-1:]
+        if not labels:
+            return path, citations.digest(code)
+    else:
+        labels = citations.labels_for(name, parts)
+    return (f"{path}:{labels[0]}", f"{citations.digest(code)} {parts[labels[0]].body}") if labels else None
+
+
+def has_changed(repo: Repo, cite: str, digests: str) -> bool:
+    """The file's digest comes first, so that a file which is as it was needs no parse."""
+    path = cite.partition(":")[0]
+    whole = take(repo, path)
+    if not whole or not digests or whole[1] == digests.partition(" ")[0]:
+        return not whole
+    now = take(repo, cite) if cite != path else None
+    return not now or now[1].partition(" ")[2] != digests.partition(" ")[2]
+
+
+def _read(file: str) -> bytes:
+    with open(file, "rb") as opened:
+        return opened.read(_MAX_BYTES)

@@ -1,0 +1,204 @@
+"""What a project has learnt: adding to it, finding it, and handing the relevant part to an agent."""
+
+import os
+import re
+import shlex
+import time
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+
+import msgspec
+
+from harness import files, trees
+from harness.context import cited, notes, recall
+from harness.context.notes import Entry, Kind
+from harness.context.recall import Catalogue
+from harness.errors import HarnessError, UsageError
+from harness.git import Repo
+from harness.globs import covers
+from harness.graph import citations
+from harness.redaction import redact
+
+AUTHORITY = "Where sources differ, trust in this order: the user, AGENTS.md, project docs, specs, memory, graph."
+_CANDIDATES = 40
+_SAME = 0.9
+_NEGATIONS = frozenset(("not", "no", "never", "t", "without", "avoid"))
+
+
+class Note(msgspec.Struct, frozen=True):
+    """What is to be remembered. The first line of `text` is its title."""
+
+    text: str
+    kind: Kind = "lesson"
+    why: str = ""
+    cites: Sequence[str] = ()
+    """`path`, `path:Name` or `path:line`, from the repository's root."""
+    created: str = ""
+
+
+def add(repo: Repo, note: Note, replaces: str = "") -> Entry:
+    """Raises `HarnessError` for a secret, a duplicate, or a citation of code that is not there."""
+    old = find(repo, replaces) if replaces else None
+    return recall.consult(repo, lambda catalogue: _add(catalogue, note, old))
+
+
+def add_all(repo: Repo, many: Sequence[Note]) -> list[Entry | HarnessError]:
+    """For each note its entry, or why it was refused."""
+
+    def attempt(catalogue: Catalogue, note: Note) -> Entry | HarnessError:
+        try:
+            return _add(catalogue, note, None)
+        except HarnessError as error:
+            return error
+
+    return recall.consult(repo, lambda catalogue: [attempt(catalogue, note) for note in many])
+
+
+def _add(catalogue: Catalogue, note: Note, old: Entry | None) -> Entry:
+    repo = catalogue.repo
+    entry = _entry(repo, note)
+    twin = _twin(catalogue, entry, old)
+    if twin and (twin.text != entry.text or (twin.kind == entry.kind and entry.cites.items() <= twin.cites.items())):
+        raise HarnessError(
+            f"This is already remembered as {twin.id}: {twin.title}",
+            shlex.join(["harness", "memory", "add", entry.text, "--kind", entry.kind, "--replaces", twin.id]),
+            guard="memory-duplicate",
+        )
+    if twin:  # the same words about code that has changed, or more of it: they are said to hold again
+        entry.cites = twin.cites | entry.cites
+    if same := old or twin:
+        entry.id, entry.path = same.id, same.path
+    files.write(repo.path / entry.path, notes.render(entry))
+    with catalogue.database:
+        catalogue.update(entry.path, "")
+    return entry
+
+
+def _entry(repo: Repo, note: Note) -> Entry:
+    from harness.gates import secrets
+
+    text = note.text.strip() + f"\n\nWhy: {note.why.strip()}" * bool(note.why.strip())
+    text = files.decode(text.encode(errors="replace"), "The memory", notes.MAX_BYTES // 2)
+    if not note.text.strip():
+        raise UsageError("The memory has no text.", "harness memory add --help")
+    if found := secrets.find(text):
+        raise HarnessError(
+            f"Line {found[0].line} of the memory holds a secret ({found[0].kind}), and memories are committed.",
+            "Say where the secret is kept instead, and add it again.",
+            guard="memory-secret",
+        )
+    taken = {cite: cited.take(repo, cite) for cite in note.cites}
+    if missing := [cite for cite, digests in taken.items() if not digests]:
+        raise UsageError(f"There is no `{missing[0]}` to cite.", "Cite PATH, PATH:NAME or PATH:LINE.")
+    mentioned = (f"{path}:{name}".rstrip(":") for path, name in islice(citations.references(text), 20))
+    cites = dict(filter(None, taken.values() or (cited.take(repo, cite) for cite in mentioned)))
+    title, body = notes.split_title(text)
+    slug = "-".join(re.findall(r"[a-z0-9]+", title.lower())[:6])[:40].strip("-") or note.kind
+    name = f"{slug}-{os.urandom(3).hex()}"
+    created = note.created or time.strftime("%Y-%m-%d")
+    return Entry(name, f"{trees.MEMORY}/{name}.md", note.kind, title, body, created, cites)
+
+
+def _twin(catalogue: Catalogue, entry: Entry, old: Entry | None) -> Entry | None:
+    """A memory that says the same. One that differs in a number or a "not" says something else."""
+    from difflib import SequenceMatcher
+
+    words = recall.tokens(entry.text)
+    for other in map(catalogue.entry, catalogue.ranked(recall.terms(entry.text)[:12], 5, " AND ")):
+        theirs = recall.tokens(other.text)
+        decisive = any(word in _NEGATIONS or not word.isalpha() for word in set(words) ^ set(theirs))
+        if other.kind in notes.KINDS and not decisive and not (old and old.id == other.id):
+            if SequenceMatcher(None, words, theirs).ratio() >= _SAME:
+                return other
+    return None
+
+
+def find(repo: Repo, prefix: str) -> Entry:
+    folder, prefix = repo.path / trees.MEMORY, prefix.rpartition("/")[2].removesuffix(".md")
+    names = sorted(file.stem for file in folder.glob("*.md") if prefix and file.stem.startswith(prefix))
+    if len(names := [prefix] if prefix in names else names) != 1:
+        problem = f"could be {', '.join(names[:5])}" if names else "is not the id of a memory"
+        raise UsageError(f"`{prefix}` {problem}.", "harness memory list")
+    return recall.read(repo, f"{trees.MEMORY}/{names[0]}.md")
+
+
+def forget(repo: Repo, prefix: str) -> Entry:
+    entry = find(repo, prefix)
+    files.remove(repo.path / entry.path)
+    return entry
+
+
+def confirm(repo: Repo, prefix: str) -> Entry:
+    """Say that a memory holds for the code as it is now. Citations of code that is gone are dropped."""
+    entry = find(repo, prefix)
+    if entry.kind == recall.UNREADABLE:
+        raise UsageError(entry.title, f"Edit {entry.path}.")
+    entry.cites = dict(filter(None, (cited.take(repo, cite) for cite in entry.cites)))
+    files.write(repo.path / entry.path, notes.render(entry))
+    return entry
+
+
+def search(repo: Repo, query: str, limit: int, kinds: Sequence[str] = ()) -> list[Entry]:
+    def best(catalogue: Catalogue) -> list[Entry]:
+        found = map(catalogue.entry, catalogue.ranked(recall.terms(query), -1 if kinds else limit))
+        return list(islice((entry for entry in found if not kinds or entry.kind in kinds), limit))
+
+    return [] if recall.is_empty(repo) else list(marked(repo, recall.consult(repo, best)))
+
+
+def listed(repo: Repo) -> list[Entry]:
+    """The memories, newest first, and any that cannot be read."""
+    every = [] if recall.is_empty(repo) else recall.consult(repo, lambda catalogue: list(catalogue.entries()))
+    own = (entry for entry in every if entry.path.startswith(trees.MEMORY))
+    return sorted(own, key=lambda entry: (entry.created, entry.id), reverse=True)
+
+
+def marked(repo: Repo, entries: Iterable[Entry]) -> Iterator[Entry]:
+    known: dict[tuple[str, str], bool] = {}
+    for entry in entries:
+        for cite in entry.cites.items() if entry.kind in notes.KINDS else ():
+            if cite not in known:
+                known[cite] = cited.has_changed(repo, *cite)
+            entry.stale += [cite[0]] * known[cite]
+        yield entry
+
+
+def relevant(repo: Repo, text: str, paths: Iterable[str], budget: int = 1500) -> str:
+    """What bears on a text and on paths or patterns, as lines for a prompt in at most `budget` bytes."""
+    lines = fitting((entry.line() for entry in bearing_on(repo, text, paths)), budget - len(AUTHORITY) - 13)
+    return "\n".join([f"Remembered. {AUTHORITY}", *lines]) if lines else ""
+
+
+def bearing_on(repo: Repo, text: str, paths: Iterable[str]) -> Iterator[Entry]:
+    if recall.is_empty(repo):
+        return iter(())
+    patterns = list(paths)
+    return marked(repo, recall.consult(repo, lambda catalogue: _bearing_on(catalogue, text, patterns)))
+
+
+def _bearing_on(catalogue: Catalogue, text: str, patterns: list[str]) -> list[Entry]:
+    """An entry must cite one of the paths, or share two words with the text: one is too often chance."""
+    cites = catalogue.citations() if patterns else []
+    near = {
+        path
+        for path in {path for path, _ in cites}
+        if covers(patterns, path) or any(pattern.startswith(f"{path}/") for pattern in patterns)
+    }
+    citing = {row for path, row in cites if path in near}
+    phrases = recall.terms(text)
+    shared = Counter(row for phrase in phrases for row in catalogue.matching(phrase))
+    worded = [row for row in catalogue.ranked(phrases) if row in citing or shared[row] >= min(2, len(phrases))]
+    rows = dict.fromkeys([*(row for row in worded if row in citing), *worded[:3], *sorted(citing), *worded])
+    entries = [catalogue.entry(row) for row in islice(rows, _CANDIDATES)]
+    return sorted(entries, key=lambda entry: entry.kind == "task")
+
+
+def fitting(lines: Iterable[str], budget: int) -> list[str]:
+    """The first lines that fit, each with its line end, and with any secret written by hand masked."""
+    kept = []
+    for line in map(redact, lines):
+        if (budget := budget - len(line.encode(errors="replace")) - 1) < 0:
+            break
+        kept.append(line)
+    return kept

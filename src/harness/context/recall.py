@@ -1,0 +1,144 @@
+"""Ranked search over memories, decision records and archived tasks. The files are the truth; this is a cache."""
+
+import os
+import re
+import sqlite3
+import unicodedata
+import zlib
+from collections.abc import Callable, Iterator
+from typing import TypeVar
+
+import msgspec
+
+from harness import files, trees
+from harness.context import notes
+from harness.context.notes import Entry
+from harness.errors import UsageError
+from harness.git import Repo
+from harness.graph import citations, database
+
+Result = TypeVar("Result")
+
+UNREADABLE = "unreadable"
+_VERSION = 1
+_SCHEMA = """
+    CREATE TABLE IF NOT EXISTS entries(id INTEGER PRIMARY KEY, path TEXT UNIQUE, stamp TEXT, entry BLOB);
+    CREATE TABLE IF NOT EXISTS cites(path TEXT, entry INTEGER, PRIMARY KEY(path, entry)) WITHOUT ROWID;
+    CREATE INDEX IF NOT EXISTS cites_by_entry ON cites(entry);
+    CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5(title, body, tokenize='porter unicode61');
+"""
+# Scripts that put no spaces between words, or join particles to them: kana, Han, Hangul and Thai.
+_UNSPACED = "\u0e00-\u0e7f\u3041-\u30fa\u30fc-\u30ff\u3400-\u9fff\uac00-\ud7af"
+_COMMON = frozenset(
+    "a an and are as at be by can do does for from has have how i in is it of on or should that the this "
+    "to was we what when where which why will with".split()
+)
+_MAX_TERMS = 48
+
+
+def tokens(text: str) -> list[str]:
+    """Words, with the parts of identifiers, and overlapping pairs of characters in unspaced scripts."""
+    found = []
+    for word in re.findall(r"[^\W_]+", unicodedata.normalize("NFKC", text)):
+        if word.isascii():
+            parts = [] if word[1:].islower() else re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", word)
+            found += [word, *parts] if len(parts) > 1 else [word]
+            continue
+        for at, run in enumerate(re.split(f"([{_UNSPACED}]+)", word)):
+            found += [run[start : start + 2] for start in range(len(run))] if at % 2 else [run] * bool(run)
+    return [word.lower() for word in found]
+
+
+def terms(query: str) -> list[str]:
+    """A query's distinct words as FTS5 phrases. They hold only letters and digits, so none is syntax."""
+    words = tokens(query)
+    # A run's last character stands alone so that the index can find it; a query needs only the pairs.
+    words = [word for before, word in zip(["", *words], words, strict=False) if not _ends(before, word)]
+    telling = [word for word in dict.fromkeys(words) if word not in _COMMON] or words
+    return [f'"{word}"' + "*" * (len(word) == 1 and not word.isascii()) for word in telling[:_MAX_TERMS]]
+
+
+def _ends(pair: str, word: str) -> bool:
+    return len(pair) == 2 and word == pair[1] and not word.isascii()
+
+
+def is_empty(repo: Repo) -> bool:
+    return next(_stamps(repo), None) is None
+
+
+def consult(repo: Repo, question: Callable[["Catalogue"], Result]) -> Result:
+    path = repo.cache / "memory.sqlite"
+    return database.use(path, _SCHEMA, _VERSION, lambda connection: question(Catalogue(repo, connection)))
+
+
+class Catalogue:
+    def __init__(self, repo: Repo, connection: sqlite3.Connection) -> None:
+        self.repo = repo
+        self.database = connection
+        present = dict(_stamps(repo))
+        stored = dict(connection.execute("SELECT path, stamp FROM entries"))
+        if present != stored:
+            with connection:
+                for path in stored.keys() | present.keys():
+                    if stored.get(path) != present.get(path):
+                        self.update(path, present.get(path))
+
+    def update(self, path: str, stamp: str | None) -> None:
+        run = self.database.execute
+        for (row,) in run("DELETE FROM entries WHERE path = ? RETURNING id", [path]).fetchall():
+            run("DELETE FROM words WHERE rowid = ?", [row])
+            run("DELETE FROM cites WHERE entry = ?", [row])
+        if stamp is not None:
+            entry = read(self.repo, path)
+            packed = zlib.compress(msgspec.msgpack.encode(entry), 1)
+            row = run("INSERT INTO entries VALUES (NULL, ?, ?, ?)", (path, stamp, packed)).lastrowid
+            if entry.kind != UNREADABLE:
+                texts = (" ".join(tokens(text)) for text in (entry.title, " ".join([entry.body, *entry.cites])))
+                run("INSERT INTO words(rowid, title, body) VALUES (?, ?, ?)", (row, *texts))
+            for cited in {cite.partition(":")[0] for cite in entry.cites}:
+                run("INSERT INTO cites VALUES (?, ?)", (cited, row))
+
+    def entries(self) -> Iterator[Entry]:
+        return (self.entry(row) for (row,) in self.database.execute("SELECT id FROM entries").fetchall())
+
+    def entry(self, row: int) -> Entry:
+        packed = self.database.execute("SELECT CAST(entry AS BLOB) FROM entries WHERE id = ?", [row]).fetchone()
+        return msgspec.msgpack.decode(zlib.decompress(packed[0] if packed else b""), type=Entry)
+
+    def ranked(self, phrases: list[str], limit: int = -1, joiner: str = " OR ") -> list[int]:
+        query = "SELECT rowid FROM words WHERE words MATCH ? ORDER BY bm25(words, 3, 1) LIMIT ?"
+        return [row for (row,) in self.database.execute(query, (joiner.join(phrases) or '""', limit))]
+
+    def matching(self, phrase: str) -> set[int]:
+        return {row for (row,) in self.database.execute("SELECT rowid FROM words WHERE words MATCH ?", [phrase])}
+
+    def citations(self) -> list[tuple[str, int]]:
+        return self.database.execute("SELECT path, entry FROM cites").fetchall()
+
+
+def _stamps(repo: Repo) -> Iterator[tuple[str, str]]:
+    for folder in (trees.MEMORY, *citations.DECISION_FOLDERS, trees.ARCHIVE):
+        try:
+            listing = os.scandir(os.path.join(repo.root, folder))
+        except OSError:
+            continue
+        tail = "/spec.md" if folder == trees.ARCHIVE else ""
+        with listing:
+            for each in listing:
+                # A link could lead out of the repository, and its text would reach a prompt.
+                if (tail or each.name.endswith(".md")) and each.name.isprintable() and not each.is_symlink():
+                    if stamp := files.stamp(each.path + tail):
+                        yield f"{folder}/{each.name}{tail}", "%x %x %x" % stamp[:3]  # noqa: UP031
+
+
+def read(repo: Repo, path: str) -> Entry:
+    name = path.removesuffix("/spec.md").rpartition("/")[2].removesuffix(".md")
+    try:
+        if path.startswith(trees.MEMORY):
+            return notes.parse(files.read_text(repo.path / path, notes.MAX_BYTES), path)
+        text = re.sub(r"(?s)\A(---|\+\+\+)\n.*?\n\1\n|<!--.*?-->", "", files.read_text(repo.path / path))
+    except (UsageError, OSError) as error:
+        return Entry(name, path, UNREADABLE, str(error))
+    kind = "task" if path.startswith(trees.ARCHIVE) else "record"
+    cites = {file: "" for file, _ in citations.references(text) if "/" in file} if kind == "record" else {}
+    return Entry(name, path, kind, *notes.split_title(text), cites=cites)

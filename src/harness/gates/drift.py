@@ -1,0 +1,179 @@
+"""Asks for a document or a decision when a change makes the written architecture untrue."""
+
+import posixpath
+import re
+import shlex
+from collections.abc import Iterator
+from functools import cache
+
+from harness import trees
+from harness.gates import contents
+from harness.gates.finding import Finding
+from harness.gates.trial import Outcome, Trial
+from harness.globs import covers
+from harness.graph import citations
+from harness.graph.languages import language_of, serves_tests
+
+# Such documents tell of the past, so no later change makes them wrong.
+_HISTORY = re.compile(r"(?i)change|history|release|news|migrat|upgrad|blog/|archive|^\.harness/")
+_ARCHITECTURE = re.compile(r"(?i)architecture|design")
+
+
+def inspect(trial: Trial) -> Outcome:
+    outcome = Outcome()
+    code = [file for file in trial.change.files if language_of(file.path) and not serves_tests(file.path)]
+    if code:
+        _check_dependencies(trial, [file.path for file in code if file.new], outcome)
+        _check_documents(trial, [file.path for file in code if file.old], outcome)
+    return outcome
+
+
+def _check_dependencies(trial: Trial, paths: list[str], outcome: Outcome) -> None:
+    capabilities, change = trial.config.capabilities, trial.change
+    groups = {name: each.paths for name, each in capabilities.items()}
+    if len(groups) < 2 or not any(covers(patterns, path) for patterns in groups.values() for path in paths):
+        return
+    from harness.graph import dependencies, index, resolve
+
+    def added(now: index.Index) -> dependencies.Links:
+        links = dependencies.between(resolve.Resolver(now), groups, paths)
+        if not links:
+            return {}
+        before = index.Index(trial.repo, now.store, change.base)
+        users = {user for user, _ in links}
+        sources = [path for path in before.languages if any(covers(groups[user], path) for user in users)]
+        known = dependencies.between(resolve.Resolver(before), groups, sources)
+        return {pair: imports for pair, imports in links.items() if pair not in known}
+
+    for (user, used), imports in index.ask(trial.repo, added, change.tree).items():
+        contracts = {capabilities[user].contract: [used], capabilities[used].contract: [user]}
+        records = [
+            path
+            for path, text in _written(trial, decisions_only=False)
+            if all(_names(text, name) for name in contracts.get(path) or (user, used))
+        ]
+        reason = f"`{user}` now depends on `{used}`"
+        if records:
+            outcome.notices.append(f"{reason}, as {records[0]} records.")
+            continue
+        where = capabilities[user].contract or "a document"
+        outcome.findings.append(
+            _request(
+                f"drift:{user}:{used}",
+                f"{reason}. Remove the import, or say so in {where}, or record the decision.",
+                [f"{each.path}:{each.line} imports {each.target}" for each in imports[:10]],
+                f"{user} depends on {used}",
+                [imports[0].path],
+            )
+        )
+
+
+def _check_documents(trial: Trial, paths: list[str], outcome: Outcome) -> None:
+    documents = _documents_that_name(trial, paths)
+    if not documents:
+        return
+    edits = {edit.path: edit for edit in contents.edits(trial.repo, trial.change)}
+    contracts = {each.contract for each in trial.config.capabilities.values()}
+    every_file = cache(lambda: list(trees.entries(trial.repo, trial.change.base)))
+    for document, text in documents.items():
+        if document in edits and edits[document].old.split() != edits[document].new.split():
+            continue
+        cited: dict[str, set[str]] = {}
+        for written, name in citations.references(text):
+            exact = {written.removeprefix("/"), posixpath.normpath(posixpath.join(document, "..", written))}
+            found = [p for p in paths if p in exact or ("/" in written and p.endswith(f"/{written}"))]
+            if found and (found[0] in exact or sum(p.endswith(f"/{written}") for p in every_file()) == 1):
+                cited.setdefault(found[0], set()).update([name] if name else [])
+        structural = document in contracts or bool(_ARCHITECTURE.search(document))
+        untrue = {path: list(_untruths(edits[path], cited[path], text, structural)) for path in cited}
+        _judge(trial, document, untrue, structural, outcome)
+
+
+def _judge(
+    trial: Trial, document: str, untrue: dict[str, list[str]], structural: bool, outcome: Outcome
+) -> None:
+    unanswered = {}
+    for path, lines in untrue.items():
+        decisions = _written(trial, decisions_only=True) if lines else ()
+        if record := next((each for each, text in decisions if path in text or document in text), ""):
+            outcome.notices.append(f"{document} cites {path}, and {record} answers for the change.")
+        elif lines:
+            unanswered[path] = lines
+        elif structural:
+            outcome.notices.append(f"{document} describes {path}, which changed. It may need an update.")
+    if unanswered:
+        outcome.findings.append(
+            _request(
+                f"drift:{document}",
+                f"{document} cites code that this changes. Update it, or record why it still holds.",
+                [line for lines in unanswered.values() for line in lines],
+                f"{document} still holds after the change to {', '.join(unanswered)}",
+                [file.path for file in trial.change.files if file.new and file.path in unanswered],
+            )
+        )
+
+
+def _untruths(edit: contents.Edit, cited: set[str], text: str, structural: bool) -> Iterator[str]:
+    """What a document may now have wrong. Naming a file is no claim about each of its lines."""
+    if not edit.new:
+        if edit.old and not edit.too_large:
+            yield f"{edit.path} is gone"
+        return
+    old, new = (citations.parts(edit.path, side.encode()) for side in (edit.old, edit.new))
+    spoken = set(re.findall(r"`([\w.]+)(?:\([^`]*\))?`", text))
+    exact, named = ({label for n in names for label in citations.labels_for(n, old)} for names in (cited, spoken))
+    for label, before in old.items():
+        public = structural and "." not in label and not label.startswith("_")
+        if label not in new:
+            if label in exact or label in named or public:
+                yield f"{edit.path}: `{label}` is gone"
+        elif (label in named or public) and new[label].signature != before.signature:
+            yield f"{edit.path}:{new[label].line}: `{label}` has another signature"
+        elif label in exact and new[label].body != before.body:
+            yield f"{edit.path}:{new[label].line}: `{label}` changed"
+
+
+def _documents_that_name(trial: Trial, paths: list[str]) -> dict[str, str]:
+    tree = trial.change.tree
+    contracts = {each.contract for each in trial.config.capabilities.values()}
+    found = [
+        path
+        for path in citations.documents_that_hold(trial.repo, map(posixpath.basename, paths), tree)
+        if path in contracts
+        or not (_HISTORY.search(path) or citations.is_decision_record(path) or serves_tests(path))
+    ]
+    texts = trial.repo.read_objects(f"{tree}:{path}" for path in found)
+    return {path: text[1].decode(errors="replace") for path, text in zip(found, texts, strict=True) if text}
+
+
+def _written(trial: Trial, *, decisions_only: bool) -> Iterator[tuple[str, str]]:
+    """The decisions that the change adds or renews, and the lines that it adds to documents."""
+    repo, change = trial.repo, trial.change
+    memories = [file for file in trees.diff(repo, change.base, change.tree, trees.MEMORY) if file.new]
+    blobs = repo.read_objects(file.new.id for file in memories if file.new)
+    for file, blob in zip(memories, blobs, strict=True):
+        if blob and re.search(rb"""(?mi)^kind\s*=\s*["']decision""", blob[1]):
+            yield file.path, blob[1].decode(errors="replace")
+    for edit in contents.edits(repo, change):
+        is_document = edit.path.endswith(citations.DOCUMENT_SUFFIXES) and not decisions_only
+        if is_document or citations.is_decision_record(edit.path):
+            old = set(edit.old.splitlines())
+            yield edit.path, "\n".join(line for line in edit.new.splitlines() if line not in old)
+
+
+def _names(text: str, name: str) -> bool:
+    return bool(re.search(rf"(?i)(?<![a-z0-9]){re.escape(name)}(?![a-z0-9])", text))
+
+
+def _request(name: str, reason: str, lines: list[str], decision: str, cited: list[str]) -> Finding:
+    cites = [word for path in cited for word in ("--cite", path)]
+    return Finding(
+        id=re.sub(r"[^\w:./-]", "-", name),
+        guard="drift",
+        reason=reason,
+        fix=shlex.join(["harness", "memory", "add", decision, "--kind", "decision", *cites, "--why", "REASON"]),
+        failure_class="policy",
+        actor="agent",
+        detail="\n".join(lines),
+        facts=trees.digest(decision),
+    )
