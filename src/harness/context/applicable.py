@@ -54,7 +54,9 @@ def _pieces(index: Index, settings: Config, paths: list[str]) -> Iterator[str]:
     if tests := reach.namesake_tests(graph, code):
         yield f"Tests named for it: {_some(tests)}"
     for path in code[:_LISTED]:
-        labels = (graph.label(each) for each in names.in_file(graph, path) if not graph.definition(each).parent)
+        labels = (
+            graph.label(each) for each in names.in_file(graph, path) if not graph.definition(each).parent
+        )
         if public := [label for label in dict.fromkeys(labels) if not label.startswith("_")]:
             yield f"{path} defines {_some(public)}"
 

@@ -44,13 +44,19 @@ def parts(index: Index, groups: Mapping[str, tuple[str, ...]]) -> list[Part]:
 
 def proposed(index: Index, existing: Mapping[str, Capability]) -> dict[str, tuple[str, ...]]:
     """The folders into which the product's code first divides, less those that have a capability."""
-    code = [path for path in index.languages if not serves_tests(path) and not re.search(_BESIDE_THE_PRODUCT, path)]
+    code = [
+        path
+        for path in index.languages
+        if not serves_tests(path) and not re.search(_BESIDE_THE_PRODUCT, path)
+    ]
     groups: dict[str, tuple[str, ...]] = {}
     for folder, inside in sorted(_divided("", code).items(), key=lambda entry: -len(entry[1]))[:_MAX_PARTS]:
         if not any(covers(each.paths, path) for each in existing.values() for path in inside):
             names = (folder[:-1].rpartition("/")[2], folder[:-1])
             free = (re.sub(r"\W+", "-", name).strip("-") for name in names)
-            groups[next((n for n in free if n not in groups and n not in existing), folder)] = (f"{folder}**",)
+            groups[next((n for n in free if n not in groups and n not in existing), folder)] = (
+                f"{folder}**",
+            )
     return dict(sorted(groups.items()))
 
 

@@ -64,11 +64,19 @@ def problems(repo: Repo, settings: Config, names: Sequence[str]) -> Iterator[tup
         if each.contract and not promise:
             yield name, "its contract is missing, empty or not UTF-8 text in the repository", each.contract
         if (size := len(promise.encode())) > CONTRACT_BYTES:
-            yield name, f"its contract has {size:,} bytes, and an agent is shown {CONTRACT_BYTES:,}", each.contract
+            yield (
+                name,
+                f"its contract has {size:,} bytes, and an agent is shown {CONTRACT_BYTES:,}",
+                each.contract,
+            )
         for path, part in dict.fromkeys(citations.references(promise)):
             whole = [file for file in present if f"/{file}".endswith("/" + path.lstrip("./"))]
             if "/" in path and language_of(path) and not any(cited.take(repo, f"{f}:{part}") for f in whole):
-                yield name, f"its contract cites `{f'{path}:{part}'.rstrip(':')}`, which is gone", each.contract
+                yield (
+                    name,
+                    f"its contract cites `{f'{path}:{part}'.rstrip(':')}`, which is gone",
+                    each.contract,
+                )
 
 
 def add(

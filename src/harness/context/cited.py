@@ -27,7 +27,7 @@ def relative(repo: Repo, typed: str) -> str:
 
 
 def take(repo: Repo, cite: str) -> tuple[str, str] | None:
-    """`path`, `path:Name` or `path:line` in its stored form, with its digests. None if there is no such code."""
+    """`path`, `path:Name` or `path:line` in its stored form, with its digests. None for no such code."""
     path, _, name = cite.replace("::", ":").partition(":")
     real = inside(repo, path)
     if not real or not os.path.isfile(real):

@@ -20,9 +20,11 @@ from harness.globs import covers
 from harness.graph import citations
 from harness.redaction import redact
 
-AUTHORITY = "Where sources differ, trust in this order: the user, AGENTS.md, project docs, specs, memory, graph."
+AUTHORITY = (
+    "Where sources differ, trust in this order: the user, AGENTS.md, project docs, specs, memory, graph."
+)
 _CANDIDATES = 40
-_SAME = 0.9
+_SAME = 0.85
 _NEGATIONS = frozenset(("not", "no", "never", "t", "without", "avoid"))
 
 
@@ -59,7 +61,9 @@ def _add(catalogue: Catalogue, note: Note, old: Entry | None) -> Entry:
     repo = catalogue.repo
     entry = _entry(repo, note)
     twin = _twin(catalogue, entry, old)
-    if twin and (twin.text != entry.text or (twin.kind == entry.kind and entry.cites.items() <= twin.cites.items())):
+    if twin and (
+        twin.text != entry.text or (twin.kind == entry.kind and entry.cites.items() <= twin.cites.items())
+    ):
         raise HarnessError(
             f"This is already remembered as {twin.id}: {twin.title}",
             shlex.join(["harness", "memory", "add", entry.text, "--kind", entry.kind, "--replaces", twin.id]),
@@ -71,7 +75,7 @@ def _add(catalogue: Catalogue, note: Note, old: Entry | None) -> Entry:
         entry.id, entry.path = same.id, same.path
     files.write(repo.path / entry.path, notes.render(entry))
     with catalogue.database:
-        catalogue.update(entry.path, "")
+        catalogue.update(entry.path, hash(files.stamp(repo.path / entry.path)))
     return entry
 
 
@@ -84,7 +88,7 @@ def _entry(repo: Repo, note: Note) -> Entry:
         raise UsageError("The memory has no text.", "harness memory add --help")
     if found := secrets.find(text):
         raise HarnessError(
-            f"Line {found[0].line} of the memory holds a secret ({found[0].kind}), and memories are committed.",
+            f"Line {found[0].line} of the memory holds a secret ({found[0].kind}). Memories are committed.",
             "Say where the secret is kept instead, and add it again.",
             guard="memory-secret",
         )
@@ -101,16 +105,16 @@ def _entry(repo: Repo, note: Note) -> Entry:
 
 
 def _twin(catalogue: Catalogue, entry: Entry, old: Entry | None) -> Entry | None:
-    """A memory that says the same. One that differs in a number or a "not" says something else."""
+    """A memory that already holds all these words, in much the same order. A "not" or a number differs."""
     from difflib import SequenceMatcher
 
-    words = recall.tokens(entry.text)
-    for other in map(catalogue.entry, catalogue.ranked(recall.terms(entry.text)[:12], 5, " AND ")):
-        theirs = recall.tokens(other.text)
+    words = recall.telling(entry.text)
+    for other in map(catalogue.entry, catalogue.ranked(recall.terms(entry.text), 5, " AND ")):
+        theirs = recall.telling(other.text)
         decisive = any(word in _NEGATIONS or not word.isalpha() for word in set(words) ^ set(theirs))
-        if other.kind in notes.KINDS and not decisive and not (old and old.id == other.id):
-            if SequenceMatcher(None, words, theirs).ratio() >= _SAME:
-                return other
+        comparable = other.kind in notes.KINDS and not decisive and not (old and old.id == other.id)
+        if comparable and SequenceMatcher(None, words, theirs).ratio() >= _SAME:
+            return other
     return None
 
 
@@ -188,7 +192,9 @@ def _bearing_on(catalogue: Catalogue, text: str, patterns: list[str]) -> list[En
     citing = {row for path, row in cites if path in near}
     phrases = recall.terms(text)
     shared = Counter(row for phrase in phrases for row in catalogue.matching(phrase))
-    worded = [row for row in catalogue.ranked(phrases) if row in citing or shared[row] >= min(2, len(phrases))]
+    worded = [
+        row for row in catalogue.ranked(phrases) if row in citing or shared[row] >= min(2, len(phrases))
+    ]
     rows = dict.fromkeys([*(row for row in worded if row in citing), *worded[:3], *sorted(citing), *worded])
     entries = [catalogue.entry(row) for row in islice(rows, _CANDIDATES)]
     return sorted(entries, key=lambda entry: entry.kind == "task")

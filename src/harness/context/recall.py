@@ -1,4 +1,4 @@
-"""Ranked search over memories, decision records and archived tasks. The files are the truth; this is a cache."""
+"""Ranked search over memories, decision records and archived tasks."""
 
 import os
 import re
@@ -22,16 +22,16 @@ Result = TypeVar("Result")
 UNREADABLE = "unreadable"
 _VERSION = 1
 _SCHEMA = """
-    CREATE TABLE IF NOT EXISTS entries(id INTEGER PRIMARY KEY, path TEXT UNIQUE, stamp TEXT, entry BLOB);
+    CREATE TABLE IF NOT EXISTS entries(id INTEGER PRIMARY KEY, path TEXT UNIQUE, stamp INTEGER, entry BLOB);
     CREATE TABLE IF NOT EXISTS cites(path TEXT, entry INTEGER, PRIMARY KEY(path, entry)) WITHOUT ROWID;
     CREATE INDEX IF NOT EXISTS cites_by_entry ON cites(entry);
     CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5(title, body, tokenize='porter unicode61');
 """
 # Scripts that put no spaces between words, or join particles to them: kana, Han, Hangul and Thai.
 _UNSPACED = "\u0e00-\u0e7f\u3041-\u30fa\u30fc-\u30ff\u3400-\u9fff\uac00-\ud7af"
-_COMMON = frozenset(
-    "a an and are as at be by can do does for from has have how i in is it of on or should that the this "
-    "to was we what when where which why will with".split()
+_COMMON = re.compile(
+    "an?|and|are|as|at|be|by|can|do|does|for|from|has|have|how|i|in|is|it|of|on|or|should|that|the|this"
+    "|to|was|we|what|when|where|which|why|will|with"
 )
 _MAX_TERMS = 48
 
@@ -49,13 +49,17 @@ def tokens(text: str) -> list[str]:
     return [word.lower() for word in found]
 
 
-def terms(query: str) -> list[str]:
-    """A query's distinct words as FTS5 phrases. They hold only letters and digits, so none is syntax."""
-    words = tokens(query)
+def telling(text: str) -> list[str]:
+    words = tokens(text)
     # A run's last character stands alone so that the index can find it; a query needs only the pairs.
     words = [word for before, word in zip(["", *words], words, strict=False) if not _ends(before, word)]
-    telling = [word for word in dict.fromkeys(words) if word not in _COMMON] or words
-    return [f'"{word}"' + "*" * (len(word) == 1 and not word.isascii()) for word in telling[:_MAX_TERMS]]
+    return [word for word in words if not _COMMON.fullmatch(word)] or words
+
+
+def terms(query: str) -> list[str]:
+    """A query's distinct words as FTS5 phrases. They hold only letters and digits, so none is syntax."""
+    words = list(dict.fromkeys(telling(query)))[:_MAX_TERMS]
+    return [f'"{word}"' + "*" * (len(word) == 1 and not word.isascii()) for word in words]
 
 
 def _ends(pair: str, word: str) -> bool:
@@ -83,7 +87,7 @@ class Catalogue:
                     if stored.get(path) != present.get(path):
                         self.update(path, present.get(path))
 
-    def update(self, path: str, stamp: str | None) -> None:
+    def update(self, path: str, stamp: int | None) -> None:
         run = self.database.execute
         for (row,) in run("DELETE FROM entries WHERE path = ? RETURNING id", [path]).fetchall():
             run("DELETE FROM words WHERE rowid = ?", [row])
@@ -93,7 +97,9 @@ class Catalogue:
             packed = zlib.compress(msgspec.msgpack.encode(entry), 1)
             row = run("INSERT INTO entries VALUES (NULL, ?, ?, ?)", (path, stamp, packed)).lastrowid
             if entry.kind != UNREADABLE:
-                texts = (" ".join(tokens(text)) for text in (entry.title, " ".join([entry.body, *entry.cites])))
+                texts = (
+                    " ".join(tokens(text)) for text in (entry.title, " ".join([entry.body, *entry.cites]))
+                )
                 run("INSERT INTO words(rowid, title, body) VALUES (?, ?, ?)", (row, *texts))
             for cited in {cite.partition(":")[0] for cite in entry.cites}:
                 run("INSERT INTO cites VALUES (?, ?)", (cited, row))
@@ -102,7 +108,9 @@ class Catalogue:
         return (self.entry(row) for (row,) in self.database.execute("SELECT id FROM entries").fetchall())
 
     def entry(self, row: int) -> Entry:
-        packed = self.database.execute("SELECT CAST(entry AS BLOB) FROM entries WHERE id = ?", [row]).fetchone()
+        packed = self.database.execute(
+            "SELECT CAST(entry AS BLOB) FROM entries WHERE id = ?", [row]
+        ).fetchone()
         return msgspec.msgpack.decode(zlib.decompress(packed[0] if packed else b""), type=Entry)
 
     def ranked(self, phrases: list[str], limit: int = -1, joiner: str = " OR ") -> list[int]:
@@ -110,13 +118,15 @@ class Catalogue:
         return [row for (row,) in self.database.execute(query, (joiner.join(phrases) or '""', limit))]
 
     def matching(self, phrase: str) -> set[int]:
-        return {row for (row,) in self.database.execute("SELECT rowid FROM words WHERE words MATCH ?", [phrase])}
+        return {
+            row for (row,) in self.database.execute("SELECT rowid FROM words WHERE words MATCH ?", [phrase])
+        }
 
     def citations(self) -> list[tuple[str, int]]:
         return self.database.execute("SELECT path, entry FROM cites").fetchall()
 
 
-def _stamps(repo: Repo) -> Iterator[tuple[str, str]]:
+def _stamps(repo: Repo) -> Iterator[tuple[str, int]]:
     for folder in (trees.MEMORY, *citations.DECISION_FOLDERS, trees.ARCHIVE):
         try:
             listing = os.scandir(os.path.join(repo.root, folder))
@@ -125,10 +135,11 @@ def _stamps(repo: Repo) -> Iterator[tuple[str, str]]:
         tail = "/spec.md" if folder == trees.ARCHIVE else ""
         with listing:
             for each in listing:
+                name = each.name
                 # A link could lead out of the repository, and its text would reach a prompt.
-                if (tail or each.name.endswith(".md")) and each.name.isprintable() and not each.is_symlink():
-                    if stamp := files.stamp(each.path + tail):
-                        yield f"{folder}/{each.name}{tail}", "%x %x %x" % stamp[:3]  # noqa: UP031
+                wanted = (tail or name.endswith(".md")) and name.isprintable() and not each.is_symlink()
+                if stamp := wanted and files.stamp(each.path + tail):
+                    yield f"{folder}/{name}{tail}", hash(stamp)
 
 
 def read(repo: Repo, path: str) -> Entry:

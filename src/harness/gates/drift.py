@@ -121,7 +121,9 @@ def _untruths(edit: contents.Edit, cited: set[str], text: str, structural: bool)
         return
     old, new = (citations.parts(edit.path, side.encode()) for side in (edit.old, edit.new))
     spoken = set(re.findall(r"`([\w.]+)(?:\([^`]*\))?`", text))
-    exact, named = ({label for n in names for label in citations.labels_for(n, old)} for names in (cited, spoken))
+    exact, named = (
+        {label for n in names for label in citations.labels_for(n, old)} for names in (cited, spoken)
+    )
     for label, before in old.items():
         public = structural and "." not in label and not label.startswith("_")
         if label not in new:
@@ -171,7 +173,9 @@ def _request(name: str, reason: str, lines: list[str], decision: str, cited: lis
         id=re.sub(r"[^\w:./-]", "-", name),
         guard="drift",
         reason=reason,
-        fix=shlex.join(["harness", "memory", "add", decision, "--kind", "decision", *cites, "--why", "REASON"]),
+        fix=shlex.join(
+            ["harness", "memory", "add", decision, "--kind", "decision", *cites, "--why", "REASON"]
+        ),
         failure_class="policy",
         actor="agent",
         detail="\n".join(lines),

@@ -17,9 +17,9 @@ _SCOPE_FILES = 4
 _SCOPE_TESTS = 2
 _REVIEWED_DEFINITIONS = 30
 _CALLERS_EACH = 5
-_FILLER = frozenset(
-    "add the and for with from into when that this fix make use new not all get set has its out "
-    "update change remove support allow should bug error test refactor implement handle".split()
+_FILLER = re.compile(
+    r"(?i)\b(?:add|the|and|for|with|from|into|when|that|this|fix|make|use|new|not|all|get|set|has|its|out"
+    r"|update|change|remove|support|allow|should|bug|error|tests?|refactor|implement|handle)\b"
 )
 
 
@@ -31,8 +31,8 @@ def suggest_scope(repo: Repo, title: str) -> list[str]:
 def _scope(index: Index, title: str) -> list[str]:
     graph, scores = Graph(index), Counter[str]()
     index.parse(index.unparsed())
-    words = _words(title) - _FILLER
-    spelled = set(re.findall(r"\w+", title.lower())) - _FILLER
+    words = _words(topic := _FILLER.sub("", title))
+    spelled = set(re.findall(r"\w+", topic.lower()))
     for name in index.store.vocabulary():
         # The index folds case, so `roundHalf` is found by its parts' being in it.
         hits = [word for word in words if word in name]

@@ -8,12 +8,13 @@ _NOISE = r"""(?x)^(?:[\s:*&"'|]|(?<=&')\w+|(?:mut|dyn|impl|const|readonly|struct
 _NOTHING = frozenset(("None", "null", "undefined", "void", "never", "NoReturn"))
 _BUILT_IN = frozenset(("str", "bytes", "int", "float", "bool", "string", "number", "boolean", "String"))
 _EITHER = frozenset(("Optional", "Union"))
-_WRAPPERS = frozenset(
-    "Annotated ClassVar Final Awaitable Promise Readonly Box Rc Arc Result Task unique_ptr shared_ptr".split()
+_WRAPPERS = (
+    *("Annotated", "ClassVar", "Final", "Awaitable", "Promise", "Readonly"),
+    *("Box", "Rc", "Arc", "Result", "Task", "unique_ptr", "shared_ptr"),
 )
-_SEQUENCES = frozenset(
-    "list List set Set frozenset Sequence Iterable Iterator Generator Collection deque".split()
-    + "Array ReadonlyArray Vec vector IEnumerable".split()
+_SEQUENCES = (
+    *("list", "List", "set", "Set", "frozenset", "Sequence", "Iterable", "Iterator", "Generator"),
+    *("Collection", "deque", "Array", "ReadonlyArray", "Vec", "vector", "IEnumerable"),
 )
 _MAPS = frozenset(("dict", "Dict", "Mapping", "MutableMapping", "Record", "defaultdict"))
 

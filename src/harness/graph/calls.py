@@ -1,5 +1,6 @@
 """Who calls a definition, and what it calls."""
 
+import math
 from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import NamedTuple
@@ -227,7 +228,7 @@ class Graph(Resolver):
         receiver = last_name(chain.rpartition(".")[0]).strip("_@").replace("_", "").lower()
         owner = self.definition(handle.holder).name.lower() if handle.holder else ""
         alike = path == handle.path or (len(receiver) > 2 and receiver in owner)
-        return _BY_NAME / max(len(self.named(handle.name)), 1) ** (0.25 if alike else 1)
+        return _BY_NAME / math.pow(max(len(self.named(handle.name)), 1), 0.25 if alike else 1)
 
     def _descendants(self, root: Value) -> list[Value]:
         found = {root: None}

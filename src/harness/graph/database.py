@@ -26,7 +26,9 @@ def use(path: Path, schema: str, version: int, work: Callable[[sqlite3.Connectio
                 found = connection.execute("PRAGMA user_version").fetchone()[0]
                 connection.execute("PRAGMA synchronous = OFF")
                 if not found:
-                    connection.executescript(f"BEGIN IMMEDIATE; {schema} PRAGMA user_version = {version}; END")
+                    connection.executescript(
+                        f"BEGIN IMMEDIATE; {schema} PRAGMA user_version = {version}; END"
+                    )
                 elif found != version:
                     raise sqlite3.DatabaseError(f"it is of version {found}")
                 return work(connection)

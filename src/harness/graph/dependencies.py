@@ -78,7 +78,7 @@ def cycles(resolver: Resolver) -> list[list[Import]]:
         for path, language in sorted(resolver.index.languages.items())
         if language.family != "rust"  # a crate's modules may use each other freely
     }
-    found = []
+    found: list[list[Import]] = []
     while True:
         try:
             TopologicalSorter(graph).prepare()

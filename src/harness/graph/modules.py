@@ -5,7 +5,6 @@ import re
 import sys
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from os.path import commonprefix
 from posixpath import basename, dirname
 from typing import Any
 
@@ -127,7 +126,7 @@ class Modules:
         standard = name.partition(".")[0] in sys.stdlib_module_names
         for ending in (f"{tail}/__init__.py", f"{tail}.py", f"{tail}/"):
             roots = {path: path[: -len(ending)] for path in self._ending(ending)}
-            # Only a folder that is no package is on the import path, and a loose file only for its neighbours.
+            # A package's folder is not on the import path, and a loose file is only for its neighbours.
             near = standard or (name == tail and not ending.endswith("__init__.py"))
             found = [
                 path
@@ -221,6 +220,5 @@ def _table(value: object) -> dict[str, Any]:
 
 
 def _nearest(paths: list[str], importer: str) -> list[str]:
-    return sorted(
-        paths, key=lambda path: (-commonprefix([path, importer]).count("/"), path.count("/"), path)
-    )[:1]
+    own = set(folders_above(importer))
+    return sorted(paths, key=lambda path: (-len(own.intersection(folders_above(path))), len(path), path))[:1]

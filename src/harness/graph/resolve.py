@@ -14,8 +14,10 @@ from harness.graph.modules import Modules, folders_above, join
 
 
 class Value(NamedTuple):
-    """`def`: the definition itself. `exact` and `instance`: an object of that class, or of it or a subclass.
-    `subclass`: it or a subclass. `super`: its bases. `sequence` and `map`: a collection of the type `text`."""
+    """`def`: the definition itself. `subclass`: it or a subclass. `super`: its bases.
+    `exact`: an object of that class. `instance`: one of it or a subclass.
+    `sequence` and `map`: a collection of the type `text`. `folder`: a package with no file of its own.
+    """
 
     form: str
     path: str = ""
@@ -82,7 +84,9 @@ class Resolver:
                 base for scope, chain in written for base in sorted(self.evaluate(own.path, scope, chain))
             )
             bases = [base for base in named if self.kind(base) in CONTAINERS]
+            self._depth += 1
             line = [each for base in bases for each in self.lineage(base) if each != own]
+            self._depth -= 1
             self._lineages[own] = [own, *reversed(dict.fromkeys(reversed(line)))]
         return self._lineages[own]
 
@@ -118,7 +122,8 @@ class Resolver:
         )
 
     def member(self, value: Value, name: str) -> Values:
-        return self._once((value, name), lambda: self._member(value, name)) or _UNKNOWN
+        found = self._once((value, name), lambda: self._member(value, name))
+        return found if found or value.form == "folder" else _UNKNOWN  # a package may span several folders
 
     def located(self, path: str, module: str) -> Values:
         found = self.modules.locate(module, path)
@@ -173,7 +178,7 @@ class Resolver:
                 if holder and name in language.selves and (self.kind(holder) != "object" or scope != start):
                     forms = {"cls": "subclass", "Self": "def", "super": "super", "base": "super"}
                     return frozenset([holder._replace(form=forms.get(name, "instance"))])
-                if holder and name != self.definition(holder).name:
+                if holder and all(name != self.definition(each).name for each in self.lineage(holder)):
                     if found := self._inherited(self.lineage(holder), name, instance=True):
                         return found
                 elif definition.owner and name in language.selves:

@@ -80,7 +80,8 @@ def check(names: tuple[str, ...]) -> None:
         raise UsageError(f"There is no capability `{unknown}`. {advice}", "harness capability list")
     chosen = names or tuple(settings.capabilities)
     failures = [
-        (name, problem, f"Edit {file}.", "") for name, problem, file in capabilities.problems(repo, settings, chosen)
+        (name, problem, f"Edit {file}.", "")
+        for name, problem, file in capabilities.problems(repo, settings, chosen)
     ]
     for name in chosen:
         for line in settings.capabilities[name].checks:
@@ -89,7 +90,9 @@ def check(names: tuple[str, ...]) -> None:
             ended = process.run(line, repo.path, log, seconds=seconds, env=environment.of(repo, repo.path))
             if not ended.ok:
                 detail = transcripts.failing_part(transcripts.read(log, repo.path))
-                failures.append((name, f"`{line}` {transcripts.ending(ended)}", f"Make `{line}` pass.", detail))
+                failures.append(
+                    (name, f"`{line}` {transcripts.ending(ended)}", f"Make `{line}` pass.", detail)
+                )
     if failures:
         raise Refusal([_finding(*failure) for failure in failures])
     output.show({"checked": chosen}, f"Sound: {', '.join(chosen)}." if chosen else "There are none to check.")

@@ -21,5 +21,7 @@ def command(paths: tuple[str, ...], budget: int) -> None:
       harness context src/billing/invoice.py --budget 2000
     """
     repo = Repo.at()
-    found = applicable.gather(repo, config.in_work_tree(repo), [cited.relative(repo, p) for p in paths], budget)
+    found = applicable.gather(
+        repo, config.in_work_tree(repo), [cited.relative(repo, p) for p in paths], budget
+    )
     output.show(found, found.text or "Nothing in particular applies.")

@@ -28,7 +28,9 @@ def command() -> None:
 
 @command.command()
 @click.argument("text")
-@click.option("--kind", type=click.Choice(notes.KINDS, case_sensitive=False), default="lesson", show_default=True)
+@click.option(
+    "--kind", type=click.Choice(notes.KINDS, case_sensitive=False), default="lesson", show_default=True
+)
 @click.option("--why", "--reason", default="", help="The reason for a decision, or a bug's root cause.")
 @click.option("--cite", "cites", multiple=True, help="PATH, PATH:NAME or PATH:LINE [the paths in TEXT].")
 @click.option("--replaces", default="", metavar="ID", help="Write this in place of another memory.")
@@ -38,7 +40,9 @@ def add(text: str, kind: Kind, why: str, cites: tuple[str, ...], replaces: str) 
     repo = _adopted()
     if text == "-":
         text = files.decode(sys.stdin.buffer.read(notes.MAX_BYTES + 1), "The memory", notes.MAX_BYTES)
-    places = [cited.relative(repo, path) + colon + name for path, colon, name in (c.partition(":") for c in cites)]
+    places = [
+        cited.relative(repo, path) + colon + name for path, colon, name in (c.partition(":") for c in cites)
+    ]
     entry = memory.add(repo, memory.Note(text, kind, why, places), replaces)
     output.show(entry, f"Remembered as {entry.path}")
 

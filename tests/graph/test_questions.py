@@ -1,0 +1,112 @@
+import pytest
+
+from harness import trees
+from harness.git import Repo
+from harness.graph import advice
+
+
+def rows(project, *arguments, **options):
+    sections = project.harness("graph", *arguments, "--json", **options).json["sections"]
+    return [row for section in sections for row in section["results"]]
+
+
+def column(project, name, *arguments, **options):
+    return [row[name] for row in rows(project, *arguments, **options)]
+
+
+def test_a_caller_is_one_line_with_the_call_itself(shop):
+    assert shop.harness("graph", "callers", "round_half", "--limit", "1").out.splitlines() == [
+        "round_half (src/shop/money.py:1): 2 resolved calls, 0 possible",
+        "  src/shop/cart.py:6 Cart.total [resolved] return round_half(min(2, LIMIT))",
+        "  and 1 more (--limit 2)",
+    ]
+
+
+@pytest.mark.parametrize("name", ["cart.Cart.total", "cart.py:total", "src/shop/cart.py:6", "Cart.total()"])
+def test_a_name_may_be_qualified_in_several_ways(shop, name):
+    assert [(row["path"], row["line"]) for row in rows(shop, "def", name)] == [("src/shop/cart.py", 5)]
+
+
+@pytest.mark.parametrize("name", ["round_halt", 'a" OR "b', ""])
+def test_an_unknown_name_is_refused(shop, name):
+    ran = shop.harness("graph", "callers", name, code=1)
+    assert "Nothing is defined as" in ran.err
+    assert ("Did you mean `round_half`" in ran.err) == (name == "round_halt")
+
+
+def test_a_constant_has_users(shop):
+    assert column(shop, "name", "callers", "LIMIT") == ["Cart.total"]
+
+
+def test_callees_and_outline(shop):
+    assert column(shop, "name", "callees", "test_total") == ["Cart", "Cart.total"]
+    assert column(shop, "name", "outline", "cart.py", cwd="src/shop") == ["Cart", "Cart.total"]
+    assert column(shop, "name", "outline", "Cart") == ["Cart", "Cart.total"]
+
+
+def test_impact_follows_callers_as_far_as_asked(shop):
+    assert column(shop, "name", "impact", "round_half") == ["Cart.total", "test_rounds", "test_total"]
+    assert column(shop, "name", "impact", "round_half", "--depth", "1") == ["Cart.total", "test_rounds"]
+
+
+def test_affected_ranks_tests_that_run_the_code_and_leaves_out_those_that_only_import_it(shop):
+    expected = ["tests/test_money.py", "tests/test_checkout.py"]
+    assert column(shop, "path", "affected", "src/shop/money.py") == expected
+    shop.write({"src/shop/report.py": shop.read("src/shop/report.py").replace("title(): ...", "title(): 1")})
+    assert column(shop, "path", "affected") == ["tests/test_title.py"]
+
+
+def test_a_test_is_affected_through_a_fixture(shop):
+    fixture = "import pytest, shop\n@pytest.fixture\ndef header():\n    shop.report.head()\n"
+    shop.write({"tests/conftest.py": fixture, "tests/test_page.py": "def test_page(header): ...\n"})
+    assert column(shop, "path", "affected", "pad") == ["tests/test_page.py"]
+
+
+def test_untested_names_central_code_until_a_test_reaches_it(shop):
+    assert column(shop, "name", "untested") == ["pad"]
+    shop.write({"tests/test_head.py": "from shop.report import head\ndef test_head():\n    head()\n"})
+    assert rows(shop, "untested") == []
+
+
+def test_cycles_count_only_imports_that_run_at_load(make_project):
+    project = make_project(
+        {
+            "a.py": "import b\n",
+            "b.py": "\nfrom a import x\n",
+            "c.py": "import d, e\n",
+            "d.py": "def f():\n    import c\n",
+            "e.py": "import typing\nif typing.TYPE_CHECKING:\n    import c\n",
+            "f.ts": "import { g } from './g';",
+            "g.ts": "import type { F } from './f';",
+        }
+    )
+    assert {(row["path"], row["line"]) for row in rows(project, "cycles")} == {("a.py", 1), ("b.py", 2)}
+
+
+def test_a_title_suggests_a_scope(shop):
+    repo = Repo.at(shop.path)
+    assert advice.suggest_scope(repo, "Round half to even") == ["src/shop/money.py", "tests/test_money.py"]
+    assert advice.suggest_scope(repo, "Fix the thing") == []
+
+
+def test_no_scope_is_suggested_when_it_would_take_a_whole_build(shop):
+    shop.write({f"src/many/m{number}.py": f"x = {number}\n" for number in range(301)})
+    assert advice.suggest_scope(Repo.at(shop.path), "Round half to even") == []
+
+
+def test_the_reviewer_sees_callers_of_what_changed_and_of_what_is_gone(shop):
+    repo, base = Repo.at(shop.path), shop.git("rev-parse", "HEAD")
+    shop.write(
+        {
+            "src/shop/money.py": shop.read("src/shop/money.py").replace("round(amount)", "int(amount)"),
+            "src/shop/report.py": shop.read("src/shop/report.py").replace("def title(): ...\n", ""),
+        }
+    )
+    change = trees.compare(repo, base, trees.snapshot(repo))
+    text = advice.callers_of_change(repo, change)
+    assert "src/shop/cart.py:6 Cart.total [resolved]" in text
+    assert (
+        "title is gone from src/shop/report.py; unchanged files that may use it: tests/test_title.py" in text
+    )
+    assert "pad" not in text
+    assert 0 < len(advice.callers_of_change(repo, change, 150)) <= 150
