@@ -18,5 +18,5 @@ def agent(host):
 
 
 @pytest.fixture
-def rig(make_rig, host):
+def rig(make_rig, host):  # noqa: F811
     return make_rig(host)

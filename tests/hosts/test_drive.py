@@ -73,7 +73,7 @@ def test_a_failure_is_explained_without_secrets(script, tmp_path):
 
     reply = script(f"print('using {secret}'); sys.exit('bad token {secret}')")
 
-    assert reply.text == "using [redacted]\n\nbad token [redacted]"
+    assert reply.text == "using [redacted]\nbad token [redacted]"
     assert secret not in (tmp_path / "out" / "transcript").read_text()
 
 

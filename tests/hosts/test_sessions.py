@@ -12,7 +12,8 @@ _DRIVE = """
 import sys, msgspec, pathlib
 from harness.config import Config
 from harness.hosts import drive, session
-request = msgspec.json.decode(sys.stdin.read(), type=session.Request, dec_hook=lambda _, text: pathlib.Path(text))
+as_path = lambda _, text: pathlib.Path(text)
+request = msgspec.json.decode(sys.stdin.read(), type=session.Request, dec_hook=as_path)
 sys.stdout.buffer.write(msgspec.json.encode(drive.run(request, Config(version=1))))
 """
 
