@@ -9,9 +9,10 @@ from harness.config import Config
 from harness.errors import HarnessError
 from harness.git import Repo, nul_joined
 from harness.locate import CONFIG
+from harness.setup import layout
 from harness.setup.adopt import Adoption
 from harness.setup.changes import decoded, encoded, peek
-from harness.setup.pieces import UnusableError
+from harness.setup.pieces import UnusableError, WholeFile
 
 _MESSAGE = "chore: set up the harness\n"
 _UNDER_WAY = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply")
@@ -22,7 +23,9 @@ def edits_of(repo: Repo, adoption: Adoption) -> tuple[Edits, list[str]]:
     """How to change each committed file, and the files that git ignores and so stay out."""
     left = {change.path for change in adoption.changes if change.outcome != "done"}
     real = {path.resolve(): piece for path, piece in adoption.pieces.items() if path not in left}
-    edits: Edits = {}
+    folders = [folder for host in adoption.hosts for folder in layout.skill_folders(host)]
+    gone = repo.fields("ls-files", "-z", "--deleted", "--", *folders)  # among them, what `update` retired
+    edits: Edits = dict.fromkeys(gone, WholeFile("", "").removed)
     for path, piece in real.items():
         if path.is_relative_to(repo.path):
             edits[path.relative_to(repo.path).as_posix()] = piece.added

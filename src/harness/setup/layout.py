@@ -61,12 +61,16 @@ def wanted(site: Site, names: Sequence[str]) -> dict[Path, Piece]:
         for name, text in _skills_and_roles(host).items():
             pieces[_placed(site, host, name)] = whole_file(name, text)
     for host in names:
-        wiring = hosts.load(host).WIRING
-        for folder in filter(None, (wiring.skills, wiring.agents)):
+        for folder in skill_folders(host):
             for path in sorted(_placed(site, host, folder).rglob("*.*")):
                 if path not in pieces and path.suffix in _OWNED_SUFFIXES and is_stamped(peek(path)):
                     pieces[path] = whole_file(path.name, "")
     return _once_for_each_file(pieces)
+
+
+def skill_folders(host: str) -> list[str]:
+    wiring = hosts.load(host).WIRING
+    return list(filter(None, (wiring.skills, wiring.agents)))
 
 
 def whole_file(name: str, text: str) -> WholeFile:

@@ -49,7 +49,7 @@ class Block(msgspec.Struct, frozen=True):
         if found := _block_in(text):
             current = found[1] == _checksum(found[2]) == _checksum(self.body)
             return text if current else text[: found.start()] + block + text[found.end() :]
-        if not text.lstrip("\ufeff"):
+        if text in ("", "\ufeff"):
             return text + block + end
         kept = re.sub(r"\r?\n\Z", "", text)
         return kept + end * 2 + block + text[len(kept) :]
@@ -58,7 +58,7 @@ class Block(msgspec.Struct, frozen=True):
         if not (found := _block_in(text)):
             return text
         before, after = text[: found.start()], text[found.end() :]
-        if not before.lstrip("\ufeff"):
+        if before in ("", "\ufeff"):
             return before + re.sub(r"\A\r?\n", "", after)
         return re.sub(r"(\r?\n){1,2}\Z", "", before) + after
 

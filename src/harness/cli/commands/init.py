@@ -88,6 +88,8 @@ def command(
     skipped = any(change.outcome == "skipped" for change in planned)
     importable = tools_in(repo.path)
     notes = advice.after_init(adoption, ignored, importable)
+    if adoption.config.target in behind and len(behind) > 1 and not committed:
+        notes.append(f"The target's config judges tasks, so --commit commits on {' and '.join(behind)}.")
     if dry_run or skipped:
         step = " ".join(
             ["harness init", *(f"--host {name}" for name in (names if dry_run else adoption.hosts))]
