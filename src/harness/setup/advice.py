@@ -4,9 +4,11 @@ import re
 import shutil
 from collections import Counter
 from collections.abc import Iterable
+from pathlib import Path
 
 from harness import hosts
 from harness.config import Config
+from harness.gates.layout import is_replayed
 from harness.locate import CONFIG
 from harness.setup.adopt import Adoption
 
@@ -25,13 +27,21 @@ _LANGUAGE_SERVERS = {
     "swift": ("swift-lsp", "sourcekit-lsp"),
     "lua": ("lua-lsp", "lua-language-server"),
 }
+_COMPANIONS = {
+    "CodeGraph": (".codegraph",),
+    "Graphify": ("graphify", "graphify-out"),
+    "Engram": (".engram",),
+    "Waza": ("waza", "hunt/SKILL.md"),
+    "gstack": ("gstack", ".gstack"),
+    "gbrain": (".gbrain",),
+}
 _MIN_SHARE = 0.1
 _DETECTED_PROGRAMS = "uv|poetry|python3|npm|pnpm|yarn|bun|node|go|golangci-lint|cargo|mvn|gradle|make"
 
 
 def after_init(adoption: Adoption, ignored: list[str], importable: list[str]) -> list[str]:
     notes = []
-    if "test" not in adoption.config.gates:
+    if not any(map(is_replayed, adoption.config.gates)):
         notes.append(f"No test command was found. Add `test` under [gates] in {CONFIG}; the replay needs it.")
     if missing := missing_programs(adoption.config) + ["harness-hook"] * (not shutil.which("harness-hook")):
         notes.append(f"Not on PATH, and needed: {', '.join(missing)}.")
@@ -54,6 +64,16 @@ def missing_programs(config: Config) -> list[str]:
     commands = " && ".join([config.setup, *config.gates.values()])
     programs = re.findall(rf"(?:^|&& )({_DETECTED_PROGRAMS}) ", commands)
     return [program for program in dict.fromkeys(programs) if not shutil.which(program)]
+
+
+def companions(root: Path) -> list[str]:
+    """Other tools that work beside the harness, found by their program or their files."""
+    places = [folder / inner for folder in (root, Path.home()) for inner in ("", ".claude/skills", ".agents/skills")]
+    return [
+        title
+        for title, names in _COMPANIONS.items()
+        if shutil.which(title.lower()) or any((place / name).exists() for place in places for name in names)
+    ]
 
 
 def language_servers(paths: list[str]) -> list[str]:

@@ -50,7 +50,7 @@ def settings(config: Config) -> list[str]:
         "setup": config.setup,
         **config.gates,
     }
-    return ["", *(f"  {key:<11} {value}" for key, value in values.items() if value)]
+    return ["", *(f"  {key:<{max(map(len, values))}}  {value}" for key, value in values.items() if value)]
 
 
 def ending(notes: list[str], step: str, skipped: bool) -> list[str]:

@@ -1,5 +1,6 @@
 """A first config for a repository, from its manifests. Nothing of the repository's is run."""
 
+import re
 import shlex
 from collections import defaultdict
 
@@ -15,7 +16,6 @@ _MAX_ALIKE = 3
 
 
 class Detected(msgspec.Struct, frozen=True):
-    tools: list[str]
     source: list[str]
     setup: str
     gates: dict[str, str]
@@ -63,21 +63,23 @@ def detect(found: Survey) -> Detected:
 
 def _combined(recipes: list[tuple[str, Recipe]], found: Survey) -> Detected:
     source = [f"{folder}/{pattern}".lstrip("/") for folder, recipe in recipes for pattern in recipe.source]
-    gates = {
-        name: joined(*(_in(folder, each.gates.get(name, "")) for folder, each in recipes)) for name in GATES
-    }
-    return Detected(
-        tools=list(dict.fromkeys(recipe.tool for _, recipe in recipes)),
-        source=_shortened(source or make.source(found)),
-        setup=joined(*(_in(folder, each.setup) for folder, each in recipes if any(each.gates.values()))),
-        gates={name: command for name, command in gates.items() if command},
-    )
+    setups = [_in(folder, each.setup, back=True) for folder, each in recipes if any(each.gates.values())]
+    gates: dict[str, str] = {}
+    # Each project gets gates of its own: in one command, a failure at the base would hide all after it.
+    for gate in GATES:
+        for folder, recipe in sorted(recipes, key=lambda each: bool(each[0])):
+            if command := recipe.gates.get(gate):
+                label = re.sub(r"[^a-z0-9]+", "-", folder.lower()).strip("-") or recipe.tool
+                names = (gate, f"{gate}-{label}", f"{gate}-{label}-{len(gates)}")
+                gates[next(name for name in names if name not in gates)] = _in(folder, command)
+    return Detected(_shortened(source or make.source(found)), joined(*setups), gates)
 
 
-def _in(folder: str, command: str) -> str:
+def _in(folder: str, command: str, *, back: bool = False) -> str:
     if not folder or not command:
         return command
-    return f"(cd {shlex.quote('./' * folder.startswith('-') + folder)} && {command})"
+    way_back = f" && cd {'/'.join('..' for _ in folder.split('/'))}" * back
+    return f"cd {shlex.quote('./' * folder.startswith('-') + folder)} && {command}{way_back}"
 
 
 def _shortened(patterns: list[str]) -> list[str]:
@@ -90,4 +92,5 @@ def _shortened(patterns: list[str]) -> list[str]:
         if len(parts) > 2 + (parts[-1] == "**") and "**" not in parts[:-1]:
             parts[-3 if parts[-1] == "**" else -2] = "*"
         alike["/".join(parts)].append(pattern)
-    return [each for wide, group in alike.items() for each in ([wide] if len(group) >= _MAX_ALIKE else group)]
+    least = _MAX_ALIKE if any("/" in pattern for pattern in patterns) else 1  # a flat project grows sideways
+    return [each for wide, group in alike.items() for each in ([wide] if len(group) >= least else group)]

@@ -1,0 +1,42 @@
+import textwrap
+
+import click
+
+from harness.cli import output
+from harness.errors import REFUSED
+from harness.git import Repo
+from harness.setup import doctor
+
+_DETAIL_LINES = 8
+
+
+@click.command("doctor")
+@click.option("--fix", is_flag=True, help="Restore the harness's files, complete a finish, forget lost worktrees.")
+@click.option("--strict", is_flag=True, help="Exit 1 on warnings too, as for CI.")
+@click.option("--no-gates", is_flag=True, help="Do not run `setup` and the gates.")
+@output.json_option
+def command(fix: bool, strict: bool, no_gates: bool) -> int:
+    """Check that the harness really holds here: config, hooks, trust, gates and leftovers.
+
+    It runs `setup` and each gate on a clean export, so it takes as long as they do. It exits 1 when a check
+    fails. Notes never change the exit code.
+
+    \b
+      harness doctor --no-gates
+      harness doctor --strict
+    """
+    repo = Repo.at()
+    fixed = doctor.repair(repo) if fix and repo.opted_in else []
+    if output.interactive() and not no_gates:
+        output.progress("Checking, and running the gates on a clean export (--no-gates skips them).")
+    checks = list(doctor.checks(repo, run_gates=not no_gates))
+    ok = not any(check.status == "fail" or (strict and check.status == "warn") for check in checks)
+    text = [*(f"fixed {line}" for line in fixed), *map(_described, checks)]
+    output.show({"ok": ok, "fixed": fixed, "checks": checks}, text)
+    return 0 if ok else REFUSED
+
+
+def _described(check: doctor.Check) -> str:
+    first, *more = check.detail.splitlines()
+    below = "".join(f"\n{line}" for line in [*more[-_DETAIL_LINES:], *[f"Fix: {check.fix}"] * bool(check.fix)])
+    return f"{check.status:<5} {check.name}: {first}{textwrap.indent(below, ' ' * 8)}"

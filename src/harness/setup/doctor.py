@@ -1,0 +1,190 @@
+"""Does the harness really hold here? Each check looks at the thing itself and names its remedy."""
+
+import re
+import shutil
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+
+from harness import config, globs, hosts, process, trees
+from harness.config import Config
+from harness.errors import HarnessError
+from harness.gates.examine import examine
+from harness.gates.layout import is_replayed
+from harness.gates.trial import Result, Trial
+from harness.git import Repo
+from harness.locate import BRANCH_PREFIX, CONFIG
+from harness.setup import adopt, advice, changes, layout, trust
+from harness.setup.adopt import Adoption
+
+FIX = "harness doctor --fix"
+_EDIT = f"Edit {CONFIG}."
+_CANNOT_START = r"(?m)not found$|is not recognized as|No module named \w+$|[Mm]issing script|No rule to make target"
+_BLOCK_BYTES = 1024
+_CODEX_INSTRUCTION_BYTES = 32 * 1024
+_HOOK_SECONDS = 20
+
+
+class Check(msgspec.Struct, frozen=True):
+    name: str
+    status: Literal["ok", "note", "warn", "fail"]
+    """A note is advice, or a fact of this machine, and never changes the exit code."""
+    detail: str
+    fix: str = ""
+
+
+def checks(repo: Repo, *, run_gates: bool) -> Iterator[Check]:
+    try:
+        config.in_work_tree(repo)
+        adoption = adopt.plan(repo)
+    except HarnessError as error:
+        yield Check("config", "fail", error.reason, error.fix)
+        return
+    yield from _config(repo, adoption)
+    yield _program(repo)
+    yield from _files(repo, adoption)
+    for host in hosts.NAMES:
+        yield from _host(repo, host, adoption)
+    yield from _leftovers(repo)
+    yield _context(repo, adoption)
+    yield from _gates(repo, adoption.config, run_gates)
+    yield Check("companions", "note", f"Also present: {', '.join(advice.companions(repo.path)) or 'none'}.")
+    for line in advice.language_servers(adoption.paths) if "claude" in adoption.hosts else ():
+        yield Check("language server", "note", line)
+
+
+def repair(repo: Repo) -> list[str]:
+    """Does what needs no decision, and says what that was."""
+    repo.require_writable(FIX)
+    site, planned = layout.project_site(repo), adopt.plan(repo).changes
+    changes.apply(site, planned)
+    done = [f"{change.action} {site.name(change.path)}" for change in planned if change.before != change.after]
+    for folder in _vanished_worktrees(repo):
+        repo.git("worktree", "remove", "--force", folder)
+        done.append(f"forgot the missing worktree {folder}")
+    return done
+
+
+def _config(repo: Repo, adoption: Adoption) -> Iterator[Check]:
+    target = adoption.config.target
+    refs = [ref for ref in (f"refs/heads/{target}", f"refs/remotes/origin/{target}") if repo.commit_id(ref)]
+    if not refs and repo.branch not in (target, ""):
+        yield Check("config", "fail", f"The target branch `{target}` does not exist.", _EDIT)
+    elif not refs and not repo.branch:  # as in CI's shallow checkout
+        yield Check("config", "note", f"It is valid. `{target}` is not fetched, so its copy was not read.")
+    elif not refs or repo.read(refs[0], CONFIG) is None:
+        yield Check("config", "warn", f"It is not committed on {target}, so no task can start.", "harness init --commit")
+    else:
+        yield Check("config", "ok", f"It is valid, and committed on {target}.")
+    for pattern in adoption.config.source:
+        if pattern[0] != "!" and not any(globs.matches(pattern, path) for path in adoption.paths):
+            yield Check("source", "warn", f"`{pattern}` matches no file.", _EDIT)
+
+
+def _program(repo: Repo) -> Check:
+    install = "Install the harness as a tool (`uv tool install` with its git URL), then: uv tool update-shell"
+    if not (program := shutil.which("harness-hook")):
+        return Check("program", "fail", "harness-hook is not on PATH, so hosts go on unguarded.", install)
+    with tempfile.TemporaryDirectory() as scratch:
+        event, output = Path(scratch, "event"), Path(scratch, "output")
+        event.write_text("{}")
+        try:
+            ended = process.run([program, "claude"], repo.path, output, seconds=_HOOK_SECONDS, stdin=event)
+        except HarnessError as error:
+            return Check("program", "fail", error.reason, install)
+        last_line = output.read_text(errors="replace").strip().rpartition("\n")[2]
+    if not ended.ok:
+        return Check("program", "fail", f"{program} fails, so hosts go on unguarded: {last_line}", install)
+    return Check("program", "ok", f"{program} runs.")
+
+
+def _files(repo: Repo, adoption: Adoption) -> Iterator[Check]:
+    site = layout.project_site(repo)
+    for change in adoption.changes:
+        name = site.name(change.path)
+        if change.outcome == "skipped":
+            yield Check("files", "fail", change.reason, f"Repair {name}, then: {FIX}")
+        elif change.outcome == "kept":
+            yield Check("files", "note", f"{name} holds your edits, so updates leave it alone.", "harness update --force")
+        elif change.before != change.after:
+            yield Check("files", "warn", f"{name} is {'not set up' if change.first else 'out of date'}.", FIX)
+
+
+def _host(repo: Repo, name: str, adoption: Adoption) -> Iterator[Check]:
+    host, site = hosts.load(name), layout.project_site(repo)
+    present = bool(shutil.which(host.PROGRAM))
+    sites = {"here": site, "for your user": layout.user_site()}
+    where = [label for label, each in sites.items() if name in layout.installed_hosts(each)]
+    if not where:
+        if name not in adoption.hosts and (present or (repo.path / host.WIRING.project_file).exists()):
+            yield Check(name, "note", f"{host.TITLE} is in use but has no hooks here.", f"harness init --host {name}")
+        return
+    seen = repo.local_state / "seen" / name
+    fired = time.strftime("%Y-%m-%d %H:%M", time.localtime(seen.stat().st_mtime)) if seen.exists() else ""
+    firing = f"last seen firing {fired}" if fired else "never seen firing"
+    configured = f"Configured {' and '.join(where)}"
+    blocked = trust.obstacle(name, repo.path) if present else None
+    if blocked:
+        remedy = host.WIRING.trust or "Take that setting out."
+        yield Check(name, "warn", f"{configured}, but {blocked}; {firing}.", remedy)
+    else:
+        state = "trusted" if blocked == "" else "trust unknown" if present else f"{host.PROGRAM} is not on PATH"
+        yield Check(name, "ok" if fired and blocked == "" else "note", f"{configured}; {state}; {firing}.")
+
+
+def _leftovers(repo: Repo) -> Iterator[Check]:
+    for folder in _vanished_worktrees(repo):
+        yield Check("worktrees", "warn", f"{folder} is gone, but git still holds its branch.", FIX)
+
+
+def _vanished_worktrees(repo: Repo) -> list[str]:
+    """Of tasks only. One that is locked may be on a drive that is away, and git does not call it prunable."""
+    listing = "\0".join(repo.fields("worktree", "list", "--porcelain", "-z"))
+    return re.findall(f"worktree ([^\0]+)\0HEAD \\w+\0branch refs/heads/{BRANCH_PREFIX}[^\0]+\0prunable", listing)
+
+
+def _context(repo: Repo, adoption: Adoption) -> Check:
+    text = changes.encoded(changes.peek(repo.path / layout.INSTRUCTIONS))
+    start, end = text.find(b"<!-- harness:begin"), text.find(b"<!-- harness:end")
+    if "codex" in adoption.hosts and changes.peek(repo.path / "AGENTS.override.md").strip():
+        return Check("context", "warn", "Codex reads AGENTS.override.md instead of AGENTS.md.", "Merge it into AGENTS.md.")
+    if "codex" in adoption.hosts and end > _CODEX_INSTRUCTION_BYTES:
+        return Check("context", "warn", "Codex cuts AGENTS.md at 32 KiB, before the harness's block.", "Move the block up.")
+    detail = f"Each session reads {len(text):,} bytes of AGENTS.md; the harness's block is {end - start:,}."
+    if end - start > _BLOCK_BYTES:
+        return Check("context", "warn", detail, "Move your own text out of the block.")
+    return Check("context", "ok", detail)
+
+
+def _gates(repo: Repo, settings: Config, run: bool) -> Iterator[Check]:
+    if not any(map(is_replayed, settings.gates)):
+        yield Check("gates", "warn", "There is no test gate, so nothing is replayed.", _EDIT)
+    if missing := advice.missing_programs(settings):
+        yield Check("gates", "fail", f"Not on PATH: {', '.join(missing)}.", "Install it, then: harness doctor")
+    elif not run:
+        yield Check("gates", "note", "They were not run.", "harness doctor")
+    elif settings.gates:
+        tree = trees.snapshot(repo)
+        as_it_is = trees.Change(repo.commit(tree, filter(None, [repo.commit_id("HEAD")]), "As it is"), tree, ())
+        outcome = examine(Trial(repo=repo, config=settings, change=as_it_is, gates=settings.gates, fresh=True))
+        yield from map(_gate, outcome.results)
+        for finding in outcome.findings:
+            if finding.guard == "setup":
+                yield Check("setup", "fail", f"{finding.reason}\n{finding.detail}".strip(), _EDIT)
+
+
+def _gate(result: Result) -> Check:
+    name, command = f"gate {result.name}", f"`{result.command}`"
+    if result.status != "passed" and not result.tests_run and re.search(_CANNOT_START, result.detail):
+        return Check(name, "fail", f"{command} cannot start in a clean export.\n{result.detail}", _EDIT)
+    if result.status != "passed":
+        how = "is flaky" if result.status == "flaky" else "does not pass in a clean export"
+        return Check(name, "warn", f"{command} {how}.\n{result.detail}".strip(), f"See {result.log}")
+    if is_replayed(result.name) and not result.tests_run:
+        return Check(name, "note", f"{command} passes but names no tests, so the replay sees only its exit code.")
+    tests = f", {result.tests_run:,} tests" * bool(result.tests_run)
+    return Check(name, "ok", f"{command} passes in a clean export ({result.seconds:.1f} s{tests}).")
