@@ -32,7 +32,9 @@ def actions(ran):
 def test_init_adds_five_small_files_and_a_short_block(make_project):
     project = make_project(PYTHON)
     report = project.harness("init").out
-    added = [n for n in project.git("ls-files", "--others").split() if "/skills/" not in n and "/agents/" not in n]
+    added = [
+        n for n in project.git("ls-files", "--others").split() if "/skills/" not in n and "/agents/" not in n
+    ]
     assert len(added) <= 5
     assert sum((project.path / name).stat().st_size for name in added) <= 4096
     block = project.read("AGENTS.md")
@@ -119,7 +121,12 @@ def test_a_link_to_dotfiles_is_followed_but_not_one_to_any_other_file(make_proje
 
 def test_hosts_are_the_default_two_and_those_in_use_unless_named(make_project):
     project = make_project({"GEMINI.md": "Mine\n", "opencode.json": "{}"})
-    assert project.harness("init", "--dry-run", "--json").json["hosts"] == ["claude", "codex", "gemini", "opencode"]
+    assert project.harness("init", "--dry-run", "--json").json["hosts"] == [
+        "claude",
+        "codex",
+        "gemini",
+        "opencode",
+    ]
     assert project.harness("init", "--host", "pi", "--json").json["hosts"] == ["pi"]
     assert project.harness("init", "--json").json["hosts"] == ["pi"]
     assert sorted(project.harness("init", "--host", "Cursor", "--json").json["hosts"]) == ["cursor", "pi"]

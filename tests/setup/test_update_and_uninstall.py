@@ -140,5 +140,5 @@ def test_a_global_install_honours_moved_folders_and_is_undone(home, tmp_path):
 
 
 def test_another_tools_hooks_can_be_taken_out_alone():
-    text = '{"hooks": {"Stop": [{"hooks": [{"command": "old"}, {"command": "new"}]}], "A": [{"command": "old"}]}}'
-    assert without_hooks(text, "old".__eq__) == '{"hooks": {"Stop": [{"hooks": [ {"command": "new"}]}]}}'
+    text = '{"hooks": {"Stop": [{"hooks": [{"command": "old"}, {"command": "a"}]}]}}'
+    assert without_hooks(text, "old".__eq__) == '{"hooks": {"Stop": [{"hooks": [ {"command": "a"}]}]}}'

@@ -53,7 +53,9 @@ def settings_texts(draw):
 
 
 prose = st.lists(
-    st.sampled_from(["# Rules", "\ufeff", "\n", "\r\n", "\t* x ", "<!-- mine -->", "日本語", "\udce9", "\n\n"]),
+    st.sampled_from(
+        ["# Rules", "\ufeff", "\n", "\r\n", "\t* x ", "<!-- mine -->", "日本語", "\udce9", "\n\n"]
+    ),
     max_size=6,
 ).map("".join)
 
@@ -120,7 +122,11 @@ def test_init_update_and_uninstall_change_no_byte_of_the_users(
     assert invoke(["init"]) == 0
     installed = tree_of(project.path)
     for path, content in before.items():
-        assert is_subsequence(content, installed[path]) if isinstance(content, bytes) else installed[path] == content
+        assert (
+            is_subsequence(content, installed[path])
+            if isinstance(content, bytes)
+            else installed[path] == content
+        )
     assert b"harness-hook claude" in (project.path / ".claude/settings.json").read_bytes()
 
     assert invoke(["update"]) == 0

@@ -68,7 +68,9 @@ def missing_programs(config: Config) -> list[str]:
 
 def companions(root: Path) -> list[str]:
     """Other tools that work beside the harness, found by their program or their files."""
-    places = [folder / inner for folder in (root, Path.home()) for inner in ("", ".claude/skills", ".agents/skills")]
+    places = [
+        folder / inner for folder in (root, Path.home()) for inner in ("", ".claude/skills", ".agents/skills")
+    ]
     return [
         title
         for title, names in _COMPANIONS.items()

@@ -23,7 +23,9 @@ from harness.setup.adopt import Adoption
 
 FIX = "harness doctor --fix"
 _EDIT = f"Edit {CONFIG}."
-_CANNOT_START = r"(?m)not found$|is not recognized as|No module named \w+$|[Mm]issing script|No rule to make target"
+_CANNOT_START = (
+    r"(?m)not found$|is not recognized as|No module named \w+$|[Mm]issing script|No rule to make target"
+)
 _BLOCK_BYTES = 1024
 _CODEX_INSTRUCTION_BYTES = 32 * 1024
 _HOOK_SECONDS = 20
@@ -62,7 +64,9 @@ def repair(repo: Repo) -> list[str]:
     repo.require_writable(FIX)
     site, planned = layout.project_site(repo), adopt.plan(repo).changes
     changes.apply(site, planned)
-    done = [f"{change.action} {site.name(change.path)}" for change in planned if change.before != change.after]
+    done = [
+        f"{change.action} {site.name(change.path)}" for change in planned if change.before != change.after
+    ]
     for folder in _vanished_worktrees(repo):
         repo.git("worktree", "remove", "--force", folder)
         done.append(f"forgot the missing worktree {folder}")
@@ -77,7 +81,12 @@ def _config(repo: Repo, adoption: Adoption) -> Iterator[Check]:
     elif not refs and not repo.branch:  # as in CI's shallow checkout
         yield Check("config", "note", f"It is valid. `{target}` is not fetched, so its copy was not read.")
     elif not refs or repo.read(refs[0], CONFIG) is None:
-        yield Check("config", "warn", f"It is not committed on {target}, so no task can start.", "harness init --commit")
+        yield Check(
+            "config",
+            "warn",
+            f"It is not committed on {target}, so no task can start.",
+            "harness init --commit",
+        )
     else:
         yield Check("config", "ok", f"It is valid, and committed on {target}.")
     for pattern in adoption.config.source:
@@ -109,7 +118,12 @@ def _files(repo: Repo, adoption: Adoption) -> Iterator[Check]:
         if change.outcome == "skipped":
             yield Check("files", "fail", change.reason, f"Repair {name}, then: {FIX}")
         elif change.outcome == "kept":
-            yield Check("files", "note", f"{name} holds your edits, so updates leave it alone.", "harness update --force")
+            yield Check(
+                "files",
+                "note",
+                f"{name} holds your edits, so updates leave it alone.",
+                "harness update --force",
+            )
         elif change.before != change.after:
             yield Check("files", "warn", f"{name} is {'not set up' if change.first else 'out of date'}.", FIX)
 
@@ -121,7 +135,9 @@ def _host(repo: Repo, name: str, adoption: Adoption) -> Iterator[Check]:
     where = [label for label, each in sites.items() if name in layout.installed_hosts(each)]
     if not where:
         if name not in adoption.hosts and (present or (repo.path / host.WIRING.project_file).exists()):
-            yield Check(name, "note", f"{host.TITLE} is in use but has no hooks here.", f"harness init --host {name}")
+            yield Check(
+                name, "note", f"{host.TITLE} is in use but has no hooks here.", f"harness init --host {name}"
+            )
         return
     seen = repo.local_state / "seen" / name
     fired = time.strftime("%Y-%m-%d %H:%M", time.localtime(seen.stat().st_mtime)) if seen.exists() else ""
@@ -132,7 +148,9 @@ def _host(repo: Repo, name: str, adoption: Adoption) -> Iterator[Check]:
         remedy = host.WIRING.trust or "Take that setting out."
         yield Check(name, "warn", f"{configured}, but {blocked}; {firing}.", remedy)
     else:
-        state = "trusted" if blocked == "" else "trust unknown" if present else f"{host.PROGRAM} is not on PATH"
+        state = (
+            "trusted" if blocked == "" else "trust unknown" if present else f"{host.PROGRAM} is not on PATH"
+        )
         yield Check(name, "ok" if fired and blocked == "" else "note", f"{configured}; {state}; {firing}.")
 
 
@@ -144,16 +162,28 @@ def _leftovers(repo: Repo) -> Iterator[Check]:
 def _vanished_worktrees(repo: Repo) -> list[str]:
     """Of tasks only. One that is locked may be on a drive that is away, and git does not call it prunable."""
     listing = "\0".join(repo.fields("worktree", "list", "--porcelain", "-z"))
-    return re.findall(f"worktree ([^\0]+)\0HEAD \\w+\0branch refs/heads/{BRANCH_PREFIX}[^\0]+\0prunable", listing)
+    return re.findall(
+        f"worktree ([^\0]+)\0HEAD \\w+\0branch refs/heads/{BRANCH_PREFIX}[^\0]+\0prunable", listing
+    )
 
 
 def _context(repo: Repo, adoption: Adoption) -> Check:
     text = changes.encoded(changes.peek(repo.path / layout.INSTRUCTIONS))
     start, end = text.find(b"<!-- harness:begin"), text.find(b"<!-- harness:end")
     if "codex" in adoption.hosts and changes.peek(repo.path / "AGENTS.override.md").strip():
-        return Check("context", "warn", "Codex reads AGENTS.override.md instead of AGENTS.md.", "Merge it into AGENTS.md.")
+        return Check(
+            "context",
+            "warn",
+            "Codex reads AGENTS.override.md instead of AGENTS.md.",
+            "Merge it into AGENTS.md.",
+        )
     if "codex" in adoption.hosts and end > _CODEX_INSTRUCTION_BYTES:
-        return Check("context", "warn", "Codex cuts AGENTS.md at 32 KiB, before the harness's block.", "Move the block up.")
+        return Check(
+            "context",
+            "warn",
+            "Codex cuts AGENTS.md at 32 KiB, before the harness's block.",
+            "Move the block up.",
+        )
     detail = f"Each session reads {len(text):,} bytes of AGENTS.md; the harness's block is {end - start:,}."
     if end - start > _BLOCK_BYTES:
         return Check("context", "warn", detail, "Move your own text out of the block.")
@@ -164,13 +194,19 @@ def _gates(repo: Repo, settings: Config, run: bool) -> Iterator[Check]:
     if not any(map(is_replayed, settings.gates)):
         yield Check("gates", "warn", "There is no test gate, so nothing is replayed.", _EDIT)
     if missing := advice.missing_programs(settings):
-        yield Check("gates", "fail", f"Not on PATH: {', '.join(missing)}.", "Install it, then: harness doctor")
+        yield Check(
+            "gates", "fail", f"Not on PATH: {', '.join(missing)}.", "Install it, then: harness doctor"
+        )
     elif not run:
         yield Check("gates", "note", "They were not run.", "harness doctor")
     elif settings.gates:
         tree = trees.snapshot(repo)
-        as_it_is = trees.Change(repo.commit(tree, filter(None, [repo.commit_id("HEAD")]), "As it is"), tree, ())
-        outcome = examine(Trial(repo=repo, config=settings, change=as_it_is, gates=settings.gates, fresh=True))
+        as_it_is = trees.Change(
+            repo.commit(tree, filter(None, [repo.commit_id("HEAD")]), "As it is"), tree, ()
+        )
+        outcome = examine(
+            Trial(repo=repo, config=settings, change=as_it_is, gates=settings.gates, fresh=True)
+        )
         yield from map(_gate, outcome.results)
         for finding in outcome.findings:
             if finding.guard == "setup":
@@ -185,6 +221,8 @@ def _gate(result: Result) -> Check:
         how = "is flaky" if result.status == "flaky" else "does not pass in a clean export"
         return Check(name, "warn", f"{command} {how}.\n{result.detail}".strip(), f"See {result.log}")
     if is_replayed(result.name) and not result.tests_run:
-        return Check(name, "note", f"{command} passes but names no tests, so the replay sees only its exit code.")
+        return Check(
+            name, "note", f"{command} passes but names no tests, so the replay sees only its exit code."
+        )
     tests = f", {result.tests_run:,} tests" * bool(result.tests_run)
     return Check(name, "ok", f"{command} passes in a clean export ({result.seconds:.1f} s{tests}).")

@@ -27,7 +27,11 @@ def obstacle(host: str, root: Path) -> str | None:
 
 
 def _claude(root: Path, user: Path) -> str:
-    for path in (root / ".claude/settings.local.json", root / ".claude/settings.json", user / "settings.json"):
+    for path in (
+        root / ".claude/settings.local.json",
+        root / ".claude/settings.json",
+        user / "settings.json",
+    ):
         if "disableAllHooks" in (settings := _json_in(path)):  # the first that speaks of it decides
             return f"{path} sets disableAllHooks" if settings["disableAllHooks"] else ""
     return ""
@@ -48,7 +52,9 @@ def _codex(root: Path, user: Path) -> str | None:
 def _codex_hooks(root: Path) -> list[dict[str, Any]] | None:
     messages = (*_CODEX_QUESTION, {"id": 2, "method": "hooks/list", "params": {"cwds": [str(root)]}})
     command = [shutil.which("codex") or "codex", "app-server"]
-    with process.started_process(command, root, None, subprocess.PIPE, subprocess.PIPE, subprocess.DEVNULL) as server:
+    with process.started_process(
+        command, root, None, subprocess.PIPE, subprocess.PIPE, subprocess.DEVNULL
+    ) as server:
         assert server.stdin and server.stdout
         timer = threading.Timer(_SECONDS, process.end_all)
         timer.start()
@@ -67,7 +73,10 @@ def _gemini(root: Path, user: Path) -> str:
     if table(_json_in(user / "settings.json"), "security", "folderTrust").get("enabled") is False:
         return ""
     rules = _json_in(user / "trustedFolders.json").items()
-    return _nearest(root, {Path(p).parent if rule == "TRUST_PARENT" else Path(p): rule != "DO_NOT_TRUST" for p, rule in rules})
+    return _nearest(
+        root,
+        {Path(p).parent if rule == "TRUST_PARENT" else Path(p): rule != "DO_NOT_TRUST" for p, rule in rules},
+    )
 
 
 def _pi(root: Path, user: Path) -> str:

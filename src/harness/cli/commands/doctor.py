@@ -11,7 +11,9 @@ _DETAIL_LINES = 8
 
 
 @click.command("doctor")
-@click.option("--fix", is_flag=True, help="Restore the harness's files, complete a finish, forget lost worktrees.")
+@click.option(
+    "--fix", is_flag=True, help="Restore the harness's files, complete a finish, forget lost worktrees."
+)
 @click.option("--strict", is_flag=True, help="Exit 1 on warnings too, as for CI.")
 @click.option("--no-gates", is_flag=True, help="Do not run `setup` and the gates.")
 @output.json_option
@@ -38,5 +40,7 @@ def command(fix: bool, strict: bool, no_gates: bool) -> int:
 
 def _described(check: doctor.Check) -> str:
     first, *more = check.detail.splitlines()
-    below = "".join(f"\n{line}" for line in [*more[-_DETAIL_LINES:], *[f"Fix: {check.fix}"] * bool(check.fix)])
+    below = "".join(
+        f"\n{line}" for line in [*more[-_DETAIL_LINES:], *[f"Fix: {check.fix}"] * bool(check.fix)]
+    )
     return f"{check.status:<5} {check.name}: {first}{textwrap.indent(below, ' ' * 8)}"

@@ -1,0 +1,1 @@
+from support.rig import installed_host, make_rig  # noqa: F401

@@ -1,0 +1,241 @@
+import json
+
+import pytest
+
+from harness.git import Repo
+from harness.setup import detect
+
+PIP = "python3 -m venv .venv && .venv/bin/python -m pip install -q"
+TESTED = {"src/a/__init__.py": "", "tests/test_a.py": "def test_a(): pass\n", ".gitignore": ".venv\n"}
+PROJECT = '[project]\nname = "a"\nversion = "1"\n'
+CI = ".github/workflows/ci.yml"
+
+
+def package(scripts=(), needs=("left-pad",), **more):
+    return json.dumps({"scripts": dict(scripts), "devDependencies": dict.fromkeys(needs, "1"), **more})
+
+
+@pytest.fixture
+def detected(make_project):
+    return lambda files: detect.detect(detect.survey(Repo.at(make_project(files).path)))
+
+
+CASES = {
+    "uv, with the tools in groups and extras": (
+        TESTED
+        | {
+            "uv.lock": "",
+            "pyproject.toml": f'{PROJECT}[project.optional-dependencies]\ntest = ["pytest-cov"]\ngpu = ["x"]\n'
+            '[dependency-groups]\ndev = ["ruff"]\ntyping = ["mypy>=1"]\ndocs = ["sphinx"]\n'
+            '[tool.ruff]\nfix = true\n[tool.ruff.format]\n[tool.mypy]\nfiles = ["src"]\n',
+        },
+        "uv sync --frozen --extra test --group typing",
+        {
+            "format": "uv run ruff format --check .",
+            "lint": "uv run ruff check --no-fix .",
+            "typecheck": "uv run mypy",
+            "test": "uv run pytest -q",
+        },
+    ),
+    "uv, with a linter that only pre-commit installs": (
+        {
+            "uv.lock": "",
+            "pyproject.toml": PROJECT,
+            "a.py": "",
+            ".pre-commit-config.yaml": "- repo: https://example.com/ruff-pre-commit\n  rev: v0.9.1\n"
+            "  hooks:\n  - id: ruff\n  # - id: ruff-format\n",
+        },
+        "uv sync --frozen",
+        {"lint": "uv run --with ruff==0.9.1 ruff check ."},
+    ),
+    "a uv workspace whose root only gathers": (
+        {
+            "uv.lock": "",
+            "pyproject.toml": '[tool.uv.workspace]\nmembers = ["api"]\n',
+            "api/pyproject.toml": f'{PROJECT}dependencies = ["pytest"]\n',
+            "api/tests/test_a.py": "",
+        },
+        "cd api && uv sync --frozen && cd ..",
+        {"test": "cd api && uv run pytest -q"},
+    ),
+    "poetry, with an optional group": (
+        TESTED
+        | {
+            "pyproject.toml": '[tool.poetry.group.dev.dependencies]\nblack = "*"\n'
+            '[tool.poetry.group.qa]\noptional = true\ndependencies = { pytest = "*" }\n'
+        },
+        "poetry install --no-interaction --with qa",
+        {"format": "poetry run black --check .", "test": "poetry run pytest -q"},
+    ),
+    "pip, into an environment of its own": (
+        TESTED | {"setup.py": "setup(extras_require={'dev': ['pytest', 'flake8'], 'docs': ['x']})"},
+        f"{PIP} -e '.[dev]'",
+        {"lint": ".venv/bin/python -m flake8 src", "test": ".venv/bin/python -m pytest -q"},
+    ),
+    "pip, where mypy is only a comment and black only a plugin's name": (
+        TESTED | {"requirements.txt": "flask  # mypy later\nblacken-docs\n"},
+        f"{PIP} -r requirements.txt pytest",
+        {"test": ".venv/bin/python -m pytest -q"},
+    ),
+    "django": (
+        {"manage.py": "", "requirements.txt": "django", "shop/tests.py": "", ".gitignore": ".venv"},
+        f"{PIP} -r requirements.txt",
+        {"test": ".venv/bin/python manage.py test --noinput"},
+    ),
+    "python with no manifest": (
+        {"a.py": "", "tests/test_a.py": "import unittest"},
+        "",
+        {"test": "python3 -m unittest discover -s tests"},
+    ),
+    "npm, with scripts that watch or rewrite": (
+        {
+            "package-lock.json": "",
+            "package.json": package(
+                {"test": "vitest", "lint": "eslint src --fix", "format": "prettier --write .", "build": "tsc -w"}
+            ),
+        },
+        "npm ci",
+        {
+            "format": "npx --no-install prettier --check .",
+            "lint": "npx --no-install eslint src",
+            "test": "npm test -- --run",
+        },
+    ),
+    "npm, with a rewrite hidden in another script": (
+        {"package.json": package({"lint": "run-s lint:*", "lint:a": "eslint --fix", "prebuild": "biome check --write", "build": "tsc"}), "a.js": ""},
+        "npm install --no-package-lock",
+        {},
+    ),
+    "npm's placeholder": (
+        {"package.json": package({"test": 'echo "Error: no test specified" && exit 1'}, []), "a.js": ""},
+        "",
+        {},
+    ),
+    "npm, with tests that import the build": (
+        {"package.json": package({"test": "node --test", "build": "tsc"}, []), "test/a.js": "require('../dist')"},
+        "",
+        {"test": "npm run build && npm test"},
+    ),
+    "yarn, with create-react-app": (
+        {"yarn.lock": "", "package.json": package({"test": "react-scripts test"})},
+        "yarn install --frozen-lockfile",
+        {"test": "yarn run react-scripts test --watchAll=false"},
+    ),
+    "modern yarn, named in the manifest": (
+        {
+            "yarn.lock": "",
+            "tsconfig.json": "{}",
+            "package.json": package({"test:integration": "jest i"}, ["typescript"], packageManager="yarn@4.1.0"),
+        },
+        "yarn install --immutable",
+        {"typecheck": "yarn run tsc --noEmit", "integration": "yarn run test:integration"},
+    ),
+    "a pnpm workspace with scripts only in its members": (
+        {
+            "pnpm-lock.yaml": "",
+            "pnpm-workspace.yaml": "packages: [packages/*]",
+            "package.json": package({"lint": "turbo run lint"}),
+            "packages/a/package.json": package({"test": "jest", "lint": "eslint --fix", "type-check": "tsc"}),
+        },
+        "pnpm install --frozen-lockfile",
+        {"typecheck": "pnpm -r run type-check", "test": "pnpm -r run test"},
+    ),
+    "bun, whose test script drives a browser": (
+        {
+            "bun.lock": "",
+            "package.json": package({"test": "playwright test"}, ["@playwright/test"]),
+            "src/a.test.ts": "import { test } from 'bun:test'",
+        },
+        "bun install --frozen-lockfile && bun run playwright install",
+        {"test": "bun test", "e2e": "bun run test"},
+    ),
+    "go": (
+        {"go.mod": "", "a.go": "", "a_test.go": "", "examples/go.mod": "", "examples/b.go": ""},
+        "",
+        {
+            "format": "! gofmt -l . | grep .",
+            "lint": "go vet ./...",
+            "test": "go test ./...",
+            "build": "go build -o /dev/null ./...",
+        },
+    ),
+    "rust, with only what CI runs": (
+        {"Cargo.toml": "[workspace]\n", "a/Cargo.toml": "", CI: "run: cargo clippy -- -D warnings"},
+        "",
+        {"lint": "cargo clippy --workspace -- -D warnings", "test": "cargo test --workspace --no-fail-fast"},
+    ),
+    "maven beside gradle, with a wrapper that is not executable": (
+        {
+            "pom.xml": "maven-failsafe-plugin <!-- spotless-maven-plugin -->",
+            "build.gradle": "",
+            "mvnw": "",
+            "src/test/java/ATest.java": "",
+        },
+        "",
+        {"test": "sh mvnw -B test", "build": "sh mvnw -B package -DskipTests", "integration": "sh mvnw -B verify"},
+    ),
+    "gradle": (
+        {"settings.gradle.kts": "", "app/build.gradle.kts": "spotless {}", "app/src/test/A.kt": ""},
+        "",
+        {
+            "format": "gradle --console=plain spotlessCheck",
+            "test": "gradle --console=plain test",
+            "build": "gradle --console=plain assemble",
+        },
+    ),
+    "make, with a lint target that rewrites": (
+        {"Makefile": "test := 1\nall check: a\n\tcc a.c\nlint: tidy\ntidy:\n\tclang-format -i a.c\n", "a.c": ""},
+        "",
+        {"test": "make check", "build": "make all"},
+    ),
+    "a mixed repository": (
+        {
+            "Cargo.toml": "",
+            "my web/package.json": package({"test": "jest"}),
+            "docs/package.json": package({"test": "jest"}),
+        },
+        "cd 'my web' && npm install --no-package-lock && cd ..",
+        {"test": "cargo test --no-fail-fast", "test-my-web": "cd 'my web' && npm test"},
+    ),
+}
+
+
+@pytest.mark.parametrize(("files", "setup", "gates"), CASES.values(), ids=CASES)
+def test_the_gates_fit_the_project(detected, files, setup, gates):
+    found = detected(files)
+    assert (found.setup, found.gates) == (setup, gates)
+
+
+@pytest.mark.parametrize(
+    ("names", "source"),
+    [
+        ("pyproject.toml setup.py shop/a.py tests/b.py docs/conf.py scripts/c.py", ["shop/**"]),
+        ("pyproject.toml calc.py test_calc.py", ["*.py"]),
+        ("package.json index.js lib/a.js vite.config.ts test/a.js", ["index.js", "lib/**"]),
+        (" ".join(f"p/{n}/package.json p/{n}/src/a.ts" for n in ("a", "b", "c", "docs")) + " package.json", ["p/*/src/**"]),
+        ("pom.xml core/src/main/A.java core/src/test/ATest.java", ["**/src/main/**"]),
+        ("lib/a.rb spec/a_spec.rb", ["lib/**"]),
+    ],
+)
+def test_source_is_the_products_code(detected, names, source):
+    assert detected(dict.fromkeys(names.split(), "")).source == source
+
+
+@pytest.mark.parametrize("content", ["", "[", "[]", b"\xff\xfe", '{"scripts": [1], "devDependencies": 1}', "tool = 1\nproject = 2"])
+def test_a_broken_manifest_says_nothing(detected, content):
+    files = dict.fromkeys(("package.json", "pyproject.toml", "Makefile"), content) | {"src/a.py": ""}
+    assert detected(files).gates == {}
+
+
+def test_line_ends_and_a_bom_change_nothing(detected):
+    files, setup, gates = CASES["uv, with the tools in groups and extras"]
+    found = detected(files | {"pyproject.toml": "\ufeff" + files["pyproject.toml"].replace("\n", "\r\n")})
+    assert (found.setup, found.gates) == (setup, gates)
+
+
+def test_odd_folder_names_stay_text_in_the_config_and_the_commands(make_project):
+    folder = 'a"; touch 🙂; $(x)'
+    project = make_project({f"{folder}/Cargo.toml": "", f"{folder}/src/a.rs": ""})
+    report = project.harness("init", "--json").json
+    assert report["source"] == [f"{folder}/src/**"]
+    assert project.run(report["gates"]["test"].replace("cargo test --no-fail-fast", "ls")).out.split() == ["Cargo.toml", "src"]

@@ -1,0 +1,44 @@
+"""The real programs, against a scripted model."""
+
+import pytest
+
+from support.model import say
+
+
+def test_doctor_follows_codexs_two_trust_steps(project, make_rig):
+    rig = make_rig("codex")
+    project.harness("init", "--commit")
+
+    def detail():
+        checks = rig.harness(project, "doctor", "--no-gates", "--json").json["checks"]
+        return next(check["detail"] for check in checks if check["name"] == "codex")
+
+    assert "does not trust this folder" in detail()
+    rig.trust(project)
+    assert "; trusted;" in detail()
+    project.write({".codex/hooks.json": project.read(".codex/hooks.json").replace('"type"', '"timeout": 9, "type"', 1)})
+    assert "1 of the hooks" in detail()
+
+
+@pytest.mark.parametrize(
+    "host", ["claude", "codex", *(pytest.param(name, marks=pytest.mark.slow) for name in ("gemini", "opencode", "pi"))]
+)
+def test_user_and_project_hooks_together_brief_once(project, make_rig, host):
+    rig = make_rig(host)
+    project.harness("init", "--host", host, "--commit")
+    rig.harness(project, "init", "--global", "--host", host)
+    project.start("A title to count")
+    rig.trust(project)
+    rig.chat(project, host, "Hello", say("Hello"))
+    assert max(call.text.count("A title to count") for call in rig.model.calls) == 1
+    signed = project.read(".git/harness/events-answered")
+    assert "user;" in signed and "project;" in signed
+
+
+def test_the_users_hooks_cover_claude_started_in_a_subfolder(project, make_rig):
+    rig = make_rig("claude")
+    project.harness("init", "--commit")
+    rig.harness(project, "init", "--global")
+    project.start("A title to find")
+    rig.chat(project, "claude", "Hello", say("Hello"), cwd="src")
+    assert any("A title to find" in call.text for call in rig.model.calls)
