@@ -8,18 +8,8 @@ from pathlib import Path
 
 from harness import files
 from harness.errors import HarnessError, UsageError, WaitingError
-from harness.locate import Checkout, find_checkout
+from harness.locate import REPOSITORY_VARIABLES, Checkout, find_checkout
 
-# Set by git for its own hooks; inherited, they would point us and the gates at another repository.
-REPOSITORY_VARIABLES = (
-    "GIT_DIR",
-    "GIT_WORK_TREE",
-    "GIT_INDEX_FILE",
-    "GIT_COMMON_DIR",
-    "GIT_PREFIX",
-    "GIT_OBJECT_DIRECTORY",
-    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
-)
 _NEUTRAL_SETTINGS = (
     *("-c", "core.quotePath=false"),
     *("-c", "core.splitIndex=false"),
@@ -34,6 +24,8 @@ _NEUTRAL_ENVIRONMENT = {
     "GIT_LITERAL_PATHSPECS": "1",
     "GIT_NO_REPLACE_OBJECTS": "1",
 }
+# A signal to our process group must not stop these halfway: git would leave its lock files behind.
+_HOLDS_LOCKS = ("switch", "worktree", "update-ref", "update-index", "symbolic-ref", "merge")
 
 
 class GitError(HarnessError):
@@ -50,6 +42,7 @@ def call(
             ["git", "-C", os.fspath(folder), *_NEUTRAL_SETTINGS, *arguments],
             input=stdin,
             capture_output=True,
+            start_new_session=arguments[0] in _HOLDS_LOCKS,
             env=inherited | _NEUTRAL_ENVIRONMENT | dict(env or {}),
         )
     except FileNotFoundError:

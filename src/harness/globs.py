@@ -82,3 +82,10 @@ def _match_character(pattern: str, at: int, character: str) -> int:
         found = found or members[0] <= character <= members[width - 1]
         members = members[width:]
     return close + 1 - at if found != negated else 0
+
+
+def shell_word(text: str) -> str:
+    """A path or pattern as one argument of a command that we suggest. `shlex` would import `re`."""
+    if text and all(character.isalnum() or character in "/._-:@+" for character in text):
+        return text
+    return "'" + text.replace("'", "'\"'\"'") + "'"

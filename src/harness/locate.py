@@ -4,6 +4,16 @@ import os
 
 CONFIG = ".harness/config.toml"
 BRANCH_PREFIX = "harness/"
+# Set by git for its own hooks; inherited, they would point us and the gates at another repository.
+REPOSITORY_VARIABLES = (
+    "GIT_DIR",
+    "GIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+    "GIT_COMMON_DIR",
+    "GIT_PREFIX",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+)
 
 
 class Checkout:

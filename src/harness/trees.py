@@ -108,7 +108,11 @@ def _entry(mode: str, object_id: str) -> Entry | None:
 
 
 def compare(repo: Repo, base: str, tree: str) -> Change:
-    return Change(base, tree, tuple(file for file in diff(repo, base, tree) if not is_bookkeeping(file.path)))
+    return without_bookkeeping(base, tree, diff(repo, base, tree))
+
+
+def without_bookkeeping(base: str, tree: str, differences: Iterable[FileChange]) -> Change:
+    return Change(base, tree, tuple(file for file in differences if not is_bookkeeping(file.path)))
 
 
 def entries(repo: Repo, tree: str, *paths: str, recursive: bool = True) -> dict[str, Entry]:

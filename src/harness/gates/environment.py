@@ -5,7 +5,8 @@ import sys
 from pathlib import Path
 
 from harness import assets
-from harness.git import REPOSITORY_VARIABLES, Repo
+from harness.git import Repo
+from harness.locate import REPOSITORY_VARIABLES
 
 SCRIPTS = "Scripts" if sys.platform == "win32" else "bin"
 PROBES = assets.FOLDER / "probes"

@@ -1,0 +1,170 @@
+"""Gathers the facts of a checkout for `findings`, from what is stored or by running the checks."""
+
+import os
+
+import msgspec
+
+from harness import cache, globs, trees
+from harness.errors import UsageError
+from harness.gates.finding import Finding
+from harness.gates.levels import Level
+from harness.gates.trial import Outcome, Trial
+from harness.git import Repo
+from harness.tasks import findings, records, target
+from harness.tasks.findings import Facts
+from harness.tasks.spec import Spec
+from harness.tasks.task import Task
+from harness.trees import MEMORY, Change, FileChange
+
+
+class Assessment(msgspec.Struct, frozen=True, kw_only=True):
+    repo: Repo
+    task: Task | None
+    facts: Facts
+    level: Level
+    findings: list[Finding]
+    work_tree: str
+    """All that the checkout held, with the edits that were left alone."""
+
+    @property
+    def change(self) -> Change:
+        return self.facts.change
+
+    @property
+    def notices(self) -> list[str]:
+        found = list(self.facts.outcome.notices) if self.facts.outcome else []
+        if self.facts.revision:
+            found.append(
+                f"The spec was edited. The approved one rules until: harness approve {self.facts.task}"
+            )
+        return found
+
+    def of(self, actor: str) -> list[Finding]:
+        return [finding for finding in self.findings if finding.actor == actor]
+
+
+def assess(repo: Repo, task: Task | None) -> Assessment:
+    """Where the work stands. It runs none of the repository's commands, so hooks may call it."""
+    goal = task.target if task else target.without_task(repo)
+    work_tree = trees.snapshot(repo)
+    base = _base(repo, goal)
+    tree, differences = work_tree, trees.diff(repo, base, work_tree)
+    if left := _left_alone(task, differences):
+        tree = trees.edit(repo, work_tree, {file.path: file.old for file in left})
+        differences = [file for file in differences if file not in left]
+    facts = Facts(
+        config=goal.config,
+        change=trees.without_bookkeeping(base, tree, differences),
+        outcome=None,
+        records=_sealed(repo, task),
+        memories=[file for file in differences if file.new and file.path.startswith(f"{MEMORY}/")],
+    )
+    if task:
+        facts = msgspec.structs.replace(
+            facts,
+            task=task.id,
+            contract=task.contract,
+            approved=task.approved_here,
+            revision=_revision(task),
+            halt=task.halt,
+            notes=task.notes,
+        )
+    stored = _stored_outcome(repo, facts)
+    return judged(repo, task, msgspec.structs.replace(facts, outcome=stored), work_tree)
+
+
+def check(repo: Repo, task: Task | None, *, fresh: bool = False) -> Assessment:
+    """Run what has not run on this state of the code, and store the outcome for `assess`."""
+    before = assess(repo, task)
+    if not before.facts.approved or before.facts.halt:
+        return before
+    return remember(examined(before, before.change, fresh=fresh))
+
+
+def remember(work: Assessment) -> Assessment:
+    stored = (work.facts.outcome, trees.digest(work.facts.memories))
+    cache.store(work.repo, "outcomes", _outcome_key(work.facts), stored)
+    return work
+
+
+def _stored_outcome(repo: Repo, facts: Facts) -> Outcome | None:
+    outcome, memories = cache.load(repo, "outcomes", _outcome_key(facts), tuple[Outcome, str]) or (None, "")
+    # A new memory makes nothing stale, but it may be the decision that a drift finding asks for.
+    drifted = outcome and any(finding.id.startswith("drift:") for finding in outcome.findings)
+    return None if drifted and memories != trees.digest(facts.memories) else outcome
+
+
+def examined(work: Assessment, change: Change, *, fresh: bool) -> Assessment:
+    """Judge `work` by running the checks on `change`: the work itself, or its merge with the target."""
+    from harness.tasks import inspections
+
+    facts = work.facts
+    trial = Trial(
+        repo=work.repo,
+        config=facts.config,
+        change=change,
+        gates={},
+        criteria={each.id: each.check for each in facts.contract.criteria if each.check}
+        if facts.contract
+        else {},
+        changing_tests=facts.contract.changing_tests if facts.contract else (),
+        task=facts.task,
+        fresh=fresh,
+    )
+    # The built-in checks come first: what they find can raise the level, and the level picks the gates.
+    outcome = inspections.of_content(trial)
+    level = findings.level(msgspec.structs.replace(facts, outcome=outcome))
+    outcome.add(inspections.of_behaviour(trial, level.name))
+    return judged(work.repo, work.task, msgspec.structs.replace(facts, outcome=outcome), work.work_tree)
+
+
+def rejudged(work: Assessment) -> Assessment:
+    """The same code, after a verdict or waiver was recorded."""
+    task = work.task and work.task.reloaded()
+    facts = msgspec.structs.replace(work.facts, records=_sealed(work.repo, task))
+    return judged(work.repo, task, facts, work.work_tree)
+
+
+def _sealed(repo: Repo, task: Task | None) -> list[records.Record]:
+    return [*records.read_folder(records.seals_folder(repo, records.NO_TASK)), *(task.sealed if task else ())]
+
+
+def judged(repo: Repo, task: Task | None, facts: Facts, work_tree: str) -> Assessment:
+    level = findings.level(facts)
+    found = findings.open_findings(facts, level)
+    return Assessment(repo=repo, task=task, facts=facts, level=level, findings=found, work_tree=work_tree)
+
+
+def _outcome_key(facts: Facts) -> str:
+    contract = facts.contract
+    promised = contract and (contract.criteria, contract.changing_tests, contract.level, contract.size)
+    return trees.digest(facts.change.code_id, facts.config, promised)
+
+
+def _base(repo: Repo, goal: target.Target) -> str:
+    if not goal.tip:
+        raise UsageError("This repository has no commit yet.", "git add --all && git commit -m 'Begin'")
+    if goal.ref == "HEAD":
+        return goal.tip
+    # Halfway through a merge of the target, the target's changes are in the work tree but are not the task's.
+    merging = ["MERGE_HEAD"] * os.path.exists(os.path.join(repo.git_dir, "MERGE_HEAD"))
+    if base := repo.ask("merge-base", goal.tip, "HEAD", *merging):
+        return base
+    shallow = os.path.exists(os.path.join(repo.common_dir, "shallow"))
+    fix = "git fetch --unshallow" if shallow else f"git rebase {goal.name}"
+    raise UsageError(f"This checkout shares no history with `{goal.name}`.", fix, guard="git")
+
+
+def _left_alone(task: Task | None, differences: list[FileChange]) -> set[FileChange]:
+    if task is None or task.start is None:
+        return set()
+    theirs = task.start.left_alone
+    unchanged = (file for file in differences if theirs.get(file.path, ...) == file.new)
+    return {file for file in unchanged if not globs.covers(task.contract.scope, file.path)}
+
+
+def _revision(task: Task) -> Spec | None:
+    try:
+        return task.draft if task.draft != task.contract else None
+    except UsageError:  # a broken edit cannot switch the contract off; `show` and `approve` name the mistake
+        return None

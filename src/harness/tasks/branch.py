@@ -1,0 +1,85 @@
+"""Commits on a task's branch: checkpoints, and taking in the target."""
+
+import os
+import shutil
+import time
+
+from harness import files, trees, worktree
+from harness.errors import HarnessError
+from harness.git import Repo
+from harness.tasks import assessment, findings
+from harness.tasks.assessment import Assessment
+from harness.tasks.task import Task
+from harness.trees import TASKS
+
+_OPERATIONS = {
+    "rebase-merge": ("rebase", "git rebase --continue"),
+    "rebase-apply": ("rebase", "git rebase --continue"),
+    "MERGE_HEAD": ("merge", "git commit --all --no-edit"),
+    "CHERRY_PICK_HEAD": ("cherry-pick", "git cherry-pick --continue"),
+    "REVERT_HEAD": ("revert", "git revert --continue"),
+    "BISECT_LOG": ("bisect", "git bisect reset"),
+}
+
+
+def require_no_operation(repo: Repo) -> None:
+    for marker, (name, fix) in _OPERATIONS.items():
+        if os.path.exists(os.path.join(repo.git_dir, marker)):
+            raise HarnessError(
+                f"A {name} is in progress in {repo.root}. Complete it first.", fix, guard="git"
+            )
+
+
+def advance(repo: Repo, tree: str, message: str) -> str:
+    """Commit `tree` on the checked-out branch, if it differs, with no hook run. Gives the branch's tip."""
+    head = repo.git("rev-parse", "HEAD")
+    differences = trees.diff(repo, head, tree)
+    if not differences:
+        return head
+    commit = repo.commit(tree, [head], message)
+    worktree.stage(repo, {file.path: file.new for file in differences})
+    repo.git("update-ref", "-m", f"harness: {message}", "HEAD", commit, head)
+    return commit
+
+
+def checkpoint(task: Task, message: str) -> str:
+    """Commit all of the task's work, and neither the user's own edits nor other tasks' drafts."""
+    repo = task.repo
+    repo.require_writable("harness sync")
+    require_no_operation(repo)
+    tree = assessment.assess(repo, task).change.tree
+    drafts = trees.diff(repo, "HEAD", tree, TASKS)
+    others = {file.path: file.old for file in drafts if not file.path.startswith(f"{TASKS}/{task.id}/")}
+    return advance(repo, trees.edit(repo, tree, others), message)
+
+
+def sync(task: Task) -> list[str]:
+    """Merge the target into the task's branch. Gives the files that are left with conflict markers."""
+    repo = task.repo
+    checkpoint(task, f"Work on: {task.contract.title}")
+    message = f"Merge {task.target.name} into {task.branch}"
+    merge = repo.call(
+        "merge", "--quiet", "--ff", "--no-verify", "--no-autostash", "-m", message, task.target.tip
+    )
+    conflicts = repo.fields("diff-files", "--name-only", "--diff-filter=U", "-z")
+    if merge.returncode and not conflicts:
+        raise HarnessError(
+            merge.stderr.decode(errors="replace").strip(), "git stash --include-untracked", guard="git"
+        )
+    return list(dict.fromkeys(conflicts))
+
+
+def restore(work: Assessment) -> tuple[list[str], str]:
+    """Undo the changes outside the scope. Gives their paths, and the folder that keeps a copy."""
+    repo, stray = work.repo, set(findings.strays(work.facts))
+    # Plain copies, because a sandbox may not let us write a snapshot to the git folder.
+    name = f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}"
+    kept = os.path.join(files.ignored_folder(repo.root, "logs"), "restored", name)
+    theirs = work.task.start.left_alone if work.task and work.task.start else {}
+    wanted = {file.path: theirs.get(file.path, file.old) for file in work.change.files if file.path in stray}
+    for path in wanted:
+        if os.path.islink(repo.path / path) or os.path.isfile(repo.path / path):
+            os.makedirs(os.path.dirname(os.path.join(kept, path)), exist_ok=True)
+            shutil.copy2(repo.path / path, os.path.join(kept, path), follow_symlinks=False)
+    worktree.put(repo, wanted)
+    return list(wanted), kept

@@ -1,0 +1,97 @@
+"""A task as lines of text for a person or an agent."""
+
+import msgspec
+
+from harness.gates.finding import describe
+from harness.gates.levels import planned_level
+from harness.gates.trial import Result
+from harness.tasks import drafting, lint
+from harness.tasks.spec import HEADINGS
+from harness.tasks.status import Status, Summary
+from harness.tasks.task import Task
+
+
+def some(items: list[str] | tuple[str, ...], limit: int) -> str:
+    return ", ".join(items[:limit]) + (f" and {len(items) - limit} more" if len(items) > limit else "")
+
+
+def contract(task: Task) -> list[str]:
+    """All that an approval of the spec, as it stands, would put in force."""
+    spec = task.draft
+    kind = "" if spec.kind == "feature" else f", {spec.kind}"
+    lines = [f"{spec.title} ({planned_level(spec.level, spec.size)}{kind})"]
+    for name in sorted(spec.prose, key=lambda name: [*HEADINGS, name].index(name)):
+        lines.append(f"{HEADINGS.get(name, name.capitalize())}: " + spec.prose[name].replace("\n", "\n  "))
+    lines.append(f"Scope: {', '.join(spec.scope) or '(none)'}")
+    if spec.changing_tests:
+        lines.append(f"Tests that may change: {', '.join(spec.changing_tests)}")
+    for story in spec.stories:
+        if len(spec.stories) > 1 or story.title != spec.title:
+            after = f" (after {', '.join(story.depends_on)})" if story.depends_on else ""
+            lines += filter(None, [f"Story {story.id}: {story.title}{after}", story.text])
+        for each in story.criteria:
+            sentence = "" if each.text == each.check else f"{each.text} "
+            lines.append(
+                f"  {each.id} {sentence}" + (f"$ {each.check}" if each.check else "(a person judges)")
+            )
+    return lines
+
+
+def revision(task: Task) -> list[str]:
+    """Only what differs from the contract in force; everything when there is none."""
+    if not task.approved_here:
+        return contract(task)
+    from difflib import unified_diff
+
+    before, after = (drafting.render(spec).splitlines() for spec in (task.contract, task.draft))
+    changed = [line for line in list(unified_diff(before, after, n=len(before), lineterm=""))[3:] if line[1:]]
+    lines, heading = [], ""
+    for line in changed:
+        if line.startswith(" #"):
+            heading = line.strip("# ") + ":"
+        elif line[0] in "+-":
+            lines += [*filter(None, [heading]), f"  {line[0]} {line[1:].removeprefix('- ')}"]
+            heading = ""
+    return [f"{task.draft.title} (revision)", *lines]
+
+
+def warnings(task: Task) -> list[str]:
+    return [f"Note: {gap.problem}" for gap in lint.gaps(task.draft, task.id)]
+
+
+def status(state: Status) -> list[str]:
+    if state.id is None:
+        lines = ["No task is under way here.", *listing(state.tasks)]
+    else:
+        lines = [
+            f"{state.id}: {state.title} ({state.state}, {state.level})",
+            f"Scope: {some(state.scope, 12) or '(none)'}",
+        ]
+    if state.approved_by:
+        lines.append(f"Approved by: {state.approved_by}")
+    if state.changed:
+        lines.append(f"Changed: {some(state.changed, 10)}")
+    lines += [f"{note.kind.capitalize()}: {note.text}" for note in state.notes[-8:]]
+    lines += [describe(msgspec.structs.replace(finding, detail="")) for finding in state.findings]
+    lines += [f"Note: {notice}" for notice in state.notices]
+    return [*lines, next_line(state.next, state.next_by)]
+
+
+def next_line(command: str, actor: str = "agent") -> str:
+    return f"Next, by a person: {command}" if actor == "person" else f"Next: {command}"
+
+
+def listing(tasks: list[Summary]) -> list[str]:
+    width = max((len(task.id) for task in tasks), default=0)
+    return [
+        f"{task.id:{width}}  {task.state:9}  {task.title}" + f"  ({task.worktree})" * bool(task.worktree)
+        for task in tasks
+    ]
+
+
+def results(found: list[Result]) -> list[str]:
+    def facts(result: Result) -> str:
+        tests = f"{result.tests_run} test{'s' * (result.tests_run > 1)}, " if result.tests_run else ""
+        return f"{tests}{'cached' if result.cached else f'{result.seconds:.1f} s'}"
+
+    return [f"{each.status:7} {each.name}: {each.command} ({facts(each)})" for each in found]

@@ -1,0 +1,222 @@
+"""The one definition of done: from the facts of a change, what is still missing and who can clear it."""
+
+from collections.abc import Iterator
+
+import msgspec
+
+from harness import globs
+from harness.config import Config
+from harness.gates import guards
+from harness.gates.areas import looks_like_test
+from harness.gates.finding import Finding
+from harness.gates.levels import Level, level_of, planned_level
+from harness.gates.trial import Outcome
+from harness.tasks.records import Halt, Note, Record, Verdict, Waiver
+from harness.tasks.spec import Spec
+from harness.trees import Change, FileChange, digest
+
+# These end only by being put right: a waiver would stand in for the checks or for the approval itself.
+UNWAIVABLE = ("approval", "halted", "unchecked", "setup")
+_DECISION_FOLDERS = ("**/adr", "**/adrs", "**/decisions", "**/decision-log.md", "**/ARCHITECTURE.md")
+_ORDER = {"agent": 0, "reviewer": 1, "person": 2}
+
+
+class Facts(msgspec.Struct, frozen=True, kw_only=True):
+    config: Config
+    change: Change
+    outcome: Outcome | None
+    """None when nothing has run on this state of the code."""
+    records: list[Record]
+    """Those that count: the sealed ones, or in CI the recorded ones."""
+    task: str = ""
+    contract: Spec | None = None
+    approved: bool = True
+    revision: Spec | None = None
+    """An edited spec that waits for approval."""
+    halt: Halt | None = None
+    notes: list[Note] = []
+    memories: list[FileChange] = []
+    """Those that the work adds or alters."""
+
+    @property
+    def subject(self) -> str:
+        """What a verdict is given for."""
+        promised = self.contract and (self.contract.goal, self.contract.criteria)
+        return digest(self.change.diff_id, promised)
+
+    def verdicts(self, kind: str) -> list[Verdict]:
+        subject = self.subject
+        return [v for v in self.records if isinstance(v, Verdict) and (v.kind, v.subject) == (kind, subject)]
+
+
+def raised_level(facts: Facts) -> Level:
+    planned = planned_level(facts.contract.level, facts.contract.size) if facts.contract else "basic"
+    return level_of(planned, facts.change.paths, facts.config, facts.outcome.risks if facts.outcome else {})
+
+
+def level_facts(raised: Level) -> str:
+    return digest(raised.name, raised.areas)
+
+
+def level(facts: Facts) -> Level:
+    raised = raised_level(facts)
+    for waiver in reversed(facts.records):
+        if isinstance(waiver, Waiver) and waiver.level and waiver.facts == level_facts(raised):
+            return Level(waiver.level, (f"lowered by {waiver.by}",), needs_review=waiver.level != "basic")
+    return raised
+
+
+def waiver_facts(finding: Finding, facts: Facts) -> str:
+    return finding.facts or digest(facts.change.diff_id, finding.reason)
+
+
+def open_findings(facts: Facts, at: Level) -> list[Finding]:
+    """The agent's first, then a reviewer's, then a person's. None means done."""
+    if not facts.approved:
+        reason = "Nobody has approved this task in this clone, so its commands are not run."
+        return [_for_person("approval", reason, f"harness approve {facts.task}", guard="plan-status")]
+    if facts.halt:
+        reason = " ".join(
+            filter(None, [f"The task is {facts.halt.state}: {facts.halt.reason}", facts.halt.question])
+        )
+        fix = facts.halt.fix or f"harness resume {facts.task}"
+        return [_for_person("halted", reason, fix, guard="plan-status")]
+    found = [*_scope(facts), *_checks(facts)]
+    if facts.contract:
+        found += _requirements(facts, facts.contract, at)
+    if not facts.verdicts("person"):
+        found += _reviews(facts, facts.contract, at) if facts.contract else _untasked_risk(at)
+    waivers = {(each.finding, each.facts) for each in facts.records if isinstance(each, Waiver)}
+    left = [each for each in found if not waivers or (each.id, waiver_facts(each, facts)) not in waivers]
+    return sorted(left, key=lambda finding: _ORDER[finding.actor])
+
+
+def _for_person(id: str, reason: str, fix: str, *, guard: str) -> Finding:
+    return Finding(id=id, guard=guard, reason=reason, fix=fix, failure_class="approval", actor="person")
+
+
+def strays(facts: Facts) -> list[str]:
+    """The changed paths that the guards refuse."""
+    scope = facts.contract.scope if facts.contract else ["**"]
+    paths = facts.change.paths
+    return [path for path in paths if guards.records(path) or guards.contract_scope(facts.task, scope, path)]
+
+
+def _scope(facts: Facts) -> Iterator[Finding]:
+    if not (paths := strays(facts)):
+        return
+    stray = set(paths)
+    named = ", ".join(paths[:3]) + (f" and {len(paths) - 3} more" if len(paths) > 3 else "")
+    finding = Finding(
+        id="scope",
+        guard="contract-scope",
+        reason=f"Changed outside the approved scope: {named}. Put back (a copy is kept), or ask for a wider "
+        "scope with `harness amend --scope PATH`.",
+        fix="harness restore",
+        failure_class="scope",
+        actor="agent",
+        detail="\n".join(paths[3:50]),
+        facts=digest([file for file in facts.change.files if file.path in stray]),
+    )
+    if facts.revision and all(globs.covers(facts.revision.scope, path) for path in paths):
+        reason = (
+            f"Changed outside the approved scope: {named}. A revision that covers this waits for approval."
+        )
+        finding = msgspec.structs.replace(finding, reason=reason)
+    yield finding
+
+
+def _checks(facts: Facts) -> list[Finding]:
+    if facts.outcome is not None:
+        return facts.outcome.findings
+    reason = "The checks have not run on this state of the code."
+    return [
+        Finding(
+            id="unchecked",
+            guard="evidence",
+            reason=reason,
+            fix="harness check",
+            failure_class="unchecked",
+            actor="agent",
+        )
+    ]
+
+
+def _requirements(facts: Facts, contract: Spec, at: Level) -> Iterator[Finding]:
+    def missing(id: str, reason: str, fix: str) -> Finding:
+        return Finding(id=id, guard="level", reason=reason, fix=fix, failure_class="policy", actor="agent")
+
+    paths = facts.change.paths
+    if contract.kind == "bug" and facts.outcome:
+        test_files = (file.new and looks_like_test(file.path) for file in facts.change.files)
+        if not facts.outcome.changed_tests and not any(test_files):
+            yield missing(
+                "regression-test", "A bug fix needs a test added or changed. Write one.", "harness check"
+            )
+    if at.name == "complex" and "rollback" not in contract.prose:
+        reason = f"A complex change needs a rollback plan{_because(at)}."
+        if facts.revision and "rollback" in facts.revision.prose:
+            yield _for_person("rollback-plan", reason, f"harness approve {facts.task}", guard="level")
+        else:
+            yield missing("rollback-plan", reason, f"harness amend {facts.task} --rollback 'How to undo it'")
+    if at.name == "complex" and ("architecture" in at.areas or contract.size.get("architecture") == 2):
+        decided = facts.memories or any(note.kind == "decision" for note in facts.notes)
+        if not decided and not any(globs.covers(_DECISION_FOLDERS, path) for path in paths):
+            reason = "A change of architecture needs a decision record."
+            yield missing("decision-record", reason, "harness note --decision 'What was decided, and why'")
+
+
+def _because(at: Level) -> str:
+    return f" (raised by {', '.join(at.reasons)})" if at.reasons else ""
+
+
+def reviews_needed(at: Level) -> tuple[str, ...]:
+    return ("review", "security", "acceptance") if at.name == "complex" else ("review",) * at.needs_review
+
+
+def _reviews(facts: Facts, contract: Spec, at: Level) -> Iterator[Finding]:
+    """All that a person's own review of this diff stands in for."""
+    accept = f"harness review {facts.task} --accept --reason 'What you checked'"
+    for kind in ("review", "security", "acceptance"):
+        verdicts = facts.verdicts(kind)
+        # Asking again until a reviewer agrees must not work: a rejection stands until the code changes.
+        if rejection := next((verdict for verdict in verdicts if not verdict.approved), None):
+            yield Finding(
+                id=kind,
+                guard="review",
+                reason=f"{rejection.by} rejected this diff. Change the code first. {rejection.summary}",
+                fix="harness review",
+                failure_class="review",
+                actor="agent",
+                detail="\n".join(rejection.findings),
+            )
+        elif not verdicts and kind in reviews_needed(at) and facts.change.files:
+            what = {"review": "a review", "security": "a security review"}.get(
+                kind, "another vendor's acceptance"
+            )
+            reason = f"This {at.name} change needs {what}{_because(at)}."
+            yield Finding(
+                id=kind,
+                guard="review",
+                reason=reason,
+                fix="harness review",
+                failure_class="review",
+                actor="reviewer",
+            )
+    if not facts.change.files:
+        return
+    unverified = [(each.id, each.text) for each in contract.criteria if not each.check]
+    unverified += [(story.id, story.title) for story in contract.stories if not story.criteria]
+    for name, text in unverified:
+        yield _for_person(f"unverified:{name}", f"Nothing checks this: {text}", accept, guard="criterion")
+    if at.name == "complex":
+        reason = f"A person must approve the final diff of a complex change{_because(at)}."
+        yield _for_person("final-approval", reason, accept, guard="level")
+
+
+def _untasked_risk(at: Level) -> Iterator[Finding]:
+    if at.areas:
+        reason = f"This change touches {', '.join(at.reasons)}, so it needs a task or a person's review."
+        yield _for_person(
+            "risk", reason, "harness review --accept --reason 'What you checked'", guard="level"
+        )

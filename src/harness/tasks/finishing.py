@@ -1,0 +1,186 @@
+"""The last gate: test the merge result again, and turn it into one commit."""
+
+from collections.abc import Callable
+
+import msgspec
+
+from harness import events, trees
+from harness.errors import HarnessError
+from harness.gates.finding import Finding, Refusal
+from harness.git import Repo
+from harness.tasks import assessment, branch, landing, lookup, receipts, records, snapshots
+from harness.tasks.assessment import Assessment
+from harness.tasks.landing import Landing
+from harness.tasks.receipts import Receipt
+from harness.tasks.records import Verdict, Waiver
+from harness.tasks.task import SPEC, Task
+from harness.trees import ARCHIVE, TASKS, Change, Entry
+
+TRAILER = "Harness-Task"
+_TRIES = 3
+
+
+class Finished(msgspec.Struct, frozen=True):
+    id: str
+    state: str
+    commit: str
+    branch: str
+    """Where the commit is."""
+    notices: list[str] = []
+
+
+def finish(
+    repo: Repo,
+    wanted: str | None,
+    *,
+    land: str = "",
+    message: str = "",
+    report: Callable[[str], None] = print,
+) -> Finished:
+    """Finish the task named `wanted`, or this checkout's. One runs at a time, so each tests what lands."""
+    repo.require_writable(f"harness finish {wanted or ''}".strip())
+    with landing.turn(repo, report):
+        if recovered := landing.recover(repo):
+            plan, notices = recovered
+            if plan.task.startswith(wanted) if wanted else plan.root == repo.root:
+                return Finished(plan.task, plan.state, plan.commit, plan.onto, notices)
+        if not wanted and not lookup.current(repo):
+            wanted = _just_landed(repo)
+        task = lookup.resolve(repo, wanted, "finish")
+        if task.state == "completed":
+            return Finished(task.id, task.state, "", task.target.name, landing.tidy_merged(task))
+        for _ in range(_TRIES):
+            plan, notices = _prepare(lookup.under_way(task).reloaded(), land, message)
+            if (more := landing.carry_out(task.repo, plan)) is not None:
+                return Finished(task.id, plan.state, plan.commit, plan.onto, notices + more)
+            report(f"{plan.onto} moved while the checks ran. Testing again.")
+    raise HarnessError(
+        f"{plan.onto} keeps moving while the checks run.", f"harness finish {task.id}", guard="merge"
+    )
+
+
+def _just_landed(repo: Repo) -> str | None:
+    """Lets a repeated `finish` succeed when the first was killed after its last step."""
+    task_id = repo.ask("log", "-1", f"--format=%(trailers:key={TRAILER},valueonly)")
+    return task_id if task_id and not lookup.open_tasks(repo) else None
+
+
+def _prepare(task: Task, land: str, message: str) -> tuple[Landing, list[str]]:
+    repo, target = task.repo, task.target
+    branch.require_no_operation(repo)
+    work = assessment.assess(repo, task)
+    if not work.facts.approved or work.facts.halt:
+        raise Refusal(work.findings, id=task.id)
+    merged = merge_result(work, target.tip, target.name)
+    work = assessment.examined(work, merged, fresh=True)
+    if merged.code_id == work.change.code_id:
+        assessment.remember(work)
+    if work.findings:
+        raise Refusal(
+            [_on_merge(finding, work, merged, target.name) for finding in work.findings], id=task.id
+        )
+    if not merged.files:
+        raise HarnessError("The task has changed nothing.", f"harness abandon {task.id}", guard="empty")
+    if trees.compare(repo, work.work_tree, now := trees.snapshot(repo)).files:
+        raise HarnessError(
+            "Files changed while the checks ran.", f"harness finish {task.id}", guard="evidence"
+        )
+    tree = trees.edit(repo, merged.tree, _archived(work, task, merged))
+    text = f"{message or _message(task)}\n\n{TRAILER}: {task.id}\n"
+    commit = repo.commit(tree, [target.tip], text, publish=True)
+    to_branch = (land or target.config.land) == "pr"
+    plan = Landing(
+        task=task.id,
+        root=repo.root,
+        onto=task.branch if to_branch else target.name,
+        before=repo.git("rev-parse", "HEAD") if to_branch else target.tip,
+        commit=commit,
+        head=repo.git("rev-parse", "HEAD"),
+        work_tree=now,
+        left_alone=[file.path for file in trees.diff(repo, work.change.tree, work.work_tree)],
+    )
+    snapshots.take(repo, f"Before finishing {task.id}", now)  # also keeps the branch's own commits
+    events.log(repo, "task_checked_for_landing", task=task.id, risk_level=work.level.name, commit=commit)
+    return plan, work.notices
+
+
+def merge_result(work: Assessment, tip: str, name: str) -> Change:
+    """The work as it would be on the target."""
+    repo, change = work.repo, work.change
+    if change.base == tip:
+        return change
+    # Task files never take part: the target's are kept, so they cannot conflict.
+    records_as_they_were = {
+        file.path: file.old for file in trees.diff(repo, change.base, change.tree, TASKS, ARCHIVE)
+    }
+    commit = repo.commit(trees.edit(repo, change.tree, records_as_they_were), [change.base], "The work")
+    merge = repo.call("merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", tip, commit)
+    tree, *conflicts = merge.stdout.decode(errors="replace").rstrip("\0").split("\0")
+    if not tree:
+        cause = merge.stderr.decode(errors="replace").partition("\n")[0]
+        raise HarnessError(
+            f"git could not merge with {name}; that needs git 2.38: {cause}", "harness sync", guard="git"
+        )
+    if merge.returncode:
+        reason = f"The work conflicts with {name} in {', '.join(conflicts[:10])}."
+        conflict = Finding(
+            id="conflict",
+            guard="merge",
+            reason=reason,
+            fix="harness sync",
+            failure_class="conflict",
+            actor="agent",
+        )
+        raise Refusal([conflict], id=work.facts.task)
+    return trees.compare(repo, tip, tree)
+
+
+def _on_merge(finding: Finding, work: Assessment, merged: Change, name: str) -> Finding:
+    """What only the merge shows cannot be seen, fixed or waived until the target is merged in."""
+    if (
+        merged.base == work.change.base
+        or not work.facts.outcome
+        or finding not in work.facts.outcome.findings
+    ):
+        return finding
+    return msgspec.structs.replace(
+        finding, reason=f"Merged with {name}: {finding.reason}", fix="harness sync"
+    )
+
+
+def _archived(work: Assessment, task: Task, merged: Change) -> dict[str, Entry | None]:
+    """The edits that leave the target's task files as they are, but for this task's move to the archive."""
+    repo = work.repo
+    edits = {file.path: file.old for file in trees.diff(repo, merged.base, merged.tree, TASKS, ARCHIVE)}
+    edits |= dict.fromkeys(trees.entries(repo, merged.base, f"{TASKS}/{task.id}"))
+    assert task.approval
+    contents = {
+        SPEC: task.approval.spec.encode(),
+        receipts.FILE: records.encode(_receipt(work, task, merged)),
+    }
+    return edits | {f"{ARCHIVE}/{task.id}/{name}": trees.store(repo, data) for name, data in contents.items()}
+
+
+def _receipt(work: Assessment, task: Task, merged: Change) -> Receipt:
+    assert task.approval
+    assert work.facts.outcome
+    subject = work.facts.subject
+    verdicts = [each for each in task.all(Verdict) if each.subject == subject]
+    raised = {finding.id for finding in work.facts.outcome.findings}
+    shared = [each for each in work.facts.records if isinstance(each, Waiver) and each.finding in raised]
+    return Receipt(
+        version=records.FORMAT_VERSION,
+        outcome="completed",
+        at=events.now(),
+        level=work.level.name,
+        contract=task.contract.hash,
+        approved_by=task.approval.by,
+        base=merged.base,
+        diff=merged.diff_id,
+        checks={result.command: result.status for result in work.facts.outcome.results},
+        records=(*verdicts, *dict.fromkeys([*task.all(Waiver), *shared]), *task.notes),
+    )
+
+
+def _message(task: Task) -> str:
+    return "\n\n".join(dict.fromkeys([task.contract.title, task.contract.goal]))

@@ -1,0 +1,24 @@
+"""Everything that is run on a change. Only commands that run checks load this."""
+
+import msgspec
+
+from harness.config import capabilities
+from harness.gates import dependencies, destructive, drift, secrets
+from harness.gates.examine import examine
+from harness.gates.levels import gates_at
+from harness.gates.trial import Outcome, Trial
+
+
+def of_content(trial: Trial) -> Outcome:
+    """The built-in checks that only read the diff."""
+    outcome = Outcome()
+    for inspect in (secrets.inspect, destructive.inspect, drift.inspect):
+        outcome.add(inspect(trial))
+    return outcome
+
+
+def of_behaviour(trial: Trial, level: str) -> Outcome:
+    gates = gates_at(level, trial.config) | capabilities.gates(trial.config.capabilities, trial.change.paths)
+    outcome = examine(msgspec.structs.replace(trial, gates=gates))
+    outcome.add(dependencies.inspect(trial))  # it reads licences from what `setup` has just installed
+    return outcome

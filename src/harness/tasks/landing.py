@@ -1,0 +1,211 @@
+"""Moving a branch and its checkouts to a finished commit, under a journal, so that a crash loses nothing."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import msgspec
+
+from harness import events, files, trees, worktree
+from harness.errors import HarnessError
+from harness.git import Repo
+from harness.globs import shell_word
+from harness.locate import BRANCH_PREFIX
+from harness.tasks import branch, cleanup, snapshots
+from harness.tasks.task import Task
+from harness.trees import TASKS, Entry
+
+_LOCK_GRACE_SECONDS = 2
+
+
+class Landing(msgspec.Struct, frozen=True, kw_only=True):
+    version: int = 1
+    task: str
+    root: str
+    """The task's checkout."""
+    onto: str
+    """The branch that moves from `before` to `commit`: the target, or for a pull request the task's own."""
+    before: str
+    commit: str
+    head: str
+    """The tip of the task's branch."""
+    work_tree: str
+    left_alone: list[str]
+
+    @property
+    def for_pull_request(self) -> bool:
+        return self.onto == BRANCH_PREFIX + self.task
+
+    @property
+    def state(self) -> str:
+        return "running" if self.for_pull_request else "completed"
+
+
+def journal(repo: Repo) -> Path:
+    return repo.local_state / "finish.json"
+
+
+@contextmanager
+def turn(repo: Repo, report: Callable[[str], None]) -> Iterator[None]:
+    """The system drops this lock when its holder dies, so there is never one to delete by hand."""
+    from filelock import FileLock, Timeout
+
+    lock = FileLock(repo.local_state / "finish.lock")
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        report("Waiting for another finish.")
+        lock.acquire()
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def carry_out(repo: Repo, plan: Landing) -> list[str] | None:
+    """Gives notices, or None when the branch has moved since the plan was made."""
+    if _tip(repo, plan) not in (plan.before, None):
+        return None
+    if holder := _other_holder(repo, plan):
+        branch.require_no_operation(holder)
+        if risky := worktree.at_risk(holder, _step(repo, plan.before, plan.commit)):
+            paths = " ".join(map(shell_word, risky))
+            raise HarnessError(
+                f"Landing would overwrite uncommitted work in {holder.root}: {', '.join(risky[:20])}.",
+                f"git -C {shell_word(holder.root)} stash push --all -- {paths}",
+                guard="merge",
+            )
+    files.write(journal(repo), msgspec.json.encode(plan))
+    return _complete(repo, plan)
+
+
+def recover(repo: Repo) -> tuple[Landing, list[str]] | None:
+    """Complete an interrupted finish, or undo it if the branch has moved on. Hold the `turn`."""
+    if not journal(repo).exists():
+        return None
+    plan = msgspec.json.decode(journal(repo).read_bytes(), type=Landing)
+    _drop_dead_locks(repo, plan)
+    for folder in {Path(plan.root), repo.worktrees().get(plan.onto)}:
+        if folder and (folder / ".git").exists():  # the user may have worked there since
+            snapshots.take(Repo.at(folder), f"Before completing the finish of {plan.task}")
+    notices = _complete(repo, plan)
+    return None if notices is None else (plan, ["Completed an interrupted finish.", *notices])
+
+
+def _complete(repo: Repo, plan: Landing) -> list[str] | None:
+    if repo.call("merge-base", "--is-ancestor", plan.commit, f"refs/heads/{plan.onto}").returncode:
+        if not _move_branch(repo, plan):
+            files.remove(journal(repo))
+            return None
+        events.log(repo, "task_finished", task=plan.task, commit=plan.commit, status=plan.state)
+    notices: list[str] = []
+    if plan.for_pull_request:
+        if (Path(plan.root) / ".git").exists():
+            _move_own_checkout(Repo.at(plan.root), plan, plan.commit)
+    else:
+        notices = _leave_task(repo, plan)
+    files.remove(journal(repo))
+    return notices
+
+
+def _tip(repo: Repo, plan: Landing) -> str | None:
+    return repo.commit_id(f"refs/heads/{plan.onto}")
+
+
+def _other_holder(repo: Repo, plan: Landing) -> Repo | None:
+    folder = repo.worktrees().get(plan.onto)
+    return Repo.at(folder) if folder and folder != Path(plan.root) else None
+
+
+def _step(repo: Repo, old: str, new: str) -> dict[str, Entry | None]:
+    return {file.path: file.new for file in trees.diff(repo, old, new)}
+
+
+def _move_branch(repo: Repo, plan: Landing) -> bool:
+    """Files first and then the ref, as git does: the other order would leave a revert staged."""
+    holder, step = _other_holder(repo, plan), _step(repo, plan.before, plan.commit)
+    if (tip := _tip(repo, plan)) in (plan.before, None):
+        if holder:
+            worktree.put(holder, step)
+            worktree.stage(holder, step)
+        arguments = (
+            "update-ref",
+            "-m",
+            f"harness finish {plan.task}",
+            f"refs/heads/{plan.onto}",
+            plan.commit,
+            tip or "",
+        )
+        if repo.call(*arguments).returncode == 0:
+            return True
+        if _tip(repo, plan) == tip:
+            repo.git(*arguments)  # it is not the branch that moved, so let git say what is wrong
+            return True
+    if holder:  # take back what we put there
+        edits = trees.diff(holder, "HEAD", trees.snapshot(holder))
+        back = {file.path: file.old for file in edits if step.get(file.path, ...) == file.new}
+        worktree.put(holder, back)
+        worktree.stage(holder, back)
+    return False
+
+
+def _move_own_checkout(repo: Repo, plan: Landing, commit: str) -> None:
+    """From the task's work to `commit`, keeping the user's own edits and other tasks' drafts."""
+    drafts = {file.path for file in trees.diff(repo, plan.head, plan.work_tree, TASKS) if file.new}
+    kept = {path for path in drafts if not path.startswith(f"{TASKS}/{plan.task}/")} | set(plan.left_alone)
+    step = _step(repo, plan.work_tree, commit)
+    worktree.put(repo, {path: entry for path, entry in step.items() if path not in kept})
+    staged = repo.fields("diff-index", "--cached", "--name-only", "--no-renames", "-z", plan.head)
+    theirs = set(staged) & set(plan.left_alone)
+    wanted = trees.entries(repo, commit)
+    stale = repo.fields("diff-index", "--cached", "--name-only", "--no-renames", "-z", commit)
+    worktree.stage(repo, {path: wanted.get(path) for path in stale if path not in theirs})
+
+
+def _leave_task(repo: Repo, plan: Landing) -> list[str]:
+    task_ref = f"refs/heads/{BRANCH_PREFIX}{plan.task}"
+    notices: list[str] = []
+    own = Repo.at(plan.root) if (Path(plan.root) / ".git").exists() else None
+    if cleanup.is_ours(repo, plan.root, plan.task):
+        if own and own.head_ref and trees.compare(own, plan.work_tree, trees.snapshot(own)).files:
+            snapshots.take(own, f"Before removing the worktree of {plan.task}")
+        repo, notices = cleanup.remove_worktree(repo, Path(plan.root), plan.task)
+    elif own and own.branch != plan.onto:
+        tip = f"refs/heads/{plan.onto}"
+        _move_own_checkout(own, plan, tip)
+        if _other_holder(own, plan):
+            own.git("update-ref", "--no-deref", "HEAD", tip)
+            notices.append(f"{plan.onto} is checked out elsewhere, so this checkout is now detached at it.")
+        else:
+            own.git("symbolic-ref", "-m", f"harness finish {plan.task}", "HEAD", tip)
+    repo.call("update-ref", "-d", task_ref, plan.head)  # stays if it has gained commits since
+    cleanup.forget(repo, plan.task)
+    return notices
+
+
+def _drop_dead_locks(repo: Repo, plan: Landing) -> None:
+    """Lock files of a git that died with the interrupted finish. A living git lets go of its own at once."""
+    common, begun = Path(repo.common_dir), journal(repo).stat().st_mtime_ns
+    git_dirs = [common, *common.glob("worktrees/*")]
+    locks = [folder / name for folder in git_dirs for name in ("index.lock", "HEAD.lock")]
+    locks += [common / f"refs/heads/{name}.lock" for name in (plan.onto, BRANCH_PREFIX + plan.task)]
+    locks += [common / "packed-refs.lock", common / "packed-refs.new"]
+    # Only those made while that finish ran: the user's `git commit` holds one while its editor is open.
+    ours = [lock for lock in locks if (made := files.stamp(lock)) and 0 <= made[0] - begun < 60 * 10**9]
+    deadline = time.monotonic() + _LOCK_GRACE_SECONDS
+    while any(lock.exists() for lock in ours) and time.monotonic() < deadline:
+        time.sleep(0.02)
+    for lock in ours:
+        files.remove(lock)
+
+
+def tidy_merged(task: Task) -> list[str]:
+    """Clean up after a task that reached its target some other way, such as a squash merge."""
+    repo = task.repo
+    tip = repo.commit_id(f"refs/heads/{task.branch}")
+    if tip is None:
+        return [f"Task {task.id} had already landed."]
+    if not repo.ask("log", "-1", "--format=%(trailers:key=Harness-Task,valueonly)", tip):
+        return [f"{task.branch} has commits from after its finish, so it is left as it is."]
+    return cleanup.retire(task, unmerged=[], discard=False)

@@ -1,0 +1,160 @@
+"""Finding tasks: in this checkout, in other worktrees, on branches and in the archive."""
+
+import os
+from pathlib import Path
+
+from harness import config
+from harness.errors import HarnessError, UsageError, WaitingError, did_you_mean
+from harness.git import Repo
+from harness.locate import BRANCH_PREFIX
+from harness.tasks import records
+from harness.tasks.task import Task
+from harness.trees import ARCHIVE, TASKS
+
+
+def adopted(folder: str | Path = ".") -> Repo:
+    repo = Repo.at(folder)
+    if not repo.opted_in:
+        config.in_work_tree(repo)  # raises, naming the way out
+    return repo
+
+
+def current(repo: Repo) -> Task | None:
+    """The task that is under way in this checkout."""
+    branch = repo.branch
+    if branch.startswith(BRANCH_PREFIX):
+        task = Task(repo, branch.removeprefix(BRANCH_PREFIX), running=True)
+        if task.files or task.sealed:
+            return task
+    # Switching to another branch, or detaching, is no way out of a task whose files came along.
+    for task_id in _folders(repo.path / TASKS):
+        if any(name.startswith("start-") for name in _names(records.seals_folder(repo, task_id))):
+            task = Task(repo, task_id, running=True)
+            if (
+                task.start
+                and task.approval
+                and task.start.root == repo.root
+                and branch != task.approval.target
+            ):
+                return task
+    return None
+
+
+def _names(folder: Path) -> list[str]:
+    try:
+        return sorted(os.listdir(folder))
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+
+
+def _folders(folder: Path) -> list[str]:
+    return [name for name in _names(folder) if not name.startswith(".")]
+
+
+def _branches(repo: Repo) -> dict[str, str]:
+    """The ref of each task's branch. A local one wins over a remote one."""
+    patterns = (f"refs/heads/{BRANCH_PREFIX}*", f"refs/remotes/*/{BRANCH_PREFIX}*")
+    refs = repo.git("for-each-ref", "--format=%(refname)", *patterns).split("\n")
+    return {ref.rpartition("/")[2]: ref for ref in reversed(refs) if ref}
+
+
+def open_tasks(repo: Repo) -> list[Task]:
+    """This checkout's task first, then its drafts, then what is under way elsewhere."""
+    here = current(repo)
+    branches = _branches(repo)
+    local = [name for name in _folders(repo.path / TASKS) if _folders(repo.path / TASKS / name)]
+    waiting = [Task(repo, name) for name in local if name not in branches]
+    elsewhere = []
+    worktrees = repo.worktrees() if set(branches) - {here and here.id} else {}
+    for task_id, ref in sorted(branches.items()):
+        folder = worktrees.get(BRANCH_PREFIX + task_id)
+        elsewhere.append(
+            Task(Repo.at(folder) if folder else repo, task_id, running=True, ref="" if folder else ref)
+        )
+    others = [task for task in (*waiting, *elsewhere) if not here or task.id != here.id]
+    ended = _ended_among(repo, here, [task.id for task in others])
+    return [*filter(None, [here]), *(task for task in others if task.id not in ended)]
+
+
+def _target_refs(repo: Repo, here: Task | None) -> list[str]:
+    settings = here.target.config if here else config.in_work_tree(repo)
+    return [f"refs/heads/{settings.target}", f"refs/remotes/{settings.team.remote}/{settings.target}"]
+
+
+def _ended_among(repo: Repo, here: Task | None, ids: list[str]) -> set[str]:
+    """A task has ended when its receipt is on the target, however it was merged."""
+    if not ids:
+        return set()
+    wanted = [(task_id, ref) for task_id in ids for ref in _target_refs(repo, here)]
+    found = repo.read_objects(f"{ref}:{ARCHIVE}/{task_id}/receipt.json" for task_id, ref in wanted)
+    landed = {task_id for (task_id, _), receipt in zip(wanted, found, strict=True) if receipt}
+    return landed | set(_folders(repo.local_state / "abandoned"))
+
+
+def ended_tasks(repo: Repo) -> list[Task]:
+    """Completed and abandoned tasks. Their files are read on first use."""
+    found = {name: Task(repo, name, ended=True) for name in _folders(repo.local_state / "abandoned")}
+    in_work_tree = set(_names(repo.path / ARCHIVE))
+    for ref in _target_refs(repo, current(repo)):
+        listing = repo.call("ls-tree", "-z", "--name-only", f"{ref}:{ARCHIVE}").stdout
+        for name in os.fsdecode(listing).split("\0")[:-1]:
+            found.setdefault(name, Task(repo, name, ended=True, ref="" if name in in_work_tree else ref))
+    return list(found.values())
+
+
+def landed(task: Task) -> bool:
+    """Whether a task that is still checked out has reached its target, as after a squash merge."""
+    return task.receipt is not None and bool(_ended_among(task.repo, task, [task.id]))
+
+
+def local_task(repo: Repo) -> Task | None:
+    """This checkout's task, or else its only draft."""
+    if task := current(repo):
+        return Task(repo, task.id, ended=True) if landed(task) else task
+    waiting = [task for task in open_tasks(repo) if not task.running]
+    return waiting[0] if len(waiting) == 1 else None
+
+
+def resolve(repo: Repo, wanted: str | None, command: str) -> Task:
+    """The task that a command was aimed at, by id or unique prefix. It never guesses across checkouts."""
+    if not wanted and (task := local_task(repo)):
+        return task
+    tasks = open_tasks(repo)
+    if wanted:
+        wanted = wanted.removeprefix(BRANCH_PREFIX)
+        if not any(task.id.startswith(wanted) for task in tasks):
+            tasks += ended_tasks(repo)
+        matching = [task for task in tasks if task.id == wanted]
+        matching = matching or [task for task in tasks if task.id.startswith(wanted)]
+        if len(matching) == 1:
+            task = matching[0]
+            return (
+                Task(task.repo, task.id, ended=True)
+                if task.repo is repo and not task.ref and landed(task)
+                else task
+            )
+        if not matching:
+            ids = [task.id for task in tasks[:10]]
+            raise UsageError(
+                f"No task is named `{wanted}`. {did_you_mean(wanted, ids)}", "harness list", guard="task"
+            )
+        tasks = matching
+    if not tasks:
+        raise UsageError("There is no open task.", 'harness plan "What the change does"', guard="task")
+    listing = "".join(f"\n  {task.id}  ({task.state})" for task in tasks[:50])
+    raise UsageError(f"Name the task:{listing}", f"harness {command} {tasks[0].id}", guard="task")
+
+
+def under_way(task: Task) -> Task:
+    """The task, once it is certain that a checkout holds its work."""
+    if task.ended:
+        raise UsageError(f"Task {task.id} is {task.state}.", "harness list", guard="task")
+    if task.ref or not task.running:
+        if task.state == "draft":
+            raise WaitingError(
+                f"Task {task.id} is not approved.", f"harness approve {task.id}", guard="plan-status"
+            )
+        raise HarnessError(
+            f"Task {task.id} is not started here.", f"harness start {task.id}", guard="plan-status"
+        )
+    return task

@@ -1,0 +1,46 @@
+"""Telling a person from an agent, by the marks that hosts and `run` put in an agent's environment."""
+
+import os
+
+from harness.errors import WaitingError
+from harness.git import Repo
+
+RUN_MARKS = ("HARNESS_ROLE", "HARNESS_GATE")
+_HOST_MARKS = (
+    *("CLAUDECODE", "CLAUDE_CODE_SESSION_ID", "CODEX_THREAD_ID", "CODEX_SESSION_ID", "CODEX_SANDBOX"),
+    *("GEMINI_CLI", "OPENCODE", "PI_CODING_AGENT", "CURSOR_AGENT", "AI_AGENT"),
+)
+_SESSION_VARIABLES = ("CLAUDE_CODE_SESSION_ID", "CODEX_THREAD_ID", "OPENCODE_SESSION_ID", "PI_SESSION_ID")
+# Set by the prompt hook while it carries out a person's whole-message command.
+chat_session: str | None = None
+
+
+def in_chat() -> bool:
+    return chat_session is not None
+
+
+def agent_mark() -> str:
+    """The variable that shows an agent at work; empty for a person."""
+    marks = RUN_MARKS if in_chat() else RUN_MARKS + _HOST_MARKS
+    return next((name for name in marks if os.environ.get(name)), "")
+
+
+def require_person(command: str) -> None:
+    if mark := agent_mark():
+        raise WaitingError(
+            f"Only a person can do this, and {mark} marks this shell as an agent's. "
+            "Ask them to run it in their own terminal, or to send it as a whole chat message.",
+            command,
+            guard="person",
+        )
+
+
+def session() -> str:
+    """The host session that this command runs in, if any."""
+    return chat_session or next(filter(None, map(os.environ.get, _SESSION_VARIABLES)), "")
+
+
+def name(repo: Repo) -> str:
+    if agent_mark():
+        return "agent"
+    return (repo.ask("config", "user.name") or "a person") + " (in chat)" * in_chat()

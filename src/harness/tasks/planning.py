@@ -1,0 +1,97 @@
+"""From a title to an approved contract."""
+
+import os
+import re
+import unicodedata
+from contextlib import suppress
+
+from harness import config, events, files
+from harness.errors import UsageError
+from harness.gates.finding import Finding, Refusal
+from harness.git import Repo
+from harness.tasks import lint, person, records, spec
+from harness.tasks.records import Approval
+from harness.tasks.sessions import Session
+from harness.tasks.task import Task
+
+
+def new_id(title: str) -> str:
+    """A slug and a random suffix, so that two branches never pick the same."""
+    plain = unicodedata.normalize("NFKD", title).encode("ascii", "ignore").decode().lower()
+    slug = "-".join(re.findall("[a-z0-9]+", plain))
+    slug = slug if len(slug) <= 32 else slug[:33].rsplit("-", 1)[0][:32]
+    return f"{slug or 'task'}-{os.urandom(3).hex()}"
+
+
+def create(repo: Repo, text: str, task_id: str = "") -> Task:
+    """A new draft from a spec's Markdown."""
+    title = spec.parse(text).title
+    if task_id and not re.fullmatch(r"[a-z0-9][a-z0-9-]{0,79}", task_id):
+        raise UsageError(f"`{task_id}` cannot be a task's id. Use lower-case letters, digits and hyphens.")
+    return revise(Task(repo, task_id or new_id(title)), text)
+
+
+def revise(task: Task, text: str) -> Task:
+    """Replace the spec. A contract stays in force until the new one is approved."""
+    require_checked_out(task)
+    spec.parse(files.decode(text.encode(errors="replace"), "The spec"))
+    files.write(task.spec_path, text)
+    if not task.running:
+        bind_session(task)
+    return task.reloaded()
+
+
+def require_checked_out(task: Task) -> None:
+    if task.ended:
+        raise UsageError(f"Task {task.id} is {task.state}.", 'harness plan "The next change"', guard="task")
+    if task.ref:
+        raise UsageError(f"Task {task.id} is not checked out.", f"harness start {task.id}", guard="task")
+
+
+def bind_session(task: Task) -> None:
+    """Tie the host session that runs this command to the task."""
+    if session_id := person.session():
+        session = Session(task.repo, session_id)
+        if task.running or not session.task or not records.seals_folder(task.repo, session.task).is_dir():
+            session.bind(task.id, task.repo.root)
+        with suppress(OSError):  # a sandbox keeps us out of the main checkout; the first edit binds too
+            session.save()
+
+
+def mark_shown(task: Task) -> None:
+    with suppress(OSError):  # showing must work in a read-only folder
+        files.write(task.repo.cache / "shown" / task.id, task.draft.hash)
+
+
+def was_shown(task: Task) -> bool:
+    shown = task.repo.cache / "shown" / task.id
+    return shown.is_file() and shown.read_text() == task.draft.hash
+
+
+def require_ready(task: Task) -> None:
+    if blocking := [gap for gap in lint.gaps(task.draft, task.id) if gap.blocks]:
+        found = [
+            Finding(
+                id=gap.id, guard="spec", reason=gap.problem, fix=gap.fix, failure_class="state", actor="agent"
+            )
+            for gap in blocking
+        ]
+        raise Refusal(found, id=task.id)
+
+
+def approve(task: Task) -> Task:
+    """Make the spec, as this view of the task read it, the contract."""
+    command = f"harness approve {task.id}"
+    person.require_person(command)
+    task.repo.require_writable(command)
+    require_ready(task)
+    target = task.approval.target if task.approved_here and task.approval else None
+    approval = Approval(
+        by=person.name(task.repo),
+        target=target or config.in_work_tree(task.repo).target,
+        contract=task.draft.hash,
+        spec=task.text,
+    )
+    records.add(task.repo, task.id, approval)
+    events.log(task.repo, "human_approval_given", task=task.id, by=approval.by, contract=approval.contract)
+    return task.reloaded()

@@ -1,0 +1,35 @@
+"""What stays of a task once it has ended: its contract and a short receipt."""
+
+from typing import Literal
+
+import msgspec
+
+from harness.errors import UsageError
+from harness.tasks.records import FORMAT_VERSION, Note, Verdict, Waiver
+
+FILE = "receipt.json"
+
+
+class Receipt(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+    version: int
+    outcome: Literal["completed", "abandoned"]
+    at: str
+    reason: str = ""
+    level: str = ""
+    contract: str = ""
+    approved_by: str = ""
+    base: str = ""
+    diff: str = ""
+    checks: dict[str, str] = {}
+    """The status of each command, as run on the tree that landed."""
+    records: tuple[Verdict | Waiver | Note, ...] = ()
+
+
+def decode(data: bytes, name: str) -> Receipt:
+    try:
+        receipt = msgspec.json.decode(data, type=Receipt)
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        raise UsageError(f"{name} is not a receipt: {error}.", f"git log -- {name}") from None
+    if receipt.version > FORMAT_VERSION:
+        raise UsageError(f"{name} was written by a newer harness.", "Upgrade the harness.")
+    return receipt

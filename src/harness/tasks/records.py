@@ -1,0 +1,127 @@
+"""What was decided about a task, one small file each.
+
+A record in the task's folder travels with the branch, and anyone could have written it: it is a claim.
+Its seal is a copy in the git folder, made only when a person acted or the harness itself observed it.
+"""
+
+import os
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+
+from harness import events, files
+from harness.errors import UsageError
+from harness.git import Repo
+from harness.trees import TASKS, Entry, digest
+
+FORMAT_VERSION = 1
+# The owner of records that hold for the whole repository.
+NO_TASK = "_repository"
+
+
+class _Record(msgspec.Struct, frozen=True, kw_only=True, tag_field="record", tag=str.lower):
+    version: int = FORMAT_VERSION
+    at: str = msgspec.field(default_factory=events.now)
+    by: str = ""
+
+
+class Approval(_Record, frozen=True, kw_only=True):
+    target: str
+    contract: str
+    """The hash of the spec."""
+    spec: str
+
+
+class Start(_Record, frozen=True, kw_only=True):
+    root: str
+    left_alone: dict[str, Entry | None] = {}
+    """The user's uncommitted edits outside the scope. While unchanged, they are no part of the task."""
+
+
+class Waiver(_Record, frozen=True, kw_only=True):
+    finding: str
+    facts: str
+    reason: str
+    level: str = ""
+
+
+class Verdict(_Record, frozen=True, kw_only=True):
+    kind: Literal["review", "security", "acceptance", "person"]
+    subject: str
+    """The diff, goal and criteria that it was given for."""
+    approved: bool
+    summary: str
+    findings: tuple[str, ...] = ()
+
+
+class Halt(_Record, frozen=True, kw_only=True):
+    state: Literal["blocked", "reopen_required"]
+    reason: str
+    question: str = ""
+    fix: str = ""
+
+
+class Resume(_Record, frozen=True, kw_only=True):
+    pass
+
+
+class Note(_Record, frozen=True, kw_only=True):
+    kind: Literal["note", "decision", "blocker", "next", "resolved"]
+    text: str
+    code: str = ""
+    """The state of the code when it was written, which tells when a next step is out of date."""
+
+
+Record = Approval | Start | Waiver | Verdict | Halt | Resume | Note
+
+
+def encode(value: object) -> bytes:
+    return msgspec.json.format(msgspec.json.encode(value), indent=2) + b"\n"
+
+
+def decode(data: bytes, name: str) -> Record | None:
+    """None for a file that is no record: it counts for nothing."""
+    try:
+        fields = msgspec.json.decode(data.removeprefix(b"\xef\xbb\xbf"), type=dict)
+        if isinstance(fields.get("version"), int) and fields["version"] > FORMAT_VERSION:
+            raise UsageError(f"{name} was written by a newer harness.", "Upgrade the harness.")
+        record: Record = msgspec.convert(fields, Record)
+    except (msgspec.DecodeError, UnicodeDecodeError):
+        return None
+    return record
+
+
+def file_name(record: Record) -> str:
+    return f"{type(record).__name__.lower()}-{digest(record)[:10]}.json"
+
+
+def seals_folder(repo: Repo, task: str) -> Path:
+    return repo.local_state / "seals" / task
+
+
+def write(repo: Repo, task: str, record: Record) -> None:
+    files.write(repo.path / TASKS / task / file_name(record), encode(record))
+
+
+def seal(repo: Repo, task: str, record: Record) -> None:
+    files.write(seals_folder(repo, task) / file_name(record), encode(record))
+
+
+def add(repo: Repo, task: str, record: Record) -> None:
+    """Seal a record, and put it in the task's folder for other clones to see."""
+    seal(repo, task, record)
+    if (repo.path / TASKS / task).is_dir():
+        write(repo, task, record)
+
+
+def read_folder(folder: Path) -> list[Record]:
+    try:
+        names = [name for name in os.listdir(folder) if name.endswith(".json")]
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+    return in_order([decode((folder / name).read_bytes(), str(folder / name)) for name in names])
+
+
+def in_order(found: list[Record | None]) -> list[Record]:
+    return sorted(filter(None, found), key=lambda record: record.at)

@@ -1,0 +1,75 @@
+"""What the harness remembers of one session of a host. Hooks load this, so it imports almost nothing."""
+
+import os
+import time
+
+from harness import files, quickjson
+from harness.locate import Checkout
+
+_KEPT_DAYS = 30
+
+
+class Session:
+    def __init__(self, checkout: Checkout, id: str) -> None:
+        # In the main checkout, because a session moves between worktrees.
+        self._main_root = checkout.main_root
+        self._name = "".join(c if c.isalnum() or c == "-" else "_" for c in id[:120]) or "unnamed"
+        self.folder = os.path.join(self._main_root, ".harness", "cache", "sessions")
+        self.file = os.path.join(self.folder, self._name)
+        try:
+            with open(self.file, "rb") as file:
+                stored = quickjson.loads(file.read().decode())
+        except (OSError, ValueError):
+            stored = {}
+        self.task: str = stored.get("task", "")  # the task that it is bound to
+        self.root: str = stored.get("root", "")  # the checkout of that task
+        self.holds: int = stored.get("holds", 0)  # stops held since the person's last prompt
+        self.told: list[str] = stored.get("told", [])  # what is said only once
+        self._stored = self._encoded()
+
+    def bind(self, task: str, root: str) -> None:
+        self.task, self.root = task, root
+
+    def first_time(self, topic: str) -> bool:
+        if topic in self.told:
+            return False
+        self.told = [*self.told[-200:], topic]
+        return True
+
+    def mark(self, moment: str) -> None:
+        """Note the time of `moment` in a file of its own, which hooks that run side by side cannot undo."""
+        self._write(f"{self.file}.{moment}", "")
+
+    def time_of(self, moment: str) -> int:
+        stamp = files.stamp(f"{self.file}.{moment}")
+        return stamp[0] if stamp else 0
+
+    def save(self) -> None:
+        if (encoded := self._encoded()) != self._stored:
+            self._write(self.file, encoded)
+            self._stored = encoded
+
+    def _encoded(self) -> str:
+        return quickjson.dumps({"task": self.task, "root": self.root, "holds": self.holds, "told": self.told})
+
+    def _write(self, path: str, content: str) -> None:
+        files.ignored_folder(self._main_root, "cache")
+        files.write(path, content)
+
+
+def others_at_work(session: Session, task: str, checkout: Checkout, since: int) -> bool:
+    """Whether another session that is bound to `task` has done anything since that time."""
+    recent = {entry.name.partition(".")[0] for entry in os.scandir(session.folder) if _time(entry) >= since}
+    others = (Session(checkout, name) for name in recent if name)
+    return any(other.task == task and other.file != session.file for other in others)
+
+
+def forget_old(folder: str) -> None:
+    oldest = time.time_ns() - _KEPT_DAYS * 86_400 * 10**9
+    for entry in os.scandir(folder):
+        if _time(entry) < oldest:
+            files.remove(entry.path)
+
+
+def _time(entry: "os.DirEntry[str]") -> int:
+    return (files.stamp(entry.path) or (0,))[0]

@@ -1,0 +1,134 @@
+"""Where a task stands and what comes next, computed afresh each time."""
+
+import msgspec
+
+from harness.errors import HarnessError
+from harness.gates.finding import Finding
+from harness.gates.levels import planned_level
+from harness.git import Repo
+from harness.globs import shell_word
+from harness.tasks import assessment, lint
+from harness.tasks.assessment import Assessment
+from harness.tasks.records import Note
+from harness.tasks.task import Task
+
+PLAN = 'harness plan "What the change does" --scope GLOB --check COMMAND'
+
+
+class Summary(msgspec.Struct, frozen=True, kw_only=True):
+    id: str
+    title: str
+    state: str
+    next: str
+    worktree: str = ""
+
+
+class Status(msgspec.Struct, kw_only=True):
+    id: str | None = None
+    title: str = ""
+    state: str | None = None
+    level: str | None = None
+    next: str = PLAN
+    next_by: str = "agent"
+    goal: str = ""
+    scope: tuple[str, ...] = ()
+    branch: str = ""
+    worktree: str = ""
+    approved_by: str = ""
+    changed: list[str] = []
+    findings: list[Finding] = []
+    notices: list[str] = []
+    notes: list[Note] = []
+    tasks: list[Summary] = []
+    """The open tasks, when this checkout has none of its own."""
+
+
+def of_task(task: Task, work: Assessment | None = None) -> Status:
+    contract = task.contract
+    status = Status(
+        id=task.id,
+        title=contract.title,
+        state=task.state,
+        level=(task.receipt and task.receipt.level) or planned_level(contract.level, contract.size),
+        goal=contract.goal,
+        scope=contract.scope,
+        approved_by=_approver(task),
+        notes=_current_notes(task.notes, ""),
+    )
+    status.next, status.next_by = _next_without_checking(task)
+    if task.running and not task.ref:
+        work = work or assessment.assess(task.repo, task)
+        status.branch, status.worktree = task.repo.branch, task.repo.root
+        status.level, status.changed = work.level.name, work.change.paths
+        status.findings, status.notices = work.findings, work.notices
+        status.notes = _current_notes(task.notes, work.change.code_id)
+        status.next, status.next_by = next_step(work)
+    elif task.state == "draft":
+        status.notices = [gap.problem for gap in lint.gaps(contract, task.id)]
+    return status
+
+
+def without_task(repo: Repo, tasks: list[Task]) -> Status:
+    summaries = [summary(repo, task) for task in tasks]
+    return Status(
+        tasks=summaries, next=summaries[0].next if len(tasks) == 1 else "harness status ID" if tasks else PLAN
+    )
+
+
+def summary(repo: Repo, task: Task) -> Summary:
+    try:
+        title, step = task.contract.title, _next_without_checking(task)[0]
+        state = task.state
+    except HarnessError as error:  # one broken spec must not hide the other tasks
+        title, state, step = error.reason, "draft", error.fix
+    folder = task.repo.root if task.running and not task.ref else ""
+    if folder and folder != repo.root:
+        step = f"cd {shell_word(folder)}"
+    return Summary(id=task.id, title=title, state=state, next=step, worktree=folder)
+
+
+def next_step(work: Assessment) -> tuple[str, str]:
+    """The command, and who runs it."""
+    if work.findings:
+        return work.findings[0].fix, work.findings[0].actor.replace("reviewer", "agent")
+    if work.task is None:
+        return "git commit", "agent"
+    if not work.change.files:
+        return "harness check", "agent"
+    receipt = work.task.receipt
+    return "harness ship" if receipt and receipt.diff == work.change.diff_id else "harness finish", "agent"
+
+
+def _next_without_checking(task: Task) -> tuple[str, str]:
+    if task.ended:
+        return (f"harness finish {task.id}" if task.repo.branch == task.branch else PLAN), "agent"
+    if task.halt:
+        return task.halt.fix or f"harness resume {task.id}", "person"
+    if task.state == "draft":
+        return towards_approval(task)
+    return "harness check" if task.running and not task.ref else f"harness start {task.id}", "agent"
+
+
+def towards_approval(task: Task) -> tuple[str, str]:
+    gap = next((gap for gap in lint.gaps(task.draft, task.id) if gap.blocks), None)
+    return (gap.fix, "agent") if gap else (f"harness approve {task.id}", "person")
+
+
+def _approver(task: Task) -> str:
+    if task.ended and task.receipt:
+        return task.receipt.approved_by
+    if task.approval is None:
+        return ""
+    return task.approval.by + ("" if task.approved_here else " (recorded, not verified)")
+
+
+def _current_notes(notes: list[Note], code_id: str) -> list[Note]:
+    """Without blockers that were resolved, and without a next step that the code has moved past."""
+    resolved = max((note.at for note in notes if note.kind == "resolved"), default="")
+    newest_step = max((note.at for note in notes if note.kind == "next"), default="")
+    return [
+        note
+        for note in notes
+        if (note.kind != "blocker" or note.at > resolved)
+        and (note.kind != "next" or (note.at == newest_step and (not code_id or note.code in ("", code_id))))
+    ]

@@ -1,0 +1,159 @@
+"""One task, with its state computed from its files and seals."""
+
+from functools import cached_property
+from pathlib import Path
+from typing import TypeVar
+
+from harness import config, files
+from harness.errors import HarnessError
+from harness.git import Repo
+from harness.locate import BRANCH_PREFIX
+from harness.tasks import receipts, records, spec, target
+from harness.tasks.receipts import Receipt
+from harness.tasks.records import Approval, Halt, Note, Record, Resume, Start
+from harness.tasks.spec import Spec
+from harness.trees import ARCHIVE, TASKS
+
+Kind = TypeVar("Kind", bound=Record)
+SPEC = "spec.md"
+
+
+class Task:
+    """A view of a task at one moment. Make a new one after writing to it."""
+
+    def __init__(
+        self, repo: Repo, id: str, *, running: bool = False, ref: str = "", ended: bool = False
+    ) -> None:
+        self.repo = repo  # the checkout that holds its files, unless `ref` names a commit that does
+        self.id = id
+        self.running = running
+        self.ref = ref
+        self.ended = ended
+
+    def reloaded(self) -> "Task":
+        return Task(self.repo, self.id, running=self.running, ref=self.ref, ended=self.ended)
+
+    @property
+    def branch(self) -> str:
+        return BRANCH_PREFIX + self.id
+
+    @property
+    def folder(self) -> Path:
+        return self.repo.path / TASKS / self.id
+
+    @property
+    def spec_path(self) -> Path:
+        archived = self.repo.path / ARCHIVE / self.id
+        return (archived if not self.folder.is_dir() and archived.is_dir() else self.folder) / SPEC
+
+    @cached_property
+    def files(self) -> dict[str, bytes]:
+        """Its files by name, whether open, archived or abandoned."""
+        if self.ref:
+            paths = self.repo.fields(
+                "ls-tree",
+                "-r",
+                "-z",
+                "--name-only",
+                self.ref,
+                "--",
+                f"{ARCHIVE}/{self.id}",
+                f"{TASKS}/{self.id}",
+            )
+            contents = self.repo.read_objects(f"{self.ref}:{path}" for path in paths)
+            return {
+                path.rpartition("/")[2]: blob[1] for path, blob in zip(paths, contents, strict=True) if blob
+            }
+        folders = [self.repo.path / ARCHIVE / self.id, self.folder]
+        if self.ended:
+            folders.insert(0, self.repo.local_state / "abandoned" / self.id)
+        return {
+            file.name: file.read_bytes()
+            for folder in folders
+            if folder.is_dir()
+            for file in folder.iterdir()
+            if file.suffix in (".md", ".json")
+        }
+
+    @cached_property
+    def text(self) -> str:
+        """The spec as it stands, which may be a revision that nobody approved."""
+        if SPEC in self.files:
+            return files.decode(self.files[SPEC], self._spec_name)
+        if self.approval:
+            return self.approval.spec
+        raise HarnessError(f"Task {self.id} has no {SPEC}.", f"harness abandon {self.id}", guard="spec")
+
+    @property
+    def _spec_name(self) -> str:
+        return f"{TASKS}/{self.id}/{SPEC}"
+
+    @cached_property
+    def draft(self) -> Spec:
+        return spec.parse(self.text, self._spec_name)
+
+    @cached_property
+    def contract(self) -> Spec:
+        """The spec in force: the approved one, or the draft while there is none."""
+        if self.approval is None or self.files.get(SPEC) == self.approval.spec.encode():
+            return self.draft
+        return spec.parse(self.approval.spec, self._spec_name)
+
+    @cached_property
+    def sealed(self) -> list[Record]:
+        return records.read_folder(records.seals_folder(self.repo, self.id))
+
+    @cached_property
+    def claims(self) -> list[Record]:
+        named = (name for name in self.files if name.endswith(".json") and name != receipts.FILE)
+        found = [records.decode(self.files[name], f"{TASKS}/{self.id}/{name}") for name in named]
+        return records.in_order([*found, *(self.receipt.records if self.receipt else ())])
+
+    def all(self, kind: type[Kind]) -> list[Kind]:
+        """The sealed records of one kind, oldest first."""
+        return [record for record in self.sealed if isinstance(record, kind)]
+
+    @cached_property
+    def approval(self) -> Approval | None:
+        """The newest sealed approval; in a clone that has none, the newest that is claimed."""
+        found = self.all(Approval) or [claim for claim in self.claims if isinstance(claim, Approval)]
+        return found[-1] if found else None
+
+    @property
+    def approved_here(self) -> bool:
+        return bool(self.all(Approval))
+
+    @property
+    def start(self) -> Start | None:
+        return next(reversed(self.all(Start)), None)
+
+    @cached_property
+    def notes(self) -> list[Note]:
+        return list(dict.fromkeys(claim for claim in self.claims if isinstance(claim, Note)))
+
+    @cached_property
+    def receipt(self) -> Receipt | None:
+        data = self.files.get(receipts.FILE)
+        return receipts.decode(data, f"{ARCHIVE}/{self.id}/{receipts.FILE}") if data else None
+
+    @cached_property
+    def halt(self) -> Halt | None:
+        """Anyone's word stops a task. Only a person's sealed resume or approval lets it go on."""
+        halts = [record for record in (*self.claims, *self.sealed) if isinstance(record, Halt)]
+        latest = max(halts, key=lambda halt: halt.at, default=None)
+        lifted = max((each.at for each in self.sealed if isinstance(each, Resume | Approval)), default="")
+        return latest if latest and latest.at > lifted else None
+
+    @cached_property
+    def target(self) -> target.Target:
+        name = self.approval.target if self.approved_here and self.approval else None
+        return target.named(self.repo, name or config.in_work_tree(self.repo).target)
+
+    @property
+    def state(self) -> str:
+        if self.ended and self.receipt:
+            return self.receipt.outcome
+        if self.halt:
+            return self.halt.state
+        # Without a seal or a branch behind it, an approval file is only somebody's claim.
+        return "running" if self.running else "approved" if self.approved_here else "draft"

@@ -1,0 +1,120 @@
+"""The gate of `finish`, for CI: the base's config judges the commit that is checked out."""
+
+import msgspec
+
+from harness import config, trees
+from harness.errors import UsageError
+from harness.gates.finding import Finding
+from harness.git import Repo
+from harness.locate import CONFIG
+from harness.tasks import assessment, finishing
+from harness.tasks.assessment import Assessment
+from harness.tasks.findings import Facts
+from harness.tasks.records import Approval, Verdict, Waiver
+from harness.tasks.spec import Spec, Story
+from harness.tasks.task import Task
+from harness.trees import ARCHIVE, TASKS
+
+
+class Verification(msgspec.Struct, frozen=True):
+    work: Assessment
+    tasks: list[str]
+    findings: list[Finding]
+    recorded: list[str]
+    """Approvals, verdicts and waivers. CI has no seals, so it can only list them."""
+
+
+def verify(repo: Repo, base: str) -> Verification:
+    tip = repo.commit_id(base)
+    if tip is None:
+        raise UsageError(
+            f"`{base}` is not a commit here.", "git fetch origin, then harness verify --base origin/main"
+        )
+    judge = config.at(repo, tip)
+    if judge is None:  # the change that adopts the harness has no earlier config to answer to
+        if not (repo.path / CONFIG).exists():
+            raise UsageError(f"Neither `{base}` nor this checkout has {CONFIG}.", "harness init")
+        judge = config.in_work_tree(repo)
+    fork = repo.ask("merge-base", tip, "HEAD")
+    if fork is None:
+        raise UsageError(f"This checkout shares no history with `{base}`.", "git fetch --unshallow")
+    tree = trees.snapshot(repo)
+    change = trees.compare(repo, fork, tree)
+    tasks = _tasks_in(repo, fork, tree) if change.files else []
+    claims = [claim for task in tasks for claim in task.claims]
+    # An approval that is already on the base has passed the forge's review, and the branch cannot change it.
+    sources = [at_base if (at_base := Task(repo, task.id, ref=tip)).approval else task for task in tasks]
+    facts = Facts(
+        config=judge,
+        change=change,
+        outcome=None,
+        records=claims,
+        task=tasks[0].id if tasks else "",
+        contract=_joined([task.contract for task in sources]),
+        notes=[note for task in tasks for note in task.notes],
+        memories=[file for file in trees.diff(repo, fork, tree, trees.MEMORY) if file.new],
+    )
+    work = assessment.judged(repo, None, facts, tree)
+    work = assessment.examined(work, finishing.merge_result(work, tip, base), fresh=True)
+    # With no task there is no local review to ask for: the forge's review is the authority.
+    findings = [finding for finding in work.findings if finding.id != "risk"]
+    if not tasks and change.files and judge.plan == "always":
+        findings.append(_NEEDS_TASK)
+    return Verification(
+        work, [task.id for task in tasks], findings, [line for task in tasks for line in _recorded(task)]
+    )
+
+
+_NEEDS_TASK = Finding(
+    id="task",
+    guard="plan-status",
+    reason="This repository requires a task for every change, and this one has none.",
+    fix='harness plan "What the change does"',
+    failure_class="approval",
+    actor="agent",
+)
+
+
+def _tasks_in(repo: Repo, fork: str, tree: str) -> list[Task]:
+    """Those that the change finishes or works on. A draft that came along is not one."""
+    touched = [file.path.split("/") for file in trees.diff(repo, fork, tree, TASKS, ARCHIVE) if file.new]
+    ids = {names[2] for names in touched if len(names) > 3} | {repo.branch.partition("harness/")[2]}
+    tasks = [Task(repo, task_id) for task_id in sorted(ids - {""})]
+    return [
+        task for task in tasks if (task.receipt.outcome == "completed" if task.receipt else task.approval)
+    ]
+
+
+def _joined(contracts: list[Spec]) -> Spec | None:
+    """Several tasks in one change are held to all of their criteria, within all of their scopes."""
+    if len(contracts) < 2:
+        return contracts[0] if contracts else None
+    replace = msgspec.structs.replace
+    stories = [
+        Story(
+            f"{number}-{story.id}",
+            story.title,
+            tuple(replace(c, id=f"{number}-{c.id}") for c in story.criteria),
+        )
+        for number, contract in enumerate(contracts, 1)
+        for story in contract.stories
+    ]
+    return Spec(
+        title="; ".join(contract.title for contract in contracts),
+        scope=tuple(entry for contract in contracts for entry in contract.scope),
+        stories=tuple(stories),
+        changing_tests=tuple(test for contract in contracts for test in contract.changing_tests),
+        prose={name: text for contract in contracts for name, text in contract.prose.items()},
+    )
+
+
+def _recorded(task: Task) -> list[str]:
+    lines = [f"approval by {task.receipt.approved_by}"] if task.receipt else []
+    for claim in task.claims:
+        if isinstance(claim, Approval):
+            lines.append(f"approval by {claim.by}")
+        elif isinstance(claim, Verdict):
+            lines.append(f"{claim.kind} verdict by {claim.by} ({'approve' if claim.approved else 'reject'})")
+        elif isinstance(claim, Waiver):
+            lines.append(f"waiver of {claim.finding} by {claim.by} ({claim.reason})")
+    return [f"{task.id}: {line}: recorded, not verified" for line in lines]
