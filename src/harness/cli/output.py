@@ -35,6 +35,12 @@ def show(data: object, text: str | Iterable[str]) -> None:
         click.echo(printable(text if isinstance(text, str) else "\n".join(text)))
 
 
+def preface(lines: list[str]) -> None:
+    """What went well, ahead of a refusal."""
+    if lines and not _as_json:
+        show(None, lines)
+
+
 def progress(line: str) -> None:
     """What is under way, or what a question is about. It stays out of standard output."""
     click.echo(printable(line), err=True)

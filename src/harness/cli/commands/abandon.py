@@ -1,0 +1,23 @@
+import click
+
+from harness.cli import options, output
+from harness.errors import UsageError
+from harness.tasks import cleanup, lookup
+
+
+@click.command("abandon")
+@options.task_argument
+@click.option("--reason", default="", help="Why, for whoever finds it later.")
+@click.option(
+    "--discard", is_flag=True, help="Go on although it holds unmerged work, which is saved as a snapshot."
+)
+@output.json_option
+def command(task_id: str | None, reason: str, discard: bool) -> None:
+    """End a task without landing it. Once it is approved, only a person can."""
+    task = lookup.resolve(lookup.adopted(), task_id, "abandon")
+    if task.ended and task.state == "completed":
+        raise UsageError(f"Task {task.id} has already landed.", "harness list --all", guard="task")
+    notices = [] if task.ended else cleanup.abandon(task, reason, discard=discard)
+    output.show(
+        {"id": task.id, "state": "abandoned", "notices": notices}, [f"Abandoned {task.id}.", *notices]
+    )

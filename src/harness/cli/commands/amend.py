@@ -1,0 +1,29 @@
+from typing import Any
+
+import click
+
+from harness.cli import options, output
+from harness.cli.commands.plan import show_draft
+from harness.tasks import drafting, lookup, planning
+
+
+@click.command("amend")
+@options.task_argument
+@options.spec_options
+@options.text_option("--drop", multiple=True, metavar="TEXT", help="Remove the entry that reads so. Repeats.")
+@output.json_option
+def command(task_id: str | None, drop: tuple[str, ...], **flags: Any) -> None:
+    """Add to a spec, or drop from it, as a new draft revision.
+
+    \b
+      harness amend --scope docs/api.md
+      harness amend --drop 'pytest old.py' --check 'pytest new.py'
+
+    The approved contract stays in force until a person approves the revision.
+    """
+    task = lookup.resolve(lookup.adopted(), task_id, "amend")
+    text = task.text
+    for entry in drop:
+        text = drafting.drop(text, entry)
+    task = planning.revise(task, drafting.extend(text, options.additions(flags)))
+    show_draft(task, f"Amended {task.id}", [])

@@ -1,0 +1,35 @@
+import click
+
+from harness.cli import options, output
+from harness.gates.finding import Refusal
+from harness.tasks import assessment, cards, status
+
+
+@click.command("check")
+@options.task_argument
+@click.option("--fresh", is_flag=True, help="Run everything again, even on unchanged code.")
+@output.json_option
+def command(task_id: str | None, fresh: bool) -> None:
+    """Run the criteria and the gates on the work as it is now.
+
+    They run on a clean copy, and only once for each state of the code. With no task, this checks the current
+    diff. Exits 1 when the agent has something to fix, and 3 when only a person can go on.
+    """
+    work = assessment.check(*options.work_in_hand(task_id, "check"), fresh=fresh)
+    results = work.facts.outcome.results if work.facts.outcome else []
+    step, actor = status.next_step(work)
+    lines = [*cards.results(results), *(f"Note: {notice}" for notice in work.notices)]
+    fields = {
+        "id": work.facts.task or None,
+        "level": work.level.name,
+        "results": results,
+        "notices": work.notices,
+    }
+    if blocking := work.of("agent") + work.of("person"):
+        output.preface(lines)
+        raise Refusal(blocking, **fields, next=step)
+    lines += [finding.reason for finding in work.findings]
+    if not results:
+        lines.append("There is no gate or criterion to run.")
+    lines.append(cards.next_line(step, actor) if work.change.files else "Nothing has changed yet.")
+    output.show(fields | {"findings": work.findings, "next": step}, lines)

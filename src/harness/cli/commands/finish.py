@@ -1,0 +1,21 @@
+import click
+
+from harness.cli import options, output
+from harness.tasks import finishing, lookup
+
+
+@click.command("finish")
+@options.task_argument
+@options.text_option(
+    "--message", "-m", metavar="TEXT", help="The commit message, in place of the title and goal."
+)
+@output.json_option
+def command(task_id: str | None, message: str | None) -> None:
+    """Test the merge with the target again, and land it as one commit.
+
+    It takes committed and uncommitted work alike, archives the task, and removes its branch and worktree.
+    If it is interrupted, run it again.
+    """
+    done = finishing.finish(lookup.adopted(), task_id, message=message or "", report=output.progress)
+    lines = [f"Finished {done.id}: {done.commit[:10]} on {done.branch}."] if done.commit else []
+    output.show(done, [*lines, *done.notices, *["Next: harness ship"] * (done.state != "completed")])

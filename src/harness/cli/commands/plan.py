@@ -1,0 +1,48 @@
+from typing import Any
+
+import click
+
+from harness.cli import options, output
+from harness.globs import shell_word
+from harness.tasks import cards, drafting, lookup, planning, status, target
+from harness.tasks.task import Task
+
+
+@click.command("plan")
+@click.argument("title")
+@options.spec_options
+@output.json_option
+def command(title: str, **flags: Any) -> None:
+    """Draft the spec of a new task.
+
+    \b
+      harness plan "Round half to even" --scope 'src/money/**' --scope 'tests/**' \\
+                   --check 'uv run pytest tests/test_money.py'
+
+    The spec is a Markdown file. Edit it, or use `harness amend`, until a person approves it.
+    """
+    repo = lookup.adopted()
+    running = lookup.current(repo)
+    config = (running.target if running else target.without_task(repo)).config
+    additions = options.additions(flags)
+    if config.product:
+        additions.prose["context"] = f"Product spec: {config.product}"
+    task = planning.create(repo, drafting.extend(drafting.blank(title), additions))
+    show_draft(task, f"Drafted {task.id}", [] if additions.scope else _scope_advice(task))
+
+
+def _scope_advice(task: Task) -> list[str]:
+    from harness.graph.advice import suggest_scope
+
+    flags = "".join(f" --scope {shell_word(path)}" for path in suggest_scope(task.repo, task.draft.title))
+    return [f"The code graph suggests: harness amend {task.id}{flags}"] if flags else []
+
+
+def show_draft(task: Task, headline: str, advice: list[str]) -> None:
+    planning.mark_shown(task)
+    step, actor = status.towards_approval(task)
+    fields = {"id": task.id, "spec": task.spec_path, "state": task.state, "next": step}
+    lines = [*cards.revision(task), *cards.warnings(task), *advice, cards.next_line(step, actor)]
+    output.show(
+        fields | {"notices": cards.warnings(task) + advice}, [f"{headline}: {task.spec_path}", *lines]
+    )

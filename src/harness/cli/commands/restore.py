@@ -1,0 +1,18 @@
+import click
+
+from harness.cli import options, output
+from harness.tasks import assessment, branch, cards
+
+
+@click.command("restore")
+@options.task_argument
+@output.json_option
+def command(task_id: str | None) -> None:
+    """Undo the changes outside the task's scope, keeping a copy of each file."""
+    paths, kept = branch.restore(assessment.assess(*options.work_in_hand(task_id, "restore")))
+    text = (
+        f"Put back {cards.some(paths, 10)}. Copies are in {kept}"
+        if paths
+        else "Nothing is outside the scope."
+    )
+    output.show({"restored": paths, "copies": kept if paths else None}, [text, "Next: harness check"])

@@ -1,0 +1,19 @@
+import click
+
+from harness.cli import output
+from harness.tasks import lookup, snapshots
+
+
+@click.command("snapshot")
+@click.argument("label", default="By hand")
+@click.option("--list", "only_list", is_flag=True, help="List the snapshots, newest first.")
+@output.json_option
+def command(label: str, only_list: bool) -> None:
+    """Save the work tree, untracked files included, for `harness rollback`."""
+    repo = lookup.adopted()
+    if only_list:
+        found = snapshots.saved(repo)
+        output.show({"snapshots": found}, [f"{each.id}  {each.label}" for each in found] or ["No snapshot."])
+    else:
+        saved = snapshots.take(repo, label)
+        output.show(saved, f"Saved. To return to it: harness rollback {saved.id}")

@@ -1,0 +1,41 @@
+import click
+
+from harness.cli import options, output
+from harness.globs import shell_word
+from harness.tasks import cards, lookup, person, starting
+
+
+@click.command("start")
+@options.task_argument
+@click.option("--worktree", is_flag=True, help="Work in a new folder beside the repository.")
+@output.json_option
+def command(task_id: str | None, worktree: bool) -> None:
+    """Give an approved task its branch, or take up one that has a branch.
+
+    Uncommitted edits inside the scope become the task's work, and the others stay yours. A second task gets a
+    worktree, with the ignored files that `.worktreeinclude` lists and a run of `setup`.
+    """
+    repo = lookup.adopted()
+    waiting = [task for task in lookup.open_tasks(repo) if task.state == "approved"] if not task_id else []
+    task = waiting[0] if len(waiting) == 1 else lookup.resolve(repo, task_id, "start")
+    # A hook never runs the repository's commands, so from chat `setup` is left for the next `start`.
+    task = starting.start(repo, task, in_worktree=worktree, run_setup=not person.in_chat())
+    lines = [
+        f"Working on {task.id}, on the branch {task.branch}.",
+        f"Scope: {', '.join(task.contract.scope)}",
+    ]
+    step = "harness check" if task.approved_here else f"harness approve {task.id}"
+    if task.repo.root != repo.root:
+        set_up = " && harness start" * (person.in_chat() and bool(task.target.config.setup))
+        lines.append(f"Work in its worktree: cd {shell_word(task.repo.root)}{set_up}")
+    lines.append(
+        f"Next: make the change, then {step}" if task.approved_here else cards.next_line(step, "person")
+    )
+    fields = {
+        "id": task.id,
+        "state": task.state,
+        "worktree": task.repo.root,
+        "branch": task.branch,
+        "next": step,
+    }
+    output.show(fields, lines)

@@ -1,0 +1,33 @@
+import click
+
+from harness.cli import output
+from harness.gates.finding import Refusal
+from harness.git import Repo
+from harness.tasks import cards, verifying
+
+
+@click.command("verify")
+@click.option("--base", required=True, metavar="REF", help="What the change would be merged into.")
+@output.json_option
+def command(base: str) -> None:
+    """Run the gate of `finish` in CI, without landing anything.
+
+    \b
+      harness verify --base origin/main
+
+    The base's config rules. CI has no seals, so approvals, verdicts and waivers are listed as recorded, not
+    verified: there the forge's review is the authority. It runs the spec's commands, as CI runs any of a
+    branch's code.
+    """
+    done = verifying.verify(Repo.at(), base)
+    work = done.work
+    results = work.facts.outcome.results if work.facts.outcome else []
+    risks = [f"Touches {area}: {cards.some(paths, 5)}" for area, paths in work.level.areas.items()]
+    lines = [*cards.results(results), *done.recorded, *(f"Note: {each}" for each in risks + work.notices)]
+    fields = {"tasks": done.tasks, "level": work.level.name, "results": results, "recorded": done.recorded}
+    if done.findings:
+        output.preface(lines)
+        raise Refusal(done.findings, **fields)
+    output.show(
+        fields | {"findings": [], "notices": risks + work.notices}, [*lines, f"Verified against {base}."]
+    )

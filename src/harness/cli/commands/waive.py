@@ -1,0 +1,40 @@
+import click
+
+from harness.cli import options, output
+from harness.errors import WaitingError
+from harness.gates.finding import describe
+from harness.gates.levels import ORDER
+from harness.tasks import assessment, cards, decisions, status
+
+
+@click.command("waive")
+@click.argument("finding_id", metavar="FINDING")
+@options.text_option("--reason", required=True, help="Why it may stand. It goes into the receipt.")
+@click.option("--task", "task_id", metavar="ID", help="The task, when it is not this checkout's.")
+@click.option(
+    "--to", type=click.Choice(ORDER[:2]), default=ORDER[0], help="With `level`: the level to lower to."
+)
+@output.json_option
+def command(finding_id: str, reason: str, task_id: str | None, to: str) -> None:
+    """Let one finding stand, for the facts that it has now. Only a person can.
+
+    \b
+      harness waive gate:lint --reason 'Red on main since the upgrade'
+      harness waive level --to standard --reason 'Only a comment in auth/'
+    """
+    repo, task = options.work_in_hand(task_id, "waive")
+    work = assessment.assess(repo, task)
+    again = f"harness waive {finding_id} --reason 'Why'"
+    decisions.require_authority(work, again)
+    finding = None if finding_id == "level" else decisions.waivable(work, finding_id)
+    shown = describe(finding) if finding else f"Level {work.level.name}: {', '.join(work.level.reasons)}"
+    output.progress(shown)
+    if not output.confirm("Waive it?", default=False, unattended=True):
+        raise WaitingError("Not waived.", again, guard="person")
+    if finding:
+        decisions.waive(work, finding, reason)
+    else:
+        decisions.lower_level(work, to, reason)
+    step, actor = status.next_step(assessment.rejudged(work))
+    fields = {"id": work.facts.task or None, "waived": finding_id, "next": step}
+    output.show(fields, [f"Waived {finding_id}.", cards.next_line(step, actor)])

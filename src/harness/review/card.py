@@ -1,0 +1,55 @@
+"""One screen for the person who decides: what changed, what proves it, what nothing does."""
+
+from harness import trees
+from harness.gates.areas import looks_like_test
+from harness.tasks import cards
+from harness.tasks.assessment import Assessment
+from harness.tasks.records import Verdict, Waiver
+
+_ROWS = 8
+
+
+def sections(work: Assessment) -> dict[str, list[str]]:
+    """The card's rows under their headings, as plain text."""
+    facts, outcome = work.facts, work.facts.outcome
+    criteria = facts.contract.criteria if facts.contract else []
+    sentences = {each.id: f"{each.text} " for each in criteria if each.text != each.check}
+    results = outcome.results if outcome else []
+    unverified = [each.text for each in criteria if not each.check]
+    tests = (outcome.changed_tests if outcome else []) or list(filter(looks_like_test, work.change.paths))
+    subject = facts.subject
+    verdicts = [each for each in facts.records if isinstance(each, Verdict) and each.subject == subject]
+    waivers = work.task.all(Waiver) if work.task else []
+    found = {
+        "Changed": _changed(work),
+        "Proved by": [f"{each.status}: {sentences.get(each.name, '')}$ {each.command}" for each in results],
+        "Unverified": unverified if outcome else ["Everything: the checks have not run on this code."],
+        "Tests changed": tests,
+        "Reviews": [
+            f"{v.by} ({v.kind}) {'approved' if v.approved else 'rejected'}: {v.summary}" for v in verdicts
+        ],
+        "Waived": [f"{each.finding}, by {each.by}: {each.reason}" for each in waivers],
+        "Still open": [
+            each.reason for each in work.findings if not each.id.startswith(("unverified", "unchecked"))
+        ],
+        "Also": work.notices,
+    }
+    return {heading: rows for heading, rows in found.items() if rows}
+
+
+def lines(work: Assessment) -> list[str]:
+    title = work.facts.contract.title if work.facts.contract else "A change with no task"
+    raised = f": {cards.some(work.level.reasons, 3)}" if work.level.reasons else ""
+    text = [f"{title} ({work.level.name}{raised})"]
+    for heading, rows in sections(work).items():
+        more = [f"and {len(rows) - _ROWS} more"] if len(rows) > _ROWS else []
+        text += [f"{heading}:", *(f"  {row}" for row in (*rows[:_ROWS], *more))]
+    return text
+
+
+def _changed(work: Assessment) -> list[str]:
+    rows = [row.split("\t", 2) for row in trees.patch(work.repo, work.change, "--numstat").splitlines()]
+    rows.sort(key=lambda row: -sum(int(count) for count in row[:2] if count.isdigit()))
+    return [
+        f"{path} (binary)" if added == "-" else f"{path} +{added} -{removed}" for added, removed, path in rows
+    ]
