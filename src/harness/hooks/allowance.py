@@ -1,0 +1,56 @@
+"""The few files that may be edited with no task. A file gives its place back once committed or reverted."""
+
+import os
+import time
+
+from harness import files
+from harness.gates.guards import FREE_FILES
+from harness.hooks import quickgit
+from harness.hooks.policy import read_cache, stamps, write_cache
+from harness.locate import Checkout
+
+# An edit that was allowed may still wait for the user's permission, or never happen.
+_PENDING_SECONDS = 600
+
+
+def first_beyond(checkout: Checkout, paths: list[str], ignore_files: list[str]) -> str:
+    """Take a place for each of `paths`; or take none, and give the first that has none."""
+    stored = read_cache(checkout, "allowance") or {"places": {}, "verified": ""}
+    places: dict[str, tuple[str, float]] = stored["places"]
+    new = [path for path in dict.fromkeys(paths) if path not in places]
+    new = [path for path in new if not quickgit.is_ignored(checkout, path, ignore_files)]
+    if not new:
+        return ""
+    if len(places) + len(new) > FREE_FILES and stored["verified"] != _state(checkout, places):
+        places = _still_in_use(checkout, places, paths)
+        write_cache(checkout, "allowance", {"places": places, "verified": _state(checkout, places)})
+    if len(places) + len(new) > FREE_FILES:
+        return new[FREE_FILES - len(places)]
+    places |= {path: (_stamp(checkout, path), time.time()) for path in new}
+    write_cache(checkout, "allowance", {"places": places, "verified": ""})
+    return ""
+
+
+def _stamp(checkout: Checkout, path: str) -> str:
+    return repr(files.stamp(os.path.join(checkout.root, path)))
+
+
+def _state(checkout: Checkout, places: dict[str, tuple[str, float]]) -> str:
+    watched = [
+        os.path.join(checkout.git_dir, "index"),
+        *(os.path.join(checkout.root, path) for path in places),
+    ]
+    return f"{stamps(watched)} {time.time() // _PENDING_SECONDS}"
+
+
+def _still_in_use(
+    checkout: Checkout, places: dict[str, tuple[str, float]], wanted: list[str]
+) -> dict[str, tuple[str, float]]:
+    edited = {entry[3:] for entry in quickgit.status(checkout, *places)} if places else set()
+    return {
+        path: (stamp, since)
+        for path, (stamp, since) in places.items()
+        if path in edited
+        or path in wanted
+        or (stamp == _stamp(checkout, path) and time.time() - since < _PENDING_SECONDS)
+    }

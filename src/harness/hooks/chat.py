@@ -1,0 +1,45 @@
+"""Carries out a command that a person sent as a whole chat message, through the same code as the terminal."""
+
+import io
+import os
+import shlex
+from contextlib import redirect_stderr, redirect_stdout
+from typing import TYPE_CHECKING
+
+from harness.cli.main import invoke
+from harness.hosts.protocol import Answer
+from harness.tasks import person
+
+if TYPE_CHECKING:
+    from harness.hooks.dispatch import Call
+
+_MAX_ECHO = 6000
+
+
+def carry_out(call: "Call", message: str) -> Answer:
+    if message.endswith(("?", "？")):
+        return Answer()
+    try:
+        # Chat boxes capitalise, and curl quotes.
+        words = shlex.split(message.translate(str.maketrans("“”‘’", "\"\"''")))
+    except ValueError as error:
+        return Answer(notice=f"harness: that was not run as a command: {str(error).lower()}.")
+    arguments = [words[1].lower(), *words[2:]]
+    if arguments[0] == "review" and "--accept" not in arguments:  # the agent can run a review itself
+        return Answer()
+    call.session.save()
+    os.chdir(
+        call.session.root if call.session.root and os.path.isdir(call.session.root) else call.checkout.root
+    )
+    person.chat_session = call.event.session
+    printed = io.StringIO()
+    with redirect_stdout(printed), redirect_stderr(printed):
+        code = invoke(arguments)
+    text = printed.getvalue().strip()
+    result = (
+        "The harness has carried it out; do not run it again"
+        if code == 0
+        else "The harness did not carry it out"
+    )
+    excerpt = text if len(text) <= _MAX_ECHO else f"{text[: _MAX_ECHO // 2]}\n...\n{text[-_MAX_ECHO // 2 :]}"
+    return Answer(context=f"The person sent `{message}`. {result}:\n{excerpt}", notice=text)

@@ -1,0 +1,84 @@
+"""Builds the hooks' policy with the whole core loaded. It runs only when a source has changed."""
+
+import os
+from typing import TYPE_CHECKING
+
+from harness.config import Config
+from harness.errors import UsageError
+from harness.git import Repo
+from harness.hooks import policy
+from harness.locate import CONFIG, Checkout
+from harness.tasks import lookup, records, target
+from harness.tasks.task import Task
+from harness.trees import TASKS
+
+if TYPE_CHECKING:
+    from harness.hooks.policy import Policy, TaskPolicy
+
+
+def compile_policy(checkout: Checkout) -> "Policy":
+    repo = Repo(checkout.root, checkout.git_dir)
+    # Stamped before anything is read, so that a change made meanwhile shows as stale.
+    sources = _sources(repo, lookup.current(repo))
+    stamps = policy.stamps(sources)
+    task = lookup.current(repo)
+    if task and lookup.landed(task):
+        task = None
+    config = (task.target if task else target.without_task(repo)).config
+    waiting = [] if task else [each for each in lookup.open_tasks(repo) if not each.running]
+    return {
+        "sources": sources,
+        "stamps": stamps,
+        "task": _task_policy(task) if task else None,
+        "waiting": [_task_policy(each) for each in waiting],
+        "always_plan": config.plan == "always" or config.hooks.profile == "strict",
+        "profile": config.hooks.profile,
+        "checkpoint_files": config.hooks.checkpoint_files,
+        "rules": {area: list(entries) for area, entries in config.risk.rules.items()},
+        "ordinary": list(config.risk.ordinary),
+        "capabilities": _capabilities(repo, config),
+        "ignore_files": [os.path.join(repo.common_dir, "info", "exclude"), _users_ignore_file(repo)],
+    }
+
+
+def _sources(repo: Repo, task: Task | None) -> list[str]:
+    shared = [
+        os.path.join(repo.common_dir, name)
+        for name in ("packed-refs", "reftable/tables.list", "refs/heads/harness", "harness/abandoned")
+    ]
+    goal = task.target if task else target.without_task(repo)
+    refs = [os.path.join(repo.common_dir, ref) for ref in (f"refs/heads/{goal.name}", goal.ref)]
+    folder = repo.path / TASKS
+    ids = [task.id] if task else sorted(os.listdir(folder)) if folder.is_dir() else []
+    per_task = [
+        path
+        for each in ids
+        for path in (folder / each, folder / each / "spec.md", records.seals_folder(repo, each))
+    ]
+    own = [repo.path / CONFIG, folder, os.path.join(repo.git_dir, "reftable", "tables.list")]
+    own += [repo.path / each.contract for each in goal.config.capabilities.values() if each.contract]
+    return [policy.__file__, policy.head_file(repo), *map(str, (*shared, *refs, *own, *per_task))]
+
+
+def _task_policy(task: Task) -> "TaskPolicy":
+    state = task.state if task.approved_here or not task.running else "draft"
+    try:
+        scope = list(task.contract.scope)
+    except UsageError:  # a draft that is halfway through an edit
+        scope = []
+    return {"id": task.id, "state": state, "scope": scope}
+
+
+def _capabilities(repo: Repo, config: Config) -> list[tuple[str, list[str], str]]:
+    if not config.capabilities:
+        return []
+    from harness.context.capabilities import contracts
+
+    return [(each.name, list(each.paths), each.text) for each in contracts(repo, config)]
+
+
+def _users_ignore_file(repo: Repo) -> str:
+    default = os.path.join(
+        os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config"), "git", "ignore"
+    )
+    return repo.ask("config", "--type=path", "core.excludesFile") or default

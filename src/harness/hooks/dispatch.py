@@ -1,0 +1,57 @@
+"""Finds the checkout that an event concerns, and loads only the handler that it needs."""
+
+import os
+import sys
+
+from harness.hosts.protocol import Answer, Event
+from harness.locate import Checkout, find_checkout
+from harness.setup.once import is_first
+from harness.tasks.sessions import Session
+
+
+class Call:
+    """One event in a repository that has opted in."""
+
+    def __init__(
+        self, event: Event, host: str, checkout: Checkout, paths: list[tuple[Checkout, str]]
+    ) -> None:
+        self.event = event
+        self.host = host
+        self.checkout = checkout  # where the session stands, or else the first that it edits
+        self.paths = paths  # each edited path, relative to the checkout that holds it
+        self.session = Session(checkout, event.session)
+        self.role = os.environ.get("HARNESS_ROLE", "")  # set when the harness itself drives the agent
+
+
+def answer(event: Event, host: str, level: str, payload: bytes) -> Answer:
+    folder = os.path.realpath(event.cwd or ".")
+    resolved = (os.path.realpath(os.path.join(folder, os.path.expanduser(path))) for path in event.paths)
+    paths = [
+        (holder, holder.relative(path)) for path in resolved if (holder := _adopted(os.path.dirname(path)))
+    ]
+    checkout = _adopted(folder)
+    if paths and (checkout is None or checkout.common_dir != paths[0][0].common_dir):
+        checkout = paths[0][0]
+    if checkout is None or not is_first(checkout.common_dir, level, payload):
+        return Answer()
+    call = Call(event, host, checkout, paths)
+    if call.role and event.kind not in ("edit", "tool"):  # the loop briefs and judges its agents itself
+        return Answer()
+    handler = f"harness.hooks.on_{event.kind}"
+    __import__(handler)
+    result: Answer = sys.modules[handler].handle(call)
+    try:
+        call.session.save()
+    except OSError:
+        if event.kind == "stop":  # a hold that cannot be counted would never end
+            raise
+    return result
+
+
+def _adopted(folder: str) -> Checkout | None:
+    checkout = find_checkout(folder)
+    while checkout and not checkout.opted_in:
+        if f"{os.sep}modules{os.sep}" not in checkout.git_dir:
+            return None
+        checkout = find_checkout(os.path.dirname(checkout.root))  # a submodule belongs to its parent's task
+    return checkout

@@ -1,0 +1,117 @@
+"""Before an edit: the records, worktree, plan-status and contract-scope guards."""
+
+from harness import globs
+from harness.gates import guards
+from harness.gates.guards import Denial
+from harness.hooks import policy as policies
+from harness.hosts.protocol import Answer
+from harness.locate import BRANCH_PREFIX, Checkout, find_checkout
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from harness.hooks.dispatch import Call
+    from harness.hooks.policy import Policy
+
+_JUDGES = ("reviewer", "qa", "critic")
+
+
+def handle(call: "Call") -> Answer:
+    judged = [(checkout, path, policies.load(checkout)) for checkout, path in call.paths]
+    untasked: list[str] = []
+    for checkout, path, policy in judged:
+        denial = _denial(call, checkout, path, policy, untasked)
+        if denial and (denial.guard in ("records", "worktree") or not _is_ignored(checkout, path, policy)):
+            return _refuse(call, checkout, path, denial)
+    if untasked:
+        from harness.hooks import allowance
+
+        checkout, _, policy = judged[0]
+        if path := allowance.first_beyond(checkout, untasked, policy["ignore_files"]):
+            why = f"{guards.FREE_FILES} other files have been edited without one"
+            return _refuse(call, checkout, path, guards.needs_task(path, why))
+    return Answer(context="\n".join(text for each in judged for text in _after_allowing(call, *each)))
+
+
+def _denial(
+    call: "Call", checkout: Checkout, path: str, policy: "Policy", untasked: list[str]
+) -> Denial | None:
+    if call.role in _JUDGES:
+        return Denial("records", f"The {call.role} only reads. Put this in your verdict.", "harness show")
+    if guards.is_open_to_all(path):
+        return None
+    if denial := guards.records(path) or _other_checkout(call, checkout, path):
+        return denial
+    if task := policy["task"]:
+        if task["state"] != "running":
+            return guards.not_started(task["id"], task["state"])
+        return guards.contract_scope(task["id"], task["scope"], path)
+    for task in policy["waiting"]:
+        if task["id"] == call.session.task or not task["scope"] or globs.covers(task["scope"], path):
+            return guards.not_started(task["id"], task["state"])
+    if policy["always_plan"]:
+        return guards.needs_task(path, "this repository requires one for every edit")
+    if area := _area(path, policy):
+        return guards.needs_task(path, f"it touches {area}")
+    untasked.append(path)
+    return None
+
+
+def _area(path: str, policy: "Policy") -> str:
+    from harness.gates.areas import Areas
+
+    return Areas(policy["rules"], policy["ordinary"]).of(path)
+
+
+def _other_checkout(call: "Call", checkout: Checkout, path: str) -> Denial | None:
+    """The session's task is that of the folder that it stands in, or else the one that it is bound to."""
+    home: Checkout | None = call.checkout
+    if call.session.root and not _task_of(call.checkout):
+        home = find_checkout(call.session.root)
+    elif call.session.root == checkout.root and _task_of(checkout) == call.session.task:
+        return None
+    if (
+        home
+        and home.root != checkout.root
+        and home.common_dir == checkout.common_dir
+        and (task := _task_of(home))
+    ):
+        return guards.wrong_checkout(task, home.root, path)
+    return None
+
+
+def _task_of(checkout: Checkout) -> str:
+    return checkout.head_ref.partition(f"refs/heads/{BRANCH_PREFIX}")[2]
+
+
+def _is_ignored(checkout: Checkout, path: str, policy: "Policy") -> bool:
+    """An ignored file never lands, so no scope applies to it."""
+    from harness.hooks.quickgit import is_ignored
+
+    return is_ignored(checkout, path, policy["ignore_files"])
+
+
+def _refuse(call: "Call", checkout: Checkout, path: str, denial: Denial) -> Answer:
+    from harness import events
+
+    facts = {"adapter": call.host, "session": call.event.session, "path": path}
+    events.refusal(checkout, denial.guard, denial.reason, denial.fix, denial.failure_class, **facts)
+    return Answer(refusal=f"harness [{denial.guard}]: {denial.reason} Next: {denial.fix}")
+
+
+def _after_allowing(call: "Call", checkout: Checkout, path: str, policy: "Policy") -> list[str]:
+    """Bind the session, and give what it should know before this edit."""
+    session, task = call.session, policy["task"]
+    if owner := guards.spec_owner(path):
+        if not task:
+            session.bind(owner, checkout.root)
+        return []
+    if task:
+        session.bind(task["id"], checkout.root)
+        if f"snapshot {task['id']}" not in session.told and _area(path, policy):
+            session.first_time(f"snapshot {task['id']}")
+            from harness.git import Repo
+            from harness.tasks import snapshots
+
+            snapshots.take(Repo.at(checkout.root), f"Before the first edit of {path}")
+    touched = ((name, text) for name, paths, text in policy["capabilities"] if globs.covers(paths, path))
+    return [text for name, text in touched if session.first_time(f"capability {name}")]

@@ -1,0 +1,89 @@
+"""On a prompt: a person's whole-message command, or a hint. Wording alone never changes anything."""
+
+from harness.graph import background
+from harness.hooks import policy as policies
+from harness.hosts.protocol import Answer
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from harness.hooks.dispatch import Call
+    from harness.hooks.policy import Policy
+
+# None of these runs a command that the repository supplies.
+CHAT_COMMANDS = (
+    "approve",
+    "start",
+    "waive",
+    "review",
+    "resume",
+    "abandon",
+    "status",
+    "show",
+    "list",
+    "security",
+)
+
+# The first intent with a phrase in the prompt wins.
+INTENTS = {
+    "approve": "approve|approved|lgtm|go ahead|looks good",
+    "land": "finish|merge|ship|land|done|complete|finished",
+    "continue": "continue|resume|carry on|pick up|keep going|where were we",
+    "change": "add|build|implement|fix|refactor|rewrite|migrate|create|change",
+}
+_APPROVE = (
+    "Task {id} is a draft. Words approve nothing: the person sends `harness approve` as a whole message."
+)
+_START = "Task {id} is approved. Run `harness start {id}` before editing."
+_HALTED = "Task {id} is halted until a person resumes it. `harness status` says why."
+# By intent and by the state of this checkout's task; "none" is no task.
+HINTS = {
+    (
+        "structure",
+        "any",
+    ): "`harness graph def|callers|callees|impact NAME` answers this without reading files.",
+    (
+        "change",
+        "none",
+    ): 'For more than a small edit, first: harness plan "TITLE" --scope GLOB --check COMMAND',
+    ("change", "draft"): _APPROVE,
+    ("approve", "draft"): _APPROVE,
+    ("continue", "draft"): _APPROVE,
+    ("change", "approved"): _START,
+    ("approve", "approved"): _START,
+    ("continue", "approved"): _START,
+    ("continue", "running"): "`harness status` gives the next step of task {id}.",
+    ("land", "running"): "Only checks say that task {id} is done: `harness check`, then `harness finish`.",
+    ("continue", "blocked"): _HALTED,
+    ("continue", "reopen_required"): _HALTED,
+}
+_PUNCTUATION = str.maketrans(".,;:!?\"'`()\n\t", " " * 13)
+
+
+def handle(call: "Call") -> Answer:
+    if not call.event.from_person:
+        return Answer()
+    call.session.holds = 0
+    call.session.mark("prompt")
+    message = call.event.text.strip().strip("`").strip()
+    words = message[:200].lower().split()
+    if words[:1] == ["harness"] and words[1:2] and words[1] in CHAT_COMMANDS and "\n" not in message:
+        from harness.hooks.chat import carry_out
+
+        return carry_out(call, message)
+    policy = policies.load(call.checkout)
+    if policy["profile"] == "minimal":
+        return Answer()
+    background.build_if_missing(call.checkout)
+    hint = background.hint(message) or _hint(call, policy, message)
+    return Answer(context=f"harness: {hint}" if hint and call.session.first_time(f"hint {hint}") else "")
+
+
+def _hint(call: "Call", policy: "Policy", message: str) -> str:
+    text = f" {message[:2000].lower().translate(_PUNCTUATION)} "
+    intent = next(
+        (name for name, phrases in INTENTS.items() if any(f" {p} " in text for p in phrases.split("|"))), ""
+    )
+    waiting = [each for each in policy["waiting"] if each["id"] == call.session.task] or policy["waiting"]
+    task = policy["task"] or (waiting[0] if len(waiting) == 1 else None)
+    state, task_id = (task["state"], task["id"]) if task else ("none", "")
+    return HINTS.get((intent, state), "").format(id=task_id)

@@ -1,0 +1,54 @@
+"""At the start of a session and after compaction: the brief, rebuilt only when something has changed."""
+
+import os
+
+from harness import files
+from harness.hooks import policy as policies
+from harness.hooks import quickgit
+from harness.hosts.protocol import Answer
+from harness.locate import Checkout, find_checkout
+from harness.security import sentinel
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from harness.hooks.dispatch import Call
+
+
+def handle(call: "Call") -> Answer:
+    session, checkout = call.session, call.checkout
+    files.write(os.path.join(checkout.common_dir, "harness", "seen", call.host), "")
+    session.mark("prompt")
+    # Compaction drops what was said before.
+    session.told = [topic for topic in session.told if not topic.startswith(("capability ", "hint "))]
+    if session.root != checkout.root and os.path.isdir(session.root):
+        checkout = find_checkout(session.root) or checkout
+    return Answer(context=_brief(checkout, session.folder), notice=sentinel.news(call.checkout))
+
+
+def _brief(checkout: Checkout, sessions_folder: str) -> str:
+    state = _state(checkout)
+    stored = policies.read_cache(checkout, "brief")
+    if stored and stored["state"] == state:
+        return str(stored["text"])
+    from harness.context.brief import brief
+    from harness.git import Repo
+    from harness.tasks.sessions import forget_old
+
+    text = brief(Repo(checkout.root, checkout.git_dir))
+    policies.write_cache(checkout, "brief", {"state": state, "text": text})
+    forget_old(sessions_folder)
+    return text
+
+
+def _state(checkout: Checkout) -> str:
+    """Differs whenever the brief could."""
+    policy = policies.load(checkout)
+    uncommitted = quickgit.status(checkout)
+    watched = [
+        os.path.join(checkout.common_dir, checkout.head_ref or "HEAD"),
+        os.path.join(checkout.common_dir, "harness", "seals", "_repository"),
+        os.path.join(checkout.common_dir, "refs", "remotes", "origin", "harness"),
+        os.path.join(checkout.root, ".harness", "cache", "outcomes"),
+        *(os.path.join(checkout.root, entry[3:]) for entry in uncommitted),
+    ]
+    return f"{policy['stamps']} {uncommitted} {policies.stamps(watched)}"

@@ -1,0 +1,23 @@
+"""After a tool: a line in the trace. Commands and contents stay out of it, since they can hold secrets."""
+
+import os
+
+from harness import events
+from harness.hosts.protocol import Answer
+from harness.setup import formatting
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from harness.hooks.dispatch import Call
+
+
+def handle(call: "Call") -> Answer:
+    event = call.event
+    paths = [path for _, path in call.paths]
+    facts = {"adapter": call.host, "session": event.session, "task": call.session.task or None}
+    events.log(call.checkout, "tool_used", **facts, tool=event.tool, files_changed=paths)
+    call.session.mark("edit" if event.paths else "shell")
+    if not call.paths:
+        return Answer()
+    edited = [os.path.join(checkout.root, path) for checkout, path in call.paths]
+    return Answer(context=formatting.after_edit(call.paths[0][0], edited))
