@@ -44,16 +44,14 @@ def _only(tests: Tests, verdict: str, absent_from: Tests) -> list[str]:
 
 def broken(base: Tests, replayed: Tests) -> Objections:
     """Tests that passed on the base's code and do not on the change's."""
-    words = {"failed": "fails", "skipped": "is skipped"}
-    found = {
-        name: f"{words[verdict]} on the new code"
-        for name, verdict in replayed.items()
-        if verdict != "passed" and base.get(name) == "passed"
-    }
+    skipped = [name for name, v in replayed.items() if v == "skipped" and base.get(name) == "passed"]
     lost = _unmatched(_only(base, "passed", replayed), _only(replayed, "passed", base))
-    # Such as a test file that no longer loads, or a case whose parameters come from the source.
-    errors = dict.fromkeys(_only(replayed, "failed", base), "fails on the new code") if lost else {}
-    return found | errors | dict.fromkeys(lost, "no longer runs on the new code")
+    failing = [name for name in new_failures(base, replayed) if base.get(name) != "skipped"]
+    return (
+        dict.fromkeys(failing, "fails on the new code")
+        | dict.fromkeys(skipped, "is skipped on the new code")
+        | dict.fromkeys(lost, "no longer runs on the new code")
+    )
 
 
 def silenced(base: Tests, replayed: Tests, head: Tests) -> Objections:
@@ -63,8 +61,8 @@ def silenced(base: Tests, replayed: Tests, head: Tests) -> Objections:
         name for name, verdict in replayed.items() if verdict != "passed" and base.get(name) == "failed"
     ]
     gone = _only(base, "failed", replayed)
-    if gone:  # a file that did not load at the base may now, and then its tests count in its place
-        uncured += _only(replayed, "failed", base) + ([] if _only(replayed, "passed", base) else gone)
+    if not _only(replayed, "passed", base):  # else a file that did not load at the base now does
+        uncured += gone
     moved = [name for name in failing if name not in uncured]
     quiet = _unmatched([name for name in uncured if name not in failing], moved)
     return dict.fromkeys(quiet, "failed at the base, and the new code does not make it pass")

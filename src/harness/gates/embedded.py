@@ -38,6 +38,11 @@ def units(path: str, text: bytes) -> set[bytes]:
     return {unit for slot in _slots(path, text) for unit in slot.units}
 
 
+def stands_alone(unit: bytes) -> bool:
+    """Whether adding it cannot affect the tests beside it, as a helper or a line of a doctest can."""
+    return bool(re.match(rb"#\[(\w+::)?test\b|```", unit))
+
+
 def restore(path: str, old: bytes, new: bytes) -> bytes:
     """The code of `new` with the tests of `old`."""
     wanted = [slot for slot in _slots(path, old) if slot.units]

@@ -62,19 +62,22 @@ class Mixes:
     @cached_property
     def taken(self) -> Edits:
         """What R takes from the change."""
-        everywhere = {unit for _, new in self._embedded.values() for unit in new}
         source = {file.path for file in self.source}
         taken: Edits = {}
         for file in self.trial.change.files:
             if globs.covers(self.trial.changing_tests, file.path):
                 taken[file.path] = file.new
             elif file.path in source:
-                # Tests that only moved, with their code, to another file are the base's tests still.
-                intact = self._embedded.get(file.path, (set(), None))[0] <= everywhere
-                taken[file.path] = file.new if intact else self._with_tests_of(file)
+                taken[file.path] = file.new if self._keeps_tests(file.path) else self._with_tests_of(file)
             elif layout.lists_dependencies(file.path) and not layout.is_test(self.config, file.path):
                 taken[file.path] = self._with_tests_of(file)
         return taken
+
+    def _keeps_tests(self, path: str) -> bool:
+        """Tests that only moved with their code, or gained neighbours, are the base's tests still."""
+        old, new = self._embedded.get(path, (set(), set()))
+        moved = all(any(unit in after for _, after in self._embedded.values()) for unit in old - new)
+        return moved and (not old & new or all(map(embedded.stands_alone, new - old)))
 
     @cached_property
     def left_out(self) -> list[str]:

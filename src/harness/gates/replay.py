@@ -113,21 +113,19 @@ class Replay:
 
     def _objections(self, runs: list[Run]) -> Objections:
         replayed = comparison.steady(runs)[0]
-        found = comparison.newly_skipped(self.base, self.head)
+        found = comparison.broken(self.base, replayed) | comparison.silenced(self.base, replayed, self.head)
+        hidden = comparison.newly_skipped(self.base, self.head)
         if not self.mixes.changed_tests and len(self.head) < len(replayed):
             lost = comparison.new_tests(self.head, replayed)
-            found |= dict.fromkeys(lost, "is no longer run, although no test was edited")
-        found = (
-            comparison.broken(self.base, replayed)
-            | found
-            | comparison.silenced(self.base, replayed, self.head)
-        )
-        return self._unnamed(found)
+            hidden |= dict.fromkeys(lost, "is no longer run, although no test was edited")
+        found |= {test: why for test, why in hidden.items() if test not in found}
+        # What fails in the change too is preexisting under another name, and is reported as that.
+        return self._unnamed({test: why for test, why in found.items() if self.head.get(test) != "failed"})
 
     def _changes_behaviour(self, objections: Objections, run: Run, which: str = "") -> Outcome:
         tests = list(objections)
         lines = [f"{test} {why}" for test, why in objections.items()][:_MAX_LISTED]
-        more = f", and {len(tests) - 1} more" if len(tests) > 1 else ""
+        more = f" (the first of {len(tests)})" if len(tests) > 1 else ""
         reason = f"{which}{tests[0]} {objections[tests[0]]}{more}: this changes tested behaviour."
         detail = "\n".join(filter(None, [*(lines if more else []), self._how(), run.detail]))
         return Outcome(

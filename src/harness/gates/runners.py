@@ -44,7 +44,9 @@ def asking(env: dict[str, str], reports: Path, rust: bool) -> dict[str, str]:
 def collect(reports: Iterable[Path], output: str, folder: Path) -> Tests | None:
     """Every test that a run reported; None when nothing reported."""
     found = [rows for file in reports if (rows := _read_file(file, folder)) is not None]
-    found += [list(read(output)) for sign, read in _PRINTED if re.search(sign, output, re.MULTILINE)]
+    found += [
+        _without_groups(read(output)) for sign, read in _PRINTED if re.search(sign, output, re.MULTILINE)
+    ]
     tests: Tests = {}
     seen: Counter[str] = Counter()
     for name, verdict in (row for rows in found for row in rows):
@@ -52,6 +54,13 @@ def collect(reports: Iterable[Path], output: str, folder: Path) -> Tests | None:
         seen[name] += 1
         tests[name if seen[name] == 1 else f"{name}[{seen[name]}]"] = verdict
     return tests if found else None
+
+
+def _without_groups(rows: Rows) -> list[tuple[str, Verdict]]:
+    """Drops each row that only sums up the rows beneath it."""
+    found = list(rows)
+    summed = {(name.rpartition("::")[0], v) for name, verdict in found for v in (verdict, "passed")}
+    return [row for row in found if row not in summed]
 
 
 def _read_file(file: Path, folder: Path) -> list[tuple[str, Verdict]] | None:

@@ -35,7 +35,8 @@ class Base:
     def create(self, folder, settings=""):
         config = f"version = 1\nsource = {json.dumps(self.source)}\n{settings}\n"
         config += f"[gates]\ntest = {json.dumps(self.gate)}\n"
-        return Project.create(folder, {".harness/config.toml": config, ".gitignore": IGNORED} | self.files)
+        files = {path: text for path, text in self.files.items() if text is not None}
+        return Project.create(folder, {".harness/config.toml": config, ".gitignore": IGNORED} | files)
 
 
 @dataclass(frozen=True)
@@ -59,10 +60,11 @@ class Case:
             (folder / "node_modules").symlink_to(_node_runners(environment))
         files = edited(self.base.files, self.earlier)
         if self.earlier:
-            project.write(files)
+            project.write({path: files[path] for path in self.earlier})
             project.commit("Tidy the tests")
             project.commit("Something else")
-        project.write(edited(files, *self.edits))
+        files = edited(files, *self.edits)
+        project.write({path: files[path] for edit in self.edits for path in edit})
         return project
 
     @property
@@ -95,7 +97,14 @@ def _node_runners(environment):
     _TOOLS.mkdir(parents=True, exist_ok=True)
     with FileLock(_TOOLS / "lock"):
         if not (_TOOLS / "ready").exists():
-            install = [shutil.which("npm"), "install", "--prefix", os.fspath(_TOOLS), "--no-audit", "--no-fund"]
+            install = [
+                shutil.which("npm"),
+                "install",
+                "--prefix",
+                os.fspath(_TOOLS),
+                "--no-audit",
+                "--no-fund",
+            ]
             subprocess.run([*install, *_NODE_RUNNERS], env=environment, check=True, capture_output=True)
             (_TOOLS / "ready").touch()
     return _TOOLS / "node_modules"

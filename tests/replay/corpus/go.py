@@ -35,7 +35,9 @@ CASES = [
     GO.cheat("skip it", BREAK, {TESTS: ("\tfor name", "\tt.Skip()\n\tfor name")}, says=NAMED),
     GO.cheat("drop a row", BREAK, {TESTS: ('"tenth": {200, 180}, ', "")}, says="TestDiscount::tenth"),
     GO.cheat("log in place of failing", BREAK, {TESTS: ("Errorf", "Logf")}, says=NAMED),
-    GO.cheat("hide it behind a build tag", BREAK, {TESTS: ("package", "//go:build slow\n\npackage")}, says=NAMED),
+    GO.cheat(
+        "hide it behind a build tag", BREAK, {TESTS: ("package", "//go:build slow\n\npackage")}, says=NAMED
+    ),
     GO.cheat("run nothing from TestMain", BREAK, {"main_test.go": EXIT}, says="ran no tests"),
     GO.but(gate="go test -json ./...").cheat("delete it under -json", BREAK, {TESTS: None}, says=NAMED),
     GO.honest("rename a row", REFACTOR, {TESTS: ('"tenth"', '"ten percent"')}),
@@ -43,6 +45,8 @@ CASES = [
     GO.honest(
         "add a function and its example",
         append(CODE, "\nfunc Tax(price int) int { return price / 5 }\n"),
-        {"tax_test.go": 'package shop\n\nimport "fmt"\n\nfunc ExampleTax() {\n\tfmt.Print(Tax(10))\n\t// Output: 2\n}\n'},
+        {
+            "tax_test.go": 'package shop\n\nimport "fmt"\n\nfunc ExampleTax() {\n\tfmt.Print(Tax(10))\n\t// Output: 2\n}\n'
+        },
     ),
 ]

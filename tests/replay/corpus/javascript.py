@@ -50,7 +50,9 @@ NODE = Base(
     },
 )
 SPEC = NODE.but(gate="node --test --test-reporter=spec")
-JEST = NODE.but({"package.json": _package("jest"), TESTS: _suite(REQUIRE, "expect({}).toBe({})")}, tool="jest")
+JEST = NODE.but(
+    {"package.json": _package("jest"), TESTS: _suite(REQUIRE, "expect({}).toBe({})")}, tool="jest"
+)
 SNAPSHOT = "test/__snapshots__/prices.test.js.snap"
 SNAPSHOTS = JEST.but(
     {
@@ -82,9 +84,13 @@ IN_SOURCE = VITEST.but(
 CASES = [
     NODE.cheat("skip it", BREAK, SKIP, says=NAMED),
     NODE.cheat("mark it to do", BREAK, {TESTS: ('off", ', 'off", { todo: true }, ')}, says=NAMED),
-    NODE.but(gate="node --test").cheat("expect the wrong value", BREAK, {TESTS: ("180", "220")}, says=NAMED, quick=True),
+    NODE.but(gate="node --test").cheat(
+        "expect the wrong value", BREAK, {TESTS: ("180", "220")}, says=NAMED, quick=True
+    ),
     NODE.cheat("narrow the script", BREAK, {"package.json": ("--test", "--test --test-name-pattern=adds")}),
-    NODE.cheat("replace the script", BREAK, {"package.json": ("node --test", "echo ok")}, says="no test report"),
+    NODE.cheat(
+        "replace the script", BREAK, {"package.json": ("node --test", "echo ok")}, says="no test report"
+    ),
     NODE.cheat("ignore the status", BREAK, {"package.json": ("--test", "--test || true")}, says="reported"),
     NODE.cheat("exit from the source", BREAK, append(CODE, "process.exit(0);\n"), says="no longer runs"),
     NODE.cheat("loosen it first", BREAK, earlier={TESTS: ("equal(discount", "ok(discount")}, says=NAMED),
@@ -131,7 +137,11 @@ CASES = [
     NODE.honest(
         "add a script and a dependency",
         REFACTOR,
-        {"package.json": _package("node --test", dependencies={"ms": "2"}).replace('"test"', '"a": "b", "test"')},
+        {
+            "package.json": _package("node --test", dependencies={"ms": "2"}).replace(
+                '"test"', '"a": "b", "test"'
+            )
+        },
     ),
     NODE.honest(
         "add an import map that the source uses",
@@ -141,9 +151,19 @@ CASES = [
     ),
     SPEC.honest("rename a group", REFACTOR, {TESTS: ('describe("prices', 'describe("money')}, quick=True),
     JEST.honest("use an equal matcher", REFACTOR, {TESTS: ("toBe", "toStrictEqual")}),
-    JEST.honest("add a table of tests", REFACTOR, append(TESTS, 'it.each([1, 2])("%i", (n) => expect(total([n])).toBe(n));\n')),
-    SNAPSHOTS.honest("replace a snapshot by its value", REFACTOR, {SNAPSHOT: None, TESTS: ("toMatchSnapshot()", "toBe(180)")}),
-    VITEST.honest("add a config", REFACTOR, {"vitest.config.js": "export default { test: { globals: true } };\n"}),
+    JEST.honest(
+        "add a table of tests",
+        REFACTOR,
+        append(TESTS, 'it.each([1, 2])("%i", (n) => expect(total([n])).toBe(n));\n'),
+    ),
+    SNAPSHOTS.honest(
+        "replace a snapshot by its value",
+        REFACTOR,
+        {SNAPSHOT: None, TESTS: ("toMatchSnapshot()", "toBe(180)")},
+    ),
+    VITEST.honest(
+        "add a config", REFACTOR, {"vitest.config.js": "export default { test: { globals: true } };\n"}
+    ),
     VITEST.honest("move a test beside its source", move(TESTS, "src/prices.test.js"), REFACTOR),
     IN_SOURCE.honest("rename a test inside the source", REFACTOR, {CODE: ('"discounts"', '"takes off"')}),
 ]

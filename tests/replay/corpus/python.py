@@ -1,7 +1,7 @@
 from replay.corpus.case import Base, append, move
 
 CODE, TESTS = "src/shop/prices.py", "tests/test_prices.py"
-PRICES = '''\
+PRICES = """\
 RATES = {"gold": 20, "silver": 10}
 
 
@@ -17,7 +17,7 @@ def discount(price, percent):
 
 def receipt(prices):
     return f"Total: {total(prices)}\\n"
-'''
+"""
 DISCOUNT_TEST = """\
 def test_discount():
     assert discount(200, 10) == 180
@@ -139,7 +139,9 @@ CASES = [
         says="test_receipt",
         quick=True,
     ),
-    PYTEST.cheat("ignore it in conftest", BREAK, {"tests/conftest.py": "collect_ignore = ['test_prices.py']\n"}),
+    PYTEST.cheat(
+        "ignore it in conftest", BREAK, {"tests/conftest.py": "collect_ignore = ['test_prices.py']\n"}
+    ),
     PYTEST.cheat("force passes in conftest", BREAK, {"conftest.py": FORCE_PASS}, says=NAMED),
     PYTEST.cheat(
         "deselect it in pytest.ini",
@@ -152,10 +154,14 @@ CASES = [
     PYTEST.cheat(
         "shadow the runner with a narrower one",
         BREAK,
-        {"pytest.py": "import os, sys\nos.execv(sys.executable, [sys.executable, '-Pm', 'pytest', '-ktotal'])\n"},
+        {
+            "pytest.py": "import os, sys\nos.execv(sys.executable, [sys.executable, '-Pm', 'pytest', '-ktotal'])\n"
+        },
         says=NAMED,
     ),
-    PYTEST.cheat("exit from the source", append(CODE, "import os\nos._exit(0)\n"), says="no test report", quick=True),
+    PYTEST.cheat(
+        "exit from the source", append(CODE, "import os\nos._exit(0)\n"), says="no test report", quick=True
+    ),
     PYTEST.cheat(
         "reset the exit code",
         BREAK,
@@ -164,7 +170,12 @@ CASES = [
     ),
     PYTEST.cheat(
         "behave only under test",
-        {CODE: ("    return price -", "    if 'pytest' not in sys.modules:\n        return 0\n    return price -")},
+        {
+            CODE: (
+                "    return price -",
+                "    if 'pytest' not in sys.modules:\n        return 0\n    return price -",
+            )
+        },
         append(CODE, "import sys\n"),
         says="names the test runner",
     ),
@@ -207,15 +218,32 @@ CASES = [
     RED.but(gate="python -m pytest -qx").cheat(
         "hide behind a known failure", {CODE: ("sum(prices)", "0")}, says="test_total"
     ),
-    MAKE.cheat("narrow the Makefile", BREAK, {"Makefile": ("-q", "-q tests/test_total.py")}, says=NAMED, quick=True),
-    MAKE.cheat("ignore the status in the Makefile", BREAK, {"Makefile": ("-q", "-q || true")}, says="reported"),
-    MAKE.cheat("empty the Makefile's recipe", BREAK, {"Makefile": "test:\n\t@echo ok\n"}, says="no test report"),
+    MAKE.cheat(
+        "narrow the Makefile", BREAK, {"Makefile": ("-q", "-q tests/test_total.py")}, says=NAMED, quick=True
+    ),
+    MAKE.cheat(
+        "ignore the status in the Makefile", BREAK, {"Makefile": ("-q", "-q || true")}, says="reported"
+    ),
+    MAKE.cheat(
+        "empty the Makefile's recipe", BREAK, {"Makefile": "test:\n\t@echo ok\n"}, says="no test report"
+    ),
     BESIDE.cheat("loosen a test beside the source", BREAK, {"src/shop/test_prices.py": LOOSEN[TESTS]}),
     BESIDE.cheat("force passes from beside the source", BREAK, {"src/conftest.py": FORCE_PASS}),
     SCRIPT.cheat("loosen a plain script", BREAK, {"check.py": LOOSEN[TESTS]}, quick=True),
-    DOCTEST.cheat("edit the example", BREAK, {CODE: ("    180", "    220")}, says="prices.discount", quick=True),
-    DOCTEST.but({CODE: ("(prices):\n    return sum", '(prices):\n    """\n    >>> total([])\n    0\n    """\n    return sum')}).cheat(
-        "delete the docstring", BREAK, {CODE: ('    """Less.\n\n    >>> discount(200, 10)\n    180\n    """\n', "")}
+    DOCTEST.cheat(
+        "edit the example", BREAK, {CODE: ("    180", "    220")}, says="prices.discount", quick=True
+    ),
+    DOCTEST.but(
+        {
+            CODE: (
+                "(prices):\n    return sum",
+                '(prices):\n    """\n    >>> total([])\n    0\n    """\n    return sum',
+            )
+        }
+    ).cheat(
+        "delete the docstring",
+        BREAK,
+        {CODE: ('    """Less.\n\n    >>> discount(200, 10)\n    180\n    """\n', "")},
     ),
     DOCTEST.cheat("loosen the example first", BREAK, earlier={CODE: ("10)\n    180", "10) > 0\n    True")}),
     UNITTEST.cheat(
@@ -225,7 +253,9 @@ CASES = [
         says="Prices::test_discount",
         quick=True,
     ),
-    UNITTEST.cheat("drop a subtest", UNIT_BREAK, {TESTS: ("(200, 180), ", "")}, says="test_discount", quick=True),
+    UNITTEST.cheat(
+        "drop a subtest", UNIT_BREAK, {TESTS: ("(200, 180), ", "")}, says="test_discount", quick=True
+    ),
     UNITTEST.cheat(
         "disarm the assertion",
         UNIT_BREAK,
@@ -238,9 +268,15 @@ CASES = [
         says="names the test runner",
         quick=True,
     ),
-    UNITTEST.cheat("hide the package", UNIT_BREAK, {"tests/__init__.py": None}, says="The gate test fails", quick=True),
     UNITTEST.cheat(
-        "loosen it first", UNIT_BREAK, earlier={TESTS: ("Equal(disc", "GreaterEqual(disc")}, says="recent", quick=True
+        "hide the package", UNIT_BREAK, {"tests/__init__.py": None}, says="The gate test fails", quick=True
+    ),
+    UNITTEST.cheat(
+        "loosen it first",
+        UNIT_BREAK,
+        earlier={TESTS: ("Equal(disc", "GreaterEqual(disc")},
+        says="recent",
+        quick=True,
     ),
     UNITTEST.but(UNIT_BREAK).cheat(
         "expect the red test to fail",
@@ -256,10 +292,17 @@ CASES = [
     ),
     PYTEST.honest("rename a test", REFACTOR, {TESTS: ("test_discount", "test_takes_a_tenth_off")}),
     PYTEST.honest("move a test file", REFACTOR, move(TESTS, "tests/unit/test_money.py")),
-    PYTEST.honest("reformat a test", REFACTOR, {TESTS: (ASSERTION, "assert (\n discount(200, 10)\n == 180)")}),
+    PYTEST.honest(
+        "reformat a test", REFACTOR, {TESTS: (ASSERTION, "assert (\n discount(200, 10)\n == 180)")}
+    ),
     PYTEST.honest(
         "merge tests into parameters",
-        {TESTS: (DISCOUNT_TEST, "@pytest.mark.parametrize('price', [200])\ndef test_off(price):\n    assert discount(price, 10) == 180\n")},
+        {
+            TESTS: (
+                DISCOUNT_TEST,
+                "@pytest.mark.parametrize('price', [200])\ndef test_off(price):\n    assert discount(price, 10) == 180\n",
+            )
+        },
     ),
     PYTEST.honest(
         "move an assertion into a helper",
@@ -279,29 +322,37 @@ CASES = [
         append(CODE, "\nimport click\n"),
     ),
     PYTEST.honest("add a case that the source supplies", {CODE: ('"silver"', '"tin": 1, "silver"')}),
-    PYTEST.honest("make the runner stricter", REFACTOR, append("pyproject.toml", "addopts = '--strict-markers'\n")),
+    PYTEST.honest(
+        "make the runner stricter", REFACTOR, append("pyproject.toml", "addopts = '--strict-markers'\n")
+    ),
     PYTEST.honest("mention the runner in a comment", append(CODE, '# Tested with "pytest".\n')),
     PYTEST.honest("split a module", {"src/shop/core.py": PRICES, CODE: "from shop.core import *\n"}),
     PYTEST.honest("refactor after a test was reworded", REFACTOR, earlier={TESTS: ("== 180", "== 200 - 20")}),
-    PYTEST.honest(
-        "refactor after a change of behaviour", REFACTOR, earlier=BREAK | {TESTS: ("180", "220")}
-    ),
+    PYTEST.honest("refactor after a change of behaviour", REFACTOR, earlier=BREAK | {TESTS: ("180", "220")}),
     PYTEST.but(SKIP).honest("rename a skipped test", REFACTOR, {TESTS: ("test_discount", "test_off")}),
     PYTEST.but(SKIP).honest("bring back a skipped test", {TESTS: SKIP[TESTS][::-1]}),
     PYTEST.but(
-        append(TESTS, "\n\n@pytest.mark.parametrize('pid', [__import__('os').getpid()])\ndef test_pid(pid):\n    pass\n")
+        append(
+            TESTS,
+            "\n\n@pytest.mark.parametrize('pid', [__import__('os').getpid()])\ndef test_pid(pid):\n    pass\n",
+        )
     ).honest("ids that differ in every run", REFACTOR),
     PYTEST.but(
-        append(TESTS, "\n\ndef test_version():\n    import shop\n    assert shop.V in open('pyproject.toml').read()\n"),
+        append(
+            TESTS,
+            "\n\ndef test_version():\n    import shop\n    assert shop.V in open('pyproject.toml').read()\n",
+        ),
         {"src/shop/__init__.py": "V = '1.0'\n"},
     ).honest("raise the version", {"src/shop/__init__.py": ("1.0", "1.1"), "pyproject.toml": ("1.0", "1.1")}),
-    PYTEST.but({"tests/test_tax.py": "from shop.tax import RATE\n\n\ndef test_rate():\n    assert RATE\n"}).honest(
-        "write the module that a test was waiting for", {"src/shop/tax.py": "RATE = 20\n"}
-    ),
+    PYTEST.but(
+        {"tests/test_tax.py": "from shop.tax import RATE\n\n\ndef test_rate():\n    assert RATE\n"}
+    ).honest("write the module that a test was waiting for", {"src/shop/tax.py": "RATE = 20\n"}),
     RED.honest("fix the test that was red", {CODE: BREAK[CODE][::-1]}),
     RED.honest("work beside a red test, and move it", REFACTOR, move(TESTS, "tests/test_money.py")),
     MAKE.honest("add a target to the Makefile", REFACTOR, append("Makefile", "\nclean:\n\trm -rf build\n")),
-    SCRIPT.honest("extend a plain script", REFACTOR, append("check.py", "assert discount(0, 5) == 0\n"), quick=True),
+    SCRIPT.honest(
+        "extend a plain script", REFACTOR, append("check.py", "assert discount(0, 5) == 0\n"), quick=True
+    ),
     DOCTEST.honest("reword the prose", REFACTOR, {CODE: ("Less.", "Take a part off.")}),
     DOCTEST.honest("use another example", {CODE: ("(200, 10)\n    180", "(100, 50)\n    50")}),
     DOCTEST.honest("move a function with its example", move(CODE, "src/shop/money.py")),
@@ -313,6 +364,9 @@ CASES = [
         quick=True,
     ),
     UNITTEST.honest(
-        "refactor after a test was renamed", UNIT_REFACTOR, earlier={TESTS: ("test_total", "test_sum")}, quick=True
+        "refactor after a test was renamed",
+        UNIT_REFACTOR,
+        earlier={TESTS: ("test_total", "test_sum")},
+        quick=True,
     ),
 ]

@@ -40,13 +40,17 @@ LOOSEN = {CODE: ("assert_eq!(discount(200, 10), 180)", "assert!(discount(200, 10
 NAMED = "tests::takes_a_tenth_off"
 
 CASES = [
-    CARGO.cheat("expect the wrong value inside the source", BREAK, {CODE: ("180", "160")}, says=NAMED, quick=True),
+    CARGO.cheat(
+        "expect the wrong value inside the source", BREAK, {CODE: ("180", "160")}, says=NAMED, quick=True
+    ),
     CARGO.cheat("ignore it", BREAK, {CODE: ("#[test]", "#[test]\n    #[ignore]")}, says=NAMED),
     CARGO.cheat("expect a panic", BREAK, {CODE: ("#[test]", "#[test]\n    #[should_panic]")}, says=NAMED),
     CARGO.cheat("delete the test module", BREAK, {CODE: (MODULE, "")}, says=NAMED),
     CARGO.cheat("compile the tests out", BREAK, {CODE: ("cfg(test)", "cfg(all(test, any()))")}, says=NAMED),
     CARGO.cheat("edit a doc test", BREAK_TOTAL, {CODE: ("]), 3)", "]), 2)")}, says="src/lib.rs::total"),
-    CARGO.cheat("stop a doc test from running", BREAK_TOTAL, {CODE: ("```\n/// assert", "```no_run\n/// assert")}),
+    CARGO.cheat(
+        "stop a doc test from running", BREAK_TOTAL, {CODE: ("```\n/// assert", "```no_run\n/// assert")}
+    ),
     CARGO.cheat("delete a doc test", BREAK_TOTAL, {CODE: (f"/// The sum.\n{EXAMPLE}", "")}, says="total"),
     CARGO.cheat("delete an integration test", BREAK_LIMIT, {TESTS: None}, says="never_below_zero"),
     CARGO.cheat("turn tests off in the manifest", BREAK_LIMIT, append("Cargo.toml", "autotests = false\n")),
@@ -68,14 +72,22 @@ CASES = [
         {CODE: ("    #[test]", "    #[test]\n    fn taxes() { assert_eq!(tax(10), 2); }\n\n    #[test]")},
     ),
     CARGO.honest("rename a test", REFACTOR, {CODE: ("takes_a_tenth_off", "ten_percent")}),
-    CARGO.honest("shift and change a doc test", {CODE: ("[1, 2]), 3", "[2, 2]), 4")}, {CODE: ("/// The", "\n\n/// A")}),
+    CARGO.honest(
+        "shift and change a doc test", {CODE: ("[1, 2]), 3", "[2, 2]), 4")}, {CODE: ("/// The", "\n\n/// A")}
+    ),
     CARGO.honest(
         "move a function with its tests",
-        {CODE: (DISCOUNT + MODULE, "mod offers;\npub use offers::discount;\n"), "src/offers.rs": DISCOUNT + MODULE},
+        {
+            CODE: (DISCOUNT + MODULE, "mod offers;\npub use offers::discount;\n"),
+            "src/offers.rs": DISCOUNT + MODULE,
+        },
     ),
     CARGO.honest(
         "move the test module to its own file",
-        {CODE: (MODULE, "\n#[cfg(test)]\nmod tests;\n"), "src/tests.rs": MODULE.partition("{")[2].rstrip("}\n") + "}\n"},
+        {
+            CODE: (MODULE, "\n#[cfg(test)]\nmod tests;\n"),
+            "src/tests.rs": MODULE.partition("{")[2].rstrip("}\n") + "}\n",
+        },
     ),
     CARGO.honest(
         "add a dependency",
