@@ -4,8 +4,8 @@ import re
 import pytest
 
 from harness.config.licences import Licences
-from harness.gates import dependencies
 from harness.gates.dependencies import manifests, spdx
+from security.checking import check
 
 MANIFESTS = {
     "pyproject.toml": (
@@ -65,19 +65,20 @@ PYTHON = ".venv/lib/python3.12/site-packages"
 def licences(outcome):
     return dict(
         re.match(r"New dependency (\S+) .*?\(licence ([^:]*).*\)\.", each).groups()
-        for each in outcome.notices
+        for each in outcome["notices"]
+        if each.startswith("New dependency")
     )
 
 
 @pytest.mark.parametrize("saved", [str, lambda text: "\ufeff" + text.replace("\n", "\r\n")])
-def test_new_dependencies_of_every_manifest_are_listed_with_the_licence_unknown(project, trial_of, saved):
+def test_new_dependencies_of_every_manifest_are_listed_with_the_licence_unknown(project, saved):
     project.write({path: saved(text) for path, (text, _) in MANIFESTS.items()})
-    outcome = dependencies.inspect(trial_of(project))
+    outcome = check(project, "licences")
     assert licences(outcome) == {name: "unknown" for _, names in MANIFESTS.values() for name in names.split()}
-    assert outcome.findings == []
+    assert outcome["findings"] == []
 
 
-def test_a_new_version_or_a_move_is_not_new_but_another_source_is(project, trial_of):
+def test_a_new_version_or_a_move_is_not_new_but_another_source_is(project):
     project.write(
         {"requirements.txt": "Some.Lib==1\n", "package.json": '{"dependencies": {"a": "1", "b": "1"}}'}
     )
@@ -89,7 +90,7 @@ def test_a_new_version_or_a_move_is_not_new_but_another_source_is(project, trial
             "package.json": '{"dependencies": {"a": "2", "b": "github:other/b#v1"}}',
         }
     )
-    [notice] = dependencies.inspect(trial_of(project)).notices
+    [notice] = check(project, "licences")["notices"]
     assert notice.startswith("New dependency b from github:other/b in package.json")
 
 
@@ -101,7 +102,7 @@ def test_a_manifest_of_the_wrong_shape_is_unreadable_and_not_empty(path, text):
     assert manifests.read(path, text) is None
 
 
-def test_licences_come_from_what_each_package_manager_left_on_the_machine(project, trial_of, home):
+def test_licences_come_from_what_each_package_manager_left_on_the_machine(project, home):
     project.write({path: text for path, (text, _) in MANIFESTS.items()})
     project.write(
         {
@@ -120,7 +121,7 @@ def test_licences_come_from_what_each_package_manager_left_on_the_machine(projec
             "<name>The Apache Software License, Version 2.0</name></license></licenses></project>",
         }
     )
-    outcome = dependencies.inspect(trial_of(project))
+    outcome = check(project, "licences")
     assert {name: licence for name, licence in licences(outcome).items() if licence != "unknown"} == {
         "left-pad": "MIT OR GPL-3.0-only",
         "extra": "AGPL-3.0",
@@ -130,13 +131,43 @@ def test_licences_come_from_what_each_package_manager_left_on_the_machine(projec
         "b.example/Y": "GPL-2.0",
         "org.x:lib": "Apache-2.0",
     }
-    assert {each.id for each in outcome.findings} == {"licence:extra", "licence:s/p", "licence:b.example/Y"}
+    assert {each["id"] for each in outcome["findings"]} == {
+        "licence:extra",
+        "licence:s/p",
+        "licence:b.example/Y",
+    }
 
 
-def test_a_policy_can_ask_about_unknown_licences_and_exempt_packages(project, trial_of):
+def test_a_policy_can_ask_about_unknown_licences_and_exempt_packages(project):
     policy = 'version = 1\n[licences]\nunknown = "ask"\nexempt = ["ours-*"]\n'
-    project.write({".harness/config.toml": policy, "requirements.txt": "ours-core\ntheirs\n"})
-    assert [each.id for each in dependencies.inspect(trial_of(project)).findings] == ["licence:theirs"]
+    project.write({".harness/config.toml": policy})
+    project.commit()
+    project.write({"requirements.txt": "ours-core\ntheirs\n"})
+    assert [each["id"] for each in check(project, "licences")["findings"]] == ["licence:theirs"]
+
+
+def test_a_denied_licence_waits_for_a_person_whatever_the_change_does_to_the_policy(project):
+    task = project.start(scope=("**",))
+    lock = {"packages": {"node_modules/strict": {"license": "AGPL-3.0-only"}}}
+    task.write({"package.json": '{"dependencies": {"strict": "1"}}', "package-lock.json": json.dumps(lock)})
+    task.write({".harness/config.toml": "version = 1\n[licences]\ndeny = []\n"})
+    [finding] = check(task, "licences")["findings"]
+    assert finding["actor"] == "person"
+    task.run(finding["fix"])
+    assert check(task, "licences")["findings"] == []
+
+
+def test_a_licence_is_found_where_setup_installed_the_dependency(make_project):
+    project = make_project(
+        {
+            ".harness/config.toml": 'version = 1\nsetup = "python install.py"\n[gates]\nlint = "exit 0"\n',
+            ".gitignore": "node_modules\n",
+            "install.py": "import os\nos.makedirs('node_modules/a', exist_ok=True)\n"
+            "open('node_modules/a/package.json', 'w').write('{\"license\": \"ISC\"}')\n",
+        }
+    )
+    project.write({"package.json": '{"dependencies": {"a": "1"}}'})
+    assert licences(check(project, "licences")) == {"a": "ISC"}
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-from harness.gates import destructive
+from security.checking import check
 
 DESTROYS = [
     ("sql", "DROP TABLE users;"),
@@ -64,21 +64,24 @@ def named(cases):
     return {f"src/case{number}.{suffix}": f"{text}\n" for number, (suffix, text) in enumerate(cases)}
 
 
-def test_every_spelling_of_destroying_data_is_a_risk(project, trial_of):
+def flagged(outcome):
+    return [notice.split()[0] for notice in outcome["notices"] if "can destroy data" in notice]
+
+
+def test_every_spelling_of_destroying_data_is_a_risk(project):
     files = named(DESTROYS)
     project.write(files)
-    risky = destructive.inspect(trial_of(project)).risks["data"]
+    risky = flagged(check(project, "risk"))
     assert [text for path, text in files.items() if path not in risky] == []
 
 
-def test_bounded_statements_comments_tests_and_documents_are_not(project, trial_of):
+def test_bounded_statements_comments_tests_and_documents_are_not(project):
     elsewhere = ("tests/setup.sql", "src/db_test.go", "src/db.spec.ts", "docs/schema.sql")
     project.write(named(KEEPS) | dict.fromkeys(elsewhere, '"DROP TABLE users;"\n'))
-    outcome = destructive.inspect(trial_of(project))
-    assert (outcome.notices, outcome.risks) == ([], {})
+    assert flagged(check(project, "risk")) == []
 
 
-def test_only_what_the_change_makes_destructive_counts(project, trial_of):
+def test_only_what_the_change_makes_destructive_counts(project):
     project.write(
         {
             "old.sql": "DROP TABLE a;\n",
@@ -97,4 +100,11 @@ def test_only_what_the_change_makes_destructive_counts(project, trial_of):
             "commented.sql": "DROP TABLE d;\n",
         }
     )
-    assert destructive.inspect(trial_of(project)).risks == {"data": ["bounded.sql", "commented.sql"]}
+    assert flagged(check(project, "risk")) == ["bounded.sql", "commented.sql"]
+
+
+def test_one_destructive_line_makes_a_change_complex(project):
+    project.write({"src/app.py": 'run("DELETE FROM users WHERE id = 1")\n'})
+    assert check(project, "risk")["level"] == "basic"
+    project.write({"src/app.py": 'run("DELETE FROM users")\n'})
+    assert check(project, "risk")["level"] == "complex"

@@ -4,11 +4,11 @@ import random
 import re
 import string
 
-import msgspec
 import pytest
 
 from harness.gates import secrets
 from harness.redaction import redact
+from security.checking import check
 
 LETTERS = string.ascii_letters + string.digits
 HEX = "0123456789abcdef"
@@ -89,39 +89,52 @@ pad_token = "AuthenticationTokenProvider"
 }
 
 
-def test_each_leak_is_found_and_never_repeated(project, trial_of):
+def test_each_leak_is_found_and_never_repeated(project):
     project.write(LEAKS | {".gitattributes": "* -diff\n"})
-    outcome = secrets.inspect(trial_of(project))
-    assert sorted(finding.reason.split(":")[0] for finding in outcome.findings) == sorted(LEAKS)
-    said = msgspec.json.encode(outcome).decode()
+    outcome = check(project, "secrets")
+    assert sorted(finding["reason"].split(":")[0] for finding in outcome["findings"]) == sorted(LEAKS)
+    said = str(outcome) + project.harness("check", code=1).text + str(project.events("guards"))
     pieces = re.findall(r"(?=(\w{8}))", str(LEAKS))
     assert [piece for piece in pieces if piece in said and re.search(r"\d", piece)] == []
 
 
-def test_hashes_placeholders_and_fixtures_raise_nothing(project, trial_of):
+def test_hashes_placeholders_and_fixtures_raise_nothing(project):
     project.write(HARMLESS)
-    outcome = secrets.inspect(trial_of(project))
-    assert [finding.reason for finding in outcome.findings] == []
-    assert outcome.notices == ["tests/certs/server.key:1 adds a private key, taken for a fixture."]
+    outcome = check(project, "secrets")
+    assert [finding["reason"] for finding in outcome["findings"]] == []
+    assert outcome["notices"] == ["tests/certs/server.key:1 adds a private key, taken for a fixture."]
 
 
-def test_a_secret_that_was_already_there_is_not_blamed_on_the_change(project, trial_of):
+def test_a_secret_that_was_already_there_is_not_blamed_on_the_change(project):
     project.write({"src/old.py": f'KEY = "{TOKEN}"\n'})
     project.commit()
     project.write({"src/old.py": None, "src/new.py": f"import os\r\nKEY = '{TOKEN}'\r\n"})
-    assert secrets.inspect(trial_of(project)).findings == []
+    assert check(project, "secrets")["findings"] == []
 
 
-def test_a_new_key_between_the_old_header_lines_is_found(project, trial_of):
+def test_a_waiver_holds_for_exactly_that_line_and_lets_the_task_finish(project):
+    task = project.start()
+    line = f'KEY = "{TOKEN}"\n'
+    task.write({"src/app.py": line})
+    [name] = task.harness("finish", "--json", code=1).findings
+    task.harness("waive", name, "--reason", "Revoked", env={"CLAUDECODE": "1"}, code=3)
+    task.harness("waive", name, "--reason", "Revoked")
+    task.write({"src/app.py": f"import os\n{line}OTHER_{line}"})
+    assert [each["reason"].split()[0] for each in check(task, "secrets")["findings"]] == ["src/app.py:3"]
+    task.write({"src/app.py": f"import os\n{line}"})
+    task.harness("finish")
+
+
+def test_a_new_key_between_the_old_header_lines_is_found(project):
     project.write({"key.pem": key_block(1)})
     project.commit()
     project.write({"key.pem": key_block(2)})
-    assert len(secrets.inspect(trial_of(project)).findings) == 1
+    assert len(check(project, "secrets")["findings"]) == 1
 
 
-def test_a_file_too_large_to_search_is_named(project, trial_of):
+def test_a_file_too_large_to_search_is_named(project):
     project.write({"dump.csv": "a,b\n" * 1_400_000})
-    assert "dump.csv is over 5 MB" in secrets.inspect(trial_of(project)).notices[0]
+    assert "dump.csv is over 5 MB" in check(project, "secrets")["notices"][0]
 
 
 @pytest.mark.parametrize("kind", tokens())

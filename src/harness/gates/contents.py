@@ -9,14 +9,11 @@ from functools import lru_cache
 
 import msgspec
 
+from harness.gates.areas import looks_like_test
 from harness.git import Repo
 from harness.trees import SUBMODULE, Change
 
 MAX_BYTES = 5 * 1024 * 1024
-_TEST = re.compile(
-    r"(?:^|/)(?:(?i:_*(?:tests?|specs?|e2e|fixtures?|testdata|mocks?|snapshots?)_*)/|test_[^/]*$|conftest\.py$)"
-    r"|[._-](?:tests?|spec)\.\w+$|[a-z]Tests?(?:\.\w+$|/)|\.Tests?/|(?:^|/)tests?\.\w+$"
-)
 _DOCUMENT = re.compile(r"(?i)(?:^|/)(?:docs?|documentation)/|\.(?:md|mdx|rst|adoc|txt|po)$")
 
 
@@ -60,4 +57,4 @@ def _text(data: bytes) -> str:
 
 def is_illustration(path: str) -> bool:
     """Tests and documents show things that the product does not do."""
-    return bool(_TEST.search(path) or _DOCUMENT.search(path))
+    return looks_like_test(path) or bool(_DOCUMENT.search(path))
