@@ -1,0 +1,75 @@
+"""Skills and role agents: written once under `assets/`, and put into the form that each host reads."""
+
+import json
+import re
+
+from harness import assets, hosts
+
+ROLES = {
+    "interviewer": "Finds the next question for a vague idea.",
+    "implementer": "Builds one story of an approved task.",
+    "qa": "Inspects finished work against its criteria.",
+    "critic": "Says why work keeps failing.",
+    "reviewer": "Gives the independent verdict on a task's diff.",
+}
+_CLAUDE_ONLY = re.compile(r"(?m)^(?:argument-hint|allowed-tools): .*\n")
+_READ_ONLY_FIELDS = {
+    "claude": {"tools": "Read, Grep, Glob, Bash"},
+    "opencode": {"permission": {"edit": "deny"}},
+    "cursor": {"readonly": True},
+}
+
+
+def names() -> list[str]:
+    return sorted(path.stem for path in (assets.FOLDER / "skills").glob("*.md"))
+
+
+def render(host: str, *, user: bool = False) -> dict[str, str]:
+    """Text by path from a repository's root. The role agents stay out of a repository, to keep it light."""
+    folder = hosts.load(host).WIRING.skills
+    found = {f"{folder}/{name}/SKILL.md": _skill(name, host) for name in names()}
+    for role in ROLES if user else ():
+        found |= role_agent(host, role)
+    return found
+
+
+def role_text(role: str) -> str:
+    return assets.text(f"roles/{role}.md")
+
+
+def role_agent(host: str, role: str) -> dict[str, str]:
+    return agent(host, f"harness-{role}", ROLES[role], role_text(role), edits=role == "implementer")
+
+
+def agent(host: str, name: str, description: str, body: str, *, edits: bool) -> dict[str, str]:
+    """One subagent's file by its path; nothing for a host that has no subagents."""
+    folder = hosts.load(host).WIRING.agents
+    fields: dict[str, object] = {"name": name, "description": description}
+    if not folder:
+        return {}
+    if host == "codex":
+        import tomlkit
+
+        instructions = tomlkit.string(body, multiline=True)
+        return {f"{folder}/{name}.toml": tomlkit.dumps(fields | {"developer_instructions": instructions})}
+    if host == "opencode":
+        fields["mode"] = "subagent"
+    return {
+        f"{folder}/{name}.md": page({**fields, **({} if edits else _READ_ONLY_FIELDS.get(host, {}))}, body)
+    }
+
+
+def page(fields: dict[str, object], body: str) -> str:
+    """Markdown under YAML front matter. JSON is YAML, and keeps any text a plain value."""
+    head = "".join(f"{key}: {json.dumps(value, ensure_ascii=False)}\n" for key, value in fields.items())
+    return f"---\n{head}---\n\n{body.strip()}\n"
+
+
+def _skill(name: str, host: str) -> str:
+    text = assets.text(f"skills/{name}.md")
+    text = text.replace("{{rounds}}\n", assets.text("interview/rounds.md"))
+    text = text.replace("{{interviewer}}\n", role_text("interviewer"))
+    if host == "claude":
+        return text
+    # The other hosts share one folder, and each has its own way to call a skill.
+    return re.sub(r"(?<=\s)/(harness-\w+)", r"the \1 skill", _CLAUDE_ONLY.sub("", text))
