@@ -25,7 +25,8 @@ CASES = {
         TESTED
         | {
             "uv.lock": "",
-            "pyproject.toml": f'{PROJECT}[project.optional-dependencies]\ntest = ["pytest-cov"]\ngpu = ["x"]\n'
+            "pyproject.toml": f'{PROJECT}[project.optional-dependencies]\ntest = ["pytest-cov"]\n'
+            'gpu = ["x"]\n'
             '[dependency-groups]\ndev = ["ruff"]\ntyping = ["mypy>=1"]\ndocs = ["sphinx"]\n'
             '[tool.ruff]\nfix = true\n[tool.ruff.format]\n[tool.mypy]\nfiles = ["src"]\n',
         },
@@ -91,7 +92,12 @@ CASES = {
         {
             "package-lock.json": "",
             "package.json": package(
-                {"test": "vitest", "lint": "eslint src --fix", "format": "prettier --write .", "build": "tsc -w"}
+                {
+                    "test": "vitest",
+                    "lint": "eslint src --fix",
+                    "format": "prettier --write .",
+                    "build": "tsc -w",
+                }
             ),
         },
         "npm ci",
@@ -102,9 +108,27 @@ CASES = {
         },
     ),
     "npm, with a rewrite hidden in another script": (
-        {"package.json": package({"lint": "run-s lint:*", "lint:a": "eslint --fix", "prebuild": "biome check --write", "build": "tsc"}), "a.js": ""},
-        "npm install --no-package-lock",
+        {
+            "package.json": package(
+                {
+                    "lint": "run-s lint:*",
+                    "lint:a": "eslint --fix",
+                    "prebuild": "biome check --write",
+                    "build": "tsc",
+                }
+            ),
+            "a.js": "",
+        },
+        "",
         {},
+    ),
+    "yarn, with an alias of a watcher and a formatter that only prints": (
+        {
+            "yarn.lock": "",
+            "package.json": package({"test": "yarn app", "app": "vitest", "prettier": "prettier ."}),
+        },
+        "yarn install --frozen-lockfile",
+        {"test": "yarn run test --run"},
     ),
     "npm's placeholder": (
         {"package.json": package({"test": 'echo "Error: no test specified" && exit 1'}, []), "a.js": ""},
@@ -112,7 +136,10 @@ CASES = {
         {},
     ),
     "npm, with tests that import the build": (
-        {"package.json": package({"test": "node --test", "build": "tsc"}, []), "test/a.js": "require('../dist')"},
+        {
+            "package.json": package({"test": "node --test", "build": "tsc"}, []),
+            "test/a.js": "require('../dist')",
+        },
         "",
         {"test": "npm run build && npm test"},
     ),
@@ -125,7 +152,9 @@ CASES = {
         {
             "yarn.lock": "",
             "tsconfig.json": "{}",
-            "package.json": package({"test:integration": "jest i"}, ["typescript"], packageManager="yarn@4.1.0"),
+            "package.json": package(
+                {"test:integration": "jest i"}, ["typescript"], packageManager="yarn@4.1.0"
+            ),
         },
         "yarn install --immutable",
         {"typecheck": "yarn run tsc --noEmit", "integration": "yarn run test:integration"},
@@ -172,7 +201,11 @@ CASES = {
             "src/test/java/ATest.java": "",
         },
         "",
-        {"test": "sh mvnw -B test", "build": "sh mvnw -B package -DskipTests", "integration": "sh mvnw -B verify"},
+        {
+            "test": "sh mvnw -B test",
+            "build": "sh mvnw -B package -DskipTests",
+            "integration": "sh mvnw -B verify",
+        },
     ),
     "gradle": (
         {"settings.gradle.kts": "", "app/build.gradle.kts": "spotless {}", "app/src/test/A.kt": ""},
@@ -184,7 +217,10 @@ CASES = {
         },
     ),
     "make, with a lint target that rewrites": (
-        {"Makefile": "test := 1\nall check: a\n\tcc a.c\nlint: tidy\ntidy:\n\tclang-format -i a.c\n", "a.c": ""},
+        {
+            "Makefile": "test := 1\nall check: a\n\tcc a.c\nlint: tidy\ntidy:\n\tclang-format -i a.c\n",
+            "a.c": "",
+        },
         "",
         {"test": "make check", "build": "make all"},
     ),
@@ -212,8 +248,12 @@ def test_the_gates_fit_the_project(detected, files, setup, gates):
         ("pyproject.toml setup.py shop/a.py tests/b.py docs/conf.py scripts/c.py", ["shop/**"]),
         ("pyproject.toml calc.py test_calc.py", ["*.py"]),
         ("package.json index.js lib/a.js vite.config.ts test/a.js", ["index.js", "lib/**"]),
-        (" ".join(f"p/{n}/package.json p/{n}/src/a.ts" for n in ("a", "b", "c", "docs")) + " package.json", ["p/*/src/**"]),
+        (
+            " ".join(f"p/{n}/package.json p/{n}/src/a.ts" for n in ("a", "b", "c", "docs")) + " package.json",
+            ["p/*/src/**"],
+        ),
         ("pom.xml core/src/main/A.java core/src/test/ATest.java", ["**/src/main/**"]),
+        ("web/package.json web/a/x.js web/b/x.js web/c/x.js web/d.js web/e.js", ["web/**"]),
         ("lib/a.rb spec/a_spec.rb", ["lib/**"]),
     ],
 )
@@ -221,7 +261,9 @@ def test_source_is_the_products_code(detected, names, source):
     assert detected(dict.fromkeys(names.split(), "")).source == source
 
 
-@pytest.mark.parametrize("content", ["", "[", "[]", b"\xff\xfe", '{"scripts": [1], "devDependencies": 1}', "tool = 1\nproject = 2"])
+@pytest.mark.parametrize(
+    "content", ["", "[", "[]", b"\xff\xfe", '{"scripts": [1], "devDependencies": 1}', "tool = 1\nproject = 2"]
+)
 def test_a_broken_manifest_says_nothing(detected, content):
     files = dict.fromkeys(("package.json", "pyproject.toml", "Makefile"), content) | {"src/a.py": ""}
     assert detected(files).gates == {}
@@ -238,4 +280,7 @@ def test_odd_folder_names_stay_text_in_the_config_and_the_commands(make_project)
     project = make_project({f"{folder}/Cargo.toml": "", f"{folder}/src/a.rs": ""})
     report = project.harness("init", "--json").json
     assert report["source"] == [f"{folder}/src/**"]
-    assert project.run(report["gates"]["test"].replace("cargo test --no-fail-fast", "ls")).out.split() == ["Cargo.toml", "src"]
+    assert project.run(report["gates"]["test"].replace("cargo test --no-fail-fast", "ls")).out.split() == [
+        "Cargo.toml",
+        "src",
+    ]

@@ -1,3 +1,4 @@
+import json
 import os
 import shutil
 
@@ -34,8 +35,15 @@ def adopted(make_project):
     return project
 
 
+def session_start(project):
+    return json.dumps({"hook_event_name": "SessionStart", "session_id": "s", "cwd": str(project.path)})
+
+
 def examined(project, *flags, code=0):
-    return {check["name"]: check for check in project.harness("doctor", "--json", *flags, code=code).json["checks"]}
+    return {
+        check["name"]: check
+        for check in project.harness("doctor", "--json", *flags, code=code).json["checks"]
+    }
 
 
 def test_a_fresh_clone_is_healthy_even_strictly(adopted, tmp_path):
@@ -70,7 +78,9 @@ def test_a_missing_or_crashing_hook_program_is_named(adopted, programs, script, 
 
 def test_gates_are_run_on_a_clean_export(adopted):
     gates = '[gates]\ntest = "test -f built"\nlint = "no-such-linter"\nbuild = "exit 0"\n'
-    adopted.write({CONFIG: f'version = 1\nsource = ["gone/**"]\n{gates}', ".gitignore": "built\n", "built": ""})
+    adopted.write(
+        {CONFIG: f'version = 1\nsource = ["gone/**"]\n{gates}', ".gitignore": "built\n", "built": ""}
+    )
     checks = examined(adopted, code=1)
     statuses = [checks[name]["status"] for name in ("gate test", "gate lint", "gate build", "source")]
     assert statuses == ["warn", "fail", "ok", "warn"]
@@ -119,8 +129,7 @@ def test_hooks_that_a_host_would_skip_are_warned_of(adopted, programs, home):
 
 def test_a_hook_that_fired_is_shown_as_seen(adopted, programs):
     programs("claude")
-    payload = f'{{"hook_event_name": "SessionStart", "session_id": "s", "cwd": "{adopted.path}"}}'
-    adopted.run("harness-hook", "claude", stdin=payload)
+    adopted.run("harness-hook", "claude", stdin=session_start(adopted))
     assert examined(adopted, "--no-gates")["claude"]["status"] == "ok"
 
 
@@ -133,3 +142,40 @@ def test_companions_are_only_advice(adopted, programs, home):
     programs("engram")
     os.makedirs(home / ".claude/skills/gstack")
     assert "Engram, gstack" in examined(adopted, "--no-gates", "--strict")["companions"]["detail"]
+
+
+def test_a_hooks_fault_is_shown_until_a_session_starts(adopted):
+    adopted.run("harness-hook", "claude", stdin="not an event")
+    assert "not JSON" in examined(adopted, "--no-gates", "--strict", code=1)["hooks"]["detail"]
+    adopted.run("harness-hook", "claude", stdin=session_start(adopted))
+    examined(adopted, "--no-gates", "--strict")
+
+
+def test_fix_completes_a_finish_that_was_killed(project):
+    project.harness("init", "--commit")
+    work = project.start(worktree=True)
+    work.write({"src/app.py": "VALUE = 2\n"})
+    # Git runs this hook just after it has moved the target.
+    killer = (
+        'while read -r _ _ ref; do [ "$1 $ref" = "committed refs/heads/main" ] && kill -9 "$FINISH"; done'
+    )
+    project.write({".git/hooks/reference-transaction": f"#!/bin/sh\n{killer}\nexit 0\n"})
+    (project.path / ".git/hooks/reference-transaction").chmod(0o755)
+    work.run("FINISH=$$ exec harness finish", code=-9)
+    project.write({".git/hooks/reference-transaction": None})
+    assert examined(project, code=1)["finish"]["fix"] == "harness doctor --fix"
+    assert "finish" not in examined(work, "--fix")
+    assert project.read("src/app.py") == "VALUE = 2\n"
+    assert not work.path.exists()
+
+
+def test_a_worktree_whose_task_was_merged_elsewhere_has_a_remedy_that_works(project):
+    project.write({CONFIG: 'version = 1\nland = "pr"\n'})
+    project.harness("init", "--commit")
+    work = project.start(worktree=True)
+    work.write({"src/app.py": "VALUE = 2\n"})
+    work.harness("finish")
+    project.git("merge", "--squash", f"harness/{work.task}")
+    project.commit()
+    project.run(examined(project)["worktrees"]["fix"])
+    assert "worktrees" not in examined(project)

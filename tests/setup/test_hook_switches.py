@@ -17,7 +17,10 @@ def test_of_copies_that_run_together_exactly_one_answers(tmp_path):
     with ThreadPoolExecutor(3) as pool:
         for number in range(100):
             payload = b'{"n": %d}' % number
-            copies = [pool.submit(once.is_first, str(tmp_path), level, payload) for level in ("project", "user", "plugin")]
+            copies = [
+                pool.submit(once.is_first, str(tmp_path), level, payload)
+                for level in ("project", "user", "plugin")
+            ]
             assert sum(copy.result() for copy in copies) == 1
 
 
@@ -27,7 +30,8 @@ def test_a_copy_alone_answers_every_event_and_the_list_stays_small(tmp_path):
 
 
 def test_both_switches_load_nothing_heavy():
-    code = "import os, sys; a = {*sys.modules}; import harness.setup.once, harness.setup.formatting; print(*{*sys.modules} - a)"
+    imports = "import harness.setup.once, harness.setup.formatting"
+    code = f"import os, sys; before = set(sys.modules); {imports}; print(*set(sys.modules) - before)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     assert all(name.startswith("harness") for name in loaded.split())
 
@@ -54,7 +58,11 @@ def test_strict_formatting_rewrites_but_spares_excluded_and_broken_files(tidy):
     assert "reformatted a.py" in tidy.edited("a.py")
     assert tidy.edited("a.py") == tidy.edited("made.py") == tidy.edited("gone.py") == ""
     assert "could not format broken.py" in tidy.edited("broken.py")
-    assert [tidy.read(name) for name in ("a.py", "made.py", "broken.py")] == ["x = [1, 2]\n", UNTIDY, "def (\n"]
+    assert [tidy.read(name) for name in ("a.py", "made.py", "broken.py")] == [
+        "x = [1, 2]\n",
+        UNTIDY,
+        "def (\n",
+    ]
 
 
 def test_the_users_own_switch_runs_no_program_of_a_repositorys_and_can_be_overruled(tidy):

@@ -16,21 +16,29 @@ def test_doctor_follows_codexs_two_trust_steps(project, make_rig):
     assert "does not trust this folder" in detail()
     rig.trust(project)
     assert "; trusted;" in detail()
-    project.write({".codex/hooks.json": project.read(".codex/hooks.json").replace('"type"', '"timeout": 9, "type"', 1)})
+    project.write(
+        {".codex/hooks.json": project.read(".codex/hooks.json").replace('"type"', '"timeout": 9, "type"', 1)}
+    )
     assert "1 of the hooks" in detail()
 
 
 @pytest.mark.parametrize(
-    "host", ["claude", "codex", *(pytest.param(name, marks=pytest.mark.slow) for name in ("gemini", "opencode", "pi"))]
+    "host",
+    [
+        "claude",
+        "codex",
+        *(pytest.param(name, marks=pytest.mark.slow) for name in ("gemini", "opencode", "pi")),
+    ],
 )
 def test_user_and_project_hooks_together_brief_once(project, make_rig, host):
     rig = make_rig(host)
     project.harness("init", "--host", host, "--commit")
     rig.harness(project, "init", "--global", "--host", host)
-    project.start("A title to count")
+    project.start()
+    project.harness("note", "A note to count")
     rig.trust(project)
     rig.chat(project, host, "Hello", say("Hello"))
-    assert max(call.text.count("A title to count") for call in rig.model.calls) == 1
+    assert max(call.text.count("A note to count") for call in rig.model.calls) == 1
     signed = project.read(".git/harness/events-answered")
     assert "user;" in signed and "project;" in signed
 

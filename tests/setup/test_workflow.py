@@ -24,7 +24,9 @@ def test_the_workflow_keeps_its_source_and_follows_the_gates(project):
     assert verify["run"] == 'harness verify --base "origin/$BASE"'
 
 
-@pytest.mark.parametrize(("variable", "code"), [("", 1), ("dev-harness", 1), ("git+https://example.com/h", 0)])
+@pytest.mark.parametrize(
+    ("variable", "code"), [("", 1), ("dev-harness", 1), ("git+https://example.com/h", 0)]
+)
 def test_the_workflow_never_installs_by_bare_name(project, variable, code):
     assert "Set the repository variable HARNESS_SOURCE" in project.harness("init", "--ci").out
     script = 'uv() { echo "installing $4"; }\n' + steps(project)[-2]["run"]
@@ -32,7 +34,9 @@ def test_the_workflow_never_installs_by_bare_name(project, variable, code):
     assert (f"installing {variable}" in ran.out) == (code == 0)
 
 
-@pytest.mark.parametrize("source", ["dev-harness", "./a ${{ secrets.X }}", "https://me:token@example.com/h.git"])
+@pytest.mark.parametrize(
+    "source", ["dev-harness", "./a ${{ secrets.X }}", "https://me:token@example.com/h.git"]
+)
 def test_a_source_that_is_unsafe_is_refused(project, source):
     project.harness("init", "--ci-source", source, code=2)
     assert project.git("status", "--porcelain") == ""
@@ -42,7 +46,16 @@ def test_a_source_that_is_unsafe_is_refused(project, source):
 def test_actionlint_accepts_the_workflow(tmp_path, machine_environment):
     if not shutil.which("micromamba"):
         pytest.skip("actionlint is installed from conda-forge, with micromamba")
-    install = ["micromamba", "create", "-yqp", tmp_path / "env", "-c", "conda-forge", "actionlint", "shellcheck"]
+    install = [
+        "micromamba",
+        "create",
+        "-yqp",
+        tmp_path / "env",
+        "-c",
+        "conda-forge",
+        "actionlint",
+        "shellcheck",
+    ]
     subprocess.run(install, env=machine_environment, check=True)
     (tmp_path / "plain.yml").write_text(workflow.render([]))
     (tmp_path / "full.yml").write_text(workflow.render(["pnpm bun poetry go golangci-lint mvn"], "./tools/h"))

@@ -5,6 +5,8 @@ import shutil
 import tempfile
 import time
 from collections.abc import Iterator
+from contextlib import suppress
+from datetime import datetime
 from pathlib import Path
 from typing import Literal
 
@@ -20,6 +22,7 @@ from harness.git import Repo
 from harness.locate import BRANCH_PREFIX, CONFIG
 from harness.setup import adopt, advice, changes, layout, trust
 from harness.setup.adopt import Adoption
+from harness.tasks import landing, lookup
 
 FIX = "harness doctor --fix"
 _EDIT = f"Edit {CONFIG}."
@@ -39,6 +42,11 @@ class Check(msgspec.Struct, frozen=True):
     fix: str = ""
 
 
+class _Fault(msgspec.Struct):
+    timestamp: datetime
+    reason: str
+
+
 def checks(repo: Repo, *, run_gates: bool) -> Iterator[Check]:
     try:
         config.in_work_tree(repo)
@@ -51,6 +59,7 @@ def checks(repo: Repo, *, run_gates: bool) -> Iterator[Check]:
     yield from _files(repo, adoption)
     for host in hosts.NAMES:
         yield from _host(repo, host, adoption)
+    yield from _faults(repo)
     yield from _leftovers(repo)
     yield _context(repo, adoption)
     yield from _gates(repo, adoption.config, run_gates)
@@ -67,6 +76,11 @@ def repair(repo: Repo) -> list[str]:
     done = [
         f"{change.action} {site.name(change.path)}" for change in planned if change.before != change.after
     ]
+    if landing.journal(repo).exists():
+        with landing.turn(repo, lambda _: None):
+            recovered = landing.recover(repo)
+        done += recovered[1] if recovered else ["Undid an interrupted finish."]
+        repo = repo if repo.path.exists() else Repo.at(repo.main_root)
     for folder in _vanished_worktrees(repo):
         repo.git("worktree", "remove", "--force", folder)
         done.append(f"forgot the missing worktree {folder}")
@@ -132,7 +146,7 @@ def _host(repo: Repo, name: str, adoption: Adoption) -> Iterator[Check]:
     host, site = hosts.load(name), layout.project_site(repo)
     present = bool(shutil.which(host.PROGRAM))
     sites = {"here": site, "for your user": layout.user_site()}
-    where = [label for label, each in sites.items() if name in layout.installed_hosts(each)]
+    where = [label for label, each in sites.items() if layout.has_hook(each, name)]
     if not where:
         if name not in adoption.hosts and (present or (repo.path / host.WIRING.project_file).exists()):
             yield Check(
@@ -154,7 +168,29 @@ def _host(repo: Repo, name: str, adoption: Adoption) -> Iterator[Check]:
         yield Check(name, "ok" if fired and blocked == "" else "note", f"{configured}; {state}; {firing}.")
 
 
+def _faults(repo: Repo) -> Iterator[Check]:
+    """The last fault of a hook, unless a session has started since."""
+    log = Path(repo.main_root, ".harness/logs/guards.jsonl")
+    started = max((path.stat().st_mtime for path in repo.local_state.glob("seen/*")), default=0)
+    lines = log.read_bytes().splitlines() if log.exists() else []
+    for line in [line for line in lines if b'"event":"hook_fault"' in line][-1:]:
+        with suppress(msgspec.DecodeError):
+            fault = msgspec.json.decode(line, type=_Fault)
+            if fault.timestamp.timestamp() >= started:
+                yield Check(
+                    "hooks", "warn", f"A hook failed: {fault.reason}", "Put that right, then start a session."
+                )
+
+
 def _leftovers(repo: Repo) -> Iterator[Check]:
+    if landing.journal(repo).exists():
+        yield Check("finish", "fail", "A finish was interrupted, or is running now.", FIX)
+        return
+    folders = repo.worktrees()
+    for task in lookup.ended_tasks(repo) if any(name.startswith(BRANCH_PREFIX) for name in folders) else ():
+        if task.branch in folders and task.state == "completed":
+            detail = f"Task {task.id} has landed, but is still checked out in {folders[task.branch]}."
+            yield Check("worktrees", "warn", detail, f"harness finish {task.id}")
     for folder in _vanished_worktrees(repo):
         yield Check("worktrees", "warn", f"{folder} is gone, but git still holds its branch.", FIX)
 

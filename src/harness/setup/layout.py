@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -36,8 +37,24 @@ def hook_file(site: Site, host: str) -> Path:
     return user_folder(wiring) / wiring.user_file if site.user else site.root / wiring.project_file
 
 
+def has_hook(site: Site, host: str) -> bool:
+    text = peek(hook_file(site, host))
+    return has_entries(text) or is_stamped(text)
+
+
 def installed_hosts(site: Site) -> list[str]:
-    return [host for host in hosts.NAMES if _holds_hook(peek(hook_file(site, host)))]
+    """Also those whose hooks another tool has wiped, which their other files still show."""
+
+    def has_remains(host: str) -> bool:
+        wiring = hosts.load(host).WIRING
+        if wiring.instructions and not site.user:
+            name, line = wiring.instructions
+            if f"-->{line}<!-- harness:end" in re.sub(r"[\r\n]", "", peek(site.root / name)):
+                return True
+        roles = _placed(site, host, wiring.agents).glob("*.*") if wiring.agents else ()
+        return any(is_stamped(peek(path)) for path in roles)
+
+    return [host for host in hosts.NAMES if has_hook(site, host) or has_remains(host)]
 
 
 def likely_hosts(site: Site) -> list[str]:
@@ -123,7 +140,3 @@ def _once_for_each_file(pieces: dict[Path, Piece]) -> dict[Path, Piece]:
         for path, piece in pieces.items()
         if first.setdefault(os.path.realpath(path), path) == path
     }
-
-
-def _holds_hook(text: str) -> bool:
-    return has_entries(text) or is_stamped(text)

@@ -29,6 +29,7 @@ def command(fix: bool, strict: bool, no_gates: bool) -> int:
     """
     repo = Repo.at()
     fixed = doctor.repair(repo) if fix and repo.opted_in else []
+    repo = Repo.at()  # a completed finish takes its worktree away
     if output.interactive() and not no_gates:
         output.progress("Checking, and running the gates on a clean export (--no-gates skips them).")
     checks = list(doctor.checks(repo, run_gates=not no_gates))

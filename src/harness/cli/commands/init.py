@@ -8,6 +8,7 @@ from harness.errors import REFUSED, UsageError
 from harness.git import Repo
 from harness.importers.formats import tools_in
 from harness.setup import adopt, advice, changes, commit, formatting, layout, summary
+from harness.tasks import person
 
 
 @click.command("init")
@@ -61,6 +62,8 @@ def command(
       harness init --ci --ci-source git+https://example.com/harness.git@v0.1.0
       harness init --global
     """
+    if format_on_edit and not dry_run:
+        person.require_person(f"harness init{' --global' * for_user} --format-on-edit {format_on_edit}")
     if for_user:
         if committing or profile or ci or ci_source:
             raise UsageError("--commit, --profile and --ci belong to a repository.", "harness init --global")

@@ -12,7 +12,8 @@ from harness.setup.detect.survey import Recipe, Survey, joined
 
 GATES = ("format", "lint", "typecheck", "test", "build", "integration", "e2e")
 _USUAL_BRANCHES = ("main", "master", "trunk", "develop")
-_MAX_ALIKE = 3
+_MAX_ALIKE = 2
+_MAX_IN_ONE_FOLDER = 4
 
 
 class Detected(msgspec.Struct, frozen=True):
@@ -69,8 +70,10 @@ def _combined(recipes: list[tuple[str, Recipe]], found: Survey) -> Detected:
     for gate in GATES:
         for folder, recipe in sorted(recipes, key=lambda each: bool(each[0])):
             if command := recipe.gates.get(gate):
-                label = re.sub(r"[^a-z0-9]+", "-", folder.lower()).strip("-") or recipe.tool
-                names = (gate, f"{gate}-{label}", f"{gate}-{label}-{len(gates)}")
+                label = (
+                    re.sub(r"[^a-z0-9]+", "-", folder.rpartition("/")[2].lower()).strip("-") or recipe.tool
+                )
+                names = (gate, f"{gate}-{label}", f"{gate}-{label}-{recipe.tool}", f"{gate}-{len(gates)}")
                 gates[next(name for name in names if name not in gates)] = _in(folder, command)
     return Detected(_shortened(source or make.source(found)), joined(*setups), gates)
 
@@ -83,14 +86,15 @@ def _in(folder: str, command: str, *, back: bool = False) -> str:
 
 
 def _shortened(patterns: list[str]) -> list[str]:
-    """`packages/a/src/**` and its siblings as one pattern, which also covers the next package."""
+    """Siblings as one pattern, which also covers the next of them."""
+    flat = not any("/" in pattern for pattern in patterns)  # such a project grows by files beside these
+    patterns = _widened(patterns, r"/([^/*]+/\*\*|[^/*]+)$", "/**", _MAX_IN_ONE_FOLDER)
+    patterns = _widened(patterns, r"(?<=/)[^/*]+(?=/[^/*]+/\*\*$)", "*", _MAX_ALIKE)
+    return _widened(patterns, r"[^/*]+(?=\.\w+$)", "*", 0 if flat else _MAX_ALIKE)
+
+
+def _widened(patterns: list[str], part: str, wider: str, most: int) -> list[str]:
     alike: dict[str, list[str]] = defaultdict(list)
     for pattern in dict.fromkeys(patterns):
-        parts = pattern.split("/")
-        if "*" not in parts[-1]:
-            parts[-1] = f"*.{parts[-1].rpartition('.')[2]}"
-        if len(parts) > 2 + (parts[-1] == "**") and "**" not in parts[:-1]:
-            parts[-3 if parts[-1] == "**" else -2] = "*"
-        alike["/".join(parts)].append(pattern)
-    least = _MAX_ALIKE if any("/" in pattern for pattern in patterns) else 1  # a flat project grows sideways
-    return [each for wide, group in alike.items() for each in ([wide] if len(group) >= least else group)]
+        alike[re.sub(part, wider, pattern, count=1)].append(pattern)
+    return [each for wide, group in alike.items() for each in ([wide] if len(group) > most else group)]

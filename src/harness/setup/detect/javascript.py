@@ -21,7 +21,7 @@ _SUFFIXES = (".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts", ".vue
 _SCRIPTS = {
     "format": "format:check fmt:check check:format prettier:check check:prettier lint:format lint:prettier"
     " test:format testformat format fmt prettier",
-    "lint": "lint:check check:lint lint test:lint eslint lint:js lint:eslint",
+    "lint": "lint:check check:lint lint test:lint test:eslint test:code eslint lint:js lint:eslint",
     "typecheck": "typecheck type:check check:types types:check check:type test:types test:typecheck test:type"
     " lint:types lint:ts tsc",
     "test": "test test:unit unit test:run test:ci tests",
@@ -104,8 +104,9 @@ def _install(package: _Package, locked: bool) -> str:
 
 def _from_scripts(package: _Package, gate: str) -> str:
     for name in _named(package.scripts, gate):
-        if not _UNFIT.search(_expanded(package, package.scripts, name)):
-            return _run(package.tool, name, package.scripts[name])
+        if _is_fit(gate, _expanded(package, package.scripts, name)):
+            alias = re.fullmatch(r"(?:yarn|pnpm|bun)(?: run)? (\S+)", package.scripts[name])
+            return _run(package.tool, name, package.scripts.get(alias[1] if alias else name, ""))
     for name in _named(package.scripts, gate):
         line = package.scripts[name]
         for pattern, replacement in _CHECK_ONLY:
@@ -117,9 +118,14 @@ def _from_scripts(package: _Package, gate: str) -> str:
         ):
             return f"{_EXECUTE[package.tool]} {line}"
     for name in _named({name: "" for scripts in package.members for name in scripts}, gate):
-        if not any(_UNFIT.search(_expanded(package, scripts, name)) for scripts in package.members):
+        if _is_fit(gate, "\n".join(_expanded(package, scripts, name) for scripts in package.members)):
             return _run_in_members(package, name)
     return ""
+
+
+def _is_fit(gate: str, script: str) -> bool:
+    only_prints = gate == "format" and not re.search(r"check|list-different| -[cl]\b|biome|lint", script)
+    return not only_prints and not _UNFIT.search(script)
 
 
 def _named(scripts: dict[str, str], gate: str) -> list[str]:

@@ -52,6 +52,8 @@ def recipe(project: Survey) -> Recipe | None:
     tools = [command.split()[0] for command in checks.values() if not command.startswith("python ")]
     needed, missing = _needed(groups, tools)
     pinned = [_pinned(project, tool) for tool in missing]
+    if "pytest" in missing:  # then its plugins, too, are named only to tox
+        pinned += dict.fromkeys(re.findall(r"(?m)^[ \t]+(pytest-[\w-]+)", project.text("tox.ini")))
     locked = project.has("uv.lock") or bool(project.outer and project.outer.has("uv.lock"))
     signs_of_uv = "uv" in table(manifest, "tool") or ("project" in manifest and project.runs("uv (sync|run)"))
     if (locked and manifest) or (signs_of_uv and not project.has("poetry.lock")):
@@ -118,7 +120,9 @@ def _checks(project: Survey, groups: list[_Group], source: list[str]) -> dict[st
         )
 
     # Named, because flake8 and mypy would also read the virtual environment.
-    code = " ".join(shlex.quote(pattern.removesuffix("/**")) for pattern in source)
+    paths = [pattern.removesuffix("/**") for pattern in source]
+    packages = [path for path in paths if path.endswith("src") or project.has(f"{path}/__init__.py")]
+    code = shlex.join(packages or paths)
     ruff = used("ruff") or configured("ruff")
     checks = {}
     if ruff and (project.runs(r"""ruff(['"], ['"]|[ -])format""") or re.search(r"[.\[]format\]", settings)):

@@ -12,12 +12,17 @@ import msgspec
 from harness import files
 from harness.errors import UsageError
 
-# Folders whose code and manifests are not the product's.
-_ASIDE = re.compile(
-    r"\..*|_*(tests?|testing|testdata|specs?|e2e|cypress|fixtures?|mocks?)_*|tests?[-_].*|.*[-_]tests?"
-    r"|_?(docs?|examples?|samples?|demos?)([-_].*)?|documentation|website|playgrounds?|sandbox|templates?"
-    r"|bench(es|marks?)?|perf(-.*)?|fuzz(ing)?|scripts?|tools|tooling|hack|ci|docker|deploy|site"
-    r"|vendor|third[-_]party|node_modules|venv|dist|build|buildsrc|build-logic|.*\{\{.*",
+# Folders whose code is not the product's. The list is short: what the replay leaves out, it does not test.
+_NOT_SOURCE = re.compile(
+    r"\..*|_*(tests?|testing|testdata|specs?|e2e|cypress|fixtures?|mocks?)_*|tests?[-_].*"
+    r"|.*[-_](tests?|docs|playground)|_?(docs?|examples?|samples?|demos?)([-_].*)?|documentation|playgrounds?"
+    r"|bench(es|marks?)?|perf(ormance|-.*)?|fuzz(ing)?|scripts?|ci|vendor|third[-_]party|venv|dist|build",
+    re.IGNORECASE,
+)
+# Nor are the manifests in these worth a gate.
+_NOT_A_PROJECT = re.compile(
+    rf"{_NOT_SOURCE.pattern}|tools|tooling|hack|docker|deploy|(web)?site|sandbox|templates?|buildsrc"
+    r"|build-logic|.*\{\{.*",
     re.IGNORECASE,
 )
 _TEST_FILE = re.compile(
@@ -25,7 +30,7 @@ _TEST_FILE = re.compile(
 )
 _TOOL_FILE = re.compile(
     r"\..*|.*\.(config|conf|setup|workspace)(\..*)?\.\w+|.*-config\.\w+|(gulp|grunt|danger|nox|mage)file\..*"
-    r"|(setup|conftest|manage|tasks|versioneer|hatch_build|test|bench)\.\w+|(vitest|jest)\..*|.*env\.d\.ts",
+    r"|(setup|conftest|manage|tasks|versioneer|hatch_build|test|bench)\.\w+|(vitest|jest)\..*|(?!index).*\.d\.[cm]?ts",
     re.IGNORECASE,
 )
 _AUTOMATION = re.compile(
@@ -90,7 +95,11 @@ class Survey:
     def folders_with(self, *names: str) -> list[str]:
         """Where the product's own manifests of these names are, outermost first."""
         splits = (path.split("/") for path in self.paths if path.endswith(names))
-        found = {tuple(parts[:-1]) for parts in splits if parts[-1] in names and not _is_aside(parts[:-1])}
+        found = {
+            tuple(parts[:-1])
+            for parts in splits
+            if parts[-1] in names and not any(map(_NOT_A_PROJECT.fullmatch, parts[:-1]))
+        }
         return ["/".join(parts) for parts in sorted(found, key=lambda parts: (len(parts), parts))]
 
     def projects(self, manifests: tuple[str, ...], locks: tuple[str, ...]) -> list[str]:
@@ -118,7 +127,9 @@ class Survey:
                 while depth < len(folders) and "/".join(folders[: depth + 1]) + "/" in holders:
                     depth += 1
                 top = folders[: depth + 1]
-                if not _is_aside(top) and (depth < len(folders) or not _TOOL_FILE.fullmatch(name)):
+                if not any(map(_NOT_SOURCE.fullmatch, top)) and (
+                    depth < len(folders) or not _TOOL_FILE.fullmatch(name)
+                ):
                     found["/".join([*top, "**" if depth < len(folders) else name])] = None
         return list(found)
 
@@ -132,7 +143,3 @@ def table(data: Any, *keys: str) -> dict[str, Any]:
 
 def joined(*commands: str) -> str:
     return " && ".join(dict.fromkeys(filter(None, commands)))
-
-
-def _is_aside(folders: list[str]) -> bool:
-    return any(map(_ASIDE.fullmatch, folders))
