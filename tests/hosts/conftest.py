@@ -2,10 +2,10 @@ import pytest
 
 from support.rig import installed_host, make_rig  # noqa: F401
 
-_SLOW = [pytest.param(name, marks=pytest.mark.slow) for name in ("gemini", "opencode", "opencode2")]
+_SLOW = [pytest.param(name, marks=pytest.mark.slow) for name in ("gemini", "opencode", "opencode2", "pi")]
 
 
-@pytest.fixture(params=["claude", "codex", "pi", *_SLOW])
+@pytest.fixture(params=["claude", "codex", *_SLOW])
 def host(request):
     """Each real host in turn."""
     return request.param
@@ -20,3 +20,23 @@ def agent(host):
 @pytest.fixture
 def rig(make_rig, host):  # noqa: F811
     return make_rig(host)
+
+
+@pytest.fixture
+def adopt(make_project):
+    """Makes a repository with the hooks that `harness init` writes for the named hosts."""
+
+    def adopt(*agents):
+        project = make_project({"README.md": "A project\n", "src/app.py": "VALUE = 1\n"})
+        project.harness("init", *(word for name in agents for word in ("--host", name)))
+        project.commit("Adopt")
+        return project
+
+    return adopt
+
+
+@pytest.fixture
+def repo(adopt, rig, agent):
+    project = adopt(agent)
+    rig.trust(project)
+    return project

@@ -18,7 +18,7 @@ from support.model import Model
 from support.project import BIN, Project, Ran
 
 # How a person would start one turn. The prompt goes to standard input.
-_CHAT = {
+CHAT = {
     "claude": "claude -p --output-format stream-json --verbose --allowedTools Bash,Edit(./**)",
     "codex": "codex exec --json --sandbox workspace-write",
     "gemini": "gemini --approval-mode yolo --output-format stream-json",
@@ -126,7 +126,7 @@ class Rig:
     def chat(self, project, host, prompt, *steps, flags=(), **options):
         """A person sends `prompt` in a new session, and the model plays `steps`."""
         self.model.play(*steps)
-        return self.run(project, *_CHAT[host].split(), *flags, stdin=prompt, **options)
+        return self.run(project, *CHAT[host].split(), *flags, stdin=prompt, **options)
 
     def trust(self, project):
         """What a person does in each host's dialogs, once, after `harness init`."""
@@ -145,7 +145,8 @@ class Rig:
                 )
 
     def _tell_codex(self, table):
-        self.home.write({".codex/config.toml": f"{self.home.read('.codex/config.toml')}\n{table}\n"})
+        if table not in (config := self.home.read(".codex/config.toml")):
+            self.home.write({".codex/config.toml": f"{config}\n{table}\n"})
 
     def _codex_hooks(self, project):
         messages = [

@@ -52,6 +52,7 @@ def parse(payload: "Payload") -> Event | None:
         _KINDS[name], name, payload.get("conversation_id") or "", payload.get("cwd") or _root(payload)
     )
     event.tool, event.text = payload.get("tool_name") or "", payload.get("prompt") or ""
+    event.takes_context = event.kind in ("start", "tool")
     event.from_person = event.kind == "prompt" and dialect.is_typed(event.text)
     if event.tool in ("Write", "Delete"):
         given = payload["tool_input"]
@@ -67,7 +68,7 @@ def reply(event: Event, answer: Answer) -> "Payload":
     if event.kind == "prompt" and (answer.refusal or answer.notice):
         return {"continue": not answer.refusal, "user_message": answer.refusal or answer.notice}
     context = answer.refusal or answer.context
-    return {"additional_context": context} if context and event.kind in ("start", "tool") else {}
+    return {"additional_context": context} if context and event.takes_context else {}
 
 
 def is_wired(payload: "Payload") -> bool:

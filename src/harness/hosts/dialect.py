@@ -73,7 +73,7 @@ def parse_bridged(payload: "Payload") -> Event | None:
     if event:
         given = payload.get("tool_input") or {}
         paths = [given[key] for key in ("path", "filePath") if given.get(key)]
-        event.paths = [*map(os.path.expanduser, paths), *patch_paths(given.get("patchText") or "")]
+        event.paths = [*paths, *patch_paths(given.get("patchText") or "")]
     return event
 
 

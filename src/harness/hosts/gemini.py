@@ -52,6 +52,7 @@ def parse(payload: "Payload") -> Event | None:
     if name not in _KINDS:
         return None
     event = Event(_KINDS[name], name, payload.get("session_id") or "", payload.get("cwd") or "")
+    event.takes_context = event.kind != "edit"
     event.tool = payload.get("tool_name") or ""
     if event.tool in ("write_file", "replace"):
         event.paths = [payload["tool_input"]["file_path"]]

@@ -58,6 +58,7 @@ class Event:
         self.text = text
         self.agent = agent
         self.from_person = from_person
+        self.takes_context = True  # false where the host drops `Answer.context`
 
 
 class Answer:

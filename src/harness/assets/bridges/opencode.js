@@ -6,6 +6,7 @@ const EDITS = ["write", "edit", "multiedit", "apply_patch", "patch"];
 
 function bridge(cwd, parentOf, tell) {
   const briefs = new Map();
+  const advice = []; // given before an edit, and passed on with the next result
   // A subagent works under the session that started it, and its prompts are not a person's.
   const rootOf = async (id) => {
     const parent = await parentOf(id).catch(() => undefined);
@@ -38,10 +39,14 @@ function bridge(cwd, parentOf, tell) {
     },
     prompt: async (id, prompt) => words(await ask(id, "UserPromptSubmit", { prompt })),
     async before(id, ...call) {
-      const { refusal } = EDITS.includes(call[0]) ? await ask(id, "PreToolUse", tool(...call)) : {};
+      const { context, refusal } = EDITS.includes(call[0]) ? await ask(id, "PreToolUse", tool(...call)) : {};
       if (refusal) throw new Error(refusal);
+      advice.push(context);
     },
-    after: async (id, ...call) => [...EDITS, "bash", "shell"].includes(call[0]) && words(await ask(id, "PostToolUse", tool(...call))),
+    async after(id, ...call) {
+      if ([...EDITS, "bash", "shell"].includes(call[0])) advice.push(words(await ask(id, "PostToolUse", tool(...call))));
+      return advice.splice(0).filter(Boolean).join("\n");
+    },
     stop: async (id) => (await ask(id, "Stop")).refusal,
   };
 }

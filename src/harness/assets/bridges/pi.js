@@ -30,7 +30,8 @@ export default function (pi) {
     if (refusal || context) pi.sendMessage(note(refusal || context));
   });
   pi.on("tool_call", (event, ctx) => {
-    const { refusal } = EDITS.includes(event.toolName) ? ask(ctx, "PreToolUse", tool(event)) : {};
+    const { context, refusal } = EDITS.includes(event.toolName) ? ask(ctx, "PreToolUse", tool(event)) : {};
+    if (context) pi.sendMessage(note(context));
     if (refusal) return { block: true, reason: refusal };
   });
   pi.on("tool_result", (event, ctx) => {
