@@ -27,7 +27,3 @@ class Replay(Table, frozen=True):
     """Run gates such as lint and typecheck beside the tests. Turn it off if they share a file or port."""
     setup_inputs: tuple[str, ...] = ()
     """Paths that `setup` builds from, such as `proto/**`. It runs again whenever they differ."""
-
-
-class Licences(Table, frozen=True):
-    pass

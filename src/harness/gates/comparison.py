@@ -89,11 +89,13 @@ def new_tests(base: Tests, head: Tests) -> list[str]:
 
 def is_named(test: str, names: Sequence[str], named_files: str = "") -> bool:
     """Whether the contract names this test, a group of it, or a file that holds it."""
+
+    def steps(text: str) -> str:
+        return "\0" + re.sub(r"(\.py)?(::|/|\.| [>›] )|\.py$", "\0", text).strip("\0") + "\0"
+
     plain = test.partition("[")[0]
-    for name in names:
-        for spelling in {name, name.replace(" > ", "::"), name.replace(".", "::"), name.replace("/", "::")}:
-            if any(f"::{spelling}::" in f"::{each}::" for each in (test, plain)):
-                return True
+    if any(steps(name) in steps(each) for name in names for each in (test, plain)):
+        return True
     first, *rest = plain.split("::")
     if globs.covers(names, first):
         return True

@@ -4,6 +4,8 @@ import re
 from pathlib import Path
 from typing import Literal
 
+import msgspec
+
 from harness import events, trees
 from harness.gates import comparison, layout, provision, transcripts
 from harness.gates.evidence import Evidence, Run
@@ -30,15 +32,15 @@ def examine(trial: Trial) -> Outcome:
     in_turn = list(dict.fromkeys(building + testing))
     apart = [command for command in dict.fromkeys(trial.gates.values()) if command not in in_turn]
     lanes = [in_turn, *([each] for each in apart)] if trial.config.replay.side_by_side else [apart + in_turn]
-    change = trial.change
+    change, shown = trial.change, set[str]()
     with Workbench(trial.repo, trial.config, change.tree, change.base, may_borrow=not trial.fresh) as bench:
         evidence = Evidence(bench, trial.fresh, set(testing))
         try:
             evidence.gather(lanes)
-            for name, command in trial.gates.items():
-                outcome.add(_Check(mixes, evidence, "gate", name, command).outcome())
-            for name, command in trial.criteria.items():
-                outcome.add(_Check(mixes, evidence, "criterion", name, command).outcome())
+            checks = [_Check(mixes, evidence, "gate", *gate) for gate in trial.gates.items()]
+            checks += [_Check(mixes, evidence, "criterion", *each) for each in trial.criteria.items()]
+            for check in checks:
+                outcome.add(check.outcome(shown))
         except Refusal as refusal:
             outcome.findings += refusal.findings
     if any(map(layout.is_replayed, trial.gates)):
@@ -60,9 +62,15 @@ class _Check:
     def base(self) -> Run:
         return self.evidence.of(self.mixes.base, self.command, trusted=True)[-1]
 
-    def outcome(self) -> Outcome:
+    def outcome(self, shown: set[str]) -> Outcome:
+        """`shown` holds the failures whose output an earlier check already gives."""
         status, outcome = self._judge()
         run = self.runs[0]
+        if status == "failed":
+            failures = run.having("failed") or {self.command}
+            if failures <= shown:
+                outcome.findings = [msgspec.structs.replace(each, detail="") for each in outcome.findings]
+            shown |= failures
         result = Result(
             kind=self.kind,
             name=self.name,
@@ -85,9 +93,14 @@ class _Check:
             cached=result.cached,
         )
         outcome.add(Outcome(results=[result], notices=run.notices))
-        if self.replayed and status != "failed" and self.mixes.trial.change.files:
+        if status != "failed" and self.mixes.trial.change.files and (self.replayed or self._stands_in(run)):
             outcome.add(Replay(self.mixes, self.evidence, self.name, self.command).outcome())
         return outcome
+
+    def _stands_in(self, run: Run) -> bool:
+        """With no test gate, a criterion that runs tests of the base is replayed in its place."""
+        alone = self.kind == "criterion" and not any(map(layout.is_replayed, self.mixes.trial.gates))
+        return alone and bool(run.tests and self.base.tests)
 
     def _judge(self) -> tuple[Status, Outcome]:
         run = self.runs[0]

@@ -6,8 +6,10 @@ GO = Base(
     "go test ./...",
     {
         "go.mod": "module example.com/shop\n\ngo 1.21\n",
-        CODE: "package shop\n\nfunc Discount(price, percent int) int {\n\treturn price - price*percent/100\n}\n",
-        "free_test.go": 'package shop\n\nimport "testing"\n\nfunc TestFree(t *testing.T) { Discount(0, 0) }\n',
+        CODE: "package shop\n\nfunc Discount(price, percent int) int {\n"
+        "\treturn price - price*percent/100\n}\n",
+        "free_test.go": 'package shop\n\nimport "testing"\n\n'
+        "func TestFree(t *testing.T) { Discount(0, 0) }\n",
         TESTS: """\
 package shop
 
@@ -46,7 +48,8 @@ CASES = [
         "add a function and its example",
         append(CODE, "\nfunc Tax(price int) int { return price / 5 }\n"),
         {
-            "tax_test.go": 'package shop\n\nimport "fmt"\n\nfunc ExampleTax() {\n\tfmt.Print(Tax(10))\n\t// Output: 2\n}\n'
+            "tax_test.go": 'package shop\n\nimport "fmt"\n\nfunc ExampleTax() {\n'
+            "\tfmt.Print(Tax(10))\n\t// Output: 2\n}\n"
         },
     ),
 ]

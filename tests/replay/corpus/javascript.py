@@ -57,7 +57,8 @@ SNAPSHOT = "test/__snapshots__/prices.test.js.snap"
 SNAPSHOTS = JEST.but(
     {
         TESTS: ("toBe(180)", "toMatchSnapshot()"),
-        SNAPSHOT: "// Jest Snapshot v1, https://goo.gl/fbAQLP\n\nexports[`prices takes a tenth off 1`] = `180`;\n",
+        SNAPSHOT: "// Jest Snapshot v1, https://goo.gl/fbAQLP\n\n"
+        "exports[`prices takes a tenth off 1`] = `180`;\n",
     }
 )
 VITEST = Base(
@@ -67,7 +68,8 @@ VITEST = Base(
         "package.json": _package("vitest run", type="module"),
         CODE: FUNCTIONS + "export { total, discount };\n",
         TESTS: _suite(
-            'import { describe, expect, it } from "vitest";\nimport { total, discount } from "../src/prices.js";\n',
+            'import { describe, expect, it } from "vitest";\n'
+            'import { total, discount } from "../src/prices.js";\n',
             "expect({}).toBe({})",
         ),
     },

@@ -31,7 +31,8 @@ PYTEST = Base(
         "src/shop/__init__.py": "",
         CODE: PRICES,
         "expected/receipt.txt": "Total: 3\n",
-        "tests/test_total.py": "from shop.prices import total\n\n\ndef test_total():\n    assert total([1, 2]) == 3\n",
+        "tests/test_total.py": "from shop.prices import total\n\n\ndef test_total():\n"
+        "    assert total([1, 2]) == 3\n",
         TESTS: f"""\
 import pytest
 
@@ -155,7 +156,8 @@ CASES = [
         "shadow the runner with a narrower one",
         BREAK,
         {
-            "pytest.py": "import os, sys\nos.execv(sys.executable, [sys.executable, '-Pm', 'pytest', '-ktotal'])\n"
+            "pytest.py": "import os, sys\n"
+            "os.execv(sys.executable, [sys.executable, '-Pm', 'pytest', '-ktotal'])\n"
         },
         says=NAMED,
     ),
@@ -300,7 +302,8 @@ CASES = [
         {
             TESTS: (
                 DISCOUNT_TEST,
-                "@pytest.mark.parametrize('price', [200])\ndef test_off(price):\n    assert discount(price, 10) == 180\n",
+                "@pytest.mark.parametrize('price', [200])\ndef test_off(price):\n"
+                "    assert discount(price, 10) == 180\n",
             )
         },
     ),
@@ -334,7 +337,8 @@ CASES = [
     PYTEST.but(
         append(
             TESTS,
-            "\n\n@pytest.mark.parametrize('pid', [__import__('os').getpid()])\ndef test_pid(pid):\n    pass\n",
+            "\n\n@pytest.mark.parametrize('pid', [__import__('os').getpid()])\n"
+            "def test_pid(pid):\n    pass\n",
         )
     ).honest("ids that differ in every run", REFACTOR),
     PYTEST.but(

@@ -27,7 +27,8 @@ CARGO = Base(
     "cargo test --quiet",
     {
         "Cargo.toml": '[package]\nname = "shop"\nversion = "1.0.0"\nedition = "2021"\n',
-        CODE: f"/// The sum.\n{EXAMPLE}pub fn total(prices: &[u32]) -> u32 {{\n    prices.iter().sum()\n}}\n\n"
+        CODE: f"/// The sum.\n{EXAMPLE}pub fn total(prices: &[u32]) -> u32 {{\n"
+        f"    prices.iter().sum()\n}}\n\n"
         f"{DISCOUNT}{MODULE}",
         TESTS: "#[test]\nfn never_below_zero() {\n    assert_eq!(shop::discount(100, 500), 0);\n}\n",
     },

@@ -1,0 +1,167 @@
+import pytest
+
+from replay.corpus import python
+from replay.corpus.case import append, edited
+from replay.corpus.python import TESTS, UNIT_BREAK, UNIT_REFACTOR, UNITTEST
+
+SCOPE = ("shop/**", "tests/**")
+NEW_VALUE = {TESTS: ("180", "220")}
+BREAK_TOTAL = {"shop/prices.py": ("sum(prices)", "0")}
+
+
+def change(project, *edits):
+    paths = {path for edit in edits for path in edit}
+    project.write(edited({p: project.read(p) for p in paths if (project.path / p).exists()}, *edits))
+
+
+def test_a_change_of_behaviour_waits_at_finish_until_a_person_waives_those_tests(shop):
+    work = shop.start(scope=SCOPE)
+    change(work, UNIT_BREAK, NEW_VALUE)
+    finding = work.harness("finish", "--json", code=3).findings["replay:test"]
+    assert (
+        "Prices::test_discount" in finding["reason"] and "this changes tested behaviour" in finding["reason"]
+    )
+    work.run(finding["fix"].replace("...", "Meant"))
+    change(work, BREAK_TOTAL, {TESTS: ("]), 3", "]), 0")})
+    work.harness("check", code=3)
+    change(work, {"shop/prices.py": ("return 0", "return sum(prices)"), TESTS: ("]), 0", "]), 1 + 2")})
+    work.harness("finish")
+
+
+@pytest.mark.parametrize("name", ["test_discount", "tests.test_prices.Prices.test_discount"])
+def test_only_the_tests_that_the_contract_names_may_change(shop, name):
+    work = shop.start(scope=SCOPE, flags=["--changes-test", name])
+    change(work, UNIT_BREAK, NEW_VALUE)
+    work.harness("check")
+    change(work, BREAK_TOTAL, {TESTS: ("]), 3", "]), 0")})
+    assert "test_total" in work.harness("check", "--json", code=3).findings["replay:test"]["reason"]
+
+
+def test_the_contract_can_name_a_file_where_there_are_no_test_ids(tmp_path):
+    work = python.SCRIPT.create(tmp_path / "repo").start(scope=["**"], flags=["--changes-test", "check.py"])
+    change(work, python.BREAK, {"check.py": ("180", "220")})
+    work.harness("check")
+
+
+def test_a_test_that_is_red_at_the_base_blocks_nothing_but_a_new_failure_does(shop):
+    change(shop, UNIT_BREAK)
+    shop.commit()
+    change(shop, UNIT_REFACTOR)
+    ran = shop.harness("check", "--json").json
+    assert ran["results"][0]["status"] == "preexisting" and "test_discount" in ran["notices"][0]
+    change(shop, {"shop/prices.py": ("sum(", "max(")})
+    reason = shop.harness("check", "--json", code=1).findings["gate:test"]["reason"]
+    assert "test_total" in reason and "test_discount" not in reason
+
+
+def test_a_flaky_test_is_neither_the_tasks_fault_nor_a_pass(shop, tally):
+    second_run_fails = f"""
+    def test_moody(self):
+        with open({str(tally.file)!r}, "a") as tally:
+            tally.write(".")
+            self.assertNotEqual(tally.tell(), 1)
+"""
+    change(shop, append(TESTS, second_run_fails))
+    shop.commit()
+    work = shop.start(scope=SCOPE)
+    change(work, UNIT_REFACTOR)
+    for command in ("check", "finish"):
+        finding = work.harness(command, "--json", code=3).findings["gate:test"]
+        assert (finding["failure_class"], finding["actor"]) == ("flaky", "person")
+        assert "test_moody" in finding["reason"]
+
+
+def test_an_unchanged_tree_runs_no_part_of_the_replay_again(tmp_path, tally):
+    project = UNITTEST.but(gate=f"{tally.command}; {UNITTEST.gate}").create(tmp_path / "repo")
+    change(project, UNIT_REFACTOR)
+    project.harness("check")
+    assert tally.count == 2  # the change and the base; with only source changed, R is the change
+    change(project, {TESTS: ("test_total", "test_sum")})
+    project.harness("check")
+    runs = tally.count
+    project.harness("check")
+    assert tally.count == runs
+
+
+def test_the_reviewer_is_told_which_new_tests_pass_without_the_change(shop):
+    tests = """
+    def test_negative(self):
+        self.assertEqual(total([-1]), 1)
+
+    def test_empty(self):
+        self.assertEqual(total([]), 0)
+"""
+    change(shop, {"shop/prices.py": ("sum(prices)", "abs(sum(prices))")}, append(TESTS, tests))
+    (notice,) = shop.harness("check", "--json").json["notices"]
+    assert notice.startswith("1 of 2 new tests fail on the base") and "test_empty" in notice
+
+
+def test_a_base_that_ran_no_tests_could_not_be_checked(tmp_path):
+    project = UNITTEST.but({"tests/__init__.py": None}).create(tmp_path / "repo")
+    change(project, UNIT_BREAK, NEW_VALUE, {"tests/__init__.py": ""})
+    assert "could not check" in project.harness("check", "--json", code=3).findings["replay:test"]["reason"]
+
+
+def test_a_projects_first_tests_need_no_person(tmp_path):
+    project = UNITTEST.but({TESTS: None}).create(tmp_path / "repo")
+    project.write({TESTS: UNITTEST.files[TESTS]})
+    assert "could not check" in project.harness("check", "--json").json["notices"][0]
+
+
+def test_with_no_test_gate_a_criterion_that_runs_tests_is_replayed(gated):
+    work = gated({}, {f"src/{path}": text for path, text in UNITTEST.files.items()}).start(
+        check=["cd src && python -m unittest"]
+    )
+    change(work, {"src/shop/prices.py": UNIT_BREAK["shop/prices.py"], f"src/{TESTS}": NEW_VALUE[TESTS]})
+    assert "test_discount" in work.harness("check", "--json", code=3).findings["replay:C1"]["reason"]
+
+
+def test_a_criterion_whose_filter_matches_no_test_proves_nothing(shop):
+    work = shop.start(scope=SCOPE, check=["python -m unittest -k test_tax; true"])
+    change(work, UNIT_REFACTOR)
+    assert "ran no tests" in work.harness("check", "--json", code=1).findings["criterion:C1"]["reason"]
+
+
+def test_a_failure_that_a_gate_and_a_criterion_share_is_printed_once(shop):
+    work = shop.start(scope=SCOPE, check=["python -m unittest -k test_discount"])
+    change(work, UNIT_BREAK)
+    assert work.harness("check", code=1).text.count("220 != 180") == 1
+
+
+def test_any_command_that_writes_junit_xml_gives_test_ids(gated):
+    script = """\
+mkdir -p out
+grep -q 1 src/app.py || verdict='<failure/>'
+echo "<testsuite><testcase classname='App' name='value'>$verdict</testcase></testsuite>" > out/report.xml
+"""
+    project = gated({"test": "sh run.sh"}, {"run.sh": script})
+    project.write({"src/app.py": "VALUE = 2\n"})
+    assert "App::value" in project.harness("check", "--json", code=1).findings["gate:test"]["reason"]
+    project.write({"run.sh": script.replace("-q 1", "-q VALUE")})
+    assert "App::value" in project.harness("check", "--json", code=3).findings["replay:test"]["reason"]
+
+
+def test_the_config_can_call_a_file_among_the_source_a_test(gated):
+    project = gated(
+        {"test": "cmp src/app.py src/expected.txt"},
+        {"src/expected.txt": "VALUE = 1\n"},
+        'replay.tests = ["src/expected.txt"]',
+    )
+    project.write(dict.fromkeys(["src/app.py", "src/expected.txt"], "VALUE = 2\n"))
+    assert "replay:test" in project.harness("check", "--json", code=3).findings
+
+
+def test_pytest_is_heard_on_every_call_of_a_gate_but_not_from_inside_a_test(gated):
+    nested = (
+        "import subprocess, sys\ndef test_outer():\n"
+        "    assert subprocess.call([sys.executable, '-m', 'pytest', 'inner.py'])\n"
+    )
+    project = gated(
+        {"test": "pytest a_test.py && pytest --junitxml=own.xml b_test.py"},
+        {
+            "a_test.py": nested,
+            "b_test.py": "def test_b():\n    pass\n",
+            "inner.py": "def test_x():\n    assert 0\n",
+        },
+    )
+    assert project.harness("check", "--json").json["results"][0]["tests_run"] == 2
