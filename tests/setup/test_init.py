@@ -32,9 +32,7 @@ def actions(ran):
 def test_init_adds_five_small_files_and_a_short_block(make_project):
     project = make_project(PYTHON)
     report = project.harness("init").out
-    added = [
-        n for n in project.git("ls-files", "--others").split() if "/skills/" not in n and "/agents/" not in n
-    ]
+    added = [n for n in project.git("ls-files", "--others").split() if "/skills/" not in n]
     assert len(added) <= 5
     assert sum((project.path / name).stat().st_size for name in added) <= 4096
     block = project.read("AGENTS.md")
@@ -240,3 +238,28 @@ def test_a_callers_settings_win_over_detection(make_project):
     written = config.in_work_tree(repo)
     assert (written.gates, written.setup, written.land) == ({"test": "make test"}, "make", "pr")
     assert written.source == ("src/**",)
+
+
+def test_a_hosts_folder_may_be_a_link_or_a_submodule_and_stays_out_of_the_commit(make_project, home):
+    project, shared = make_project({}), make_project({"a.md": ""}, name="shared")
+    project.git("-c", "protocol.file.allow=always", "submodule", "add", shared.path, ".agents")
+    (home / "dotfiles").mkdir()
+    (project.path / ".claude").symlink_to(home / "dotfiles")
+    project.commit()
+    project.harness("init", "--commit")
+    assert "harness-hook" in (home / "dotfiles/settings.json").read_text()
+    committed = project.git("diff", "--name-only", "HEAD~", "HEAD").split()
+    assert committed == [".codex/hooks.json", ".harness/config.toml", "AGENTS.md", "CLAUDE.md"]
+    project.harness("uninstall")
+    assert list((home / "dotfiles").iterdir()) == []
+
+
+def test_skills_folders_that_are_linked_hold_one_copy(make_project):
+    project = make_project({".agents/skills/mine/SKILL.md": "Mine\n", ".claude/a.md": ""})
+    (project.path / ".claude/skills").symlink_to("../.agents/skills")
+    project.commit()
+    project.harness("init", "--commit")
+    assert project.git("status", "--porcelain") == ""
+    assert "Nothing to change" in project.harness("update").out
+    project.harness("uninstall")
+    assert project.git("diff", "HEAD~") == ""

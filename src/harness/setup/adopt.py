@@ -1,6 +1,7 @@
 """Adopting a repository: the config, the instructions, each host's hooks, and optionally the workflow."""
 
 import json
+import os
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -73,7 +74,8 @@ def plan(
 def _config_change(repo: Repo, found: Survey, settings: Mapping[str, Any]) -> FileChange:
     path = repo.path / CONFIG
     try:
-        changes.require_safe_link(layout.project_site(repo), path)
+        if os.path.realpath(path) != str(path):
+            raise UnusableError("it is reached through a link, and git must hold the file itself")
         before = changes.read(path)
     except UnusableError as error:
         raise UsageError(f"{CONFIG}: {error}.", f"Move {CONFIG} away, then run harness init.") from None

@@ -46,12 +46,13 @@ def after_init(adoption: Adoption, ignored: list[str], importable: list[str]) ->
     if missing := missing_programs(adoption.config) + ["harness-hook"] * (not shutil.which("harness-hook")):
         notes.append(f"Not on PATH, and needed: {', '.join(missing)}.")
     if ignored:
-        notes.append(f"Git ignores {', '.join(ignored)}, so other clones and worktrees will be without.")
+        places = ", ".join(sorted({"/".join(name.split("/")[:2]) for name in ignored}))
+        notes.append(f"Git ignores {places}, so other clones and worktrees will be without.")
     if any("vars.HARNESS_SOURCE" in (c.after or "") and c.before is None for c in adoption.changes):
         notes.append("Set the repository variable HARNESS_SOURCE to the harness's git URL, for the workflow.")
-    if importable:
-        notes.append(f"Files of {', '.join(importable)} are here. To bring them in: harness import")
     if any(change.first for change in adoption.changes):
+        if importable:
+            notes.append(f"Files of {', '.join(importable)} are here. To bring them in: harness import")
         notes += trust(adoption.hosts) + language_servers(adoption.paths) * ("claude" in adoption.hosts)
     return notes
 

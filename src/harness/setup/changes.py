@@ -129,12 +129,12 @@ def remove_empty_folders(site: Site, folder: Path) -> None:
 
 def _planned(site: Site, path: Path, piece: Piece, force: bool, undo: _Ledger | None) -> FileChange:
     try:
-        require_safe_link(site, path)
+        _require_safe_link(site, path)
         before = read(path)
         text = before or ""
         bare = piece.removed(text)
         if piece.edited(text) and not force and (bare != text or not undo):
-            return FileChange(path, before, before, "kept", "it holds your edits; --force overrides them")
+            return FileChange(path, before, before, "kept", f"{site.name(path)}: it holds your edits")
         if not undo:
             return FileChange(path, before, piece.added(text) or None, first=bare == text)
         if bare == text:
@@ -154,11 +154,12 @@ def _restored(piece: Piece, text: str, saved: bytes | None) -> str | None:
     return original if bare == piece.removed(piece.added(original), original) else bare
 
 
-def require_safe_link(site: Site, path: Path) -> None:
+def _require_safe_link(site: Site, path: Path) -> None:
     """A link to the user's dotfiles is followed. A cloned one must not aim our text at just any file."""
     real = Path(os.path.realpath(path))
     inside = real.is_relative_to(site.root) and ".git" not in real.relative_to(site.root).parts
-    if not (site.user or inside or (real.suffix == path.suffix and real.is_file())):
+    same_kind = real.suffix == path.suffix and (real.is_file() or not path.is_symlink())
+    if not (site.user or inside or (same_kind and ".git" not in real.parts)):
         raise UnusableError(f"a link leads out of the repository, to {real}")
 
 

@@ -1,6 +1,7 @@
 """Committing what the harness installed, and none of the user's other edits, even in the same files."""
 
 import os
+import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
@@ -8,7 +9,7 @@ from harness import trees
 from harness.config import Config
 from harness.errors import HarnessError
 from harness.git import Repo, nul_joined
-from harness.locate import CONFIG
+from harness.locate import CONFIG, find_checkout
 from harness.setup import layout
 from harness.setup.adopt import Adoption
 from harness.setup.changes import decoded, encoded, peek
@@ -27,7 +28,9 @@ def edits_of(repo: Repo, adoption: Adoption) -> tuple[Edits, list[str]]:
     gone = repo.fields("ls-files", "-z", "--deleted", "--", *folders)  # among them, what `update` retired
     edits: Edits = dict.fromkeys(gone, WholeFile("", "").removed)
     for path, piece in real.items():
-        if path.is_relative_to(repo.path):
+        if (
+            holder := find_checkout(str(path))
+        ) and holder.root == repo.root:  # not in dotfiles or a submodule
             edits[path.relative_to(repo.path).as_posix()] = piece.added
     asked = repo.call(
         "check-ignore", "-z", "--stdin", stdin=nul_joined(edits), env={"GIT_LITERAL_PATHSPECS": "0"}
@@ -87,8 +90,13 @@ def _edited(repo: Repo, revision: str, edits: Edits) -> dict[str, str]:
 
 def _stored(repo: Repo, tree: str, texts: dict[str, str]) -> dict[str, trees.Entry | None]:
     modes = {name: entry.mode for name, entry in trees.entries(repo, tree, *texts).items()} if texts else {}
+    with tempfile.TemporaryDirectory() as scratch:  # one call for all: there are dozens of skills
+        copies = [Path(scratch, str(number)) for number in range(len(texts))]
+        for copy, text in zip(copies, texts.values(), strict=True):
+            copy.write_bytes(encoded(text))
+        ids = repo.git("hash-object", "-w", "--no-filters", "--", *map(str, copies)).split()
     return {
-        name: trees.Entry(modes.get(name, "100644"), trees.store(repo, encoded(text)).id) if text else None
-        for name, text in texts.items()
+        name: trees.Entry(modes.get(name, "100644"), blob) if texts[name] else None
+        for name, blob in zip(texts, ids, strict=True)
         if modes.get(name) != trees.SYMLINK
     }

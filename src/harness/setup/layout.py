@@ -9,6 +9,7 @@ from pathlib import Path
 from harness import assets, hosts
 from harness.git import Repo
 from harness.hosts.protocol import Wiring, hook_command
+from harness.interview import skills
 from harness.setup import formatting
 from harness.setup.changes import Site, peek
 from harness.setup.pieces import Block, Entries, Piece, WholeFile, has_entries, is_stamped
@@ -16,7 +17,7 @@ from harness.setup.pieces import Block, Entries, Piece, WholeFile, has_entries, 
 DEFAULT_HOSTS = ("claude", "codex")
 INSTRUCTIONS = "AGENTS.md"
 WORKFLOW = ".github/workflows/harness.yml"
-_OWNED_SUFFIXES = (".md", ".toml", ".yaml")
+_OWNED_FILES = ("*.md", "*.toml", "*/SKILL.md")  # in a folder of skills or of roles
 
 
 def project_site(repo: Repo) -> Site:
@@ -75,12 +76,12 @@ def wanted(site: Site, names: Sequence[str]) -> dict[Path, Piece]:
     for host in names:
         pieces |= _import_of_instructions(site, hosts.load(host).WIRING)
         pieces[hook_file(site, host)] = _hook(site, host)
-        for name, text in _skills_and_roles(host).items():
+        for name, text in skills.render(host, user=site.user).items():
             pieces[_placed(site, host, name)] = whole_file(name, text)
     for host in names:
         for folder in skill_folders(host):
-            for path in sorted(_placed(site, host, folder).rglob("*.*")):
-                if path not in pieces and path.suffix in _OWNED_SUFFIXES and is_stamped(peek(path)):
+            for path in (path for files in _OWNED_FILES for path in _placed(site, host, folder).glob(files)):
+                if path not in pieces and is_stamped(peek(path)):
                     pieces[path] = whole_file(path.name, "")
     return _once_for_each_file(pieces)
 
@@ -92,10 +93,6 @@ def skill_folders(host: str) -> list[str]:
 
 def whole_file(name: str, text: str) -> WholeFile:
     return WholeFile(text, name.rpartition(".")[2])
-
-
-def _skills_and_roles(host: str) -> dict[str, str]:
-    return {}
 
 
 def _import_of_instructions(site: Site, wiring: Wiring) -> dict[Path, Piece]:

@@ -1,5 +1,6 @@
 """Taking the harness out again. Tasks, receipts and memories are the user's history, and stay."""
 
+import os
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
@@ -15,9 +16,9 @@ def plan(site: Site, names: Sequence[str], *, force: bool) -> list[FileChange]:
     pieces = layout.wanted(site, names or hosts.NAMES)
     if names:
         others = [host for host in layout.installed_hosts(site) if host not in names]
-        shared = {path.resolve() for path in layout.wanted(site, others)}
+        shared = {os.path.realpath(path) for path in layout.wanted(site, others)}
         return changes.removing(
-            site, {p: piece for p, piece in pieces.items() if p.resolve() not in shared}, force=force
+            site, {p: piece for p, piece in pieces.items() if os.path.realpath(p) not in shared}, force=force
         )
     whole = [site.state / formatting.SWITCH]
     if not site.user:

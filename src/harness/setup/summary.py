@@ -1,6 +1,7 @@
 """What `init`, `update` and `uninstall` say about the files."""
 
 import difflib
+from collections import Counter
 from pathlib import Path
 
 from harness.config import Config
@@ -22,25 +23,27 @@ def lines(site: Site, changes: list[FileChange], dry_run: bool, backups: Path | 
     shown = [change for change in changes if change.action != "unchanged"]
     if not shown:
         return ["Nothing to change."]
-    text = [diff for change in shown if dry_run and (diff := _diff(site, change))]
+    # Skills are many and long, so their diffs come first and leave the rest on the screen.
+    in_order = sorted(shown, key=lambda change: not _is_skill(change))
+    text = [diff for change in in_order if dry_run and (diff := _diff(site, change))]
     text += ["Dry run; nothing was written. These would be:"] * dry_run
-    for change in shown:
-        name = site.name(change.path)
-        target = change.path.resolve() if change.outcome == "done" else change.path
-        link = (
-            f" (through a link to {site.name(target)})"
-            if change.path.is_symlink() and not change.reason
-            else ""
-        )
-        detail = (
-            change.reason
-            if change.outcome == "skipped"
-            else f"{name}: {change.reason}"
-            if change.reason
-            else name
-        )
-        text.append(f"  {change.action:<8} {detail}{link}")
+    for (action, what), count in Counter((change.action, _subject(site, change)) for change in shown).items():
+        text.append(f"  {action:<8} {what}" + f" ({count} skills)" * (count > 1))
+    if any(change.outcome == "kept" for change in shown):
+        text.append("With --force, `update` replaces what was kept and `uninstall` removes it.")
     return text + ([f"Backups are in {site.name(backups)}"] if backups else [])
+
+
+def _is_skill(change: FileChange) -> bool:
+    return change.path.name == "SKILL.md"
+
+
+def _subject(site: Site, change: FileChange) -> str:
+    if change.reason:
+        return change.reason
+    if change.path.is_symlink():
+        return f"{site.name(change.path)} (through a link to {site.name(change.path.resolve())})"
+    return f"{site.name(change.path.parents[1])}/" if _is_skill(change) else site.name(change.path)
 
 
 def settings(config: Config) -> list[str]:
