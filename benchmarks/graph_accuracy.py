@@ -86,7 +86,8 @@ def callers(graph, sites, verbose):
     resolved = {key for key, certainty in found.items() if certainty == RESOLVED}
     right = resolved & every
     wrong = {key for key in resolved - every if is_contradicted(*key)}
-    for heading, keys in (("wrong", wrong), ("missed", named - found.keys())) if verbose else ():
+    listings = {"wrong": wrong, "missed": named - found.keys(), "unresolved": named & found.keys() - resolved}
+    for heading, keys in listings.items() if verbose else ():
         for path, line, symbol in sorted(keys):
             print(
                 heading, f"{path}:{line}", *symbol[:2], graph.index.read(path).split(b"\n")[line - 1].strip()

@@ -13,6 +13,7 @@ import threading
 from collections import defaultdict
 from functools import cache
 from pathlib import Path
+from types import FunctionType
 
 import jedi
 import pytest
@@ -26,7 +27,7 @@ class Trace:
     """A pytest plugin that records which instruction called which function, and in which test file."""
 
     def __init__(self):
-        self.calls, self.ran, self.test = set(), set(), ""
+        self.calls, self.wrappers, self.ran, self.test = set(), set(), set(), ""
 
     def profile(self, frame, event, _argument):
         if event == "call" and frame.f_code.co_filename.startswith(ROOT) and (caller := frame.f_back):
@@ -34,7 +35,12 @@ class Trace:
             callee = code.co_filename[len(ROOT) :], code.co_firstlineno, code.co_name
             self.ran.add((self.test, callee))
             # A generator's frame is entered by whatever resumes it, not by the call that made it.
-            if not code.co_flags & RESUMABLE and caller.f_code.co_filename.startswith(ROOT):
+            if code.co_flags & RESUMABLE:
+                return
+            while wraps(caller, code) and caller.f_back:  # a call of a decorated function is a call of it
+                self.wrappers.add((caller.f_back.f_code, caller.f_back.f_lasti, caller.f_code.co_name))
+                code, caller = caller.f_code, caller.f_back
+            if caller.f_code.co_filename.startswith(ROOT):
                 self.calls.add((caller.f_code.co_filename, caller.f_code, caller.f_lasti, callee))
 
     @pytest.hookimpl(wrapper=True)
@@ -43,6 +49,13 @@ class Trace:
         threading.setprofile(self.profile)
         sys.setprofile(self.profile)
         return (yield)
+
+
+def wraps(frame, code):
+    """Whether the frame is a closure around the function of this code, as a decorator's wrapper is."""
+    held = (frame.f_locals.get(name) for name in frame.f_code.co_freevars)
+    forwards = frame.f_code.co_flags & inspect.CO_VARARGS and frame.f_code is not code
+    return forwards and any(type(each) is FunctionType and each.__code__ is code for each in held)
 
 
 @cache
@@ -95,7 +108,7 @@ def main(output, *arguments):
     traced = defaultdict(set)
     for caller, code, offset, (path, first, name) in trace.calls:
         _, end_line, _, end_column = positions(code)[offset // 2]
-        if line := functions(path).get((first, name)):
+        if (line := functions(path).get((first, name))) and (code, offset, name) not in trace.wrappers:
             traced[caller[len(ROOT) :], end_line, end_column].add((path, line))
     project, sites = jedi.Project(ROOT), []
     for path in subprocess.check_output(["git", "ls-files", "*.py"], text=True).splitlines():

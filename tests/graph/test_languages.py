@@ -148,6 +148,13 @@ class Service {
 }
 """,
 }
+BARREL = {
+    "all.ts": 'export * from "./a";\nexport * from "./b";\nexport * from "./c";',
+    "a.ts": 'import { total } from "./all";\ntotal!(); // RESOLVED',
+    "b.ts": "export function total() {}",
+    "c.ts": 'import { total } from "./all";\ntotal(); // RESOLVED',
+    "broken.ts": "function f( {\n  if ] total(1) // POSSIBLE\n",
+}
 JAVASCRIPT = {
     "lib/money.js": "function total() {}\nmodule.exports = { total, sum: total };",
     "lib/whole.js": "module.exports = require('./money').total;",
@@ -294,6 +301,7 @@ CASES = {
     "python constructors": (PYTHON_CONSTRUCTORS, "Base.__init__"),
     "typescript": (TYPESCRIPT, "total"),
     "typescript methods": (TYPESCRIPT_METHODS, "Store.save"),
+    "barrel": (BARREL, "total"),
     "commonjs": (JAVASCRIPT, "lib/money.js:total"),
     "jsx": (JSX, "Button"),
     "go": (GO, "Cart.Total"),

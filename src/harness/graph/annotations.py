@@ -16,7 +16,7 @@ _SEQUENCES = (
     *("list", "List", "set", "Set", "frozenset", "Sequence", "Iterable", "Iterator", "Generator"),
     *("Collection", "deque", "Array", "ReadonlyArray", "Vec", "vector", "IEnumerable"),
 )
-_MAPS = frozenset(("dict", "Dict", "Mapping", "MutableMapping", "Record", "defaultdict"))
+_MAPS = frozenset(("dict", "Dict", "Record", "defaultdict", "Map"))
 
 
 class Type(NamedTuple):

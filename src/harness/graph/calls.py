@@ -8,6 +8,7 @@ from typing import NamedTuple
 from harness.graph import facts
 from harness.graph.facts import CONTAINERS, last_name
 from harness.graph.index import Index
+from harness.graph.languages import is_test, serves_tests
 from harness.graph.resolve import UNKNOWN, Resolver, Value, Values
 
 RESOLVED = 1.0
@@ -133,7 +134,7 @@ class Graph(Resolver):
                     if chain[0] == "#":  # `export default function`, or a returned closure
                         if (path, chain) != (target.path, f"#{target.at}"):
                             continue
-                    elif last_name(chain) != handle.name:
+                    elif last_name(chain) != handle.name and chain[0] != facts.TYPE_MARK:
                         continue
                     if target in self._reached(self.evaluate(path, scope, chain)):
                         here = Value("def", path, at)
@@ -169,6 +170,8 @@ class Graph(Resolver):
         if target in (self._reached(values) if call else values):
             return self._certainty(values, target)
         guessable = call or (handle.holder and "." in chain and UNKNOWN not in values)
+        if "." not in chain and self.is_property(target):
+            guessable = self.index.languages[path].implicit_self
         return (
             self._possibility(path, scope, chain, handle) if guessable and chain.endswith(handle.name) else 0
         )
@@ -199,13 +202,15 @@ class Graph(Resolver):
         if not head:
             if handle.name in ("cls", "super", "Self"):
                 return self._by_dispatch(self.evaluate(path, scope, chain), handle)
-            if untraced and (not handle.holder or language.implicit_self or not handle.local):
+            if untraced and (not handle.holder or language.implicit_self or language.family == "js"):
                 return self._by_name(path, chain, handle) * (1 if language.global_names else 0.5)
             head = language.selves[0] if language.implicit_self and handle.holder else ""
         if not head:
             return 0
         receivers = self.evaluate(path, scope, head)
         dispatch = self._by_dispatch(receivers, handle) if handle.holder else 0
+        if handle.local and not handle.holder:
+            return 0
         own_object = head in language.selves and UNKNOWN not in receivers and not language.global_names
         return dispatch or (self._by_name(path, chain, handle) if untraced and not own_object else 0)
 
@@ -225,6 +230,8 @@ class Graph(Resolver):
         return 0
 
     def _by_name(self, path: str, chain: str, handle: _Handle) -> float:
+        if path != handle.path and is_test(handle.path) and serves_tests(path):
+            return 0  # what one test file defines is not for another
         receiver = last_name(chain.rpartition(".")[0]).strip("_@").replace("_", "").lower()
         owner = self.definition(handle.holder).name.lower() if handle.holder else ""
         alike = path == handle.path or (len(receiver) > 2 and receiver in owner)

@@ -6,7 +6,7 @@ from tree_sitter import Node
 
 from harness.graph.facts import LITERAL, UNREAD
 
-_PLAIN = re.compile(rb"(?:#|@@?)?[A-Za-z_$\x80-\xff][\w$\x80-\xff]*(?:(?:\.#?|::|->)[\w$\x80-\xff]+)*[?!]?")
+_PLAIN = re.compile(rb"(?:#|@@?)?[A-Za-z_$\x80-\xff][\w$\x80-\xff]*(?:(?:\.#?|::|->)[\w$\x80-\xff]+)*")
 _SEPARATOR = re.compile(r"::|->")
 _OWN_CLASS = re.compile(r"^self\.__class__\b")
 _MAX_STEPS = 12
@@ -50,7 +50,7 @@ class Chains:
         text = self.source[start:end] if end - start < 160 else b""
         if chain := self._plain.get(text):
             return chain
-        if _PLAIN.fullmatch(text):
+        if _PLAIN.fullmatch(text.rstrip(b"?!") if self.ruby else text):
             chain = _OWN_CLASS.sub("cls", _SEPARATOR.sub(".", text.decode(errors="replace")))
             if self.ruby and chain.endswith(".new"):
                 chain = chain.removesuffix("new") + "()"

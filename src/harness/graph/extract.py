@@ -33,7 +33,10 @@ Match = dict[str, list[Node]]
 _MAX_MEAN_LINE = 500
 _MAX_DEPTH = 400
 _MAX_PARSE_SECONDS = 5
-_ROLES = r"@(def\.\w+|bind|param|field|export|return|base|call|ref|module|use|deferred|macro_call)(?![\w.])"
+_ROLES = (
+    r"@(def\.\w+|bind|param|field|export|return|base|call|ref|module|use|deferred|macro_call|broken)(?![\w.])"
+)
+_SEEMING_CALL = re.compile(rb"\b(?:(def|fn|func|function) )?([A-Za-z_]\w*+)(?:<[\w, ]*>)?\(")
 _LOOSE_CALL = re.compile(rb"(?:\w+(?:\.|::))*\w+$")
 
 
@@ -64,7 +67,7 @@ def _compiled(language: Language) -> tuple[tree_sitter.Language, tree_sitter.Que
     grammar = tree_sitter.Language(getattr(importlib.import_module(f"tree_sitter_{module}"), loader)())
     folder = Path(__file__).with_name("queries")
     text = "".join((folder / f"{name}.scm").read_text(encoding="ascii") for name in language.queries)
-    query = tree_sitter.Query(grammar, text)
+    query = tree_sitter.Query(grammar, text := f"{text}(ERROR) @broken")
     patterns = (
         text[query.start_byte_for_pattern(at) : query.end_byte_for_pattern(at)]
         for at in range(query.pattern_count)
@@ -101,7 +104,9 @@ class _Reader:
             scope = self._scope(node := match["base"][0])
             chain = self.chains.of(node).removesuffix(".[]")
             self._bind(scope, facts.BASES, max(self.definitions[scope].parent, 0), [chain])
-        self._read_uses()
+        self._read_calls()
+        self._read_broken_calls()
+        self._read_references()
         return self.facts
 
     def _scope(self, node: Node) -> int:
@@ -222,7 +227,8 @@ class _Reader:
     def _values(self, role: str, match: Match) -> list[str]:
         declared = self.chains.text(match["type"][0]) if "type" in match else "var"
         if declared not in ("var", "auto"):
-            return [TYPE_MARK + declared]
+            # The value is kept beside the type, to show that the name is an alias of it.
+            return [TYPE_MARK + declared, *(self.chains.of(value) for value in match.get("value", ()))]
         if "each" in match:
             return [self.chains.of(match["each"][0]) + ".<>"]
         if "entered" in match:
@@ -232,12 +238,10 @@ class _Reader:
         values = self.chains.options(match["value"][0]) if "value" in match else [UNREAD]
         return [*values, UNREAD] if role == "param" else values
 
-    def _read_uses(self) -> None:
+    def _read_calls(self) -> None:
         chains, calls = self.chains, self.facts.calls
-        covered = set()
         for match in self.matches["call"]:
             node = match["call"][0]
-            covered.add(node.start_byte)
             chain = chains.member(match["receiver"][0], node) if "receiver" in match else chains.of(node)
             if chain != "super" or self.language.family != "python":
                 calls.setdefault(chain, []).append((node.end_point[0] + 1, self._scope(node)))
@@ -248,7 +252,25 @@ class _Reader:
                 unread = "?." * (chains.source[found.start() - 1 : found.start()] in (b".", b":"))
                 chain = unread + found[0].decode().replace("::", ".")
                 calls.setdefault(chain, []).append((node.end_point[0] + 1, self._scope(node)))
-        mentioned = set()
+
+    def _read_broken_calls(self) -> None:
+        """Where the grammar gave up, whatever looks like a call is a possible one."""
+        source, done = self.chains.source, 0
+        for node in sorted(
+            (match["broken"][0] for match in self.matches["broken"]), key=lambda n: n.start_byte
+        ):
+            start, done = max(node.start_byte, done), max(node.end_byte, done)
+            line = source.count(b"\n", 0, start) + 1
+            for found in _SEEMING_CALL.finditer(source, start, done):
+                line, start = line + source.count(b"\n", start, found.start()), found.start()
+                if not found[1]:
+                    self.facts.calls.setdefault(f"?.{found[2].decode()}", []).append(
+                        (line, self._scope(node))
+                    )
+
+    def _read_references(self) -> None:
+        chains, mentioned = self.chains, set()
+        covered = {match["call"][0].start_byte for match in self.matches["call"]}
         for match in self.matches["ref"]:
             node = match["ref"][0]
             if node.start_byte not in covered:

@@ -1,6 +1,7 @@
 """What differs between languages, beyond their query files."""
 
 import re
+from functools import cache
 
 import msgspec
 
@@ -71,11 +72,13 @@ def language_of(path: str) -> Language | None:
     return None
 
 
+@cache
 def is_test(path: str) -> bool:
     """A file that a test runner collects."""
     return bool(re.search(_TEST, path))
 
 
+@cache
 def serves_tests(path: str) -> bool:
     """A test, or a fixture or helper of the tests."""
     return bool(re.search(f"{_TEST}|{_TEST_FOLDER}", path))

@@ -29,7 +29,8 @@ Values = frozenset[Value]
 UNKNOWN, FOREIGN = Value("unknown"), Value("foreign")
 _NOTHING: Values = frozenset()
 _UNKNOWN, _FOREIGN = frozenset([UNKNOWN]), frozenset([FOREIGN])
-_PROPERTY_MARKS = frozenset(("property", "cached_property", "classproperty", "get", "setter", "deleter"))
+_PROPERTY_MARKS = frozenset(("property", "cached_property", "classproperty", "setter", "deleter"))
+_BUILT_IN_MAKERS = frozenset(("dict", "list", "set", "str", "open", "Map", "Set", "WeakMap", "Date"))
 _MAX_DEPTH = 60
 _MAX_VALUES = 40
 
@@ -147,6 +148,8 @@ class Resolver:
         head, _, step = chain.rpartition(".")
         if not head:
             return self._start(path, scope, step)
+        if step == "()" and head in _BUILT_IN_MAKERS and self.evaluate(path, scope, head) == _FOREIGN:
+            return _FOREIGN
         if step in ("()", "[]", "<>"):
             live = [each for each in self.evaluate(path, scope, head) if self.kind(each) != "variable"]
             return _union(self._result(each) if step == "()" else self._item(each, step) for each in live)
@@ -218,10 +221,18 @@ class Resolver:
 
     def _starred(self, owner: Value, name: str) -> Values:
         def search() -> Values:
-            modules = [each for each in self._slot(owner, facts.STARS) if each.path]
-            return _union(self._exported(each, name) for each in modules)
+            for module in (reached := [owner]):
+                if module.form == "def":
+                    reached += sorted(e for e in self._slot(module, facts.STARS) - set(reached) if e.path)
+            # In a barrel of modules that import from the barrel, only the one that defines the name counts.
+            defining = [each for each in reached[1:] if self._defines(each, name)]
+            return _union(self._exported(each, name) for each in defining or reached[1:])
 
         return self._once((owner, facts.STARS, name), search)
+
+    def _defines(self, module: Value, name: str) -> bool:
+        held = self.definition(module).names.get(name, ()) if module.form == "def" else ()
+        return any(chain[0] == "#" for _, chain in held)
 
     def _member(self, value: Value, name: str) -> Values:
         if not value.path:

@@ -2,7 +2,7 @@
 (function_declaration name: (_) @name) @def.function
 (generator_function_declaration name: (_) @name) @def.function
 (method_definition name: (_) @name) @def.function
-(method_definition "get" @mark) @def.function
+(method_definition ["get" "set"] @property) @def.function
 [(arrow_function) (function_expression) (generator_function)] @def.function
 (variable_declarator name: (identifier) @name value: [(arrow_function) (function_expression)] @def.function)
 (pair key: (property_identifier) @name value: [(arrow_function) (function_expression)] @def.function)
