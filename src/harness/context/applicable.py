@@ -39,9 +39,9 @@ def gather(repo: Repo, settings: Config, paths: list[str], budget: int) -> Conte
 
 def _pieces(index: Index, settings: Config, paths: list[str]) -> Iterator[str]:
     repo, patterns = index.repo, [path or "**" for path in paths]
-    inside = [path for path in index.blobs if covers(patterns, path)]
+    inside = [path for path in index.languages if covers(patterns, path)]
     folders = sorted({folder for path in paths for folder in folders_above(f"{path}/")})
-    if rules := [file for folder in folders if (file := join(folder, "AGENTS.md")) in index.blobs]:
+    if rules := [file for folder in folders if (repo.path / (file := join(folder, "AGENTS.md"))).is_file()]:
         yield f"Instructions that apply: {', '.join(rules)}"
     contracts = capabilities.contracts(repo, settings)
     yield from (each.text for each in contracts if any(covers(each.paths, p) for p in (*paths, *inside)))
@@ -50,10 +50,10 @@ def _pieces(index: Index, settings: Config, paths: list[str]) -> Iterator[str]:
     if documents := [path for path in documents if path not in shown and not path.startswith(".harness/")]:
         yield f"Documents that mention it: {_some(documents)}"
     yield from (entry.line() for entry in memory.bearing_on(repo, "", patterns))
-    graph, code = Graph(index), [path for path in inside if path in index.languages]
-    if tests := reach.namesake_tests(graph, code):
+    graph = Graph(index)
+    if tests := reach.namesake_tests(graph, inside):
         yield f"Tests named for it: {_some(tests)}"
-    for path in code[:_LISTED]:
+    for path in inside[:_LISTED]:
         labels = (
             graph.label(each) for each in names.in_file(graph, path) if not graph.definition(each).parent
         )

@@ -1,14 +1,13 @@
 """Expressions of every grammar as chains (see `facts`)."""
 
 import re
+from functools import lru_cache
 
 from tree_sitter import Node
 
 from harness.graph.facts import LITERAL, UNREAD
 
 _PLAIN = re.compile(rb"(?:#|@@?)?[A-Za-z_$\x80-\xff][\w$\x80-\xff]*(?:(?:\.#?|::|->)[\w$\x80-\xff]+)*")
-_SEPARATOR = re.compile(r"::|->")
-_OWN_CLASS = re.compile(r"^self\.__class__\b")
 _MAX_STEPS = 12
 
 
@@ -32,13 +31,23 @@ _SHAPES = {
 }
 
 
+@lru_cache(8192)
+def _plain(text: bytes, ruby: bool) -> str:
+    """Most expressions are only names and dots, and need no walk through their nodes."""
+    if not _PLAIN.fullmatch(text.rstrip(b"?!") if ruby else text):
+        return ""
+    chain = (
+        text.decode(errors="replace").replace("::", ".").replace("->", ".").replace("self.__class__", "cls")
+    )
+    return chain.removesuffix("new") + "()" if ruby and chain.endswith(".new") else chain
+
+
 class Chains:
     def __init__(self, source: bytes, ruby: bool) -> None:
         self.source = source
         self.ruby = ruby
         self.known: dict[int, str] = {}
         """By node: the expressions that are definitions or imported modules."""
-        self._plain: dict[bytes, str] = {}
 
     def text(self, node: Node) -> str:
         return self.source[node.start_byte : node.end_byte].decode(errors="replace")
@@ -47,16 +56,10 @@ class Chains:
         if node is None or depth > _MAX_STEPS:
             return UNREAD
         start, end = node.start_byte, node.end_byte
-        text = self.source[start:end] if end - start < 160 else b""
-        if chain := self._plain.get(text):
-            return chain
-        if _PLAIN.fullmatch(text.rstrip(b"?!") if self.ruby else text):
-            chain = _OWN_CLASS.sub("cls", _SEPARATOR.sub(".", text.decode(errors="replace")))
-            if self.ruby and chain.endswith(".new"):
-                chain = chain.removesuffix("new") + "()"
-            self._plain[text] = chain
-            return chain
-        if text == b"type(self)":
+        if end - start < 160 and (text := self.source[start:end])[-1:] != b")":
+            if chain := _plain(text, self.ruby):
+                return chain
+        elif self.source.startswith(b"type(self)", start) and end - start == 10:
             return "cls"
         return self.known.get(node.id) or self._compound(node, depth + 1)
 
@@ -71,9 +74,11 @@ class Chains:
                 children = node.children
                 return self.member(children[0], children[-1], depth)
             case "call":
-                receiver = field("object") or field("receiver")
-                name = field("function") or field("name") or field("method")
-                called = self.member(receiver, name, depth) if receiver else self.of(name, depth)
+                if function := field("function"):
+                    called = self.of(function, depth)
+                else:
+                    receiver, name = field("object") or field("receiver"), field("name") or field("method")
+                    called = self.member(receiver, name, depth) if receiver else self.of(name, depth)
                 return called if called == "super" else f"{called}.()"
             case "new":
                 return self.of(field("constructor") or field("type") or field("name"), depth) + ".()"
@@ -88,6 +93,8 @@ class Chains:
     def options(self, node: Node, depth: int = 0) -> list[str]:
         """What an expression may be: `a or b` is either, and a cast is its type."""
         kind = node.type
+        if kind in _SHAPES:
+            return [LITERAL if _SHAPES[kind] == "literal" else self.of(node)]
         if kind in ("none", "null", "nil", "undefined", "null_literal"):
             return []
         if kind in ("as_expression", "cast_expression", "type_assertion_expression"):

@@ -32,6 +32,7 @@ Match = dict[str, list[Node]]
 
 _MAX_MEAN_LINE = 500
 _MAX_DEPTH = 400
+_CHUNK = 16 * 1024
 _MAX_PARSE_SECONDS = 5
 _ROLES = (
     r"@(def\.\w+|bind|param|field|export|return|base|call|ref|module|use|deferred|macro_call|broken)(?![\w.])"
@@ -50,7 +51,7 @@ def extract(source: bytes, language: Language) -> Facts:
 
     def read(offset: int, _point: object) -> bytes:
         # Recovery from errors can take quadratic time. Ending the text early ends it.
-        return source[offset : offset + 4096] if time.process_time() < deadline else b""
+        return source[offset : offset + _CHUNK] if time.process_time() < deadline else b""
 
     root = tree_sitter.Parser(grammar).parse(read).root_node
     cursor = tree_sitter.QueryCursor(query, match_limit=4096)
@@ -93,8 +94,8 @@ class _Reader:
             merged: dict[int, Match] = {}
             for match in self.matches[role]:
                 merged.setdefault(match[role][0].start_byte, {}).update(match)
-            for match in merged.values():
-                self._read_binding(role, match)
+            for start, match in merged.items():
+                self._read_binding(role, match, self.scopes[bisect_right(self.offsets, start) - 1])
         for match in self.matches["return"]:
             scope = self._scope(node := match["return"][0])
             if self.definitions[scope].kind == "object":  # an arrow function's whole body
@@ -104,9 +105,8 @@ class _Reader:
             scope = self._scope(node := match["base"][0])
             chain = self.chains.of(node).removesuffix(".[]")
             self._bind(scope, facts.BASES, max(self.definitions[scope].parent, 0), [chain])
-        self._read_calls()
-        self._read_broken_calls()
-        self._read_references()
+        self._read_references(self._read_calls())
+        self._read_loose_calls()
         return self.facts
 
     def _scope(self, node: Node) -> int:
@@ -114,16 +114,20 @@ class _Reader:
 
     def _bind(self, holder: int, name: str, scope: int, values: list[str]) -> None:
         held = self.definitions[holder].names.setdefault(name, [])
-        held += [(scope, value) for value in values if (scope, value) not in held]
+        for value in values:
+            if not held or held[-1] != (scope, value):
+                held.append((scope, value))
 
     def _read_definitions(self) -> None:
         merged: dict[int, tuple[Node, str, Match]] = {}
         for match in self.matches["def"]:
             capture = next(name for name in match if name.startswith("def."))
-            node = match[capture][0]
-            _, kind, seen = merged.get(node.id, (node, capture[4:], {}))
-            seen |= match | {"mark": seen.get("mark", []) + match.get("mark", [])}
-            merged[node.id] = node, kind if kind != "type" else capture[4:], seen
+            node, kind = match[capture][0], capture[4:]
+            if node.id in merged:  # a later pattern adds to a definition, and may narrow a `type`
+                _, first, seen = merged[node.id]
+                kind = kind if first == "type" else first
+                match = seen | match | {"mark": seen.get("mark", []) + match.get("mark", [])}
+            merged[node.id] = node, kind, match
         around: list[tuple[int, int]] = []
 
         def leave(offset: int) -> None:
@@ -149,7 +153,7 @@ class _Reader:
             owner = text(match["owner"][0])
         if not owner and self.definitions[parent].kind == "impl":
             owner = self.definitions[parent].owner
-        marks = [facts.last_name(self.chains.of(mark)) for mark in match["mark"]]
+        marks = [facts.last_name(self.chains.of(mark)) for mark in match.get("mark", ())]
         marks += ["property"] * ("property" in match)
         line, end = named.start_point[0] + 1, node.end_point[0] + 1
         self.definitions.append(Definition(name, kind, line, end, parent, owner, marks))
@@ -198,13 +202,12 @@ class _Reader:
             self.facts.modules.append(name)
         return f"@{self.facts.modules.index(name)}"
 
-    def _read_binding(self, role: str, match: Match) -> None:
-        node = match[role][0]
-        holder = scope = self._scope(node)
+    def _read_binding(self, role: str, match: Match, scope: int) -> None:
+        node, holder = match[role][0], scope
         name = "default" if "default" in match else self.chains.of(node)
-        head, _, tail = name.rpartition(".")
         if role == "param" and name in self.language.selves and self._is_method(scope):
             return
+        head, _, tail = name.rpartition(".")
         if role == "export" or head in ("exports", "module.exports") or name == "module.exports":
             holder, name = 0, "default" if name == "module.exports" else tail
         elif role == "field" or head in self.language.selves or name[0] == "@":
@@ -214,8 +217,8 @@ class _Reader:
         elif head or name == UNREAD:
             return
         values = self._values(role, match)
-        held = self.definitions[holder].names.get(name)
-        if not holder and role == "bind" and not held and not any(v[0] in "@#" for v in values):
+        is_new = not holder and role == "bind" and name not in self.definitions[0].names
+        if is_new and not any(value[0] in "@#" for value in values):
             last = match.get("value", [node])[0].end_point[0] + 1
             values.append(f"#{len(self.definitions)}")
             self.definitions.append(Definition(name, "variable", node.start_point[0] + 1, last, 0))
@@ -225,8 +228,7 @@ class _Reader:
         return self.definitions[self.definitions[scope].parent].kind in CONTAINERS
 
     def _values(self, role: str, match: Match) -> list[str]:
-        declared = self.chains.text(match["type"][0]) if "type" in match else "var"
-        if declared not in ("var", "auto"):
+        if "type" in match and (declared := self.chains.text(match["type"][0])) not in ("var", "auto"):
             # The value is kept beside the type, to show that the name is an alias of it.
             return [TYPE_MARK + declared, *(self.chains.of(value) for value in match.get("value", ()))]
         if "each" in match:
@@ -238,47 +240,53 @@ class _Reader:
         values = self.chains.options(match["value"][0]) if "value" in match else [UNREAD]
         return [*values, UNREAD] if role == "param" else values
 
-    def _read_calls(self) -> None:
-        chains, calls = self.chains, self.facts.calls
+    def _read_calls(self) -> set[int]:
+        """Gives the offsets at which they start."""
+        chains, calls, starts = self.chains, self.facts.calls, set()
         for match in self.matches["call"]:
             node = match["call"][0]
+            starts.add(start := node.start_byte)
             chain = chains.member(match["receiver"][0], node) if "receiver" in match else chains.of(node)
-            if chain != "super" or self.language.family != "python":
-                calls.setdefault(chain, []).append((node.end_point[0] + 1, self._scope(node)))
-        for match in self.matches["macro_call"]:  # a macro's arguments are mere tokens
+            site = node.end_point[0] + 1, self.scopes[bisect_right(self.offsets, start) - 1]
+            calls.setdefault(chain, []).append(site)
+        if self.language.family == "python":  # there `super()` runs no constructor
+            calls.pop("super", None)
+        return starts
+
+    def _read_loose_calls(self) -> None:
+        """Where the grammar sees only tokens, or gave up, a call is whatever looks like one."""
+        source, calls, done = self.chains.source, self.facts.calls, 0
+        for match in self.matches["macro_call"]:
             node = match["macro_call"][0]
-            start = max(node.start_byte - 80, 0)
-            if found := _LOOSE_CALL.search(chains.source, start, node.end_byte):
-                unread = "?." * (chains.source[found.start() - 1 : found.start()] in (b".", b":"))
+            if found := _LOOSE_CALL.search(source, max(node.start_byte - 80, 0), node.end_byte):
+                unread = "?." * (source[found.start() - 1 : found.start()] in (b".", b":"))
                 chain = unread + found[0].decode().replace("::", ".")
                 calls.setdefault(chain, []).append((node.end_point[0] + 1, self._scope(node)))
-
-    def _read_broken_calls(self) -> None:
-        """Where the grammar gave up, whatever looks like a call is a possible one."""
-        source, done = self.chains.source, 0
-        for node in sorted(
-            (match["broken"][0] for match in self.matches["broken"]), key=lambda n: n.start_byte
-        ):
-            start, done = max(node.start_byte, done), max(node.end_byte, done)
-            line = source.count(b"\n", 0, start) + 1
+        nodes = (match["broken"][0] for match in self.matches["broken"])
+        for node in sorted(nodes, key=lambda node: (node.start_byte, -node.end_byte)):
+            if node.start_byte < done:
+                continue
+            start, done, line = node.start_byte, node.end_byte, node.start_point[0] + 1
             for found in _SEEMING_CALL.finditer(source, start, done):
                 line, start = line + source.count(b"\n", start, found.start()), found.start()
                 if not found[1]:
-                    self.facts.calls.setdefault(f"?.{found[2].decode()}", []).append(
-                        (line, self._scope(node))
-                    )
+                    calls.setdefault(f"?.{found[2].decode()}", []).append((line, self._scope(node)))
 
-    def _read_references(self) -> None:
-        chains, mentioned = self.chains, set()
-        covered = {match["call"][0].start_byte for match in self.matches["call"]}
+    def _read_references(self, covered: set[int]) -> None:
+        """One for each scope and chain. A chain that starts where a longer one does is part of that."""
+        mentioned = set()
         for match in self.matches["ref"]:
             node = match["ref"][0]
-            if node.start_byte not in covered:
-                covered.add(node.start_byte)
-                use = chain, scope = chains.of(node), self._scope(node)
-                around = self.definitions[scope]
+            if (start := node.start_byte) in covered:
+                continue
+            covered.add(start)
+            use = chain, scope = self.chains.of(node), self.scopes[bisect_right(self.offsets, start) - 1]
+            around = self.definitions[scope]
+            held = around.names.get(chain) if scope else None
+            is_local_variable = held and held[0][1][0] not in "#@"
+            if not is_local_variable and use not in mentioned:
                 line = node.end_point[0] + 1
-                if use not in mentioned and (chain, line) != (around.name, around.line):
+                if chain != around.name or line != around.line:
                     mentioned.add(use)
                     self.facts.references.setdefault(chain, []).append((line, scope))
 

@@ -1,7 +1,5 @@
 """The files of the work tree as it is now, or of any git tree, with their facts."""
 
-import gc
-import hashlib
 import os
 import stat
 from collections.abc import Callable, Iterable, Iterator
@@ -9,17 +7,17 @@ from functools import cached_property
 from threading import Thread
 from typing import TypeVar
 
-from harness import trees
 from harness.git import Repo
 from harness.graph import database, store
 from harness.graph.facts import Facts, blank
-from harness.graph.languages import Language, language_of
+from harness.graph.languages import SUFFIXES, languages_of
 
 Answer = TypeVar("Answer")
 
 MAX_FILE_BYTES = 1024 * 1024
-_BATCH_FILES = 200
+_BATCH_FILES = 400
 _ON_DISK = ""
+_READ = (*SUFFIXES, ".json", "go.mod", "Cargo.toml")
 
 
 def ask(repo: Repo, question: Callable[["Index"], Answer], tree: str = "") -> Answer:
@@ -38,19 +36,19 @@ class Index:
         self.store = parses
         self.tree = tree
         self.blobs = _tree_blobs(repo, tree) if tree else _work_tree_blobs(repo)
-        """Every file. One that differs from git's index has no blob."""
-        self.languages: dict[str, Language] = {
-            path: language for path in self.blobs if (language := language_of(path))
-        }
+        """Code, and the files that say how it is imported. One that differs from git's index has no blob."""
+        self.languages = languages_of(self.blobs)
         self._keys = {
-            path: self._key(path, self.blobs[path] or _blob_id(self.read(path))) for path in self.languages
+            path: f"{self.blobs[path] or _blob_id(self.read(path))} {language.grammar}"
+            for path, language in self.languages.items()
         }
         self._facts: dict[str, Facts] = {}
 
     def read(self, path: str) -> bytes:
+        return next(self._contents([path])) if self.tree else self._on_disk(path)
+
+    def _on_disk(self, path: str) -> bytes:
         """Empty for what is not a regular file of a size worth reading."""
-        if self.tree:
-            return next(self._contents([path]))
         try:
             status = os.lstat(file := os.path.join(self.repo.root, path))
             if not stat.S_ISREG(status.st_mode) or status.st_size > MAX_FILE_BYTES:
@@ -92,38 +90,37 @@ class Index:
         waiting = list({path for path in paths if path in self._keys})
         for start in range(0, len(waiting), _BATCH_FILES):
             batch = [p for p in waiting[start : start + _BATCH_FILES] if not self.store.has(self._keys[p])]
-            gc.disable()  # millions of short-lived nodes, and no cycles among them
-            try:
-                self.store.save(map(self._parse, batch, self._contents(batch)))
-            finally:
-                gc.enable()
+            self.store.save(map(self._parse, batch, self._contents(batch)))
 
     def _parse(self, path: str, content: bytes) -> tuple[str, Facts]:
         from harness.graph.extract import extract
 
         if not self.blobs[path]:  # it may have been edited again since it was listed
-            self._keys[path] = self._key(path, _blob_id(content))
+            self._keys[path] = f"{_blob_id(content)} {self.languages[path].grammar}"
         return self._keys[path], extract(content, self.languages[path])
 
-    def _key(self, path: str, blob: str) -> str:
-        return f"{blob} {self.languages[path].grammar}"
-
     def _contents(self, paths: list[str]) -> Iterator[bytes]:
-        """From git where it has them: a file on disk may change while it is read."""
-        blobs = "".join(f"{self.blobs[path]}\n" for path in paths if self.blobs[path])
-        sizes = self.repo.git("cat-file", "--batch-check", stdin=blobs.encode()) if blobs else ""
+        """From disk, or from git where the file there is not the blob that its facts will be kept under."""
+        read = {path: self._on_disk(path) for path in paths}
+        other = {blob for path in paths if (blob := self.blobs[path]) and blob != _blob_id(read[path])}
+        sizes = self.repo.git("cat-file", "--batch-check", stdin="\n".join(other).encode()) if other else ""
         rows = (row.split() for row in sizes.splitlines())
         small = [row[0] for row in rows if row[-1].isdigit() and int(row[-1]) <= MAX_FILE_BYTES]
         found = dict(filter(None, self.repo.read_objects(small)))
-        return (found.get(self.blobs[path], b"") if self.blobs[path] else self.read(path) for path in paths)
+        return (found.get(self.blobs[p], b"") if self.blobs[p] in other else read[p] for p in paths)
 
 
 def _blob_id(content: bytes) -> str:
+    import hashlib
+
     return hashlib.sha1(b"blob %d\0%b" % (len(content), content), usedforsecurity=False).hexdigest()
 
 
 def _tree_blobs(repo: Repo, tree: str) -> dict[str, str]:
-    return {path: entry.id for path, entry in trees.entries(repo, tree).items() if entry.mode[:3] == "100"}
+    from harness import trees
+
+    entries = trees.entries(repo, tree).items()
+    return {path: entry.id for path, entry in entries if entry.mode[:3] == "100" and path.endswith(_READ)}
 
 
 def _work_tree_blobs(repo: Repo) -> dict[str, str]:
@@ -131,12 +128,15 @@ def _work_tree_blobs(repo: Repo) -> dict[str, str]:
     # Walking the folders takes as long as all the rest.
     walk = Thread(target=lambda: untracked.append(repo.call("ls-files", "-zo", "--exclude-standard").stdout))
     walk.start()
-    blobs = {}
-    for row in repo.fields("ls-files", "-z", "-v", "--stage", "--modified"):
-        header, _, path = row.partition("\t")
-        # Any other tag is a modified or unmerged file, or one that git was told not to look at.
-        if header[2:5] == "100":
-            blobs[path] = header[9:-2] if header[0] == "H" else _ON_DISK
+    # A row is `H 100644 BLOB 0<tab>path`. Another tag than H is a modified or unmerged file, or one that git
+    # was told not to look at.
+    rows = repo.fields("ls-files", "-z", "-v", "--stage", "--modified")
+    tab = rows[0].index("\t") if rows else 0
+    blobs = {
+        row[tab + 1 :]: row[9 : tab - 2] if row[0] == "H" else _ON_DISK
+        for row in rows
+        if row.endswith(_READ) and row[2:5] == "100"
+    }
     walk.join()
-    blobs |= dict.fromkeys(os.fsdecode(untracked[0]).split("\0")[:-1], _ON_DISK)
+    blobs |= {path: _ON_DISK for path in os.fsdecode(untracked[0]).split("\0") if path.endswith(_READ)}
     return {p: blob for p, blob in blobs.items() if blob or os.path.isfile(os.path.join(repo.root, p))}

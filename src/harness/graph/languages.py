@@ -1,6 +1,7 @@
 """What differs between languages, beyond their query files."""
 
 import re
+from collections.abc import Iterable
 from functools import cache
 
 import msgspec
@@ -41,7 +42,7 @@ _C_SHARP = Language("c#", "c_sharp.language", ("c_sharp",), ("this", "base"), ""
 _RUBY = Language("ruby", "ruby.language", ("ruby",), ("self",), "initialize", True, global_names=True)
 
 _BY_SUFFIX = {
-    suffix: language
+    f".{suffix}": language
     for suffixes, language in (
         ("py", _PYTHON),
         ("js jsx mjs cjs", _JAVASCRIPT),
@@ -57,6 +58,7 @@ _BY_SUFFIX = {
     )
     for suffix in suffixes.split()
 }
+SUFFIXES = tuple(_BY_SUFFIX)
 _TEST = (
     r"(?:^|/)(?:test_[^/]*|tests?\.\w+|[^/]*[._-](?:test|spec|unittest)s?\.\w+"
     r"|[^/]*(?:Tests?|IT)\.(?:java|cs))$|(?:^|/)(?:__tests__/|tests?/[^/]*\.(?:[cm]?[jt]sx?|rs|c|cc|cpp)$)"
@@ -64,12 +66,18 @@ _TEST = (
 _TEST_FOLDER = r"(?:^|/)(?:tests?|__tests__|spec|testdata|\w+\.Tests?)/|(?:^|/)conftest\.py$"
 
 
+def languages_of(paths: Iterable[str]) -> dict[str, Language]:
+    """The paths that are code, and neither installed nor minified."""
+    return {
+        path: language
+        for path in paths
+        if (language := _BY_SUFFIX.get(path[path.rfind(".") :]))
+        and not ("node_modules/" in path or "site-packages/" in path or ".min.js" in path)
+    }
+
+
 def language_of(path: str) -> Language | None:
-    """None for a file that is not code, or is installed or minified code."""
-    language = _BY_SUFFIX.get(path.rpartition(".")[2])
-    if language and "." in path and not ("node_modules/" in path or "site-packages/" in path):
-        return None if path.endswith(".min.js") else language
-    return None
+    return languages_of([path]).get(path)
 
 
 @cache

@@ -31,6 +31,7 @@ class Modules:
         self.index = index
         self.files = index.blobs
         self._located: dict[tuple[str, str], list[str] | None] = {}
+        self._endings: dict[str, list[str]] = {}
         self._manifests: dict[str, dict[str, Any]] = {}
 
     def locate(self, module: str, importer: str) -> list[str] | None:
@@ -87,25 +88,26 @@ class Modules:
 
     @cached_property
     def folders(self) -> dict[str, list[str]]:
-        """The code files directly in each folder that has any beneath it."""
+        """The code files directly in each folder."""
         folders: dict[str, list[str]] = {}
         for path in self.index.languages:
             folders.setdefault(path[: path.rfind("/") + 1] or "/", []).append(path)
-        for folder in list(folders):
-            while (folder := folder[: folder.rfind("/", 0, -1) + 1]) and folder not in folders:
-                folders[folder] = []
         return folders
 
     @cached_property
-    def _by_name(self) -> dict[str, list[str]]:
-        named: dict[str, list[str]] = {}
-        for path in (*self.files, *self.folders):
-            named.setdefault(path[path.rfind("/", 0, -1) + 1 :], []).append(path)
-        return named
+    def _listing(self) -> str:
+        """Searching one string a few times is quicker than building a table of it."""
+        return "\0/" + "\0/".join(self.files) + "\0"
 
     def _ending(self, tail: str) -> list[str]:
-        candidates = self._by_name.get(tail[tail.rfind("/", 0, -1) + 1 :], ())
-        return [path for path in candidates if path == tail or path.endswith(f"/{tail}")]
+        """The files, or for a tail with a slash at its end the folders, whose path ends so."""
+        if tail not in self._endings:
+            listing, wanted = self._listing, f"/{tail}" + "\0" * (not tail.endswith("/"))
+            found, at = dict[str, None](), 0
+            while (at := listing.find(wanted, at + 1)) > 0:
+                found[listing[listing.rfind("\0", 0, at) + 2 : at + 1] + tail] = None
+            self._endings[tail] = list(found)
+        return self._endings[tail]
 
     def _existing(self, paths: Iterable[str]) -> list[str]:
         return next(([path] for path in paths if path in self.index.languages), [])
@@ -116,7 +118,7 @@ class Modules:
 
     def _python_at(self, base: str) -> list[str]:
         found = self._existing([posixpath.join(base, "__init__.py"), f"{base}.py"])
-        return found or [folder for folder in [f"{base}/"] if folder in self.folders]
+        return found or [f"{base}/"] * (f"\0/{base}/" in self._listing)
 
     def _python(self, module: str, importer: str) -> list[str] | None:
         name = module.lstrip(".")

@@ -1,7 +1,6 @@
 """From what a user types, or what a change touches, to definitions."""
 
 import re
-from difflib import SequenceMatcher, get_close_matches
 
 from harness.errors import HarnessError
 from harness.graph.calls import Graph
@@ -47,6 +46,8 @@ def at_lines(graph: Graph, path: str, lines: set[int]) -> list[Value]:
 
 def changed_lines(old: bytes, new: bytes) -> set[int]:
     """The lines of `new` that differ, or that stand where some were removed."""
+    from difflib import SequenceMatcher
+
     matcher = SequenceMatcher(None, old.splitlines(), new.splitlines())
     edits = (edit for edit in matcher.get_opcodes() if edit[0] != "equal")
     return {line for _, _, _, start, end in edits for line in range(min(start + 1, end), end + 1)}
@@ -62,6 +63,8 @@ def _is_within(steps: list[str], address: list[str]) -> bool:
 
 
 def _close(graph: Graph, name: str) -> str:
+    from difflib import get_close_matches
+
     last = name.rpartition(".")[2].lower()
     words = get_close_matches(last, graph.index.store.vocabulary(), 3, 0.75)
     labels = {

@@ -43,7 +43,8 @@ class Store:
         self.database = database
 
     def keys(self) -> set[str]:
-        return {key for (key,) in self.database.execute("SELECT key FROM parses")}
+        joined = self.database.execute("SELECT group_concat(key) FROM parses").fetchone()[0]
+        return set(joined.split(",") if joined else ())
 
     def has(self, key: str) -> bool:
         return bool(self.database.execute("SELECT 1 FROM parses WHERE key = ?", [key]).fetchone())
@@ -94,10 +95,9 @@ class Store:
 
 def _words(facts: Facts) -> tuple[str, str, str]:
     uses = set(".".join([*facts.calls, *facts.references]).split("."))
-    bases: set[str] = set()
-    for definition in facts.definitions:
-        for name, values in definition.names.items():
-            (bases if name == BASES else uses).update([last_name(v) for _, v in values if v[0] not in ":#"])
+    slots = [slot for definition in facts.definitions for slot in definition.names.items()]
+    bases = {last_name(chain) for name, held in slots if name == BASES for _, chain in held}
+    uses.update(map(last_name, {chain for _, held in slots for _, chain in held if chain[0] not in ":#"}))
     return " ".join({each.name for each in facts.definitions}), " ".join(uses), " ".join(bases)
 
 
@@ -105,4 +105,5 @@ def version() -> int:
     """Follows the code that makes facts, so an upgrade never reads those of another."""
     folder = Path(__file__).parent
     makers = [folder / f"{name}.py" for name in ("facts", "chains", "extract", "languages", "store")]
-    return zlib.crc32(b"".join(map(Path.read_bytes, makers + sorted(folder.glob("queries/*"))))) >> 1 | 1
+    makers += sorted((folder / "queries").iterdir())
+    return zlib.crc32(b"".join(map(Path.read_bytes, makers))) >> 1 | 1

@@ -8,7 +8,7 @@ from harness import config, process
 from harness.cli import output
 from harness.context import architecture, capabilities
 from harness.errors import UsageError, did_you_mean
-from harness.gates import environment, transcripts
+from harness.gates import transcripts
 from harness.gates.finding import Finding, Refusal
 from harness.git import Repo
 from harness.graph.index import ask
@@ -87,7 +87,7 @@ def check(names: tuple[str, ...]) -> None:
         for line in settings.capabilities[name].checks:
             output.progress(f"{name}: {line}")
             log, seconds = transcripts.path(repo, "capability"), settings.limits.gate_seconds
-            ended = process.run(line, repo.path, log, seconds=seconds, env=environment.of(repo, repo.path))
+            ended = process.run(line, repo.path, log, seconds=seconds)
             if not ended.ok:
                 detail = transcripts.failing_part(transcripts.read(log, repo.path))
                 failures.append(

@@ -1,11 +1,12 @@
 """`harness graph`: small questions about the code's structure."""
 
+import gc
 import os
 from collections.abc import Callable
 
 import click
 
-from harness import config, globs, trees
+from harness import globs
 from harness.cli import output
 from harness.git import Repo
 from harness.graph import names
@@ -34,6 +35,8 @@ def command() -> None:
       harness graph callers Cart.total
       harness graph affected src/cart.py
     """
+    gc.freeze()
+    gc.set_threshold(200_000)  # parsing makes millions of short-lived objects, and no cycles among them
 
 
 @command.command("def")
@@ -128,6 +131,7 @@ def _starts(questions: Questions, subjects: tuple[str, ...]) -> tuple[str, list[
     """A title, the definitions to start from, and the files that they are in."""
     graph, repo = questions.graph, questions.graph.index.repo
     if not subjects:
+        from harness import config, trees
         from harness.graph.advice import touched
 
         target = config.in_work_tree(repo).target if repo.opted_in else "HEAD"

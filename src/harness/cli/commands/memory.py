@@ -89,6 +89,7 @@ def forget(name: str) -> None:
 
 
 def _adopted() -> Repo:
+    """As `lookup.adopted`, whose imports would slow a search by a tenth."""
     repo = Repo.at()
     if not repo.opted_in:
         config.in_work_tree(repo)  # raises the error that names `harness init`
