@@ -1,0 +1,3 @@
+export function greeting(name: string): string {
+  return `Welcome to ${name}`;
+}

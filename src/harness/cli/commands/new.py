@@ -1,0 +1,139 @@
+import functools
+import shlex
+import shutil
+from pathlib import Path
+from typing import Any
+
+import click
+
+from harness import hosts
+from harness.cli import output
+from harness.errors import REFUSED, UsageError
+from harness.starters import answers, plans
+from harness.starters.answers import Question
+
+_MORE_PLANS = "Python, Go, local-first, Rust and custom plans"
+_OPEN = ("name", "purpose", "plan", "constraint", "non_goal", "generator", "gate", "eval_command")
+
+
+def _kind(question: Question) -> Any:
+    if choices := hosts.NAMES if question.key == "host" else question.choices:
+        return click.Choice(choices, case_sensitive=False)
+    return click.IntRange(min=0) if isinstance(question.default, int) else click.STRING
+
+
+def _with_a_flag_for_each_question(function: output.Command) -> output.Command:
+    for question in reversed(answers.QUESTIONS):
+        repeats = isinstance(question.default, tuple)
+        only = f" For {question.only}." * bool(question.only)
+        text = f"{question.group}. {question.text}{'; repeats' * repeats}.{only}"
+        function = click.option(question.flag, type=_kind(question), multiple=repeats, help=text)(function)
+    return function
+
+
+@click.command("new")
+@click.argument("folder", metavar="DIR", required=False, type=click.Path(path_type=Path))
+@click.option("--list", "listing", is_flag=True, help="Show the core plans.")
+@click.option("--presets", is_flag=True, help=f"Show the {_MORE_PLANS} too.")
+@click.option(
+    "--answers",
+    "file",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="A TOML file with `version = 1` and answers under the flags' names, such as `non_goal = [...]`.",
+)
+@click.option("--yes", is_flag=True, help="Ask nothing: take what is inferred, and the defaults.")
+@_with_a_flag_for_each_question
+@output.json_option
+def command(
+    folder: Path | None, listing: bool, presets: bool, file: Path | None, yes: bool, **flags: Any
+) -> int:
+    """Start a project in DIR: built from a plan, adopted, committed, and with its gates run once.
+
+    It infers what it can and asks the rest. Flags win over the answers file.
+
+    \b
+      harness new order-desk
+      harness new order-desk --plan B --purpose "Shows a bakery its orders" --yes
+      harness new ledger --answers ledger.toml
+    """
+    if listing or presets:
+        shown = [plan for plan in plans.every() if presets or not plan.preset]
+        rows = [{"letter": plan.letter, "name": plan.name, "title": plan.title} for plan in shown]
+        more = [f"{_MORE_PLANS}: harness new --presets"] * (not presets)
+        output.show({"plans": rows}, [*plans.listing(presets), *more])
+        return 0
+    if folder is None:
+        raise UsageError("Name the project's folder.", "harness new my-project", guard="new")
+    from harness.setup import advice
+    from harness.starters import build, founding
+
+    path = folder.resolve()
+    build.require_room(path)
+    given = answers.from_file(file) if file else {}
+    given |= {key: value for key, value in flags.items() if value not in (None, ())}
+    installed = [host for host in hosts.NAMES if shutil.which(host)]
+    settled, inferred = answers.settle(
+        given, path, installed, _asker() if output.interactive() and not yes else None
+    )
+    said = ", ".join(f"{key} {' '.join(v) if isinstance(v, tuple) else v}" for key, v in inferred.items())
+    output.progress(f"{settled.chosen.title}." + f" Inferred: {said}." * bool(said))
+    adoption = founding.found(path, settled, output.progress)
+    gates = adoption.config.gates
+    failures = founding.failing_gates(path, adoption.config, output.progress)
+    verdict = (
+        f"Its gates pass: {', '.join(gates)}."
+        if gates
+        else "It has no gates yet: add them to .harness/config.toml."
+    )
+    step = f"cd {shlex.quote(str(folder))} && " + (
+        "harness check" if failures else 'harness plan "The first change"'
+    )
+    data = {
+        "path": path,
+        "answers": settled,
+        "inferred": list(inferred),
+        "gates": gates,
+        "failures": failures,
+    }
+    text = [f"Made and committed {path}. Its product spec is {founding.PRODUCT}."]
+    text += [f"{name} fails: {why}" for name, why in failures.items()] or [verdict]
+    output.show(data | {"next": step}, [*text, *advice.trust(adoption.hosts), f"\nNext: {step}"])
+    return REFUSED if failures else 0
+
+
+def _asker() -> answers.Ask:
+    """Questions with a sound default are put only to someone who wants them."""
+
+    @functools.cache
+    def thorough() -> bool:
+        groups = dict.fromkeys(each.group.lower() for each in answers.QUESTIONS if each.key not in _OPEN)
+        question = f"The rest has defaults ({', '.join(groups)}). Go through them?"
+        return output.confirm(question, default=False, unattended=False)
+
+    return lambda question: _ask(question) if question.key in _OPEN or thorough() else question.default
+
+
+def _ask(question: Question) -> Any:
+    label = f"{question.group}: {question.text}"
+    if question.key == "plan":
+        output.progress("\n".join([*plans.listing(False), f"  Type `presets` for {_MORE_PLANS}."]))
+    while True:
+        try:
+            answer = _prompted(question, label)
+            if question.key != "plan" or answer != "presets":
+                return answers.checked(question.key, answer)
+            output.progress("\n".join(plans.listing(True)))
+        except UsageError as error:
+            output.progress(f"{error.reason} {error.fix}")
+
+
+def _prompted(question: Question, label: str) -> Any:
+    if not isinstance(question.default, tuple):
+        shown = question.default != ""
+        return click.prompt(label, question.default, type=_kind(question), show_default=shown, err=True)
+    entries: list[str] = []
+    prompt = f"{label} (Enter for none)"
+    while entry := click.prompt(prompt, "", show_default=False, err=True).strip():
+        entries.append(entry)
+        prompt = "  Another"
+    return tuple(entries)

@@ -1,0 +1,1 @@
+"""New projects: questions, a plan to build from, and the files that the answers call for."""

@@ -1,0 +1,107 @@
+"""Making a plan's files. They are built aside and moved in whole, so that a failure leaves nothing."""
+
+import os
+import shutil
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from harness import git, process
+from harness.errors import HarnessError, UsageError
+from harness.locate import REPOSITORY_VARIABLES, find_checkout
+from harness.starters import layers
+from harness.starters.plans import Plan
+
+STEP_SECONDS = 1800
+_STAGE = ".harness-new"
+_SHOWN_LINES = 30
+_GLOBS = {"GIT_LITERAL_PATHSPECS": "0"}  # check-ignore refuses literal pathspecs
+_NO_TELEMETRY = {
+    "DO_NOT_TRACK": "1",
+    "ASTRO_TELEMETRY_DISABLED": "1",
+    "CREATE_CLOUDFLARE_TELEMETRY_DISABLED": "1",
+    "EXPO_NO_TELEMETRY": "1",
+    "WRANGLER_SEND_METRICS": "false",
+}
+# They would make a step act on the caller's environment or repository.
+_NOT_INHERITED = ("VIRTUAL_ENV", "UV_PROJECT_ENVIRONMENT", *REPOSITORY_VARIABLES)
+
+
+def require_room(folder: Path) -> None:
+    if folder.exists() and not (folder.is_dir() and set(os.listdir(folder)) <= {_STAGE}):
+        raise UsageError(
+            f"{folder} is not an empty folder.",
+            "Name a new folder, or adopt this one by running `harness init` in it.",
+            guard="new",
+        )
+    around = find_checkout(str(folder))
+    if around and git.call(around.root, "check-ignore", "--quiet", f"{folder}/", env=_GLOBS).returncode:
+        raise UsageError(
+            f"{folder} is inside the repository {around.root}, and a new project is a repository of its own.",
+            "Name a folder outside it, or one that it ignores.",
+            guard="new",
+        )
+
+
+@contextmanager
+def staged(folder: Path, name: str) -> Iterator[Path]:
+    """A folder called `name` to build in, whose content becomes that of `folder` if the block succeeds."""
+    made = [each for each in (folder, *folder.parents) if not each.exists()]
+    stage = folder / _STAGE
+    shutil.rmtree(stage, ignore_errors=True)  # of a run that was killed
+    stage.mkdir(parents=True)
+    try:
+        yield stage / name
+        for entry in (stage / name).iterdir():
+            entry.rename(folder / entry.name)
+        made = []
+    finally:
+        shutil.rmtree(stage, ignore_errors=True)
+        for each in made:
+            each.rmdir()
+
+
+def generate(plan: Plan, project: Path, values: Mapping[str, Any], say: Callable[[str], None]) -> None:
+    for command in plan.generate:
+        step(spelled(command, values), project.parent, say)
+    project.mkdir(exist_ok=True)
+    for name in plan.discard:
+        if (project / name).is_dir():
+            shutil.rmtree(project / name)
+        else:
+            (project / name).unlink(missing_ok=True)
+    for layer in plan.layers:
+        layers.apply(layer, project, values)
+
+
+def install(plan: Plan, project: Path, values: Mapping[str, Any], say: Callable[[str], None]) -> None:
+    for command in plan.install:
+        step(spelled(command, values), project, say)
+
+
+def failure_of(command: str, folder: Path, log: Path) -> str:
+    """Run a command. Gives the end of its output if it fails, and nothing if it passes."""
+    inherited = {name: value for name, value in os.environ.items() if name not in _NOT_INHERITED}
+    ended = process.run(command, folder, log, seconds=STEP_SECONDS, env=inherited | _NO_TELEMETRY)
+    if ended.ok:
+        return ""
+    how = f"was stopped for its {ended.stopped}" if ended.stopped else f"exited {ended.code}"
+    tail = log.read_text(encoding="utf-8", errors="replace").splitlines()[-_SHOWN_LINES:]
+    return "\n".join([f"`{command}` {how}.", *tail])
+
+
+def step(command: str, folder: Path, say: Callable[[str], None]) -> None:
+    say(f"$ {command}")
+    stage = next(each for each in (folder, *folder.parents) if each.name == _STAGE)
+    if failure := failure_of(command, folder, stage / ".log"):
+        raise HarnessError(
+            f"{failure}\nNothing was kept.", "Put that right, then run the same command again.", guard="new"
+        )
+
+
+def spelled(template: str, values: Mapping[str, Any]) -> str:
+    """Only values that `answers` has held to plain words reach a command."""
+    for key in ("name", "module", "npm", "python"):
+        template = template.replace(f"{{{key}}}", values[key])
+    return template
