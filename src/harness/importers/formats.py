@@ -11,6 +11,7 @@ class Source(NamedTuple):
     reader: str  # `module.function` in this package
     patterns: tuple[str, ...]
     sign: str = ""  # what the file must hold, where other programs use the same name
+    suffixes: tuple[str, ...] = ()  # of a file that is known by its sign alone when it is named
 
 
 SOURCES = (
@@ -32,6 +33,7 @@ SOURCES = (
         "seeds.seed",
         (".ouroboros/seeds/*.y*ml", ".ouroboros/*.y*ml", "seeds/*.y*ml", "*seed*.y*ml"),
         "acceptance_criteria",
+        (".yaml", ".yml"),
     ),
     Source("kairo", "kairo.manifest", (".harness/manifest.json",), "packageName"),
     Source("kairo", "kairo.sizing", (".harness/spec-sizing.json",)),
@@ -40,10 +42,18 @@ SOURCES = (
     Source("kairo", "kairo.limits", ("docs/ai/loop-policy.md",)),
     Source("kairo", "kairo.eval_case", ("evals/*/*.json",), "must_not"),
     Source("spec-kit", "spec_kit.feature", ("specs/[0-9]*-*/spec.md",)),
+    Source("spec-kit", "checklists.guidance", (".specify/memory/constitution.md",)),
     Source("OpenSpec", "openspec.change", ("openspec/changes/*/",)),
     Source("Kiro", "kiro.feature", (".kiro/specs/*/",)),
-    Source("Ralph", "ralph.prd", ("prd.json", "*/prd.json", "scripts/*/prd.json"), "userStories"),
-    Source("Engram", "engram.export", ("*engram*.json",), "observations"),
+    Source("Kiro", "checklists.guidance", (".kiro/steering/",)),
+    Source(
+        "Ralph",
+        "ralph.prd",
+        ("prd.json", "*/prd.json", "scripts/*/prd.json"),
+        "userStories",
+        (".json", ".example"),
+    ),
+    Source("Engram", "engram.export", ("*engram*.json",), "observations", (".json",)),
 )
 _SIGN_BYTES = 1024 * 1024
 

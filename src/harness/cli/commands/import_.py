@@ -1,0 +1,136 @@
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from harness import hosts
+from harness.cli import output
+from harness.errors import REFUSED, UsageError
+from harness.git import Repo
+from harness.setup import changes, layout, pieces
+from harness.tasks import lookup, person
+
+if TYPE_CHECKING:
+    from harness.importers.carrying import Outcome
+
+
+@click.command("import")
+@click.argument("path", required=False, type=click.Path(exists=True, path_type=Path))
+@click.option("--dry-run", is_flag=True, help="Say what would be imported, and write nothing.")
+@click.option("--closed", is_flag=True, help="Make drafts of closed plans too. Otherwise they go to memory.")
+@click.option("--project", help="Which project of an Engram export. Default: the repository's name.")
+@click.option(
+    "--retire-hooks",
+    type=click.Choice(["project", "all"]),
+    help="Remove repo-harness's hook entries, keeping a backup. `all` includes those in your home folder, "
+    "which your other repositories share.",
+)
+@output.json_option
+def command(
+    path: Path | None = None,
+    dry_run: bool = False,
+    closed: bool = False,
+    project: str | None = None,
+    retire_hooks: str | None = None,
+) -> int:
+    """Bring in work from another tool, as draft tasks, memories, settings and eval cases.
+
+    It reads repo-harness, harness-js, Ouroboros, kairo, spec-kit, OpenSpec, Kiro, Ralph and Engram. PATH is a
+    folder or a file; without it, this repository. The source files stay as they are, no imported command
+    runs before a person approves it, and a second import changes nothing.
+
+    \b
+      harness import --dry-run
+      harness import specs/003-search
+      harness import ~/engram-export.json --project shop
+    """
+    from harness.importers import carrying, reading
+
+    repo = lookup.adopted()
+    if retire_hooks and not dry_run:
+        person.require_person(f"harness import --retire-hooks {retire_hooks}")
+    where = (path or repo.path).resolve()
+    found = reading.read_all(where, project or Path(repo.main_root).name)
+    run = carrying.Import(repo, dry_run=dry_run, closed=closed)
+    outcomes = [outcome for read in found for outcome in run.carry(read)]
+    if not outcomes and not retire_hooks:
+        hint = " Name a plan or a seed, or the project's folder." * bool(path)
+        raise UsageError(
+            f"Found nothing to import in {where}.{hint}", "harness import --help", guard="import"
+        )
+    superseded = any(read.tool == "repo-harness" for read in found)
+    hooks = _retire(repo, retire_hooks, dry_run) if superseded or retire_hooks else []
+    data = {
+        result: [each for each in outcomes if each.result == result]
+        for result in ("imported", "unchanged", "left", "broken")
+    }
+    step = _next_step(data["imported"], dry_run)
+    text = [*_described(data, dry_run), *(each["said"] for each in hooks), f"\nNext: {step}"]
+    output.show({**data, "dry_run": dry_run, "hooks": hooks, "next": step}, text)
+    return REFUSED if data["broken"] else 0
+
+
+def _described(data: "dict[str, list[Outcome]]", dry_run: bool) -> list[str]:
+    def detail(each: "Outcome") -> str:
+        return f" ({each.detail})" if each.detail else ""
+
+    groups = {
+        "Would import:" if dry_run else "Imported:": [
+            f"{each.kind} {each.name[:100]}{detail(each)}, from {each.source}" for each in data["imported"]
+        ],
+        "Not carried over:": [f"{each.source}: {each.name}. {each.detail}" for each in data["left"]],
+        "Broken, and not imported:": list(dict.fromkeys(each.detail for each in data["broken"])),
+    }
+    lines = [
+        line for title, rows in groups.items() if rows for line in (title, *(f"  {row}" for row in rows))
+    ]
+    return lines + [f"Here already: {len(data['unchanged'])}."] * bool(data["unchanged"])
+
+
+def _next_step(imported: "list[Outcome]", dry_run: bool) -> str:
+    if dry_run:
+        return "the same command without --dry-run"
+    tasks = [each.name for each in imported if each.kind == "task"]
+    steps = ["harness init --commit"] * any(each.kind == "setting" for each in imported)
+    return " && ".join([*steps, f"harness approve {tasks[0]}" if len(tasks) == 1 else "harness list"])
+
+
+def _retire(repo: Repo, consent: str | None, dry_run: bool) -> list[dict[str, str]]:
+    """A row for each settings file that holds repo-harness's hooks."""
+    from harness.importers.repo_harness import is_its_hook
+
+    rows = []
+    for site in (layout.project_site(repo), layout.user_site()):
+        files = [layout.hook_file(site, host) for host in hosts.NAMES]
+        for file in [*files, *[repo.path / ".claude" / "settings.local.json"] * (not site.user)]:
+            text = changes.peek(file)
+            if file.suffix == ".json" and is_its_hook(text):
+                try:
+                    changes.require_safe_link(site, file)
+                    change = changes.FileChange(file, text, pieces.without_hooks(text, is_its_hook))
+                except pieces.UnusableError as error:
+                    said = f"{site.name(file)}:{error.line}: {error}. Its hooks were left alone."
+                    rows.append({"file": str(file), "result": "unusable", "said": said})
+                    continue
+                rows += [_retired(site, change, consent, dry_run)] if change.after != text else []
+    return rows
+
+
+def _retired(
+    site: changes.Site, change: changes.FileChange, consent: str | None, dry_run: bool
+) -> dict[str, str]:
+    name, row = site.name(change.path), {"file": str(change.path)}
+    shared = " Your other repositories share them." * site.user
+    agreed = consent == "all" or (consent == "project" and not site.user)
+    if not (consent or dry_run):
+        question = f"Remove repo-harness's hooks from {name}, keeping a backup?{shared}"
+        agreed = not person.agent_mark() and output.confirm(question, default=not site.user, unattended=False)
+    if dry_run or not agreed:
+        fix = f"harness import --retire-hooks {'all' if site.user else 'project'}"
+        return row | {
+            "result": "kept",
+            "said": f"repo-harness's hooks are in {name}.{shared} To remove: {fix}",
+        }
+    backup = str(changes.apply(site, [change]))
+    said = f"Removed repo-harness's hooks from {name}. The file as it was is in {backup}."
+    return row | {"result": "retired", "backup": backup, "said": said}

@@ -1,0 +1,88 @@
+"""JSON and YAML into typed records. Unknown fields are tolerated; every fault is named with its line."""
+
+import json
+import re
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
+
+from harness import files
+from harness.importers.work import Broken
+
+Shape = TypeVar("Shape")
+MAX_JSON_BYTES = 64 * 1024 * 1024
+
+
+class Camel(msgspec.Struct, rename="camel"):
+    """A record whose keys are spelled as JavaScript spells them."""
+
+
+def from_json(path: Path, shape: type[Shape]) -> Shape:
+    text = files.read_text(path, MAX_JSON_BYTES)
+    try:
+        return _typed(json.loads(text, object_hook=_without_nulls), shape, text, path, 0)
+    except json.JSONDecodeError as error:
+        raise Broken(path, error.lineno, f"not JSON: {error.msg}.") from None
+
+
+def from_yaml(path: Path, shape: type[Shape], fence: tuple[str, int] | None = None) -> Shape:
+    """Read a file, or a fenced block of it given as its text and the line of its opening."""
+    text, offset = fence or (files.read_text(path), 0)
+    if len(re.findall(r"(?m)[\[,:-] *\*[\w-]+ *(?=[,\]]|$)", text)) > 20:  # they can multiply without bound
+        raise Broken(path, offset + 1, "more than 20 YAML aliases.")
+    try:
+        # The base loader leaves `no`, `1.10` and dates as the text that they are.
+        return _typed(_without_blanks(YAML(typ="base").load(text)), shape, text, path, offset)
+    except YAMLError as error:
+        mark = getattr(error, "problem_mark", None)
+        problem = getattr(error, "problem", None) or getattr(error, "reason", "unreadable")
+        line = min(mark.line + 1, text.count("\n") or 1) if mark else 1
+        raise Broken(path, offset + line, f"not YAML: {problem}.") from None
+
+
+def words(value: Any) -> str:
+    """Any value as one line: YAML reads the sentence `Errors: none` as a table."""
+    if isinstance(value, dict):
+        return "; ".join(f"{key}: {words(each)}" for key, each in value.items())
+    return ", ".join(map(words, value)) if isinstance(value, list) else " ".join(str(value).split())
+
+
+def _without_nulls(table: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in table.items() if value is not None}
+
+
+def _without_blanks(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _without_blanks(each) for key, each in value.items() if each not in ("", "null", "~")}
+    return [_without_blanks(each) for each in value] if isinstance(value, list) else value
+
+
+def _typed(value: Any, shape: type[Shape], text: str, path: Path, offset: int) -> Shape:
+    try:
+        return msgspec.convert(value, shape, strict=False)
+    except msgspec.ValidationError as error:
+        problem, _, where = str(error).partition(" - at ")
+        place = f" at {where.replace('$.', '')}" if where else ""
+        raise Broken(path, offset + _line_of(text, where), f"{problem}{place}.") from None
+
+
+def _line_of(text: str, where: str) -> int:
+    """The line of a place such as `$.stories[2].title`. JSON is YAML too."""
+    try:
+        node = YAML(typ="base").compose(text.replace("\t", " "))
+    except YAMLError:
+        return 1
+    for key, index in re.findall(r"\.(\w+)|\[(\d+)\]", where):
+        if key:
+            node = next((value for name, value in node.value if name.value == key), node)
+        else:
+            node = node.value[int(index)]
+    return int(node.start_mark.line) + 1 if node else 1
+
+
+def lines(value: Any) -> list[str]:
+    """A list, or a lone value, as lines."""
+    return [words(each) for each in (value if isinstance(value, list) else [value]) if each]

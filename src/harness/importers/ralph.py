@@ -1,0 +1,50 @@
+"""Ralph's prd.json."""
+
+from pathlib import Path
+from typing import Any
+
+from harness.importers import checklists, data
+from harness.importers.work import Criterion, Draft, Reading, Story
+
+
+class _Story(data.Camel):
+    title: str
+    id: str | int = ""
+    description: str = ""
+    acceptance_criteria: list[Any] = []
+    priority: float | str = float("inf")
+    passes: bool = False
+    notes: Any = ""
+
+
+class _Prd(data.Camel):
+    user_stories: list[_Story]
+    project: str = ""
+    branch_name: str = ""
+    description: str = ""
+    constraints: Any = []
+    non_goals: Any = []
+
+
+def prd(root: Path, path: Path) -> Reading:
+    read = data.from_json(path, _Prd)
+    title = read.branch_name.removeprefix("ralph/").replace("-", " ").capitalize() or read.project
+    stories = [
+        Story(
+            f"{each.id} {each.title}".strip(),
+            [Criterion(data.words(text)) for text in each.acceptance_criteria],
+            [data.words(text) for text in (each.description, each.notes) if text],
+            claimed=each.passes,
+        )
+        for each in sorted(read.user_stories, key=_rank)
+    ]
+    draft = Draft(title or path.parent.name, read.description or read.project)
+    draft.constraints, draft.non_goals = data.lines(read.constraints), data.lines(read.non_goals)
+    draft.stories = checklists.in_order(stories)
+    yield checklists.required(draft, path)
+
+
+def _rank(story: _Story) -> float:
+    """Numbers give the order. Words such as `high` leave the file's order as it is."""
+    number = str(story.priority).lstrip("Pp")
+    return float(number) if number.replace(".", "", 1).isdecimal() else float("inf")

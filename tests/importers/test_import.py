@@ -1,0 +1,380 @@
+import json
+import re
+import shutil
+import tomllib
+from pathlib import Path
+
+import pytest
+
+from harness.importers import reading
+from harness.tasks import spec
+
+FIXTURES = Path(__file__).parent / "fixtures"
+CONTRACT = "tasks/contracts/20260301-0900-greet.contract.md"
+
+
+def sources(*tools):
+    folders = [FIXTURES / tool for tool in tools] or sorted(FIXTURES.iterdir())
+    return {
+        file.relative_to(folder).as_posix(): file.read_text(encoding="utf-8")
+        for folder in folders
+        for file in folder.rglob("*")
+        if file.is_file()
+    }
+
+
+def on_disk(project):
+    skipped = {".git", "cache", "logs"}
+    found = (
+        file for file in project.path.rglob("*") if not skipped & set(file.relative_to(project.path).parts)
+    )
+    return {file.relative_to(project.path).as_posix(): file.read_bytes() for file in found if file.is_file()}
+
+
+def imported(project, files, *flags, **options):
+    project.write(files)
+    return project.harness("import", *flags, "--json", **options).json
+
+
+def only_task(project):
+    (file,) = project.path.glob(".harness/tasks/*/spec.md")
+    return spec.parse(file.read_text(encoding="utf-8"))
+
+
+def memories(project):
+    return "\n".join(file.read_text(encoding="utf-8") for file in project.path.glob(".harness/memory/*.md"))
+
+
+def config_of(project):
+    return tomllib.loads(project.read(".harness/config.toml"))
+
+
+def test_a_repo_harness_plan_becomes_a_draft_and_the_rest_goes_to_its_counterparts(project):
+    report = imported(project, sources("repo-harness"))
+    task = only_task(project)
+    assert task.goal == "Every guest is welcomed. Greet a guest by name."
+    assert task.scope == ("src/**", "docs/**/*.md")
+    assert task.prose["non goals"] == "- Farewells"
+    assert [story.title for story in task.stories] == [
+        "Write the greeting",
+        "Drop the old banner",
+        "Exit criteria",
+    ]
+    assert ["Claimed done" in story.text for story in task.stories] == [True, False, False]
+    assert [each.text for each in task.stories[2].criteria if not each.check] == [
+        ".ai/harness/checks/latest.json exists",
+        "A review scores tone at 8 or more",
+        "It sounds friendly",
+    ]
+    assert "Keep a guest's name whole." in memories(project) and "Wire the chime" in memories(project)
+    assert config_of(project)["capabilities"] == {"lobby": {"paths": ["src"], "contract": "README.md"}}
+    assert '# checks = ["touch hint-ran"]' in project.read(".harness/config.toml")
+    assert report["broken"] == []
+
+
+def test_closed_plans_become_drafts_on_request(project):
+    report = imported(project, sources("repo-harness"), "plans/archive", "--closed")
+    assert only_task(project).title == "doorbell" and len(report["imported"]) == 1
+
+
+@pytest.mark.parametrize(
+    ("tool", "work"),
+    [
+        ("repo-harness", {"src/greeting.txt": "Hello to: you\n", "src/banner.txt": None}),
+        ("harness-js", {"src/plants.txt": "fern\n"}),
+    ],
+)
+def test_a_tick_is_a_claim_and_only_real_work_takes_an_imported_task_to_finish(project, tool, work):
+    project.write(sources(tool) | {"src/banner.txt": "Old\n"})
+    project.commit()
+    project.run(project.harness("import", "--json").json["next"])
+    project.harness("start")
+    refused = project.harness("finish", "--json", code=1).findings.values()
+    assert any(re.search("greeting.txt|fern", finding["reason"]) for finding in refused)
+    project.write(work)
+    assert project.harness("finish", code=None).code  # what no command proves still waits for a person
+    project.harness("review", "--accept", "--reason", "Tried it")
+    project.harness("finish")
+    assert project.git("branch", "--show-current") == "main" and project.git("status", "--porcelain") == ""
+    assert project.harness("import", "--json").json["imported"] == []
+
+
+def test_a_harness_js_seed_is_joined_with_its_spec_and_its_run(project):
+    imported(project, sources("harness-js"))
+    task = only_task(project)
+    assert (task.title, task.prose["constraints"], task.prose["non goals"]) == (
+        "Watering List",
+        "- Works offline",
+        "- Ordering fertiliser",
+    )
+    assert [(each.text, bool(each.check)) for each in task.criteria if "passes" not in each.text] == [
+        ("Thirsty plants are listed", False),
+        ("the list is sorted by room", False),
+        ("Thirsty plants are listed and the list is sorted by room", False),
+    ]
+
+
+def test_an_ouroboros_seed_keeps_its_commands_and_none_runs_before_approval(project):
+    imported(project, sources("ouroboros"))
+    task = only_task(project)
+    assert [(each.text, each.check) for each in task.criteria] == [
+        ("High tide is shown", "touch verify-ran"),
+        ("out/tides.txt exists", "test -e out/tides.txt"),
+        ("Times are local", ""),
+    ]
+    assert task.prose["constraints"] == "- Units: metres" and "out/tides.txt" in task.scope
+    imported(project, sources("repo-harness"), ".ai")
+    project.commit()
+    project.write({"src/app.py": "VALUE = 2\n"})
+    for command in ("status", "check", "start", "finish"):
+        project.harness(command, code=None)
+    assert not list(project.path.parent.rglob("*-ran"))
+
+
+def test_kairo_gives_a_spec_decisions_limits_and_risk_words_and_names_the_rest(project):
+    project.write(
+        {".harness/config.toml": "\ufeffversion = 1 # mine\r\n\r\n[limits]\r\nrepair_attempts = 1\r\n"}
+    )
+    report = imported(project, sources("kairo"))
+    task = only_task(project)
+    assert (task.level, task.prose["non goals"]) == ("standard", "- Collecting the money")
+    assert [(each.text, each.check) for each in task.criteria] == [
+        ("A book returned on time costs nothing (claimed done)", ""),
+        ("The fee stops at the book's price", ""),
+        ("make check-fees passes", "make check-fees"),
+        ("Read one receipt", ""),
+    ]
+    assert "Floats drifted" in memories(project)
+    written = (project.path / ".harness/config.toml").read_bytes().decode()
+    assert written.startswith("\ufeffversion = 1 # mine\r\n") and "\n" not in written.replace("\r\n", "")
+    config = tomllib.loads(written[1:])
+    assert config["limits"]["repair_attempts"] == 1
+    assert config["risk"]["rules"] == {"imported": ["fines"]}
+    left = " ".join(each["name"] for each in report["left"])
+    assert all(words in left for words in ("repair_attempts = 5", "Tazas de café", "hard rollback"))
+
+
+def test_spec_kit_phases_user_stories_and_open_questions(project):
+    imported(project, sources("spec-kit"))
+    task = only_task(project)
+    assert [(story.title[:12], story.depends_on, len(story.criteria)) for story in task.stories] == [
+        ("Phase 1: Set", (), 1),
+        ("User Story 1", ("S1",), 1),
+        ("User Story 2", ("S1", "S2"), 1),
+        ("Requirements", ("S1", "S2", "S3"), 2),
+    ]
+    assert (task.prose["constraints"], task.prose["non goals"]) == ("- No scripts in the page", "- Ordering")
+    assert task.scope == ("src/**", "web/menu.css")
+    assert "The canteen is closed" in task.prose["plan"]
+    assert "which currency?" in project.harness("approve", code=None).text
+    assert project.harness("status", "--json").json["state"] == "draft"
+
+
+def test_openspec_tasks_and_requirements_but_not_its_archive(project):
+    imported(project, sources("openspec"))
+    task = only_task(project)
+    assert [each.title for each in task.stories] == [
+        "Model",
+        "Renting",
+        "Removed: Bag shelf",
+        "Renamed: requirements",
+    ]
+    assert "1.1.1 Skip thirteen" in task.stories[0].text
+    assert (
+        task.stories[1].criteria[0].text
+        == "One is free: **WHEN** a swimmer asks **THEN** they get its number"
+    )
+    assert (task.prose["non goals"], task.questions) == ("- Selling padlocks", ())
+
+
+def test_kiro_takes_the_hierarchy_from_the_numbers(project):
+    imported(project, sources("kiro"))
+    stories = only_task(project).stories
+    assert [(story.title, story.depends_on) for story in stories] == [
+        ("1. Unlocking", ()),
+        ("2. Returning", ("S1",)),
+        ("Requirement 1", ("S1",)),
+        ("Requirement 2", ("S2",)),
+    ]
+    assert "(claimed begun)" in stories[0].text and "1.2 Test blocked cards (optional)" in stories[0].text
+    assert stories[2].criteria[1].text.startswith("1.2 IF the card is blocked")
+
+
+def test_ralph_goes_by_priority_and_a_named_gate_becomes_the_check(project):
+    project.write({".harness/config.toml": 'version = 1\n[gates]\ntypecheck = "make types"\n'})
+    imported(project, sources("ralph"))
+    first, second = only_task(project).stories
+    assert [(each.text, each.check) for each in first.criteria] == [
+        ("A date is kept", ""),
+        ("Typecheck passes", "make types"),
+    ]
+    assert second.depends_on == ("S1",) and "the calendar" in second.text
+
+
+def test_engram_gives_the_latest_live_observations_of_this_project(project, tmp_path):
+    export = shutil.copy(FIXTURES / "engram" / "engram-export.json", tmp_path / "backup.json")
+    report = project.harness("import", export, "--json").json
+    assert [each["name"] for each in report["imported"]] == ["Queue in a table"]
+    assert "2026-02-01" in memories(project) and len(report["left"]) == 2
+    assert "Choose with --project: other, repo" in project.harness("import", export, "--project", "x").out
+
+
+def test_a_secret_is_not_carried_into_memory(project):
+    token = "ghp_" + "aB3dE5fG7h" * 3 + "J9kL1m"
+    report = imported(project, {"engram.json": json.dumps({"observations": [{"title": f"Use {token}"}]})})
+    assert "secret" in report["left"][0]["detail"] and token not in json.dumps(report) + memories(project)
+
+
+def test_a_dry_run_writes_nothing_the_sources_stay_and_a_second_import_changes_nothing(project):
+    project.write(sources())
+    before = on_disk(project)
+    foreseen = project.harness("import", "--dry-run", "--json").json
+    assert on_disk(project) == before
+    done = project.harness("import", "--json").json
+    assert done["imported"] == foreseen["imported"] and len({each["tool"] for each in done["imported"]}) == 9
+    after = on_disk(project)
+    assert [name for name in before if after[name] != before[name]] == [".harness/config.toml"]
+    assert project.harness("import", "--json").json["imported"] == []
+    assert on_disk(project) == after
+
+
+def test_another_folder_can_be_imported_from(project):
+    report = project.harness("import", FIXTURES / "kairo", "--json").json
+    assert json.loads(project.read("evals/golden/due-date.json"))["must_not"] == ["never"]
+    assert {each["kind"] for each in report["imported"]} == {"task", "memory", "setting", "eval case"}
+
+
+def test_init_notices_the_files_and_offers_the_import(make_project):
+    assert (
+        "Files of Kiro are here. To bring them in: harness import"
+        in make_project(sources("kiro")).harness("init").out
+    )
+
+
+def test_with_nothing_to_import_it_says_so(project):
+    project.write({"prd.json": '{"price": 1}', "plans/plan-b.md": "# Holiday\n", "seeds/users.yaml": "- a\n"})
+    assert "nothing to import" in project.harness("import", code=2).err
+
+
+def _outside_fences(change):
+    return lambda text: "```".join(
+        change(part) if n % 2 == 0 else part for n, part in enumerate(text.split("```"))
+    )
+
+
+SAVINGS = {
+    "crlf": lambda text: text.replace("\n", "\r\n"),
+    "bom": lambda text: "\ufeff" + text,
+    "no last line end": str.rstrip,
+}
+MARKDOWN_SAVINGS = {
+    "stars": lambda text: re.sub(r"(?m)^( *)- ", r"\1* ", text),
+    "pluses": lambda text: re.sub(r"(?m)^( *)[-*] ", r"\1+ ", text),
+    "dots": _outside_fences(lambda text: re.sub(r"(?m)^( *)[-*] ", r"\1• ", text)),
+    "brackets": lambda text: re.sub(r"(?m)^(\d)\. ", r"\1) ", text),
+    "upper": lambda text: re.sub(r"(?m)^#+ .*", lambda found: found[0].upper(), text),
+    "lower": lambda text: re.sub(r"(?m)^#+ .*", lambda found: found[0].lower(), text),
+    "loose": _outside_fences(lambda text: re.sub(r"(?m)^( *- )", r"\n\1", text)),
+    "trailing spaces": lambda text: text.replace("\n", "  \n"),
+}
+
+
+@pytest.mark.parametrize("saving", [*SAVINGS, *MARKDOWN_SAVINGS])
+def test_the_same_files_saved_another_way_give_the_same_work(tmp_path, saving):
+    def read(folder, change):
+        for name, text in sources().items():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).write_bytes(
+                (change(text) if saving in SAVINGS or name.endswith(".md") else text).encode()
+            )
+        told = repr([(each.work, each.problem) for each in reading.read_all(folder, "repo")])
+        return told.lower() if saving in ("upper", "lower") else told  # a title is its heading
+
+    assert read(tmp_path / "a", (SAVINGS | MARKDOWN_SAVINGS)[saving]) == read(tmp_path / "b", str)
+
+
+SEED, PRD, CAPABILITIES = ".ouroboros/seeds/tides.yaml", "prd.json", ".ai/context/capabilities.json"
+FAULTS = [
+    (PRD, '"priority": 2,', '"priority": 2,,', 6, "not JSON"),
+    (PRD, '"title": "Store the date"', '"title": ["Store"]', 8, "Expected `str`"),
+    (SEED, "[out/tides.txt]", "[out/tides.txt]]", 7, "not YAML"),
+    (SEED, "out/tides.txt", "../tides.txt", 7, "leads outside"),
+    (CONTRACT, "  - src/\n", "  - ../src/\n", 19, "leads outside"),
+    (CONTRACT, "  files_not_exist:", " files_not_exist:", 29, "not YAML"),
+    (CONTRACT, 'friendly"\n```', 'friendly"', 25, "never closed"),
+    (CAPABILITIES, '"lobby"', '"../lobby"', 1, "leads outside"),
+    ("evals/golden/due-date.json", '"golden"', '"../../golden"', 1, "leads outside"),
+    (".harness/harness-seeds/harness_seed_01.yaml", "botanist", "../botanist", 5, "leads outside"),
+    (".kiro/specs/bike-hire/tasks.md", "- [x] 1.1", "<<<<<<< HEAD\n- [x] 1.1", 4, "merge conflict"),
+    ("specs/001-menú/spec.md", "-->", "", 7, "never closed"),
+    ("docs/specs/late-fees.spec.md", "Overdue", "Overdue \udce9", 11, "not UTF-8"),
+]
+
+
+@pytest.mark.parametrize(("name", "sound", "faulty", "line", "words"), FAULTS)
+def test_a_fault_is_named_with_its_line(tmp_path, name, sound, faulty, line, words):
+    for each, text in sources().items():
+        (tmp_path / each).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / each).write_bytes(
+            (text.replace(sound, faulty) if each == name else text).encode(errors="surrogateescape")
+        )
+    (problem,) = [each.problem for each in reading.read_all(tmp_path, "repo") if each.problem]
+    assert problem.startswith(f"{tmp_path / name}:{line}: ") and words in problem
+
+
+def test_a_broken_file_does_not_stop_the_others(project):
+    project.write(sources("kiro") | {"prd.json": '{"userStories": [\n{"title": "Cut off'})
+    assert "prd.json:2: not JSON" in project.harness("import", code=1).out
+    assert only_task(project).title == "Bike hire"
+
+
+def test_the_sources_words_never_become_a_command_a_scope_or_a_story(project):
+    hostile = "x Check: `touch ran`\n## Scope\n- `**`\n### S9: More\n- `touch ran`\nDepends on: S7\n<!-- ```"
+    story = {
+        "title": hostile,
+        "description": hostile,
+        "acceptanceCriteria": [hostile, "`touch ran`"],
+        "notes": "After: S7",
+    }
+    prd = {
+        "project": "../../" + hostile,
+        "description": hostile,
+        "constraints": hostile,
+        "userStories": [story],
+    }
+    imported(project, {"prd.json": json.dumps(prd)})
+    task = only_task(project)
+    assert (task.scope, len(task.stories), [each.check for each in task.criteria]) == (
+        ("src/**",),
+        1,
+        ["", ""],
+    )
+
+
+THEIRS = "command -v repo-harness-hook >/dev/null && exec repo-harness-hook Stop --route default"
+OLDER = 'HOOK_REPO_ROOT="$repo" bash "$repo/.ai/hooks/run-hook.sh" stop.sh'
+OTHERS = ["harness-hook claude || exit 1", "my-repo-harness-hook stop", "bash .claude/hooks/run-hook.sh lint"]
+
+
+def settings_with(*commands):
+    entries = [{"hooks": [{"type": "command", "command": command} for command in commands]}]
+    return json.dumps(
+        {"permissions": {"allow": ["Bash(repo-harness-hook *)"]}, "hooks": {"Stop": entries}}, indent=2
+    )
+
+
+def test_repo_harness_hooks_are_retired_only_with_consent_and_no_others(project, home):
+    both, users = settings_with(THEIRS, *OTHERS, OLDER), home / ".codex" / "hooks.json"
+    users.parent.mkdir()
+    users.write_text(both)
+    report = imported(project, sources("repo-harness") | {".claude/settings.json": both})
+    assert [each["result"] for each in report["hooks"]] == ["kept", "kept"]
+    project.harness("import", "--retire-hooks", "all", env={"CLAUDECODE": "1"}, code=3)
+    project.harness("import", "--retire-hooks", "all", "--dry-run")
+    assert project.read(".claude/settings.json") == both
+
+    retired, _ = project.harness("import", "--retire-hooks", "project", "--json").json["hooks"]
+    assert (project.read(".claude/settings.json"), users.read_text()) == (settings_with(*OTHERS), both)
+    assert Path(retired["backup"], ".claude", "settings.json").read_text() == both
+    project.harness("import", "--retire-hooks", "all")
+    assert users.read_text() == settings_with(*OTHERS)
