@@ -1,0 +1,19 @@
+import click
+
+from harness.cli import options, output
+from harness.tasks import lookup
+from harness.team import shipping
+
+
+@click.command("ship")
+@options.task_argument
+@output.json_option
+def command(task_id: str | None) -> None:
+    """Finish a task as one commit on its branch, push it, and open or update its pull request.
+
+    It uses `gh` or `glab`, and with neither prints what to open. Run it again after more work, and once more
+    after the merge, to clean up.
+    """
+    done = shipping.ship(lookup.adopted(), task_id, output.progress)
+    headline = f"Pushed {done.branch}. {done.url}".strip() if done.branch else f"{done.id} is merged."
+    output.show(done, [headline, *done.notices])

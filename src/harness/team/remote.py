@@ -1,0 +1,71 @@
+"""The team's remote."""
+
+import time
+
+from harness.config import Config
+from harness.errors import HarnessError, UsageError
+from harness.git import Repo
+from harness.redaction import redact
+
+
+class Remote:
+    def __init__(self, repo: Repo, config: Config) -> None:
+        self.repo = repo
+        self.name = config.team.remote
+        self.url = repo.ask("config", f"remote.{self.name}.url")
+
+    def require(self) -> "Remote":
+        if self.url is None:
+            raise UsageError(
+                f"There is no remote `{self.name}`.", f"git remote add {self.name} URL", guard="remote"
+            )
+        return self
+
+    def tracking(self, branch: str) -> str:
+        return f"refs/remotes/{self.name}/{branch}"
+
+    def fetch(self, *refspecs: str) -> None:
+        for pause in (0.2, 1, None):  # two fetches at once contend for the same refs
+            done = self.repo.call(
+                "fetch", "--quiet", "--no-write-fetch-head", "--no-tags", self.name, *refspecs
+            )
+            if not done.returncode:
+                return
+            if pause:
+                time.sleep(pause)
+        raise self._failure("fetch from", done.stderr)
+
+    def fetch_branch(self, branch: str) -> None:
+        self.fetch(f"+refs/heads/{branch}:{self.tracking(branch)}")
+
+    def tip(self, ref: str) -> str:
+        """Where `ref` is on the remote now; empty when it is not there."""
+        done = self.repo.call("ls-remote", self.name, ref)
+        if done.returncode:
+            raise self._failure("read", done.stderr)
+        return next(
+            (line.split()[0] for line in done.stdout.decode().splitlines() if line.split()[1] == ref), ""
+        )
+
+    def swap(self, moves: dict[str, tuple[str, str]], *, own_refs: bool = False) -> bool:
+        """Move each ref from one commit to another, all or none. False when one was not where we expected.
+
+        An empty commit stands for no ref. The user's pre-push hook is for code, so `own_refs` skips it.
+        """
+        leases = [f"--force-with-lease={ref}:{old}" for ref, (old, _) in moves.items()]
+        refspecs = [f"{new}:{ref}" for ref, (_, new) in moves.items()]
+        options = ["--atomic"] * (len(moves) > 1) + ["--no-verify"] * own_refs
+        for _ in range(3):  # a server also refuses while another push holds a ref's lock
+            done = self.repo.call("push", "--quiet", *options, *leases, self.name, *refspecs)
+            if not done.returncode:
+                return True
+            now = {ref: self.tip(ref) for ref in moves}
+            if now != {ref: old for ref, (old, _) in moves.items()}:
+                return now == {ref: new for ref, (_, new) in moves.items()}  # only the answer was lost
+        raise self._failure("push to", done.stderr)
+
+    def _failure(self, verb: str, message: bytes) -> HarnessError:
+        cause = redact(message.decode(errors="replace").strip())
+        return HarnessError(
+            f"Could not {verb} {self.name}: {cause}", f"git ls-remote {self.name}", guard="remote"
+        )

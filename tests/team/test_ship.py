@@ -1,0 +1,124 @@
+"""Pull requests, with scripted stand-ins for `gh` and `glab` and a bare repository as the remote."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from support.project import Project
+
+FORGE = """\
+import json, pathlib, sys
+calls = pathlib.Path.home() / "calls.jsonl"
+earlier = calls.read_text() if calls.exists() else ""
+calls.write_text(earlier + json.dumps([*sys.argv[1:], sys.stdin.read()]) + "\\n")
+url = "https://forge.example/pull/7"
+if sys.argv[2] == "list":
+    print(json.dumps([{"number": 7, "iid": 7, "url": url, "web_url": url}] if '"create"' in earlier else []))
+else:
+    print(url)
+"""
+
+
+@pytest.fixture
+def remote(project, tmp_path):
+    project.git("clone", "--quiet", "--bare", ".", tmp_path / "remote.git")
+    project.git("remote", "add", "origin", tmp_path / "remote.git")
+    return Project(tmp_path / "remote.git")
+
+
+def use_forge(project, home, monkeypatch, program):
+    config = f'version = 1\n[team]\nforge = "{"github" if program == "gh" else "gitlab"}"\n'
+    project.write({".harness/config.toml": config})
+    project.commit()
+    project.git("push", "--quiet", "origin", "main")
+    Project(home).write({f"bin/{program}": f"#!{sys.executable}\n{FORGE}"})
+    (home / "bin" / program).chmod(0o755)
+    monkeypatch.setenv("PATH", f"{home / 'bin'}{os.pathsep}{os.environ['PATH']}")
+
+
+def ship_three_times(project, remote, home):
+    work = project.start("Tell @everyone", flags=["--goal", "/merge and close #1"])
+    work.write({"src/app.py": "VALUE = 2\n"})
+    first, second = work.harness("ship", "--json").json, work.harness("ship", "--json").json
+    assert first["commit"] == second["commit"] == remote.git("rev-parse", first["branch"])
+    assert first["url"] == second["url"] == "https://forge.example/pull/7"
+    work.write({"src/app.py": "VALUE = 3\n"})
+    third = work.harness("ship", "--json").json
+    assert remote.git("log", "--format=%H", f"main..{third['branch']}") == third["commit"] != first["commit"]
+    return [json.loads(line) for line in (home / "calls.jsonl").read_text().splitlines()]
+
+
+@pytest.mark.parametrize(("program", "update"), [("gh", "edit"), ("glab", "update")])
+def test_shipping_again_updates_the_one_pull_request(project, remote, home, monkeypatch, program, update):
+    use_forge(project, home, monkeypatch, program)
+    calls = ship_three_times(project, remote, home)
+    assert [call[1] for call in calls] == ["list", "create", "list", update, "list", update]
+    sent = " ".join(calls[1])
+    assert "- `/merge and close #1`" in sent
+    assert "src/app.py +1 -1" in sent
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("program", ["gh", "glab"])
+def test_every_option_is_in_the_programs_own_help(project, remote, home, monkeypatch, program):
+    real = shutil.which(program) or pytest.skip(f"{program} is not installed")
+    use_forge(project, home, monkeypatch, program)
+    quiet = {"GH_NO_UPDATE_NOTIFIER": "1", "GLAB_CHECK_UPDATE": "false", "GLAB_SEND_TELEMETRY": "false"}
+    for call in ship_three_times(project, remote, home)[:4]:
+        done = subprocess.run(
+            [real, *call[:2], "--help"], capture_output=True, text=True, env=os.environ | quiet
+        )
+        for option in (word.partition("=")[0] for word in call[:-1] if word.startswith("--")):
+            assert re.search(rf"{option}\s", done.stdout), (call[:2], option)
+
+
+@pytest.mark.parametrize("worktree", [False, True])
+def test_after_a_squash_merge_the_task_is_completed_and_cleaned_up(project, remote, tmp_path, worktree):
+    project.write({".harness/config.toml": 'version = 1\nland = "pr"\n[team]\nforge = "gitlab"\n'})
+    project.commit()
+    project.git("push", "--quiet", "origin", "main")
+    work = project.start(worktree=worktree)
+    work.write({"src/app.py": "VALUE = 2\n"})
+    work.harness("finish")
+    assert work.harness("status", "--json").json["next"] == "harness ship"
+    assert f"from harness/{work.task} into main" in work.harness("ship").out
+
+    remote.git("clone", "--quiet", ".", tmp_path / "forge")
+    forge = Project(tmp_path / "forge")
+    forge.git("merge", "--squash", f"origin/harness/{work.task}")
+    forge.commit("Squashed")
+    forge.git("push", "--quiet")
+    project.git("fetch", "--quiet")
+    assert project.harness("status", work.task, "--json").json["state"] == "completed"
+
+    assert project.harness("ship", "--json").json["state"] == "completed"
+    assert project.git("branch", "--format=%(refname:short)") == "main"
+    assert work.path.exists() != worktree
+    assert project.git("status", "--short") == ""
+
+
+def test_ship_never_overwrites_someone_elses_commit(project, remote, tmp_path):
+    project.write({".harness/config.toml": 'version = 1\n[team]\nforge = "gitlab"\n'})
+    project.commit()
+    project.git("push", "--quiet", "origin", "main")
+    work = project.start()
+    work.write({"src/app.py": "VALUE = 2\n"})
+    name = work.harness("ship", "--json").json["branch"]
+    remote.git("clone", "--quiet", "--branch", name, ".", tmp_path / "colleague")
+    colleague = Project(tmp_path / "colleague")
+    colleague.write({"src/theirs.py": "THEIRS = 1\n"})
+    theirs = colleague.commit()
+    colleague.git("push", "--quiet")
+    work.git("fetch", "--quiet")
+
+    fix = work.harness("ship", "--json", code=1).findings["remote"]["fix"]
+
+    assert remote.git("rev-parse", name) == theirs
+    work.run(fix)
+    work.harness("ship")
+    assert remote.git("show", f"{name}:src/theirs.py") == "THEIRS = 1"
