@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from support.host_programs import path_without_hosts
 from support.project import BIN, Project
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
@@ -30,8 +31,14 @@ def machine_environment():
     return _MACHINE
 
 
+@pytest.fixture(scope="session")
+def search_path(tmp_path_factory):
+    """The installed commands first, and none of the developer's own hosts."""
+    return f"{BIN}{os.pathsep}{path_without_hosts(_MACHINE['PATH'], tmp_path_factory.mktemp('path'))}"
+
+
 @pytest.fixture(autouse=True)
-def home(tmp_path_factory, monkeypatch):
+def home(tmp_path_factory, monkeypatch, search_path):
     """Keeps every test out of the real home folder, and out of any agent's shell that runs the tests."""
     folder = tmp_path_factory.mktemp("home")
     (folder / ".gitconfig").write_text(_GIT_CONFIG)
@@ -44,7 +51,7 @@ def home(tmp_path_factory, monkeypatch):
         "USERPROFILE": folder,
         "TMPDIR": temporary,
         "GIT_CONFIG_NOSYSTEM": "1",
-        "PATH": f"{BIN}{os.pathsep}{_MACHINE['PATH']}",
+        "PATH": search_path,
         "RUSTUP_HOME": _MACHINE.get("RUSTUP_HOME", Path(_MACHINE.get("HOME", "")) / ".rustup"),
     }.items():
         monkeypatch.setenv(name, str(value))

@@ -1,12 +1,19 @@
 """Reading what users write, and writing so that a crash leaves the old file or the new one."""
 
 import os
+import sys
 
 from harness.errors import UsageError
 
 StrPath = str | os.PathLike[str]
 
 MAX_TEXT_BYTES = 1024 * 1024
+
+
+def use_utf8_names() -> None:
+    """Start again in UTF-8 mode under any other locale: specs, hosts and git all spell paths in UTF-8."""
+    if sys.getfilesystemencoding() != "utf-8":
+        os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
 
 
 def read_text(path: StrPath, limit: int = MAX_TEXT_BYTES) -> str:

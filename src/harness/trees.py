@@ -15,7 +15,7 @@ TASKS = ".harness/tasks"
 ARCHIVE = ".harness/archive"
 MEMORY = ".harness/memory"
 # What the harness writes about the work. It is no part of the work, so it never makes evidence stale.
-BOOKKEEPING = (TASKS, ARCHIVE, MEMORY, ".harness/interviews")
+BOOKKEEPING = (TASKS, ARCHIVE, MEMORY, ".harness/interviews", ".harness/seeds")
 _BOOKKEEPING_PREFIXES = tuple(f"{folder}/" for folder in BOOKKEEPING)
 FOLDER, SUBMODULE, SYMLINK = "040000", "160000", "120000"
 

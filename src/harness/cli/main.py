@@ -7,7 +7,7 @@ import sys
 
 import click
 
-from harness import errors
+from harness import errors, files
 from harness.cli import output
 
 _COMMANDS = os.path.join(os.path.dirname(__file__), "commands")
@@ -82,6 +82,7 @@ def invoke(arguments: list[str]) -> int:
 
 
 def main() -> int:
+    files.use_utf8_names()
     gc.freeze()  # nothing imported so far is garbage, so spare the collector from walking it
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]

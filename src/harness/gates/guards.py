@@ -8,7 +8,8 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
 
 FREE_FILES = 3
-_HARNESS_WRITES = (".git/", ".harness/cache/", ".harness/logs/", ".harness/archive/", ".harness/interviews/")
+_HARNESS_FOLDERS = ("cache", "logs", "tasks", "archive", "interviews", "seeds")
+_HARNESS_WRITES = (".git/", *(f".harness/{name}/" for name in _HARNESS_FOLDERS))
 
 
 class Denial:
@@ -33,7 +34,7 @@ def is_open_to_all(path: str) -> bool:
 
 
 def records(path: str) -> Denial | None:
-    if path == ".git" or path.lower().startswith((*_HARNESS_WRITES, ".harness/tasks/")):
+    if path == ".git" or path.lower().startswith(_HARNESS_WRITES):
         reason = (
             f"{path} is a record that only git or the harness writes. One written by hand counts for nothing."
         )

@@ -3,13 +3,14 @@
 import os
 import sys
 
-from harness import hosts, quickjson
+from harness import files, hosts, quickjson
 from harness.hosts.protocol import Answer, Event
 
 MAX_PAYLOAD_BYTES = 64 * 1024 * 1024
 
 
 def main() -> int:
+    files.use_utf8_names()
     if len(sys.argv) < 2 or sys.argv[1] not in hosts.NAMES:
         print(f"usage: harness-hook {'|'.join(hosts.NAMES)} < EVENT.json", file=sys.stderr)
         return 0 if sys.argv[1:] in (["-h"], ["--help"]) else 1

@@ -82,9 +82,21 @@ def check(repo: Repo, task: Task | None, *, fresh: bool = False) -> Assessment:
 
 
 def remember(work: Assessment) -> Assessment:
+    if not work.change.files:
+        expire_waivers(work)
     stored = (work.facts.outcome, trees.digest(work.facts.memories))
     cache.store(work.repo, "outcomes", _outcome_key(work.facts), stored)
     return work
+
+
+def expire_waivers(work: Assessment) -> None:
+    """The waiver of a gate that was red on the target ends once that gate is green there."""
+    results = work.facts.outcome.results if work.facts.outcome else []
+    green = {f"gate:{each.name}" for each in results if each.status == "passed"}
+    folder = records.seals_folder(work.repo, records.NO_TASK)
+    for record in records.read_folder(folder) if work.repo.writable else ():
+        if isinstance(record, records.Waiver) and record.finding in green:
+            (folder / records.file_name(record)).unlink(missing_ok=True)
 
 
 def _stored_outcome(repo: Repo, facts: Facts) -> Outcome | None:

@@ -3,6 +3,7 @@
 import os
 import shutil
 import time
+from pathlib import Path
 
 from harness import files, trees, worktree
 from harness.errors import HarnessError
@@ -12,6 +13,8 @@ from harness.tasks.assessment import Assessment
 from harness.tasks.task import Task
 from harness.trees import TASKS
 
+_STEP_SECONDS = 20
+_GRACE_SECONDS = 2
 _OPERATIONS = {
     "rebase-merge": ("rebase", "git rebase --continue"),
     "rebase-apply": ("rebase", "git rebase --continue"),
@@ -28,6 +31,25 @@ def require_no_operation(repo: Repo) -> None:
             raise HarnessError(
                 f"A {name} is in progress in {repo.root}. Complete it first.", fix, guard="git"
             )
+
+
+def drop_dead_locks(repo: Repo, journal: Path, branches: list[str]) -> None:
+    """Remove the lock files of a git that died with the command that wrote `journal`."""
+    common, begun = Path(repo.common_dir), journal.stat().st_mtime_ns
+    locks = [
+        each / name for each in (common, *common.glob("worktrees/*")) for name in ("index.lock", "HEAD.lock")
+    ]
+    locks += [common / f"refs/heads/{name}.lock" for name in branches]
+    locks += [common / "packed-refs.lock", common / "packed-refs.new"]
+    # Only those made while it ran: the user's `git commit` holds one for as long as its editor is open.
+    ours = [
+        lock for lock in locks if (made := files.stamp(lock)) and 0 <= made[0] - begun < _STEP_SECONDS * 10**9
+    ]
+    deadline = time.monotonic() + _GRACE_SECONDS  # a living git lets go of its own
+    while any(lock.exists() for lock in ours) and time.monotonic() < deadline:
+        time.sleep(0.02)
+    for lock in ours:
+        files.remove(lock)
 
 
 def advance(repo: Repo, tree: str, message: str) -> str:

@@ -145,6 +145,10 @@ def retire(task: Task, *, unmerged: list[str], discard: bool) -> list[str]:
         worktree.put(holder, undo)
         worktree.stage(holder, {file.path: file.old for file in (*edits, *own_files)})
         holder.git("switch", "--quiet", *["--detach"] * (target in repo.worktrees()), target)
+        if (
+            task.ended and holder.branch
+        ):  # bring the merged work back into view; the user's own commits stop this
+            holder.call("merge", "--quiet", "--ff-only", task.target.tip)
     repo.git("update-ref", "-d", ref)
     forget(repo, task.id)
     return notices

@@ -117,7 +117,9 @@ def _criterion(criterion: Criterion) -> str:
         return f"- {sentence} Check:\n".replace("  ", " ") + textwrap.indent(
             f"{fence}\n{check}\n{fence}", "  "
         )
-    return " ".join(filter(None, ["-", sentence, "Check:", code_span(check) if check else "`person`"]))
+    # A stray backtick in the sentence would pair with the command's.
+    gap = "\n  - " if "`" in sentence else " " * bool(sentence)
+    return f"- {sentence}{gap}Check: {code_span(check or 'person')}"
 
 
 def _story(story: Story) -> str:

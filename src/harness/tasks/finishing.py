@@ -9,6 +9,7 @@ from harness.errors import HarnessError
 from harness.gates.finding import Finding, Refusal
 from harness.git import Repo
 from harness.tasks import assessment, branch, landing, lookup, receipts, records, snapshots
+from harness.tasks import target as targets
 from harness.tasks.assessment import Assessment
 from harness.tasks.landing import Landing
 from harness.tasks.receipts import Receipt
@@ -66,6 +67,8 @@ def _just_landed(repo: Repo) -> str | None:
 
 
 def _prepare(task: Task, land: str, message: str) -> tuple[Landing, list[str]]:
+    if land == "pr":
+        task.target = targets.named(task.repo, task.target_name, upstream=True)
     repo, target = task.repo, task.target
     branch.require_no_operation(repo)
     work = assessment.assess(repo, task)
@@ -87,20 +90,22 @@ def _prepare(task: Task, land: str, message: str) -> tuple[Landing, list[str]]:
         )
     tree = trees.edit(repo, merged.tree, _archived(work, task, merged))
     text = f"{message or _message(task)}\n\n{TRAILER}: {task.id}\n"
-    commit = repo.commit(tree, [target.tip], text, publish=True)
+    head = repo.git("rev-parse", "HEAD")
+    unchanged = repo.git("log", "-1", "--format=%T %P%n%B", head) == f"{tree} {target.tip}\n{text}"
+    commit = head if unchanged else repo.commit(tree, [target.tip], text, publish=True)
     to_branch = (land or target.config.land) == "pr"
     plan = Landing(
         task=task.id,
         root=repo.root,
         onto=task.branch if to_branch else target.name,
-        before=repo.git("rev-parse", "HEAD") if to_branch else target.tip,
+        before=head if to_branch else target.tip,
         commit=commit,
-        head=repo.git("rev-parse", "HEAD"),
+        head=head,
         work_tree=now,
         left_alone=[file.path for file in trees.diff(repo, work.change.tree, work.work_tree)],
     )
+    assessment.expire_waivers(work)
     snapshots.take(repo, f"Before finishing {task.id}", now)  # also keeps the branch's own commits
-    events.log(repo, "task_checked_for_landing", task=task.id, risk_level=work.level.name, commit=commit)
     return plan, work.notices
 
 
@@ -168,7 +173,7 @@ def _receipt(work: Assessment, task: Task, merged: Change) -> Receipt:
     verdicts = [each for each in task.all(Verdict) if each.subject == subject]
     raised = {finding.id for finding in work.facts.outcome.findings}
     shared = [each for each in work.facts.records if isinstance(each, Waiver) and each.finding in raised]
-    return Receipt(
+    receipt = Receipt(
         version=records.FORMAT_VERSION,
         outcome="completed",
         at=events.now(),
@@ -180,6 +185,9 @@ def _receipt(work: Assessment, task: Task, merged: Change) -> Receipt:
         checks={result.command: result.status for result in work.facts.outcome.results},
         records=(*verdicts, *dict.fromkeys([*task.all(Waiver), *shared]), *task.notes),
     )
+    # Finishing the same work again must give the same commit, or `ship` would push anew each time.
+    same = task.receipt and task.receipt == msgspec.structs.replace(receipt, at=task.receipt.at)
+    return task.receipt if task.receipt and same else receipt
 
 
 def _message(task: Task) -> str:

@@ -1,6 +1,5 @@
 """Moving a branch and its checkouts to a finished commit, under a journal, so that a crash loses nothing."""
 
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,8 +14,6 @@ from harness.locate import BRANCH_PREFIX
 from harness.tasks import branch, cleanup, snapshots
 from harness.tasks.task import Task
 from harness.trees import TASKS, Entry
-
-_LOCK_GRACE_SECONDS = 2
 
 
 class Landing(msgspec.Struct, frozen=True, kw_only=True):
@@ -85,7 +82,7 @@ def recover(repo: Repo) -> tuple[Landing, list[str]] | None:
     if not journal(repo).exists():
         return None
     plan = msgspec.json.decode(journal(repo).read_bytes(), type=Landing)
-    _drop_dead_locks(repo, plan)
+    branch.drop_dead_locks(repo, journal(repo), [plan.onto, BRANCH_PREFIX + plan.task])
     for folder in {Path(plan.root), repo.worktrees().get(plan.onto)}:
         if folder and (folder / ".git").exists():  # the user may have worked there since
             snapshots.take(Repo.at(folder), f"Before completing the finish of {plan.task}")
@@ -98,7 +95,8 @@ def _complete(repo: Repo, plan: Landing) -> list[str] | None:
         if not _move_branch(repo, plan):
             files.remove(journal(repo))
             return None
-        events.log(repo, "task_finished", task=plan.task, commit=plan.commit, status=plan.state)
+        if not plan.for_pull_request:
+            events.log(repo, "task_finished", task=plan.task, commit=plan.commit, status=plan.state)
     notices: list[str] = []
     if plan.for_pull_request:
         if (Path(plan.root) / ".git").exists():
@@ -182,22 +180,6 @@ def _leave_task(repo: Repo, plan: Landing) -> list[str]:
     repo.call("update-ref", "-d", task_ref, plan.head)  # stays if it has gained commits since
     cleanup.forget(repo, plan.task)
     return notices
-
-
-def _drop_dead_locks(repo: Repo, plan: Landing) -> None:
-    """Lock files of a git that died with the interrupted finish. A living git lets go of its own at once."""
-    common, begun = Path(repo.common_dir), journal(repo).stat().st_mtime_ns
-    git_dirs = [common, *common.glob("worktrees/*")]
-    locks = [folder / name for folder in git_dirs for name in ("index.lock", "HEAD.lock")]
-    locks += [common / f"refs/heads/{name}.lock" for name in (plan.onto, BRANCH_PREFIX + plan.task)]
-    locks += [common / "packed-refs.lock", common / "packed-refs.new"]
-    # Only those made while that finish ran: the user's `git commit` holds one while its editor is open.
-    ours = [lock for lock in locks if (made := files.stamp(lock)) and 0 <= made[0] - begun < 60 * 10**9]
-    deadline = time.monotonic() + _LOCK_GRACE_SECONDS
-    while any(lock.exists() for lock in ours) and time.monotonic() < deadline:
-        time.sleep(0.02)
-    for lock in ours:
-        files.remove(lock)
 
 
 def tidy_merged(task: Task) -> list[str]:

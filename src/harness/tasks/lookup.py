@@ -102,6 +102,14 @@ def ended_tasks(repo: Repo) -> list[Task]:
     return list(found.values())
 
 
+def merged_with_branch(repo: Repo) -> list[Task]:
+    """Tasks that have reached the target but still have a local branch, as after a pull request."""
+    local = [task_id for task_id, ref in _branches(repo).items() if ref.startswith("refs/heads/")]
+    return [
+        Task(repo, task_id, ended=True) for task_id in sorted(_ended_among(repo, None, local) & set(local))
+    ]
+
+
 def landed(task: Task) -> bool:
     """Whether a task that is still checked out has reached its target, as after a squash merge."""
     return task.receipt is not None and bool(_ended_among(task.repo, task, [task.id]))

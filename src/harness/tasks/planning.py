@@ -5,7 +5,7 @@ import re
 import unicodedata
 from contextlib import suppress
 
-from harness import config, events, files
+from harness import events, files
 from harness.errors import UsageError
 from harness.gates.finding import Finding, Refusal
 from harness.git import Repo
@@ -85,10 +85,9 @@ def approve(task: Task) -> Task:
     person.require_person(command)
     task.repo.require_writable(command)
     require_ready(task)
-    target = task.approval.target if task.approved_here and task.approval else None
     approval = Approval(
         by=person.name(task.repo),
-        target=target or config.in_work_tree(task.repo).target,
+        target=task.target_name,
         contract=task.draft.hash,
         spec=task.text,
     )

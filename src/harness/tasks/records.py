@@ -31,6 +31,8 @@ class Approval(_Record, frozen=True, kw_only=True):
     contract: str
     """The hash of the spec."""
     spec: str
+    shared: bool = False
+    """It reached this clone on the remote's target branch, so that is what the work is tested against."""
 
 
 class Start(_Record, frozen=True, kw_only=True):

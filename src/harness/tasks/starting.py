@@ -5,7 +5,7 @@ from pathlib import Path
 
 import msgspec
 
-from harness import events, globs, trees, worktree
+from harness import events, files, globs, trees, worktree
 from harness.errors import HarnessError, WaitingError
 from harness.gates.finding import Refusal
 from harness.gates.provision import prepare_worktree
@@ -26,12 +26,18 @@ def start(repo: Repo, task: Task, *, in_worktree: bool = False, run_setup: bool 
         raise WaitingError(
             f"Task {task.id} is not approved.", f"harness approve {task.id}", guard="plan-status"
         )
-    if task.ref or not task.running:
+    begun = records.seals_folder(repo, task.id) / "starting"
+    if task.ref or not task.running or begun.exists():
         repo.require_writable(f"harness start {task.id}" + " --worktree" * in_worktree)
+        if begun.exists():
+            task = _after_interruption(repo, task, begun)
+        files.write(begun, "")
         strict = task.target.config.hooks.profile == "strict"
-        task = _check_out(repo, task, in_worktree or strict or lookup.current(repo) is not None)
-    if task.repo.writable:
-        _commit_files(task)
+        if task.ref or not task.running:
+            task = _check_out(repo, task, in_worktree or strict or lookup.current(repo) is not None)
+        branch.advance(task.repo, _with_files(task, "HEAD"), f"Start: {task.contract.title}")
+        _move_draft(repo, task)
+        begun.unlink()
     planning.bind_session(task)
     if task.repo.root != task.repo.main_root:
         _provision(repo, task, run_setup)
@@ -44,38 +50,57 @@ def worktree_folder(repo: Repo, task_id: str) -> Path:
     return main.with_name(f"{main.name}-{task_id}")
 
 
+def _after_interruption(repo: Repo, task: Task, begun: Path) -> Task:
+    """Clear away what a killed `start` left. Git marks a worktree as locked until it is whole."""
+    branch.drop_dead_locks(repo, begun, [task.branch])
+    folder = worktree_folder(repo, task.id)
+    registration = Path(repo.common_dir, "worktrees", folder.name)
+    if registration.exists() and (
+        (registration / "locked").exists() or not (registration / "gitdir").exists()
+    ):
+        for half_made in (folder, registration):
+            shutil.rmtree(half_made, ignore_errors=True)
+    return lookup.resolve(repo, task.id, "start")
+
+
 def _check_out(repo: Repo, task: Task, beside: bool) -> Task:
     target = task.target
     if repo.read(target.tip, CONFIG) is None:
         reason = f"Tasks start from {target.ref}, which does not have {CONFIG} yet."
         raise HarnessError(reason, f"git push {target.config.team.remote} {target.name}", guard="config")
-    exists = task.ref.startswith("refs/heads/")
-    point = task.ref or target.tip
     folder = worktree_folder(repo, task.id) if beside else repo.path
     if not beside:
         branch.require_no_operation(repo)
     left_alone = {} if beside else _users_edits(repo, task)
     records.seal(repo, task.id, Start(by=person.name(repo), root=str(folder), left_alone=left_alone))
+    exists = task.ref.startswith("refs/heads/")
+    point = task.ref or target.tip
     if beside:
-        repo.git("worktree", "prune")
-        where = [str(folder), task.branch] if exists else ["-b", task.branch, str(folder), point]
-        repo.git("worktree", "add", "--quiet", *where)
+        if not exists:
+            if not task.ref:
+                point = repo.commit(_with_files(task, point), [point], f"Start: {task.contract.title}")
+            repo.git("update-ref", "-m", "harness start", f"refs/heads/{task.branch}", point, "")
+        repo.git("worktree", "add", "--quiet", "--force", str(folder), task.branch)  # also if deleted by hand
     else:
         try:
-            repo.git("switch", "--quiet", *([task.branch] if exists else ["--create", task.branch, point]))
+            repo.git(
+                "switch", "--quiet", *([task.branch] if exists else ["--no-track", "-c", task.branch, point])
+            )
         except GitError as error:
             if repo.branch != task.branch:  # else only the user's post-checkout hook failed
                 raise HarnessError(
                     error.reason, f"harness start {task.id} --worktree", guard="worktree"
                 ) from None
-    started = Task(Repo.at(folder), task.id, running=True)
-    if beside and not task.ref:
-        shutil.copytree(task.folder, started.folder, dirs_exist_ok=True)
-        _commit_files(started)
-        untracked = repo.fields("ls-files", "--others", "-z", "--", f"{TASKS}/{task.id}")
-        worktree.put(repo, dict.fromkeys(untracked))
     events.log(repo, "task_started", task=task.id, branch=task.branch, worktree=str(folder))
-    return started
+    return Task(Repo.at(folder), task.id, running=True)
+
+
+def _move_draft(repo: Repo, task: Task) -> None:
+    """A started task's files live on its branch, so the draft goes from the checkout that it was made in."""
+    if task.repo.root != repo.root:
+        worktree.put(
+            repo, dict.fromkeys(repo.fields("ls-files", "--others", "-z", "--", f"{TASKS}/{task.id}"))
+        )
 
 
 def _users_edits(repo: Repo, task: Task) -> dict[str, Entry | None]:
@@ -87,12 +112,11 @@ def _users_edits(repo: Repo, task: Task) -> dict[str, Entry | None]:
     return {file.path: file.new for file in edits if not globs.covers(task.contract.scope, file.path)}
 
 
-def _commit_files(task: Task) -> None:
-    """Put the spec and its approval on the branch, so that a clone of it can go on."""
-    repo, prefix = task.repo, f"{TASKS}/{task.id}"
-    if task.folder.is_dir() and not trees.entries(repo, "HEAD", prefix):
-        added = {f"{prefix}/{name}": trees.store(repo, data) for name, data in task.reloaded().files.items()}
-        branch.advance(repo, trees.edit(repo, "HEAD", added), f"Start: {task.contract.title}")
+def _with_files(task: Task, commit: str) -> str:
+    """The commit's tree with the spec and its approval, so that a clone of the branch can go on."""
+    contents = task.reloaded().files if task.folder.is_dir() else {}
+    added = {f"{TASKS}/{task.id}/{name}": trees.store(task.repo, data) for name, data in contents.items()}
+    return trees.edit(task.repo, f"{commit}^{{tree}}", added)
 
 
 def _provision(repo: Repo, task: Task, run_setup: bool) -> None:

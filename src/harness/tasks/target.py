@@ -18,12 +18,12 @@ class Target(msgspec.Struct, frozen=True):
     config: Config
 
 
-def named(repo: Repo, name: str) -> Target:
-    target = _committed(repo, name)
+def named(repo: Repo, name: str, *, upstream: bool = False) -> Target:
+    target = _committed(repo, name, upstream)
     if target is None:
         raise HarnessError(
             f"{CONFIG} is not committed on `{name}`, and only that copy judges a task.",
-            "harness init --commit" if repo.branch == name else f"git switch {name} && harness init --commit",
+            "harness init --commit",
             guard="config",
         )
     return target
@@ -37,7 +37,7 @@ def without_task(repo: Repo) -> Target:
     return Target(local.target, "HEAD", repo.commit_id("HEAD") or "", local)
 
 
-def _committed(repo: Repo, name: str) -> Target | None:
+def _committed(repo: Repo, name: str, upstream: bool = False) -> Target | None:
     # A clone of a task's branch has the target only as a remote branch.
     refs = (f"refs/heads/{name}", f"refs/remotes/origin/{name}")
     found = repo.read_objects([f"{ref}{part}" for ref in refs for part in ("", f":{CONFIG}")])
@@ -48,12 +48,8 @@ def _committed(repo: Repo, name: str) -> Target | None:
             return None
         where = f"{name}:{CONFIG}"
         config = configuration.parse(files.decode(blob[1], where), where)
-        if config.land == "pr":
-            upstream = repo.ask("rev-parse", "--symbolic-full-name", f"{name}@{{upstream}}")
-            upstream = upstream or f"refs/remotes/{config.team.remote}/{name}"
-            if tip := repo.commit_id(upstream):
-                return Target(name, upstream, tip, config)
-        return Target(name, ref, commit[0], config)
+        local = Target(name, ref, commit[0], config)
+        return _upstream(repo, local) if upstream or config.land == "pr" else local
     branches = repo.git("for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads").split()
     if not branches:
         return None
@@ -62,3 +58,13 @@ def _committed(repo: Repo, name: str) -> Target | None:
         f"Set `target` in {CONFIG}, or run: git fetch origin {name}:{name}",
         guard="config",
     )
+
+
+def _upstream(repo: Repo, local: Target) -> Target:
+    ref = f"refs/remotes/{local.config.team.remote}/{local.name}"
+    ref = repo.ask("rev-parse", "--symbolic-full-name", f"{local.name}@{{upstream}}") or ref
+    tip = repo.commit_id(ref)
+    if tip is None:
+        return local
+    config = configuration.at(repo, ref) or local.config
+    return Target(local.name, ref, tip, msgspec.structs.replace(config, land=local.config.land))

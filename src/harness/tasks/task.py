@@ -146,8 +146,13 @@ class Task:
 
     @cached_property
     def target(self) -> target.Target:
-        name = self.approval.target if self.approved_here and self.approval else None
-        return target.named(self.repo, name or config.in_work_tree(self.repo).target)
+        shared = any(approval.shared for approval in self.all(Approval))
+        return target.named(self.repo, self.target_name, upstream=shared or receipts.FILE in self.files)
+
+    @property
+    def target_name(self) -> str:
+        sealed = self.all(Approval)
+        return sealed[-1].target if sealed else config.in_work_tree(self.repo).target
 
     @property
     def state(self) -> str:

@@ -40,7 +40,8 @@ def verify(repo: Repo, base: str) -> Verification:
         raise UsageError(f"This checkout shares no history with `{base}`.", "git fetch --unshallow")
     tree = trees.snapshot(repo)
     change = trees.compare(repo, fork, tree)
-    tasks = _tasks_in(repo, fork, tree) if change.files else []
+    mentioned = _tasks_in(repo, fork, tree)
+    tasks = mentioned if change.files else []  # a change that only queues tasks has no work to judge
     claims = [claim for task in tasks for claim in task.claims]
     # An approval that is already on the base has passed the forge's review, and the branch cannot change it.
     sources = [at_base if (at_base := Task(repo, task.id, ref=tip)).approval else task for task in tasks]
@@ -61,7 +62,7 @@ def verify(repo: Repo, base: str) -> Verification:
     if not tasks and change.files and judge.plan == "always":
         findings.append(_NEEDS_TASK)
     return Verification(
-        work, [task.id for task in tasks], findings, [line for task in tasks for line in _recorded(task)]
+        work, [task.id for task in tasks], findings, [line for task in mentioned for line in _recorded(task)]
     )
 
 

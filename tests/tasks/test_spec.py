@@ -1,0 +1,170 @@
+"""Specs as people save them, and mistakes in specs and config."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from harness import files, globs
+from harness.errors import UsageError
+from harness.tasks import drafting, spec
+from harness.tasks.drafting import Additions
+from harness.tasks.spec import Criterion
+
+CLEAN = """\
+# Round half to even
+
+Kind: bug
+
+## Goal
+
+Totals must add up.
+
+## Non-goals
+
+- Currencies
+
+## Scope
+
+- `src/money/**`
+- `my file.py`
+
+## Stories
+
+### S1: Round
+
+- Halves go to even. Check: `pytest -k even`
+- It reads well
+
+### S2: Report
+
+Depends on: S1
+
+- The report agrees
+  - Check: `make report`
+
+## Size
+
+- blast radius: 2
+"""
+SAVED = {
+    "crlf": CLEAN.replace("\n", "\r\n"),
+    "bom": "\ufeff" + CLEAN,
+    "stars": CLEAN.replace("- ", "* "),
+    "dots": CLEAN.replace("- ", "• "),
+    "numbers": CLEAN.replace("\n- ", "\n1. "),
+    "ticks": CLEAN.replace("- Halves", "- [x] Halves").replace("- It", "- [ ] It"),
+    "case": CLEAN.replace("## Scope", "## SCOPE:")
+    .replace("## Goal", "## goal")
+    .replace("Check:", "**check:**"),
+    "bold": CLEAN.replace("## Scope", "**Scope**"),
+    "comment": CLEAN.replace("**`", "**`  # the core").replace(".py`", ".py` <!-- yes -->"),
+    "bare": CLEAN.replace("`src/money/**`", "./src/money/** # the core").replace(
+        "`my file.py`", "my file.py"
+    ),
+    "windows": CLEAN.replace("src/money/**", "src\\money\\**"),
+    "blank": CLEAN.replace("\n", "  \n\n"),
+    "tight": CLEAN.replace("\n\n", "\n"),
+    "tabs": CLEAN.replace("  - ", "\t- "),
+}
+
+
+def test_a_spec_is_read_as_written():
+    read = spec.parse(CLEAN)
+    assert (read.title, read.kind, read.goal) == ("Round half to even", "bug", "Totals must add up.")
+    assert (read.scope, read.size) == (("src/money/**", "my file.py"), {"blast radius": 2})
+    assert read.criteria == [
+        Criterion("Halves go to even.", "pytest -k even", "S1.1"),
+        Criterion("It reads well", "", "S1.2"),
+        Criterion("The report agrees", "make report", "S2.1"),
+    ]
+    assert read.stories[1].depends_on == ("S1",)
+    assert spec.parse(drafting.render(read)) == read
+
+
+@pytest.mark.parametrize("form", SAVED)
+def test_every_way_of_saving_gives_the_same_contract(form):
+    assert spec.parse(files.decode(SAVED[form].encode(), "spec.md")) == spec.parse(CLEAN)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "told"),
+    [
+        ("## Scope", "## Scpoe", "spec.md:13: unknown section `Scpoe`. Did you mean `Scope`?"),
+        ("Kind: bug", "Kind: bgu", "spec.md:3: `bgu` is not a kind. Did you mean `bug`?"),
+        ("`my file.py`", "`../other`", "spec.md:16: the scope entry `../other` must be a path from"),
+        ("on: S1", "on: S7", "S2 depends on `S7`, which is no story"),
+        ("`make report`", "`make report", "spec.md:30: the command has no closing backtick"),
+        ("radius: 2", "radius: 3", "spec.md:34: score `blast radius` 0, 1 or 2"),
+        ("blast radius", "blast raduis", "Did you mean `blast radius`?"),
+        ("# Round half to even", "", "spec.md:1: the spec has no title"),
+    ],
+)
+def test_a_mistake_is_named_with_its_line_and_likely_intent(old, new, told):
+    with pytest.raises(UsageError) as raised:
+        spec.parse(CLEAN.replace(old, new))
+    assert told in raised.value.reason
+
+
+_PIECES = st.sampled_from(
+    ["a", " ", "`", "``", "\n", "## Scope\n- **", "<!--", "-->", "Check: ", "~~~", "```", "#", "é"]
+)
+_TEXT = st.lists(_PIECES, max_size=8).map("".join)
+
+
+@given(title=_TEXT, goal=_TEXT, sentence=_TEXT, check=_TEXT)
+def test_text_given_to_plan_stays_text(title, goal, sentence, check):
+    check = f"run {check} it"
+    additions = Additions(scope=("src/**",), prose={"goal": goal}, criteria=(Criterion(sentence, check),))
+    read = spec.parse(drafting.extend(drafting.blank(f"T {title}"), additions))
+    assert (read.scope, [each.check.split() for each in read.criteria]) == (("src/**",), [check.split()])
+
+
+@pytest.mark.parametrize(
+    ("patterns", "inside", "outside"),
+    [
+        (["src"], ["src", "src/a/b.py"], ["src2/a.py", "lib/src/a.py"]),
+        (["src/*.py"], ["src/a.py", "src/.b.py"], ["src/a/b.py", "src/a.pyc"]),
+        (["**/*.{ts,tsx}"], ["a.ts", "x/y/a.tsx"], ["a.js"]),
+        (["app/[id]/**"], ["app/[id]/page.tsx"], ["app/other/page.tsx"]),
+        (["v[0-9]?.txt"], ["v1a.txt"], ["vx1.txt"]),
+        (["src/**", "!src/gen"], ["src/a.py"], ["src/gen/a.py"]),
+    ],
+)
+def test_patterns_cover_what_users_expect(patterns, inside, outside):
+    assert [path for path in inside + outside if globs.covers(patterns, path)] == inside
+
+
+@pytest.mark.parametrize(
+    ("text", "told"),
+    [
+        ('version = 1\ntraget = "main"\n', "config.toml:2: unknown key `traget`. Did you mean `target`?"),
+        (
+            "version = 1\n[limits]\nrepair_attempt = 1\n",
+            ":3: unknown key `limits.repair_attempt`. Did you mean",
+        ),
+        ('version = 1\nland = "merg"\n', ":2: `land` cannot be 'merg'. Did you mean `merge`?"),
+        ('version = 1\nsource = "src"\n', ':2: `source` must be a list. Did you mean `source = ["src"]`?'),
+        (
+            'version = 1\n[limits]\nrepair_attempts = "3"\n',
+            ":3: `limits.repair_attempts` must be a whole number",
+        ),
+        ("version = 1\ntarget = main\n", 'Did you mean `target = "main"`?'),
+        ('version = 1\n[gates]\nplan = "always"\n', ":3: `plan` is a top-level key"),
+        ("version = 2\n", "This harness reads version 1"),
+        ('version = 1\ntarget = "mian"\n', "Did you mean `main`?"),
+    ],
+)
+def test_bad_config_names_the_line_and_the_likely_intent(project, text, told):
+    project.write({".harness/config.toml": text})
+    assert told in project.harness("check", code=2).err
+
+
+def test_a_bad_spec_is_refused_by_the_command_without_hiding_other_tasks(project):
+    task, other = project.plan(), project.plan("Other")
+    project.write({f".harness/tasks/{task}/spec.md": CLEAN.replace("## Scope", "## Scpoe")})
+    assert f".harness/tasks/{task}/spec.md:13" in project.harness("approve", task, code=2).err
+    assert other in project.harness("list").out
+
+
+def test_a_usage_error_is_one_json_object_too(project):
+    assert "Did you mean `status`" in project.harness("stauts", "--json", code=2).findings["usage"]["reason"]
