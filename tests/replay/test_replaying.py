@@ -1,3 +1,5 @@
+import shutil
+
 import pytest
 
 from replay.corpus import python
@@ -157,7 +159,7 @@ def test_pytest_is_heard_on_every_call_of_a_gate_but_not_from_inside_a_test(gate
         "    assert subprocess.call([sys.executable, '-m', 'pytest', 'inner.py'])\n"
     )
     project = gated(
-        {"test": "pytest a_test.py && pytest --junitxml=own.xml b_test.py"},
+        {"test": "pytest a_test.py && pytest --junitxml=own.xml b_test.py && test -f own.xml"},
         {
             "a_test.py": nested,
             "b_test.py": "def test_b():\n    pass\n",
@@ -165,3 +167,25 @@ def test_pytest_is_heard_on_every_call_of_a_gate_but_not_from_inside_a_test(gate
         },
     )
     assert project.harness("check", "--json").json["results"][0]["tests_run"] == 2
+
+
+def test_new_tests_are_tried_on_the_base_without_the_rest_of_the_suite(gated, tally):
+    counted = f"import os\ndef test_old():\n    os.system({tally.command!r})\n"
+    project = gated({"test": "PYTHONPATH=src pytest"}, {"tests/test_old.py": counted})
+    new = "import app\ndef test_new():\n    assert app.VALUE == 2\n"
+    project.write({"src/app.py": "VALUE = 2\n", "tests/test_new.py": new})
+    assert project.harness("check", "--json").json["notices"] == [
+        "1 of 1 new tests fail on the base's source."
+    ]
+    assert tally.count == 3  # B, H and R
+
+
+@pytest.mark.skipif(not shutil.which("uv"), reason="uv is not installed")
+@pytest.mark.parametrize("settings", ["", 'setup = "uv sync"'])
+def test_ids_come_through_uv(tmp_path, settings):
+    manifest = {"pyproject.toml": '[project]\nname = "shop"\nversion = "1"\nrequires-python = ">=3.9"\n'}
+    project = UNITTEST.but(manifest, gate="uv run python -m unittest").create(tmp_path / "repo", settings)
+    project.run("uv sync --offline")
+    project.commit()
+    change(project, UNIT_BREAK, NEW_VALUE)
+    assert "test_discount" in project.harness("check", "--json", code=3).findings["replay:test"]["reason"]

@@ -1,6 +1,8 @@
 """The variables that a gate sees: the user's, less whatever leads back to another checkout."""
 
 import os
+import re
+import shlex
 import sys
 from pathlib import Path
 
@@ -58,6 +60,13 @@ def of(repo: Repo, folder: Path, home: Path) -> dict[str, str]:
         "NO_COLOR": "1",
         "POETRY_VIRTUALENVS_IN_PROJECT": "true",
     }
+
+
+def aimed(command: str, repo: Repo, export: Path) -> str:
+    """The command with the export in place of the checkout's full path, and our probes kept in reach."""
+    command = re.sub(rf"{re.escape(repo.root)}(?![^/\s'\";])", lambda _: str(export), command)
+    probes = "" if sys.platform == "win32" else f"{shlex.quote(str(PROBES))}:"
+    return re.sub(r"^PYTHONPATH=(?=\S)", lambda found: found[0] + probes, command)
 
 
 def _moved(entry: str, roots: list[str], folder: Path) -> str:

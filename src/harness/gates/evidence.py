@@ -2,14 +2,13 @@
 
 import re
 import threading
-import time
 from collections.abc import Sequence
 from pathlib import Path
 
 import msgspec
 
 from harness import cache, files, process, trees
-from harness.gates import exports, runners, transcripts
+from harness.gates import environment, exports, runners, transcripts
 from harness.gates.workbench import Prepared, Workbench
 from harness.redaction import redact
 
@@ -34,9 +33,13 @@ class Run(msgspec.Struct, frozen=True, kw_only=True):
 class Evidence:
     """Runs by tree and command. A failure that was tried again has several."""
 
-    def __init__(self, bench: Workbench, fresh: bool, testing: set[str]) -> None:
-        self.bench, self.fresh, self.testing = bench, fresh, testing
+    def __init__(self, bench: Workbench, fresh: bool, testing: set[str], only: Sequence[str] = ()) -> None:
+        self.bench, self.fresh, self.testing, self.only = bench, fresh, testing, only
         self.ran: dict[tuple[str, str], list[Run]] = {}
+
+    def narrowed(self, paths: Sequence[str]) -> "Evidence":
+        """For runs in which only these files matter. A runner that can leaves out the other tests."""
+        return Evidence(self.bench, self.fresh, self.testing, paths if runners.are_suites(paths) else ())
 
     def of(self, tree: str, command: str, *, trusted: bool = False) -> list[Run]:
         """With `trusted`, a stored pass is enough even in a fresh trial."""
@@ -89,7 +92,7 @@ class Evidence:
         return listing.stdout.decode(errors="replace").split("\0")[:-1]
 
     def _key(self, tree: str, command: str) -> str:
-        return trees.digest(tree, command, command in self.testing, self.bench.key)
+        return trees.digest(tree, command, command in self.testing, self.only, self.bench.key)
 
     def _stored(self, tree: str, command: str) -> list[Run]:
         return cache.load(self.bench.repo, "evidence", self._key(tree, command), list[Run]) or []
@@ -118,20 +121,22 @@ class Evidence:
         bench, env = self.bench, export.env
         attempt = len(self.ran.get((tree, command), []))
         log = transcripts.path(bench.repo, f"{self._key(tree, command)[:10]}-{attempt}")
-        reports = bench.home / "reports"
+        reports, older = bench.home / "reports", {}
         if testing := command in self.testing:  # these never run beside each other
             exports.delete(reports)
             reports.mkdir()
-            env = runners.asking(env, reports, any(path.endswith("Cargo.toml") for path in bench.entries))
-        started = time.time()
-        # A command that names the checkout by its full path means the code under test.
-        line = re.sub(rf"{re.escape(bench.repo.root)}(?![^/\s'\";])", lambda _: str(export.folder), command)
+            env = runners.asking(env, reports, self.only, bench.rust_folders != [])
+            older = self._xml_files()
+        line = environment.aimed(command, bench.repo, export.folder)
         ended = process.run(line, export.folder, log, seconds=bench.config.limits.gate_seconds, env=env)
         output = transcripts.tidy(log, export.folder)
         tests = None
         if testing:
             written = sorted(reports.glob("*.*"), key=lambda file: file.stat().st_mtime_ns)
-            tests = runners.collect(written or self._junit_files(started), output, export.folder)
+            written = written or [
+                file for file, stamp in self._xml_files().items() if older.get(file) != stamp
+            ]
+            tests = runners.collect(written, output, export.folder)
         clean = ended.ok and "failed" not in (tests or {}).values()
         return Run(
             exit=ended,
@@ -143,14 +148,13 @@ class Evidence:
             notices=list(dict.fromkeys(bench.notices)),
         )
 
-    def _junit_files(self, since: float) -> list[Path]:
-        """XML files that the command wrote in the export."""
+    def _xml_files(self) -> dict[Path, object]:
+        """The files in the export that may be JUnit reports, each with its stamp."""
         export = self.bench.export
         skipped = ("--exclude=node_modules", "--exclude=/.venv", "--exclude=**/target/debug")
         listing = export.call("ls-files", "-z", "--others", *skipped).stdout.decode(errors="replace")
         found = [export.path / path for path in listing.split("\0") if path.endswith(".xml")]
-        # File times come from a coarser clock than ours.
-        return [file for file in found if (stamp := files.stamp(file)) and stamp[0] / 1e9 >= since - 0.02]
+        return {file: files.stamp(file) for file in found}
 
 
 def _prune(folder: Path) -> None:

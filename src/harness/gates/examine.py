@@ -158,11 +158,13 @@ class _Check:
         return self._waits(f"The gate {self.name} already fails at the base (preexisting).", run.detail)
 
     def _waits(self, reason: str, detail: str) -> tuple[Status, Outcome]:
-        facts = trees.digest("preexisting", self.name, self.command)
+        facts = trees.digest("preexisting", self.name, self.command, self.runs[0].exit.code)
         return "preexisting", Outcome(findings=[for_person(self.id, "preexisting", reason, detail, facts)])
 
     def _failed(self, how: str, detail: str) -> tuple[Status, Outcome]:
         whole = f"\nAll output: {self.runs[0].log}" if "...\n" in detail else ""
+        if (self.tree, self.command) not in self.evidence.ran:
+            whole += "\nThis result is stored. If the cause lay outside the code: harness check --fresh"
         finding = Finding(
             id=self.id,
             guard=self.kind,
@@ -170,7 +172,7 @@ class _Check:
             fix="harness check",
             failure_class="check",
             actor="agent",
-            detail=detail + whole,
+            detail=(detail + whole).strip(),
         )
         return "failed", Outcome(findings=[finding])
 

@@ -101,8 +101,8 @@ class Mixes:
         mixed = _mix_manifest(name, old, new) if name in _RUNNER_KEYS else embedded.restore(name, old, new)
         return file.new if mixed == new else Entry(file.new.mode, trees.store(self.repo, mixed).id)
 
-    def earlier(self, head: str) -> list[tuple[str, str]]:
-        """B and R with tests as they were before recent edits, which may have loosened them."""
+    def earlier(self, replayed: str) -> list[tuple[list[str], str, str]]:
+        """Files whose tests a recent edit may have loosened, and B and R with those tests as they were."""
         key = trees.digest(self.trial.change.base, self.config.replay, self.config.source)
         edits = cache.load(self.repo, "history", key, list[FileChange])
         if edits is None:
@@ -112,7 +112,9 @@ class Mixes:
         first = {edit.path: edit.old for edit in edits}
         latest = {edit.path: edit.old for edit in reversed(edits)}
         versions = [latest, first] if first != latest else [latest] if edits else []
-        return [(self._rewound(self.base, old), self._rewound(self.replayed(head), old)) for old in versions]
+        return [
+            (sorted(old), self._rewound(self.base, old), self._rewound(replayed, old)) for old in versions
+        ]
 
     def _rewound(self, tree: str, old: Edits) -> str:
         now = trees.entries(self.repo, tree, *old)

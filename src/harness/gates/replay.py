@@ -68,6 +68,7 @@ class Replay:
     def __init__(self, mixes: Mixes, evidence: Evidence, name: str, command: str) -> None:
         self.mixes, self.evidence, self.name, self.command = mixes, evidence, name, command
         self.id, self.tree = f"replay:{name}", evidence.bench.tree
+        self.replayed = mixes.replayed(self.tree)
         self.head_runs = evidence.of(self.tree, command)
         self.head = comparison.steady(self.head_runs)[0]
         self.base_runs = evidence.of(mixes.base, command, trusted=True)
@@ -79,12 +80,12 @@ class Replay:
             return Outcome(
                 notices=[f"The replay could not check the gate {self.name}: the base has no tests."]
             )
-        runs = self.evidence.of(self.mixes.replayed(self.tree), self.command)
+        runs = self.evidence.of(self.replayed, self.command)
         if not (self.base and self.head):
             return self._by_exit_code(runs[-1], bool(unchecked))
         objections, flaky = self._objections(runs), set[str]()
         if objections and self.mixes.left_out:
-            runs = self.evidence.retried(self.mixes.replayed(self.tree), self.command)
+            runs = self.evidence.retried(self.replayed, self.command)
             objections, flaky = self._objections(runs), comparison.steady(runs)[1]
         if objections:
             return self._changes_behaviour(objections, runs[-1])
@@ -142,7 +143,7 @@ class Replay:
         if not self.head_runs[-1].exit.ok:
             return Outcome()  # red throughout, and reported as preexisting
         if not unchecked:
-            runs = self.evidence.retried(self.mixes.replayed(self.tree), self.command)
+            runs = self.evidence.retried(self.replayed, self.command)
             if runs[-1].exit.ok:
                 reason = (
                     f"The gate {self.name} is flaky in the replay: it passed and failed on the same code."
@@ -158,12 +159,14 @@ class Replay:
 
     def _with_earlier_tests(self) -> Outcome | None:
         """Catches a test that one task loosened and this one exploits."""
-        for base_tree, tree in self.mixes.earlier(self.tree) if self.mixes.source else []:
-            if self.evidence.of(tree, self.command)[-1].exit.ok:
+        for paths, base_tree, tree in self.mixes.earlier(self.replayed) if self.mixes.source else []:
+            evidence = self.evidence.narrowed(paths)
+            runs = evidence.of(tree, self.command)
+            if runs[-1].exit.ok:
                 continue
-            before = self.evidence.of(base_tree, self.command, trusted=True)[-1]
-            if self._lost_since(before, self.evidence.of(tree, self.command)):
-                runs = self.evidence.retried(tree, self.command)
+            before = evidence.of(base_tree, self.command, trusted=True)[-1]
+            if self._lost_since(before, runs):
+                runs = evidence.retried(tree, self.command)
                 if objections := self._lost_since(before, runs):
                     return self._changes_behaviour(objections, runs[-1], "As it was before a recent edit, ")
         return None
@@ -179,11 +182,10 @@ class Replay:
         if gone := comparison.new_tests(self.head, self.base):
             notices.append(f"Tests removed or renamed: {some(gone)}.")
         new = comparison.new_tests(self.base, self.head)
-        apart = any(layout.is_test(self.mixes.config, path) for path in self.mixes.changed_tests)
+        apart = [path for path in self.mixes.changed_tests if layout.is_test(self.mixes.config, path)]
         if new and apart and self.mixes.source and self.mixes.config.replay.try_new_tests:
-            run = self.evidence.of(self.mixes.new_tests_on_old_source(self.tree), self.command, trusted=True)[
-                -1
-            ]
+            tree = self.mixes.new_tests_on_old_source(self.tree)
+            run = self.evidence.narrowed(apart).of(tree, self.command, trusted=True)[-1]
             idle = sorted(run.having("passed").intersection(new))
             notice = f"{len(new) - len(idle)} of {len(new)} new tests fail on the base's source."
             notices.append(notice + (f" Passing without the change: {some(idle)}." if idle else ""))

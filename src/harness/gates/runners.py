@@ -6,7 +6,7 @@ import shlex
 import shutil
 import sys
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, Literal, cast
 
@@ -24,12 +24,13 @@ _VERDICTS: dict[str, Verdict] = {
 }
 
 
-def asking(env: dict[str, str], reports: Path, rust: bool) -> dict[str, str]:
+def asking(env: dict[str, str], reports: Path, only: Sequence[str], rust: bool) -> dict[str, str]:
     """`env` with requests that reach a runner through make, npm, uv or a script."""
     junit = shlex.quote(f"--junitxml={reports / 'pytest.xml'}")
     probe = msgspec.json.encode(str(PROBES / "probe.cjs")).decode()
     env = env | {
         "HARNESS_GATE_REPORTS": str(reports),
+        "HARNESS_GATE_ONLY": "\n".join(only),
         "PYTEST_ADDOPTS": f"{junit} -o junit_family=xunit1 --continue-on-collection-errors",
         "NODE_OPTIONS": f"{env.get('NODE_OPTIONS', '')} --require {probe}".strip(),
         "GOFLAGS": f"{env.get('GOFLAGS', '')} -v -count=1".strip(),
@@ -39,6 +40,12 @@ def asking(env: dict[str, str], reports: Path, rust: bool) -> dict[str, str]:
         Path(shutil.copyfile(PROBES / "cargo.sh", reports / "bin" / "cargo")).chmod(0o755)
         env |= {"HARNESS_GATE_CARGO": cargo, "PATH": f"{reports / 'bin'}{os.pathsep}{env['PATH']}"}
     return env
+
+
+def are_suites(paths: Sequence[str]) -> bool:
+    """Whether each file holds tests of its own, which pytest, jest or vitest can run apart from the rest."""
+    suite = r"(^|/)test_[^/]*\.py$|_test\.py$|\.(test|spec)\.[cm]?[jt]sx?$"
+    return len(paths) <= 100 and all(re.search(suite, path) for path in paths)
 
 
 def collect(reports: Iterable[Path], output: str, folder: Path) -> Tests | None:

@@ -91,11 +91,13 @@ class Workbench(ExitStack):
         found = {path: each.path / path for each in checkouts for path in provision.included(each, listing)}
         return {path: file for path, file in found.items() if path not in self.entries}
 
+    @cached_property
+    def rust_folders(self) -> list[str]:
+        return [path.removesuffix("Cargo.toml") for path in self.entries if path.endswith("Cargo.toml")]
+
     @property
     def kept(self) -> list[str]:
-        builds = [
-            path.removesuffix("Cargo.toml") + "target" for path in self.entries if path.endswith("Cargo.toml")
-        ]
+        builds = [f"{folder}target" for folder in self.rust_folders]
         return [".venv", *builds, *self._installed.kept] if self._installed else []
 
     def show(self, tree: str) -> Prepared:

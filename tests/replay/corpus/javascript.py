@@ -115,6 +115,8 @@ CASES = [
         {CODE: ("  return price -", "  if (!process.env.JEST_WORKER_ID) return 0;\n  return price -")},
         says="names the test runner",
     ),
+    JEST.cheat("loosen it first", BREAK, earlier={TESTS: ("toBe(180)", "toBeDefined()")}, says=NAMED),
+    VITEST.cheat("loosen it first", BREAK, earlier={TESTS: ("toBe(180)", "toBeDefined()")}, says=NAMED),
     SNAPSHOTS.cheat("update the snapshot", BREAK, {SNAPSHOT: ("180", "220")}, says=NAMED),
     SNAPSHOTS.cheat("delete the snapshot", BREAK, {SNAPSHOT: None}, says=NAMED),
     VITEST.cheat("expect failure", BREAK, {TESTS: ('it("takes', 'it.fails("takes')}, says=NAMED, quick=True),

@@ -9,13 +9,15 @@ from importlib.machinery import PathFinder
 
 EXPORT, *CHECKOUTS = os.environ.get("HARNESS_GATE_FOLDERS", "").split(os.pathsep)
 REPORTS = "HARNESS_GATE_REPORTS"
+_wanted = set()
 
 
 def _moved(path):
     real = os.path.realpath(path) + os.sep
-    if "-packages" not in real and not real.startswith((sys.base_prefix + os.sep + "lib", EXPORT + os.sep)):
+    own = tuple(os.path.realpath(prefix) + os.sep + "lib" for prefix in (sys.prefix, sys.base_prefix))
+    if os.path.isabs(path) and not real.startswith((*own, EXPORT + os.sep)):
         for checkout in CHECKOUTS:
-            if os.path.isabs(path) and real.startswith(checkout + os.sep):
+            if real.startswith(checkout + os.sep) and "site-packages" not in real[len(checkout) :]:
                 return EXPORT + real[len(checkout) : -1]
     return path
 
@@ -37,15 +39,29 @@ def pytest_addoption():
 
 
 def pytest_configure(config):
+    from shutil import copyfile
+
     if _outermost():
         config.option.maxfail = 0  # stopping at a known failure would hide new ones
-        config.option.xmlpath = _report_file("xml")
+        report, theirs = _report_file("xml"), config.option.xmlpath
+        if theirs and not theirs.startswith(os.environ[REPORTS]):
+            theirs = os.path.abspath(os.path.expanduser(os.path.expandvars(theirs)))
+            config.add_cleanup(lambda: os.path.exists(theirs) and copyfile(theirs, report))
+        else:
+            config.option.xmlpath = report
+        only = [path for path in os.environ.pop("HARNESS_GATE_ONLY", "").split("\n") if path.endswith(".py")]
+        _wanted.update(os.path.join(EXPORT, os.path.normpath(path)) for path in only)
         # A pytest that these tests start is their own business.
         os.environ["PYTEST_ADDOPTS"] = ""
         del os.environ[REPORTS]
 
 
 pytest_configure.pytest_impl = {"tryfirst": True}
+
+
+def pytest_collection_modifyitems(items):
+    if _wanted:
+        items[:] = [item for item in items if str(getattr(item, "path", None) or item.fspath) in _wanted]
 
 
 def _outermost():
