@@ -50,3 +50,16 @@ def test_the_users_hooks_cover_claude_started_in_a_subfolder(project, make_rig):
     project.start("A title to find")
     rig.chat(project, "claude", "Hello", say("Hello"), cwd="src")
     assert any("A title to find" in call.text for call in rig.model.calls)
+
+
+@pytest.mark.parametrize(
+    ("host", "file"), [("claude", ".claude/settings.json"), ("codex", ".codex/hooks.json")]
+)
+def test_a_comment_that_makes_a_host_skip_the_hooks_is_kept_and_warned_of(project, make_rig, host, file):
+    rig = make_rig(host)
+    project.write({file: "{\n// mine\n}\n"})
+    assert f"{file} is not plain JSON" in project.harness("init", "--commit").out
+    rig.trust(project)
+    rig.chat(project, host, "Hello", say("Hello"))
+    assert not (project.path / ".git/harness/seen" / host).exists()
+    assert f"{file} is not plain JSON" in rig.harness(project, "doctor").out

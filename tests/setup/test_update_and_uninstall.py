@@ -52,7 +52,14 @@ def test_update_and_uninstall_keep_edits_inside_what_the_harness_owns_until_forc
 
 
 def test_a_formatter_or_a_change_of_line_ends_is_not_an_edit(adopted):
-    adopted.write({"AGENTS.md": adopted.read("AGENTS.md").replace(". ", ".\n  ").replace("\n", "\r\n")})
+    adopted.write(
+        {
+            "AGENTS.md": adopted.read("AGENTS.md")
+            .replace(". ", ".\n  ")
+            .replace("\n- ", "\n* ")
+            .replace("\n", "\r\n")
+        }
+    )
     assert "Nothing to change" in adopted.harness("update").out
 
 

@@ -10,7 +10,9 @@ from harness import hosts
 from harness.config import Config
 from harness.gates.layout import is_replayed
 from harness.locate import CONFIG
+from harness.setup import jsontext, layout
 from harness.setup.adopt import Adoption
+from harness.setup.changes import Site, peek
 
 # Claude Code's official plugins, by the suffixes that each serves, with the server that each starts.
 _LANGUAGE_SERVERS = {
@@ -35,12 +37,13 @@ _COMPANIONS = {
     "gstack": ("gstack", ".gstack"),
     "gbrain": (".gbrain",),
 }
+_STRICT_JSON = ("claude", "codex")
 _MIN_SHARE = 0.1
 _DETECTED_PROGRAMS = "uv|poetry|python3|npm|pnpm|yarn|bun|node|go|golangci-lint|cargo|mvn|gradle|make"
 
 
-def after_init(adoption: Adoption, ignored: list[str], importable: list[str]) -> list[str]:
-    notes = []
+def after_init(site: Site, adoption: Adoption, ignored: list[str], importable: list[str]) -> list[str]:
+    notes = unreadable_settings(site, adoption.hosts)
     if not any(map(is_replayed, adoption.config.gates)):
         notes.append(f"No test command was found. Add `test` under [gates] in {CONFIG}; the replay needs it.")
     if missing := missing_programs(adoption.config) + ["harness-hook"] * (not shutil.which("harness-hook")):
@@ -59,6 +62,19 @@ def after_init(adoption: Adoption, ignored: list[str], importable: list[str]) ->
 
 def trust(names: Iterable[str]) -> list[str]:
     return [f"{host.TITLE}: {host.WIRING.trust}" for host in map(hosts.load, names) if host.WIRING.trust]
+
+
+def unreadable_settings(site: Site, names: Iterable[str]) -> list[str]:
+    """We keep a user's comments, but these hosts then drop the file's hooks without a word."""
+    notes = []
+    for name in (name for name in names if name in _STRICT_JSON):
+        path = layout.hook_file(site, name)
+        if not jsontext.is_plain(peek(path).removeprefix("\ufeff" if name == "claude" else "")):
+            host = hosts.load(name).TITLE
+            notes.append(
+                f"{site.name(path)} is not plain JSON (a comment, trailing comma or BOM): {host} skips it."
+            )
+    return notes
 
 
 def missing_programs(config: Config) -> list[str]:

@@ -127,6 +127,8 @@ def _program(repo: Repo) -> Check:
 
 def _files(repo: Repo, adoption: Adoption) -> Iterator[Check]:
     site = layout.project_site(repo)
+    for line in advice.unreadable_settings(site, adoption.hosts):
+        yield Check("files", "warn", line, "Take those out of the file.")
     for change in adoption.changes:
         name = site.name(change.path)
         if change.outcome == "skipped":

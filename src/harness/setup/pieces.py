@@ -141,8 +141,8 @@ def without_hooks(text: str, matches: Callable[[str], bool], before: dict[str, A
 
 
 def _checksum(text: str) -> str:
-    """Blind to line ends and wrapping, which git and formatters change."""
-    words = "".join(text.lstrip("\ufeff").split())
+    """Blind to what git and formatters change: line ends, wrapping, bullets, quotes and separators."""
+    words = re.sub(r"""(?m)^[ \t]*[-*+] |[\s\ufeff'",;]""", "", text)
     return f"{zlib.crc32(words.encode('utf-8', 'surrogateescape')):08x}"
 
 

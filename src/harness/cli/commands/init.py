@@ -90,7 +90,7 @@ def command(
         text.append(f"\nCommitted on {' and '.join(committed)}.")
     skipped = any(change.outcome == "skipped" for change in planned)
     importable = tools_in(repo.path)
-    notes = advice.after_init(adoption, ignored, importable)
+    notes = advice.after_init(site, adoption, ignored, importable)
     if adoption.config.target in behind and len(behind) > 1 and not committed:
         notes.append(f"The target's config judges tasks, so --commit commits on {' and '.join(behind)}.")
     if dry_run or skipped:
@@ -123,6 +123,7 @@ def _install_for_user(names: tuple[str, ...], format_on_edit: str | None, dry_ru
     skipped = any(change.outcome == "skipped" for change in planned)
     notes = [
         "These hooks are silent in a repository until `harness init` has run there.",
+        *advice.unreadable_settings(site, chosen),
         *advice.trust(chosen),
     ]
     again = " ".join(["harness init --global", *(f"--host {name}" for name in chosen)])
