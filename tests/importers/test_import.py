@@ -378,3 +378,23 @@ def test_repo_harness_hooks_are_retired_only_with_consent_and_no_others(project,
     assert Path(retired["backup"], ".claude", "settings.json").read_text() == both
     project.harness("import", "--retire-hooks", "all")
     assert users.read_text() == settings_with(*OTHERS)
+
+
+def test_stories_and_criteria_under_headings_in_another_language_are_kept(project):
+    page = """# Menú
+## Escenarios
+### Historia 1 - Ver los platos (Prioridad: P1)
+1. Dado un menú, se ven los platos
+## Otros
+-\xa0**FR-001**: Precios en euros
+- [x] Sin anuncios
+- Una idea suelta
+"""
+    tasks = "## Fase 1: Platos\n- [ ] T001 [US1] Leerlos\n"
+    imported(project, {"specs/002-menu/spec.md": page, "specs/002-menu/tasks.md": tasks})
+    task = only_task(project)
+    assert [[each.text for each in story.criteria] for story in task.stories] == [
+        ["Dado un menú, se ven los platos"],
+        ["**FR-001**: Precios en euros", "Sin anuncios (claimed done)"],
+    ]
+    assert "T001" in task.stories[0].text and "Una idea suelta" in task.prose["plan"]

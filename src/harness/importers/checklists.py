@@ -5,10 +5,11 @@ from itertools import takewhile
 from pathlib import Path
 
 from harness.importers.outline import Node
-from harness.importers.work import Broken, Draft, Left, Reading, Story
+from harness.importers.work import Broken, Criterion, Draft, Left, Reading, Story
 
 NON_GOALS = r"([\w ]+\()?(non[- ]?(goal|scope)|out[- ]of[- ]scope|not in scope)"
 _UNCLEAR = re.compile(r"\[NEEDS CLARIFICATION:?\s*([^\]]+)\]", re.IGNORECASE)
+_CRITERION = re.compile(r"^\W*(?:(?:N?FR|SC)-\d|Given\b|WHEN\b)|\bSHALL\b")
 _MARKS = {"x": " (claimed done)", "X": " (claimed done)", "-": " (claimed begun)", "~": " (claimed begun)"}
 
 
@@ -76,6 +77,19 @@ def labelled(section: Node, pattern: str) -> list[str]:
             if node.kind == "paragraph" and not match["rest"]:
                 found += takewhile(lambda each: each.kind == "item", section.children[place + 1 :])
     return Node("section", "", 0, found).lines()
+
+
+def stray_criteria(node: Node) -> list[Criterion]:
+    """Take what reads as a criterion from the sections that no reader took, whatever their headings."""
+    criteria, kept = [], []
+    for child in node.children:
+        if child.kind == "item" and (child.box is not None or _CRITERION.search(child.whole)):
+            criteria.append(Criterion(child.whole, claimed=child.ticked))
+        else:
+            kept.append(child)
+            criteria += stray_criteria(child) if child.kind == "section" and not child.taken else []
+    node.children = kept
+    return criteria
 
 
 def required(draft: Draft, path: Path) -> Draft:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from harness.importers import checklists, outline
 from harness.importers.outline import Node
-from harness.importers.work import Criterion, Draft, Reading, Story
+from harness.importers.work import Criterion, Draft, Left, Reading, Story, closing
 
 _NUMBER = re.compile(r"[*_]*(\d+)(\.\d+)*")
 _CITED = re.compile(r"(?i)requirements?\W*:([^_;]*)")
@@ -19,10 +19,15 @@ def feature(root: Path, folder: Path) -> Reading:
     checklists.add_usual_sections(draft, requirements, design)
     steps = checklists.in_order(_tasks(tasks))
     wanted = [_requirement(section, steps) for section in _requirement_sections(requirements)]
-    draft.stories = [*steps, *wanted]
-    draft.notes = requirements.rest() + outline.read(folder / "bugfix.md").rest()
-    checklists.required(draft, folder / "requirements.md")
-    yield from checklists.with_other_pages(draft, folder, "requirements", "tasks")
+    bugfix = outline.read(folder / "bugfix.md")
+    others = requirements.part("acceptance criteria|(non[- ]?)?functional requirements").criteria()
+    others += checklists.stray_criteria(requirements) + checklists.stray_criteria(bugfix)
+    draft.stories = closing("Other requirements", others, [*steps, *wanted])
+    draft.notes = requirements.rest() + bugfix.rest()
+    if not any(folder.glob("*.md")):
+        yield Left("This feature", "Nothing is written in it yet.")
+        return
+    yield from checklists.with_other_pages(draft, folder, "requirements", "tasks", "bugfix")
 
 
 def _tasks(tasks: Node) -> list[Story]:

@@ -122,7 +122,7 @@ def _visible(text: str, path: Path) -> str:
 
     if conflict := re.search(r"(?m)^<{7} ", text):
         raise Broken(path, text.count("\n", 0, conflict.start()) + 1, "a merge conflict is not resolved.")
-    text = _FRONT_MATTER.sub(blanked, text + "\n")
+    text = _FRONT_MATTER.sub(blanked, text.replace("\xa0", " ") + "\n")
     return _OTHER_BULLET.sub(r"\1- ", _COMMENT_OR_CODE.sub(blanked, text))
 
 

@@ -8,6 +8,7 @@ from harness.importers.outline import Node
 from harness.importers.work import Criterion, Draft, Reading, Story, closing
 
 _USER_STORY = re.compile(r"(?i)(?:user story|\bUS) ?(\d+\w?)\b")
+_STORY_HEADING = r"user story \d|US ?\d|\D+\d.*\WP\d[)）]"  # in any language it ends in a priority
 _TASK_ID = re.compile(r"\bT\d+[a-z]?\b")
 _DEPENDS = re.compile(r"(?i)depends on([^)]*)")
 
@@ -18,15 +19,13 @@ def feature(root: Path, path: Path) -> Reading:
     asked = [line for each in spec.walk("section") for line in checklists.labelled(each, "input")]
     draft = Draft(title, plan.part("summary").prose() or " ".join(asked) or title)
     checklists.add_usual_sections(draft, spec, plan)
-    stories = _with_user_stories(_phases(tasks), spec.sections(r"user story \d|US ?\d"))
+    stories = _with_user_stories(_phases(tasks), spec.sections(_STORY_HEADING))
     overall = spec.part(
         r"acceptance (scenarios|criteria)|(non[- ]?)?functional requirements|success criteria"
     ).criteria()
-    overall += _numbered_elsewhere(spec, overall)
+    spec.sections("execution (flow|status)|quick guidelines|review & acceptance checklist")  # the template's
+    overall += checklists.stray_criteria(spec)
     draft.stories = closing("Requirements and success criteria", overall, stories)
-    spec.sections(
-        "execution (flow|status)|quick guidelines|review & acceptance checklist"
-    )  # the template's own
     draft.notes = spec.rest()
     yield from checklists.with_other_pages(checklists.required(draft, path), path.parent, "spec", "tasks")
 
@@ -43,18 +42,24 @@ def _phases(tasks: Node) -> list[Story]:
     foundation: list[int] = []
     for place, story in enumerate(stories):
         # User stories wait only for the phases before them that are not user stories themselves.
-        waits = set(foundation) if _USER_STORY.search(story.title) else set(range(place))
+        waits = set(foundation) if _serves(story) else set(range(place))
         named = _TASK_ID.findall(" ".join(_DEPENDS.findall(" ".join(story.notes))))
         story.after = sorted(waits | {home[task] for task in named if home.get(task, place) < place})
-        foundation += [] if _USER_STORY.search(story.title) else [place]
+        foundation += [] if _serves(story) else [place]
     return stories
+
+
+def _serves(phase: Story) -> str:
+    """The number of the user story that a phase names, or that its first task is tagged with."""
+    found = _USER_STORY.search(phase.title) or re.search(r"\[US(\d+\w?)\]", phase.notes[0])
+    return found[1].lower() if found else ""
 
 
 def _with_user_stories(phases: list[Story], sections: list[Node]) -> list[Story]:
     stories = list(phases)
     for section in sections:
-        number = _USER_STORY.findall(section.text)[:1]
-        story = next((each for each in phases if _USER_STORY.findall(each.title)[:1] == number), None)
+        number = re.findall(r"\d+[a-z]?", section.text.lower())[0]
+        story = next((each for each in phases if _serves(each) == number), None)
         if story is None or story.criteria:
             stories.append(story := Story(""))
         story.title = section.text
@@ -63,10 +68,3 @@ def _with_user_stories(phases: list[Story], sections: list[Node]) -> list[Story]
         told = [each.whole for each in entries if each.kind == "paragraph"]
         story.notes = [line for line in told if not line.rstrip("*").endswith(":")] + story.notes
     return stories
-
-
-def _numbered_elsewhere(spec: Node, known: list[Criterion]) -> list[Criterion]:
-    """Requirements under headings of the author's own wording or language."""
-    said = " ".join(each.text for each in known)
-    numbered = (each.whole for each in spec.walk("item") if re.match(r"\W*(N?FR|SC)-\d", each.text))
-    return [Criterion(text) for text in numbered if text not in said]

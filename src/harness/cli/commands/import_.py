@@ -1,3 +1,4 @@
+from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -84,7 +85,8 @@ def _described(data: "dict[str, list[Outcome]]", dry_run: bool) -> list[str]:
     lines = [
         line for title, rows in groups.items() if rows for line in (title, *(f"  {row}" for row in rows))
     ]
-    return lines + [f"Here already: {len(data['unchanged'])}."] * bool(data["unchanged"])
+    counts = ", ".join(f"{kind} ({n})" for kind, n in Counter(each.kind for each in data["unchanged"]).items())
+    return lines + [f"In place already: {counts}."] * bool(counts)
 
 
 def _next_step(imported: "list[Outcome]", dry_run: bool) -> str:
