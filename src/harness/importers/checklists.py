@@ -7,7 +7,7 @@ from pathlib import Path
 from harness.importers.outline import Node
 from harness.importers.work import Broken, Criterion, Draft, Left, Reading, Story
 
-NON_GOALS = r"([\w ]+\()?(non[- ]?(goal|scope)|out[- ]of[- ]scope|not in scope)"
+NON_GOALS = r"([\w ]+[(（])?(non[- ]?(goal|scope)|out[- ]of[- ]scope|not in scope)"
 _UNCLEAR = re.compile(r"\[NEEDS CLARIFICATION:?\s*([^\]]+)\]", re.IGNORECASE)
 _CRITERION = re.compile(r"^\W*(?:(?:N?FR|SC)-\d|Given\b|WHEN\b)|\bSHALL\b")
 _MARKS = {"x": " (claimed done)", "X": " (claimed done)", "-": " (claimed begun)", "~": " (claimed begun)"}

@@ -37,14 +37,13 @@ class Node(msgspec.Struct):
             yield from child.walk(kind)
 
     def sections(self, pattern: str) -> list["Node"]:
-        """Take the outermost sections whose heading begins with a pattern, in any letter case."""
+        """Take the outermost free sections whose heading begins with a pattern, in any letter case."""
         found = []
         for child in self.children:
-            if child.kind == "section" and re.match(rf"(?i)[\W\d_]*(?:{pattern})", child.text):
-                child.taken = True
-                found.append(child)
-            else:
-                found += child.sections(pattern)
+            if child.kind != "section" or child.taken:
+                continue
+            child.taken = bool(re.match(rf"(?i)[\W\d_]*(?:{pattern})", child.text))
+            found += [child] if child.taken else child.sections(pattern)
         return found
 
     def part(self, pattern: str) -> "Node":

@@ -85,7 +85,9 @@ def _described(data: "dict[str, list[Outcome]]", dry_run: bool) -> list[str]:
     lines = [
         line for title, rows in groups.items() if rows for line in (title, *(f"  {row}" for row in rows))
     ]
-    counts = ", ".join(f"{kind} ({n})" for kind, n in Counter(each.kind for each in data["unchanged"]).items())
+    counts = ", ".join(
+        f"{kind} ({n})" for kind, n in Counter(each.kind for each in data["unchanged"]).items()
+    )
     return lines + [f"In place already: {counts}."] * bool(counts)
 
 
@@ -108,7 +110,6 @@ def _retire(repo: Repo, consent: str | None, dry_run: bool) -> list[dict[str, st
             text = changes.peek(file)
             if file.suffix == ".json" and is_its_hook(text):
                 try:
-                    changes.require_safe_link(site, file)
                     change = changes.FileChange(file, text, pieces.without_hooks(text, is_its_hook))
                 except pieces.UnusableError as error:
                     said = f"{site.name(file)}:{error.line}: {error}. Its hooks were left alone."
