@@ -264,9 +264,13 @@ def test_source_is_the_products_code(detected, names, source):
 @pytest.mark.parametrize(
     "content", ["", "[", "[]", b"\xff\xfe", '{"scripts": [1], "devDependencies": 1}', "tool = 1\nproject = 2"]
 )
-def test_a_broken_manifest_says_nothing(detected, content):
+def test_a_broken_manifest_gives_no_gates(detected, content):
     files = dict.fromkeys(("package.json", "pyproject.toml", "Makefile"), content) | {"src/a.py": ""}
     assert detected(files).gates == {}
+
+
+def test_a_manifest_that_does_not_parse_is_named(make_project):
+    assert "web/package.json does not parse" in make_project({"web/package.json": "{"}).harness("init").out
 
 
 def test_line_ends_and_a_bom_change_nothing(detected):
@@ -284,3 +288,23 @@ def test_odd_folder_names_stay_text_in_the_config_and_the_commands(make_project)
         "Cargo.toml",
         "src",
     ]
+
+
+@pytest.mark.slow
+def test_detected_commands_work_in_a_clean_export_and_leave_the_checkout_alone(make_project, machine_environment):
+    project = make_project(
+        {
+            "pyproject.toml": f'{PROJECT}[dependency-groups]\ndev = ["pytest", "ruff"]\n',
+            "src/a/__init__.py": "VALUE = 1\n",
+            "tests/test_a.py": "import a\n\n\ndef test_a():\n    assert a.VALUE\n",
+            "web/package.json": package({"test": "node --test"}),
+            "web/a.test.js": "require('left-pad'); require('node:test')('pads', () => {});\n",
+            ".gitignore": "node_modules\n",
+        }
+    )
+    project.harness("init", "--commit")
+    indexes = {name: value for name, value in machine_environment.items() if name.upper().startswith(("PIP_", "NPM_"))}
+    checks = project.harness("doctor", "--json", "--strict", env=indexes).json["checks"]
+    gates = {check["name"]: check["status"] for check in checks if check["name"].startswith("gate")}
+    assert gates == dict.fromkeys(("gate lint", "gate test", "gate test-web"), "ok")
+    assert project.git("status", "--porcelain", "--ignored") in ("", "!! .harness/cache/\n!! .harness/logs/")

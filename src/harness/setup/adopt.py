@@ -22,7 +22,7 @@ from harness.setup.pieces import Piece, UnusableError, is_stamped
 class Adoption(msgspec.Struct, frozen=True):
     config: config.Config
     hosts: list[str]
-    paths: list[str]  # of the repository's files
+    survey: Survey
     pieces: dict[Path, Piece]
     changes: list[FileChange]
 
@@ -67,7 +67,7 @@ def plan(
         pieces[repo.path / layout.WORKFLOW] = layout.whole_file(layout.WORKFLOW, text)
     # The config opts the repository in, so it is written last.
     return Adoption(
-        parsed, names, found.paths, pieces, [*changes.installing(site, pieces, force=force), config_change]
+        parsed, names, found, pieces, [*changes.installing(site, pieces, force=force), config_change]
     )
 
 

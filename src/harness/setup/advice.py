@@ -44,6 +44,8 @@ _DETECTED_PROGRAMS = "uv|poetry|python3|npm|pnpm|yarn|bun|node|go|golangci-lint|
 
 def after_init(site: Site, adoption: Adoption, ignored: list[str], importable: list[str]) -> list[str]:
     notes = unreadable_settings(site, adoption.hosts)
+    for path in sorted(adoption.survey.unreadable):
+        notes.append(f"{site.name(path)} does not parse, so the gates may lack what it would have shown.")
     if not any(map(is_replayed, adoption.config.gates)):
         notes.append(f"No test command was found. Add `test` under [gates] in {CONFIG}; the replay needs it.")
     if missing := missing_programs(adoption.config) + ["harness-hook"] * (not shutil.which("harness-hook")):
@@ -56,7 +58,7 @@ def after_init(site: Site, adoption: Adoption, ignored: list[str], importable: l
     if any(change.first for change in adoption.changes):
         if importable:
             notes.append(f"Files of {', '.join(importable)} are here. To bring them in: harness import")
-        notes += trust(adoption.hosts) + language_servers(adoption.paths) * ("claude" in adoption.hosts)
+        notes += trust(adoption.hosts) + language_servers(adoption.survey.paths) * ("claude" in adoption.hosts)
     return notes
 
 

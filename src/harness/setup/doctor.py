@@ -64,7 +64,7 @@ def checks(repo: Repo, *, run_gates: bool) -> Iterator[Check]:
     yield _context(repo, adoption)
     yield from _gates(repo, adoption.config, run_gates)
     yield Check("companions", "note", f"Also present: {', '.join(advice.companions(repo.path)) or 'none'}.")
-    for line in advice.language_servers(adoption.paths) if "claude" in adoption.hosts else ():
+    for line in advice.language_servers(adoption.survey.paths) if "claude" in adoption.hosts else ():
         yield Check("language server", "note", line)
 
 
@@ -104,7 +104,7 @@ def _config(repo: Repo, adoption: Adoption) -> Iterator[Check]:
     else:
         yield Check("config", "ok", f"It is valid, and committed on {target}.")
     for pattern in adoption.config.source:
-        if pattern[0] != "!" and not any(globs.matches(pattern, path) for path in adoption.paths):
+        if pattern[0] != "!" and not any(globs.matches(pattern, path) for path in adoption.survey.paths):
             yield Check("source", "warn", f"`{pattern}` matches no file.", _EDIT)
 
 

@@ -55,6 +55,7 @@ class Survey:
         self.root = root
         self.paths = paths
         self.outer = outer
+        self.unreadable: set[Path] = outer.unreadable if outer else set()
         self._known = set(paths)
 
     def within(self, folder: str) -> "Survey":
@@ -80,6 +81,7 @@ class Survey:
         try:
             parsed = (json.loads if name.endswith(".json") else tomllib.loads)(self.text(name))
         except (ValueError, RecursionError):
+            self.unreadable.add(self.root / name)
             return {}
         return parsed if isinstance(parsed, dict) else {}
 
