@@ -7,9 +7,9 @@ from typing import Literal
 
 import msgspec
 
-from harness import assets, events, files, globs, trees
+from harness import assets, events, files, trees
 from harness.config.agents import Route
-from harness.errors import HarnessError, UsageError, WaitingError
+from harness.errors import HarnessError, WaitingError
 from harness.graph.advice import callers_of_change
 from harness.hosts import drive
 from harness.hosts.session import Reply, Request
@@ -131,45 +131,3 @@ def observe(work: Assessment, answer: str, by: str) -> str:
         return "no review was recorded: there was no verdict with the ticket of `harness review --prompt`."
     _record(work, kind, judgement, by)
     return f"{kind} recorded: {judgement.verdict}. {judgement.summary}"
-
-
-def choose(work: Assessment, kind: Kind, agent: str = "", model: str = "") -> Route:
-    """Who reviews: the named agent, else the strong class. An acceptance comes from another vendor."""
-    config = work.facts.config
-    if any(globs.covers(config.private, path) for path in work.change.paths):
-        local = config.routing.get("local")
-        if local is None or kind == "acceptance" or agent not in ("", local.agent):
-            raise _only_a_person(
-                work, "The change has private paths, which go only to the `local` model class."
-            )
-        return Route(local.agent, model or local.model)
-    routed = [config.routing[name] for name in ("strong", "specialist", "standard") if name in config.routing]
-    hosts = [Route(name, drive.default_model(name, "strong")) for name in drive.installed()]
-    commands = [Route(name) for name in config.agents]
-    # Hosts come first: a command agent that no class names may be the author.
-    candidates = [*routed, *hosts, *commands[: len(commands) == 1]]
-    if agent:
-        candidates = [
-            next((route for route in candidates if route.agent == agent), Route(agent)),
-            *candidates,
-        ]
-    if kind == "acceptance":
-        used = {
-            drive.vendor(verdict.by.removesuffix(" subagent")) for verdict in work.facts.verdicts("review")
-        }
-        candidates = [route for route in candidates if drive.vendor(route.agent, route.model) not in used]
-        if not candidates:
-            raise _only_a_person(
-                work, "No agent of another vendor is installed to accept this complex change."
-            )
-    if not candidates:
-        reason = "No reviewer is installed. Install a host, name one in [agents], or review it yourself."
-        raise UsageError(reason, _only_a_person(work, "").fix, guard="review")
-    chosen = candidates[0]
-    return Route(chosen.agent, model) if model and kind != "acceptance" else chosen
-
-
-def _only_a_person(work: Assessment, reason: str) -> WaitingError:
-    return WaitingError(
-        reason, f"harness review {work.facts.task} --accept --reason 'What you checked'", guard="review"
-    )

@@ -1,0 +1,131 @@
+import os
+import re
+from typing import TYPE_CHECKING
+
+import click
+
+from harness.cli import output
+from harness.errors import HarnessError, UsageError
+from harness.gates.finding import Refusal
+from harness.git import Repo
+from harness.tasks import cards, lookup, person, planning
+from harness.tasks.task import Task
+
+if TYPE_CHECKING:
+    from harness.loop.account import Account
+    from harness.loop.crew import Options
+
+MAX_GOAL = 20_000
+
+
+@click.command("run")
+@click.argument("wanted", metavar="[ID | GOAL | SEED]", required=False)
+@click.option("--agent", default="", help="One host or [agents.NAME] for every role.")
+@click.option("--model", default="", help="One model for every role, with no escalation.")
+@click.option(
+    "--approve", is_flag=True, help="Approve the draft in advance, unless it is complex. A person only."
+)
+@click.option("--finish", is_flag=True, help="Land the work when it is done.")
+@click.option("--all", "every", is_flag=True, help="Work through all approved tasks.")
+@click.option("--jobs", "-j", type=click.IntRange(1, 64), default=1, help="Stories or tasks side by side.")
+@click.option("--remember", is_flag=True, help="Add the run's lessons to memory, not only offer them.")
+@output.json_option
+def command(
+    wanted: str | None,
+    agent: str,
+    model: str,
+    approve: bool,
+    finish: bool,
+    every: bool,
+    jobs: int,
+    remember: bool,
+) -> int:
+    """Drive agents through a task, story by story, until it is done or a limit stops them.
+
+    \b
+      harness run                                   the approved task
+      harness run "Round half to even" --approve    plan it first
+      harness run --all --jobs 4 --finish           every approved task
+
+    It works in a worktree beside the repository and ends ready for `finish`, or says why it stopped and what
+    that cost. Running it again resumes; a blocked task resumes only when a person does so.
+    """
+    from harness.cli import live
+    from harness.loop import account
+    from harness.loop.crew import Options
+
+    if role := next(filter(os.environ.get, person.RUN_MARKS), ""):
+        raise HarnessError(
+            f"A loop cannot start inside another ({role} is set).", "harness check", guard="loop"
+        )
+    if every and (wanted or approve):
+        raise click.UsageError("--all takes the tasks that are already approved: no argument, no --approve.")
+    if approve:
+        person.require_person("harness run --approve")
+    repo = lookup.adopted()
+    with live.watching(
+        Options(agent=agent, model=model, jobs=jobs, finish=finish, remember=remember)
+    ) as options:
+        results = _all(repo, options) if every else [_one(repo, wanted, approve, options)]
+    text = "\n\n".join("\n".join(account.lines(result)) for result in results)
+    output.show({"tasks": results} if every else results[0], text or "No approved task is waiting.")
+    codes = {result.exit_code for result in results}
+    return next((code for code in (130, 2, 1, 3) if code in codes), 0)
+
+
+def _one(repo: Repo, wanted: str | None, approve: bool, options: "Options") -> "Account":
+    from harness.loop import planner
+
+    task = _task(repo, wanted, options)
+    if not isinstance(task, Task):
+        return task
+    if not task.approved_here and not task.ended:
+        options.report("\n".join([*cards.contract(task), *cards.warnings(task)]))
+        if approve and (obstacle := planner.beyond_advance_approval(task)):
+            options.report(obstacle)
+        elif approve:
+            planning.require_checked_out(task)
+            task = planning.approve(task)
+    return _run(repo, task, options)
+
+
+def _task(repo: Repo, wanted: str | None, options: "Options") -> "Task | Account":
+    from harness.loop import planner
+
+    if wanted is None:
+        tasks = lookup.open_tasks(repo)
+        # Its own worktree is where a loop leaves a task, so running again from here must find it.
+        return tasks[0] if len(tasks) == 1 else lookup.resolve(repo, None, "run")
+    if not wanted.strip() or len(wanted) > MAX_GOAL:
+        raise UsageError(f"A goal holds 1 to {MAX_GOAL:,} characters.", 'harness run "What should change"')
+    if re.fullmatch(r"[!-~]+", wanted):
+        return lookup.resolve(repo, wanted, "run")
+    return planner.draft(repo, wanted, options)
+
+
+def _run(repo: Repo, task: Task, options: "Options") -> "Account":
+    from harness.loop import running
+
+    return running.run_task(repo, task, options)
+
+
+def _all(repo: Repo, options: "Options") -> list["Account"]:
+    from msgspec.structs import replace
+
+    from harness.loop import account, lanes
+    from harness.loop.rules import Spend
+    from harness.loop.stops import Stop
+
+    tasks = [task for task in lookup.open_tasks(repo) if task.approved_here and not task.halt]
+    share = replace(options, jobs=max(options.jobs // max(len(tasks), 1), 1))
+
+    def run(task: Task) -> "Account":
+        untouched = account.of_stop(task, Stop("interrupted", "It was not begun."), Spend())
+        if options.cancelled.is_set():
+            return untouched
+        try:
+            return _run(repo, task, replace(share, report=lambda line: options.report(f"{task.id} {line}")))
+        except HarnessError as error:  # one task's trouble does not hold up the others
+            return account.refused(untouched, error.findings if isinstance(error, Refusal) else [], error)
+
+    return lanes.side_by_side(run, tasks, options)

@@ -1,0 +1,1 @@
+"""Drives agents through a task. `rules` decides, `running` is the loop, `steps` does each step."""

@@ -1,0 +1,192 @@
+import json
+import shlex
+from pathlib import Path
+
+from support.project import Project
+
+CLASSES = """
+[routing]
+economic = { agent = "mine", model = "small" }
+strong = { agent = "mine", model = "large" }
+"""
+WRONG = {"write": {"src/S1.txt": "wrong COUNT"}}
+RIGHT = {"write": {"src/S1.txt": "done"}}
+APPROVE = {"say": {"verdict": "approve", "summary": "Fine.", "findings": []}}
+REJECT = {"say": {"verdict": "reject", "summary": "Not yet.", "findings": ["Empty input crashes."]}}
+
+
+def test_a_run_ends_ready_for_finish_with_a_checkpoint_a_story(make_loop):
+    loop = make_loop()
+    loop.approve(3, "Level: standard")
+    result = loop.loop()
+    assert (result["state"], result["stop_reason"], result["attempts"]) == ("running", "done", 3)
+    roles = [call["role"] for call in loop.calls()]
+    assert roles == ["implementer", "qa"] * 3 + ["reviewer", "critic"]
+    assert Path(result["worktree"]).parent == loop.path.parent
+    assert loop.git("log", "--format=%s", "harness/task").count(": Part ") == 3
+    assert not (loop.path / "src/S1.txt").exists()
+    assert loop.loop()["attempts"] == 3
+    assert len(loop.calls()) == len(roles)
+    loop.run(result["next"])
+    assert loop.read("src/S3.txt") == "done"
+
+
+def test_the_third_repair_escalates_and_each_is_told_the_last_failure(make_loop):
+    loop = make_loop(CLASSES, implementer=[WRONG, WRONG, WRONG, RIGHT])
+    loop.approve()
+    result = loop.harness("run", "--finish", "--json").json
+    assert (result["state"], result["attempts"]) == ("completed", 4)
+    calls = loop.calls("implementer")
+    assert [call["model"] for call in calls] == ["small", "small", "small", "large"]
+    assert ["criterion:S1.1" in call["prompt"] for call in calls] == [False, True, True, True]
+    assert [(each["from_model"], each["model"]) for each in loop.logged("loop_escalated")] == [
+        ("small", "large")
+    ]
+    assert loop.read("src/S1.txt") == "done"
+    loop.harness(*shlex.split(result["lessons"][0])[1:])
+    assert "too hard for mine (small)" in loop.harness("memory", "list").out
+
+
+def test_a_prompt_holds_its_own_story_and_memory_and_does_not_grow(make_loop):
+    loop = make_loop()
+    loop.harness("memory", "add", "The app keeps money in cents", "--cite", "src/app.py")
+    loop.commit()
+    loop.approve(3)
+    loop.loop()
+    prompts = [call["prompt"] for call in loop.calls("implementer")]
+    assert len({len(prompt) for prompt in prompts}) == 1
+    assert "money in cents" in prompts[2]
+    assert "Part 3" in prompts[2]
+    assert "Part 1" not in prompts[2]
+
+
+def test_a_later_story_that_breaks_an_earlier_one_is_repaired_at_the_end(make_loop):
+    loop = make_loop(
+        implementer_S2=[{"write": {"src/S2.txt": "done", "src/S1.txt": "broken"}}], implementer_whole=[RIGHT]
+    )
+    loop.approve(2)
+    assert loop.loop("--finish")["attempts"] == 3
+    assert "criterion:S1.1" in loop.calls("implementer")[-1]["prompt"]
+
+
+def test_a_rejection_is_repaired_and_reviewed_again(make_loop):
+    loop = make_loop(reviewer=[REJECT, APPROVE], implementer_whole=[{"write": {"src/app.py": "VALUE = 2\n"}}])
+    loop.approve(header="Level: standard")
+    assert loop.loop("--finish")["state"] == "completed"
+    assert "Empty input crashes." in loop.calls("implementer")[1]["prompt"]
+    assert len(loop.calls("reviewer")) == 2
+
+
+def test_a_review_is_due_after_many_files_even_in_a_basic_task(make_loop):
+    loop = make_loop("[limits]\nreview_after_files = 1")
+    loop.approve(3)
+    loop.loop()
+    assert [call["role"] for call in loop.calls()][:4] == [
+        "implementer",
+        "implementer",
+        "reviewer",
+        "implementer",
+    ]
+    assert "src/S1.txt" in loop.calls("reviewer")[0]["prompt"]
+
+
+def test_a_complex_task_ends_with_a_person(make_loop):
+    loop = make_loop()
+    loop.approve(header="Level: complex", more="## Rollback\n\nRevert it.")
+    result = loop.loop("--finish", code=3)
+    assert (result["state"], result["stop_reason"]) == ("running", "needs_person")
+    assert [call["role"] for call in loop.calls()] == ["implementer", "qa", "reviewer", "reviewer", "critic"]
+    loop.run(result["next"])
+    assert loop.loop("--finish")["state"] == "completed"
+    assert len(loop.calls()) == 5
+
+
+def test_the_critic_adds_a_follow_up_story_and_judges_again(make_loop):
+    loop = make_loop(critic=[REJECT, APPROVE])
+    loop.approve()
+    result = loop.loop()
+    assert result["stories"] == {"S1": "done", "F1": "done"}
+    assert "Empty input crashes." in loop.calls("implementer")[1]["prompt"]
+    assert len(loop.calls("critic")) == 2
+
+
+def test_finished_stories_survive_a_reopening(make_loop):
+    gap = {"say": REJECT["say"] | {"gap": "requirement", "question": "Which currency?"}}
+    loop = make_loop(critic=[gap, APPROVE])
+    loop.approve(2)
+    result = loop.loop(code=3)
+    assert (result["state"], result["question"]) == ("reopen_required", "Which currency?")
+    work, spec = Project(result["worktree"]), ".harness/tasks/task/spec.md"
+    work.write({spec: work.read(spec) + "\n### S3: Euros\n\n- Check: `test -f src/S3.txt`\n"})
+    loop.harness("approve", "task")
+    assert loop.loop()["stop_reason"] == "done"
+    assert [call["story"] for call in loop.calls("implementer")] == ["S1", "S2", "S3"]
+
+
+def test_a_fresh_clone_goes_on_after_the_last_checkpoint(make_loop, tmp_path):
+    loop = make_loop(implementer_S2=[{"exit": 75}], config="[limits]\nretries = 0")
+    loop.approve(2)
+    loop.loop(code=3)
+    loop.git("clone", "--quiet", ".", str(tmp_path / "clone"))
+    clone = type(loop)(tmp_path / "clone")
+    assert clone.loop(code=3)["stop_reason"] == "approval_required"
+    clone.harness("start", "task", "--worktree", code=None)
+    clone.harness("approve", "task")
+    loop.play()
+    assert clone.loop()["attempts"] == 1
+    assert [call["story"] for call in loop.calls("implementer")] == ["S1", "S2", "S2"]
+
+
+def test_a_bug_needs_a_regression_test_and_its_root_cause_is_noted(make_loop):
+    fix = RIGHT | {"say": {"status": "done", "cause": "The cache was never cleared."}}
+    loop = make_loop(implementer=[fix, {"write": {"tests/test_cache.py": "def test_cleared(): ...\n"}}])
+    loop.approve(header="Kind: bug")
+    result = loop.loop("--remember", "--finish")
+    first, second = loop.calls("implementer")
+    assert "Reproduce it first" in first["prompt"]
+    assert "regression-test" in second["prompt"]
+    assert "Root cause: The cache was never cleared." in loop.read(".harness/archive/task/receipt.json")
+    assert result["lessons"] == []
+    assert "never cleared" in loop.harness("memory", "list").out
+
+
+def test_logs_have_every_field_and_no_secret_and_an_unknown_cost_is_null(make_loop):
+    secret = "ghp_" + "aB3dE5gH7j" * 3 + "K9mN2p"
+    loop = make_loop(
+        implementer=[RIGHT | {"say": {"status": "stuck", "summary": f"{secret} has expired"}}, RIGHT]
+    )
+    loop.approve()
+    assert secret not in json.dumps(loop.loop(code=3))
+    result = loop.loop()
+    assert result["cost"] is None
+    assert result["tokens"] > 0
+    fields = """run_id timestamp adapter agent model task spec files_changed commands_run tests_run evals_run
+        token_estimate cost_estimate status risk_level approval_status"""
+    for event in (
+        "loop_started",
+        "agent_run_started",
+        "agent_run_finished",
+        "loop_iteration",
+        "loop_stopped",
+    ):
+        assert set(fields.split()) <= set(loop.logged(event)[-1])
+        assert loop.logged(event)[-1]["cost_estimate"] is None
+    assert loop.logged("loop_iteration")[-1]["files_changed"] == ["src/S1.txt"]
+    for folder in (loop.path / ".harness/logs", loop.path / ".git/harness"):
+        assert not [file for file in folder.rglob("*") if file.is_file() and secret in file.read_text()]
+
+
+def test_piped_output_is_plain_lines(make_loop):
+    loop = make_loop(CLASSES)
+    loop.approve()
+    ran = loop.harness("run")
+    assert "S1: implementer, attempt 1, mine (small)\n" in ran.err
+    assert "\x1b" not in ran.text
+    assert "Next: harness finish task" in ran.out
+
+
+def test_a_wrong_agent_is_refused_before_anything_is_made(make_loop):
+    loop = make_loop()
+    loop.approve()
+    assert "Did you mean `mine`?" in loop.harness("run", "--agent", "mien", code=2).err
+    assert loop.git("branch", "--list", "harness/*") == ""
