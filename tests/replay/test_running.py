@@ -51,8 +51,8 @@ def test_independent_gates_run_side_by_side(gated, tmp_path):
     ).harness("check")
 
 
-def test_a_gate_that_overruns_is_stopped_and_is_not_remembered(gated, tmp_path):
-    project = gated({"lint": f"test -f {tmp_path}/quick || sleep 600"}, settings="limits.gate_seconds = 0.3")
+def test_a_gate_that_overruns_is_stopped_and_is_not_remembered(gated):
+    project = gated({"lint": "sleep 600"}, settings="limits.gate_seconds = 0.3")
     assert "limits.gate_seconds" in project.harness("check", "--json", code=1).findings["gate:lint"]["reason"]
     assert not list((project.path / ".harness/cache").glob("evidence/*"))
 
@@ -108,3 +108,23 @@ def test_a_criterion_is_never_excused_as_preexisting(gated):
     work.write(EDIT)
     findings = work.harness("check", "--json", code=1).findings
     assert (findings["gate:lint"]["actor"], findings["criterion:C1"]["actor"]) == ("person", "agent")
+
+
+def test_the_waiver_of_a_red_gate_ends_when_the_gate_turns_green(gated):
+    project = gated({"lint": "test ! -f src/debt"}, {"src/debt": ""})
+    project.harness("check", code=3)
+    project.harness("waive", "gate:lint", "--reason", "Old debt")
+    project.harness("check")
+    work = project.start()
+    work.write({"src/debt": None})
+    work.harness("finish")
+    project.write({"src/debt": ""})
+    project.commit()
+    project.harness("check", code=3)
+
+
+def test_a_gate_that_was_killed_is_run_again_by_the_next_check(gated, tmp_path):
+    project = gated({"lint": f"test -f {tmp_path}/calm || kill -9 $$"})
+    project.harness("check", code=1)
+    (tmp_path / "calm").touch()
+    project.harness("check")

@@ -13,7 +13,7 @@ from harness.gates.workbench import Prepared, Workbench
 from harness.redaction import redact
 
 _KEPT_RUNS = 300
-_NOT_FOUND = 127
+_NOT_FOUND, _KILLED = 127, -9
 
 
 class Run(msgspec.Struct, frozen=True, kw_only=True):
@@ -25,6 +25,11 @@ class Run(msgspec.Struct, frozen=True, kw_only=True):
     detail: str = ""
     log: str = ""
     notices: list[str] = []
+
+    @property
+    def conclusive(self) -> bool:
+        """A missing program, a slow moment or an interruption says more of the machine than of the tree."""
+        return not self.exit.stopped and self.exit.code not in (_NOT_FOUND, _KILLED)
 
     def having(self, verdict: runners.Verdict) -> set[str]:
         return {name for name, found in (self.tests or {}).items() if found == verdict}
@@ -48,9 +53,7 @@ class Evidence:
 
     def retried(self, tree: str, command: str) -> list[Run]:
         runs = self.of(tree, command)
-        while len(runs) <= self.bench.config.replay.retries and not (
-            runs[-1].exit.ok or runs[-1].exit.stopped
-        ):
+        while len(runs) <= self.bench.config.replay.retries and runs[-1].conclusive and not runs[-1].exit.ok:
             runs = self._record(tree, command, [*runs, self._alone(tree, command)])
         return runs
 
@@ -109,8 +112,7 @@ class Evidence:
             if len({run.exit.ok for run in earlier}) > 1:  # one lucky run does not cure a flaky test
                 runs = [earlier[0], *runs]
         self.ran[tree, command] = runs
-        # A missing program or a slow moment says more of the machine than of the tree.
-        if not any(run.exit.stopped or run.exit.code == _NOT_FOUND for run in runs):
+        if all(run.conclusive for run in runs):
             cache.store(self.bench.repo, "evidence", self._key(tree, command), runs)
         return runs
 

@@ -104,7 +104,7 @@ class _Check:
 
     def _judge(self) -> tuple[Status, Outcome]:
         run = self.runs[0]
-        if run.exit.stopped:
+        if run.exit.stopped or (run.exit.code < 0 and not run.conclusive):
             return self._failed(transcripts.ending(run.exit), run.detail)
         if run.exit.ok:
             return self._judge_success(run)
