@@ -34,16 +34,17 @@ def _scope(index: Index, title: str) -> list[str]:
     words = _words(topic := _FILLER.sub("", title))
     spelled = set(re.findall(r"\w+", topic.lower()))
     for name in index.store.vocabulary():
-        # The index folds case, so `roundHalf` is found by its parts' being in it.
+        # The index folds case, so `roundHalf` is found only when the title's words make up all of it.
         hits = [word for word in words if word in name]
-        share = sum(map(len, hits)) / len(name.replace("_", "") or "_")
-        if hits and (name in spelled or share > 0.6):
+        if hits and len(re.sub("|".join([*(f"{hit}s?" for hit in hits), "_"]), "", name)) < 2:
             paths = [path for path in index.files_that("defines", name) if not serves_tests(path)]
             for path in paths:
                 scores[path] += (len(hits) + (name in spelled)) ** 2 * 10 // len(paths)
     for path in index.languages:
         if not serves_tests(path):
-            scores[path] += 30 * len(words & _words(path.rpartition("/")[2].rpartition(".")[0]))
+            stem = _words(path.rpartition("/")[2].rpartition(".")[0])
+            if words & stem:
+                scores[path] += 20 * len(words & stem) // len(stem) + 10 * len(words & _words(path))
             scores[path] += 100 * (path in title)
     ranked = sorted(scores, key=lambda path: (-scores[path], path))[:_SCOPE_FILES]
     chosen = [path for path in ranked if scores[path] >= max(scores[ranked[0]] / 2, 10)]

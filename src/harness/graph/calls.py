@@ -1,6 +1,7 @@
 """Who calls a definition, and what it calls."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import NamedTuple
@@ -66,14 +67,16 @@ class Graph(Resolver):
 
     def callers(self, target: Value, *, references: bool = True) -> list[Edge]:
         best: dict[tuple[str, int], Edge] = {}
-        handles = self._first_handles(target)
-        family = self.index.languages[target.path].family
-        for handle in handles:  # grows as aliases are found
+        family, followed = self.index.languages[target.path].family, defaultdict[object, set[_Handle]](set)
+        for handle in (handles := self._first_handles(target)):  # grows as aliases are found
+            # Hundreds of classes may bind one name. A few find every call that is traced through it.
+            alike = followed[handle.name, handle.local and handle.path]
+            if handle in alike or len(alike) >= _MAX_NAMESAKES:
+                continue
+            alike.add(handle)
             paths = [handle.path] if handle.local else self.index.files_that("uses", handle.name)
             for path in (path for path in paths if self.index.languages[path].family == family):
-                handles += [
-                    alias for alias in set(self._aliases(path, handle, target)) if alias not in handles
-                ]
+                handles += self._aliases(path, handle, target)
                 for edge in self._uses(path, handle, target, references):
                     seen = best.get((path, edge.line))
                     if not seen or (edge.call, edge.certainty) > (seen.call, seen.certainty):
@@ -100,7 +103,7 @@ class Graph(Resolver):
         """Each definition that a call may reach, with the certainty."""
         name, family = last_name(chain), self.index.languages[path].family
         values = self.meaning(path, scope, chain)
-        found = {each: self._certainty(values, each) for each in self._reached(values) if each.at}
+        found = {each: self._certainty(values, each) for each in self.reached(values) if each.at}
         for each in self.named(name) if UNKNOWN in values or "." in chain else ():
             if each not in found and self.index.languages[each.path].family == family:
                 found[each] = self._possibility(path, scope, chain, self._handle(each))
@@ -119,8 +122,10 @@ class Graph(Resolver):
             handles += [_Handle(word, target.path, None, True) for word in ("cls", "Self")]
         elif made and own.name in (language.constructor, "__new__", "__call__", self.definition(made).name):
             for each in self.descendants(made):
-                words = (self._handle(each), *(_Handle(w, each.path, None, True) for w in ("cls", "super")))
-                handles += [handle for handle in words if handle not in handles]
+                handles += [
+                    self._handle(each),
+                    *(_Handle(w, each.path, None, True) for w in ("cls", "super")),
+                ]
         return handles
 
     def _aliases(self, path: str, handle: _Handle, target: Value) -> Iterator[_Handle]:
@@ -136,7 +141,7 @@ class Graph(Resolver):
                             continue
                     elif last_name(chain) != handle.name and chain[0] != facts.TYPE_MARK:
                         continue
-                    if target in self._reached(self.evaluate(path, scope, chain)):
+                    if target in self.reached(self.evaluate(path, scope, chain)):
                         here = Value("def", path, at)
                         holder = here if definition.kind in CONTAINERS else None
                         local = definition.kind == "function"
@@ -167,7 +172,7 @@ class Graph(Resolver):
 
     def _judge(self, path: str, scope: int, chain: str, handle: _Handle, target: Value, call: bool) -> float:
         values = self.meaning(path, scope, chain)
-        if target in (self._reached(values) if call else values):
+        if target in (self.reached(values) if call else values):
             return self._certainty(values, target)
         guessable = call or (handle.holder and "." in chain and UNKNOWN not in values)
         if "." not in chain and self.is_property(target):
@@ -176,7 +181,7 @@ class Graph(Resolver):
             self._possibility(path, scope, chain, handle) if guessable and chain.endswith(handle.name) else 0
         )
 
-    def _reached(self, values: Values) -> set[Value]:
+    def reached(self, values: Values) -> set[Value]:
         """The definitions that calling any of these values runs."""
         classes = {each._replace(form="def") for each in values if each.form in ("def", "subclass")}
         made = (self.constructor(each) for each in values if each.form not in ("sequence", "map"))
@@ -238,15 +243,16 @@ class Graph(Resolver):
         return _BY_NAME / math.pow(max(len(self.named(handle.name)), 1), 0.25 if alike else 1)
 
     def _descendants(self, root: Value) -> list[Value]:
-        found = {root: None}
+        found, searched = {root: None}, set[str]()
         for base in (waiting := [root]):
-            for path in self.index.files_that("extends", self.definition(base).name):
+            for path in set(self.index.files_that("extends", self.definition(base).name)) - searched:
+                searched.add(path)
                 for at, definition in enumerate(self.index.facts(path).definitions):
                     child = Value("def", path, at)
                     if facts.BASES in definition.names and child not in found and root in self.lineage(child):
                         found[child] = None
                         waiting.append(child)
-        return list(found)
+        return sorted(found)
 
     def _find_relatives(self, holder: Value) -> set[Value]:
         """The classes whose `self` may be an object that also has `holder` among its classes."""

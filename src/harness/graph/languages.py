@@ -67,12 +67,13 @@ _TEST_FOLDER = r"(?:^|/)(?:tests?|__tests__|spec|testdata|\w+\.Tests?)/|(?:^|/)c
 
 
 def languages_of(paths: Iterable[str]) -> dict[str, Language]:
-    """The paths that are code, and neither installed nor minified."""
+    """The paths that are code, and not installed, vendored or minified."""
     return {
         path: language
         for path in paths
         if (language := _BY_SUFFIX.get(path[path.rfind(".") :]))
         and not ("node_modules/" in path or "site-packages/" in path or ".min.js" in path)
+        and not ("vendor/" in path and "/vendor/" in f"/{path}" and path.endswith((".go", ".js")))
     }
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from harness.graph import facts
 from harness.graph.calls import RESOLVED, Edge, Graph
 from harness.graph.languages import is_test, serves_tests
-from harness.graph.resolve import Value
+from harness.graph.resolve import UNKNOWN, Value
 
 _FADING = 0.8
 _MENTION = 0.6
@@ -71,8 +71,8 @@ class Walk:
 
 def holds_test(graph: Graph, value: Value) -> bool:
     definition = graph.definition(value)
-    if "test" in definition.marks:  # Rust keeps tests beside the code
-        return True
+    if value.path.endswith(".rs"):  # Rust keeps tests beside the code, in a module of this name
+        return "test" in definition.marks or graph.label(value).partition(".")[0] == "tests"
     return is_test(value.path) and definition.name.lower().startswith("test")
 
 
@@ -104,7 +104,9 @@ def affected(graph: Graph, starts: list[Value], paths: list[str]) -> list[Affect
 
 def namesake_tests(graph: Graph, paths: list[str]) -> list[str]:
     subjects = {_subject(path) for path in paths if not serves_tests(path)}
-    return [path for path in graph.index.languages if is_test(path) and _subject(path) in subjects]
+    found = [path for path in graph.index.languages if is_test(path) and _subject(path) in subjects]
+    words = set(re.findall("[a-z]+", " ".join(paths)))
+    return sorted(found, key=lambda path: -len(words.intersection(re.findall("[a-z]+", path))))
 
 
 def _subject(path: str) -> str:
@@ -118,6 +120,7 @@ def untested(graph: Graph) -> list[tuple[Value, int]]:
     """Functions with several callers that no test can reach, even through possible calls."""
     index = graph.index
     index.parse(index.unparsed())
+    # Besides definitions there is a node for each name, through which a member's call reaches all namesakes.
     leads: dict[Value, set[Value]] = defaultdict(set)
     callers: dict[Value, set[Value]] = defaultdict(set)
     roots: list[Value] = []
@@ -126,22 +129,24 @@ def untested(graph: Graph) -> list[tuple[Value, int]]:
         for table in (file.calls, file.references):
             for chain, sites in table.items():
                 for line, scope in sites:
-                    source = graph.enclosing(path, scope, line)
-                    for target, certainty in graph.targets(path, scope, chain).items():
-                        leads[source].add(target)
-                        if certainty == RESOLVED and table is file.calls and source != target:
-                            callers[target].add(source)
+                    source, values = graph.enclosing(path, scope, line), graph.meaning(path, scope, chain)
+                    leads[source] |= (reached := graph.reached(values))
+                    if "." in chain or UNKNOWN in values:
+                        leads[source].update(Value("name", text=step) for step in chain.split("."))
+                    for target in reached - {source} if table is file.calls and UNKNOWN not in values else ():
+                        callers[target].add(source)
         for at, definition in enumerate(file.definitions):
             own, around = Value("def", path, at), graph.enclosing(path, max(definition.parent, 0), 0)
+            leads[Value("name", text=definition.name)].add(own)
             leads[own].add(around)  # reaching a definition means that its class and file have run
             implicit = definition.name.startswith("__") or definition.marks or definition.kind == "variable"
             if implicit or graph.kind(around) == "function" or facts.BASES in graph.definition(around).names:
                 leads[around].add(own)  # the language, a decorator or a base class may call it unseen
             if testing or holds_test(graph, own):
                 roots.append(own)
-    reached = set(roots)
+    tested = set(roots)
     for each in roots:
-        roots += leads[each] - reached
-        reached |= leads[each]
-    counts = Counter({each: len(sources) for each, sources in sorted(callers.items()) if each not in reached})
+        roots += leads[each] - tested
+        tested |= leads[each]
+    counts = Counter({each: len(sources) for each, sources in sorted(callers.items()) if each not in tested})
     return [pair for pair in counts.most_common() if pair[1] >= _CENTRAL_CALLERS]
