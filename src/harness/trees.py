@@ -10,6 +10,7 @@ import msgspec
 
 from harness import files
 from harness.git import Repo, nul_joined
+from harness.locate import STATUS
 
 TASKS = ".harness/tasks"
 ARCHIVE = ".harness/archive"
@@ -17,6 +18,7 @@ MEMORY = ".harness/memory"
 # What the harness writes about the work. It is no part of the work, so it never makes evidence stale.
 BOOKKEEPING = (TASKS, ARCHIVE, MEMORY, ".harness/interviews", ".harness/seeds")
 _BOOKKEEPING_PREFIXES = tuple(f"{folder}/" for folder in BOOKKEEPING)
+_RAW = ("-z", "--no-renames", "--ignore-submodules=none")
 FOLDER, SUBMODULE, SYMLINK = "040000", "160000", "120000"
 
 
@@ -81,21 +83,40 @@ def private_index(repo: Repo) -> Iterator[dict[str, str]]:
         files.remove(index)
 
 
-def snapshot(repo: Repo) -> str:
-    """The work tree as a git tree: staged, unstaged and untracked files, but not ignored ones."""
+@contextmanager
+def _copied_index(repo: Repo) -> Iterator[dict[str, str]]:
     with private_index(repo) as env:
         real_index = os.path.join(repo.git_dir, "index")
         if os.path.exists(real_index):
             # Its times spare git from reading unchanged files; `copy2` keeps the racy-git check right.
             shutil.copy2(real_index, env["GIT_INDEX_FILE"])
+        yield env
+
+
+def snapshot(repo: Repo) -> str:
+    """The work tree as a git tree: staged, unstaged and untracked files, but not ignored ones."""
+    with _copied_index(repo) as env:
         repo.git("add", "--all", env=env)
         return repo.git("write-tree", env=env)
 
 
 def diff(repo: Repo, old: str, new: str, *paths: str) -> list[FileChange]:
-    fields = repo.fields(
-        "diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", old, new, "--", *paths
-    )
+    return _changes(repo.fields("diff-tree", "-r", *_RAW, old, new, "--", *paths))
+
+
+def diff_work_tree(repo: Repo, base: str) -> list[FileChange]:
+    """The same as a diff with a `snapshot`, but it stores nothing, which is most of a snapshot's cost."""
+    dirty = [entry[3:].rstrip("/") for entry in repo.fields(*STATUS) if entry[1] != " "]
+    if not dirty:
+        return _changes(repo.fields("diff-index", "--cached", *_RAW, base))
+    with _copied_index(repo) as env:
+        update = ("update-index", "--info-only", "--add", "--remove", "--replace", "-z", "--stdin")
+        if repo.call(*update, stdin=nul_joined(dirty), env=env).returncode:  # a folder became a symlink
+            return diff(repo, base, snapshot(repo))
+        return _changes(repo.fields("diff-index", "--cached", *_RAW, base, env=env))
+
+
+def _changes(fields: list[str]) -> list[FileChange]:
     changes = []
     for header, path in zip(fields[::2], fields[1::2], strict=True):
         old_mode, new_mode, old_id, new_id, _ = header[1:].split()

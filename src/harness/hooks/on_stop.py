@@ -42,7 +42,7 @@ def _review_work(call: "Call", checkout: Checkout, checkpoint_files: int) -> Ans
     from harness.tasks import assessment, lookup
 
     session, repo = call.session, Repo(checkout.root, checkout.git_dir)
-    work = assessment.assess(repo, lookup.current(repo))
+    work = assessment.assess(repo, lookup.current(repo), trees_needed=False)
     task, findings = work.facts.task, work.of("agent")
     if session.task != task and not _edited_through_shell(call, checkout, task, work.change.paths):
         return Answer()

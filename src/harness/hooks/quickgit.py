@@ -3,13 +3,11 @@
 import os
 
 from harness import globs
-from harness.locate import REPOSITORY_VARIABLES, Checkout
+from harness.locate import REPOSITORY_VARIABLES, STATUS, Checkout
 
 
 def status(checkout: Checkout, *paths: str) -> list[str]:
-    """The uncommitted files, each as its two status letters, a space and its path."""
-    options = ("--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignore-submodules=none")
-    return _git(checkout, "--literal-pathspecs", "status", *options, "--", *paths).split("\0")[:-1]
+    return _git(checkout, "--literal-pathspecs", *STATUS, "--", *paths).split("\0")[:-1]
 
 
 def is_ignored(checkout: Checkout, path: str, ignore_files: list[str]) -> bool:

@@ -43,14 +43,17 @@ class Assessment(msgspec.Struct, frozen=True, kw_only=True):
         return [finding for finding in self.findings if finding.actor == actor]
 
 
-def assess(repo: Repo, task: Task | None) -> Assessment:
-    """Where the work stands. It runs none of the repository's commands, so hooks may call it."""
+def assess(repo: Repo, task: Task | None, *, trees_needed: bool = True) -> Assessment:
+    """Where the work stands. It runs none of the repository's commands, so hooks may call it.
+
+    Without `trees_needed` it is quicker, but the change and the work tree have no tree to read from.
+    """
     goal = task.target if task else target.without_task(repo)
-    work_tree = trees.snapshot(repo)
     base = _base(repo, goal)
-    tree, differences = work_tree, trees.diff(repo, base, work_tree)
+    tree = work_tree = trees.snapshot(repo) if trees_needed else ""
+    differences = trees.diff(repo, base, tree) if tree else trees.diff_work_tree(repo, base)
     if left := _left_alone(task, differences):
-        tree = trees.edit(repo, work_tree, {file.path: file.old for file in left})
+        tree = tree and trees.edit(repo, tree, {file.path: file.old for file in left})
         differences = [file for file in differences if file not in left]
     facts = Facts(
         config=goal.config,

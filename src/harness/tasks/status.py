@@ -57,7 +57,7 @@ def of_task(task: Task, work: Assessment | None = None) -> Status:
     )
     status.next, status.next_by = _next_without_checking(task)
     if task.running and not task.ref:
-        work = work or assessment.assess(task.repo, task)
+        work = work or assessment.assess(task.repo, task, trees_needed=False)
         status.branch, status.worktree = task.repo.branch, task.repo.root
         status.level, status.changed = work.level.name, work.change.paths
         status.findings, status.notices = work.findings, work.notices
