@@ -263,3 +263,18 @@ def test_the_demo_is_refused_twice_and_then_merges(project):
     shown = project.harness("demo", env=AGENT).out
     marks = ["scripted stand-in", "DENIED", "HELD", "[gate:test]", "Finished round-half-to-even"]
     assert [shown.index(mark) for mark in marks] == sorted(shown.index(mark) for mark in marks)
+
+
+def test_show_gives_the_contract_with_its_notes_and_waivers_also_once_archived(project):
+    task = project.start(check=[IS_TWO]).task
+    project.write({**TWO, "README.md": "Two\n"})
+    project.harness("note", "--decision", "Two is enough")
+    project.harness("waive", "scope", "--reason", "A typo")
+    running = project.harness("show").out
+    project.harness("finish")
+    for shown in (running, project.harness("show", task).out):
+        assert [shown.count(part) for part in ("Scope: src/**", "Two is enough", "Waived scope: A typo")] == [
+            1,
+            1,
+            1,
+        ]

@@ -11,6 +11,14 @@ from harness import errors, files
 from harness.cli import output
 
 _COMMANDS = os.path.join(os.path.dirname(__file__), "commands")
+_GROUPS = {
+    "A task": "plan amend lint approve start check review finish ship",
+    "Along the way": "status list show note next handoff sync restore snapshot rollback waive resume abandon",
+    "Unattended": "run route verify eval",
+    "Interviews": "interview seed blueprint scaffold",
+    "Context": "graph context memory capability architecture",
+    "What happened": "log stats report",
+}
 
 
 class _LazyGroup(click.Group):
@@ -23,6 +31,14 @@ class _LazyGroup(click.Group):
         module = cmd_name + "_" * (cmd_name == "import")
         command: click.Command = importlib.import_module(f"harness.cli.commands.{module}").command
         return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """Names only: describing them would load every command."""
+        grouped = {heading: names.split() for heading, names in _GROUPS.items()}
+        listed = {name for names in grouped.values() for name in names}
+        grouped["Set-up"] = [name for name in self.list_commands(ctx) if name not in listed]
+        with formatter.section("Commands (each has --help)"):
+            formatter.write_dl([(heading, ", ".join(names)) for heading, names in grouped.items()])
 
     def resolve_command(
         self, ctx: click.Context, args: list[str]

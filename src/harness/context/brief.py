@@ -44,7 +44,10 @@ def of_status(state: Status) -> str:
     found = [f"Open [{finding.id}]: {_clip(finding.reason, 180)}" for finding in state.findings]
     # Taken in turns, so that many findings cannot crowd out a blocker, nor many notes a failing check.
     mixed = [*found[:2], *noted[:2], *found[2:4], *noted[2:], *found[4:]]
-    tail = ["Spec and notes: harness show", cards.next_line(_clip(state.next, 300), state.next_by)]
+    tail = [
+        "Spec and notes: harness show. Story by story: harness next.",
+        cards.next_line(_clip(state.next, 300), state.next_by),
+    ]
     return _within(head, mixed, tail)
 
 

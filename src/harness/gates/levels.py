@@ -10,7 +10,6 @@ from harness.gates.areas import Areas, is_product_code
 
 ORDER = ("basic", "standard", "complex")
 MAX_BASIC_SOURCE_FILES = 3
-MAX_UNREVIEWED_FILES = 8
 _FROM_STANDARD = ("integration", "e2e", "build")
 
 
@@ -41,7 +40,7 @@ def level_of(planned: str, paths: list[str], config: Config, content_risks: Mapp
     source = [path for path in paths if globs.covers(config.source or ["**"], path) and is_product_code(path)]
     if name == "basic" and len(source) > MAX_BASIC_SOURCE_FILES:
         name, reasons = "standard", [f"{len(source)} source files"]
-    if name == "basic" and len(paths) > MAX_UNREVIEWED_FILES:
+    if name == "basic" and len(paths) > config.limits.review_after_files:
         return Level(name, (f"{len(paths)} files",), needs_review=True)
     return Level(name, tuple(reasons), areas, needs_review=name != "basic")
 

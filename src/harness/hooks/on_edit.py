@@ -113,5 +113,14 @@ def _after_allowing(call: "Call", checkout: Checkout, path: str, policy: "Policy
             from harness.tasks import snapshots
 
             snapshots.take(Repo.at(checkout.root), f"Before the first edit of {path}")
+    return untold_contracts(call, path, policy)
+
+
+def untold_contracts(call: "Call", path: str, policy: "Policy") -> list[str]:
+    """Some hosts drop what is said before an edit, so the hook after it asks as well."""
     touched = ((name, text) for name, paths, text in policy["capabilities"] if globs.covers(paths, path))
-    return [text for name, text in touched if session.first_time(f"capability {name}")]
+    return [
+        text
+        for name, text in touched
+        if call.event.takes_context and call.session.first_time(f"capability {name}")
+    ]

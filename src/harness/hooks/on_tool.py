@@ -3,6 +3,8 @@
 import os
 
 from harness import events
+from harness.hooks import policy
+from harness.hooks.on_edit import untold_contracts
 from harness.hosts.protocol import Answer
 from harness.setup import formatting
 
@@ -20,4 +22,5 @@ def handle(call: "Call") -> Answer:
     if not call.paths:
         return Answer()
     edited = [os.path.join(checkout.root, path) for checkout, path in call.paths]
-    return Answer(context=formatting.after_edit(call.paths[0][0], edited))
+    told = [text for holder, path in call.paths for text in untold_contracts(call, path, policy.load(holder))]
+    return Answer(context="\n".join([*told, formatting.after_edit(call.paths[0][0], edited)]).strip())

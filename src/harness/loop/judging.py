@@ -7,13 +7,14 @@ from msgspec.structs import replace
 
 from harness import globs, trees
 from harness.errors import HarnessError
+from harness.hosts import verdicts
 from harness.hosts.session import Reply
+from harness.hosts.verdicts import Judgement
 from harness.loop import prompts
 from harness.loop.desk import Desk
 from harness.loop.rules import Judged, Spend
 from harness.loop.stops import Stop
-from harness.review import reviewing, routing, verdicts
-from harness.review.verdicts import Judgement
+from harness.review import reviewing, routing
 from harness.tasks import assessment, snapshots
 from harness.tasks.assessment import Assessment
 from harness.tasks.spec import Story

@@ -3,12 +3,12 @@
 from typing import Any
 
 from harness.gates.levels import planned_level
+from harness.hosts import verdicts
 from harness.loop import prompts
 from harness.loop.crew import describe
 from harness.loop.desk import Desk
 from harness.loop.rules import Wrote
 from harness.loop.stops import Stop, Stopped
-from harness.review import verdicts
 from harness.tasks import decisions
 from harness.tasks.task import Task
 

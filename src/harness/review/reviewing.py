@@ -11,11 +11,11 @@ from harness import assets, events, files, trees
 from harness.config.agents import Route
 from harness.errors import HarnessError, WaitingError
 from harness.graph.advice import callers_of_change
-from harness.hosts import drive
+from harness.hosts import drive, verdicts
 from harness.hosts.session import Reply, Request
+from harness.hosts.verdicts import Judgement
 from harness.redaction import redact
-from harness.review import card, verdicts
-from harness.review.verdicts import Judgement
+from harness.review import card
 from harness.tasks import cards, findings, records, snapshots
 from harness.tasks.assessment import Assessment
 from harness.tasks.records import Verdict

@@ -76,6 +76,8 @@ def _rescue(repo: Repo, main: Repo, task_id: str) -> list[str]:
 
 def forget(repo: Repo, task_id: str) -> None:
     shutil.rmtree(records.seals_folder(repo, task_id), ignore_errors=True)
+    for counters in (repo.local_state / "loops").glob(f"{task_id}.json"):
+        files.remove(counters)
 
 
 def abandon(task: Task, reason: str, *, discard: bool) -> list[str]:

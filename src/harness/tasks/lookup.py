@@ -30,12 +30,8 @@ def current(repo: Repo) -> Task | None:
     for task_id in _folders(repo.path / TASKS):
         if any(name.startswith("start-") for name in _names(records.seals_folder(repo, task_id))):
             task = Task(repo, task_id, running=True)
-            if (
-                task.start
-                and task.approval
-                and task.start.root == repo.root
-                and branch != task.approval.target
-            ):
+            here = task.start and (task.start.root == repo.root or f"-{task_id}.lane-" in repo.root)
+            if here and branch != task.target_name:
                 return task
     return None
 

@@ -16,9 +16,8 @@ def command(task_id: str | None) -> None:
         lines += ["", "Not approved yet, so not in force:", *cards.revision(task)[1:]]
     if not task.ended and not task.ref:
         planning.mark_shown(task)
-    decisions = [
-        each for each in dict.fromkeys([*task.sealed, *task.claims]) if isinstance(each, Verdict | Waiver)
-    ]
+    decided = (each for each in (*task.sealed, *task.claims) if isinstance(each, Verdict | Waiver))
+    decisions = list(dict.fromkeys(decided))
     for each in decisions:
         if isinstance(each, Waiver):
             text = f"Waived {each.finding}: {each.reason}"
