@@ -1,0 +1,73 @@
+"""Puts cases to the project's command, side by side and within time limits."""
+
+import json
+import tempfile
+import time
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import msgspec
+
+from harness import files, process
+from harness.config import Config
+from harness.evals import matching
+from harness.evals.cases import Case
+from harness.evals.scoring import Attempt
+from harness.redaction import redact
+
+Judge = Callable[[Case, str], Attempt]
+_KEPT = 2000
+
+
+class Examiner(msgspec.Struct, frozen=True):
+    config: Config
+    folder: Path
+    env: Mapping[str, str]
+    judge: Judge
+
+    def ask_all(self, trials: list[tuple[Case, int]]) -> list[Attempt]:
+        deadline = time.monotonic() + self.config.limits.gate_seconds
+        pool = ThreadPoolExecutor(self.config.evals.jobs)
+        try:
+            return list(pool.map(lambda trial: self._attempt(*trial, deadline), trials))
+        finally:  # on Ctrl-C, start nothing more
+            pool.shutdown(wait=False, cancel_futures=True)
+
+    def _attempt(self, case: Case, number: int, deadline: float) -> Attempt:
+        seconds = min(self.config.evals.seconds, deadline - time.monotonic())
+        if seconds <= 0:
+            return Attempt("not asked: the evals ran out of time (`limits.gate_seconds`)", error=True)
+        ended, printed, complaint = self._run(case, number, seconds)
+        answer = printed.decode("utf-8-sig", "replace").replace("\r\n", "\n").strip()
+        if ended.stopped == "time":
+            found = Attempt(f"no answer within {seconds:.3g} s (`evals.seconds`)", error=True)
+        elif len(printed) > files.MAX_TEXT_BYTES:
+            found = Attempt(f"the answer is over {files.MAX_TEXT_BYTES // 1024:,} KB")
+        elif not ended.ok:
+            found = Attempt(f"the command exited with {ended.code}: {complaint}".rstrip(": "), error=True)
+        else:
+            found = Attempt(matching.mismatch(case, answer))
+            if case.match == "judge" and not found.problem:
+                found = self.judge(case, answer)
+        problem = redact(found.problem).encode(errors="replace").decode()
+        return Attempt(problem, found.error, redact(answer[: _KEPT * 2])[:_KEPT], ended.seconds)
+
+    def _run(self, case: Case, number: int, seconds: float) -> tuple[process.Exit, bytes, str]:
+        with tempfile.TemporaryDirectory(prefix="harness-eval-", ignore_cleanup_errors=True) as scratch:
+            question, answer, errors = (Path(scratch, name) for name in ("input", "answer", "errors"))
+            text = case.input if isinstance(case.input, str) else json.dumps(case.input, ensure_ascii=False)
+            question.write_bytes(text.encode())
+            ended = process.run(
+                self.config.evals.command,
+                self.folder,
+                answer,
+                seconds=seconds,
+                env={**self.env, "HARNESS_EVAL_TRIAL": str(number)},
+                stdin=question,
+                errors=errors,
+            )
+            with answer.open("rb") as printed, errors.open("rb") as complaints:
+                complaints.seek(max(0, errors.stat().st_size - _KEPT))
+                last = complaints.read().decode(errors="replace").strip().rpartition("\n")[2]
+                return ended, printed.read(files.MAX_TEXT_BYTES + 1), last

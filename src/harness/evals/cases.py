@@ -1,0 +1,193 @@
+"""Eval cases and the accepted baseline, as one git tree holds them."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Annotated, Any, Literal, get_args
+
+import msgspec
+
+from harness import files, trees
+from harness.config.evals import Evals, Trials
+from harness.errors import UsageError, did_you_mean
+from harness.git import Repo
+
+FORMAT_VERSION = 1
+Kind = Literal["golden", "tool-calls", "schema", "regression", "loop-regression"]
+Severity = Literal["low", "medium", "high", "critical"]
+Match = Literal["value", "contains", "pattern", "schema", "tool-calls", "judge"]
+KINDS: tuple[str, ...] = get_args(Kind)
+SEVERITIES: tuple[str, ...] = get_args(Severity)
+_CHOICES = {"type": KINDS, "severity": SEVERITIES, "match": get_args(Match)}
+_SCHEMA_WORDS = {"type", "properties", "required", "items", "enum", "const", "$ref", "anyOf", "oneOf", "allOf"}
+
+
+class Case(msgspec.Struct, frozen=True, kw_only=True):
+    id: Annotated[str, msgspec.Meta(min_length=1)]
+    type: Kind
+    severity: Severity = "medium"
+    input: Any
+    expected: Any = None
+    must_not: tuple[str, ...] = ()
+    match: Match = "value"
+    trials: Trials = 1
+    min_passes: Trials = 1
+    description: str = ""
+    path: str = ""
+
+    @property
+    def strict(self) -> bool:
+        return self.severity == "critical" or self.type not in ("golden", "tool-calls")
+
+    @property
+    def demand(self) -> str:
+        """Names what it asks and how the answer is judged, whatever the case is called."""
+        asked = msgspec.json.encode([self.input, self.expected], order="sorted")
+        return trees.digest(asked, sorted(self.must_not), self.match)
+
+
+class Baseline(msgspec.Struct, frozen=True):
+    version: Literal[1]
+    passing: frozenset[str]
+    accepted_by: str = ""
+    accepted_at: str = ""
+
+
+class Suite(msgspec.Struct, frozen=True):
+    cases: list[Case]
+    baseline: frozenset[str]
+    """The ids of the cases that passed when a person last accepted the results."""
+    paths: list[str]
+    """The files that these came from."""
+
+
+def load(repo: Repo, settings: Evals, tree: str) -> Suite:
+    paths = [path for path in trees.entries(repo, tree, settings.root) if path.lower().endswith(".json")]
+    cases: dict[str, Case] = {}
+    baseline, read = frozenset[str](), []
+    for path, blob in zip(paths, repo.read_objects(f"{tree}:{path}" for path in paths), strict=True):
+        data = blob[1] if blob else b""
+        if path == settings.baseline:
+            baseline = _baseline(data, path)
+        elif found := list(_cases_in(data, path, settings)):
+            for case in found:
+                if cases.setdefault(case.id, case) is not case:
+                    raise _mistake(path, f"the id `{case.id}` is also used in {cases[case.id].path}")
+        else:
+            continue
+        read.append(path)
+    return Suite(list(cases.values()), baseline, read)
+
+
+def _mistake(path: str, problem: str, line: int = 0) -> UsageError:
+    where = f"{path}:{line}" if line else path
+    return UsageError(f"{where}: {problem.rstrip('. ')}.".replace("?.", "?"), f"Edit {path}.", guard="evals")
+
+
+def _parsed(data: bytes, path: str) -> Any:
+    try:
+        value = json.loads(files.decode(data, path))
+        msgspec.json.encode(value)
+    except json.JSONDecodeError as error:
+        raise _mistake(path, f"not valid JSON: {error.msg}", error.lineno) from None
+    except (RecursionError, ValueError) as error:
+        raise _mistake(path, f"not valid JSON: {error}") from None
+    return value
+
+
+def _baseline(data: bytes, path: str) -> frozenset[str]:
+    try:
+        return msgspec.convert(_parsed(data, path), Baseline).passing
+    except msgspec.ValidationError as error:
+        raise _mistake(path, f"not a baseline of version {FORMAT_VERSION}: {error}") from None
+
+
+def _cases_in(data: bytes, path: str, settings: Evals) -> Iterator[Case]:
+    """Outside a kind's folder, a file that does not look like a case is the project's own."""
+    folder = _word(path.removeprefix(f"{settings.root}/").partition("/")[0])
+    if folder not in KINDS and not all(re.search(key, data) for key in (rb'"input"', rb'"(severity|must_not)"')):
+        return
+    value = _parsed(data, path)
+    name = path.removeprefix(f"{settings.root}/")[:-5].replace("/", "-")
+    for number, fields in enumerate(value if isinstance(value, list) else [value], 1):
+        if not isinstance(fields, dict):
+            raise _mistake(path, "a case is an object with `input` and `expected`")
+        defaults = {"id": f"{name}-{number}" if isinstance(value, list) else name, "type": folder}
+        yield _case(defaults | _known_fields(fields, path), path, settings)
+
+
+def _word(text: str) -> str:
+    return re.sub(r"[ _]", "-", text.strip().lower())
+
+
+def _known_fields(fields: dict[str, Any], path: str) -> dict[str, Any]:
+    known = [name for name in Case.__struct_fields__ if name != "path"]
+    found = {key.lower().replace("-", "_"): value for key, value in fields.items() if key != "$schema"}
+    if unknown := next((key for key in found if key not in known), None):
+        raise _mistake(path, f"unknown key `{unknown}`. {did_you_mean(unknown, known)}")
+    return {key: value for key, value in found.items() if value is not None or key == "input"}
+
+
+def _case(fields: dict[str, Any], path: str, settings: Evals) -> Case:
+    for key, choices in _CHOICES.items():
+        if key in fields:
+            word = fields[key] = _word(str(fields[key]))
+            if word not in choices:
+                raise _mistake(path, f"`{key}` cannot be `{word}`. {did_you_mean(word, list(choices))}")
+    if isinstance(fields.get("must_not"), str):
+        fields["must_not"] = [fields["must_not"]]
+    fields.setdefault("match", _usual_match(fields["type"], fields.get("expected")))
+    fields.setdefault("min_passes", fields.setdefault("trials", settings.trials))
+    try:
+        case = msgspec.convert(fields | {"path": path}, Case)
+    except msgspec.ValidationError as error:
+        raise _mistake(path, str(error).replace("$.", "")) from None
+    if problem := _flaw(case):
+        raise _mistake(path, f"case `{case.id}`: {problem}")
+    return case
+
+
+def _is_schema(expected: object) -> bool:
+    """Any object is a valid JSON Schema, and one such as `{"valid": true}` would accept every answer."""
+    return isinstance(expected, dict) and bool(_SCHEMA_WORDS & expected.keys())
+
+
+def _usual_match(kind: str, expected: object) -> str:
+    fits = {"schema": _is_schema(expected), "tool-calls": isinstance(expected, list)}
+    return kind if fits.get(kind) else "value"
+
+
+def _flaw(case: Case) -> str:
+    """Why the case could never fail, or never pass."""
+    expected = case.expected
+    if case.min_passes > case.trials:
+        return f"`min_passes` is more than its {case.trials} trials"
+    if not all(phrase.strip() for phrase in case.must_not):
+        return "`must_not` holds an empty phrase"
+    if expected is None:
+        return "" if case.must_not else "it checks nothing. Give it `expected` or `must_not`"
+    if case.match in ("contains", "pattern", "judge") and expected in ("", [], {}):
+        return "an empty `expected` fits every answer"
+    if case.match == "tool-calls":
+        named = isinstance(expected, list) and all(
+            isinstance(call, str) or (isinstance(call, dict) and "name" in call) for call in expected
+        )
+        return "" if named else '`expected` must list calls, such as [{"name": "search", "arguments": {}}]'
+    if case.match == "pattern":
+        try:
+            re.compile(expected)
+        except (re.error, TypeError) as error:
+            return f"`expected` is not a regular expression: {error}"
+    return _schema_flaw(expected) if case.match == "schema" else ""
+
+
+def _schema_flaw(schema: Any) -> str:
+    import jsonschema
+
+    if not _is_schema(schema):
+        return "`expected` must be a JSON Schema with `type`, `properties` or the like"
+    try:
+        jsonschema.validators.validator_for(schema).check_schema(schema)
+    except jsonschema.SchemaError as error:
+        return f"`expected` is not a valid JSON Schema: {error.message}"
+    return ""

@@ -1,0 +1,84 @@
+"""From the attempts at each case to a pass or a failure of the whole."""
+
+import msgspec
+
+from harness.config.evals import Evals
+from harness.evals.cases import Case
+
+
+class Attempt(msgspec.Struct, frozen=True):
+    problem: str = ""
+    """Empty when the answer is right."""
+    error: bool = False
+    """There was no answer or no verdict, which may be the machine's fault."""
+    answer: str = ""
+    seconds: float = 0
+
+
+class Scored(msgspec.Struct, frozen=True):
+    case: Case
+    attempts: list[Attempt]
+
+    @property
+    def passes(self) -> int:
+        return sum(not attempt.problem for attempt in self.attempts)
+
+    @property
+    def passed(self) -> bool:
+        return self.passes >= self.case.min_passes
+
+    @property
+    def failure(self) -> Attempt:
+        return next((attempt for attempt in self.attempts if attempt.problem), Attempt())
+
+    @property
+    def problem(self) -> str:
+        case = self.case
+        tally = f" ({self.passes} of {case.trials} trials passed, {case.min_passes} must)"
+        return "" if self.passed else self.failure.problem + tally * (case.trials > 1)
+
+    def describe(self) -> str:
+        answer = " ".join(self.failure.answer.split())
+        got = f"\n  got: {answer[:300]}{'...' * (len(answer) > 300)}" if answer else ""
+        return f"{self.case.id} ({self.case.path}): {self.problem}{got}"
+
+
+class Score(msgspec.Struct, frozen=True):
+    results: list[Scored]
+    shortfalls: list[str]
+    """Each rule that the results break. With none, the evals pass."""
+    blamed: list[Scored]
+    """The failures behind the shortfalls."""
+
+    @property
+    def passing(self) -> frozenset[str]:
+        return frozenset(each.case.id for each in self.results if each.passed)
+
+    @property
+    def failures(self) -> list[Scored]:
+        return [each for each in self.results if not each.passed]
+
+    @property
+    def summary(self) -> str:
+        return f"{len(self.passing)} of {len(self.results)} eval cases pass"
+
+
+def score(results: list[Scored], baseline: frozenset[str], settings: Evals) -> Score:
+    shortfalls, blamed = [] if results else ["there is no case"], []
+    # Each group stands alone, so that many easy cases of one cannot make up for a failure in another.
+    for name, group, needed in (
+        ("critical", [each for each in results if each.case.severity == "critical"], settings.strict_pass_rate),
+        (
+            "schema and regression",
+            [each for each in results if each.case.strict and each.case.severity != "critical"],
+            settings.strict_pass_rate,
+        ),
+        ("ordinary", [each for each in results if not each.case.strict], settings.pass_rate),
+    ):
+        failed = [each for each in group if not each.passed]
+        if group and (passes := len(group) - len(failed)) / len(group) < needed:
+            shortfalls.append(f"{passes} of {len(group)} {name} cases pass, and {needed * 100:g}% must")
+            blamed += failed
+    if fallen := [each for each in results if each.case.id in baseline and not each.passed]:
+        shortfalls.append(f"{len(fallen)} fell from the accepted baseline")
+    return Score(results, shortfalls, list({each.case.id: each for each in blamed + fallen}.values()))

@@ -1,0 +1,212 @@
+"""The eval gate: a change to AI behaviour must pass the cases, and cannot weaken them unseen."""
+
+import time
+from functools import partial
+
+from harness import cache, events, globs, trees
+from harness.config import Config
+from harness.errors import UsageError
+from harness.evals import cases, protection, scoring
+from harness.evals.cases import Case, Suite
+from harness.evals.scoring import Attempt, Score, Scored
+from harness.gates import exports, layout
+from harness.gates.finding import FailureClass, Finding, Refusal, describe
+from harness.gates.replay import for_person, some
+from harness.gates.trial import Outcome, Result, Status, Trial
+from harness.gates.workbench import Workbench
+from harness.git import Repo
+
+_NO_COMMAND = "The config names no command that answers eval cases."
+
+
+class EvalBench(Workbench):
+    """Answers on clean exports, each asked once for each state of the code."""
+
+    def __init__(self, repo: Repo, config: Config, tree: str, base: str, fresh: bool, task: str) -> None:
+        super().__init__(repo, config, tree, base, may_borrow=not fresh)
+        self.fresh, self.task, self.asked = fresh, task, 0
+        self._known: dict[str, dict[str, Attempt]] = {}
+
+    def score(self, tree: str, suite: Suite, baseline: frozenset[str]) -> Score:
+        # The command cannot look the answers up, and a new case leaves the answers to the others valid.
+        hidden = trees.edit(self.repo, tree, dict.fromkeys(suite.paths))
+        settings = self.config.evals
+        key = trees.digest(hidden, self.key, settings.command, settings.judge, self.config.routing)
+        if key not in self._known:
+            stored = None if self.fresh else cache.load(self.repo, "evals", key, dict[str, Attempt])
+            self._known[key] = stored or {}
+        known = self._known[key]
+        trials = {f"{case.demand}/{n}": (case, n) for case in suite.cases for n in range(1, case.trials + 1)}
+        if due := {name: trial for name, trial in trials.items() if name not in known}:
+            known |= zip(due, self._ask(hidden, list(due.values())), strict=True)
+            cache.store(self.repo, "evals", key, {name: a for name, a in known.items() if not a.error})
+        results = [
+            Scored(case, [known[f"{case.demand}/{n}"] for n in range(1, case.trials + 1)]) for case in suite.cases
+        ]
+        return scoring.score(results, baseline, settings)
+
+    def _ask(self, tree: str, trials: list[tuple[Case, int]]) -> list[Attempt]:
+        from harness.evals import asking, judging
+
+        export = self.show(tree)
+        self.asked += len(trials)
+        judge = partial(judging.judge, self.repo, self.config, self.task)
+        return asking.Examiner(self.config, export.folder, export.env, judge).ask_all(trials)
+
+    def log(self, score: Score) -> None:
+        events.log(
+            self.repo,
+            "eval_run_finished",
+            task=self.task,
+            status="failed" if score.shortfalls else "passed",
+            evals_run=len(score.results),
+            passed=len(score.passing),
+            failed=[each.case.id for each in score.failures[:50]],
+            cached=not self.asked,
+        )
+
+
+def measure(
+    repo: Repo, config: Config, tree: str, suite: Suite, *, base: str = "", fresh: bool = False, task: str = ""
+) -> Score:
+    """How the code of `tree` does on `suite`, which may come from another tree."""
+    if not config.evals.command:
+        raise UsageError(_NO_COMMAND, "Set `command` under [evals] in .harness/config.toml.", guard="evals")
+    own = cases.load(repo, config.evals, tree).paths
+    with EvalBench(repo, config, tree, base, fresh, task) as bench:
+        score = bench.score(bench.tree, Suite(suite.cases, suite.baseline, own), suite.baseline)
+    bench.log(score)
+    return score
+
+
+def inspect(trial: Trial) -> Outcome:
+    settings, paths = trial.config.evals, trial.change.paths
+    behaviour = [p for p in paths if globs.covers(settings.paths, p) and not globs.matches(settings.root, p)]
+    if not settings.command:
+        if not behaviour or any("eval" in name for name in trial.config.gates):  # another tool's gate
+            return Outcome()
+        reason = f"AI behaviour changed ({some(behaviour)}) and could not be checked. {_NO_COMMAND}"
+        return Outcome(findings=[for_person("evals:command", "policy", reason)])
+    if not behaviour and not any(_judges(trial.config, path) for path in paths):
+        return Outcome()
+    try:
+        return _Gate(trial).outcome(behaviour)
+    except Refusal as refusal:  # `setup` failed
+        return Outcome(findings=[_for_agent("evals", "The evals could not run.", describe(refusal.findings[0]))])
+    except UsageError as error:
+        return Outcome(findings=[_for_agent("evals", f"The evals could not run. {error.reason}", error.fix)])
+
+
+def _judges(config: Config, path: str) -> bool:
+    """Whether a file is part of the evals, as is a script that the command names outside the product."""
+    named = path in layout.words(config.evals.command)
+    product = globs.covers(config.evals.paths, path) or globs.covers(config.source or ["**"], path)
+    return globs.matches(config.evals.root, path) or (named and not product)
+
+
+def _for_agent(id: str, reason: str, detail: str = "", failure_class: FailureClass = "check") -> Finding:
+    fix = "harness eval" if id == "evals" else "harness check"
+    return Finding(
+        id=id, guard="evals", reason=reason, fix=fix, failure_class=failure_class, actor="agent", detail=detail
+    )
+
+
+def failure(score: Score, detail: str) -> Finding:
+    return _for_agent("evals", f"The evals fail: {'; '.join(score.shortfalls)}.", detail)
+
+
+class _Gate:
+    def __init__(self, trial: Trial) -> None:
+        self.trial, change, settings = trial, trial.change, trial.config.evals
+        self.new = cases.load(trial.repo, settings, change.tree)
+        self.unreadable = ""
+        try:
+            self.old = cases.load(trial.repo, settings, change.base)
+        except UsageError as error:  # the change that mends a broken case must be able to land
+            self.old, self.unreadable = Suite([], frozenset(), []), error.reason
+        self.bench = EvalBench(trial.repo, trial.config, change.tree, change.base, trial.fresh, trial.task)
+
+    def outcome(self, behaviour: list[str]) -> Outcome:
+        started, bench = time.monotonic(), self.bench
+        if not (behaviour or self.old.cases or self.new.cases):
+            return Outcome()
+        with bench:
+            score = bench.score(bench.tree, self.new, protection.binding_baseline(self.old, self.new))
+            status, findings = self._verdict(score)
+            findings += self._questions(score, replay=status != "failed")
+        if behaviour and not protection.has_new_demand(self.old, self.new):
+            where = self.trial.config.evals.root
+            reason = f"AI behaviour changed ({some(behaviour)}). Add or update a case in {where}/ that shows it."
+            findings.append(_for_agent("evals:case", reason, failure_class="policy"))
+        seconds, cached = round(time.monotonic() - started, 3), not bench.asked
+        bench.log(score)
+        fields = {"kind": "gate", "gate": "evals", "status": status, "seconds": seconds, "cached": cached}
+        event = f"quality_gate_{'passed' if status == 'passed' else 'failed'}"
+        events.log(self.trial.repo, event, task=self.trial.task, **fields)
+        result = Result(
+            kind="gate",
+            name="evals",
+            command=self.trial.config.evals.command,
+            status=status,
+            seconds=seconds,
+            cached=cached,
+            tests_run=len(score.results),
+            detail=_listed(score.blamed),
+        )
+        tolerated = [each.case.id for each in score.failures if each not in score.blamed]
+        notices = [f"Eval cases that fail within the pass rate: {some(tolerated)}."] if tolerated else []
+        changed = [path for path in self.trial.change.paths if path in (*self.old.paths, *self.new.paths)]
+        return Outcome(results=[result], findings=findings, notices=notices, changed_tests=changed)
+
+    def _verdict(self, score: Score) -> tuple[Status, list[Finding]]:
+        if not score.shortfalls:
+            return "passed", []
+        finding = failure(score, _listed(score.blamed))
+        blamed = [each.case for each in score.blamed]
+        inherited = {case.demand for case in blamed} <= {case.demand for case in self.old.cases}
+        if blamed and inherited and not any(each.failure.error for each in score.blamed):
+            base = exports.code_tree(self.trial.repo, self.trial.change.base)
+            before = self.bench.score(base, Suite(blamed, frozenset(), self.old.paths), frozenset())
+            if not before.passing:
+                facts = trees.digest("preexisting", sorted(case.demand for case in blamed))
+                reason = f"{finding.reason} These cases fail at the base too (preexisting)."
+                return "preexisting", [for_person("evals", "preexisting", reason, finding.detail, facts)]
+        return "failed", [finding]
+
+    def _questions(self, score: Score, replay: bool) -> list[Finding]:
+        """All that may have been done to the evals in place of the work."""
+        named = self.trial.changing_tests
+        kept = [case for case in self.old.cases if case.id not in named and not globs.covers(named, case.path)]
+        old = Suite(kept, self.old.baseline, self.old.paths)
+        doubts = {name: [how] for name, how in protection.weakened(old, self.new).items()}
+        if replay and kept:
+            for each in self._replayed(old, score):
+                doubts.setdefault(each.case.id, []).append("fails as it stood at the base")
+        lines = [f"{name} {' and '.join(hows)}" for name, hows in doubts.items()]
+        if self.unreadable:
+            lines.append(f"the base's cases could not be read ({self.unreadable})")
+        if not lines:
+            return []
+        reason = f"This changes tested behaviour: {some(lines)}."
+        edits = [file for file in self.trial.change.files if _judges(self.trial.config, file.path)]
+        detail = "\n".join(lines[3:50])
+        return [for_person("evals:weakened", "behaviour", reason, detail, trees.digest(lines, edits))]
+
+    def _replayed(self, old: Suite, now: Score) -> list[Scored]:
+        """The base's cases, runner and baseline on the new code: what fails only that way."""
+        trial, bench = self.trial, self.bench
+        undone = {
+            file.path: file.old
+            for file in trial.change.files
+            if _judges(trial.config, file.path) and not globs.covers(trial.changing_tests, file.path)
+        }
+        tree = trees.edit(trial.repo, bench.tree, undone)
+        hidden = [*old.paths, *self.new.paths]
+        replayed = bench.score(tree, Suite(old.cases, old.baseline, hidden), old.baseline)
+        reported = {each.case.demand for each in now.blamed}
+        return [each for each in replayed.blamed if each.case.demand not in reported]
+
+
+def _listed(failures: list[Scored]) -> str:
+    more = [f"and {len(failures) - 12} more"] * (len(failures) > 12)
+    return "\n".join([*(each.describe() for each in failures[:12]), *more])
