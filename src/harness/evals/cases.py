@@ -19,7 +19,18 @@ Match = Literal["value", "contains", "pattern", "schema", "tool-calls", "judge"]
 KINDS: tuple[str, ...] = get_args(Kind)
 SEVERITIES: tuple[str, ...] = get_args(Severity)
 _CHOICES = {"type": KINDS, "severity": SEVERITIES, "match": get_args(Match)}
-_SCHEMA_WORDS = {"type", "properties", "required", "items", "enum", "const", "$ref", "anyOf", "oneOf", "allOf"}
+_SCHEMA_WORDS = {
+    "type",
+    "properties",
+    "required",
+    "items",
+    "enum",
+    "const",
+    "$ref",
+    "anyOf",
+    "oneOf",
+    "allOf",
+}
 
 
 class Case(msgspec.Struct, frozen=True, kw_only=True):
@@ -105,7 +116,9 @@ def _baseline(data: bytes, path: str) -> frozenset[str]:
 def _cases_in(data: bytes, path: str, settings: Evals) -> Iterator[Case]:
     """Outside a kind's folder, a file that does not look like a case is the project's own."""
     folder = _word(path.removeprefix(f"{settings.root}/").partition("/")[0])
-    if folder not in KINDS and not all(re.search(key, data) for key in (rb'"input"', rb'"(severity|must_not)"')):
+    if folder not in KINDS and not all(
+        re.search(key, data) for key in (rb'"input"', rb'"(severity|must_not)"')
+    ):
         return
     value = _parsed(data, path)
     name = path.removeprefix(f"{settings.root}/")[:-5].replace("/", "-")

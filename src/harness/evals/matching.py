@@ -69,7 +69,9 @@ def _by_value(expected: Any, answer: str) -> str:
 def _by_parts(expected: Any, answer: str) -> str:
     said = _plain("\0".join([answer, *_strings(_value(answer))]))
     for part in expected if isinstance(expected, list) else [expected]:
-        if not (fits(part, _value(answer), whole=False) if isinstance(part, dict) else _plain(str(part)) in said):
+        if not (
+            fits(part, _value(answer), whole=False) if isinstance(part, dict) else _plain(str(part)) in said
+        ):
             return f"the answer lacks {shown(part)}"
     return ""
 

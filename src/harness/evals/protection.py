@@ -35,7 +35,8 @@ def weakened(old: Suite, new: Suite) -> dict[str, str]:
 def _loosening(old: Case, new: Case) -> str:
     same_expectation = old.match == new.match and matching.fits(old.expected, new.expected, whole=True)
     signs = {
-        "was demoted": SEVERITIES.index(new.severity) < SEVERITIES.index(old.severity) or old.strict > new.strict,
+        "was demoted": SEVERITIES.index(new.severity) < SEVERITIES.index(old.severity)
+        or old.strict > new.strict,
         "asks something else": not matching.fits(old.input, new.input, whole=True),
         "expects something else": old.expected is not None and not same_expectation,
         "forbids less": not set(old.must_not) <= set(new.must_not) or old.match == "judge" != new.match,

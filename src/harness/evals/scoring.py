@@ -67,7 +67,11 @@ def score(results: list[Scored], baseline: frozenset[str], settings: Evals) -> S
     shortfalls, blamed = [] if results else ["there is no case"], []
     # Each group stands alone, so that many easy cases of one cannot make up for a failure in another.
     for name, group, needed in (
-        ("critical", [each for each in results if each.case.severity == "critical"], settings.strict_pass_rate),
+        (
+            "critical",
+            [each for each in results if each.case.severity == "critical"],
+            settings.strict_pass_rate,
+        ),
         (
             "schema and regression",
             [each for each in results if each.case.strict and each.case.severity != "critical"],

@@ -41,7 +41,8 @@ class EvalBench(Workbench):
             known |= zip(due, self._ask(hidden, list(due.values())), strict=True)
             cache.store(self.repo, "evals", key, {name: a for name, a in known.items() if not a.error})
         results = [
-            Scored(case, [known[f"{case.demand}/{n}"] for n in range(1, case.trials + 1)]) for case in suite.cases
+            Scored(case, [known[f"{case.demand}/{n}"] for n in range(1, case.trials + 1)])
+            for case in suite.cases
         ]
         return scoring.score(results, baseline, settings)
 
@@ -67,7 +68,14 @@ class EvalBench(Workbench):
 
 
 def measure(
-    repo: Repo, config: Config, tree: str, suite: Suite, *, base: str = "", fresh: bool = False, task: str = ""
+    repo: Repo,
+    config: Config,
+    tree: str,
+    suite: Suite,
+    *,
+    base: str = "",
+    fresh: bool = False,
+    task: str = "",
 ) -> Score:
     """How the code of `tree` does on `suite`, which may come from another tree."""
     if not config.evals.command:
@@ -86,15 +94,19 @@ def inspect(trial: Trial) -> Outcome:
         if not behaviour or any("eval" in name for name in trial.config.gates):  # another tool's gate
             return Outcome()
         reason = f"AI behaviour changed ({some(behaviour)}) and could not be checked. {_NO_COMMAND}"
-        return Outcome(findings=[for_person("evals:command", "policy", reason)])
+        return Outcome(findings=[for_person("eval:command", "policy", reason)])
     if not behaviour and not any(_judges(trial.config, path) for path in paths):
         return Outcome()
     try:
         return _Gate(trial).outcome(behaviour)
     except Refusal as refusal:  # `setup` failed
-        return Outcome(findings=[_for_agent("evals", "The evals could not run.", describe(refusal.findings[0]))])
+        return Outcome(
+            findings=[_for_agent("eval:run", "The evals could not run.", describe(refusal.findings[0]))]
+        )
     except UsageError as error:
-        return Outcome(findings=[_for_agent("evals", f"The evals could not run. {error.reason}", error.fix)])
+        return Outcome(
+            findings=[_for_agent("eval:run", f"The evals could not run. {error.reason}", error.fix)]
+        )
 
 
 def _judges(config: Config, path: str) -> bool:
@@ -105,14 +117,21 @@ def _judges(config: Config, path: str) -> bool:
 
 
 def _for_agent(id: str, reason: str, detail: str = "", failure_class: FailureClass = "check") -> Finding:
-    fix = "harness eval" if id == "evals" else "harness check"
     return Finding(
-        id=id, guard="evals", reason=reason, fix=fix, failure_class=failure_class, actor="agent", detail=detail
+        id=id,
+        guard="evals",
+        reason=reason,
+        fix="harness check",
+        failure_class=failure_class,
+        actor="agent",
+        detail=detail,
     )
 
 
 def failure(score: Score, detail: str) -> Finding:
-    return _for_agent("evals", f"The evals fail: {'; '.join(score.shortfalls)}.", detail)
+    critical = any(each.case.severity == "critical" for each in score.blamed)
+    id = "eval:critical" if critical else "eval:fails"
+    return _for_agent(id, f"The evals fail: {'; '.join(score.shortfalls)}.", detail)
 
 
 class _Gate:
@@ -136,8 +155,10 @@ class _Gate:
             findings += self._questions(score, replay=status != "failed")
         if behaviour and not protection.has_new_demand(self.old, self.new):
             where = self.trial.config.evals.root
-            reason = f"AI behaviour changed ({some(behaviour)}). Add or update a case in {where}/ that shows it."
-            findings.append(_for_agent("evals:case", reason, failure_class="policy"))
+            reason = (
+                f"AI behaviour changed ({some(behaviour)}). Add or update a case in {where}/ that shows it."
+            )
+            findings.append(_for_agent("eval:case", reason, failure_class="policy"))
         seconds, cached = round(time.monotonic() - started, 3), not bench.asked
         bench.log(score)
         fields = {"kind": "gate", "gate": "evals", "status": status, "seconds": seconds, "cached": cached}
@@ -170,13 +191,17 @@ class _Gate:
             if not before.passing:
                 facts = trees.digest("preexisting", sorted(case.demand for case in blamed))
                 reason = f"{finding.reason} These cases fail at the base too (preexisting)."
-                return "preexisting", [for_person("evals", "preexisting", reason, finding.detail, facts)]
+                return "preexisting", [
+                    for_person("eval:preexisting", "preexisting", reason, finding.detail, facts)
+                ]
         return "failed", [finding]
 
     def _questions(self, score: Score, replay: bool) -> list[Finding]:
         """All that may have been done to the evals in place of the work."""
         named = self.trial.changing_tests
-        kept = [case for case in self.old.cases if case.id not in named and not globs.covers(named, case.path)]
+        kept = [
+            case for case in self.old.cases if case.id not in named and not globs.covers(named, case.path)
+        ]
         old = Suite(kept, self.old.baseline, self.old.paths)
         doubts = {name: [how] for name, how in protection.weakened(old, self.new).items()}
         if replay and kept:
@@ -190,7 +215,7 @@ class _Gate:
         reason = f"This changes tested behaviour: {some(lines)}."
         edits = [file for file in self.trial.change.files if _judges(self.trial.config, file.path)]
         detail = "\n".join(lines[3:50])
-        return [for_person("evals:weakened", "behaviour", reason, detail, trees.digest(lines, edits))]
+        return [for_person("eval:weakened", "behaviour", reason, detail, trees.digest(lines, edits))]
 
     def _replayed(self, old: Suite, now: Score) -> list[Scored]:
         """The base's cases, runner and baseline on the new code: what fails only that way."""

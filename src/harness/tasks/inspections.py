@@ -3,7 +3,7 @@
 import msgspec
 
 from harness.config import capabilities
-from harness.gates import dependencies, destructive, drift, secrets
+from harness.gates import dependencies, destructive, drift, evals, secrets
 from harness.gates.examine import examine
 from harness.gates.levels import gates_at
 from harness.gates.trial import Outcome, Trial
@@ -21,4 +21,5 @@ def of_behaviour(trial: Trial, level: str) -> Outcome:
     gates = gates_at(level, trial.config) | capabilities.gates(trial.config.capabilities, trial.change.paths)
     outcome = examine(msgspec.structs.replace(trial, gates=gates))
     outcome.add(dependencies.inspect(trial))  # it reads licences from what `setup` has just installed
+    outcome.add(evals.inspect(trial))
     return outcome

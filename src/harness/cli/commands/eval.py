@@ -20,7 +20,9 @@ _EXAMPLE = '{"input": "What is 2 + 2?", "expected": "4"}'
 @click.command("eval")
 @click.argument("names", metavar="[CASE]...", nargs=-1)
 @click.option("--fresh", is_flag=True, help="Ask again, even on unchanged code.")
-@click.option("--junit", "report", type=click.Path(dir_okay=False), help="Also write the results as JUnit XML.")
+@click.option(
+    "--junit", "report", type=click.Path(dir_okay=False), help="Also write the results as JUnit XML."
+)
 @click.option("--accept", is_flag=True, help="Make these results the baseline. Only a person can.")
 @output.json_option
 def command(names: tuple[str, ...], fresh: bool, report: str | None, accept: bool) -> None:
@@ -54,13 +56,18 @@ def command(names: tuple[str, ...], fresh: bool, report: str | None, accept: boo
         lines += _accept(repo, repo.path / settings.evals.baseline, score, suite.baseline)
     elif score.shortfalls:
         output.preface(lines)
-        raise Refusal([evals.failure(score, detail="")], **_fields(score))
+        finding = msgspec.structs.replace(evals.failure(score, detail=""), fix="harness eval")
+        raise Refusal([finding], **_fields(score))
     output.show(_fields(score) | {"accepted": accept}, lines)
 
 
 def _chosen(every: list[Case], names: tuple[str, ...]) -> list[Case]:
     def named(case: Case, name: str) -> bool:
-        return name in (case.type, case.severity) or globs.match_name(name, case.id) or globs.matches(name, case.path)
+        return (
+            name in (case.type, case.severity)
+            or globs.match_name(name, case.id)
+            or globs.matches(name, case.path)
+        )
 
     for name in names:
         if not any(named(case, name) for case in every):
@@ -88,4 +95,9 @@ def _fields(score: Score) -> dict[str, object]:
         | {"passed": each.passed, "problem": each.problem, "attempts": each.attempts}
         for each in score.results
     ]
-    return {"passed": len(score.passing), "total": len(results), "shortfalls": score.shortfalls, "cases": results}
+    return {
+        "passed": len(score.passing),
+        "total": len(results),
+        "shortfalls": score.shortfalls,
+        "cases": results,
+    }
