@@ -105,13 +105,13 @@ def test_cases_run_side_by_side(make_bot, tmp_path):
 
 
 def test_a_command_that_hangs_or_fails_gives_no_pass_and_no_baseline(make_bot):
-    script = "import sys, time; print('ok', flush=True); time.sleep(600) if input() == 'hang' else sys.exit('boom')"
+    script = "import time; print('ok', flush=True); time.sleep(600) if input() == 'hang' else 1 / 0"
     cases = [{"id": name, "input": name, "expected": "ok"} for name in ("hang", "crash")]
     bot = make_bot({"evals/golden/all.json": cases}, script, "seconds = 0.2")
     assert "no answer within 0.2 s" in bot.harness("eval", "hang", code=1).out
     assert "Nothing was accepted" in bot.harness("eval", "--accept", code=1).err
     bot.write({".harness/config.toml": bot.read(".harness/config.toml").replace("0.2", "300")})
-    assert "exited with 1: boom" in bot.harness("eval", "crash", code=1).out
+    assert "exited with 1: ZeroDivisionError" in bot.harness("eval", "crash", code=1).out
 
 
 def test_the_command_cannot_read_the_cases(make_bot):
@@ -140,7 +140,8 @@ def test_a_judge_decides_and_silence_is_no_pass(make_bot):
         import json, sys
         answer = json.loads("{" + sys.stdin.read().split("{", 1)[1])["answer"]
         if answer != "mute":
-            print(json.dumps({"verdict": "approve" if "sorry" in answer else "reject", "summary": "No apology."}))"""
+            verdict = "approve" if "sorry" in answer else "reject"
+            print(json.dumps({"verdict": verdict, "summary": "No apology."}))"""
     agent = f'judge = "mine"\n[agents.mine]\ncommand = {json.dumps([sys.executable, "-c", judge])}'
     cases = [
         {"id": a, "input": a, "match": "judge", "expected": "It apologises."} for a in ("sorry", "no", "mute")
@@ -157,7 +158,8 @@ def test_a_judge_decides_and_silence_is_no_pass(make_bot):
 
 
 def test_other_ways_of_saving_a_case_mean_the_same(make_bot):
-    text = '\ufeff{\r\n"ID": "a", "Type": "Tool_Calls", "severity": "Critical",\r\n\r\n"input": ["x"], "expected": ["x"]}'
+    text = '\ufeff{\r\n"ID": "a", "Type": "Tool_Calls", "severity": "Critical",\r\n\r\n'
+    text += '"input": ["x"], "expected": ["x"]}'
     [case] = make_bot({"evals/mine/a.JSON": text}, ECHO).harness("eval", "critical", "--json").json["cases"]
     assert (case["id"], case["type"], case["passed"]) == ("a", "tool-calls", True)
 

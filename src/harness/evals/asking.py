@@ -30,11 +30,11 @@ class Examiner(msgspec.Struct, frozen=True):
         deadline = time.monotonic() + self.config.limits.gate_seconds
         pool = ThreadPoolExecutor(self.config.evals.jobs)
         try:
-            return list(pool.map(lambda trial: self._attempt(*trial, deadline), trials))
+            return list(pool.map(lambda trial: self._attempt(*trial, deadline=deadline), trials))
         finally:  # on Ctrl-C, start nothing more
             pool.shutdown(wait=False, cancel_futures=True)
 
-    def _attempt(self, case: Case, number: int, deadline: float) -> Attempt:
+    def _attempt(self, case: Case, number: int, *, deadline: float) -> Attempt:
         seconds = min(self.config.evals.seconds, deadline - time.monotonic())
         if seconds <= 0:
             return Attempt("not asked: the evals ran out of time (`limits.gate_seconds`)", error=True)

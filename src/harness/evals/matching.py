@@ -115,7 +115,7 @@ def _call(call: Any) -> tuple[Any, Any]:
     if not isinstance(call, dict):
         return call, {}
     inner = call["function"] if isinstance(call.get("function"), dict) else call
-    arguments = next((inner[key] for key in ("arguments", "input", "args") if inner.get(key)), {})
+    arguments: Any = next((inner[key] for key in ("arguments", "input", "args") if inner.get(key)), {})
     return inner.get("name"), _value(arguments) if isinstance(arguments, str) else arguments
 
 
