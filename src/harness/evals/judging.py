@@ -13,10 +13,9 @@ from harness.errors import UsageError
 from harness.evals.cases import Case
 from harness.evals.scoring import Attempt
 from harness.git import Repo
-from harness.hosts import drive
+from harness.hosts import drive, verdicts
 from harness.hosts.session import Request
 from harness.redaction import redact
-from harness.review import verdicts
 
 _CLASSES = ("economic", "standard", "strong")
 
