@@ -76,7 +76,7 @@ CASES = {
     "pip, where mypy is only a comment and black only a plugin's name": (
         TESTED | {"requirements.txt": "flask  # mypy later\nblacken-docs\n"},
         f"{PIP} -r requirements.txt pytest",
-        {"test": ".venv/bin/python -m pytest -q"},
+        {"test": "PYTHONPATH=src .venv/bin/python -m pytest -q"},
     ),
     "django": (
         {"manage.py": "", "requirements.txt": "django", "shop/tests.py": "", ".gitignore": ".venv"},
@@ -273,6 +273,12 @@ def test_a_manifest_that_does_not_parse_is_named(make_project):
     assert "web/package.json does not parse" in make_project({"web/package.json": "{"}).harness("init").out
 
 
+def test_tests_find_a_src_folder_that_nothing_installs(make_project):
+    test = "import unittest, a\nclass T(unittest.TestCase):\n    def test_a(self): self.assertTrue(a)\n"
+    project = make_project({"src/a/__init__.py": "", "tests/test_a.py": test})
+    assert "Ran 1 test" in project.run(project.harness("init", "--json").json["gates"]["test"]).err
+
+
 def test_line_ends_and_a_bom_change_nothing(detected):
     files, setup, gates = CASES["uv, with the tools in groups and extras"]
     found = detected(files | {"pyproject.toml": "\ufeff" + files["pyproject.toml"].replace("\n", "\r\n")})
@@ -291,7 +297,9 @@ def test_odd_folder_names_stay_text_in_the_config_and_the_commands(make_project)
 
 
 @pytest.mark.slow
-def test_detected_commands_work_in_a_clean_export_and_leave_the_checkout_alone(make_project, machine_environment):
+def test_detected_commands_work_in_a_clean_export_and_leave_the_checkout_alone(
+    make_project, machine_environment
+):
     project = make_project(
         {
             "pyproject.toml": f'{PROJECT}[dependency-groups]\ndev = ["pytest", "ruff"]\n',
@@ -303,7 +311,11 @@ def test_detected_commands_work_in_a_clean_export_and_leave_the_checkout_alone(m
         }
     )
     project.harness("init", "--commit")
-    indexes = {name: value for name, value in machine_environment.items() if name.upper().startswith(("PIP_", "NPM_"))}
+    indexes = {
+        name: value
+        for name, value in machine_environment.items()
+        if name.upper().startswith(("PIP_", "NPM_"))
+    }
     checks = project.harness("doctor", "--json", "--strict", env=indexes).json["checks"]
     gates = {check["name"]: check["status"] for check in checks if check["name"].startswith("gate")}
     assert gates == dict.fromkeys(("gate lint", "gate test", "gate test-web"), "ok")

@@ -25,6 +25,14 @@ PYTHON = {
 }
 
 
+def init_at_a_terminal(project, typed):
+    keyboard, terminal = pty.openpty()
+    os.write(keyboard, typed)
+    subprocess.run([BIN / "harness", "init"], cwd=project.path, stdin=terminal, stderr=terminal, check=True, timeout=120)
+    os.close(keyboard)
+    os.close(terminal)
+
+
 def actions(ran):
     return {row["path"]: row["action"] for row in ran.json["files"]}
 
@@ -183,12 +191,8 @@ def test_init_works_before_the_first_commit(tmp_path):
 @pytest.mark.parametrize(("answer", "commits"), [(b"\n", "2"), (b"n\n", "1")])
 def test_a_terminal_is_asked_about_the_commit(make_project, answer, commits):
     project = make_project({})
-    keyboard, terminal = pty.openpty()
-    os.write(keyboard, answer)
-    subprocess.run([BIN / "harness", "init"], cwd=project.path, stdin=terminal, stderr=terminal, check=True)
+    init_at_a_terminal(project, answer)
     assert project.git("rev-list", "--count", "HEAD") == commits
-    os.close(keyboard)
-    os.close(terminal)
 
 
 @pytest.mark.parametrize("branch", ["master", "trunk"])
@@ -229,7 +233,9 @@ def test_another_tools_folder_at_home_is_not_a_project(home):
 
 def test_init_offers_to_import_another_tools_files(make_project):
     project = make_project({".specify/memory/constitution.md": "# Rules\n", "specs/001-a/spec.md": "# A\n"})
-    assert "harness import" in project.harness("init").out
+    assert "harness import" in project.harness("init", "--dry-run").out
+    init_at_a_terminal(project, b"n\ny\n")
+    assert any((project.path / ".harness/tasks").iterdir())
 
 
 def test_a_callers_settings_win_over_detection(make_project):

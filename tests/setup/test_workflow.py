@@ -42,6 +42,16 @@ def test_a_source_that_is_unsafe_is_refused(project, source):
     assert project.git("status", "--porcelain") == ""
 
 
+def test_the_workers_workflow_shares_the_source_and_is_uninstalled(project):
+    project.harness("init", "--ci-source", "./tools/harness")
+    assert "ANTHROPIC_API_KEY" in project.harness("init", "--ci-workers").out
+    job = YAML(typ="safe").load(project.read(".github/workflows/harness-workers.yml"))["jobs"]["work"]
+    assert steps(project)[-2] in job["steps"]
+    assert job["steps"][-1]["run"].endswith("harness run --all --finish\n")
+    project.harness("uninstall")
+    assert not (project.path / ".github").exists()
+
+
 @pytest.mark.slow
 def test_actionlint_accepts_the_workflow(tmp_path, machine_environment):
     if not shutil.which("micromamba"):
@@ -57,7 +67,7 @@ def test_actionlint_accepts_the_workflow(tmp_path, machine_environment):
         "shellcheck",
     ]
     subprocess.run(install, env=machine_environment, check=True)
-    (tmp_path / "plain.yml").write_text(workflow.render([]))
-    (tmp_path / "full.yml").write_text(workflow.render(["pnpm bun poetry go golangci-lint mvn"], "./tools/h"))
+    (tmp_path / "plain.yml").write_text(workflow.render("verify", []))
+    (tmp_path / "full.yml").write_text(workflow.render("workers", ["pnpm bun poetry go golangci-lint mvn"], "./tools/h"))
     path = {"PATH": f"{tmp_path / 'env/bin'}{os.pathsep}{os.environ['PATH']}"}
     subprocess.run(["actionlint", "plain.yml", "full.yml"], cwd=tmp_path, env=path, check=True)

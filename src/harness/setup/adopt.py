@@ -36,7 +36,7 @@ def adopt(
     ci_source: str = "",
 ) -> Adoption:
     """Write the harness's files and commit nothing. `settings` are config keys that win over detection."""
-    adoption = plan(repo, hosts=hosts, settings=settings, ci=ci, ci_source=ci_source)
+    adoption = plan(repo, hosts=hosts, settings=settings, workflows=["verify"] * ci, ci_source=ci_source)
     changes.apply(layout.project_site(repo), adoption.changes)
     return adoption
 
@@ -46,7 +46,7 @@ def plan(
     *,
     hosts: Sequence[str] = (),
     settings: Mapping[str, Any] | None = None,
-    ci: bool = False,
+    workflows: Sequence[str] = (),
     ci_source: str = "",
     force: bool = False,
 ) -> Adoption:
@@ -59,12 +59,12 @@ def plan(
     chosen = hosts or ([] if installed and config_change.before is not None else layout.likely_hosts(site))
     names = list(dict.fromkeys([*installed, *chosen]))
     pieces = layout.wanted(site, names)
-    present = changes.peek(repo.path / layout.WORKFLOW)
-    if ci or ci_source or is_stamped(present):
-        text = workflow.render(
-            [parsed.setup, *parsed.gates.values()], ci_source or workflow.source_in(present)
-        )
-        pieces[repo.path / layout.WORKFLOW] = layout.whole_file(layout.WORKFLOW, text)
+    present = {name: changes.peek(repo.path / file) for name, file in workflow.FILES.items()}
+    due = [name for name, text in present.items() if name in workflows or is_stamped(text)]
+    source = ci_source or workflow.source_in("".join(filter(is_stamped, present.values())))
+    for name in due or ["verify"] * bool(ci_source):
+        text = workflow.render(name, [parsed.setup, *parsed.gates.values()], source)
+        pieces[repo.path / workflow.FILES[name]] = layout.whole_file(workflow.FILES[name], text)
     # The config opts the repository in, so it is written last.
     return Adoption(
         parsed, names, found, pieces, [*changes.installing(site, pieces, force=force), config_change]

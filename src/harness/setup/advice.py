@@ -55,10 +55,14 @@ def after_init(site: Site, adoption: Adoption, ignored: list[str], importable: l
         notes.append(f"Git ignores {places}, so other clones and worktrees will be without.")
     if any("vars.HARNESS_SOURCE" in (c.after or "") and c.before is None for c in adoption.changes):
         notes.append("Set the repository variable HARNESS_SOURCE to the harness's git URL, for the workflow.")
+    if any("secrets.ANTHROPIC_API_KEY" in (c.after or "") and c.before is None for c in adoption.changes):
+        notes.append("The workers run Claude Code. Set the repository secret ANTHROPIC_API_KEY.")
     if any(change.first for change in adoption.changes):
         if importable:
             notes.append(f"Files of {', '.join(importable)} are here. To bring them in: harness import")
-        notes += trust(adoption.hosts) + language_servers(adoption.survey.paths) * ("claude" in adoption.hosts)
+        notes += trust(adoption.hosts) + language_servers(adoption.survey.paths) * (
+            "claude" in adoption.hosts
+        )
     return notes
 
 

@@ -16,7 +16,6 @@ from harness.setup.pieces import Block, Entries, Piece, WholeFile, has_entries, 
 
 DEFAULT_HOSTS = ("claude", "codex")
 INSTRUCTIONS = "AGENTS.md"
-WORKFLOW = ".github/workflows/harness.yml"
 _OWNED_FILES = ("*.md", "*.toml", "*/SKILL.md")  # in a folder of skills or of roles
 
 

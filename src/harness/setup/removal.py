@@ -7,7 +7,7 @@ from pathlib import Path
 
 from harness import hosts
 from harness.locate import CONFIG
-from harness.setup import changes, formatting, layout
+from harness.setup import changes, formatting, layout, workflow
 from harness.setup.changes import FileChange, Site
 
 
@@ -22,7 +22,7 @@ def plan(site: Site, names: Sequence[str], *, force: bool) -> list[FileChange]:
         )
     whole = [site.state / formatting.SWITCH]
     if not site.user:
-        pieces[site.root / layout.WORKFLOW] = layout.whole_file(layout.WORKFLOW, "")
+        pieces |= {site.root / file: layout.whole_file(file, "") for file in workflow.FILES.values()}
         whole.append(site.root / CONFIG)
     removed = [FileChange(path, changes.peek(path), None) for path in whole if path.is_file()]
     return changes.removing(site, pieces, force=force) + removed

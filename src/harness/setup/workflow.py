@@ -1,4 +1,4 @@
-"""The GitHub Actions workflow that runs `harness verify` on pull requests."""
+"""The GitHub Actions workflows: one verifies pull requests, the other fans tasks out over runners."""
 
 import json
 import re
@@ -6,6 +6,7 @@ import re
 from harness import assets
 from harness.errors import UsageError
 
+FILES = {"verify": ".github/workflows/harness.yml", "workers": ".github/workflows/harness-workers.yml"}
 _FROM_VARIABLE = "${{ vars.HARNESS_SOURCE }}"
 _NODE = "uses: actions/setup-node@v4\n        with:\n          node-version: lts/*"
 _JAVA = 'uses: actions/setup-java@v4\n        with: { distribution: temurin, java-version: "21" }'
@@ -22,11 +23,12 @@ _STEPS = {
 }
 
 
-def render(commands: list[str], source: str = "") -> str:
+def render(name: str, commands: list[str], source: str = "") -> str:
     """With no `source`, the harness is installed from the one that a repository variable names."""
     text = " ".join(commands)
     steps = [f"      - {step}\n" for names, step in _STEPS.items() if re.search(rf"\b({names})\b", text)]
-    template = assets.text("setup/workflow.yml").replace("@TOOLS@\n", "".join(steps))
+    template = assets.text(f"setup/{name}.yml").replace("@INSTALL@\n", assets.text("setup/install.yml"))
+    template = template.replace("@TOOLS@\n", "".join(steps))
     return template.replace("@SOURCE@", json.dumps(_checked(source)) if source else _FROM_VARIABLE)
 
 

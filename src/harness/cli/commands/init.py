@@ -35,6 +35,7 @@ from harness.tasks import person
     help="After each edit run Ruff or Biome, to advise or (strict) to rewrite. Kept outside the repository.",
 )
 @click.option("--ci", is_flag=True, help="Add a GitHub Actions workflow that runs `harness verify`.")
+@click.option("--ci-workers", is_flag=True, help="Add a workflow that runs the approved tasks on four runners.")
 @click.option(
     "--ci-source",
     default="",
@@ -50,6 +51,7 @@ def command(
     profile: str | None,
     format_on_edit: str | None,
     ci: bool,
+    ci_workers: bool,
     ci_source: str,
 ) -> int:
     """Adopt this repository: detect its gates, and install the config, instructions and hooks.
@@ -65,13 +67,14 @@ def command(
     if format_on_edit and not dry_run:
         person.require_person(f"harness init{' --global' * for_user} --format-on-edit {format_on_edit}")
     if for_user:
-        if committing or profile or ci or ci_source:
+        if committing or profile or ci or ci_workers or ci_source:
             raise UsageError("--commit, --profile and --ci belong to a repository.", "harness init --global")
         return _install_for_user(names, format_on_edit, dry_run)
     repo = Repo.at()
     site = layout.project_site(repo)
     settings = {"hooks": {"profile": profile}} if profile else {}
-    adoption = adopt.plan(repo, hosts=names, settings=settings, ci=ci, ci_source=ci_source)
+    workflows = ["verify"] * ci + ["workers"] * ci_workers
+    adoption = adopt.plan(repo, hosts=names, settings=settings, workflows=workflows, ci_source=ci_source)
     planned = [*adoption.changes, *_switch(site.state, format_on_edit)]
     if not dry_run and any(change.before != change.after for change in planned):
         repo.require_writable("harness init")
@@ -111,6 +114,8 @@ def command(
         "next": step,
     }
     output.show(data, [*text, *summary.ending(notes, step, skipped)])
+    if importable and adoption.changes[-1].first and not dry_run:
+        _offer_import(importable)
     return REFUSED if skipped else 0
 
 
@@ -132,6 +137,13 @@ def _install_for_user(names: tuple[str, ...], format_on_edit: str | None, dry_ru
     text = [*summary.lines(site, planned, dry_run, backups), *summary.ending(notes, step, skipped)]
     output.show(data | {"backups": backups, "notes": notes, "next": step}, text)
     return REFUSED if skipped else 0
+
+
+def _offer_import(tools: list[str]) -> None:
+    if output.confirm(f"\nImport the work of {', '.join(tools)} now?", default=False, unattended=False):
+        from harness.cli.commands import import_
+
+        click.get_current_context().invoke(import_.command)
 
 
 def _switch(state: Path, mode: str | None) -> list[changes.FileChange]:

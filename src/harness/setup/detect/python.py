@@ -17,6 +17,7 @@ _TEST_GROUP = re.compile(r"(.*[-_/])?test(s|ing)?([-_/]requirements)?(\.txt)?")
 _PYTHON, _VENV_PYTHON = (
     ("python", r".venv\Scripts\python") if sys.platform == "win32" else ("python3", ".venv/bin/python")
 )
+_SRC_ON_PATH = "set PYTHONPATH=src&& " if sys.platform == "win32" else "PYTHONPATH=src "
 
 
 class _Group(msgspec.Struct, frozen=True):
@@ -72,6 +73,8 @@ def recipe(project: Survey) -> Recipe | None:
         tool, setup = "pip", _pip_setup(project, manifest, needed, pinned)
         python = _VENV_PYTHON if setup else _PYTHON
         gates = {name: f"{python} {_as_module(line)}" for name, line in checks.items()}
+    if "test" in gates and "src/**" in source and not _is_installable(project, manifest):
+        gates["test"] = _SRC_ON_PATH + gates["test"]
     return Recipe(tool=tool, source=source, setup=setup, gates=gates)
 
 
@@ -213,7 +216,7 @@ def _pip_setup(project: Survey, manifest: dict[str, Any], needed: list[_Group], 
     """Always into an environment inside the export or worktree, never the one that the user has active."""
     extras = ",".join(group.name for group in needed if group.kind == "extra")
     wanted = _flags(needed, {"file": "-r", "group": "--group"}) + "".join(f" {tool}" for tool in tools)
-    if project.has("setup.py") or "build-system" in manifest or "project" in manifest:
+    if _is_installable(project, manifest):
         wanted = f" -e {shlex.quote(f'.[{extras}]' if extras else '.')}{wanted}"
     install = f"{_VENV_PYTHON} -m pip install -q"
     ignored = ".venv" in (project.outer or project).text(".gitignore") or sys.platform == "win32"
@@ -224,6 +227,11 @@ def _pip_setup(project: Survey, manifest: dict[str, Any], needed: list[_Group], 
         install + wanted,
     )
     return joined(*steps) if wanted else ""
+
+
+def _is_installable(project: Survey, manifest: dict[str, Any]) -> bool:
+    described = "build-system" in manifest or "project" in manifest or "poetry" in table(manifest, "tool")
+    return described or project.has("setup.py")
 
 
 def _as_module(line: str) -> str:
