@@ -28,7 +28,9 @@ PYTHON = {
 def init_at_a_terminal(project, typed):
     keyboard, terminal = pty.openpty()
     os.write(keyboard, typed)
-    subprocess.run([BIN / "harness", "init"], cwd=project.path, stdin=terminal, stderr=terminal, check=True, timeout=120)
+    subprocess.run(
+        [BIN / "harness", "init"], cwd=project.path, stdin=terminal, stderr=terminal, check=True, timeout=120
+    )
     os.close(keyboard)
     os.close(terminal)
 
@@ -58,6 +60,7 @@ def test_a_dry_run_shows_each_diff_and_writes_nothing(make_project):
     report = project.harness("init", "--dry-run", "--commit", "--format-on-edit", "strict").out
     assert f"--- a/{SETTINGS}" in report
     assert "+++ b/.harness/config.toml" in report
+    assert report.endswith("Next: harness init --commit --format-on-edit strict\n")
     assert project.git("status", "--porcelain", "--ignored") == ""
     assert not (project.path / ".git/harness").exists()
 

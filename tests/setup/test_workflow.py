@@ -68,6 +68,8 @@ def test_actionlint_accepts_the_workflow(tmp_path, machine_environment):
     ]
     subprocess.run(install, env=machine_environment, check=True)
     (tmp_path / "plain.yml").write_text(workflow.render("verify", []))
-    (tmp_path / "full.yml").write_text(workflow.render("workers", ["pnpm bun poetry go golangci-lint mvn"], "./tools/h"))
+    (tmp_path / "full.yml").write_text(
+        workflow.render("workers", ["pnpm bun poetry go golangci-lint mvn"], "./tools/h")
+    )
     path = {"PATH": f"{tmp_path / 'env/bin'}{os.pathsep}{os.environ['PATH']}"}
     subprocess.run(["actionlint", "plain.yml", "full.yml"], cwd=tmp_path, env=path, check=True)

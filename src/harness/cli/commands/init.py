@@ -1,3 +1,5 @@
+import shlex
+from collections.abc import Iterable
 from pathlib import Path
 
 import click
@@ -35,7 +37,9 @@ from harness.tasks import person
     help="After each edit run Ruff or Biome, to advise or (strict) to rewrite. Kept outside the repository.",
 )
 @click.option("--ci", is_flag=True, help="Add a GitHub Actions workflow that runs `harness verify`.")
-@click.option("--ci-workers", is_flag=True, help="Add a workflow that runs the approved tasks on four runners.")
+@click.option(
+    "--ci-workers", is_flag=True, help="Add a workflow that runs the approved tasks on four runners."
+)
 @click.option(
     "--ci-source",
     default="",
@@ -97,9 +101,7 @@ def command(
     if adoption.config.target in behind and len(behind) > 1 and not committed:
         notes.append(f"The target's config judges tasks, so --commit commits on {' and '.join(behind)}.")
     if dry_run or skipped:
-        step = " ".join(
-            ["harness init", *(f"--host {name}" for name in (names if dry_run else adoption.hosts))]
-        )
+        step = _again(names if dry_run else adoption.hosts)
     else:
         step = "harness init --commit" if behind and not committed else summary.FIRST_PLAN
     data = {
@@ -131,12 +133,21 @@ def _install_for_user(names: tuple[str, ...], format_on_edit: str | None, dry_ru
         *advice.unreadable_settings(site, chosen),
         *advice.trust(chosen),
     ]
-    again = " ".join(["harness init --global", *(f"--host {name}" for name in chosen)])
-    step = again if dry_run or skipped else "harness init"
+    step = _again(chosen) if dry_run or skipped else "harness init"
     data = {"dry_run": dry_run, "hosts": chosen, "files": summary.rows(site, planned, dry_run)}
     text = [*summary.lines(site, planned, dry_run, backups), *summary.ending(notes, step, skipped)]
     output.show(data | {"backups": backups, "notes": notes, "next": step}, text)
     return REFUSED if skipped else 0
+
+
+def _again(names: Iterable[str]) -> str:
+    """This command, for real and for these hosts."""
+    context = click.get_current_context()
+    words = [word for name in names for word in ("--host", name)]
+    for option in context.command.params:
+        if (value := context.params.get(option.name or "")) and option.name not in ("dry_run", "names"):
+            words += [option.opts[0]] if value is True else [option.opts[0], value]
+    return shlex.join(["harness", "init", *words])
 
 
 def _offer_import(tools: list[str]) -> None:
