@@ -1,0 +1,114 @@
+"""A blueprint: the agents and skills designed for one repository, as a YAML file that people may edit."""
+
+import re
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import msgspec
+
+from harness import files
+from harness.errors import UsageError, did_you_mean
+from harness.git import Repo
+from harness.interview import documents
+
+FOLDER = ".harness/blueprints"
+Role = Literal["implementer", "qa", "reviewer", "critic", "planner", "interviewer"]
+Text = Annotated[str, msgspec.Meta(min_length=1, max_length=4000)]
+# An agent's or a skill's purpose is in every request that the host sends.
+Purpose = Annotated[str, msgspec.Meta(min_length=1, max_length=300)]
+Lines = Annotated[tuple[Text, ...], msgspec.Meta(max_length=100)]
+_MAX_MEMBERS = 12
+
+
+class _Part(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    def __post_init__(self) -> None:
+        name = getattr(self, "name", "")
+        # Hosts allow no more than this in a skill's name, and 64 characters for the two names together.
+        if not re.fullmatch(r"[a-z0-9]+(?:-[a-z0-9]+)*", name) or len(name) > 31:
+            raise ValueError(
+                f"the name `{name[:80]}` becomes a file name, so it may hold only a-z, 0-9 and single "
+                "hyphens, 31 at most"
+            )
+
+
+class Agent(_Part, frozen=True, kw_only=True):
+    name: str
+    role: Role = "implementer"
+    purpose: Purpose
+    duties: Lines = ()
+
+
+class Skill(_Part, frozen=True, kw_only=True):
+    name: str
+    purpose: Purpose
+    steps: Lines = ()
+
+
+class Blueprint(_Part, frozen=True, kw_only=True):
+    version: int = documents.FORMAT_VERSION
+    name: str
+    goal: Text
+    work_units: Lines = ()
+    agents: Annotated[tuple[Agent, ...], msgspec.Meta(min_length=1, max_length=_MAX_MEMBERS)]
+    skills: Annotated[tuple[Skill, ...], msgspec.Meta(max_length=_MAX_MEMBERS)] = ()
+    artifacts: Lines = ()
+    """What each agent hands over, and what that must hold."""
+    protocol: Lines = ()
+    verification: Lines = ()
+    style: Lines = ()
+    constraints: Lines = ()
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.name.split("-")[0] == "harness":
+            raise ValueError("names that begin with `harness` are the built-in skills' own")
+        for names in ([each.name for each in self.agents], [each.name for each in self.skills]):
+            if twice := [name for name in names if names.count(name) > 1]:
+                raise ValueError(f"two entries are named `{twice[0]}`")
+
+
+def parse(text: str, name: str) -> Blueprint:
+    return documents.convert(_tidied(documents.parse_yaml(text, name)), Blueprint, name, f"Edit {name}.")
+
+
+def _tidied(data: Any) -> Any:
+    """Keys and roles in any case, and a key with nothing after it as if it were absent."""
+    if isinstance(data, list):
+        return [_tidied(item) for item in data]
+    if not isinstance(data, dict):
+        return data
+    fields = {re.sub("[ -]", "_", str(key).lower()): _tidied(item) for key, item in data.items() if item}
+    return fields | ({"role": str(fields["role"]).lower()} if "role" in fields else {})
+
+
+def path(repo: Repo, name: str) -> Path:
+    return repo.path / FOLDER / f"{name}.yaml"
+
+
+def names(repo: Repo) -> list[str]:
+    return sorted(file.stem for file in (repo.path / FOLDER).glob("*.yaml"))
+
+
+def save(repo: Repo, blueprint: Blueprint) -> Path:
+    """Refuses one that `load` would refuse."""
+    text = documents.as_yaml(blueprint)
+    parse(text, f"The blueprint {blueprint.name}")
+    documents.write(repo, path(repo, blueprint.name), text)
+    return path(repo, blueprint.name)
+
+
+def load(repo: Repo, wanted: str | None) -> Blueprint:
+    """By its name; without one, the only blueprint."""
+    known = names(repo)
+    if not known:
+        fix = "harness interview start --architect 'What the team is for'"
+        raise UsageError("There is no blueprint.", fix, guard="blueprint")
+    name = wanted or (known[0] if len(known) == 1 else "")
+    if name not in known:
+        problem = f"No blueprint is named `{name}`." if name else "Name the blueprint."
+        raise UsageError(f"{problem} {did_you_mean(name, known)}", f"harness blueprint {known[0]}")
+    shown = f"{FOLDER}/{name}.yaml"
+    blueprint = parse(files.read_text(path(repo, name), documents.MAX_YAML_BYTES), shown)
+    if blueprint.name != name:
+        raise UsageError(f"{shown} names itself `{blueprint.name}`.", f"Set `name: {name}` in {shown}.")
+    return blueprint

@@ -1,0 +1,116 @@
+"""Ending an interview: it yields a draft spec or a blueprint, once it is ready or a person has had enough."""
+
+import re
+
+from msgspec.structs import replace
+
+from harness import assets, events, files
+from harness.errors import HarnessError, UsageError
+from harness.git import Repo
+from harness.interview import blueprints, readiness, rounds, seeds, state
+from harness.interview.state import Ending, Interview
+from harness.tasks import drafting, lookup, planning, spec
+from harness.tasks.task import Task
+
+
+def form(repo: Repo, interview: Interview) -> str:
+    """What to fill in: after a reopening, the document as it stands."""
+    if interview.lane == "feature":
+        task = _earlier_task(repo, interview)
+        return task.text if task else assets.text("interview/spec.md")
+    if interview.result in blueprints.names(repo):
+        return files.read_text(blueprints.path(repo, interview.result))
+    return assets.text("interview/blueprint.yaml")
+
+
+def _earlier_task(repo: Repo, interview: Interview) -> Task | None:
+    tasks = lookup.open_tasks(repo) if interview.result else []
+    return next((task for task in tasks if task.id == interview.result), None)
+
+
+def shortfall(interview: Interview) -> str:
+    scale, scores, shown = interview.scale, interview.scores, readiness.shown
+    low = [f"{name} is under {shown(scale[name].floor)}" for name in readiness.below_floor(scale, scores)]
+    vague = f"ambiguity {shown(interview.ambiguity)} is over {readiness.READY_AT}"
+    owed = ["the run's question has no answer"] * interview.owes_answer
+    return "; ".join([*owed, *[vague] * (interview.ambiguity > readiness.READY_AT), *low])
+
+
+def end(repo: Repo, interview_id: str, document: str, reason: str | None = None) -> Interview:
+    def ended(interview: Interview) -> Interview:
+        ending = _ending(interview, reason)
+        if not document.strip():
+            raise UsageError("The draft is empty.", rounds.command(interview, "form"), guard="interview")
+        if interview.lane == "feature":
+            result = _draft_spec(repo, interview, _unfenced(document), ending)
+        else:
+            result = _draft_blueprint(repo, interview, _unfenced(document))
+        return replace(
+            interview, endings=(*interview.endings, ending), ended=True, result=result, pending=None
+        )
+
+    interview = state.update(repo, interview_id, ended)
+    if interview.lane == "architect":
+        seeds.of_blueprint(repo, blueprints.load(repo, interview.result))
+    facts = {"ambiguity": float(interview.ambiguity), "forced": interview.endings[-1].forced}
+    events.log(repo, "interview_ended", interview=interview.id, result=interview.result, **facts)
+    return interview
+
+
+def _ending(interview: Interview, reason: str | None) -> Ending:
+    rounds.require_open(interview)
+    forced = ""
+    if not interview.ready:
+        if reason is None:
+            problem = f"Not ready: {shortfall(interview)}. Go on, or end with --force if the person says so."
+            raise HarnessError(problem, rounds.command(interview, "status"), guard="interview")
+        forced = rounds.clean(reason, "reason", rounds.force_command(interview))
+    return Ending(ambiguity=interview.ambiguity, forced=forced, rounds=len(interview.rounds))
+
+
+def _unfenced(document: str) -> str:
+    """Models like to wrap a whole document in a code fence."""
+    fenced = re.fullmatch(r"(```+)\w*\n(.*)\n\1", document.strip(), re.DOTALL)
+    return (fenced[2] if fenced else document).strip() + "\n"
+
+
+def _require(interview: Interview, text: str, parts: dict[str, object]) -> None:
+    fix = rounds.command(interview, "form")
+    blank = assets.text("interview/spec.md") + assets.text("interview/blueprint.yaml")
+    if left := [each for each in re.findall("<[^<>\n]+>", blank) if each in text]:
+        raise UsageError(f"The draft still holds {left[0]} from the form.", fix, guard="interview")
+    if missing := [name for name, value in parts.items() if not value]:
+        reason = f"The draft lacks: {', '.join(missing)}. Headings and keys stay in English."
+        raise UsageError(reason, fix, guard="interview")
+
+
+def _draft_spec(repo: Repo, interview: Interview, text: str, ending: Ending) -> str:
+    draft, earlier = spec.parse(text, "the draft"), _earlier_task(repo, interview)
+    parts: dict[str, object] = {
+        "Level": re.search(r"(?im)^[\W_]*level[\W_]*:", text),
+        **{spec.HEADINGS[name]: draft.prose.get(name) for name in ("goal", "non goals", "entities")},
+        "Scope": draft.scope,
+        "criteria for each story": all(story.criteria for story in draft.stories),
+    }
+    _require(interview, text, {} if earlier else parts)
+    if ending.forced:  # whoever approves should see it
+        note = f"Ended early ({shortfall(interview)}): {ending.forced}"
+        text = drafting.extend(text, drafting.Additions(prose={"interview": note}))
+    if earlier:
+        return planning.revise(earlier, text).id
+    # The interview's own suffix: after a crash, the same command finds the same task.
+    task_id = f"{planning.new_id(draft.title).rpartition('-')[0]}-{interview.id.rpartition('-')[2]}"
+    return planning.create(repo, text, "" if interview.result else task_id[:80].rstrip("-")).id
+
+
+def _draft_blueprint(repo: Repo, interview: Interview, text: str) -> str:
+    _require(interview, text, {})
+    draft = blueprints.parse(text, "the draft")
+    _require(interview, text, {"work_units": draft.work_units, "verification": draft.verification})
+    if draft.name in blueprints.names(repo) and (earlier := blueprints.load(repo, draft.name)) != draft:
+        if draft.name != interview.result:
+            reason = f"Another blueprint is named `{draft.name}`. Give this one a name of its own."
+            raise UsageError(reason, rounds.command(interview, "form"), guard="blueprint")
+        seeds.of_blueprint(repo, earlier)  # keeps what a person may have edited into it
+    blueprints.save(repo, draft)
+    return draft.name

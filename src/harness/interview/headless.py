@@ -1,0 +1,134 @@
+"""An interview in a plain terminal: a headless, read-only agent scores, asks and writes the draft."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+
+from harness import assets, config, events, files
+from harness.config import Config
+from harness.config.agents import Route
+from harness.errors import HarnessError, UsageError, WaitingError
+from harness.git import Repo
+from harness.hosts import drive
+from harness.hosts.session import Reply, Request
+from harness.interview import briefing, closing, readiness, rounds, skills, state
+from harness.interview.state import Interview
+from harness.review import verdicts
+
+TRIES = 3
+Shape = TypeVar("Shape")
+
+
+class Reading(msgspec.Struct, frozen=True):
+    name: str
+    score: float
+    question: str
+
+
+class Turn(msgspec.Struct, frozen=True):
+    """A question for each dimension, so that one call serves a round and the harness still aims it."""
+
+    dimensions: list[Reading]
+
+
+class Draft(msgspec.Struct, frozen=True):
+    document: str
+
+
+def choose(settings: Config, agent: str, model: str) -> Route:
+    classes = ("local",) if settings.private else ("strong", "standard")
+    routes = [settings.routing[name] for name in classes if name in settings.routing]
+    if not settings.private:
+        routes += map(Route, [*drive.installed(), *list(settings.agents)[: len(settings.agents) == 1]])
+    elif not routes or agent not in ("", routes[0].agent):
+        reason = "The interviewer reads the repository, whose private paths go only to the `local` model class."
+        raise UsageError(reason, "Set `local` under [routing], and leave out --agent.", guard="agent")
+    if not routes and not agent:
+        fix = "Install a host, or name a program of [agents] with --agent."
+        raise UsageError("No agent is installed to ask the questions.", fix, guard="agent")
+    route = next((each for each in routes if agent in ("", each.agent)), Route(agent))
+    return Route(route.agent, model or route.model)
+
+
+class Interviewer:
+    def __init__(self, repo: Repo, agent: str, model: str) -> None:
+        self.repo, self.settings = repo, config.in_work_tree(repo)
+        self.route = choose(self.settings, agent, model)
+
+    def advance(self, interview: Interview) -> Interview:
+        """Score the answer in hand, if there is one, and ask about what is then weakest."""
+        turn = interview.pending
+        challenge = rounds.CHALLENGES.get(len(interview.rounds) + 1 + bool(turn), "")
+        lines = [f"Last question: {turn.question}", f"Its answer: {turn.answer}"] if turn else []
+        lines += [f"Make every question this challenge: {challenge}"] * bool(challenge)
+
+        def apply(given: Turn) -> Interview:
+            return state.update(self.repo, interview.id, lambda current: _advanced(current, given))
+
+        return self._until_valid(interview, [*lines, assets.text("interview/turn.md")], Turn, apply)
+
+    def conclude(self, interview: Interview, reason: str | None) -> Interview:
+        lines = [assets.text("interview/conclusion.md"), closing.form(self.repo, interview)]
+
+        def apply(given: Draft) -> Interview:
+            return closing.end(self.repo, interview.id, given.document, reason)
+
+        return self._until_valid(interview, lines, Draft, apply)
+
+    def _until_valid(
+        self, interview: Interview, lines: list[str], shape: type[Shape], apply: Callable[[Shape], Interview]
+    ) -> Interview:
+        known = [*briefing.background(interview), briefing.standing(interview)]
+        prompt = "\n".join([skills.role_text("interviewer"), *known, *lines])
+        again, problem = f"harness interview --id {interview.id} --agent {self.route.agent}", ""
+        for _ in range(TRIES):
+            reply = self._run(prompt + f"\nYour last reply was refused: {problem}" * bool(problem), shape)
+            if reply.ending != "finished":
+                error = WaitingError if reply.ending in ("rate_limited", "unavailable") else HarnessError
+                what = f"{self.route.agent}: {reply.ending.replace('_', ' ')}. {reply.text[-300:].strip()}"
+                raise error(f"{what} Your answers are saved.", again, guard="agent")
+            problem = "It did not end with the JSON object."
+            try:
+                if given := verdicts.read(reply.text, shape):
+                    return apply(given)
+            except UsageError as refusal:
+                problem = refusal.reason
+        reason = f"{self.route.agent} gave no usable reply in {TRIES} tries. {problem} Your answers are saved."
+        raise HarnessError(reason, again, guard="agent")
+
+    def _run(self, prompt: str, shape: type) -> Reply:
+        log = Path(files.ignored_folder(self.repo.root, "logs"), "interviews", f"{os.urandom(4).hex()}.log")
+        request = Request(
+            agent=self.route.agent,
+            model=self.route.model,
+            role="interviewer",
+            prompt=prompt,
+            folder=self.repo.path,
+            access="read",
+            seconds=self.settings.limits.attempt_seconds,
+            transcript=log,
+            schema=msgspec.json.schema(shape),
+        )
+        who = {"adapter": self.route.agent, "agent": "interviewer", "model": self.route.model or None}
+        events.log(self.repo, "agent_run_started", **who)
+        reply = drive.run(request, self.settings)
+        usage = {"token_estimate": reply.tokens, "cost_estimate": reply.cost, "seconds": reply.seconds}
+        events.log(self.repo, "agent_run_finished", **who, **usage, status=reply.ending)
+        return reply
+
+
+def _advanced(interview: Interview, turn: Turn) -> Interview:
+    given = [(each.name, repr(each.score)) for each in turn.dimensions]
+    names = readiness.read_scores(interview.scale, given)
+    if interview.pending:
+        interview = rounds.scored(interview, given)
+    if interview.ready or rounds.exhausted(interview):
+        return interview
+    aim = rounds.upcoming(interview).dimension
+    questions = {name: each.question for name, each in zip(names, turn.dimensions, strict=True)}
+    if not questions.get(aim, "").strip():
+        raise UsageError(f"It has no question for `{aim}`.")
+    return rounds.asked(interview, questions[aim])

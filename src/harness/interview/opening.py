@@ -1,0 +1,71 @@
+"""Beginning an interview, and opening one again when a run could not go on."""
+
+from msgspec.structs import replace
+
+from harness import config, events
+from harness.git import Repo
+from harness.globs import shell_word
+from harness.interview import active, profile, readiness, rounds, state
+from harness.interview.state import Interview, Lane, Round
+from harness.tasks import planning
+from harness.tasks.task import Task
+
+
+def start(repo: Repo, idea: str, lane: Lane, existing_code: bool | None = None) -> Interview:
+    """The same idea, while its interview is open, takes that one up again."""
+    idea = rounds.clean(idea, "idea", state.START)
+    for known in state.listed(repo)[0]:
+        if (known.idea, known.lane, known.ended) == (idea, lane, False):
+            return known
+    return state.save(repo, _new(repo, idea, lane, existing_code))
+
+
+def _new(repo: Repo, idea: str, lane: Lane, existing_code: bool | None = None) -> Interview:
+    settings = config.in_work_tree(repo)
+    paths = profile.paths(repo, settings)
+    has_code = bool(profile.code_among(paths))
+    related = profile.bearing_on(repo, settings, idea) if has_code and lane == "feature" else []
+    interview = Interview(
+        id=planning.new_id(f"{lane} {idea}"),
+        lane=lane,
+        idea=idea,
+        existing_code=has_code if existing_code is None else existing_code,
+        facts=(*profile.facts(paths, settings), *related),
+        guidance=active.guidance(repo).get("interviewer", ""),
+    )
+    events.log(repo, "interview_started", interview=interview.id, lane=lane)
+    return interview
+
+
+def reopen_command(task_id: str, lane: Lane = "feature") -> str:
+    """The `fix` of a halt whose `question` is the critic's."""
+    return f"harness interview reopen {shell_word(task_id)}" + " --architect" * (lane == "architect")
+
+
+def reopen(repo: Repo, task: Task, question: str = "", lane: Lane | None = None) -> Interview:
+    """The interview that yielded the task, or the active harness. Where there was none, a new one."""
+    planning.require_checked_out(task)
+    halt = task.halt
+    lane = lane or ("architect" if halt and halt.fix == reopen_command(task.id, "architect") else "feature")
+    fix = f"{reopen_command(task.id, lane)} --question 'What is unclear'"
+    question = rounds.clean(question or (halt.question or halt.reason if halt else ""), "question", fix)
+    result, idea = task.id, task.draft.goal
+    if lane == "architect":
+        harness = active.load(repo)
+        result, idea = (harness.blueprint.name, harness.blueprint.goal) if harness else ("", idea)
+    origin = (each for each in state.listed(repo)[0] if each.lane == lane and each.result == result)
+    found = next((each for each in origin if result or each.idea == idea), None)
+    if found and not found.ended and question in (each.question for each in _since_ending(found)):
+        return found
+    if found is None:
+        found = replace(_new(repo, idea, lane), result=result)
+        # A person has accepted what exists, so only the question is open until an answer shows more.
+        found = replace(found, scores=dict.fromkeys(found.scale if result else (), 1 - readiness.READY_AT))
+    turn = Round(dimension=readiness.weakest(found.scale, found.scores), question=question, reopens=True)
+    events.log(repo, "interview_reopened", interview=found.id, task=task.id, lane=lane)
+    return state.save(repo, replace(found, pending=turn, ended=False))
+
+
+def _since_ending(interview: Interview) -> list[Round]:
+    done = interview.endings[-1].rounds if interview.endings else 0
+    return [*interview.rounds[done:], *filter(None, [interview.pending])]

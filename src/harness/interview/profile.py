@@ -1,0 +1,63 @@
+"""What a repository says about itself, so that nobody is asked for it. Ignored files are never seen."""
+
+from collections import Counter
+from pathlib import PurePosixPath
+
+from harness import globs
+from harness.config import Config
+from harness.gates.areas import Areas, looks_like_test
+from harness.git import Repo
+from harness.tasks.cards import some
+
+_NOT_CODE = frozenset(
+    ("", ".md", ".mdx", ".rst", ".txt", ".adoc", ".json", ".toml", ".yaml", ".yml", ".lock", ".cfg", ".ini")
+) | {".png", ".jpg", ".jpeg", ".gif", ".svg", ".ico", ".pdf", ".csv", ".mod", ".sum"}
+_SHOWN = 10
+
+
+def paths(repo: Repo, config: Config) -> list[str]:
+    """The project's own files: not tools' dot-folders, nor what is ignored or private."""
+    listed = repo.fields("ls-files", "-z", "--cached", "--others", "--exclude-standard")
+    ignored = set(repo.fields("ls-files", "-z", "--cached", "--ignored", "--exclude-standard"))
+    return sorted(
+        path.encode(errors="replace").decode()
+        for path in set(listed) - ignored
+        if not path.startswith(".") and not globs.covers(config.private, path)
+    )
+
+
+def code_among(found: list[str]) -> list[str]:
+    return [path for path in found if PurePosixPath(path).suffix.lower() not in _NOT_CODE]
+
+
+def facts(found: list[str], config: Config) -> list[str]:
+    code, areas = code_among(found), Areas(config.risk.rules, config.risk.ordinary)
+    rows = {
+        "Code": _counted([PurePosixPath(path).suffix for path in code]),
+        "Folders": _counted([_folder(path) for path in found if "/" in path]),
+        "Files at the top": [path for path in found if "/" not in path],
+        "Tests": _counted([_folder(path) for path in code if looks_like_test(path)]),
+        "Gates": [f"{name} = {command}" for name, command in config.gates.items()],
+        "Capabilities": list(config.capabilities),
+        "Risk areas": _counted(list(filter(None, map(areas.of, code)))),
+        "What the product is for": [config.product] * bool(config.product),
+    }
+    return [f"{label}: {some(values, _SHOWN)}" for label, values in rows.items() if values]
+
+
+def bearing_on(repo: Repo, config: Config, idea: str) -> list[str]:
+    """The files and the memories that the idea seems to be about."""
+    from harness.context import memory
+    from harness.graph.advice import suggest_scope
+
+    related = [path for path in suggest_scope(repo, idea[:500]) if not globs.covers(config.private, path)]
+    named = [f"Likely files: {some(related, _SHOWN)}"] if related else []
+    return [*named, *filter(None, [memory.relevant(repo, idea, related, budget=800)])]
+
+
+def _folder(path: str) -> str:
+    return "/".join(path.split("/")[:-1][:2]) or "."
+
+
+def _counted(values: list[str]) -> list[str]:
+    return [f"{value} ({count})" for value, count in Counter(values).most_common()]

@@ -1,0 +1,93 @@
+"""Putting a blueprint's files where the hosts find them. Only a file that is as we wrote it is replaced."""
+
+import hashlib
+import os
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+
+from harness import events, files, hosts
+from harness.errors import UsageError
+from harness.git import Repo
+from harness.interview import active, blueprints, documents, pages, seeds
+from harness.interview.active import MANIFEST, Manifest
+from harness.interview.blueprints import Blueprint
+from harness.tasks.records import encode
+
+
+class Step(msgspec.Struct, frozen=True):
+    path: str
+    action: Literal["write", "remove", "same", "keep"]
+    """`keep`: the user wrote or edited it."""
+
+
+def scaffold(
+    repo: Repo, blueprint: Blueprint | None, host_names: Sequence[str], *, dry_run: bool = False
+) -> list[Step]:
+    """Make `blueprint` the active harness, in place of the last. None leaves no harness active."""
+    earlier = active.load(repo)
+    written = _checked(earlier.files if earlier else {})
+    wanted = pages.render(blueprint, host_names) if blueprint else {}
+    steps = _steps(repo, wanted, written)
+    if dry_run:
+        return steps
+    seed = seeds.of_blueprint(repo, blueprint).relative_to(repo.path).as_posix() if blueprint else ""
+    for step in steps:
+        if step.action == "write":
+            files.write(repo.path / step.path, wanted[step.path])
+        elif step.action == "remove":
+            files.remove(repo.path / step.path)
+            with suppress(OSError):
+                os.removedirs((repo.path / step.path).parent)
+    if blueprint is None:
+        files.remove(repo.path / MANIFEST)
+        return steps
+    ours = {s.path: _checksum(wanted[s.path].encode()) for s in steps if s.action in ("write", "same")}
+    edited = {s.path: written[s.path] for s in steps if s.action == "keep" and s.path in written}
+    if blueprint.name not in blueprints.names(repo):  # it came as a seed
+        blueprints.save(repo, blueprint)
+    manifest = Manifest(seed=seed, blueprint=blueprint, files=dict(sorted((ours | edited).items())))
+    documents.write(repo, repo.path / MANIFEST, encode(manifest))
+    events.log(repo, "harness_activated", name=blueprint.name, seed=seed)
+    return steps
+
+
+def _checked(written: dict[str, str]) -> dict[str, str]:
+    """A manifest comes with a clone, and must not get us to remove anything but agents and skills."""
+    wirings = [hosts.load(name).WIRING for name in hosts.NAMES]
+    folders = tuple(f"{folder}/" for each in wirings for folder in (each.skills, each.agents) if folder)
+    for path in written:
+        if not path.startswith(folders) or ".." in path or not path.isprintable():
+            reason = f"{MANIFEST} lists `{path}`, which is in no host's folder."
+            raise UsageError(reason, f"Restore {MANIFEST} from git, or delete it.", guard="path")
+    return written
+
+
+def _steps(repo: Repo, wanted: dict[str, str], written: dict[str, str]) -> list[Step]:
+    steps: dict[str, Step] = {}  # by real path: one host's folder may be a link to another's
+    for path in dict.fromkeys([*wanted, *written]):
+        file = repo.path / path
+        documents.require_inside(repo, file)
+        present = _present(file)
+        if path in wanted and present == _checksum(wanted[path].encode()):
+            step = Step(path, "same")
+        elif present is None or present == written.get(path):
+            step = Step(path, "write" if path in wanted else "remove")
+        else:
+            step = Step(path, "keep")
+        steps.setdefault(os.path.realpath(file), step)
+    return list(steps.values())
+
+
+def _present(file: Path) -> str | None:
+    """The checksum of what is there; for a folder or a link, one that nothing has."""
+    if not os.path.lexists(file):
+        return None
+    return _checksum(file.read_bytes()) if file.is_file() and not file.is_symlink() else "other"
+
+
+def _checksum(content: bytes) -> str:
+    return hashlib.sha256(content.replace(b"\r\n", b"\n")).hexdigest()[:24]
