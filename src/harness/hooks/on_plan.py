@@ -30,7 +30,10 @@ def handle(call: "Call") -> Answer:
         return Answer(context=f"harness: {text}", notice=text)
     if lookup.current(repo):  # a plan for work that already has its contract
         return Answer()
-    task = planning.create(repo, _as_spec(plan))
+    if agreed := next((each for each in tasks if each.id == call.session.task and each.approved_here), None):
+        return Answer(context=f"harness: {agreed.id} is approved. Next: harness start {agreed.id}")
+    written = _as_spec(plan)
+    task = next((each for each in tasks if _holds(written, each)), None) or planning.create(repo, written)
     text = (
         f"harness: the plan is saved as the draft {task.id}, and is not approved yet. "
         f"Give it a scope and checks (harness amend {task.id} --scope GLOB --check COMMAND), "
@@ -40,9 +43,15 @@ def handle(call: "Call") -> Answer:
 
 
 def _holds(plan: str, task: Task) -> bool:
-    with suppress(UsageError):
-        return spec.parse(plan) == task.draft or task.text.strip() in plan
+    with suppress(HarnessError):
+        draft = task.draft
+        return _visible(task.text) in _visible(plan) or spec.parse(plan) == draft
     return False
+
+
+def _visible(text: str) -> str:
+    """What a dialog shows: a spec inside a comment was not shown to anyone."""
+    return "".join(f"\n{line.text}" for line in markdown.lines_of(text) if line.text) + "\n"
 
 
 def _as_spec(plan: str) -> str:

@@ -37,7 +37,9 @@ def fields(interview: Interview) -> dict[str, object]:
 
 
 def standing(interview: Interview) -> str:
-    scores = (f"{name} {readiness.shown(interview.scores.get(name, readiness.ZERO))}" for name in interview.scale)
+    scores = (
+        f"{name} {readiness.shown(interview.scores.get(name, readiness.ZERO))}" for name in interview.scale
+    )
     return f"Ambiguity {readiness.shown(interview.ambiguity)} ({', '.join(scores)})"
 
 
@@ -69,7 +71,9 @@ def _instruction(repo: Repo, interview: Interview) -> list[str]:
     if interview.ready or rounds.exhausted(interview):
         verb = "Revise this" if interview.result else "Fill in this form"
         return [f"{verb}, and send it as FILE or on standard input:", "", closing.form(repo, interview)]
-    lines = [f"Round {len(interview.rounds) + 1}: aim at {turn.dimension}: {readiness.MEANINGS[turn.dimension]}."]
+    lines = [
+        f"Round {len(interview.rounds) + 1}: aim at {turn.dimension}: {readiness.MEANINGS[turn.dimension]}."
+    ]
     if turn.dimension in readiness.LOOKED_UP:
         fact = rounds.command(interview, "fact", f"'The fact' --source PATH --score {turn.dimension}=0.8")
         lines.append(f"Read before you ask: {fact}")

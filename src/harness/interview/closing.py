@@ -96,6 +96,8 @@ def _draft_spec(repo: Repo, interview: Interview, text: str, ending: Ending) -> 
     if ending.forced:  # whoever approves should see it
         note = f"Ended early ({shortfall(interview)}): {ending.forced}"
         text = drafting.extend(text, drafting.Additions(prose={"interview": note}))
+    if "<!-- harness spec " not in text:
+        text += f"\n<!-- harness spec {spec.FORMAT_VERSION} -->\n"
     if earlier:
         return planning.revise(earlier, text).id
     # The interview's own suffix: after a crash, the same command finds the same task.

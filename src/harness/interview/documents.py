@@ -28,7 +28,8 @@ def read_json(path: Path, shape: type[Shape]) -> Shape:
 
 def parse_yaml(text: str, name: str) -> Any:
     """Every scalar stays text, so that `no` and `1.10` are what their writer typed."""
-    from ruamel.yaml import YAML, YAMLError
+    from ruamel.yaml import YAML
+    from ruamel.yaml.error import YAMLError
 
     reader = YAML(typ="base", pure=True)
     try:

@@ -44,7 +44,9 @@ def choose(settings: Config, agent: str, model: str) -> Route:
     if not settings.private:
         routes += map(Route, [*drive.installed(), *list(settings.agents)[: len(settings.agents) == 1]])
     elif not routes or agent not in ("", routes[0].agent):
-        reason = "The interviewer reads the repository, whose private paths go only to the `local` model class."
+        reason = (
+            "The interviewer reads the repository, whose private paths go only to the `local` model class."
+        )
         raise UsageError(reason, "Set `local` under [routing], and leave out --agent.", guard="agent")
     if not routes and not agent:
         fix = "Install a host, or name a program of [agents] with --agent."
@@ -96,7 +98,9 @@ class Interviewer:
                     return apply(given)
             except UsageError as refusal:
                 problem = refusal.reason
-        reason = f"{self.route.agent} gave no usable reply in {TRIES} tries. {problem} Your answers are saved."
+        reason = (
+            f"{self.route.agent} gave no usable reply in {TRIES} tries. {problem} Your answers are saved."
+        )
         raise HarnessError(reason, again, guard="agent")
 
     def _run(self, prompt: str, shape: type) -> Reply:

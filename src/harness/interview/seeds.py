@@ -103,10 +103,7 @@ def read(path: Path, shape: type[Seed]) -> Seed:
 
 def task_from(repo: Repo, path: Path) -> Task:
     """The open task that has this contract, or else a new draft. Only a local approval lets either run."""
-    if path.suffix.lower() == ".md":
-        text = files.read_text(path)
-    else:
-        text = read(path, TaskSeed).spec
+    text = files.read_text(path) if path.suffix.lower() == ".md" else read(path, TaskSeed).spec
     wanted = spec.parse(text, str(path))
     same = [task for task in lookup.open_tasks(repo) if _has_contract(task, wanted)]
     return max(same, key=lambda task: task.approved_here) if same else planning.create(repo, text)

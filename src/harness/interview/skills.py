@@ -13,7 +13,7 @@ ROLES = {
     "reviewer": "Gives the independent verdict on a task's diff.",
 }
 _CLAUDE_ONLY = re.compile(r"(?m)^(?:argument-hint|allowed-tools): .*\n")
-_READ_ONLY_FIELDS = {
+_READ_ONLY_FIELDS: dict[str, dict[str, object]] = {
     "claude": {"tools": "Read, Grep, Glob, Bash"},
     "opencode": {"permission": {"edit": "deny"}},
     "cursor": {"readonly": True},

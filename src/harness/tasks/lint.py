@@ -1,15 +1,26 @@
-"""What is wrong with a spec, as far as reading it can tell."""
+"""What is wrong with a spec. Reading it tells most; only `already_passing` runs anything."""
 
 import re
+from collections.abc import Iterator
 from graphlib import CycleError, TopologicalSorter
 
 import msgspec
 
 from harness import globs
+from harness.gates.finding import Refusal
 from harness.gates.levels import planned_level
-from harness.tasks.spec import Spec
+from harness.gates.trial import Trial
+from harness.globs import shell_word
+from harness.tasks.spec import Criterion, Spec
+from harness.tasks.task import Task
+from harness.trees import TASKS, Change
 
-_ALWAYS_PASSES = r"(?:.*(?:\|\||;)\s*)?(?:true|:|exit 0|echo\b[^|&;]*)\s*"
+_QUOTED = re.compile(r"""'[^']*'|"(?:\\.|[^"\\])*"|\\.""", re.DOTALL)
+_HARMLESS = re.compile(r"(?:/(?:usr/)?bin/)?(?:true|:|pwd|date|ls|exit 0|(?:echo|printf|sleep)(?:\s.*)?)")
+# At the end of a pipe, these hide how the command before them ended.
+_PASSES_ON = re.compile(r"(?:cat|head|tail|tee|sort|wc)(?:\s.*)?")
+_BEYOND_READING = re.compile(r"\b(?:set -\w*[eo]|exit\b(?! 0)|exec |if |for |while |case )|[(){}`]|<<")
+_UNSETTLED = re.compile(r"\[NEEDS CLARIFICATION|\bTBD\b|\?\?\?")
 
 
 class Gap(msgspec.Struct, frozen=True):
@@ -21,37 +32,109 @@ class Gap(msgspec.Struct, frozen=True):
 
 
 def gaps(spec: Spec, task: str) -> list[Gap]:
-    amend = f"harness amend {task}"
-    found = []
-    if not spec.scope:
-        found.append(Gap("scope", "The spec has no scope.", f"{amend} --scope 'src/**'", blocks=True))
-    elif globs.covers(spec.scope, "any/other/file") and globs.covers(spec.scope, "another"):
-        found.append(
-            Gap("wide-scope", "The scope covers everything.", f"{amend} --drop '**' --scope 'src/**'")
-        )
+    return [gap for rule in (_scope, _questions, _order, _sections, _criteria) for gap in rule(spec, task)]
+
+
+def _amend(task: str, flags: str, *dropped: str) -> str:
+    return " ".join([f"harness amend {task}", *(f"--drop {shell_word(each)}" for each in dropped), flags])
+
+
+def _scope(spec: Spec, task: str) -> Iterator[Gap]:
+    def is_everything(entry: str) -> bool:
+        return all(globs.covers([entry], path) for path in ("any/other.file", "another.thing"))
+
+    if all(entry.startswith("!") for entry in spec.scope):
+        yield Gap("scope", "The spec has no scope.", _amend(task, "--scope 'src/**'"), blocks=True)
+    elif wide := list(filter(is_everything, spec.scope)):
+        yield Gap("wide-scope", "The scope covers everything.", _amend(task, "--scope 'src/**'", *wide))
+
+
+def _questions(spec: Spec, task: str) -> Iterator[Gap]:
     for number, question in enumerate(spec.questions, 1):
-        fix = f"{amend} --drop {globs.shell_word(question)} --constraint 'The answer'"
-        found.append(Gap(f"question:{number}", f"A question is open: {question}", fix, blocks=True))
+        fix = _amend(task, "--constraint 'The answer'", question)
+        yield Gap(f"question:{number}", f"A question is open: {question}", fix, blocks=True)
+    said = [*spec.prose.values(), *(story.text for story in spec.stories), *(c.text for c in spec.criteria)]
+    if marked := [line for text in said for line in text.split("\n") if _UNSETTLED.search(line)]:
+        yield Gap("unsettled", f"This is not settled: {marked[0][:200]}", f"Edit {TASKS}/{task}/spec.md")
+
+
+def _order(spec: Spec, task: str) -> Iterator[Gap]:
     try:
         TopologicalSorter({story.id: story.depends_on for story in spec.stories}).prepare()
     except CycleError as error:
         problem = f"Stories depend on each other in a circle: {' -> '.join(error.args[1])}."
-        found.append(
-            Gap("cycle", problem, f"Edit `Depends on:` in .harness/tasks/{task}/spec.md", blocks=True)
-        )
-    if planned_level(spec.level, spec.size) == "complex" and "rollback" not in spec.prose:
-        fix = f"{amend} --rollback 'How to undo it'"
-        found.append(Gap("rollback", "A complex task needs a rollback plan.", fix, blocks=True))
-    add_check = f"{amend} --check 'COMMAND'"
+        yield Gap("cycle", problem, f"Edit `Depends on:` in {TASKS}/{task}/spec.md", blocks=True)
+
+
+def _sections(spec: Spec, task: str) -> Iterator[Gap]:
+    level = planned_level(spec.level, spec.size)
+    if level == "complex" and "rollback" not in spec.prose:
+        fix = _amend(task, "--rollback 'How to undo it'")
+        yield Gap("rollback", "A complex task needs a rollback plan.", fix, blocks=True)
+    if level != "basic" and "goal" not in spec.prose:
+        problem = f"A {level} task should state its goal: the reviewer judges by it."
+        yield Gap("goal", problem, _amend(task, "--goal 'What should be true, and why'"))
+    if level == "complex" and "non goals" not in spec.prose:
+        problem = "A complex task should say what it leaves out."
+        yield Gap("non-goals", problem, _amend(task, "--non-goal 'What to leave out'"))
+
+
+def _criteria(spec: Spec, task: str) -> Iterator[Gap]:
     for story in spec.stories:
         if not story.criteria:
-            found.append(Gap(f"no-criteria:{story.id}", f"Nothing proves `{story.title}`.", add_check))
-    for criterion in spec.criteria:
-        if not criterion.check:
-            problem = f"{criterion.id} has no check, so a person must judge it."
-            found.append(Gap(f"no-check:{criterion.id}", problem, add_check))
-        elif re.fullmatch(_ALWAYS_PASSES, criterion.check):
-            problem = f"The check of {criterion.id} cannot fail."
-            fix = f"{amend} --drop {globs.shell_word(criterion.check)} --check 'COMMAND'"
-            found.append(Gap(f"cannot-fail:{criterion.id}", problem, fix))
-    return found
+            by_hand = f"Add a criterion under {story.id} in {TASKS}/{task}/spec.md"
+            fix = _amend(task, "--check 'COMMAND'") if story.title == spec.title else by_hand
+            yield Gap(f"no-criteria:{story.id}", f"Nothing proves `{story.title}`.", fix)
+    for each in spec.criteria:
+        if not each.check:
+            problem = f"{each.id} has no check, so a person must judge it."
+            yield Gap(f"no-check:{each.id}", problem, _another_check(each, task))
+        elif cannot_fail(each.check):
+            problem = f"The check of {each.id} cannot fail."
+            yield Gap(f"cannot-fail:{each.id}", problem, _another_check(each, task))
+
+
+def _another_check(criterion: Criterion, task: str) -> str:
+    if criterion.id.startswith("S"):  # `amend --check` adds to the whole task, not to a story
+        return f"Edit the check of {criterion.id} in {TASKS}/{task}/spec.md"
+    return _amend(task, "--check 'COMMAND'", criterion.check or criterion.text)
+
+
+def cannot_fail(command: str) -> bool:
+    """Whether the shell would exit 0 whatever the code does. What it cannot read, it does not accuse."""
+    plain = re.sub(r"(?m)(?:^|\s)#.*", "", _QUOTED.sub("x", command)).strip().rstrip(";")
+    if _BEYOND_READING.search(plain):
+        return False
+    if re.search(r"(?<!&)&$", plain):
+        return True
+    last = re.split(r";|\n", re.sub(r"(?<=[&|])\s*\n", " ", plain))[-1]
+    parts = re.split(r"(&&|\|\|)", last)
+    certain = True
+    for joint, pipeline in zip(["&&", *parts[1::2]], parts[::2], strict=True):
+        *piped, final = (stage.strip() for stage in pipeline.split("|"))
+        passes = bool(_HARMLESS.fullmatch(final) or (piped and _PASSES_ON.fullmatch(final)))
+        passes = passes or "--exit-zero" in final.split()
+        certain = (certain and passes) if joint == "&&" else (certain or passes)
+    return certain
+
+
+def already_passing(task: Task) -> list[Gap]:
+    """Run the spec's checks on the target. Call it only when that was asked for: nobody has approved them."""
+    from harness.gates.examine import examine
+
+    target, repo = task.target, task.repo
+    criteria = {each.id: each for each in task.draft.criteria if each.check and not cannot_fail(each.check)}
+    unchanged = Change(target.tip, repo.git("rev-parse", f"{target.tip}^{{tree}}"), ())
+    checks = {name: each.check for name, each in criteria.items()}
+    outcome = examine(Trial(repo=repo, config=target.config, change=unchanged, gates={}, criteria=checks))
+    if len(outcome.results) < len(checks):  # the export could not be set up
+        raise Refusal(outcome.findings, id=task.id)
+    return [
+        Gap(
+            f"already-passes:{result.name}",
+            f"The check of {result.name} already passes on {target.name}, so it cannot show the work done.",
+            _another_check(criteria[result.name], task.id),
+        )
+        for result in outcome.results
+        if result.status == "passed"
+    ]

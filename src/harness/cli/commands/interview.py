@@ -19,7 +19,9 @@ from harness.tasks import lookup, person
 _id = click.option("--id", "wanted", metavar="ID", help="The interview. Default: the only open one.")
 _architect = click.option("--architect", is_flag=True, help="Design agents and skills, not a change.")
 _existing = click.option(
-    "--existing/--new", default=None, help="Weigh it for existing code, or as a new project. Default: detected."
+    "--existing/--new",
+    default=None,
+    help="Weigh it for existing code, or as a new project. Default: detected.",
 )
 _agent = click.option("--agent", default="", help="Who asks: a host, or an [agents.NAME] of the config.")
 _scores = click.option("--score", "scores", multiple=True, metavar="NAME=0..1", help="Repeats.")
@@ -29,7 +31,9 @@ class _TalkByDefault(click.Group):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         first = next((word for word in args if word != "--json"), "")
         if first in (*self.commands, *ctx.help_option_names) or ctx.resilient_parsing:
-            return super().parse_args(ctx, sorted(args, key=lambda word: word == "--json" and "--" not in args))
+            return super().parse_args(
+                ctx, sorted(args, key=lambda word: word == "--json" and "--" not in args)
+            )
         # A slip of the hand should not become an idea, and a paid session.
         if first.isalpha() and (hint := did_you_mean(first, list(self.commands))).startswith("Did"):
             raise UsageError(f"No such step `{first}`. {hint}", f"harness interview talk {first}")
@@ -176,7 +180,8 @@ def draft(file: BinaryIO, reason: str | None, wanted: str | None) -> None:
     interview = state.resolve(repo, wanted)
     data = b"" if file.isatty() else file.read(documents.MAX_YAML_BYTES + 1)
     _show_result(
-        repo, closing.end(repo, interview.id, files.decode(data, "The draft", documents.MAX_YAML_BYTES), reason)
+        repo,
+        closing.end(repo, interview.id, files.decode(data, "The draft", documents.MAX_YAML_BYTES), reason),
     )
 
 

@@ -42,7 +42,9 @@ def command(name: str | None, named: tuple[str, ...], dry_run: bool, remove: boo
     else:
         blueprint = active.chosen(repo, name)
     if not dry_run:  # the sandbox that protects `.git` protects the hosts' folders too
-        repo.require_writable("harness scaffold --remove" if remove else f"harness scaffold {name or ''}".strip())
+        repo.require_writable(
+            "harness scaffold --remove" if remove else f"harness scaffold {name or ''}".strip()
+        )
     targets = named or layout.installed_hosts(layout.project_site(repo)) or layout.DEFAULT_HOSTS
     steps = scaffolding.scaffold(repo, blueprint, targets, dry_run=dry_run)
     words = _PLANNED if dry_run else _DONE
