@@ -38,8 +38,9 @@ def test_each_kind_of_gap_is_found(text, found):
 
 @pytest.mark.parametrize(
     "command",
-    ["true", "/bin/true", "exit 0", "echo 'a; b && c'", "pytest; echo done", "pytest || :", "pytest | tail -5",
-     "pytest 2>&1 | tee log", "pytest &", "pytest\nexit 0", "ruff check --exit-zero .", "true # pytest"],
+    ["true", "/bin/true", "exit 0", "echo 'a; b && c'", "pytest; echo done", "pytest || :",
+     "pytest | tail -5", "pytest 2>&1 | tee log",
+     "pytest &", "pytest\nexit 0", "ruff check --exit-zero .", "true # pytest"],
 )  # fmt: skip
 def test_a_check_that_cannot_fail_is_found(command):
     assert lint.cannot_fail(command)

@@ -44,7 +44,7 @@ def test_a_seed_from_elsewhere_is_one_draft_until_a_person_approves_it(seed, mak
 def test_an_edited_newer_or_foreign_seed_is_refused(drafted, seed):
     text = seed.read_text()
     for changed, words in [
-        (text.replace("src/**", "**"), "was changed"),
+        (text.replace("src/**", "lib/**"), "was changed"),
         (text.replace("version: 1", "version: 2"), "has version 2"),
         ("goal: Something\n", "not a task seed"),
         ("a: [\n", "not valid YAML"),

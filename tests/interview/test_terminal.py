@@ -15,7 +15,8 @@ PLAYER = """\
 import json, os, pathlib, sys
 folder = pathlib.Path(sys.argv[1])
 number = len(list(folder.glob("prompt-*")))
-(folder / f"prompt-{number}").write_bytes(os.environ["HARNESS_ROLE"].encode() + b"\\n" + sys.stdin.buffer.read())
+role = os.environ["HARNESS_ROLE"].encode()
+(folder / f"prompt-{number}").write_bytes(role + b"\\n" + sys.stdin.buffer.read())
 reply = json.loads((folder / "replies").read_bytes())[number]
 sys.exit(1) if reply is None else print(json.dumps(reply))
 """

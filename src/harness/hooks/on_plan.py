@@ -25,6 +25,7 @@ def handle(call: "Call") -> Answer:
             task = planning.approve(shown)
         except HarnessError as error:
             return Answer(context=f"harness: {shown.id} is not approved. {error.reason} Fix: {error.fix}")
+        call.session.bind(task.id, repo.root)
         step = "harness check" if task.running else f"harness start {task.id}"
         text = "\n".join([f"Approved {task.id}.", *cards.contract(task), f"Next: {step}"])
         return Answer(context=f"harness: {text}", notice=text)

@@ -38,13 +38,11 @@ def shortfall(interview: Interview) -> str:
 
 def end(repo: Repo, interview_id: str, document: str, reason: str | None = None) -> Interview:
     def ended(interview: Interview) -> Interview:
-        ending = _ending(interview, reason)
-        if not document.strip():
-            raise UsageError("The draft is empty.", rounds.command(interview, "form"), guard="interview")
+        ending, text = _ending(interview, reason), _filled_in(interview, document)
         if interview.lane == "feature":
-            result = _draft_spec(repo, interview, _unfenced(document), ending)
+            result = _draft_spec(repo, interview, text, ending)
         else:
-            result = _draft_blueprint(repo, interview, _unfenced(document))
+            result = _draft_blueprint(repo, interview, text)
         return replace(
             interview, endings=(*interview.endings, ending), ended=True, result=result, pending=None
         )
@@ -68,20 +66,21 @@ def _ending(interview: Interview, reason: str | None) -> Ending:
     return Ending(ambiguity=interview.ambiguity, forced=forced, rounds=len(interview.rounds))
 
 
-def _unfenced(document: str) -> str:
-    """Models like to wrap a whole document in a code fence."""
-    fenced = re.fullmatch(r"(```+)\w*\n(.*)\n\1", document.strip(), re.DOTALL)
-    return (fenced[2] if fenced else document).strip() + "\n"
-
-
-def _require(interview: Interview, text: str, parts: dict[str, object]) -> None:
-    fix = rounds.command(interview, "form")
-    blank = assets.text("interview/spec.md") + assets.text("interview/blueprint.yaml")
-    if left := [each for each in re.findall("<[^<>\n]+>", blank) if each in text]:
+def _filled_in(interview: Interview, document: str) -> str:
+    fenced = re.fullmatch(r"(```+)\w*\n(.*)\n\1", document.strip(), re.DOTALL)  # as models like to send it
+    text, fix = (fenced[2] if fenced else document).strip(), rounds.command(interview, "form")
+    if not text:
+        raise UsageError("The draft is empty.", fix, guard="interview")
+    forms = assets.text("interview/spec.md") + assets.text("interview/blueprint.yaml")
+    if left := [blank for blank in re.findall("<[^<>\n]+>", forms) if blank in text]:
         raise UsageError(f"The draft still holds {left[0]} from the form.", fix, guard="interview")
+    return f"{text}\n"
+
+
+def _require(interview: Interview, parts: dict[str, object]) -> None:
     if missing := [name for name, value in parts.items() if not value]:
         reason = f"The draft lacks: {', '.join(missing)}. Headings and keys stay in English."
-        raise UsageError(reason, fix, guard="interview")
+        raise UsageError(reason, rounds.command(interview, "form"), guard="interview")
 
 
 def _draft_spec(repo: Repo, interview: Interview, text: str, ending: Ending) -> str:
@@ -92,7 +91,7 @@ def _draft_spec(repo: Repo, interview: Interview, text: str, ending: Ending) -> 
         "Scope": draft.scope,
         "criteria for each story": all(story.criteria for story in draft.stories),
     }
-    _require(interview, text, {} if earlier else parts)
+    _require(interview, {} if earlier else parts)
     if ending.forced:  # whoever approves should see it
         note = f"Ended early ({shortfall(interview)}): {ending.forced}"
         text = drafting.extend(text, drafting.Additions(prose={"interview": note}))
@@ -106,9 +105,8 @@ def _draft_spec(repo: Repo, interview: Interview, text: str, ending: Ending) -> 
 
 
 def _draft_blueprint(repo: Repo, interview: Interview, text: str) -> str:
-    _require(interview, text, {})
     draft = blueprints.parse(text, "the draft")
-    _require(interview, text, {"work_units": draft.work_units, "verification": draft.verification})
+    _require(interview, {"work_units": draft.work_units, "verification": draft.verification})
     if draft.name in blueprints.names(repo) and (earlier := blueprints.load(repo, draft.name)) != draft:
         if draft.name != interview.result:
             reason = f"Another blueprint is named `{draft.name}`. Give this one a name of its own."

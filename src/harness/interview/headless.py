@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TypeVar
 
 import msgspec
+from msgspec.structs import replace
 
 from harness import assets, config, events, files
 from harness.config import Config
@@ -126,13 +127,15 @@ class Interviewer:
 
 def _advanced(interview: Interview, turn: Turn) -> Interview:
     given = [(each.name, repr(each.score)) for each in turn.dimensions]
-    names = readiness.read_scores(interview.scale, given)
+    scores = readiness.read_scores(interview.scale, given)
     if interview.pending:
         interview = rounds.scored(interview, given)
     if interview.ready or rounds.exhausted(interview):
         return interview
-    aim = rounds.upcoming(interview).dimension
-    questions = {name: each.question for name, each in zip(names, turn.dimensions, strict=True)}
+    # Scores for the bare idea aim the first question. Only an answer makes any count.
+    aim = readiness.weakest(interview.scale, interview.scores or scores)
+    questions = {name: each.question for name, each in zip(scores, turn.dimensions, strict=True)}
     if not questions.get(aim, "").strip():
         raise UsageError(f"It has no question for `{aim}`.")
-    return rounds.asked(interview, questions[aim])
+    aimed = replace(interview, pending=replace(rounds.upcoming(interview), dimension=aim))
+    return rounds.asked(aimed, questions[aim])

@@ -68,17 +68,18 @@ def _checked(written: dict[str, str]) -> dict[str, str]:
 
 def _steps(repo: Repo, wanted: dict[str, str], written: dict[str, str]) -> list[Step]:
     steps: dict[str, Step] = {}  # by real path: one host's folder may be a link to another's
+    as_written = {os.path.realpath(repo.path / path): checksum for path, checksum in written.items()}
     for path in dict.fromkeys([*wanted, *written]):
         file = repo.path / path
-        documents.require_inside(repo, file)
-        present = _present(file)
+        documents.require_inside(repo, file.parent)
+        real, present = os.path.realpath(file), _present(file)
         if path in wanted and present == _checksum(wanted[path].encode()):
             step = Step(path, "same")
-        elif present is None or present == written.get(path):
+        elif present is None or present == as_written.get(real):
             step = Step(path, "write" if path in wanted else "remove")
         else:
             step = Step(path, "keep")
-        steps.setdefault(os.path.realpath(file), step)
+        steps.setdefault(real, step)
     return list(steps.values())
 
 

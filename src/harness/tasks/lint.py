@@ -19,7 +19,9 @@ _QUOTED = re.compile(r"""'[^']*'|"(?:\\.|[^"\\])*"|\\.""", re.DOTALL)
 _HARMLESS = re.compile(r"(?:/(?:usr/)?bin/)?(?:true|:|pwd|date|ls|exit 0|(?:echo|printf|sleep)(?:\s.*)?)")
 # At the end of a pipe, these hide how the command before them ended.
 _PASSES_ON = re.compile(r"(?:cat|head|tail|tee|sort|wc)(?:\s.*)?")
-_BEYOND_READING = re.compile(r"\b(?:set -\w*[eo]|exit\b(?! 0)|exec |if |for |while |case )|[(){}`]|<<")
+_BEYOND_READING = re.compile(
+    r"(?<![\w-])(?:set -\w*[eo]|exit\b(?! 0)|exec |if |for |while |case )|[(){}`]|<<"
+)
 _UNSETTLED = re.compile(r"\[NEEDS CLARIFICATION|\bTBD\b|\?\?\?")
 
 

@@ -19,7 +19,7 @@ _PLANNED = {"write": "Would write", "remove": "Would remove", "keep": "Would kee
     "named",
     multiple=True,
     type=click.Choice(hosts.NAMES, False),
-    help="Write for this host; repeats. Default: those that `init` installed.",
+    help="Keep files for this host only; repeats. Default: those that `init` installed.",
 )
 @click.option("--dry-run", is_flag=True, help="List the files and write nothing.")
 @click.option("--remove", is_flag=True, help="Take the active harness's files out again.")
