@@ -1,6 +1,9 @@
 import pytest
 
 CAPABILITIES = """
+[risk]
+ordinary = ["src/**"]
+
 [capabilities.billing]
 paths = ["src/billing/**"]
 contract = "docs/billing.md"

@@ -154,6 +154,8 @@ def test_several_first_questions_at_once_agree(shop):
 
 def test_a_missing_index_is_built_in_the_background_by_a_module_that_imports_little(shop):
     shop.write({"harness/__init__.py": "raise SystemExit('the repository must not stand in for us')"})
+    shop.harness("graph", "outline", "src/app.py")
+    assert unparsed(shop)
     program = (
         "import os, sys; before = set(sys.modules)\n"
         "from harness import locate; from harness.graph import background\n"
@@ -162,7 +164,7 @@ def test_a_missing_index_is_built_in_the_background_by_a_module_that_imports_lit
     )
     assert shop.run(sys.executable, "-P", "-c", program).out.strip() == "[]"
     deadline = time.monotonic() + 120
-    while not (shop.path / INDEX).exists() or unparsed(shop):
+    while unparsed(shop):
         assert time.monotonic() < deadline
         time.sleep(0.1)
 

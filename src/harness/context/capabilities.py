@@ -49,7 +49,7 @@ def _promise(repo: Repo, file: str) -> str:
         text = files.read_text(real) if (real := cited.inside(repo, file)) else ""
     except (OSError, UsageError):  # `harness capability check` reports it
         return ""
-    return re.sub(r"(?s)<!--.*?-->|\A\s*# [^\n]*", "", text).strip()
+    return re.sub(r"(?s)<!--.*?(?:-->|\Z)|\A\s*# [^\n]*", "", text).strip()
 
 
 def problems(repo: Repo, settings: Config, names: Sequence[str]) -> Iterator[tuple[str, str, str]]:

@@ -1,6 +1,5 @@
 """What a project has learnt: adding to it, finding it, and handing the relevant part to an agent."""
 
-import os
 import re
 import shlex
 import time
@@ -81,6 +80,7 @@ def _add(catalogue: Catalogue, note: Note, old: Entry | None) -> Entry:
 
 def _entry(repo: Repo, note: Note) -> Entry:
     from harness.gates import secrets
+    from harness.tasks.planning import new_id
 
     text = note.text.strip() + f"\n\nWhy: {note.why.strip()}" * bool(note.why.strip())
     text = files.decode(text.encode(errors="replace"), "The memory", notes.MAX_BYTES // 2)
@@ -98,8 +98,7 @@ def _entry(repo: Repo, note: Note) -> Entry:
     mentioned = (f"{path}:{name}".rstrip(":") for path, name in islice(citations.references(text), 20))
     cites = dict(filter(None, taken.values() or (cited.take(repo, cite) for cite in mentioned)))
     title, body = notes.split_title(text)
-    slug = "-".join(re.findall(r"[a-z0-9]+", title.lower())[:6])[:40].strip("-") or note.kind
-    name = f"{slug}-{os.urandom(3).hex()}"
+    name = new_id(title if re.search("[A-Za-z0-9]", title) else note.kind)
     created = note.created or time.strftime("%Y-%m-%d")
     return Entry(name, f"{trees.MEMORY}/{name}.md", note.kind, title, body, created, cites)
 
@@ -184,10 +183,12 @@ def bearing_on(repo: Repo, text: str, paths: Iterable[str]) -> Iterator[Entry]:
 def _bearing_on(catalogue: Catalogue, text: str, patterns: list[str]) -> list[Entry]:
     """An entry must cite one of the paths, or share two words with the text: one is too often chance."""
     cites = catalogue.citations() if patterns else []
+    starts = tuple(re.split(r"[*?\[{]", pattern)[0] for pattern in patterns)  # most paths need no matching
     near = {
         path
         for path in {path for path, _ in cites}
-        if covers(patterns, path) or any(pattern.startswith(f"{path}/") for pattern in patterns)
+        if (path.startswith(starts) and covers(patterns, path))
+        or any(pattern.startswith(f"{path}/") for pattern in patterns)
     }
     citing = {row for path, row in cites if path in near}
     phrases = recall.terms(text)

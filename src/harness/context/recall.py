@@ -147,7 +147,9 @@ def read(repo: Repo, path: str) -> Entry:
     try:
         if path.startswith(trees.MEMORY):
             return notes.parse(files.read_text(repo.path / path, notes.MAX_BYTES), path)
-        text = re.sub(r"(?s)\A(---|\+\+\+)\n.*?\n\1\n|<!--.*?-->", "", files.read_text(repo.path / path))
+        text = re.sub(
+            r"(?s)\A(---|\+\+\+)\n.*?\n\1\n|<!--.*?(?:-->|\Z)", "", files.read_text(repo.path / path)
+        )
     except (UsageError, OSError) as error:
         return Entry(name, path, UNREADABLE, str(error))
     kind = "task" if path.startswith(trees.ARCHIVE) else "record"

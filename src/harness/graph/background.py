@@ -9,7 +9,7 @@ from harness.locate import Checkout
 
 INDEX = "graph.sqlite"
 _STARTED = "graph.started"
-_RETRY_SECONDS = 600
+_RETRY_NS = 600 * 10**9
 _PROGRAM = "import sys; from harness.cli.main import invoke; sys.exit(invoke(['graph', 'index']))"
 _QUESTIONS = {
     "callers NAME": (
@@ -36,13 +36,13 @@ def hint(prompt: str) -> str:
 
 def build_if_missing(checkout: Checkout) -> None:
     """Start a build that outlives the hook and holds none of its pipes. It is never waited for."""
-    if os.path.exists(os.path.join(checkout.main_root, ".harness", "cache", INDEX)):
+    cache = os.path.join(checkout.main_root, ".harness", "cache")
+    # A question about a few files leaves an index of only those, so the index's being there proves nothing.
+    started = files.stamp(os.path.join(cache, _STARTED))
+    if started and (os.path.exists(os.path.join(cache, INDEX)) or time.time_ns() - started[0] < _RETRY_NS):
         return
     try:
-        marker = os.path.join(files.ignored_folder(checkout.main_root, "cache"), _STARTED)
-        if os.path.exists(marker) and time.time() - os.path.getmtime(marker) < _RETRY_SECONDS:
-            return
-        files.write(marker, "")
+        files.write(os.path.join(files.ignored_folder(checkout.main_root, "cache"), _STARTED), "")
         # -P: a `harness` folder of the repository must not be imported in our place.
         _detach([sys.executable, "-P", "-c", f"import os; os.chdir({checkout.root!a}); {_PROGRAM}"])
     except OSError:
@@ -59,4 +59,5 @@ def _detach(command: list[str]) -> None:
         )
     else:
         silenced = [(os.POSIX_SPAWN_OPEN, stream, os.devnull, os.O_RDWR, 0) for stream in range(3)]
-        os.posix_spawn(command[0], command, os.environ, file_actions=silenced, setpgroup=0)
+        child = os.posix_spawn(command[0], command, os.environ, file_actions=silenced, setpgroup=0)
+        os.setpriority(os.PRIO_PROCESS, child, 19)
