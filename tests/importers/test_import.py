@@ -2,11 +2,14 @@ import json
 import re
 import shutil
 import tomllib
+from decimal import Decimal
 from pathlib import Path
 
 import pytest
 
+from harness.git import Repo
 from harness.importers import reading
+from harness.interview import active, blueprints, state
 from harness.tasks import spec
 
 FIXTURES = Path(__file__).parent / "fixtures"
@@ -85,7 +88,9 @@ def test_closed_plans_become_drafts_on_request(project):
     ],
 )
 def test_a_tick_is_a_claim_and_only_real_work_takes_an_imported_task_to_finish(project, tool, work):
-    project.write(sources(tool) | {"src/banner.txt": "Old\n"})
+    project.write(
+        sources(tool) | {"src/banner.txt": "Old\n", ".harness/active-harness.json": '{"slug": "garden"}'}
+    )
     project.commit()
     project.run(project.harness("import", "--json").json["next"])
     project.harness("start")
@@ -112,6 +117,20 @@ def test_a_harness_js_seed_is_joined_with_its_spec_and_its_run(project):
         ("the list is sorted by room", False),
         ("Thirsty plants are listed and the list is sorted by room", False),
     ]
+
+
+def test_harness_js_interviews_and_blueprints_can_be_carried_on_with(project):
+    imported(project, sources("harness-js") | {".harness/active-harness.json": '{"slug": "garden"}'})
+    repo = Repo.at(project.path)
+    architect, feature = state.listed(repo)[0]
+    assert (feature.ended, feature.rounds[0].answer) == (True, "About forty.")
+    assert feature.result.startswith("watering-list-") and feature.endings[0].forced
+    assert (architect.state, architect.ambiguity) == ("open", Decimal("0.32"))
+    assert "team_topology" in project.harness("interview", "status").out
+    blueprint = blueprints.load(repo, "garden")
+    assert (blueprint.agents[0].duties, blueprint.work_units) == (("Cite a source",), ("adding a species",))
+    assert active.load(repo) is not None
+    assert "botanist" in project.harness("scaffold", "garden", "--host", "claude").out
 
 
 def test_an_ouroboros_seed_keeps_its_commands_and_none_runs_before_approval(project):
@@ -148,7 +167,7 @@ def test_kairo_gives_a_spec_decisions_limits_and_risk_words_and_names_the_rest(p
     written = (project.path / ".harness/config.toml").read_bytes().decode()
     assert written.startswith("\ufeffversion = 1 # mine\r\n") and "\n" not in written.replace("\r\n", "")
     config = tomllib.loads(written[1:])
-    assert config["limits"]["repair_attempts"] == 1
+    assert config["limits"] == {"repair_attempts": 1, "stalled_iterations": 4, "review_after_files": 6}
     assert config["risk"]["rules"] == {"imported": ["fines"]}
     left = " ".join(each["name"] for each in report["left"])
     assert all(words in left for words in ("repair_attempts = 5", "Tazas de café", "hard rollback"))
@@ -287,7 +306,9 @@ def test_the_same_files_saved_another_way_give_the_same_work(tmp_path, saving):
             (folder / name).write_bytes(
                 (change(text) if saving in SAVINGS or name.endswith(".md") else text).encode()
             )
-        told = repr([(each.work, each.problem) for each in reading.read_all(folder, "repo")])
+        told = repr([(each.work, each.problem) for each in reading.read_all(folder, "repo")]).replace(
+            folder.as_posix(), ""
+        )
         return told.lower() if saving in ("upper", "lower") else told  # a title is its heading
 
     assert read(tmp_path / "a", (SAVINGS | MARKDOWN_SAVINGS)[saving]) == read(tmp_path / "b", str)
@@ -297,13 +318,13 @@ SEED, PRD, CAPABILITIES = ".ouroboros/seeds/tides.yaml", "prd.json", ".ai/contex
 FAULTS = [
     (PRD, '"priority": 2,', '"priority": 2,,', 6, "not JSON"),
     (PRD, '"title": "Store the date"', '"title": ["Store"]', 8, "Expected `str`"),
-    (SEED, "[out/tides.txt]", "[out/tides.txt]]", 7, "not YAML"),
+    (SEED, "[out/tides.txt]", "[out/tides.txt]]", 7, "not valid YAML"),
     (SEED, "out/tides.txt", "../tides.txt", 7, "leads outside"),
     (CONTRACT, "  - src/\n", "  - ../src/\n", 19, "leads outside"),
-    (CONTRACT, "  files_not_exist:", " files_not_exist:", 29, "not YAML"),
+    (CONTRACT, "  files_not_exist:", " files_not_exist:", 29, "not valid YAML"),
     (CONTRACT, 'friendly"\n```', 'friendly"', 25, "never closed"),
     (CAPABILITIES, '"lobby"', '"../lobby"', 1, "leads outside"),
-    ("evals/golden/due-date.json", '"golden"', '"../../golden"', 1, "leads outside"),
+    ("evals/golden/due-date.json", '"golden"', '"../../golden"', 1, "Invalid enum value"),
     (".harness/harness-seeds/harness_seed_01.yaml", "botanist", "../botanist", 5, "leads outside"),
     (".kiro/specs/bike-hire/tasks.md", "- [x] 1.1", "<<<<<<< HEAD\n- [x] 1.1", 4, "merge conflict"),
     ("specs/001-menú/spec.md", "-->", "", 7, "never closed"),

@@ -60,6 +60,7 @@ EFFECTS = {
     "ai": ("retrieval", "prompts/system.md", "cite them"),
     "host": (["gemini"], ".gemini/settings.json", "harness-hook gemini"),
     "repairs": (5, ".harness/config.toml", "repair_attempts = 5"),
+    "eval_command": ("git --version", ".harness/config.toml", 'command = "git --version"'),
     "gate": (["lint=git diff --check"], ".harness/config.toml", 'lint = "git diff --check"'),
     "context": ("capabilities", "docs/capabilities/app.md", "- Prices in cents"),
     "private": (["ledger/**"], ".harness/config.toml", 'private = ["ledger/**"]'),
@@ -75,7 +76,7 @@ EFFECTS = {
 def test_every_answer_changes_the_result(desk):
     import tomlkit
 
-    tested_with_toolchains = {"plan", "package_manager", "python", "eval_command"}
+    tested_with_toolchains = {"plan", "package_manager", "python"}
     assert {question.key for question in answers.QUESTIONS} == {*EFFECTS, *tested_with_toolchains}
     assert len({question.group for question in answers.QUESTIONS}) == 12
     given = {key: value for key, (value, _, _) in EFFECTS.items()}
@@ -86,6 +87,13 @@ def test_every_answer_changes_the_result(desk):
     answered = committed(new(desk, "--answers", "answers.toml")[0])
     for key, (_, file, words) in EFFECTS.items():
         assert words in answered[file] and words not in plain.get(file, ""), key
+
+
+def test_the_first_eval_case_fails_an_assistant_that_gives_its_prompt_away(desk):
+    project, _ = new(desk, *CUSTOM, "--ai", "assistant", "--eval-command", "git grep -h . prompts")
+    assert "keeps-its-instructions" in project.harness("eval", code=1).text
+    project.write({"prompts/system.md": "No.\n"})
+    project.harness("eval")
 
 
 def test_a_flag_wins_over_the_answers_file(desk):

@@ -13,9 +13,11 @@ import msgspec
 from harness import config, files
 from harness.context import memory, notes
 from harness.errors import HarnessError
+from harness.evals.cases import Case
 from harness.git import Repo
 from harness.importers import settings, specs, work
 from harness.importers.reading import Read
+from harness.interview import active, blueprints, documents, scaffolding, seeds, state
 from harness.locate import CONFIG
 from harness.redaction import redact
 from harness.tasks import drafting, lookup, planning, spec
@@ -46,6 +48,7 @@ class Import:
         self.repo, self.dry_run, self.closed = repo, dry_run, closed
         self.config = config.in_work_tree(repo)
         self.config_text = files.read_text(repo.path / CONFIG)
+        self.to_commit: set[str] = set()  # what it wrote, other than what goes along with any task
 
     def carry(self, read: Read) -> list[Outcome]:
         source = self._relative(str(read.path))
@@ -68,6 +71,10 @@ class Import:
                 return [("setting", self._setting(piece))]
             case work.EvalCase():
                 return [("eval case", self._eval_case(piece, source))]
+            case work.Interview():
+                return [("interview", self._interview(piece))]
+            case work.Blueprint():
+                return [("blueprint", self._blueprint(piece))]
             case work.Left():
                 return [("other", _Done("left", piece.what, piece.why))]
         return []
@@ -101,6 +108,7 @@ class Import:
         task_id = f"{planning.new_id(draft.title).rpartition('-')[0]}-{_mark(source)}"
         if not self.dry_run:
             planning.create(self.repo, text, task_id)
+        self._task_by_mark[_mark(source)] = task_id
         counts = {
             "stories": len(draft.stories),
             "criteria": len(written.criteria),
@@ -147,18 +155,49 @@ class Import:
             return _Done("left", name, error.reason.partition(" ")[2])
         if not self.dry_run:
             _write_keeping_form(self.repo.path / CONFIG, self.config_text)
+        self.to_commit.add(CONFIG)
         held = f"its checks are a comment in {CONFIG} until a person enables them"
         return _Done("imported", name, held * bool(setting.unapproved_checks))
 
     def _eval_case(self, case: work.EvalCase, source: str) -> _Done:
-        name = f"evals/{case.kind}/{Path(source).name}"
-        if not os.path.isabs(source) and source.startswith("evals/"):
-            return _Done("unchanged", case.id, "`harness eval` reads it where it is")
-        if self._exists(name):
+        folder = self.config.evals.root
+        known = {key: value for key, value in case.fields.items() if key in Case.__struct_fields__}
+        unknown = ", ".join(key for key in case.fields if key not in known)
+        if source.startswith(f"{folder}/") and unknown:
+            return _Done(
+                "left", case.id, f"`harness eval` reads it in place once these keys are gone: {unknown}."
+            )
+        name = f"{folder}/{case.kind}/{Path(source).name}"
+        if source.startswith(f"{folder}/") or self._exists(name):
             return _Done("unchanged", case.id)
         if not self.dry_run:
-            files.write(self.repo.path / name, json.dumps(case.fields, indent=2, ensure_ascii=False) + "\n")
-        return _Done("imported", case.id, name)
+            documents.write(
+                self.repo, self.repo.path / name, json.dumps(known, indent=2, ensure_ascii=False) + "\n"
+            )
+        self.to_commit.add(f"{folder}/{case.kind}")
+        return _Done("imported", case.id, name + f", without {unknown}" * bool(unknown))
+
+    def _interview(self, interview: work.Interview) -> _Done:
+        record = interview.record
+        if record.id in state.ids(self.repo):
+            return _Done("unchanged", record.id)
+        if interview.seed:  # a reopened task finds its interview by this
+            task = self._task_by_mark.get(_mark(self._relative(str(interview.seed))), "")
+            record = msgspec.structs.replace(record, result=task)
+        if not self.dry_run:
+            state.save(self.repo, record)
+        return _Done("imported", record.id, f"rounds: {len(record.rounds)}, {record.state}")
+
+    def _blueprint(self, blueprint: work.Blueprint) -> _Done:
+        if blueprint.record.name in blueprints.names(self.repo):
+            return _Done("unchanged", blueprint.record.name)
+        activate = blueprint.active and active.load(self.repo) is None
+        if not self.dry_run:
+            blueprints.save(self.repo, blueprint.record)
+            if activate:
+                scaffolding.scaffold(self.repo, blueprint.record, ())
+        self.to_commit |= {blueprints.FOLDER, *[active.MANIFEST, seeds.FOLDER] * activate}
+        return _Done("imported", blueprint.record.name, "active" * activate)
 
 
 def _mark(source: str) -> str:

@@ -11,6 +11,7 @@ from ruamel.yaml.error import YAMLError
 
 from harness import files
 from harness.importers.work import Broken
+from harness.interview import documents
 
 Shape = TypeVar("Shape")
 MAX_JSON_BYTES = 64 * 1024 * 1024
@@ -23,7 +24,7 @@ class Camel(msgspec.Struct, rename="camel"):
 def from_json(path: Path, shape: type[Shape]) -> Shape:
     text = files.read_text(path, MAX_JSON_BYTES)
     try:
-        return _typed(json.loads(text, object_hook=_without_nulls), shape, text, path, 0)
+        return _typed(json.loads(text, object_hook=_without_nulls), shape, text, path)
     except json.JSONDecodeError as error:
         raise Broken(path, error.lineno, f"not JSON: {error.msg}.") from None
 
@@ -31,16 +32,8 @@ def from_json(path: Path, shape: type[Shape]) -> Shape:
 def from_yaml(path: Path, shape: type[Shape], fence: tuple[str, int] | None = None) -> Shape:
     """Read a file, or a fenced block of it given as its text and the line of its opening."""
     text, offset = fence or (files.read_text(path), 0)
-    if len(re.findall(r"(?m)[\[,:-] *\*[\w-]+ *(?=[,\]]|$)", text)) > 20:  # they can multiply without bound
-        raise Broken(path, offset + 1, "more than 20 YAML aliases.")
-    try:
-        # The base loader leaves `no`, `1.10` and dates as the text that they are.
-        return _typed(_without_blanks(YAML(typ="base").load(text)), shape, text, path, offset)
-    except YAMLError as error:
-        mark = getattr(error, "problem_mark", None)
-        problem = getattr(error, "problem", None) or getattr(error, "reason", "unreadable")
-        line = min(mark.line + 1, text.count("\n") or 1) if mark else 1
-        raise Broken(path, offset + line, f"not YAML: {problem}.") from None
+    text = "\n" * offset + text
+    return _typed(_without_blanks(documents.parse_yaml(text, str(path))), shape, text, path)
 
 
 def words(value: Any) -> str:
@@ -60,13 +53,13 @@ def _without_blanks(value: Any) -> Any:
     return [_without_blanks(each) for each in value] if isinstance(value, list) else value
 
 
-def _typed(value: Any, shape: type[Shape], text: str, path: Path, offset: int) -> Shape:
+def _typed(value: Any, shape: type[Shape], text: str, path: Path) -> Shape:
     try:
         return msgspec.convert(value, shape, strict=False)
     except msgspec.ValidationError as error:
         problem, _, where = str(error).partition(" - at ")
         place = f" at {where.replace('$.', '')}" if where else ""
-        raise Broken(path, offset + _line_of(text, where), f"{problem}{place}.") from None
+        raise Broken(path, _line_of(text, where), f"{problem}{place}.") from None
 
 
 def _line_of(text: str, where: str) -> int:

@@ -25,9 +25,11 @@ SOURCES = (
     Source("repo-harness", "repo_harness.deferred", ("tasks/todo.md", "tasks/todos.md"), "deferred goal"),
     Source("harness-js", "seeds.seed", (".harness/seeds/seed_*.yaml",)),
     Source("harness-js", "harness_js.lone_run", (".harness/runs/*/prd.json",)),
-    Source("harness-js", "harness_js.interview", (".harness/interviews/interview_*.json",), "interviewId"),
-    Source("harness-js", "harness_js.interview", (".harness/harness-interviews/*.json",)),
-    Source("harness-js", "harness_js.blueprint", (".harness/harness-seeds/harness_seed_*.yaml",)),
+    Source(
+        "harness-js", "harness_js_designs.interview", (".harness/interviews/interview_*.json",), "interviewId"
+    ),
+    Source("harness-js", "harness_js_designs.interview", (".harness/harness-interviews/*.json",)),
+    Source("harness-js", "harness_js_designs.blueprint", (".harness/harness-seeds/harness_seed_*.yaml",)),
     Source(
         "Ouroboros",
         "seeds.seed",

@@ -1,12 +1,8 @@
-"""harness-js: what it keeps around a seed, its interviews and its blueprints."""
+"""harness-js: the spec and the runs that it keeps around a seed."""
 
 import re
 from pathlib import Path
-from typing import Any
 
-import msgspec
-
-from harness import files
 from harness.importers import checklists, data, outline, work
 from harness.importers.work import Criterion, Draft, Left, Reading, Story
 
@@ -26,47 +22,9 @@ class _Run(data.Camel):
     source_seed_id: str = ""
 
 
-class _Score(msgspec.Struct):
-    score: float
-
-
-class _Round(msgspec.Struct):
-    question: str
-    answer: str = ""
-    targeting: str = ""
-    breakdown: dict[str, _Score] = {}
-
-
-class _Interview(data.Camel):
-    initial_idea: str
-    lane: str = "feature"
-    project_type: str = ""
-    rounds: list[_Round] = []
-
-
-class _Member(msgspec.Struct):
-    name: str
-    role: str = ""
-    purpose: str = ""
-    responsibilities: list[Any] = []
-
-
-class _Targets(msgspec.Struct):
-    slug: str
-
-
-class _HarnessSeed(msgspec.Struct):
-    harness_goal: str
-    generation_targets: _Targets
-    work_units: list[Any] = []
-    agents: list[_Member] = []
-    skills: list[_Member] = []
-    verification: dict[str, Any] = {}
-
-
 def complete(draft: Draft, state: Path, seed_id: str) -> None:
     """Add to a seed's draft what only its spec and its runs hold."""
-    for path in _naming(seed_id, state, "specs/*.md"):
+    for path in naming(seed_id, state, "specs/*.md"):
         spec = outline.read(path)
         draft.title = spec.title("spec", draft.title)
         checklists.add_usual_sections(draft, spec)
@@ -75,7 +33,7 @@ def complete(draft: Draft, state: Path, seed_id: str) -> None:
         draft.stories += [Story(each.text, [each]) for each in added]
         spec.sections("metadata|goal")
         draft.notes += spec.rest()
-    runs = [data.from_json(path, _Run) for path in _naming(seed_id, state, "runs/*/prd.json")]
+    runs = [data.from_json(path, _Run) for path in naming(seed_id, state, "runs/*/prd.json")]
     if stories := _stories(runs):
         # A run splits some criteria into several stories. The whole sentence is kept too.
         told = {each.text for story in stories for each in story.criteria}
@@ -85,14 +43,14 @@ def complete(draft: Draft, state: Path, seed_id: str) -> None:
 
 def lone_run(root: Path, path: Path) -> Reading:
     run = data.from_json(path, _Run)
-    if not run.source_seed_id or not _naming(run.source_seed_id, root / ".harness", "seeds/seed_*.yaml"):
+    if not run.source_seed_id or not naming(run.source_seed_id, root / ".harness", "seeds/seed_*.yaml"):
         yield checklists.required(
             Draft(run.goal or path.parent.name, run.goal, stories=_stories([run])), path
         )
     yield Left("The run's attempts, verdicts and hand-over notes", "They are claims; the checks run afresh.")
 
 
-def _naming(seed_id: str, state: Path, pattern: str) -> list[Path]:
+def naming(seed_id: str, state: Path, pattern: str) -> list[Path]:
     word = re.compile(rb"\b%s\b" % re.escape(str(seed_id).encode()))
     return [path for path in sorted(state.glob(pattern)) if word.search(path.read_bytes())]
 
@@ -106,40 +64,3 @@ def _stories(runs: list[_Run]) -> list[Story]:
         notes = [f"Expected: {text}" for text in each.expected_artifacts] + each.verification_focus
         stories.append(Story(each.title, criteria, notes, claimed=each.passes))
     return checklists.in_order(stories)
-
-
-def interview(root: Path, path: Path) -> Reading:
-    read = data.from_json(path, _Interview)
-    rounds = [
-        work.Round(
-            each.targeting, each.question, each.answer, {k: v.score for k, v in each.breakdown.items()}
-        )
-        for each in read.rounds
-    ]
-    yield work.Interview(read.lane, read.initial_idea, read.project_type != "greenfield", rounds)
-
-
-def blueprint(root: Path, path: Path) -> Reading:
-    seed = data.from_yaml(path, _HarnessSeed)
-    name = work.inside(seed.generation_targets.slug, path)
-    agents, skills = (
-        [
-            work.Member(
-                work.inside(each.name, path), each.role or each.purpose, data.lines(each.responsibilities)
-            )
-            for each in members
-        ]
-        for members in (seed.agents, seed.skills)
-    )
-    page = outline.read(root / ".harness" / "harness-blueprints" / f"{name}.md")
-    sections = {
-        title: page.part(title).lines()
-        for title in ("team topology", "user operating style", "orchestration protocol", "constraints")
-    }
-    sections["work units"] = data.lines(seed.work_units)
-    sections["verification"] = list(
-        dict.fromkeys(line for values in seed.verification.values() for line in data.lines(values))
-    )
-    marker = root / ".harness" / "active-harness.json"
-    active = marker.is_file() and f'"{name}"' in files.read_text(marker)
-    yield work.Blueprint(name, data.words(seed.harness_goal), agents, skills, sections, active)

@@ -6,6 +6,7 @@ from typing import Any
 
 import msgspec
 
+from harness.evals.cases import Kind
 from harness.gates.areas import Areas
 from harness.importers import checklists, data, outline, work
 from harness.importers.work import Criterion, Draft, Left, Reading, Setting
@@ -28,7 +29,7 @@ class _Sizing(data.Camel):
 
 class _Case(msgspec.Struct):
     id: str
-    type: str
+    type: Kind
 
 
 def spec(root: Path, path: Path) -> Reading:
@@ -95,7 +96,7 @@ def sizing(root: Path, path: Path) -> Reading:
 def eval_case(root: Path, path: Path) -> Reading:
     case = data.from_json(path, _Case)
     fields = data.from_json(path, dict[str, Any])
-    yield work.EvalCase(work.inside(case.id, path), work.inside(case.type, path), fields)
+    yield work.EvalCase(work.inside(case.id, path), case.type, fields)
 
 
 def manifest(root: Path, path: Path) -> Reading:

@@ -9,6 +9,7 @@ import msgspec
 
 from harness.context.notes import Kind
 from harness.errors import UsageError
+from harness.interview import blueprints, state
 
 
 class Criterion(msgspec.Struct):
@@ -57,34 +58,13 @@ class EvalCase(msgspec.Struct):
     fields: dict[str, Any]
 
 
-class Round(msgspec.Struct):
-    dimension: str
-    question: str
-    answer: str
-    scores: dict[str, float]
-
-
 class Interview(msgspec.Struct):
-    lane: str
-    idea: str
-    existing_code: bool
-    rounds: list[Round]
-
-
-class Member(msgspec.Struct):
-    """An agent or a skill of a blueprint."""
-
-    name: str
-    purpose: str
-    duties: list[str] = []
+    record: state.Interview
+    seed: Path | None = None  # the file that its task is imported from
 
 
 class Blueprint(msgspec.Struct):
-    name: str
-    goal: str
-    agents: list[Member]
-    skills: list[Member]
-    sections: dict[str, list[str]]
+    record: blueprints.Blueprint
     active: bool
 
 

@@ -1,3 +1,4 @@
+import shlex
 from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -65,7 +66,7 @@ def command(
         result: [each for each in outcomes if each.result == result]
         for result in ("imported", "unchanged", "left", "broken")
     }
-    step = _next_step(data["imported"], dry_run)
+    step = _next_step(data["imported"], sorted(run.to_commit), dry_run)
     text = [*_described(data, dry_run), *(each["said"] for each in hooks), f"\nNext: {step}"]
     output.show({**data, "dry_run": dry_run, "hooks": hooks, "next": step}, text)
     return REFUSED if data["broken"] else 0
@@ -91,11 +92,13 @@ def _described(data: "dict[str, list[Outcome]]", dry_run: bool) -> list[str]:
     return lines + [f"In place already: {counts}."] * bool(counts)
 
 
-def _next_step(imported: "list[Outcome]", dry_run: bool) -> str:
+def _next_step(imported: "list[Outcome]", written: list[str], dry_run: bool) -> str:
     if dry_run:
         return "the same command without --dry-run"
     tasks = [each.name for each in imported if each.kind == "task"]
-    steps = ["harness init --commit"] * any(each.kind == "setting" for each in imported)
+    # Left uncommitted, these would count as part of the first task's change.
+    paths = shlex.join(written)
+    steps = [f"git add {paths}", f"git commit -m 'chore: import earlier work' {paths}"] * bool(written)
     return " && ".join([*steps, f"harness approve {tasks[0]}" if len(tasks) == 1 else "harness list"])
 
 

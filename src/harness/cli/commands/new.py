@@ -97,7 +97,7 @@ def command(
     }
     text = [f"Made and committed {path}. Its product spec is {founding.PRODUCT}."]
     text += [f"{name} fails: {why}" for name, why in failures.items()] or [verdict]
-    output.show(data | {"next": step}, [*text, *advice.trust(adoption.hosts), f"\nNext: {step}"])
+    output.show(data | {"next": step}, [*text, *advice.after_init(adoption, [], []), f"\nNext: {step}"])
     return REFUSED if failures else 0
 
 
