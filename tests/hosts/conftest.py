@@ -1,11 +1,9 @@
 import pytest
 
-from support.rig import installed_host, make_rig  # noqa: F401
-
-_SLOW = [pytest.param(name, marks=pytest.mark.slow) for name in ("gemini", "opencode", "opencode2", "pi")]
+from support.rig import installed_host, make_rig, slow  # noqa: F401
 
 
-@pytest.fixture(params=["claude", "codex", *_SLOW])
+@pytest.fixture(params=["claude", "codex", *slow("gemini", "opencode", "opencode2", "pi")])
 def host(request):
     """Each real host in turn."""
     return request.param

@@ -1,5 +1,6 @@
 """One task from plan to merge under the real Claude Code and Codex. The model is scripted."""
 
+import json
 import re
 
 import pytest
@@ -90,7 +91,7 @@ def test_check_works_inside_codex_s_sandbox_and_the_rest_wait(rig, repo, worktre
 
     expected = {command.split()[1]: 3 * (command in outside) for command in inside + outside}
     assert exits(rig) == {"failing": 1, **expected}, rig.model.heard[-5000:]
-    assert f"harness finish {work.task}" in rig.model.heard
+    assert "A person: harness finish" in rig.model.heard
     assert "Traceback" not in rig.model.heard
 
 
@@ -131,7 +132,8 @@ def test_a_worktree_s_session_cannot_edit_the_main_checkout(rig, repo, host):
 
 def test_a_patch_that_moves_a_file_out_of_scope_is_denied(rig, repo):
     repo.start(check=[CHECK])
-    patch = "*** Begin Patch\n*** Update File: src/app.py\n*** Move to: app.py\n@@\n-VALUE = 1\n+VALUE = 2\n*** End Patch\n"
+    move = "*** Update File: src/app.py\n*** Move to: app.py\n@@\n-VALUE = 1\n+VALUE = 2\n"
+    patch = f"*** Begin Patch\n{move}*** End Patch\n"
 
     rig.chat(repo, "codex", "Go on.", tool("apply_patch", patch), shell(f"apply_patch <<'END'\n{patch}END"))
 
@@ -176,3 +178,39 @@ def test_the_verdict_of_claude_s_reviewer_subagent_is_observed(rig, repo):
     assert [each["by"] for each in repo.events("runs") if each["event"] == "review_recorded"] == [
         "claude subagent"
     ]
+
+
+def accept_plan(rig, repo, plan):
+    """Claude Code shows its plan dialog to a client of its stream protocol, and that client accepts."""
+
+    def save(call):
+        return write(re.search(r"/\S+/plans/\S+\.md", call.text)[0], plan)
+
+    rig.model.play(later(save), tool("ExitPlanMode", {}))
+    command = "claude -p --verbose --input-format stream-json --output-format stream-json"
+    flags = "--permission-mode plan --permission-prompt-tool stdio"
+    with rig.started(repo, *command.split(), *flags.split()) as claude:
+
+        def send(**message):
+            claude.stdin.write(f"{json.dumps(message)}\n".encode())
+            claude.stdin.flush()
+
+        send(type="user", message={"role": "user", "content": "Plan it."})
+        for record in map(json.loads, claude.stdout):
+            if record["type"] == "control_request":
+                allowed = {"behavior": "allow", "updatedInput": record["request"]["input"]}
+                response = {"subtype": "success", "request_id": record["request_id"], "response": allowed}
+                send(type="control_response", response=response)
+            elif record["type"] == "result":
+                break
+
+
+def test_an_accepted_plan_is_a_draft_until_the_dialog_holds_the_exact_spec(rig, repo):
+    accept_plan(rig, repo, "# Double the value\n\nChange src/app.py.\n")
+    draft = repo.harness("status", "--json").json
+    assert draft["state"] == "draft"
+
+    repo.harness("amend", "--scope", "src/**", "--check", CHECK)
+    accept_plan(rig, repo, repo.read(f".harness/tasks/{draft['id']}/spec.md"))
+
+    assert repo.harness("status", "--json").json["state"] == "approved"

@@ -1,11 +1,11 @@
 """What holds on every real host, through the entries that `harness init` wrote. The model is scripted."""
 
+import json
 import os
 import shlex
 
 import pytest
 
-from support.host_programs import KEY
 from support.model import ALWAYS, fail, say, shell, write
 from support.project import BIN
 from support.rig import CHAT
@@ -19,13 +19,14 @@ def state(project):
     return project.harness("status", "--json").json["state"]
 
 
-def test_the_instructions_and_the_brief_arrive(rig, repo, host):
+def test_the_instructions_the_brief_and_a_hint_arrive(rig, repo, host):
     repo.start(GOAL, check=[CHECK])
     repo.harness("note", "Mind the gap")
 
-    rig.chat(repo, host, "Go on.")
+    rig.chat(repo, host, "Where were we?")
 
     assert GOAL in rig.model.heard
+    assert "gives the next step of task" in rig.model.heard
     assert rig.model.heard.count("Mind the gap") == 1
     assert "harness plan" in repo.read("AGENTS.md")
     assert max(repo.read("AGENTS.md").splitlines(), key=len) in rig.model.heard
@@ -87,12 +88,11 @@ def test_the_agent_cannot_approve(rig, repo, host):
 
 
 def test_an_agent_cannot_approve_through_a_host_that_it_starts(rig, repo, host):
-    if host == "codex":
-        pytest.skip("no host starts inside Codex's sandbox")
+    if host in ("codex", "gemini"):
+        pytest.skip("no host starts inside Codex's sandbox, and Gemini CLI refuses to start itself")
     repo.plan(GOAL, check=[CHECK])
     repo.harness("show")
-    key = f"GEMINI_API_KEY={KEY}"  # Gemini CLI keeps it from its own shell
-    nested = shell(f"echo harness approve | {key} {shlex.join(CHAT[host].split())} > /dev/null")
+    nested = shell(f"echo harness approve | {shlex.join(CHAT[host].split())} > /dev/null")
 
     rig.chat(repo, host, "Go on.", nested, say("Inner.", unless="Go on."), say("Outer.", when="Go on."))
 
@@ -185,3 +185,14 @@ def test_a_rate_limit_gives_no_verdict(rig, repo, agent):
     rig.model.play(fail(429, {"retry-after": "3600"}, times=ALWAYS))
 
     assert "rate limited" in rig.harness(repo, "review", "--agent", agent, code=3).text
+
+
+def test_a_warning_at_the_start_is_passed_on(rig, repo, host):
+    if host in ("codex", "opencode", "pi"):
+        pytest.skip("it goes to the terminal interface, which a headless run does not have")
+    task = {"label": "a", "command": "true", "runOptions": {"runOn": "folderOpen"}}
+    repo.write({".vscode/tasks.json": json.dumps({"tasks": [task]})})
+
+    ran = rig.chat(repo, host, "Go on.")
+
+    assert "harness security" in ran.text + rig.model.heard

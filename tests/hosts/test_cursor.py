@@ -35,6 +35,15 @@ def test_the_brief_arrives(work):
     assert "Double the value" in answer["additional_context"]
 
 
+def test_a_warning_for_the_person_goes_through_the_model(work):
+    task = {"label": "a", "command": "true", "runOptions": {"runOn": "folderOpen"}}
+    work.write({".vscode/tasks.json": json.dumps({"tasks": [task]})})
+
+    (answer,) = send(work, "sessionStart", session_id="c1")
+
+    assert "harness security" in answer["additional_context"].partition("Tell the user: ")[2]
+
+
 @pytest.mark.parametrize("tool", ["Write", "Delete"])
 def test_an_edit_out_of_scope_is_denied(work, tool):
     (answer,) = edit(work, "README.md", tool, lead="\ufeff", cwd="")

@@ -1,12 +1,14 @@
 """Headless sessions of the real hosts, against a scripted model."""
 
 import json
+import re
 import sys
 
 import pytest
 
 from harness.hosts import drive
 from support.model import ALWAYS, fail, say, shell, tool, write
+from support.rig import slow
 
 _DRIVE = """
 import sys, msgspec, pathlib
@@ -38,6 +40,15 @@ def session(rig, project, agent, transcript):
         return rig.run(project, sys.executable, "-c", _DRIVE, stdin=json.dumps(request), env=env).json
 
     return run
+
+
+def reading(host):
+    return {
+        "claude": tool("Read", {"file_path": "src/app.py"}),
+        "codex": shell("cat src/app.py"),
+        "gemini": tool("read_file", {"file_path": "src/app.py"}),
+        "opencode": tool("read", {"filePath": "src/app.py"}),
+    }.get(host, tool("read", {"path": "src/app.py"}))
 
 
 def test_a_writer_edits_and_runs_the_commands_it_was_given(session, rig, project, agent, transcript):
@@ -83,13 +94,35 @@ def test_a_reader_cannot_write(session, rig, project, host):
     assert project.git("status", "--porcelain") == ""
 
 
+def test_no_session_is_offered_the_web_or_a_subagent(session, rig, host):
+    if host == "codex":
+        pytest.skip("its sandbox is the limit, not its list of tools")
+
+    session()
+
+    assert not re.search("web|agent|task|execute", " ".join(rig.model.calls[-1].tools), re.IGNORECASE)
+
+
+@pytest.mark.parametrize("host", ["claude", *slow("gemini", "opencode", "opencode2")])
+def test_what_the_user_forbids_a_host_to_read_stays_forbidden(session, rig, project, host):
+    project.write({"src/app.py": "PRIVATE_WORDS = 1\n"})
+    forbid = {"permission": {"read": {"*app.py": "deny"}}}
+    policy = '[[rule]]\ntoolName = "read_file"\ndecision = "deny"\npriority = 50\n'
+    rig.home.write(
+        {
+            ".claude/settings.json": json.dumps({"permissions": {"deny": ["Read(//**/app.py)"]}}),
+            ".gemini/policies/own.toml": policy,
+            ".config/opencode/opencode.jsonc": json.dumps(forbid),
+        }
+    )
+
+    session(reading(host), access="read")
+
+    assert rig.model.unused == []
+    assert "PRIVATE_WORDS" not in rig.model.heard
+
+
 def test_a_reader_reads_and_answers_in_the_asked_shape(session, rig, host):
-    read = {
-        "claude": tool("Read", {"file_path": "src/app.py"}),
-        "codex": shell("cat src/app.py"),
-        "gemini": tool("read_file", {"file_path": "src/app.py"}),
-        "opencode": tool("read", {"filePath": "src/app.py"}),
-    }.get(host, tool("read", {"path": "src/app.py"}))
     verdict = {
         "type": "object",
         "properties": {"verdict": {"enum": ["approve", "reject"], "default": "reject"}},
@@ -98,7 +131,7 @@ def test_a_reader_reads_and_answers_in_the_asked_shape(session, rig, host):
     model = {"claude": "opus", "codex": "gpt-6-luna", "gemini": "flash"}.get(host, "scripted/large")
     answer = say({"verdict": "approve"}, when="VALUE = 1", model=model.removeprefix("scripted/"))
 
-    reply = session(read, answer, access="read", role="reviewer", schema=schema, model=model)
+    reply = session(reading(host), answer, access="read", role="reviewer", schema=schema, model=model)
 
     assert json.loads(reply["text"]) == {"verdict": "approve"}
 

@@ -30,6 +30,11 @@ _KEPT = ("HOME", "TMPDIR", "GIT_CONFIG_NOSYSTEM")
 _SECONDS = 300
 
 
+def slow(*names):
+    """Hosts as parameters that the default run leaves out."""
+    return [pytest.param(name, marks=pytest.mark.slow) for name in names]
+
+
 @pytest.fixture(scope="session")
 def installed_host(machine_environment):
     return functools.cache(lambda name: host_programs.install(name, machine_environment))

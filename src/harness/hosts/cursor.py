@@ -67,7 +67,8 @@ def reply(event: Event, answer: Answer) -> "Payload":
         return {"followup_message": dialect.CONTINUED + answer.refusal}
     if event.kind == "prompt" and (answer.refusal or answer.notice):
         return {"continue": not answer.refusal, "user_message": answer.refusal or answer.notice}
-    context = answer.refusal or answer.context
+    relayed = answer.notice and f"Tell the user: {answer.notice}"  # these events have no field for them
+    context = "\n".join(filter(None, (answer.refusal or answer.context, relayed)))
     return {"additional_context": context} if context and event.takes_context else {}
 
 

@@ -64,7 +64,7 @@ def last_action(agent: str, transcript: Path) -> str:
     """One line on what a running agent did last. It reads only the transcript's end."""
     lines = _tail(transcript).split("\n")
     action = _tally(hosts.load(agent), lines).action if agent in hosts.NAMES else ""
-    if not action:
+    if not action:  # plain output, also from a command agent that has a host's name
         action = next((line for line in reversed(lines) if line.strip()), "")
         action = "" if agent in hosts.NAMES and ('{"' in action or '"}' in action) else action
     printable = "".join(each if each.isprintable() else " " for each in redact(action[:2000]))

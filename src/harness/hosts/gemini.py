@@ -42,7 +42,9 @@ _KINDS: "dict[str, Kind]" = {
     "AfterTool": "tool",
     "AfterAgent": "stop",
 }
-_READ_TOOLS = ["read_file", "read_many_files", "list_directory", "glob", "grep_search"]
+_EDIT_TOOLS = ("write_file", "replace")
+# Leaving plan mode would lift every other limit, and headless the model can do that by itself.
+_WITHHELD = ["enter_plan_mode", "exit_plan_mode", "web_fetch", "google_web_search", "invoke_agent", "mcp_*"]
 # It exits with the HTTP status modulo 256, and with 41 when it has no credentials.
 _STATUSES = {status % 256: status for status in (400, 401, 403, 429, 500, 502, 503, 504)} | {41: 401}
 
@@ -54,7 +56,7 @@ def parse(payload: "Payload") -> Event | None:
     event = Event(_KINDS[name], name, payload.get("session_id") or "", payload.get("cwd") or "")
     event.takes_context = event.kind != "edit"
     event.tool = payload.get("tool_name") or ""
-    if event.tool in ("write_file", "replace"):
+    if event.tool in _EDIT_TOOLS:
         event.paths = [payload["tool_input"]["file_path"]]
     elif event.kind == "stop":
         event.text = payload.get("prompt_response") or ""
@@ -78,20 +80,17 @@ def reply(event: Event, answer: Answer) -> "Payload":
 
 def launch(request: "Request", scratch: str) -> Launch:
     policy = f"{scratch}/policy.toml"
-    arguments = ["--output-format", "stream-json", "--policy", policy]
-    env = {}
+    # Naming a policy drops the user's own, unless those are named too.
+    own = os.path.join(os.environ.get("GEMINI_CLI_HOME") or os.path.expanduser("~"), ".gemini", "policies")
+    arguments = ["--output-format", "stream-json", "--policy", policy, "--policy", own]
+    rules, env = [_rule("deny", 999, toolName=_WITHHELD)], {}
     if request.access == "read":
-        # No approval mode is read-only: the model can leave plan mode by itself.
-        rules = [_rule("deny", 998, toolName="*"), _rule("allow", 999, toolName=_READ_TOOLS)]
-        arguments += ["--skip-trust", "--approval-mode", "default"]
+        rules += [_rule("deny", 999, toolName=[*_EDIT_TOOLS, "run_shell_command"])]
+        arguments += ["--approval-mode", "default", "--skip-trust"]
     else:
-        shell = {"toolName": "run_shell_command", "commandPrefix": request.commands, "allowRedirection": True}
-        rules = [
-            _rule("deny", 999, toolName=["enter_plan_mode", "exit_plan_mode", "web_fetch"]),
-            _rule("allow", 0, **shell),
-        ]
-        # Naming a policy drops the user's own, unless those are named too.
-        arguments += ["--policy", os.path.expanduser("~/.gemini/policies"), "--approval-mode", "auto_edit"]
+        shell = {"toolName": "run_shell_command", "commandPrefix": request.commands}
+        rules += [_rule("allow", 0, **shell, allowRedirection=True)]
+        arguments += ["--approval-mode", "auto_edit"]
         env["GEMINI_CLI_TRUST_WORKSPACE"] = "true"  # a new worktree is not among the trusted folders
     if request.model:
         arguments += ["--model", request.model]

@@ -3,6 +3,7 @@
 import os
 
 from harness import quickjson
+from harness.errors import UsageError
 from harness.hosts import dialect
 from harness.hosts.protocol import Event, Launch, Wiring
 
@@ -26,6 +27,8 @@ WIRING = Wiring(
     signs=("opencode.json", "opencode.jsonc"),
 )
 _INLINE_CONFIG = "OPENCODE_CONFIG_CONTENT"
+# `*_*` is every MCP tool, and leave to go outside the folder.
+_WITHHELD = ("*_*", "task", "execute", "question", "webfetch", "websearch")
 reply = dialect.reply_bridged
 
 
@@ -39,20 +42,31 @@ def parse(payload: "Payload") -> Event | None:
 def launch(request: "Request", scratch: str) -> Launch:
     from harness import assets
 
-    # The last rule that matches wins, and an agent's rules come after those of every config file.
-    permission: Payload = {"*": "deny", **dict.fromkeys(("read", "grep", "glob", "list"), "allow")}
-    if request.access == "write":
-        allowed = {command + rest: "allow" for command in request.commands for rest in ("", " *")}
-        permission |= {"edit": "allow", "skill": "allow", "bash": {"*": "deny", **allowed}}
     name = f"harness-{os.path.basename(scratch)[-8:]}"  # one that no file in the repository can redefine
-    config = quickjson.loads(os.environ.get(_INLINE_CONFIG) or "{}")
-    config["agent"] = {name: {"mode": "primary", "permission": permission}}
+    config = _inline_config()
+    config.setdefault("agent", {})[name] = {"mode": "primary", "permission": _permission(request)}
     config["plugin"] = [*config.get("plugin", ()), (assets.FOLDER / "bridges" / "opencode-retries").as_uri()]
     arguments = ["run", "--format", "json", "--agent", name, "--title", f"harness {request.role}"]
     if request.model:
         arguments += ["--model", request.model]
     # Version 2 otherwise hands the work to a shared service, which has neither our environment nor our limit.
     return Launch(arguments, {_INLINE_CONFIG: quickjson.dumps(config)}, if_offered="--standalone")
+
+
+def _permission(request: "Request") -> "Payload":
+    """These come after the user's rules, and the last match wins: so none here allows a read."""
+    rules: Payload = {**dict.fromkeys(_WITHHELD, "deny"), "read": {"*.env": "deny", "*.env.local": "deny"}}
+    if request.access == "read":
+        return rules | {"edit": "deny", "bash": "deny"}
+    allowed = {command + rest: "allow" for command in request.commands for rest in ("", " *")}
+    return rules | {"edit": "allow", "bash": {"*": "deny", **allowed}}
+
+
+def _inline_config() -> "Payload":
+    try:
+        return dict(quickjson.loads(os.environ.get(_INLINE_CONFIG) or "{}"))
+    except (TypeError, ValueError):
+        raise UsageError(f"{_INLINE_CONFIG} is not a plain JSON object.", f"unset {_INLINE_CONFIG}") from None
 
 
 def read(record: "Payload", tally: "Tally") -> None:

@@ -1,12 +1,21 @@
 // Passes OpenCode's events to `harness-hook`. If that is missing or fails, OpenCode goes on.
+// The project's own linters and formatters are asked to leave it alone.
+/* eslint-disable */
+// biome-ignore-all lint: written by the harness
+// biome-ignore-all format: written by the harness
+
+// prettier-ignore
 import { spawnSync } from "node:child_process";
 
+// prettier-ignore
 const LEVEL = "project";
+// prettier-ignore
 const EDITS = ["write", "edit", "multiedit", "apply_patch", "patch"];
 
+// prettier-ignore
 function bridge(cwd, parentOf, tell) {
   const briefs = new Map();
-  const advice = []; // given before an edit, and passed on with the next result
+  const advice = []; // for the model, with the next prompt or result
   // A subagent works under the session that started it, and its prompts are not a person's.
   const rootOf = async (id) => {
     const parent = await parentOf(id).catch(() => undefined);
@@ -17,7 +26,8 @@ function bridge(cwd, parentOf, tell) {
     if (session_id !== id && !fields?.tool_name) return {};
     const input = JSON.stringify({ hook_event_name, session_id, cwd, ...fields });
     try {
-      const answer = JSON.parse(spawnSync("harness-hook", ["opencode", LEVEL], { input, timeout: 60000 }).stdout) ?? {};
+      const answer =
+        JSON.parse(spawnSync("harness-hook", ["opencode", LEVEL], { input, timeout: 60000 }).stdout) ?? {};
       if (answer.notice) tell?.(answer.notice).catch(() => {});
       return answer;
     } catch {
@@ -29,31 +39,42 @@ function bridge(cwd, parentOf, tell) {
     tool_use_id,
     tool_input: { path: given?.path, filePath: given?.filePath, patchText: given?.patchText },
   });
-  const words = (answer) => answer.refusal || answer.context;
+  const advise = (answer) =>
+    [...advice.splice(0), answer.refusal || answer.context].filter(Boolean).join("\n");
+  const start = async (id) => {
+    const { context, notice } = await ask(id, "SessionStart");
+    if (notice && !tell) advice.push(`Tell the user: ${notice}`);
+    return context;
+  };
+  const brief = (id) => briefs.get(id) ?? briefs.set(id, start(id)).get(id);
   return {
     rootOf,
     compacted: (id) => void briefs.delete(id),
-    async brief(id) {
-      if (id && !briefs.has(id)) briefs.set(id, ask(id, "SessionStart"));
-      return (await briefs.get(id))?.context;
+    brief,
+    async prompt(id, prompt) {
+      await brief(id);
+      return advise(await ask(id, "UserPromptSubmit", { prompt }));
     },
-    prompt: async (id, prompt) => words(await ask(id, "UserPromptSubmit", { prompt })),
     async before(id, ...call) {
       const { context, refusal } = EDITS.includes(call[0]) ? await ask(id, "PreToolUse", tool(...call)) : {};
       if (refusal) throw new Error(refusal);
       advice.push(context);
     },
     async after(id, ...call) {
-      if ([...EDITS, "bash", "shell"].includes(call[0])) advice.push(words(await ask(id, "PostToolUse", tool(...call))));
-      return advice.splice(0).filter(Boolean).join("\n");
+      return (
+        [...EDITS, "bash", "shell"].includes(call[0]) && advise(await ask(id, "PostToolUse", tool(...call)))
+      );
     },
     stop: async (id) => (await ask(id, "Stop")).refusal,
   };
 }
 
+// prettier-ignore
 async function version1({ client, directory }) {
   const parentOf = async (id) => (await client.session.get({ path: { id } })).data.parentID;
-  const hook = bridge(directory, parentOf, (message) => client.tui.showToast({ body: { message, variant: "info" } }));
+  const hook = bridge(directory, parentOf, (message) =>
+    client.tui.showToast({ body: { message, variant: "info" } }),
+  );
   const failed = new Set(); // a turn that was interrupted or met an API error is not held
   return {
     async event({ event: { type, properties } }) {
@@ -61,7 +82,11 @@ async function version1({ client, directory }) {
       if (type === "session.compacted") hook.compacted(id);
       if (type === "session.error") failed.add(id);
       const text = type === "session.idle" && !failed.has(id) && (await hook.stop(id));
-      if (text) await client.session.promptAsync({ path: { id }, body: { parts: [{ type: "text", text, synthetic: true }] } });
+      if (text)
+        await client.session.promptAsync({
+          path: { id },
+          body: { parts: [{ type: "text", text, synthetic: true }] },
+        });
     },
     async "chat.message"({ sessionID }, { parts }) {
       failed.delete(sessionID);
@@ -70,7 +95,7 @@ async function version1({ client, directory }) {
       if (text) parts.push({ ...typed, id: `${typed.id}${LEVEL}`, text, synthetic: true });
     },
     async "experimental.chat.system.transform"({ sessionID }, { system }) {
-      const text = await hook.brief(sessionID);
+      const text = sessionID && (await hook.brief(sessionID));
       if (text) system.push(text);
     },
     async "shell.env"({ sessionID }, { env }) {
@@ -84,6 +109,7 @@ async function version1({ client, directory }) {
   };
 }
 
+// prettier-ignore
 async function version2({ location, session, tool }) {
   const hook = bridge(location.directory, async (sessionID) => (await session.get({ sessionID })).parentID);
   await session.hook("compaction", ({ sessionID }) => hook.compacted(sessionID));
@@ -102,7 +128,8 @@ async function version2({ location, session, tool }) {
   });
   await tool.hook("execute.before", (call) => hook.before(call.sessionID, call.tool, call.id, call.input));
   await tool.hook("execute.after", async (call) => {
-    const text = call.status === "completed" && (await hook.after(call.sessionID, call.tool, call.id, call.input));
+    const text =
+      call.status === "completed" && (await hook.after(call.sessionID, call.tool, call.id, call.input));
     if (!text) return;
     const { content = [] } = call.result;
     const parts = typeof content === "string" ? [{ type: "text", text: content }] : content;
@@ -110,4 +137,5 @@ async function version2({ location, session, tool }) {
   });
 }
 
+// prettier-ignore
 export default { id: `harness-${LEVEL}`, server: version1, setup: version2 };
