@@ -64,40 +64,36 @@ def command(
         return 0
     if folder is None:
         raise UsageError("Name the project's folder.", "harness new my-project", guard="new")
-    from harness.setup import advice
-    from harness.starters import build, founding
+    from harness.starters import build
 
-    path = folder.resolve()
-    build.require_room(path)
+    build.require_room(folder.resolve())
     given = answers.from_file(file) if file else {}
     given |= {key: value for key, value in flags.items() if value not in (None, ())}
     installed = [host for host in hosts.NAMES if shutil.which(host)]
-    settled, inferred = answers.settle(
-        given, path, installed, _asker() if output.interactive() and not yes else None
-    )
+    ask = _asker() if output.interactive() and not yes else None
+    settled, inferred = answers.settle(given, folder.resolve(), installed, ask)
     said = ", ".join(f"{key} {' '.join(v) if isinstance(v, tuple) else v}" for key, v in inferred.items())
     output.progress(f"{settled.chosen.title}." + f" Inferred: {said}." * bool(said))
+    return _make(folder, settled)
+
+
+def _make(folder: Path, settled: answers.Answers) -> int:
+    from harness.git import Repo
+    from harness.setup import advice, layout
+    from harness.starters import founding
+
+    path = folder.resolve()
     adoption = founding.found(path, settled, output.progress)
     gates = adoption.config.gates
     failures = founding.failing_gates(path, adoption.config, output.progress)
-    verdict = (
-        f"Its gates pass: {', '.join(gates)}."
-        if gates
-        else "It has no gates yet: add them to .harness/config.toml."
-    )
-    step = f"cd {shlex.quote(str(folder))} && " + (
-        "harness check" if failures else 'harness plan "The first change"'
-    )
-    data = {
-        "path": path,
-        "answers": settled,
-        "inferred": list(inferred),
-        "gates": gates,
-        "failures": failures,
-    }
     text = [f"Made and committed {path}. Its product spec is {founding.PRODUCT}."]
-    text += [f"{name} fails: {why}" for name, why in failures.items()] or [verdict]
-    output.show(data | {"next": step}, [*text, *advice.after_init(adoption, [], []), f"\nNext: {step}"])
+    text += [f"{name} fails: {why}" for name, why in failures.items()]
+    text += [f"Its gates pass: {', '.join(gates)}."] if gates and not failures else []
+    text += advice.after_init(layout.project_site(Repo.at(path)), adoption, [], [])
+    then = "harness check" if failures else 'harness plan "The first change"'
+    step = f"cd {shlex.quote(str(folder))} && {then}"
+    data = {"path": path, "answers": settled, "gates": gates, "failures": failures, "next": step}
+    output.show(data, [*text, f"\nNext: {step}"])
     return REFUSED if failures else 0
 
 
