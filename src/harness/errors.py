@@ -1,6 +1,7 @@
 """The errors that reach a user as a message. `cli.main` is their one boundary."""
 
 REFUSED, USAGE, WAITING = 1, 2, 3
+TRY_AGAIN = "Put that right, then run the same command again."
 
 
 class HarnessError(Exception):

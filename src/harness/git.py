@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 from harness import files
-from harness.errors import HarnessError, UsageError, WaitingError
+from harness.errors import TRY_AGAIN, HarnessError, UsageError, WaitingError
 from harness.locate import REPOSITORY_VARIABLES, Checkout, find_checkout
 
 _NEUTRAL_SETTINGS = (
@@ -95,15 +95,18 @@ class Repo(Checkout):
         shared = Path(self.common_dir, "objects")
         if self.writable:
             return [shared]
-        private = self.cache / "objects"
-        private.mkdir(exist_ok=True)
+        try:
+            private = self.cache / "objects"
+            private.mkdir(exist_ok=True)
+        except OSError:  # the work tree is read-only too, and reading needs no folder of ours
+            return [shared]
         return [private, shared]
 
     def call(
         self, *arguments: str, stdin: bytes = b"", env: Mapping[str, str] | None = None
     ) -> subprocess.CompletedProcess[bytes]:
         environment = dict(env or {})
-        if not self.writable:
+        if len(self.object_folders) > 1:
             private, shared = self.object_folders
             environment["GIT_OBJECT_DIRECTORY"] = str(private)
             environment["GIT_ALTERNATE_OBJECT_DIRECTORIES"] = f'"{shared.as_posix()}"'
@@ -114,7 +117,7 @@ class Repo(Checkout):
         if done.returncode:
             message = (done.stderr or done.stdout).decode(errors="replace").strip()
             name = next(word for word in arguments if word[0] != "-" and "=" not in word)
-            raise GitError(f"git {name} failed: {message}", guard="git")
+            raise GitError(f"git {name} failed: {message}", TRY_AGAIN, guard="git")
         return done.stdout
 
     def git(self, *arguments: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> str:

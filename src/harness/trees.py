@@ -74,8 +74,11 @@ def is_bookkeeping(path: str) -> bool:
 @contextmanager
 def private_index(repo: Repo) -> Iterator[dict[str, str]]:
     """The environment for an index of our own, so that the user's stays as it is."""
-    # Before `init`, nothing may appear in the work tree.
-    folder = repo.git_dir if repo.writable else repo.cache
+    folder = repo.git_dir
+    if not repo.writable:
+        from tempfile import gettempdir
+
+        folder = gettempdir()
     index = os.path.join(folder, f"harness-index-{os.urandom(6).hex()}")
     try:
         yield {"GIT_INDEX_FILE": index}

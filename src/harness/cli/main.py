@@ -90,9 +90,7 @@ def invoke(arguments: list[str]) -> int:
         return 130
     except OSError as error:
         where = f": {error.filename}" if error.filename else ""
-        cause = errors.HarnessError(
-            f"{error.strerror or error}{where}.", "Put that right, then run the same command again."
-        )
+        cause = errors.HarnessError(f"{error.strerror or error}{where}.", errors.TRY_AGAIN)
         cause.failure_class = "environment"
         return output.refuse(cause)
 

@@ -9,8 +9,8 @@ from harness.config.agents import Agent, Limits, Route
 from harness.config.capabilities import Capability
 from harness.config.evals import Evals
 from harness.config.hooks import Hooks
-from harness.config.parsing import Table, parse_toml
 from harness.config.licences import Licences
+from harness.config.parsing import Table, parse_toml
 from harness.config.policy import Replay, Risk
 from harness.config.team import Team
 from harness.errors import UsageError
@@ -23,6 +23,7 @@ Text = Annotated[str, msgspec.Meta(min_length=1)]
 
 class Config(Table, frozen=True):
     version: int
+    """The format of this file: 1."""
     target: Text = "main"
     """The branch that tasks land on."""
     land: Literal["merge", "pr"] = "merge"

@@ -3,11 +3,13 @@
 import os
 import shutil
 import time
+from collections.abc import Sequence
 from pathlib import Path
 
-from harness import files, trees, worktree
+from harness import files, globs, trees, worktree
 from harness.errors import HarnessError
 from harness.git import Repo
+from harness.locate import STATUS
 from harness.tasks import assessment, findings
 from harness.tasks.assessment import Assessment
 from harness.tasks.task import Task
@@ -31,6 +33,27 @@ def require_no_operation(repo: Repo) -> None:
             raise HarnessError(
                 f"A {name} is in progress in {repo.root}. Complete it first.", fix, guard="git"
             )
+
+
+def require_settled_submodules(repo: Repo, base: str, scope: Sequence[str]) -> None:
+    """Work inside a submodule is in no tree of ours: it would not land, and would go with a worktree."""
+    if not (repo.path / ".gitmodules").exists():
+        return
+    ours = ["**"] if repo.root != repo.main_root else [*scope]
+    changed = repo.fields("diff-index", "--name-only", "--ignore-submodules=none", "-z", base)
+    for path in changed:
+        if (repo.path / path / ".git").exists() and (
+            globs.covers(ours, path) or any(e.startswith(path) for e in ours)
+        ):
+            inner, where = Repo.at(repo.path / path), globs.shell_word(str(repo.path / path))
+            if inner.fields(*STATUS):
+                reason = f"The submodule {path} has uncommitted edits. Commit and push them, or undo them."
+                raise HarnessError(reason, f"git -C {where} status", guard="git")
+            if inner.ask("rev-list", "-1", "HEAD", "--not", "--remotes", "--tags"):
+                fix = f"git -C {where} push origin HEAD:refs/heads/{repo.branch}"
+                raise HarnessError(
+                    f"The submodule {path} is at a commit that is not pushed.", fix, guard="git"
+                )
 
 
 def drop_dead_locks(repo: Repo, journal: Path, branches: list[str]) -> None:

@@ -9,7 +9,7 @@ from harness import events, files, trees, worktree
 from harness.gates import exports
 from harness.gates.finding import Finding, Refusal
 from harness.git import Repo
-from harness.tasks import person, receipts, records, snapshots
+from harness.tasks import branch, person, receipts, records, snapshots
 from harness.tasks.receipts import Receipt
 from harness.tasks.task import SPEC, Task
 from harness.trees import ARCHIVE, TASKS
@@ -136,6 +136,8 @@ def retire(task: Task, *, unmerged: list[str], discard: bool) -> list[str]:
         raise Refusal([finding], id=task.id)
     if not repo.commit_id(ref):
         return []
+    if holder:
+        branch.require_settled_submodules(holder, task.target.tip, ())
     saved = snapshots.take(holder or repo, f"Before ending {task.id}", tree, ref)
     notices = [f"The work is saved. To get it back: harness rollback {saved.id}"] if edits or unmerged else []
     if holder and is_ours(repo, holder.root, task.id):

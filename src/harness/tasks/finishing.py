@@ -74,6 +74,7 @@ def _prepare(task: Task, land: str, message: str) -> tuple[Landing, list[str]]:
     work = assessment.assess(repo, task)
     if not work.facts.approved or work.facts.halt:
         raise Refusal(work.findings, id=task.id)
+    branch.require_settled_submodules(repo, work.change.base, task.contract.scope)
     merged = merge_result(work, target.tip, target.name)
     work = assessment.examined(work, merged, fresh=True)
     if merged.code_id == work.change.code_id:

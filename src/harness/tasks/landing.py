@@ -8,7 +8,7 @@ import msgspec
 
 from harness import events, files, trees, worktree
 from harness.errors import HarnessError
-from harness.git import Repo
+from harness.git import GitError, Repo
 from harness.globs import shell_word
 from harness.locate import BRANCH_PREFIX
 from harness.tasks import branch, cleanup, snapshots
@@ -93,7 +93,6 @@ def recover(repo: Repo) -> tuple[Landing, list[str]] | None:
 def _complete(repo: Repo, plan: Landing) -> list[str] | None:
     if repo.call("merge-base", "--is-ancestor", plan.commit, f"refs/heads/{plan.onto}").returncode:
         if not _move_branch(repo, plan):
-            files.remove(journal(repo))
             return None
         if not plan.for_pull_request:
             events.log(repo, "task_finished", task=plan.task, commit=plan.commit, status=plan.state)
@@ -123,28 +122,31 @@ def _step(repo: Repo, old: str, new: str) -> dict[str, Entry | None]:
 def _move_branch(repo: Repo, plan: Landing) -> bool:
     """Files first and then the ref, as git does: the other order would leave a revert staged."""
     holder, step = _other_holder(repo, plan), _step(repo, plan.before, plan.commit)
-    if (tip := _tip(repo, plan)) in (plan.before, None):
+    tip, refusal = _tip(repo, plan), None
+    if tip in (plan.before, None):
         if holder:
             worktree.put(holder, step)
             worktree.stage(holder, step)
-        arguments = (
-            "update-ref",
-            "-m",
-            f"harness finish {plan.task}",
-            f"refs/heads/{plan.onto}",
-            plan.commit,
-            tip or "",
-        )
-        if repo.call(*arguments).returncode == 0:
+        try:
+            repo.git(
+                "update-ref",
+                "-m",
+                f"harness finish {plan.task}",
+                f"refs/heads/{plan.onto}",
+                plan.commit,
+                tip or "",
+            )
             return True
-        if _tip(repo, plan) == tip:
-            repo.git(*arguments)  # it is not the branch that moved, so let git say what is wrong
-            return True
+        except GitError as error:
+            refusal = error if _tip(repo, plan) == tip else None
     if holder:  # take back what we put there
         edits = trees.diff(holder, "HEAD", trees.snapshot(holder))
         back = {file.path: file.old for file in edits if step.get(file.path, ...) == file.new}
         worktree.put(holder, back)
         worktree.stage(holder, back)
+    files.remove(journal(repo))
+    if refusal:
+        raise refusal
     return False
 
 

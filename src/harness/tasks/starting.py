@@ -80,17 +80,20 @@ def _check_out(repo: Repo, task: Task, beside: bool) -> Task:
             if not task.ref:
                 point = repo.commit(_with_files(task, point), [point], f"Start: {task.contract.title}")
             repo.git("update-ref", "-m", "harness start", f"refs/heads/{task.branch}", point, "")
-        repo.git("worktree", "add", "--quiet", "--force", str(folder), task.branch)  # also if deleted by hand
+        # `--force` also replaces a worktree that was deleted by hand.
+        command = ["worktree", "add", "--quiet", "--force", str(folder), task.branch]
     else:
-        try:
-            repo.git(
-                "switch", "--quiet", *([task.branch] if exists else ["--no-track", "-c", task.branch, point])
-            )
-        except GitError as error:
-            if repo.branch != task.branch:  # else only the user's post-checkout hook failed
-                raise HarnessError(
-                    error.reason, f"harness start {task.id} --worktree", guard="worktree"
-                ) from None
+        command = [
+            "switch",
+            "--quiet",
+            *([task.branch] if exists else ["--no-track", "-c", task.branch, point]),
+        ]
+    try:
+        repo.git(*command)
+    except GitError as error:
+        if task.branch not in repo.worktrees():  # else only the user's post-checkout hook failed
+            fix = error.fix if beside else f"harness start {task.id} --worktree"
+            raise HarnessError(error.reason, fix, guard="worktree") from None
     events.log(repo, "task_started", task=task.id, branch=task.branch, worktree=str(folder))
     return Task(Repo.at(folder), task.id, running=True)
 
@@ -107,7 +110,7 @@ def _users_edits(repo: Repo, task: Task) -> dict[str, Entry | None]:
     """Uncommitted edits in the scope become the task's. The others stay the user's."""
     tree = trees.snapshot(repo)
     edits = trees.compare(repo, "HEAD", tree).files
-    if edits:
+    if edits or not repo.branch:  # a detached HEAD's commits are on no branch
         snapshots.take(repo, f"Before starting {task.id}", tree)
     return {file.path: file.new for file in edits if not globs.covers(task.contract.scope, file.path)}
 
@@ -123,6 +126,8 @@ def _provision(repo: Repo, task: Task, run_setup: bool) -> None:
     done = Path(task.repo.git_dir, "harness-set-up")
     if done.exists() or not task.repo.writable:
         return
+    if run_setup and (task.repo.path / ".gitmodules").exists():
+        task.repo.git("submodule", "--quiet", "update", "--init", "--recursive")
     failure = prepare_worktree(
         Repo.at(repo.main_root), task.repo.path, task.target.config, run_setup=run_setup
     )
