@@ -3,25 +3,12 @@
 from harness.graph import background
 from harness.hooks import policy as policies
 from harness.hosts.protocol import Answer
+from harness.tasks.sessions import CHAT_COMMANDS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from harness.hooks.dispatch import Call
     from harness.hooks.policy import Policy
-
-# None of these runs a command that the repository supplies.
-CHAT_COMMANDS = (
-    "approve",
-    "start",
-    "waive",
-    "review",
-    "resume",
-    "abandon",
-    "status",
-    "show",
-    "list",
-    "security",
-)
 
 # The first intent with a phrase in the prompt wins.
 INTENTS = {

@@ -4,6 +4,7 @@ import os
 
 from harness.errors import WaitingError
 from harness.git import Repo
+from harness.tasks.sessions import CHAT_COMMANDS
 
 RUN_MARKS = ("HARNESS_ROLE", "HARNESS_GATE")
 _HOST_MARKS = (
@@ -27,9 +28,10 @@ def agent_mark() -> str:
 
 def require_person(command: str) -> None:
     if mark := agent_mark():
+        in_chat_too = ", or to send it as a whole chat message" * (command.split()[1] in CHAT_COMMANDS)
         raise WaitingError(
             f"Only a person can do this, and {mark} marks this shell as an agent's. "
-            "Ask them to run it in their own terminal, or to send it as a whole chat message.",
+            f"Ask them to run it in their own terminal{in_chat_too}.",
             command,
             guard="person",
         )

@@ -6,6 +6,19 @@ import time
 from harness import files, quickjson
 from harness.locate import Checkout
 
+# What a person can send as a whole message. None runs a command that the repository supplies.
+CHAT_COMMANDS = (
+    "approve",
+    "start",
+    "waive",
+    "review",
+    "resume",
+    "abandon",
+    "status",
+    "show",
+    "list",
+    "security",
+)
 _KEPT_DAYS = 30
 
 
