@@ -17,7 +17,7 @@ PLUGIN = "plugins/harness"
 OWNER = {"name": "The harness contributors"}
 MISSING = (
     "The harness plugin needs the harness program, which is not on PATH. It is on no package index. "
-    "Install it from the repository that the plugin came from: uv tool install PATH, or uv tool install git+URL"
+    "Install it from where the plugin came from: uv tool install PATH, or uv tool install git+URL"
 )
 
 

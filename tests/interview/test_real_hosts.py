@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 import shutil
 from pathlib import Path
@@ -41,6 +42,10 @@ def marketplace(tmp_path):
 def install(rig, project, host, marketplace):
     rig.run(project, host, "plugin", "marketplace", "add", str(marketplace))
     rig.run(project, host, *INSTALL[host], "harness@harness")
+    rig.trust(project)
+    if host == "codex":  # it lists a plugin's hook with two hashes, and trusts it by the first
+        config = ".codex/config.toml"
+        rig.home.write({config: re.sub(r"/sha256:\w+", "", rig.home.read(config))})
 
 
 @pytest.mark.parametrize(
@@ -123,10 +128,9 @@ def test_the_plugin_beside_init_briefs_once(project, make_rig, marketplace, host
     rig = make_rig(host)
     project.harness("init", "--host", host, "--commit")
     install(rig, project, host, marketplace)
-    project.start("A title to count")
-    rig.trust(project)
+    project.start(scope=["counted/**"])
     rig.chat(project, host, "Hello", say("Hello"))
-    assert rig.model.heard.count("A title to count") == 1
+    assert rig.model.heard.count("counted/**") == 1
     signed = project.read(".git/harness/events-answered")
     assert "plugin;" in signed and "project;" in signed
 
@@ -137,7 +141,6 @@ def test_the_plugin_beside_init_briefs_once(project, make_rig, marketplace, host
 def test_without_the_program_the_plugin_says_how_to_install_it(project, make_rig, marketplace, host, call):
     rig = make_rig(host)
     install(rig, project, host, marketplace)
-    rig.trust(project)
     folders = rig.env["PATH"].split(os.pathsep)
     path = os.pathsep.join(each for each in folders if not shutil.which("harness-hook", path=each))
     ran = rig.chat(

@@ -14,11 +14,14 @@ from interview.samples import CLEAR, SPEC, answer
 
 ROOT = Path(__file__).parents[2]
 PROMPTS = sorted(path.relative_to(assets.FOLDER).as_posix() for path in assets.FOLDER.rglob("*.md"))
-COMMANDS = ["interview", "architect", "seed", "blueprint", "scaffold", "ralph", "run", "plan", "review", "check", "handoff", "ship"]
+COMMANDS = [
+    *("interview", "architect", "seed", "blueprint", "scaffold", "ralph"),
+    *("run", "plan", "review", "check", "handoff", "ship"),
+]
 
 
 def parse(line):
-    """Take a command line as far as its function. A capital word stands for a value, so types go unchecked."""
+    """Parse a command line without running it. A word in capitals stands for any value."""
     command, words = program, shlex.split(line)[1:]
     while isinstance(command, click.Group) and words and not words[0].startswith("-"):
         command = command.get_command(click.Context(command), words.pop(0))

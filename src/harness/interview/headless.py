@@ -13,11 +13,10 @@ from harness.config import Config
 from harness.config.agents import Route
 from harness.errors import HarnessError, UsageError, WaitingError
 from harness.git import Repo
-from harness.hosts import drive
+from harness.hosts import drive, verdicts
 from harness.hosts.session import Reply, Request
 from harness.interview import briefing, closing, readiness, rounds, skills, state
 from harness.interview.state import Interview
-from harness.review import verdicts
 
 TRIES = 3
 Shape = TypeVar("Shape")
