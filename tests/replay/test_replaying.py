@@ -189,3 +189,12 @@ def test_ids_come_through_uv(tmp_path, settings):
     project.commit()
     change(project, UNIT_BREAK, NEW_VALUE)
     assert "test_discount" in project.harness("check", "--json", code=3).findings["replay:test"]["reason"]
+
+
+def test_skipping_a_test_that_still_passes_is_a_notice_but_narrowing_the_runner_is_a_question(tmp_path):
+    narrow = {"run.sh": "python -m unittest -k total\n"}
+    project = UNITTEST.but({"run.sh": "python -m unittest\n"}, gate="sh run.sh").create(tmp_path / "repo")
+    change(project, {TESTS: ("    def test_disc", "    @unittest.skip('slow')\n    def test_disc")})
+    assert "now skipped" in project.harness("check", "--json").json["notices"][0]
+    project.write({TESTS: UNITTEST.files[TESTS]} | narrow)
+    assert "test_discount is no longer run" in project.harness("check", code=3).text

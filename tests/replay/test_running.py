@@ -128,3 +128,9 @@ def test_a_gate_that_was_killed_is_run_again_by_the_next_check(gated, tmp_path):
     project.harness("check", code=1)
     (tmp_path / "calm").touch()
     project.harness("check")
+
+
+def test_an_end_to_end_gate_finds_the_build_of_the_tree_that_it_runs_on(gated):
+    project = gated({"e2e": "grep 1 dist/app.py", "build": "cp -r src dist"}, {".gitignore": "dist\n"})
+    project.write({f"src/part{number}.py": "" for number in range(4)} | EDIT)
+    assert project.harness("check", "--json", code=1).findings["gate:e2e"]["failure_class"] == "check"

@@ -42,14 +42,17 @@ def _only(tests: Tests, verdict: str, absent_from: Tests) -> list[str]:
     return [name for name, found in tests.items() if found == verdict and name not in absent_from]
 
 
+def no_longer_tried(base: Tests, later: Tests) -> list[str]:
+    return [name for name, verdict in later.items() if verdict == "skipped" and base.get(name) == "passed"]
+
+
 def broken(base: Tests, replayed: Tests) -> Objections:
     """Tests that passed on the base's code and do not on the change's."""
-    skipped = [name for name, v in replayed.items() if v == "skipped" and base.get(name) == "passed"]
     lost = _unmatched(_only(base, "passed", replayed), _only(replayed, "passed", base))
     failing = [name for name in new_failures(base, replayed) if base.get(name) != "skipped"]
     return (
         dict.fromkeys(failing, "fails on the new code")
-        | dict.fromkeys(skipped, "is skipped on the new code")
+        | dict.fromkeys(no_longer_tried(base, replayed), "is skipped on the new code")
         | dict.fromkeys(lost, "no longer runs on the new code")
     )
 
@@ -69,13 +72,11 @@ def silenced(base: Tests, replayed: Tests, head: Tests) -> Objections:
 
 
 def newly_skipped(base: Tests, head: Tests) -> Objections:
-    found = [name for name, verdict in head.items() if verdict == "skipped" and base.get(name) == "passed"]
+    """Tests that the change adds and does not run."""
     habitual = {_leaf(name) for name, verdict in base.items() if verdict == "skipped"}
     new = [name for name in _only(head, "skipped", base) if _leaf(name) not in habitual]
     renamed = len(new) <= len(_only(base, "skipped", head))
-    return dict.fromkeys(found, "is now skipped") | dict.fromkeys(
-        [] if renamed else new, "is new and skipped"
-    )
+    return dict.fromkeys([] if renamed else new, "is new and skipped")
 
 
 def new_failures(base: Tests, head: Tests) -> list[str]:

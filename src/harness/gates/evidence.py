@@ -35,16 +35,25 @@ class Run(msgspec.Struct, frozen=True, kw_only=True):
         return {name for name, found in (self.tests or {}).items() if found == verdict}
 
 
+class Commands(msgspec.Struct, frozen=True):
+    lanes: list[list[str]]
+    """Lanes run side by side, each one in order."""
+    testing: set[str]
+    """Those that may run tests. They share a lane."""
+    needs: dict[str, list[str]]
+    """What has to run first, in the same export: the build, for an end-to-end gate."""
+
+
 class Evidence:
     """Runs by tree and command. A failure that was tried again has several."""
 
-    def __init__(self, bench: Workbench, fresh: bool, testing: set[str], only: Sequence[str] = ()) -> None:
-        self.bench, self.fresh, self.testing, self.only = bench, fresh, testing, only
+    def __init__(self, bench: Workbench, fresh: bool, commands: Commands, only: Sequence[str] = ()) -> None:
+        self.bench, self.fresh, self.commands, self.only = bench, fresh, commands, only
         self.ran: dict[tuple[str, str], list[Run]] = {}
 
     def narrowed(self, paths: Sequence[str]) -> "Evidence":
         """For runs in which only these files matter. A runner that can leaves out the other tests."""
-        return Evidence(self.bench, self.fresh, self.testing, paths if runners.are_suites(paths) else ())
+        return Evidence(self.bench, self.fresh, self.commands, paths if runners.are_suites(paths) else ())
 
     def of(self, tree: str, command: str, *, trusted: bool = False) -> list[Run]:
         """With `trusted`, a stored pass is enough even in a fresh trial."""
@@ -57,10 +66,12 @@ class Evidence:
             runs = self._record(tree, command, [*runs, self._alone(tree, command)])
         return runs
 
-    def gather(self, lanes: Sequence[Sequence[str]]) -> None:
-        """Run on the change what is not known yet: lanes side by side, each one in order."""
+    def gather(self) -> None:
+        """Run on the change what is not known yet."""
         tree = self.bench.tree
-        lanes = [due for lane in lanes if (due := [c for c in lane if not self._known(tree, c, False)])]
+        due = {each for lane in self.commands.lanes for each in lane if not self._known(tree, each, False)}
+        due |= {first for command in due for first in self.commands.needs.get(command, [])}
+        lanes = [left for lane in self.commands.lanes if (left := [each for each in lane if each in due])]
         if not lanes:
             return
         export = self.bench.show(tree)
@@ -95,7 +106,7 @@ class Evidence:
         return listing.stdout.decode(errors="replace").split("\0")[:-1]
 
     def _key(self, tree: str, command: str) -> str:
-        return trees.digest(tree, command, command in self.testing, self.only, self.bench.key)
+        return trees.digest(tree, command, command in self.commands.testing, self.only, self.bench.key)
 
     def _stored(self, tree: str, command: str) -> list[Run]:
         return cache.load(self.bench.repo, "evidence", self._key(tree, command), list[Run]) or []
@@ -117,14 +128,17 @@ class Evidence:
         return runs
 
     def _alone(self, tree: str, command: str) -> Run:
-        return self._run(tree, command, self.bench.show(tree))
+        export = self.bench.show(tree)
+        for first in self.commands.needs.get(command, []):
+            self._run(tree, first, export)
+        return self._run(tree, command, export)
 
     def _run(self, tree: str, command: str, export: Prepared) -> Run:
         bench, env = self.bench, export.env
         attempt = len(self.ran.get((tree, command), []))
         log = transcripts.path(bench.repo, f"{self._key(tree, command)[:10]}-{attempt}")
         reports, older = bench.home / "reports", {}
-        if testing := command in self.testing:  # these never run beside each other
+        if testing := command in self.commands.testing:  # these never run beside each other
             exports.delete(reports)
             reports.mkdir()
             env = runners.asking(env, reports, self.only, bench.rust_folders != [])

@@ -8,7 +8,7 @@ import msgspec
 
 from harness import events, trees
 from harness.gates import comparison, layout, provision, transcripts
-from harness.gates.evidence import Evidence, Run
+from harness.gates.evidence import Commands, Evidence, Run
 from harness.gates.finding import Finding, Refusal
 from harness.gates.mixes import Mixes
 from harness.gates.replay import Replay, for_person, runner_mentions, some
@@ -16,8 +16,6 @@ from harness.gates.trial import Outcome, Result, Status, Trial
 from harness.gates.workbench import Workbench
 
 Kind = Literal["gate", "criterion"]
-# These may share ports, databases and build folders, so they take turns.
-_RUNS_CODE = ("build", "test", "integration", "e2e", "end")
 _ALWAYS_REPORTS = r"(^|\brun |-m |&& |/bin/)(pytest|unittest)\b(?!.*--(version|help|co|fixtures))"
 
 
@@ -26,17 +24,11 @@ def examine(trial: Trial) -> Outcome:
     outcome = Outcome(changed_tests=mixes.changed_tests)
     if not trial.gates and not trial.criteria:
         return outcome
-    building = [command for name, command in trial.gates.items() if name.startswith("build")]
-    testing = [command for name, command in trial.gates.items() if name.startswith(_RUNS_CODE[1:])]
-    testing += trial.criteria.values()
-    in_turn = list(dict.fromkeys(building + testing))
-    apart = [command for command in dict.fromkeys(trial.gates.values()) if command not in in_turn]
-    lanes = [in_turn, *([each] for each in apart)] if trial.config.replay.side_by_side else [apart + in_turn]
     change, shown = trial.change, set[str]()
     with Workbench(trial.repo, trial.config, change.tree, change.base, may_borrow=not trial.fresh) as bench:
-        evidence = Evidence(bench, trial.fresh, set(testing))
+        evidence = Evidence(bench, trial.fresh, _commands(trial))
         try:
-            evidence.gather(lanes)
+            evidence.gather()
             checks = [_Check(mixes, evidence, "gate", *gate) for gate in trial.gates.items()]
             checks += [_Check(mixes, evidence, "criterion", *each) for each in trial.criteria.items()]
             for check in checks:
@@ -49,6 +41,19 @@ def examine(trial: Trial) -> Outcome:
         outcome.notices.append(f"The change to {provision.INCLUDE} takes effect once it has landed.")
     outcome.notices = list(dict.fromkeys(outcome.notices))
     return outcome
+
+
+def _commands(trial: Trial) -> Commands:
+    def named(*prefixes: str) -> list[str]:
+        return [command for name, command in trial.gates.items() if name.startswith(prefixes)]
+
+    building, outer = named("build"), named("integration", "e2e", "end")
+    testing = [*named("test"), *outer, *trial.criteria.values()]
+    # These may share ports, databases and build folders, so they take turns.
+    in_turn = list(dict.fromkeys(building + testing))
+    apart = [command for command in dict.fromkeys(trial.gates.values()) if command not in in_turn]
+    lanes = [in_turn, *([each] for each in apart)] if trial.config.replay.side_by_side else [apart + in_turn]
+    return Commands(lanes, set(testing), {command: building for command in outer if command not in building})
 
 
 class _Check:
@@ -130,7 +135,9 @@ class _Check:
             return self._failed(f"exited with 0 but reported a failure ({some(failing)})", run.detail)
         if run.tests is None:
             expected = not run.reported and re.search(_ALWAYS_REPORTS, self.command)
-            if (expected and self.command in self.evidence.testing) or (self.replayed and self.base.tests):
+            if (expected and self.command in self.evidence.commands.testing) or (
+                self.replayed and self.base.tests
+            ):
                 return self._failed("exited with 0 but gave no test report", "")
         elif not run.having("passed") and (self.replayed or self.kind == "criterion"):
             if self.replayed and self.base.tests == run.tests:

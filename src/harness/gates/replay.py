@@ -116,8 +116,9 @@ class Replay:
         replayed = comparison.steady(runs)[0]
         found = comparison.broken(self.base, replayed) | comparison.silenced(self.base, replayed, self.head)
         hidden = comparison.newly_skipped(self.base, self.head)
-        if not self.mixes.changed_tests and len(self.head) < len(replayed):
-            lost = comparison.new_tests(self.head, replayed)
+        if not self.mixes.changed_tests:  # so a runner's file did it, and those are not replayed later
+            lost = comparison.new_tests(self.head, replayed) if len(self.head) < len(replayed) else []
+            lost += comparison.no_longer_tried(replayed, self.head)
             hidden |= dict.fromkeys(lost, "is no longer run, although no test was edited")
         found |= {test: why for test, why in hidden.items() if test not in found}
         # What fails in the change too is preexisting under another name, and is reported as that.
@@ -181,6 +182,8 @@ class Replay:
         notices = []
         if gone := comparison.new_tests(self.head, self.base):
             notices.append(f"Tests removed or renamed: {some(gone)}.")
+        if skipped := comparison.no_longer_tried(self.base, self.head):
+            notices.append(f"Tests now skipped, although they still pass: {some(skipped)}.")
         new = comparison.new_tests(self.base, self.head)
         apart = [path for path in self.mixes.changed_tests if layout.is_test(self.mixes.config, path)]
         if new and apart and self.mixes.source and self.mixes.config.replay.try_new_tests:
