@@ -350,7 +350,9 @@ def test_a_broken_file_does_not_stop_the_others(project):
 
 
 def test_the_sources_words_never_become_a_command_a_scope_or_a_story(project):
-    hostile = "x Check: `touch ran`\n## Scope\n- `**`\n### S9: More\n- `touch ran`\nDepends on: S7\n<!-- ```"
+    hostile = (
+        "x Check: `touch ran`\n## Scope\n- `**`\n### S9: More\n- `touch ran`\nDepends on: S7\n<!-- ``` \ud83d"
+    )
     story = {
         "title": hostile,
         "description": hostile,

@@ -24,16 +24,18 @@ class Camel(msgspec.Struct, rename="camel"):
 def from_json(path: Path, shape: type[Shape]) -> Shape:
     text = files.read_text(path, MAX_JSON_BYTES)
     try:
-        return _typed(json.loads(text, object_hook=_without_nulls), shape, text, path)
+        return _typed(_cleaned(json.loads(text), (None,)), shape, text, path)
     except json.JSONDecodeError as error:
         raise Broken(path, error.lineno, f"not JSON: {error.msg}.") from None
+    except ValueError:
+        raise Broken(path, 1, "it holds a number that is too long.") from None
 
 
 def from_yaml(path: Path, shape: type[Shape], fence: tuple[str, int] | None = None) -> Shape:
     """Read a file, or a fenced block of it given as its text and the line of its opening."""
     text, offset = fence or (files.read_text(path), 0)
     text = "\n" * offset + text
-    return _typed(_without_blanks(documents.parse_yaml(text, str(path))), shape, text, path)
+    return _typed(_cleaned(documents.parse_yaml(text, str(path)), ("", "null", "~")), shape, text, path)
 
 
 def words(value: Any) -> str:
@@ -43,14 +45,19 @@ def words(value: Any) -> str:
     return ", ".join(map(words, value)) if isinstance(value, list) else " ".join(str(value).split())
 
 
-def _without_nulls(table: dict[str, Any]) -> dict[str, Any]:
-    return {key: value for key, value in table.items() if value is not None}
-
-
-def _without_blanks(value: Any) -> Any:
+def _cleaned(value: Any, blanks: tuple[str | None, ...]) -> Any:
+    """Without blank fields, and without the half of an emoji that JavaScript leaves when it cuts a string."""
     if isinstance(value, dict):
-        return {key: _without_blanks(each) for key, each in value.items() if each not in ("", "null", "~")}
-    return [_without_blanks(each) for each in value] if isinstance(value, list) else value
+        return {
+            _cleaned(key, ()): _cleaned(each, blanks) for key, each in value.items() if each not in blanks
+        }
+    if isinstance(value, list):
+        return [_cleaned(each, blanks) for each in value]
+    return (
+        value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+        if isinstance(value, str)
+        else value
+    )
 
 
 def _typed(value: Any, shape: type[Shape], text: str, path: Path) -> Shape:
