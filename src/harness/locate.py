@@ -40,14 +40,15 @@ class Checkout:
         return head[5:] if head.startswith("ref: ") else ""
 
     @property
+    def sealed_task(self) -> str:
+        """The task whose branch is checked out, if this clone knows it."""
+        task = self.head_ref.partition(f"refs/heads/{BRANCH_PREFIX}")[2]
+        return task if task and os.path.isdir(os.path.join(self.common_dir, "harness", "seals", task)) else ""
+
+    @property
     def opted_in(self) -> bool:
-        if os.path.isfile(os.path.join(self.root, CONFIG)):
-            return True
         # Deleting the config on a task's branch is no way out of the task.
-        task = self.head_ref.removeprefix(f"refs/heads/{BRANCH_PREFIX}")
-        return task != self.head_ref and os.path.isdir(
-            os.path.join(self.common_dir, "harness", "seals", task)
-        )
+        return os.path.isfile(os.path.join(self.root, CONFIG)) or bool(self.sealed_task)
 
     def relative(self, path: str) -> str:
         return path[len(self.root) :].lstrip(os.sep).replace(os.sep, "/")

@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
@@ -44,18 +45,30 @@ def run(
     """Run a shell line or an argument list. Standard error joins `output` unless `errors` is given."""
     started = time.monotonic()
     output.parent.mkdir(parents=True, exist_ok=True)
-    stopped = ""
+    stopped: list[str] = []
     with ExitStack() as stack:
         sink = stack.enter_context(output.open("wb"))
         source = stack.enter_context(open(stdin or os.devnull, "rb"))
         error_sink = stack.enter_context(errors.open("wb")) if errors else sink
         child = stack.enter_context(started_process(command, folder, env, source, sink, error_sink))
-        while not stopped and not _ends_within(child, min(_POLL_SECONDS, seconds)):
-            if time.monotonic() - started >= seconds:
-                stopped = "time"
-            elif max(os.fstat(file.fileno()).st_size for file in (sink, error_sink)) > MAX_OUTPUT_BYTES:
-                stopped = "output"
-    return Exit(child.returncode, round(time.monotonic() - started, 3), stopped)
+        ended = threading.Event()
+
+        def watch() -> None:
+            while not stopped and not ended.wait(min(_POLL_SECONDS, seconds)):
+                if time.monotonic() - started >= seconds:
+                    stopped.append("time")
+                elif max(os.fstat(file.fileno()).st_size for file in (sink, error_sink)) > MAX_OUTPUT_BYTES:
+                    stopped.append("output")
+            if stopped:
+                _end_tree(child)
+
+        # In a thread, because waiting with a timeout polls, which adds up to 50 ms to every command.
+        watcher = threading.Thread(target=watch, daemon=True)
+        watcher.start()
+        stack.callback(watcher.join)
+        stack.callback(ended.set)
+        child.wait()
+    return Exit(child.returncode, round(time.monotonic() - started, 3), "".join(stopped))
 
 
 @contextmanager
@@ -107,14 +120,6 @@ def end_all() -> None:
     """For Ctrl-C, which reaches only the main thread while others wait for their commands."""
     for child in list(_running):
         _end_tree(child)
-
-
-def _ends_within(child: subprocess.Popen[bytes], seconds: float) -> bool:
-    try:
-        child.wait(seconds)
-    except subprocess.TimeoutExpired:
-        return False
-    return True
 
 
 def _end_tree(child: subprocess.Popen[bytes]) -> None:

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import shutil
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -143,6 +144,12 @@ def entries(repo: Repo, tree: str, *paths: str, recursive: bool = True) -> dict[
     listing = repo.fields("ls-tree", "-z", *(["-r"] if recursive else []), tree, "--", *paths)
     rows = (row.split("\t", 1) for row in listing)
     return {path: Entry(header[:6], header.rpartition(" ")[2]) for header, path in rows}
+
+
+def files_in(tree_id: str, content: bytes) -> dict[str, str]:
+    """The blob of each ordinary file in one raw tree object, by name."""
+    rows = re.findall(rb"(?s)(\d+) ([^\0]+)\0(.{%d})" % (len(tree_id) // 2), content)
+    return {os.fsdecode(name): blob.hex() for mode, name, blob in rows if mode.startswith(b"100")}
 
 
 def store(repo: Repo, content: bytes) -> Entry:

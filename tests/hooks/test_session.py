@@ -165,3 +165,19 @@ def test_a_hint_depends_on_intent_and_state_and_is_given_once(project):
     assert session.prompt("Implement more") == session.prompt("What does the loop do?") == ""
     task = project.start().task
     assert f"task {task} is done" in session.prompt("Is the migration done?")
+
+
+def test_in_chat_a_bare_approve_means_the_draft_that_was_last_shown(project):
+    first, second = project.plan("First"), project.plan("Second")
+    project.harness("show", first)
+    Session(project).prompt("harness approve")
+    listed = project.harness("list", "--json").json["tasks"]
+    assert {task["id"]: task["state"] for task in listed} == {first: "approved", second: "draft"}
+
+
+def test_a_capabilitys_contract_comes_with_the_first_edit_under_it(project):
+    config = 'version = 1\n[capabilities.money]\npaths = ["src/**"]\ncontract = "money.md"\n'
+    project.write({".harness/config.toml": config, "money.md": "Amounts are whole cents.\n"})
+    event = {"tool_name": "Edit", "tool_input": {"file_path": "src/app.py"}}
+    told = ["whole cents" in str(Session(project).send("PreToolUse", **event)) for _ in range(2)]
+    assert told == [True, False]

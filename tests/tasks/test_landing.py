@@ -227,3 +227,14 @@ def test_kill_9_loses_nothing_and_the_same_command_then_succeeds(make_project, t
 @pytest.mark.parametrize("seed", range(1, 11))
 def test_two_hundred_kills(make_project, tmp_path, seed):
     _survives_kills(make_project, tmp_path, 20, seed)
+
+
+def test_the_users_edit_is_not_left_on_top_of_a_newer_file_from_the_target(project):
+    project.write({"README.md": "Mine\n"})
+    here, beside = project.start(), project.start("Other", scope=["README.md"])
+    beside.write({"README.md": "Theirs\n"})
+    beside.harness("finish")
+    here.write(TWO)
+    project.run(here.harness("finish", "--json", code=1).findings["merge"]["fix"])
+    here.harness("finish")
+    assert (project.read("README.md"), project.git("show", "stash:README.md")) == ("Theirs\n", "Mine")

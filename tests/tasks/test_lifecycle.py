@@ -278,3 +278,36 @@ def test_show_gives_the_contract_with_its_notes_and_waivers_also_once_archived(p
             1,
             1,
         ]
+
+
+def test_a_bare_approve_and_start_mean_the_task_that_needs_them(project):
+    first = project.start().task
+    second = project.plan("Second")
+    assert project.harness("approve", "--json").json["id"] == second
+    assert project.harness("start", "--json").json["id"] == second
+    project.git("branch", "harness/not-a-task", "main")
+    assert [task["id"] for task in project.harness("list", "--json").json["tasks"]] == [first, second]
+
+
+def test_a_revision_is_the_next_step_until_it_is_approved_or_reverted(project):
+    task = project.start().task
+    project.harness("amend", "--scope", "docs")
+    assert state(project)["next"] == f"harness approve {task}"
+    project.harness("amend", "--revert")
+    assert state(project)["next"] == "harness check"
+
+
+def test_list_shows_ended_tasks_on_request(project):
+    done, dropped = project.start().task, project.plan("Dropped")
+    project.write(TWO)
+    project.harness("finish")
+    project.harness("abandon", dropped)
+    for _ in ("read", "cached"):
+        listed = project.harness("list", "--all", "--json").json["tasks"]
+        assert {task["id"]: task["state"] for task in listed} == {done: "completed", dropped: "abandoned"}
+
+
+def test_check_passes_right_after_init(make_project):
+    project = make_project({"README.md": "Text\n"})
+    project.harness("init")
+    assert project.harness("check", "--json").json["findings"] == []

@@ -5,7 +5,7 @@ from harness.gates import guards
 from harness.gates.guards import Denial
 from harness.hooks import policy as policies
 from harness.hosts.protocol import Answer
-from harness.locate import BRANCH_PREFIX, Checkout, find_checkout
+from harness.locate import Checkout, find_checkout
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -65,22 +65,18 @@ def _area(path: str, policy: "Policy") -> str:
 def _other_checkout(call: "Call", checkout: Checkout, path: str) -> Denial | None:
     """The session's task is that of the folder that it stands in, or else the one that it is bound to."""
     home: Checkout | None = call.checkout
-    if call.session.root and not _task_of(call.checkout):
+    if call.session.root and not call.checkout.sealed_task:
         home = find_checkout(call.session.root)
-    elif call.session.root == checkout.root and _task_of(checkout) == call.session.task:
+    elif call.session.root == checkout.root and checkout.sealed_task == call.session.task:
         return None
     if (
         home
         and home.root != checkout.root
         and home.common_dir == checkout.common_dir
-        and (task := _task_of(home))
+        and (task := home.sealed_task)
     ):
         return guards.wrong_checkout(task, home.root, path)
     return None
-
-
-def _task_of(checkout: Checkout) -> str:
-    return checkout.head_ref.partition(f"refs/heads/{BRANCH_PREFIX}")[2]
 
 
 def _is_ignored(checkout: Checkout, path: str, policy: "Policy") -> bool:

@@ -12,7 +12,6 @@ from harness.gates.trial import Outcome, Trial
 from harness.git import Repo
 from harness.tasks import findings, records, target
 from harness.tasks.findings import Facts
-from harness.tasks.spec import Spec
 from harness.tasks.task import Task
 from harness.trees import MEMORY, Change, FileChange
 
@@ -35,7 +34,7 @@ class Assessment(msgspec.Struct, frozen=True, kw_only=True):
         found = list(self.facts.outcome.notices) if self.facts.outcome else []
         if self.facts.revision:
             found.append(
-                f"The spec was edited. The approved one rules until: harness approve {self.facts.task}"
+                "The spec has edits that are not approved, so not in force. To drop them: harness amend --revert"
             )
         return found
 
@@ -68,7 +67,7 @@ def assess(repo: Repo, task: Task | None, *, trees_needed: bool = True) -> Asses
             task=task.id,
             contract=task.contract,
             approved=task.approved_here,
-            revision=_revision(task),
+            revision=task.revision,
             halt=task.halt,
             notes=task.notes,
         )
@@ -176,10 +175,3 @@ def _left_alone(task: Task | None, differences: list[FileChange]) -> set[FileCha
     theirs = task.start.left_alone
     unchanged = (file for file in differences if theirs.get(file.path, ...) == file.new)
     return {file for file in unchanged if not globs.covers(task.contract.scope, file.path)}
-
-
-def _revision(task: Task) -> Spec | None:
-    try:
-        return task.draft if task.draft != task.contract else None
-    except UsageError:  # a broken edit cannot switch the contract off; `show` and `approve` name the mistake
-        return None

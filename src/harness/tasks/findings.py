@@ -11,6 +11,7 @@ from harness.gates.areas import looks_like_test
 from harness.gates.finding import Finding
 from harness.gates.levels import Level, level_of, planned_level
 from harness.gates.trial import Outcome
+from harness.locate import CONFIG
 from harness.tasks.records import Halt, Note, Record, Verdict, Waiver
 from harness.tasks.spec import Spec
 from harness.trees import Change, FileChange, digest
@@ -85,7 +86,7 @@ def open_findings(facts: Facts, at: Level) -> list[Finding]:
     if facts.contract:
         found += _requirements(facts, facts.contract, at)
     if not facts.verdicts("person"):
-        found += _reviews(facts, facts.contract, at) if facts.contract else _untasked_risk(at)
+        found += _reviews(facts, facts.contract, at) if facts.contract else _untasked_risk(facts, at)
     waivers = {(each.finding, each.facts) for each in facts.records if isinstance(each, Waiver)}
     left = [each for each in found if not waivers or (each.id, waiver_facts(each, facts)) not in waivers]
     return sorted(left, key=lambda finding: _ORDER[finding.actor])
@@ -214,8 +215,9 @@ def _reviews(facts: Facts, contract: Spec, at: Level) -> Iterator[Finding]:
         yield _for_person("final-approval", reason, accept, guard="level")
 
 
-def _untasked_risk(at: Level) -> Iterator[Finding]:
-    if at.areas:
+def _untasked_risk(facts: Facts, at: Level) -> Iterator[Finding]:
+    adopting = any(file.path == CONFIG and not file.old for file in facts.change.files)
+    if set(at.areas) - ({"release gates", "tool permissions"} if adopting else set()):
         reason = f"This change touches {', '.join(at.reasons)}, so it needs a task or a person's review."
         yield _for_person(
             "risk", reason, "harness review --accept --reason 'What you checked'", guard="level"

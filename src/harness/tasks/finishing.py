@@ -76,6 +76,7 @@ def _prepare(task: Task, land: str, message: str) -> tuple[Landing, list[str]]:
         raise Refusal(work.findings, id=task.id)
     branch.require_settled_submodules(repo, work.change.base, task.contract.scope)
     merged = merge_result(work, target.tip, target.name)
+    _require_room(work, merged)
     work = assessment.examined(work, merged, fresh=True)
     if merged.code_id == work.change.code_id:
         assessment.remember(work)
@@ -139,6 +140,19 @@ def merge_result(work: Assessment, tip: str, name: str) -> Change:
         )
         raise Refusal([conflict], id=work.facts.task)
     return trees.compare(repo, tip, tree)
+
+
+def _require_room(work: Assessment, merged: Change) -> None:
+    """The target's newer files are about to reach this checkout, where the user's own may be in the way."""
+    if merged.base == work.change.base:
+        return
+    repo = work.repo
+    theirs = {file.path for file in trees.diff(repo, work.change.tree, work.work_tree)}
+    arriving = trees.compare(repo, work.change.tree, merged.tree).files
+    if clashing := [
+        f.path for f in arriving if f.path in theirs or (not f.old and (repo.path / f.path).is_file())
+    ]:
+        raise landing.overwriting(repo, clashing)
 
 
 def _on_merge(finding: Finding, work: Assessment, merged: Change, name: str) -> Finding:

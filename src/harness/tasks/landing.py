@@ -67,14 +67,17 @@ def carry_out(repo: Repo, plan: Landing) -> list[str] | None:
     if holder := _other_holder(repo, plan):
         branch.require_no_operation(holder)
         if risky := worktree.at_risk(holder, _step(repo, plan.before, plan.commit)):
-            paths = " ".join(map(shell_word, risky))
-            raise HarnessError(
-                f"Landing would overwrite uncommitted work in {holder.root}: {', '.join(risky[:20])}.",
-                f"git -C {shell_word(holder.root)} stash push --all -- {paths}",
-                guard="merge",
-            )
+            raise overwriting(holder, risky)
     files.write(journal(repo), msgspec.json.encode(plan))
     return _complete(repo, plan)
+
+
+def overwriting(repo: Repo, paths: list[str]) -> HarnessError:
+    return HarnessError(
+        f"Landing would overwrite uncommitted work in {repo.root}: {', '.join(paths[:20])}.",
+        f"git -C {shell_word(repo.root)} stash push --all -- {' '.join(map(shell_word, paths))}",
+        guard="merge",
+    )
 
 
 def recover(repo: Repo) -> tuple[Landing, list[str]] | None:

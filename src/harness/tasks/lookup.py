@@ -8,7 +8,7 @@ from harness.errors import HarnessError, UsageError, WaitingError, did_you_mean
 from harness.git import Repo
 from harness.locate import BRANCH_PREFIX
 from harness.tasks import records
-from harness.tasks.task import Task
+from harness.tasks.task import Task, read_ahead
 from harness.trees import ARCHIVE, TASKS
 
 
@@ -69,7 +69,13 @@ def open_tasks(repo: Repo) -> list[Task]:
         )
     others = [task for task in (*waiting, *elsewhere) if not here or task.id != here.id]
     ended = _ended_among(repo, here, [task.id for task in others])
-    return [*filter(None, [here]), *(task for task in others if task.id not in ended)]
+    others = [task for task in others if task.id not in ended]
+    read_ahead(others)
+    # A branch of the user's own may happen to be named like a task's.
+    return [
+        *filter(None, [here]),
+        *(task for task in others if not task.running or task.files or task.sealed),
+    ]
 
 
 def _target_refs(repo: Repo, here: Task | None) -> list[str]:
@@ -81,7 +87,7 @@ def _ended_among(repo: Repo, here: Task | None, ids: list[str]) -> set[str]:
     """A task has ended when its receipt is on the target, however it was merged."""
     if not ids:
         return set()
-    wanted = [(task_id, ref) for task_id in ids for ref in _target_refs(repo, here)]
+    wanted = [(task_id, ref) for ref in _target_refs(repo, here) for task_id in ids]
     found = repo.read_objects(f"{ref}:{ARCHIVE}/{task_id}/receipt.json" for task_id, ref in wanted)
     landed = {task_id for (task_id, _), receipt in zip(wanted, found, strict=True) if receipt}
     return landed | set(_folders(repo.local_state / "abandoned"))

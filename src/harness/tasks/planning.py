@@ -4,12 +4,13 @@ import os
 import re
 import unicodedata
 from contextlib import suppress
+from pathlib import Path
 
 from harness import events, files
 from harness.errors import UsageError
 from harness.gates.finding import Finding, Refusal
 from harness.git import Repo
-from harness.tasks import lint, person, records, spec
+from harness.tasks import lint, lookup, person, records, spec
 from harness.tasks.records import Approval
 from harness.tasks.sessions import Session
 from harness.tasks.task import Task
@@ -58,14 +59,30 @@ def bind_session(task: Task) -> None:
             session.save()
 
 
+def _shown_file(task: Task) -> Path:
+    return task.repo.cache / "shown" / task.id
+
+
 def mark_shown(task: Task) -> None:
     with suppress(OSError):  # showing must work in a read-only folder
-        files.write(task.repo.cache / "shown" / task.id, task.draft.hash)
+        files.write(_shown_file(task), task.draft.hash)
 
 
 def was_shown(task: Task) -> bool:
-    shown = task.repo.cache / "shown" / task.id
+    shown = _shown_file(task)
     return shown.is_file() and shown.read_text() == task.draft.hash
+
+
+def awaiting_approval(repo: Repo) -> Task | None:
+    """What a bare `approve` means: the only spec here that needs it, or in chat the one last shown."""
+    tasks = [
+        task for task in lookup.open_tasks(repo) if not task.ref and (task.repo is repo or person.in_chat())
+    ]
+    waiting = [task for task in tasks if not task.approved_here or task.revision]
+    if person.in_chat():
+        shown = {stamp: task for task in waiting if (stamp := files.stamp(_shown_file(task)))}
+        return shown[max(shown)] if shown else None
+    return waiting[0] if len(waiting) == 1 else None
 
 
 def require_ready(task: Task) -> None:

@@ -1,16 +1,19 @@
 """Where a task stands and what comes next, computed afresh each time."""
 
+from contextlib import suppress
+
 import msgspec
 
+from harness import cache
 from harness.errors import HarnessError
 from harness.gates.finding import Finding
 from harness.gates.levels import planned_level
 from harness.git import Repo
 from harness.globs import shell_word
-from harness.tasks import assessment, lint
+from harness.tasks import assessment, lint, lookup
 from harness.tasks.assessment import Assessment
 from harness.tasks.records import Note
-from harness.tasks.task import Task
+from harness.tasks.task import Task, read_ahead
 
 PLAN = 'harness plan "What the change does" --scope GLOB --check COMMAND'
 
@@ -65,6 +68,8 @@ def of_task(task: Task, work: Assessment | None = None) -> Status:
         status.next, status.next_by = next_step(work)
     elif task.state == "draft":
         status.notices = [gap.problem for gap in lint.gaps(contract, task.id)]
+    if not task.ended and not task.ref and task.revision:
+        status.next, status.next_by = towards_approval(task)
     return status
 
 
@@ -85,6 +90,18 @@ def summary(repo: Repo, task: Task) -> Summary:
     if folder and folder != repo.root:
         step = f"cd {shell_word(folder)}"
     return Summary(id=task.id, title=title, state=state, next=step, worktree=folder)
+
+
+def ended_summaries(repo: Repo) -> list[Summary]:
+    """An ended task never changes, so each is read once."""
+    known = cache.load(repo, "tasks", "ended", dict[str, Summary]) or {}
+    tasks = lookup.ended_tasks(repo)
+    if unread := [task for task in tasks if task.id not in known]:
+        read_ahead(unread)
+        known |= {task.id: msgspec.structs.replace(summary(repo, task), next="") for task in unread}
+        with suppress(OSError):
+            cache.store(repo, "tasks", "ended", known)
+    return [known[task.id] for task in tasks]
 
 
 def next_step(work: Assessment) -> tuple[str, str]:

@@ -4,8 +4,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
 
-from harness import config, files
-from harness.errors import HarnessError
+from harness import config, files, trees
+from harness.errors import HarnessError, UsageError
 from harness.git import Repo
 from harness.locate import BRANCH_PREFIX
 from harness.tasks import receipts, records, spec, target
@@ -50,20 +50,7 @@ class Task:
     def files(self) -> dict[str, bytes]:
         """Its files by name, whether open, archived or abandoned."""
         if self.ref:
-            paths = self.repo.fields(
-                "ls-tree",
-                "-r",
-                "-z",
-                "--name-only",
-                self.ref,
-                "--",
-                f"{ARCHIVE}/{self.id}",
-                f"{TASKS}/{self.id}",
-            )
-            contents = self.repo.read_objects(f"{self.ref}:{path}" for path in paths)
-            return {
-                path.rpartition("/")[2]: blob[1] for path, blob in zip(paths, contents, strict=True) if blob
-            }
+            return _committed_files([self])[0]
         folders = [self.repo.path / ARCHIVE / self.id, self.folder]
         if self.ended:
             folders.insert(0, self.repo.local_state / "abandoned" / self.id)
@@ -98,6 +85,14 @@ class Task:
         if self.approval is None or self.files.get(SPEC) == self.approval.spec.encode():
             return self.draft
         return spec.parse(self.approval.spec, self._spec_name)
+
+    @cached_property
+    def revision(self) -> Spec | None:
+        """An edit of the contract that waits for approval."""
+        try:
+            return self.draft if self.draft != self.contract else None
+        except UsageError:  # a broken edit cannot switch the contract off; `approve` names the mistake
+            return None
 
     @cached_property
     def sealed(self) -> list[Record]:
@@ -162,3 +157,19 @@ class Task:
             return self.halt.state
         # Without a seal or a branch behind it, an approval file is only somebody's claim.
         return "running" if self.running else "approved" if self.approved_here else "draft"
+
+
+def read_ahead(tasks: list[Task]) -> None:
+    """Read the files of all that are not checked out in two calls to git, not two each."""
+    committed = [task for task in tasks if task.ref]
+    for task, contents in zip(committed, _committed_files(committed) if committed else [], strict=True):
+        task.files = contents
+
+
+def _committed_files(tasks: list[Task]) -> list[dict[str, bytes]]:
+    repo = tasks[0].repo
+    folders = repo.read_objects(f"{task.ref}:{home}/{task.id}" for task in tasks for home in (ARCHIVE, TASKS))
+    listed = [trees.files_in(*folder) if folder else {} for folder in folders]
+    named = [archived | current for archived, current in zip(listed[::2], listed[1::2], strict=True)]
+    contents = dict(filter(None, repo.read_objects({blob for names in named for blob in names.values()})))
+    return [{name: contents[blob] for name, blob in names.items()} for names in named]

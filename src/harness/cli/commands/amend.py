@@ -11,8 +11,9 @@ from harness.tasks import drafting, lookup, planning
 @options.task_argument
 @options.spec_options
 @options.text_option("--drop", multiple=True, metavar="TEXT", help="Remove the entry that reads so. Repeats.")
+@click.option("--revert", is_flag=True, help="Go back to the approved spec first.")
 @output.json_option
-def command(task_id: str | None, drop: tuple[str, ...], **flags: Any) -> None:
+def command(task_id: str | None, drop: tuple[str, ...], revert: bool, **flags: Any) -> None:
     """Add to a spec, or drop from it, as a new draft revision.
 
     \b
@@ -22,7 +23,7 @@ def command(task_id: str | None, drop: tuple[str, ...], **flags: Any) -> None:
     The approved contract stays in force until a person approves the revision.
     """
     task = lookup.resolve(lookup.adopted(), task_id, "amend")
-    text = task.text
+    text = task.approval.spec if revert and task.approval else task.text
     for entry in drop:
         text = drafting.drop(text, entry)
     task = planning.revise(task, drafting.extend(text, options.additions(flags)))

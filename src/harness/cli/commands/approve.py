@@ -17,7 +17,7 @@ def command(context: click.Context, task_id: str | None, and_start: bool) -> int
     revision it shows only the difference.
     """
     repo = lookup.adopted()
-    task = lookup.resolve(repo, task_id, "approve")
+    task = (None if task_id else planning.awaiting_approval(repo)) or lookup.resolve(repo, task_id, "approve")
     again = f"harness approve {task.id}" + " --start" * and_start
     person.require_person(again)
     planning.require_checked_out(task)

@@ -10,8 +10,8 @@ from harness.tasks import cards, lookup, status
 def command(everything: bool) -> None:
     """List the open tasks of every branch and worktree."""
     repo = lookup.adopted()
-    tasks = lookup.open_tasks(repo) + (lookup.ended_tasks(repo) if everything else [])
-    summaries = [status.summary(repo, task) for task in tasks]
+    summaries = [status.summary(repo, task) for task in lookup.open_tasks(repo)]
+    summaries += status.ended_summaries(repo) if everything else []
     output.show(
         {"tasks": summaries}, cards.listing(summaries) or ["No open task.", cards.next_line(status.PLAN)]
     )

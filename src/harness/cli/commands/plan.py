@@ -40,7 +40,8 @@ def _scope_advice(task: Task) -> list[str]:
 
 def show_draft(task: Task, headline: str, advice: list[str]) -> None:
     planning.mark_shown(task)
-    step, actor = status.towards_approval(task)
+    settled = task.approved_here and not task.revision
+    step, actor = ("harness status", "agent") if settled else status.towards_approval(task)
     fields = {"id": task.id, "spec": task.spec_path, "state": task.state, "next": step}
     lines = [*cards.revision(task), *cards.warnings(task), *advice, cards.next_line(step, actor)]
     output.show(
