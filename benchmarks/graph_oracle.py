@@ -107,9 +107,9 @@ def main(output, *arguments):
     sys.setprofile(None)
     traced = defaultdict(set)
     for caller, code, offset, (path, first, name) in trace.calls:
-        _, end_line, _, end_column = positions(code)[offset // 2]
+        start, end_line, _, end_column = positions(code)[offset // 2]
         if (line := functions(path).get((first, name))) and (code, offset, name) not in trace.wrappers:
-            traced[caller[len(ROOT) :], end_line, end_column].add((path, line))
+            traced[caller[len(ROOT) :], end_line, end_column].add((start, path, line))
     project, sites = jedi.Project(ROOT), []
     for path in subprocess.check_output(["git", "ls-files", "*.py"], text=True).splitlines():
         script = jedi.Script(Path(path).read_text(errors="replace"), path=path, project=project)
@@ -118,7 +118,8 @@ def main(output, *arguments):
             text = Path(path).read_bytes().splitlines()[called.end_lineno - 1] if name else b""
             column = len(text[: called.end_col_offset].decode(errors="replace")) - 1
             static = by_jedi(script, called.end_lineno, column) if name else []
-            ran = sorted(traced[path, *end])
+            # A `class` statement, which calls its metaclass, ends where the last call in its body does.
+            ran = sorted(callee for start, *callee in traced[path, *end] if start >= called.lineno)
             sites.append(
                 {"path": path, "line": called.end_lineno, "name": name, "static": static, "traced": ran}
             )

@@ -118,6 +118,13 @@ def test_a_file_saved_on_windows_reads_the_same_and_a_broken_one_is_named(projec
     assert titles(repo, "utc") == ["Use UTC"]
 
 
+def test_a_record_that_links_out_of_the_repository_is_not_read(project, repo, tmp_path):
+    (tmp_path / "outside").mkdir()
+    (tmp_path / "outside" / "diary.md").write_text("# Private diary\n")
+    (project.path / "adr").symlink_to(tmp_path / "outside")
+    assert titles(repo, "diary") == []
+
+
 def test_a_damaged_cache_rebuilds_itself(project, repo):
     memory.add(repo, memory.Note("Use UTC"))
     project.write({".harness/cache/memory.sqlite": b"not a database" * 500})

@@ -11,7 +11,7 @@ from typing import TypeVar
 import msgspec
 
 from harness import files, trees
-from harness.context import notes
+from harness.context import cited, notes
 from harness.context.notes import Entry
 from harness.errors import UsageError
 from harness.git import Repo
@@ -89,9 +89,8 @@ class Catalogue:
 
     def update(self, path: str, stamp: int | None) -> None:
         run = self.database.execute
-        for (row,) in run("DELETE FROM entries WHERE path = ? RETURNING id", [path]).fetchall():
-            run("DELETE FROM words WHERE rowid = ?", [row])
-            run("DELETE FROM cites WHERE entry = ?", [row])
+        for table, column in (("words", "rowid"), ("cites", "entry"), ("entries", "id")):
+            run(f"DELETE FROM {table} WHERE {column} = (SELECT id FROM entries WHERE path = ?)", [path])
         if stamp is not None:
             entry = read(self.repo, path)
             packed = zlib.compress(msgspec.msgpack.encode(entry), 1)
@@ -101,8 +100,8 @@ class Catalogue:
                     " ".join(tokens(text)) for text in (entry.title, " ".join([entry.body, *entry.cites]))
                 )
                 run("INSERT INTO words(rowid, title, body) VALUES (?, ?, ?)", (row, *texts))
-            for cited in {cite.partition(":")[0] for cite in entry.cites}:
-                run("INSERT INTO cites VALUES (?, ?)", (cited, row))
+            for file in {cite.partition(":")[0] for cite in entry.cites}:
+                run("INSERT INTO cites VALUES (?, ?)", (file, row))
 
     def entries(self) -> Iterator[Entry]:
         return (self.entry(row) for (row,) in self.database.execute("SELECT id FROM entries").fetchall())
@@ -136,14 +135,15 @@ def _stamps(repo: Repo) -> Iterator[tuple[str, int]]:
         with listing:
             for each in listing:
                 name = each.name
-                # A link could lead out of the repository, and its text would reach a prompt.
-                wanted = (tail or name.endswith(".md")) and name.isprintable() and not each.is_symlink()
+                wanted = (tail or name.endswith(".md")) and name.isprintable()
                 if stamp := wanted and files.stamp(each.path + tail):
                     yield f"{folder}/{name}{tail}", hash(stamp)
 
 
 def read(repo: Repo, path: str) -> Entry:
     name = path.removesuffix("/spec.md").rpartition("/")[2].removesuffix(".md")
+    if not cited.inside(repo, path):  # its text would reach a prompt
+        return Entry(name, path, UNREADABLE, f"{path} links out of the repository.")
     try:
         if path.startswith(trees.MEMORY):
             return notes.parse(files.read_text(repo.path / path, notes.MAX_BYTES), path)

@@ -15,7 +15,7 @@ from harness.graph import citations
 from harness.graph.languages import language_of, serves_tests
 
 # Such documents tell of the past, so no later change makes them wrong.
-_HISTORY = re.compile(r"(?i)change|history|release|news|migrat|upgrad|blog/|archive|^\.harness/")
+_HISTORY = re.compile(r"(?i)\b(?:change|history|release|news|migrat|upgrad|blog/|archive)|^\.harness/")
 _ARCHITECTURE = re.compile(r"(?i)architecture|design")
 
 

@@ -84,6 +84,7 @@ class _Reader:
         self.facts = facts.blank()
         self.definitions = self.facts.definitions
         self.definitions[0].end = source.count(b"\n") + 1
+        self.modules: dict[str, int] = {}
         # The innermost scope from each offset on.
         self.offsets, self.scopes = [0], [0]
 
@@ -107,6 +108,7 @@ class _Reader:
             self._bind(scope, facts.BASES, max(self.definitions[scope].parent, 0), [chain])
         self._read_references(self._read_calls())
         self._read_loose_calls()
+        self.facts.modules = list(self.modules)
         return self.facts
 
     def _scope(self, node: Node) -> int:
@@ -198,9 +200,7 @@ class _Reader:
                     self._bind(scope, name, scope, [chain])
 
     def _module(self, name: str) -> str:
-        if name not in self.facts.modules:
-            self.facts.modules.append(name)
-        return f"@{self.facts.modules.index(name)}"
+        return f"@{self.modules.setdefault(name, len(self.modules))}"
 
     def _read_binding(self, role: str, match: Match, scope: int) -> None:
         node, holder = match[role][0], scope

@@ -23,7 +23,7 @@ def find(graph: Graph, query: str) -> list[Value]:
     if not found:
         raise HarnessError(
             f"Nothing is defined as `{query}`.{_close(graph, name)}",
-            "harness graph outline PATH",
+            "harness graph outline .",
             guard="graph",
         )
     return sorted(found, key=lambda each: (serves_tests(each.path), graph.label(each).count("."), each))

@@ -1,6 +1,6 @@
 (function_item name: (_) @name return_type: (_)? @returns) @def.function
 (function_signature_item name: (_) @name return_type: (_)? @returns) @def.function
-((attribute_item (attribute . (_) @mark)) . (attribute_item)* . (function_item) @def.function)
+((attribute_item (attribute . (_) @mark)) . (function_item) @def.function)
 (macro_definition name: (_) @name) @def.function
 (closure_expression) @def.function
 (struct_item name: (_) @name) @def.class
