@@ -33,12 +33,14 @@ def run(folder: Path, stories: int, wait: int, jobs: int) -> float:
     repo = folder / "repo"
     command = json.dumps(["sh", str(folder / "agent.sh"), str(folder), str(wait)])
     spec = "# Many parts\n\n## Scope\n\n- `src/**`\n\n## Stories\n" + "".join(
-        f"\n### S{n}: Part {n}\n\n- It is there. Check: `test -f src/S{n}.py`\n" for n in range(1, stories + 1)
+        f"\n### S{n}: Part {n}\n\n- It is there. Check: `test -f src/S{n}.py`\n"
+        for n in range(1, stories + 1)
     )
     for path, text in {
         folder / "agent.sh": AGENT,
         repo / "src/app.py": "VALUE = 1\n",
-        repo / ".harness/config.toml": f'version = 1\n[gates]\nlint = "true"\n[agents.sh]\ncommand = {command}\n',
+        repo
+        / ".harness/config.toml": f'version = 1\n[gates]\nlint = "true"\n[agents.sh]\ncommand = {command}\n',
         repo / ".harness/tasks/parts/spec.md": spec,
     }.items():
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -50,7 +52,9 @@ def run(folder: Path, stories: int, wait: int, jobs: int) -> float:
 
     call("git", "init", "--initial-branch", "main")
     call("git", "add", "src", ".harness/config.toml")
-    call("git", "-c", "user.name=Benchmark", "-c", "user.email=benchmark@example.com", "commit", "-m", "Begin")
+    call(
+        "git", "-c", "user.name=Benchmark", "-c", "user.email=benchmark@example.com", "commit", "-m", "Begin"
+    )
     call(HARNESS, "approve")
     began = time.perf_counter()
     call(HARNESS, "run", "--agent", "sh", "--jobs", str(jobs))

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from harness import events, files, trees
 from harness.context import memory
 from harness.errors import HarnessError
-from harness.gates.finding import Finding, describe
+from harness.gates.finding import Finding, Refusal, describe
 from harness.loop import stories
 from harness.loop.crew import Crew
 from harness.loop.ledger import WHOLE, Lesson
@@ -30,6 +30,7 @@ class Account(msgspec.Struct, frozen=True, kw_only=True):
     exit_code: int
     run_id: str = events.RUN_ID
     question: str = ""
+    spec: str = ""
     story: str = ""
     attempts: int = 0
     stories: dict[str, str] = {}
@@ -65,6 +66,7 @@ def of_stop(task: Task | None, stop: Stop, spent: Spend, detail: str = "") -> Ac
     return Account(
         id=task.id if task else None,
         state=task.state if task else None,
+        spec=str(task.spec_path) if task else "",
         stop_reason=stop.name,
         reason=redact(stop.reason),
         question=stop.question,
@@ -94,7 +96,7 @@ def of_idle(task: Task, spent: Spend | None = None) -> Account:
 
 def of_run(crew: Crew, task: Task, stop: Stop) -> Account:
     counters, repo = crew.ledger.counters, task.repo
-    planned, story_id = stories.planned(task.contract, crew), str(crew.fields["story"] or "")
+    planned, story_id = stories.planned(task.contract, crew), counters.current
     turn = crew.ledger.turn(next((story for story in planned if story.id == story_id), WHOLE))
     if stop.halts_as == "blocked" and turn.failed:
         crew.ledger.learn("discarded", f"`{task.contract.title}` stopped at {story_id}: {stop.reason}")
@@ -133,12 +135,15 @@ def with_way_out(task: Task, stop: Stop) -> Stop:
 
 def landed(result: Account, done: Finished) -> Account:
     reason = " ".join([f"It is on {done.branch} as {done.commit[:10]}.", *done.notices])
-    step = "" if done.state == "completed" else "harness ship"
-    gone = {"worktree": "", "resume": "", "rollback": ""}
-    return replace(result, state=done.state, commit=done.commit, reason=reason, next=step, **gone)
+    step = "" if done.state == "completed" else f"harness ship {done.id}"
+    return replace(delivered(result, done.state, reason), commit=done.commit, next=step)
 
 
-def refused(result: Account, findings: list[Finding], error: HarnessError) -> Account:
+def delivered(result: Account, state: str, reason: str) -> Account:
+    return replace(result, state=state, reason=reason, next="", worktree="", spec="", resume="", rollback="")
+
+
+def refused(result: Account, error: HarnessError) -> Account:
     own = Finding(
         id=error.guard,
         guard=error.guard,
@@ -147,7 +152,8 @@ def refused(result: Account, findings: list[Finding], error: HarnessError) -> Ac
         failure_class="state",
         actor="person",
     )
-    changes = {"reason": error.reason, "next": error.fix, "findings": findings or [own]}
+    findings = error.findings if isinstance(error, Refusal) else [own]
+    changes = {"reason": error.reason, "next": error.fix, "findings": findings}
     return replace(result, stop_reason="refused", exit_code=error.exit_code, **changes)
 
 
@@ -156,6 +162,7 @@ def log(crew: Crew, result: Account) -> None:
         crew.log(
             "loop_stopped",
             status=result.state,
+            story=result.story or None,
             stop_reason=result.stop_reason,
             reason=result.reason,
             attempts=result.attempts,

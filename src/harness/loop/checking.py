@@ -37,10 +37,10 @@ def check(desk: Desk) -> Checked:
     desk.work, desk.change = work, change
     failures = [each for each in work.of("agent") if desk.is_whole or each.guard not in _FOR_THE_WHOLE]
     stop, text = _beyond_repair(desk, work, failures), "\n".join(map(describe, failures))
-    reverted = not desk.is_whole and _revert_if_worse(desk, failures)
+    reverted = not desk.is_whole and _revert_if_worse(desk, change, failures)
     _log(desk, work, change, failures, reverted)
     return Checked(
-        code=change.diff_id if change.files else "",
+        code=(work.facts.subject if desk.is_whole else change.diff_id) if change.files else "",
         failures=tuple(each.id for each in failures),
         text=prompts.clip("That change was reverted.\n" * reverted + text),
         symptoms=trees.digest(_NOISE.sub("", text)),
@@ -86,6 +86,7 @@ def _beyond_repair(desk: Desk, work: Assessment, failures: list[Finding]) -> Sto
         fix = f"harness amend {task} --level complex --rollback 'How to undo it' && harness approve {task}"
         return Stop("risky_change", f"Nobody approved a change to {some(risky, 3)}.", fix=fix)
     if not failures and not desk.is_whole and (waiting := _unproven(work)):
+        assessment.check(work.repo, desk.task)  # `waive` goes by the stored outcome of the whole contract
         return waiting_for(desk.task, waiting[0])
     return None
 
@@ -101,13 +102,13 @@ def _is_unrelated(failure: Finding, change: Change) -> bool:
     return failure.guard == "gate" and not any(path.rpartition("/")[2] in output for path in change.paths)
 
 
-def _revert_if_worse(desk: Desk, failures: list[Finding]) -> bool:
+def _revert_if_worse(desk: Desk, change: Change, failures: list[Finding]) -> bool:
     """In an AI loop a change that scores below the baseline is not repaired but taken back."""
     worse = [each for each in failures if each.guard == "evals"]
     if not worse or desk.task.contract.kind != "ai":
         return False
     repo = desk.task.repo
-    saved = snapshots.roll_back(repo, snapshots.undoing(repo, desk.base))
+    saved = snapshots.roll_back(repo, trees.compare(repo, change.tree, desk.base))
     desk.crew.options.report(f"{desk.story.id}: reverted, and kept as snapshot {saved.id}")
     desk.crew.ledger.learn("discarded", f"A change for `{desk.story.title}` was reverted. {worse[0].reason}")
     return True
@@ -119,8 +120,7 @@ def _judges(desk: Desk, work: Assessment, change: Change) -> tuple[str, ...]:
     if desk.is_whole:
         return (*(each.id for each in work.of("reviewer")), "critic")
     contract, config = desk.task.contract, desk.crew.config
-    ordinary = [path for path in change.paths if globs.covers(contract.scope, path)]
-    level = level_of(planned_level(contract.level, contract.size), ordinary, config, {}).name
+    level = level_of(planned_level(contract.level, contract.size), change.paths, config, {}).name
     unreviewed = (
         change
         if desk.unreviewed_from == desk.base

@@ -12,6 +12,7 @@ import msgspec
 from harness import events, files
 from harness.config import Config
 from harness.config.agents import Route
+from harness.errors import UsageError
 from harness.git import Repo
 from harness.hosts import drive
 from harness.hosts.session import Reply, Request
@@ -43,6 +44,8 @@ class Options(msgspec.Struct, frozen=True, kw_only=True):
     jobs: int = 1
     finish: bool = False
     remember: bool = False
+    resumes: bool = False
+    """A person named this task, which resumes it if it is halted."""
     in_session: bool = False
     """The caller writes the code, as with `harness next`."""
     report: Callable[[str], None] = lambda line: None
@@ -107,7 +110,11 @@ class Crew:
         self.show(story, role, attempt, route, request.transcript)
         self.log("agent_run_started", **about)
         self.ledger.charge(Spend(sessions=1))  # beforehand: a session that is killed has an unknown cost
-        reply = drive.run(request, self.config)
+        try:
+            reply = drive.run(request, self.config)
+        except UsageError:
+            self.ledger.charge(Spend(sessions=-1))
+            raise
         characters = len(prompt) + request.transcript.stat().st_size
         usage = {"token_estimate": tokens_of(reply, characters), "cost_estimate": reply.cost}
         ended = {"status": reply.ending, "seconds": reply.seconds, "commands_run": reply.commands[:100]}

@@ -18,17 +18,30 @@ from harness.trees import Change
 class Desk(msgspec.Struct, kw_only=True):
     crew: Crew
     task: Task
-    story: Story
-    base: str
-    """The last good commit, which the story builds on."""
-    unreviewed_from: str
     private: bool
-    is_last: bool
+    story: Story = WHOLE
+    base: str = ""
+    """The last good commit, which the story builds on."""
+    unreviewed_from: str = ""
+    is_last: bool = False
     work: Assessment | None = None
     change: Change | None = None
     """With `work`, as the latest check found it."""
+    escalated: bool = False
     proposed: list[Story] = []
     """The critic's follow-up stories, until the rules have allowed them."""
+
+    def for_story(self, story: Story, is_last: bool = False) -> "Desk":
+        counters = self.crew.ledger.counters
+        return Desk(
+            crew=self.crew,
+            task=self.task.reloaded(),
+            private=self.private,
+            story=story,
+            base=counters.fork if story is WHOLE else counters.checkpoint,
+            unreviewed_from=counters.reviewed,
+            is_last=is_last,
+        )
 
     @property
     def is_whole(self) -> bool:

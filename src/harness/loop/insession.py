@@ -20,7 +20,7 @@ def step(repo: Repo, task: Task, options: Options, report: dict[str, str]) -> Ac
         handed_out, mine = book.counters.handed_out, book.counters.session == person.session()
         if handed_out and not mine:  # another session's work in progress is not this one's to hand in
             raise Stopped(Stop("step", prompts.for_writer(desk), fix="harness next"))
-        if handed_out or report.get("status"):
+        if handed_out or report["status"]:
             # A session that stood idle overnight has not used up the time budget.
             book.charge(Spend(seconds=min(time.time() - (handed_out or time.time()), limits.attempt_seconds)))
             wrote = writing.heard(desk, {name: redact(text) for name, text in report.items()})

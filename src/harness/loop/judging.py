@@ -15,7 +15,7 @@ from harness.loop.desk import Desk
 from harness.loop.rules import Judged, Spend
 from harness.loop.stops import Stop
 from harness.review import reviewing, routing
-from harness.tasks import assessment, snapshots
+from harness.tasks import snapshots
 from harness.tasks.assessment import Assessment
 from harness.tasks.spec import Story
 
@@ -54,12 +54,23 @@ def judge(desk: Desk) -> Judged:
         if error.guard != "review":
             raise
         judged = Judged(verdict="none", text=error.reason)
-    if (edits := snapshots.undoing(work.repo, work.work_tree)).files:
-        saved = snapshots.roll_back(work.repo, edits)
-        text = f"The {role} changed {edits.paths[0]}. That was undone, and is kept as snapshot {saved.id}."
-        judged = Judged(verdict="none", text=text)
+    judged = _voided_by_edits(work, role) or judged
     desk.crew.options.report(f"{desk.story.id}: {role}: {judged.verdict}. {judged.text}".partition("\n")[0])
     return judged
+
+
+def _voided_by_edits(work: Assessment, role: str) -> Judged | None:
+    repo, edits = work.repo, snapshots.undoing(work.repo, work.work_tree)
+    if not edits.files:
+        return None
+    text = f"{edits.paths[0]} changed while the {role} was judging."
+    if repo.root == repo.main_root:  # in a person's own checkout, the edit may be theirs
+        before = snapshots.take(repo, f"Before the {role}", work.work_tree)
+        return Judged(
+            verdict="none", stop=Stop("no_verdict", f"{text} To undo it: harness rollback {before.id}")
+        )
+    saved = snapshots.roll_back(repo, edits)
+    return Judged(verdict="none", text=f"{text} That was undone, and is kept as snapshot {saved.id}.")
 
 
 def _review(desk: Desk, work: Assessment, kind: reviewing.Kind) -> Judged:
@@ -77,7 +88,6 @@ def _review(desk: Desk, work: Assessment, kind: reviewing.Kind) -> Judged:
     crew.show(desk.story.id, kind, desk.turn.attempts, route)
     crew.ledger.charge(Spend(sessions=1))
     verdict = reviewing.ask(bounded, kind, route, spent)
-    desk.work = assessment.rejudged(work)
     text = "\n".join([verdict.summary, *verdict.findings])
     return Judged(verdict="approve" if verdict.approved else "reject", text=prompts.clip(text))
 

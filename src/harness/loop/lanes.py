@@ -48,21 +48,30 @@ def side_by_side(function: Callable[[Item], Result], items: Sequence[Item], opti
     return [future.result() for future in futures]
 
 
-def work_on(desks: list[Desk]) -> list[Desk]:
-    """Gives the desks of the stories that conflict with another, to be done again in turn."""
-    task, crew = desks[0].task, desks[0].crew
+def may_split(whole: Desk, due: list[Story]) -> bool:
+    """Work that is already in the task's worktree is completed there first."""
+    if whole.crew.options.jobs < 2 or len(due) < 2:
+        return False
+    repo, checkpoint = whole.task.repo, whole.crew.ledger.counters.checkpoint
+    return not trees.compare(repo, checkpoint, trees.snapshot(repo)).files
+
+
+def work_on(whole: Desk, due: list[Story]) -> list[Story]:
+    """Gives the stories that conflict with another, to be done again in turn."""
+    task, crew = whole.task, whole.crew
     head, merging = task.repo.git("rev-parse", "HEAD"), threading.Lock()
     stopped: list[tuple[Desk, Stopped]] = []
     conflicting = []
 
-    def in_lane(desk: Desk) -> None:
+    def in_lane(story: Story) -> None:
         crew.require_wanted()
         if stopped:
             return
-        lane = replace(desk, task=_open(desk, head), base=head, unreviewed_from=head)
+        lane = replace(whole, task=_open(whole, story, head), story=story, base=head, unreviewed_from=head)
         try:
             stories.work_on(lane)
         except Stopped as stop:
+            crew.options.report(f"{story.id}: {stop.stop.name}. {stop.stop.reason} {stop.stop.question}")
             stopped.append((lane, stop))
             return
         with merging:
@@ -70,19 +79,19 @@ def work_on(desks: list[Desk]) -> list[Desk]:
                 stories.keep(replace(lane, task=task))
                 _remove(task, lane.task.repo.path)
             else:
-                crew.options.report(f"{desk.story.id}: conflicts with another story, and will be done again")
-                conflicting.append(desk)
+                crew.options.report(f"{story.id}: conflicts with another story, and will be done again")
+                conflicting.append(story)
 
     try:
-        side_by_side(in_lane, desks, crew.options)
+        side_by_side(in_lane, due, crew.options)
         if stopped:  # the person looks for the unfinished work in the task's own worktree
             lane, stop = stopped[0]
             if _merge(lane, task):
                 _remove(task, lane.task.repo.path)
-            crew.fields["story"] = lane.story.id
+            crew.ledger.attend(lane.story)
             raise stop
     finally:
-        clear(desks[0], [desk.story for desk in desks])
+        clear(replace(whole, base=head), due)
     return conflicting
 
 
@@ -108,8 +117,8 @@ def _folder(task: Task, story_id: str) -> Path:
     return beside.with_name(f"{beside.name}.lane-{story_id}")
 
 
-def _open(desk: Desk, head: str) -> Task:
-    task, folder = desk.task, _folder(desk.task, desk.story.id)
+def _open(desk: Desk, story: Story, head: str) -> Task:
+    task, folder = desk.task, _folder(desk.task, story.id)
     with WORKTREES:
         task.repo.git("worktree", "add", "--quiet", "--force", "--detach", str(folder), head)
     if failure := prepare_worktree(Repo.at(task.repo.main_root), folder, desk.crew.config):

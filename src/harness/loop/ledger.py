@@ -42,6 +42,8 @@ class Counters(msgspec.Struct, kw_only=True):
     """The commit of the target that `checkpoint` and `reviewed` build on."""
     checkpoint: str = ""
     reviewed: str = ""
+    current: str = ""
+    """The story whose unfinished work is in the task's worktree."""
     lessons: list[Lesson] = []
     session: str = ""
     handed_out: float = 0
@@ -97,6 +99,10 @@ class Ledger:
             counters.turns[key(story)] = turn
         return turn
 
+    def attend(self, story: Story) -> None:
+        with self.editing() as counters:
+            counters.current = story.id
+
     def learn(self, kind: str, text: str) -> None:
         with self.editing() as counters:
             counters.lessons = list(dict.fromkeys([*counters.lessons, Lesson(kind, text[:500])]))[-10:]
@@ -110,7 +116,11 @@ class Ledger:
                 finished = task.repo.git("log", layout, f"{fork}..HEAD").split()
                 counters.turns = dict.fromkeys(finished, Turn(phase="done"))
             if counters.fork != fork:
-                counters.fork = counters.checkpoint = counters.reviewed = fork
+                begun = any(turn.phase == "done" for turn in counters.turns.values())
+                counters.checkpoint = counters.reviewed = (
+                    task.repo.git("rev-parse", "HEAD") if begun else fork
+                )
+                counters.fork = fork
             if counters.granted and counters.granted != grant:
                 counters.turns = {name: rules.granted(turn) for name, turn in counters.turns.items()}
                 counters.spent_before, counters.handed_out = counters.spent, 0

@@ -1,6 +1,8 @@
 """From a goal to a draft spec, and what a person's advance approval covers."""
 
 import re
+import tempfile
+from pathlib import Path
 
 from harness import config as configuration
 from harness.context import memory
@@ -22,10 +24,11 @@ _FENCED = re.compile(r"^(`{3,}|~{3,})(?:markdown|md)?[ \t]*\n(# .*)^\1[ \t]*$", 
 
 def draft(repo: Repo, goal: str, options: Options) -> Task | Account:
     """A new draft, or the account of why there is none."""
-    config = target.named(repo, configuration.in_work_tree(repo).target).config
-    crew = Crew(repo, config, ledger.Ledger(), options)
+    goal_branch = target.named(repo, configuration.in_work_tree(repo).target)
+    crew = Crew(repo, goal_branch.config, ledger.Ledger(), options)
     try:
-        task = _ask_until_fit(crew, goal)
+        with tempfile.TemporaryDirectory(prefix="harness-plan-", ignore_cleanup_errors=True) as folder:
+            task = planning.create(repo, _ask_until_fit(crew, goal, _copy(repo, goal_branch, Path(folder))))
     except Stopped as stopped:
         return account.of_stop(None, stopped.stop, crew.ledger.counters.spent)
     with ledger.held(repo, task.id) as book:
@@ -33,7 +36,15 @@ def draft(repo: Repo, goal: str, options: Options) -> Task | Account:
     return task
 
 
-def _ask_until_fit(crew: Crew, goal: str) -> Task:
+def _copy(repo: Repo, branch: target.Target, folder: Path) -> Repo:
+    """A clone to read in: a command agent cannot be kept from writing, and the checkout is the user's."""
+    repo.git("clone", "--quiet", "--shared", "--no-checkout", "--template=", repo.common_dir, str(folder))
+    clone = Repo.at(folder)
+    clone.git("switch", "--quiet", "--force-create", branch.name, branch.tip)
+    return clone
+
+
+def _ask_until_fit(crew: Crew, goal: str, clone: Repo) -> str:
     repo, limits, options = crew.repo, crew.config.limits, crew.options
     likely = suggest_scope(repo, goal)
     private = routing.is_private(crew.config, re.findall(r"[\w./-]*\w", goal) + likely)
@@ -43,7 +54,7 @@ def _ask_until_fit(crew: Crew, goal: str) -> Task:
         "Gates that run anyway": "\n".join(crew.config.gates.values()),
         "Memory": memory.relevant(repo, goal, likely),
     }
-    before, repair, problem = {task.id for task in lookup.open_tasks(repo)}, 0, ""
+    before, repair, problem = {task.id for task in lookup.open_tasks(clone)}, 0, ""
     while repair <= limits.repair_attempts:
         if stop := rules.over_budget(crew.ledger.spent, limits):
             raise Stopped(stop)
@@ -55,9 +66,9 @@ def _ask_until_fit(crew: Crew, goal: str) -> Task:
         )
         try:
             reply = crew.ask(
-                routing.choose(crew.config, need), "planner", prompt, repo.path, "plan", repair + 1
+                routing.choose(crew.config, need), "planner", prompt, clone.path, "plan", repair + 1
             )
-            return _task_from(repo, reply, before)
+            return _spec_in(clone, reply, before)
         except Outage as outage:
             crew.sit_out(outage)
         except UsageError as error:
@@ -68,12 +79,12 @@ def _ask_until_fit(crew: Crew, goal: str) -> Task:
     raise Stopped(Stop("no_plan", f"The planner gave no usable spec: {problem}", fix=fix))
 
 
-def _task_from(repo: Repo, reply: Reply, before: set[str]) -> Task:
+def _spec_in(repo: Repo, reply: Reply, before: set[str]) -> str:
     fenced, title = _FENCED.search(reply.text), re.search(r"^# ", reply.text, re.M)
     if reply.ending != "finished" or not title:
         own = [task for task in lookup.open_tasks(repo) if task.id not in before and task.state == "draft"]
         if reply.ending == "finished" and len(own) == 1:  # it ran `harness plan` itself
-            return own[0]
+            return own[0].text
         raise UsageError(f"Its answer held none: {reply.text[-300:]}", guard="spec")
     text = fenced[2] if fenced else reply.text[title.start() :].rstrip() + "\n"
     gaps = [
@@ -81,7 +92,7 @@ def _task_from(repo: Repo, reply: Reply, before: set[str]) -> Task:
     ]
     if gaps:
         raise UsageError(" ".join(gap.problem for gap in gaps), guard="spec")
-    return planning.create(repo, text)
+    return text
 
 
 def beyond_advance_approval(task: Task) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
+from harness.errors import UsageError
 from harness.loop import checking, judging, rules, writing
 from harness.loop.crew import Crew, Outage
 from harness.loop.desk import Desk
@@ -20,8 +21,8 @@ _STEPS: dict[str, Callable[[Desk], Wrote | Checked | Judged]] = {
 }
 
 
-def work_on(desk: Desk) -> None:
-    """Returns when the story is fit to keep, or waits for follow-up stories. Else it raises Stopped."""
+def work_on(desk: Desk) -> bool:
+    """True when the story is fit to keep, False when follow-ups come first. Else it raises Stopped."""
     crew, ledger, story = desk.crew, desk.crew.ledger, desk.story
     while True:
         turn = desk.turn
@@ -29,7 +30,7 @@ def work_on(desk: Desk) -> None:
         if stop := rules.barrier(turn, ledger.spent, crew.config.limits):
             raise Stopped(stop)
         if turn.phase not in _STEPS:
-            return
+            return turn.phase == "keep"
         begun = ledger.put(story, rules.begun(turn))
         try:
             result = _STEPS[turn.phase](desk)
@@ -37,6 +38,9 @@ def work_on(desk: Desk) -> None:
             ledger.put(story, turn)
             crew.sit_out(outage)
             continue
+        except UsageError:  # an agent that could not be started made no attempt
+            ledger.put(story, turn)
+            raise
         with ledger.editing() as counters:
             if ledger.put(story, rules.after(begun, result, crew.config.limits)).phase == "waiting":
                 counters.follow_ups += desk.proposed
@@ -65,16 +69,15 @@ def unfinished(contract: Spec, crew: Crew) -> list[Story]:
     return [story for story in planned(contract, crew) if crew.ledger.turn(story).phase != "done"]
 
 
-def ready(left: list[Story], crew: Crew) -> list[Story]:
-    """Those that wait for no other, with any that was begun first."""
-    ids = {story.id for story in left}
-    free = [story for story in left if ids.isdisjoint(story.depends_on)]
-    return sorted(free, key=lambda story: crew.ledger.turn(story) == Turn())
-
-
-def open_whole(contract: Spec, crew: Crew) -> None:
-    """The whole begins with a check. If it is one story, the two share their repairs."""
+def due(contract: Spec, crew: Crew) -> list[Story]:
+    """The stories that wait for no other, beginning with the one under way. When none is left, the whole."""
+    left, counters = unfinished(contract, crew), crew.ledger.counters
+    if left:
+        ids = {story.id for story in left}
+        free = [story for story in left if ids.isdisjoint(story.depends_on)]
+        return sorted(free, key=lambda story: story.id != counters.current)
+    # The whole begins with a check. If it is one story, the two share their repairs.
     first = crew.ledger.turn(contract.stories[0]) if len(contract.stories) == 1 else Turn()
-    fresh = replace(first, phase="check", attempts=max(first.attempts, 1), approved=())
-    with crew.ledger.editing() as counters:
-        counters.turns[key(WHOLE)] = rules.taken_up(counters.turns.get(key(WHOLE), fresh))
+    fresh = replace(first, phase="check", attempts=max(first.attempts, 1))
+    counters.turns[key(WHOLE)] = rules.taken_up(counters.turns.get(key(WHOLE), fresh))
+    return [WHOLE]

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from harness.config.agents import Route
 from harness.gates.levels import planned_level
 from harness.hosts import verdicts
 from harness.loop import prompts
@@ -9,6 +10,7 @@ from harness.loop.crew import describe
 from harness.loop.desk import Desk
 from harness.loop.rules import Wrote
 from harness.loop.stops import Stop, Stopped
+from harness.review.routing import Choice
 from harness.tasks import decisions
 from harness.tasks.task import Task
 
@@ -23,16 +25,8 @@ def write(desk: Desk) -> Wrote:
         raise Stopped(Stop("step", prompt, fix="harness next"))
     level = planned_level(contract.level, contract.size)
     choice, earlier = (desk.choose("implementer", level, max(attempt - back, 0)) for back in (1, 2))
-    if choice.model_class != earlier.model_class:
-        route = choice.route
-        crew.options.report(f"{story.id}: escalating to the {choice.model_class} class, {describe(route)}")
-        moved = {
-            "adapter": route.agent,
-            "model": route.model or None,
-            "from_model": earlier.route.model or None,
-        }
-        crew.log("loop_escalated", story=story.id, agent="implementer", attempt=attempt, **moved)
-        crew.ledger.learn("routing", f"`{story.title}` was too hard for {describe(earlier.route)}.")
+    if choice.model_class != earlier.model_class and not desk.escalated:
+        _escalate(desk, earlier.route, choice)
     checks = [each.check for each in (contract.criteria if desk.is_whole else story.criteria) if each.check]
     commands = (
         *checks,
@@ -45,6 +39,16 @@ def write(desk: Desk) -> Wrote:
     if reply.ending != "finished":
         return Wrote(ending=reply.ending, text=reply.text)
     return heard(desk, verdicts.last_object(reply.text) or {}, _new_blocker(desk.task))
+
+
+def _escalate(desk: Desk, before: Route, choice: Choice) -> None:
+    crew, story, route = desk.crew, desk.story, choice.route
+    desk.escalated = True
+    crew.options.report(f"{story.id}: escalating to the {choice.model_class} class")
+    moved = {"adapter": route.agent, "model": route.model or None, "from_model": before.model or None}
+    crew.log("loop_escalated", story=story.id, agent="implementer", attempt=desk.turn.attempts, **moved)
+    if route != before:
+        crew.ledger.learn("routing", f"`{story.title}` was too hard for {describe(before)}.")
 
 
 def heard(desk: Desk, report: dict[str, Any], blocker: str = "") -> Wrote:

@@ -6,7 +6,6 @@ import click
 
 from harness.cli import output
 from harness.errors import HarnessError, UsageError
-from harness.gates.finding import Refusal
 from harness.git import Repo
 from harness.tasks import cards, lookup, person, planning
 from harness.tasks.task import Task
@@ -53,6 +52,7 @@ def command(
     from harness.cli import live
     from harness.loop import account
     from harness.loop.crew import Options
+    from harness.team import workers
 
     if role := next(filter(os.environ.get, person.RUN_MARKS), ""):
         raise HarnessError(
@@ -63,10 +63,10 @@ def command(
     if approve:
         person.require_person("harness run --approve")
     repo = lookup.adopted()
-    with live.watching(
-        Options(agent=agent, model=model, jobs=jobs, finish=finish, remember=remember)
-    ) as options:
-        results = _all(repo, options) if every else [_one(repo, wanted, approve, options)]
+    resumes = not every and not person.agent_mark()
+    settings = Options(agent=agent, model=model, jobs=jobs, finish=finish, remember=remember, resumes=resumes)
+    with live.watching(settings) as options:
+        results = workers.work_through(repo, options) if every else [_one(repo, wanted, approve, options)]
     text = "\n\n".join("\n".join(account.lines(result)) for result in results)
     output.show({"tasks": results} if every else results[0], text or "No approved task is waiting.")
     codes = {result.exit_code for result in results}
@@ -74,7 +74,7 @@ def command(
 
 
 def _one(repo: Repo, wanted: str | None, approve: bool, options: "Options") -> "Account":
-    from harness.loop import planner
+    from harness.loop import planner, running
 
     task = _task(repo, wanted, options)
     if not isinstance(task, Task):
@@ -86,7 +86,7 @@ def _one(repo: Repo, wanted: str | None, approve: bool, options: "Options") -> "
         elif approve:
             planning.require_checked_out(task)
             task = planning.approve(task)
-    return _run(repo, task, options)
+    return running.run_task(repo, task, options)
 
 
 def _task(repo: Repo, wanted: str | None, options: "Options") -> "Task | Account":
@@ -101,31 +101,3 @@ def _task(repo: Repo, wanted: str | None, options: "Options") -> "Task | Account
     if re.fullmatch(r"[!-~]+", wanted):
         return lookup.resolve(repo, wanted, "run")
     return planner.draft(repo, wanted, options)
-
-
-def _run(repo: Repo, task: Task, options: "Options") -> "Account":
-    from harness.loop import running
-
-    return running.run_task(repo, task, options)
-
-
-def _all(repo: Repo, options: "Options") -> list["Account"]:
-    from msgspec.structs import replace
-
-    from harness.loop import account, lanes
-    from harness.loop.rules import Spend
-    from harness.loop.stops import Stop
-
-    tasks = [task for task in lookup.open_tasks(repo) if task.approved_here and not task.halt]
-    share = replace(options, jobs=max(options.jobs // max(len(tasks), 1), 1))
-
-    def run(task: Task) -> "Account":
-        untouched = account.of_stop(task, Stop("interrupted", "It was not begun."), Spend())
-        if options.cancelled.is_set():
-            return untouched
-        try:
-            return _run(repo, task, replace(share, report=lambda line: options.report(f"{task.id} {line}")))
-        except HarnessError as error:  # one task's trouble does not hold up the others
-            return account.refused(untouched, error.findings if isinstance(error, Refusal) else [], error)
-
-    return lanes.side_by_side(run, tasks, options)
