@@ -1,18 +1,15 @@
 import json
+import os
+import re
 import shlex
+import subprocess
+from contextlib import suppress
 from pathlib import Path
 
-from support.project import Project
+import pytest
 
-CLASSES = """
-[routing]
-economic = { agent = "mine", model = "small" }
-strong = { agent = "mine", model = "large" }
-"""
-WRONG = {"write": {"src/S1.txt": "wrong COUNT"}}
-RIGHT = {"write": {"src/S1.txt": "done"}}
-APPROVE = {"say": {"verdict": "approve", "summary": "Fine.", "findings": []}}
-REJECT = {"say": {"verdict": "reject", "summary": "Not yet.", "findings": ["Empty input crashes."]}}
+from support.loops import APPROVE, CLASSES, REJECT, RIGHT, WRONG
+from support.project import BIN, Project
 
 
 def test_a_run_ends_ready_for_finish_with_a_checkpoint_a_story(make_loop):
@@ -190,3 +187,35 @@ def test_a_wrong_agent_is_refused_before_anything_is_made(make_loop):
     loop.approve()
     assert "Did you mean `mine`?" in loop.harness("run", "--agent", "mien", code=2).err
     assert loop.git("branch", "--list", "harness/*") == ""
+
+
+def test_a_docs_loop_is_shown_stale_documents_and_logs_its_decision(make_loop):
+    step = {"write": {"docs/guide.md": "See src/app.py"}, "say": {"cause": "One guide, not two."}}
+    loop = make_loop(CLASSES, {"docs/guide.md": "See src/gone.py and src/app.py."}, implementer=[step])
+    loop.harness("approve", loop.plan(scope=["docs/**"], flags=["--kind", "docs", "--level", "standard"]))
+    result = loop.loop()
+    (call,) = loop.calls("implementer")
+    assert "- docs/guide.md: src/gone.py\n\n" in call["prompt"]
+    assert call["model"] == "small"
+    assert "Decision: One guide, not two." in loop.harness("status", result["id"]).out
+
+
+def test_a_terminal_shows_story_attempt_model_spend_and_last_action(make_loop):
+    pty = pytest.importorskip("pty")
+    waiting = "echo Editing-[b]it; until test -f ../seen; do sleep 0.05; done"
+    loop = make_loop(CLASSES, implementer=[RIGHT | {"shell": waiting}])
+    loop.approve()
+    ours, theirs = pty.openpty()
+    env, shown = os.environ | {"TERM": "xterm", "COLUMNS": "120"}, ""
+    with subprocess.Popen(
+        [BIN / "harness", "run"], cwd=loop.path, env=env, stdin=theirs, stderr=theirs
+    ) as child:
+        os.close(theirs)
+        with suppress(OSError):
+            while chunk := os.read(ours, 4096):
+                shown += chunk.decode(errors="replace")
+                if "Editing-[b]it" in shown:
+                    (loop.path.parent / "seen").touch()
+    assert child.returncode == 0
+    assert re.search(r"S1 +1 +implementer +mine \(small\) +Editing", shown)
+    assert "cost unknown" in shown

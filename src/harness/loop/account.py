@@ -10,7 +10,7 @@ from harness import events, files, trees
 from harness.context import memory
 from harness.errors import HarnessError
 from harness.gates.finding import Finding, Refusal, describe
-from harness.loop import stories
+from harness.loop import ledger, stories
 from harness.loop.crew import Crew
 from harness.loop.ledger import WHOLE, Lesson
 from harness.loop.rules import Spend
@@ -52,7 +52,7 @@ class Account(msgspec.Struct, frozen=True, kw_only=True):
     """Each as the command that remembers it."""
 
 
-def of_stop(task: Task | None, stop: Stop, spent: Spend, detail: str = "") -> Account:
+def of_stop(task: Task | None, stop: Stop, spent: Spend) -> Account:
     resume = f"harness run {task.id}" if task else ""
     finding = Finding(
         id=stop.name,
@@ -61,7 +61,7 @@ def of_stop(task: Task | None, stop: Stop, spent: Spend, detail: str = "") -> Ac
         fix=stop.fix or resume,
         failure_class="state" if stop.halts_as else "waiting",
         actor="person",
-        detail=detail,
+        detail=stop.detail,
     )
     return Account(
         id=task.id if task else None,
@@ -81,7 +81,9 @@ def of_stop(task: Task | None, stop: Stop, spent: Spend, detail: str = "") -> Ac
     )
 
 
-def of_idle(task: Task, spent: Spend | None = None) -> Account:
+def of_idle(
+    task: Task,
+) -> Account:
     """For a task that no loop may work on."""
     if task.state == "completed":
         return replace(
@@ -91,7 +93,7 @@ def of_idle(task: Task, spent: Spend | None = None) -> Account:
         raise HarnessError(f"Task {task.id} is {task.state}.", "harness list", guard="plan-status")
     events.log(task.repo, "human_approval_required", task=task.id, approval_status="pending")
     stop = Stop("approval_required", "The spec waits for a person.", fix=status.towards_approval(task)[0])
-    return of_stop(task, stop, spent or Spend())
+    return of_stop(task, stop, ledger.Ledger(ledger.location(task.repo, task.id)).counters.spent)
 
 
 def of_run(crew: Crew, task: Task, stop: Stop) -> Account:
@@ -99,6 +101,7 @@ def of_run(crew: Crew, task: Task, stop: Stop) -> Account:
     planned, story_id = stories.planned(task.contract, crew), counters.current
     turn = crew.ledger.turn(next((story for story in planned if story.id == story_id), WHOLE))
     if stop.halts_as == "blocked" and turn.failed:
+        stop = replace(stop, detail=turn.feedback)
         crew.ledger.learn("discarded", f"`{task.contract.title}` stopped at {story_id}: {stop.reason}")
     if stop.name == "needs_person":
         crew.log("human_approval_required", approval_status="pending", reason=stop.reason)
@@ -110,7 +113,7 @@ def of_run(crew: Crew, task: Task, stop: Stop) -> Account:
             repo, [msgspec.convert(each, memory.Note, from_attributes=True) for each in counters.lessons]
         )
     return replace(
-        of_stop(task, stop, counters.spent, turn.feedback if stop.halts_as == "blocked" else ""),
+        of_stop(task, stop, counters.spent),
         story=story_id if stop.name != "done" else "",
         attempts=counters.attempts,
         stories={
@@ -125,12 +128,13 @@ def of_run(crew: Crew, task: Task, stop: Stop) -> Account:
     )
 
 
-def with_way_out(task: Task, stop: Stop) -> Stop:
+def with_way_out(crew: Crew, task: Task, stop: Stop) -> Stop:
     if stop.halts_as != "reopen_required":
         return replace(stop, fix=stop.fix or f"harness resume {task.id}")
-    return replace(
-        stop, fix=f"harness amend {task.id} --constraint 'The answer' && harness approve {task.id}"
-    )
+    from harness.interview.opening import reopen_command
+
+    redesign = stop.name == "design_gap" and crew.ledger.counters.guidance
+    return replace(stop, fix=reopen_command(task.id, "architect" if redesign else "feature"))
 
 
 def landed(result: Account, done: Finished) -> Account:

@@ -18,14 +18,14 @@ from harness.tasks.task import Task
 from harness.trees import Change
 
 # A later story may still meet these, so only the whole is held to them.
-_FOR_THE_WHOLE = ("level", "review", "drift")
+_FOR_THE_WHOLE = {"level", "review", "drift", "eval:case"}
 _UNPROVEN = ("behaviour", "flaky")
 _NOISE = re.compile(r"\d+\.\d+|\d+ ?ms|0x\w+|All output: .*")
 
 
 def check(desk: Desk) -> Checked:
     desk.crew.show(desk.story.id, "checks", desk.turn.attempts)
-    desk.task = desk.task.reloaded()
+    spec_before, desk.task = desk.task.text, desk.task.reloaded()
     work = assessment.assess(desk.task.repo, desk.task)
     change = work.change
     if change.base != desk.base:
@@ -35,8 +35,13 @@ def check(desk: Desk) -> Checked:
     work = _examined(desk, work, change)
     desk.crew.require_wanted()
     desk.work, desk.change = work, change
-    failures = [each for each in work.of("agent") if desk.is_whole or each.guard not in _FOR_THE_WHOLE]
-    stop, text = _beyond_repair(desk, work, failures), "\n".join(map(describe, failures))
+    failures = [
+        each for each in work.of("agent") if desk.is_whole or not _FOR_THE_WHOLE & {each.guard, each.id}
+    ]
+    stop, text = (
+        _beyond_repair(desk, work, failures, desk.task.text != spec_before),
+        "\n".join(map(describe, failures)),
+    )
     reverted = not desk.is_whole and _revert_if_worse(desk, change, failures)
     _log(desk, work, change, failures, reverted)
     return Checked(
@@ -69,12 +74,12 @@ def _unproven(work: Assessment) -> list[Finding]:
     return [each for each in work.of("person") if each.failure_class in _UNPROVEN]
 
 
-def _beyond_repair(desk: Desk, work: Assessment, failures: list[Finding]) -> Stop | None:
+def _beyond_repair(desk: Desk, work: Assessment, failures: list[Finding], amended: bool) -> Stop | None:
     contract, revision, task = desk.task.contract, work.facts.revision, desk.task.id
     strays = findings.strays(work.facts)
-    if critical := next((each for each in failures if each.id.startswith("eval:critical")), None):
+    if critical := next((each for each in failures if each.id == "eval:critical"), None):
         return Stop("critical_eval", critical.reason)
-    if failures and revision and revision.scope != contract.scope:
+    if failures and amended and revision and revision.scope != contract.scope:
         wanted = some([entry for entry in revision.scope if entry not in contract.scope], 5)
         return Stop(
             "scope_growth", f"The agent asks for a wider scope: {wanted}.", fix=f"harness approve {task}"
@@ -94,7 +99,7 @@ def _beyond_repair(desk: Desk, work: Assessment, failures: list[Finding]) -> Sto
 def waiting_for(task: Task, finding: Finding) -> Stop:
     """The person who started the loop stands in another checkout, where a finding's own fix would miss."""
     there = "" if task.id in finding.fix.split() else f"cd {globs.shell_word(task.repo.root)} && "
-    return Stop("needs_person", finding.reason, fix=there + finding.fix)
+    return Stop("needs_person", finding.reason, fix=there + finding.fix, detail=finding.detail)
 
 
 def _is_unrelated(failure: Finding, change: Change) -> bool:
@@ -104,7 +109,7 @@ def _is_unrelated(failure: Finding, change: Change) -> bool:
 
 def _revert_if_worse(desk: Desk, change: Change, failures: list[Finding]) -> bool:
     """In an AI loop a change that scores below the baseline is not repaired but taken back."""
-    worse = [each for each in failures if each.guard == "evals"]
+    worse = [each for each in failures if each.id in ("eval:fails", "eval:critical")]
     if not worse or desk.task.contract.kind != "ai":
         return False
     repo = desk.task.repo

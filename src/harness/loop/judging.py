@@ -1,5 +1,6 @@
 """The judge step: QA and review of a story; the recorded reviews and the critic of the whole."""
 
+from contextlib import suppress
 from typing import Literal
 
 import msgspec
@@ -15,7 +16,7 @@ from harness.loop.desk import Desk
 from harness.loop.rules import Judged, Spend
 from harness.loop.stops import Stop
 from harness.review import reviewing, routing
-from harness.tasks import snapshots
+from harness.tasks import assessment, snapshots
 from harness.tasks.assessment import Assessment
 from harness.tasks.spec import Story
 
@@ -33,12 +34,6 @@ class Critique(msgspec.Struct, frozen=True):
     question: str | None = None
     stories: list[FollowUp] = []
     confidence: float | None = None
-
-
-class _CriticsAnswer(Critique, frozen=True, kw_only=True):
-    verdict: Literal["approve", "reject"]
-    summary: str
-    findings: list[str]
 
 
 def judge(desk: Desk) -> Judged:
@@ -88,6 +83,7 @@ def _review(desk: Desk, work: Assessment, kind: reviewing.Kind) -> Judged:
     crew.show(desk.story.id, kind, desk.turn.attempts, route)
     crew.ledger.charge(Spend(sessions=1))
     verdict = reviewing.ask(bounded, kind, route, spent)
+    desk.work = assessment.rejudged(work)  # who reviewed decides who may accept
     text = "\n".join([verdict.summary, *verdict.findings])
     return Judged(verdict="approve" if verdict.approved else "reject", text=prompts.clip(text))
 
@@ -95,7 +91,8 @@ def _review(desk: Desk, work: Assessment, kind: reviewing.Kind) -> Judged:
 def _ask(desk: Desk, work: Assessment, role: str) -> Judged:
     base = desk.unreviewed_from if role == "reviewer" else desk.base
     prompt = prompts.for_judge(desk, role, trees.compare(work.repo, base, work.change.tree))
-    schema = msgspec.json.schema(_CriticsAnswer if role == "critic" else Judgement)
+    # Hosts make every field of a schema required, and the critic's further ones are optional.
+    schema = None if role == "critic" else msgspec.json.schema(Judgement)
     choice = desk.choose(role, work.level.name)
     reply = desk.crew.ask(
         choice, role, prompt, work.repo.path, desk.story.id, desk.turn.attempts, schema=schema
@@ -108,13 +105,24 @@ def _ask(desk: Desk, work: Assessment, role: str) -> Judged:
     )
     if role != "critic":
         return judged
-    return _weigh(desk, judged, verdicts.read(reply.text, Critique) or Critique())
+    return _weigh(desk, judged, _critique(reply.text))
+
+
+def _critique(answer: str) -> Critique:
+    """One malformed field does not cost the others."""
+    fields = {}
+    for name, value in (verdicts.last_object(answer) or {}).items():
+        with suppress(msgspec.ValidationError):
+            msgspec.convert({name: value}, Critique)
+            fields[name] = value
+    return msgspec.convert(fields, Critique)
 
 
 def _weigh(desk: Desk, judged: Judged, critique: Critique) -> Judged:
     """A rejection that names no other gap is one in the implementation."""
     question, summary = (critique.question or "")[:1000], judged.text.partition("\n")[0]
-    if critique.gap in ("requirement", "design"):
+    asks = bool(question) and not critique.gap and judged.verdict == "reject"
+    if asks or critique.gap in ("requirement", "design"):
         name = "design_gap" if critique.gap == "design" else "unclear_requirement"
         return replace(judged, stop=Stop(name, f"The critic found a gap: {summary}", question or summary))
     if judged.verdict == "approve":

@@ -45,6 +45,8 @@ class Counters(msgspec.Struct, kw_only=True):
     current: str = ""
     """The story whose unfinished work is in the task's worktree."""
     lessons: list[Lesson] = []
+    guidance: dict[str, str] = {}
+    """The active harness's text for each role, as it was when a person last let the task run."""
     session: str = ""
     handed_out: float = 0
     """When `harness next` gave that session the step that it is working on."""
@@ -107,7 +109,7 @@ class Ledger:
         with self.editing() as counters:
             counters.lessons = list(dict.fromkeys([*counters.lessons, Lesson(kind, text[:500])]))[-10:]
 
-    def take_up(self, task: Task, fork: str) -> None:
+    def take_up(self, task: Task, fork: str, guidance: dict[str, str]) -> None:
         """Allow for what happened since the last run: a person's resume, a merge, a fresh clone."""
         grant = max(each.at for each in task.sealed if isinstance(each, Approval | Resume))
         with self.editing() as counters:
@@ -124,7 +126,8 @@ class Ledger:
             if counters.granted and counters.granted != grant:
                 counters.turns = {name: rules.granted(turn) for name, turn in counters.turns.items()}
                 counters.spent_before, counters.handed_out = counters.spent, 0
-            counters.granted = grant
+            if counters.granted != grant:
+                counters.granted, counters.guidance = grant, guidance
             counters.turns = {name: rules.taken_up(turn) for name, turn in counters.turns.items()}
 
 

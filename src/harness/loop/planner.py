@@ -11,6 +11,7 @@ from harness.gates.levels import level_of, planned_level
 from harness.git import Repo
 from harness.graph.advice import suggest_scope
 from harness.hosts.session import Reply
+from harness.interview import active
 from harness.loop import account, ledger, prompts, rules
 from harness.loop.account import Account
 from harness.loop.crew import Crew, Options, Outage
@@ -50,6 +51,7 @@ def _ask_until_fit(crew: Crew, goal: str, clone: Repo) -> str:
     private = routing.is_private(crew.config, re.findall(r"[\w./-]*\w", goal) + likely)
     parts = {
         "Goal": goal,
+        "How this repository works": prompts.clip(active.guidance(repo).get("planner", "")),
         "Files that may be involved": "\n".join(likely),
         "Gates that run anyway": "\n".join(crew.config.gates.values()),
         "Memory": memory.relevant(repo, goal, likely),

@@ -2,8 +2,9 @@
 
 import os
 
-from harness import assets, trees
+from harness import assets, globs, trees
 from harness.context import memory
+from harness.graph import citations
 from harness.loop.desk import Desk
 from harness.redaction import redact
 from harness.tasks.spec import HEADINGS, Spec, Story
@@ -12,6 +13,7 @@ from harness.trees import Change
 MAX_PART = 4000
 MAX_DIFF = 100_000
 _NOTES = 3
+_STALE = 20
 
 
 def for_writer(desk: Desk) -> str:
@@ -22,7 +24,11 @@ def for_writer(desk: Desk) -> str:
         "Your story": _story(story),
         "Gates that must stay green": "\n".join(gates),
         "Memory": memory.relevant(task.repo, f"{contract.title} {story.title} {story.text}", contract.scope),
-        "Latest notes": "\n".join(f"- {note.kind}: {clip(note.text, 500)}" for note in task.notes[-_NOTES:]),
+        "How this repository works": _guidance(desk, "implementer"),
+        "Documents that name files which do not exist": _stale_documents(desk)
+        if contract.kind == "docs"
+        else "",
+        "Latest notes": _notes(desk),
         "Why the last attempt was not accepted": _fenced(clip(desk.turn.feedback)),
     }
     ending = "in-session" if desk.crew.options.in_session else "report"
@@ -38,6 +44,8 @@ def for_judge(desk: Desk, role: str, change: Change) -> str:
     parts = {
         "Contract": _contract(contract),
         "Stories": "\n\n".join(_story(story) for story in stories),
+        "How this repository works": _guidance(desk, role),
+        "Latest notes": _fenced(_notes(desk)),
         "Evidence": _fenced("\n".join([*results, *outcome.notices])),
         "Diff": _fenced(clip(redact(trees.patch(desk.task.repo, change)), MAX_DIFF) or "Nothing changed."),
     }
@@ -52,6 +60,28 @@ def join(openings: list[str], parts: dict[str, str], ending: str) -> str:
 
 def clip(text: str, limit: int = MAX_PART) -> str:
     return text if len(text) <= limit else f"{text[: limit // 2]}\n[...]\n{text[-limit // 2 :]}"
+
+
+def _notes(desk: Desk) -> str:
+    return "\n".join(f"- {note.kind}: {clip(note.text, 500)}" for note in desk.task.notes[-_NOTES:])
+
+
+def _guidance(desk: Desk, role: str) -> str:
+    return clip(desk.crew.ledger.counters.guidance.get(role, ""))
+
+
+def _stale_documents(desk: Desk) -> str:
+    repo, scope = desk.task.repo, desk.task.contract.scope
+    paths = trees.entries(repo, "HEAD")
+    documents = [p for p in paths if p.endswith(citations.DOCUMENT_SUFFIXES) and globs.covers(scope, p)]
+    folders = {path.partition("/")[0] for path in paths if "/" in path}
+    stale = [
+        f"- {document}: {cited}"
+        for document, blob in zip(documents, repo.read_objects(paths[p].id for p in documents), strict=True)
+        for cited in dict(citations.references(blob[1].decode(errors="replace") if blob else ""))
+        if cited.partition("/")[0] in folders and not os.path.lexists(repo.path / cited)
+    ]
+    return "\n".join(stale[:_STALE])
 
 
 def _fenced(text: str) -> str:

@@ -153,7 +153,7 @@ def _after_writing(turn: Turn, wrote: Wrote, limits: Limits) -> Turn:
     turn = replace(turn, ending=wrote.ending)
     if wrote.ending != "finished":
         return replace(turn, feedback=f"The last session did not finish: {wrote.text}")
-    if wrote.status == "stuck":
+    if wrote.status in ("stuck", "blocked"):
         return replace(turn, phase="write", stop=Stop("stuck", f"The agent is stuck: {wrote.text}"))
     if wrote.status == "unclear":
         stop = Stop("unclear_requirement", "The agent finds the spec unclear.", wrote.text)

@@ -6,6 +6,7 @@ from harness import trees
 from harness.errors import HarnessError
 from harness.gates.levels import planned_level
 from harness.git import Repo
+from harness.interview import active
 from harness.loop import account, checking, lanes, ledger, stories
 from harness.loop.account import Account
 from harness.loop.crew import Crew, Options
@@ -50,7 +51,8 @@ def _begin(repo: Repo, task: Task, crew: Crew) -> Desk:
         whole.task = starting.start(repo, task, in_worktree=not options.in_session)
     if whole.task.halt and options.resumes:
         whole.task = decisions.resume(whole.task)
-    crew.ledger.take_up(whole.task, assessment.assess(whole.task.repo, whole.task).change.base)
+    fork = assessment.assess(whole.task.repo, whole.task).change.base
+    crew.ledger.take_up(whole.task, fork, active.guidance(crew.repo))
     if not options.in_session:
         crew.ledger.counters.handed_out = 0
     if not crew.ledger.counters.handed_out:
@@ -91,7 +93,7 @@ def _verdict(task: Task) -> Stop:
 def _stopped(whole: Desk, stop: Stop) -> Account:
     task = whole.task
     if state := stop.halts_as:
-        stop = account.with_way_out(task, stop)
+        stop = account.with_way_out(whole.crew, task, stop)
         reason = f"{stop.name}: {stop.reason}"
         decisions.halt(
             task, Halt(by="harness", state=state, reason=reason, question=stop.question, fix=stop.fix)

@@ -54,6 +54,7 @@ class Stop(msgspec.Struct, frozen=True):
     question: str = ""
     fix: str = ""
     """Empty when running again is the way on."""
+    detail: str = ""
 
     @property
     def halts_as(self) -> State:

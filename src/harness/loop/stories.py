@@ -14,7 +14,7 @@ from harness.loop.stops import Stopped
 from harness.tasks import branch
 from harness.tasks.spec import Spec, Story
 
-_STEPS: dict[str, Callable[[Desk], Wrote | Checked | Judged]] = {
+STEPS: dict[str, Callable[[Desk], Wrote | Checked | Judged]] = {
     "write": writing.write,
     "check": checking.check,
     "judge": judging.judge,
@@ -29,11 +29,11 @@ def work_on(desk: Desk) -> bool:
         crew.require_wanted()
         if stop := rules.barrier(turn, ledger.spent, crew.config.limits):
             raise Stopped(stop)
-        if turn.phase not in _STEPS:
+        if turn.phase not in STEPS:
             return turn.phase == "keep"
         begun = ledger.put(story, rules.begun(turn))
         try:
-            result = _STEPS[turn.phase](desk)
+            result = STEPS[turn.phase](desk)
         except Outage as outage:
             ledger.put(story, turn)
             crew.sit_out(outage)

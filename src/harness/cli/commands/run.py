@@ -1,5 +1,6 @@
 import os
 import re
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
@@ -44,6 +45,7 @@ def command(
     \b
       harness run                                   the approved task
       harness run "Round half to even" --approve    plan it first
+      harness run seed.yaml                         a seed or a spec file
       harness run --all --jobs 4 --finish           every approved task
 
     It works in a worktree beside the repository and ends ready for `finish`, or says why it stopped and what
@@ -90,6 +92,7 @@ def _one(repo: Repo, wanted: str | None, approve: bool, options: "Options") -> "
 
 
 def _task(repo: Repo, wanted: str | None, options: "Options") -> "Task | Account":
+    from harness.interview import seeds
     from harness.loop import planner
 
     if wanted is None:
@@ -98,6 +101,10 @@ def _task(repo: Repo, wanted: str | None, options: "Options") -> "Task | Account
         return tasks[0] if len(tasks) == 1 else lookup.resolve(repo, None, "run")
     if not wanted.strip() or len(wanted) > MAX_GOAL:
         raise UsageError(f"A goal holds 1 to {MAX_GOAL:,} characters.", 'harness run "What should change"')
+    if os.path.isfile(wanted):
+        return seeds.task_from(repo, Path(wanted))
+    if re.fullmatch(r"\S+\.(md|ya?ml)", wanted):
+        raise UsageError(f"There is no file {wanted}.", "harness run --help")
     if re.fullmatch(r"[!-~]+", wanted):
         return lookup.resolve(repo, wanted, "run")
     return planner.draft(repo, wanted, options)

@@ -1,0 +1,61 @@
+from support.loops import AGENT, CLASSES
+
+SPEC = "# Add a part\n\n{}\n\n## Scope\n\n- `src/**`\n\n## Criteria\n\n- Check: `test -f src/S1.txt`\n"
+
+
+def answer(header=""):
+    return {"say": f"Here it is.\n\n```markdown\n{SPEC.format(header)}```\nAnything else?"}
+
+
+def test_a_goal_is_planned_and_waits_for_approval(make_loop):
+    loop = make_loop(planner=[answer() | {"write": {"src/app.py": "spoilt"}}])
+    result = loop.loop("Add a part", code=3)
+    assert (result["state"], result["stop_reason"]) == ("draft", "approval_required")
+    assert result["tokens"] > 0
+    assert [call["role"] for call in loop.calls()] == ["planner"]
+    assert loop.read("src/app.py") == "VALUE = 1\n"
+    assert loop.events("approvals")[-1]["event"] == "human_approval_required"
+    loop.run(result["next"])
+    assert loop.loop()["spend"].startswith("3 sessions")
+
+
+def test_advance_approval_takes_a_goal_to_the_target(make_loop):
+    broken = {"say": "# Add a part\n\nNo scope here."}
+    loop = make_loop(planner=[broken, answer("Level: standard")])
+    assert loop.loop("부품을추가", "--approve", "--finish")["state"] == "completed"
+    assert "The spec has no scope." in loop.calls("planner")[1]["prompt"]
+
+
+def test_a_planner_may_write_its_draft_with_the_plan_command(make_loop):
+    loop = make_loop(
+        planner=[{"shell": "harness plan 'Add a part' --scope 'src/**' --check 'ls src/S1.txt'"}]
+    )
+    assert loop.loop("Add a part", "--approve")["stop_reason"] == "done"
+
+
+def test_advance_approval_never_covers_a_complex_spec(make_loop):
+    risky = {"say": SPEC.format("").replace("src/**", "src/auth/**")}
+    loop = make_loop(planner=[answer("Level: complex\n\n## Rollback\n\nRevert."), risky])
+    for _ in range(2):
+        assert loop.loop("Add a part", "--approve", code=3)["state"] == "draft"
+    assert not loop.calls("implementer")
+
+
+def test_only_a_person_approves_in_advance(make_loop):
+    loop = make_loop()
+    assert loop.loop("Add a part", "--approve", code=3, env=AGENT)["findings"][0]["guard"] == "person"
+    assert not loop.calls()
+
+
+def test_a_planner_that_gives_no_spec_escalates_and_then_stops(make_loop):
+    loop = make_loop(CLASSES, planner=[{"say": "I would rather not."}])
+    assert loop.loop("Add a part", code=1)["stop_reason"] == "no_plan"
+    assert [call["model"] for call in loop.calls()] == ["small", "small", "small", "large"]
+
+
+def test_a_spec_file_is_run_and_a_mistyped_name_is_not_taken_for_a_goal(make_loop):
+    loop = make_loop(files={"my spec.md": SPEC.format("")})
+    for wrong in ("tsak", "missing.yaml", " "):
+        loop.harness("run", wrong, "--agent", "mine", code=2)
+    assert not loop.calls()
+    assert loop.loop("my spec.md", "--approve")["stop_reason"] == "done"
