@@ -43,6 +43,18 @@ def test_an_edit_out_of_scope_is_denied(rig, repo, host):
     assert refusal["fix"] in rig.model.heard
 
 
+def test_a_capability_s_contract_comes_with_the_first_edit(rig, repo, host):
+    config = repo.read(".harness/config.toml")
+    capability = '[capabilities.values]\npaths = ["src/deep/**"]\ncontract = "values.md"\n'
+    repo.write({".harness/config.toml": f"{config}\n{capability}", "values.md": "Keep values even\n"})
+    repo.commit()
+
+    rig.chat(repo, host, "Go on.", write("src/deep/new.py", "VALUE = 2\n"))
+
+    assert "Keep values even" not in rig.model.calls[0].text
+    assert "Keep values even" in rig.model.heard
+
+
 def test_a_stop_is_held_until_the_work_is_checked(rig, repo, host):
     if host == "opencode":
         pytest.skip("`opencode run` 1 exits before a stop can be held: see test_opencode.py")
@@ -176,6 +188,22 @@ def test_a_reviewer_cannot_write_and_its_verdict_is_recorded(rig, repo, agent):
     assert [each["status"] for each in repo.events("runs") if each["event"] == "review_recorded"] == [
         "approve"
     ]
+
+
+def test_a_run_completes(rig, repo, agent):
+    repo.plan(GOAL, check=[CHECK])
+    repo.harness("approve")
+    writer = {"when": "You implement"}
+    work = [write("README.md", "Strayed\n", **writer), write("src/app.py", "VALUE = 2\n", **writer)]
+    work += [shell(command, **writer) for command in ("harness note Doubled", "harness check")]
+    seen = say("Done.", when=lambda call: "You implement" in call.text and "passed  C1" in call.text)
+    rig.model.play(*work, seen, say(APPROVE, unless="You implement", times=ALWAYS))
+
+    result = rig.harness(repo, "run", "--agent", agent, "--finish", "--json").json
+
+    assert (result["stop_reason"], result["state"], rig.model.unused) == ("done", "completed", [])
+    assert (repo.read("README.md"), repo.read("src/app.py")) == ("A project\n", "VALUE = 2\n")
+    assert any("Noted on" in call.text for call in rig.model.calls)
 
 
 def test_a_rate_limit_gives_no_verdict(rig, repo, agent):

@@ -5,7 +5,6 @@ import os
 import sys
 import time
 
-import msgspec
 import pytest
 
 from harness import events, hosts
@@ -104,6 +103,19 @@ def test_the_agent_finds_the_harness_that_is_not_on_our_path(script, monkeypatch
     assert script("import shutil; print(bool(shutil.which('harness')))").text == "True"
 
 
+def test_the_agent_gets_its_folder_s_environment_and_not_another_checkout_s(script, monkeypatch, tmp_path):
+    (tmp_path / ".venv").mkdir()
+    (tmp_path / ".venv" / "pyvenv.cfg").touch()
+    monkeypatch.setenv("VIRTUAL_ENV", "/another/.venv")
+    monkeypatch.setenv("GIT_DIR", "/another/.git")
+
+    reply = script(
+        "print(os.getenv('VIRTUAL_ENV'), os.path.dirname(os.get_exec_path()[0]), os.getenv('GIT_DIR'))"
+    )
+
+    assert reply.text == f"{tmp_path / '.venv'} {tmp_path / '.venv'} None"
+
+
 def test_an_unknown_or_missing_agent_is_a_usage_error(run, monkeypatch, tmp_path):
     monkeypatch.setenv("PATH", str(tmp_path))
 
@@ -173,27 +185,6 @@ def test_claude_s_subscription_limit_says_when_it_ends(stand_in):
 
     assert reply.ending == "rate_limited"
     assert 3600 < reply.retry_after <= 7200
-
-
-@posix
-def test_a_schema_is_closed_as_model_servers_require(stand_in, tmp_path):
-    class Finding(msgspec.Struct):
-        default: str = ""
-
-    class Verdict(msgspec.Struct):
-        findings: list[Finding] = []
-
-    stand_in("claude", schema=msgspec.json.schema(Verdict))
-
-    arguments = json.loads((tmp_path / "arguments").read_text())
-    schema = json.loads(arguments[arguments.index("--json-schema") + 1])
-    finding = schema["$defs"]["Finding"]
-    assert (schema["type"], schema["required"], schema["additionalProperties"]) == (
-        "object",
-        ["findings"],
-        False,
-    )
-    assert (finding["properties"], finding["required"]) == ({"default": {"type": "string"}}, ["default"])
 
 
 @posix

@@ -4,6 +4,7 @@ import json
 import re
 import sys
 
+import msgspec
 import pytest
 
 from harness.hosts import drive
@@ -134,6 +135,26 @@ def test_a_reader_reads_and_answers_in_the_asked_shape(session, rig, host):
     reply = session(reading(host), answer, access="read", role="reviewer", schema=schema, model=model)
 
     assert json.loads(reply["text"]) == {"verdict": "approve"}
+
+
+@pytest.mark.parametrize("host", ["codex"])
+def test_codex_s_schema_is_closed_as_strict_mode_requires(session, rig):
+    class Finding(msgspec.Struct):
+        default: str = ""
+
+    class Verdict(msgspec.Struct):
+        findings: list[Finding] = []
+
+    session(schema=msgspec.json.schema(Verdict))
+
+    schema = rig.model.calls[0].body["text"]["format"]["schema"]
+    finding = schema["$defs"]["Finding"]
+    assert (schema["type"], schema["required"], schema["additionalProperties"]) == (
+        "object",
+        ["findings"],
+        False,
+    )
+    assert (finding["properties"], finding["required"]) == ({"default": {"type": "string"}}, ["default"])
 
 
 @pytest.mark.parametrize(

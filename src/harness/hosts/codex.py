@@ -55,9 +55,27 @@ def launch(request: "Request", scratch: str) -> Launch:
     if request.model:
         arguments += ["--model", request.model]
     if request.schema:
-        files[f"{scratch}/schema.json"] = quickjson.dumps(request.schema)
+        files[f"{scratch}/schema.json"] = quickjson.dumps(_strict(request.schema))
         arguments += ["--output-schema", *files]
     return Launch([*arguments, "-"], files=files)
+
+
+def _strict(schema: "Payload") -> "Payload":
+    """It sends a schema as strict, so every property must be required and no others allowed."""
+    if "$ref" in schema:
+        return {"$ref": schema["$ref"]}
+    schema = {key: value for key, value in schema.items() if key != "default"}
+    for key in {"properties", "$defs"} & schema.keys():
+        schema[key] = {name: _strict(each) for name, each in schema[key].items()}
+    if "items" in schema:
+        schema["items"] = _strict(schema["items"])
+    if "anyOf" in schema:
+        schema["anyOf"] = [_strict(each) for each in schema["anyOf"]]
+    if "enum" in schema and all(isinstance(each, str) for each in schema["enum"]):
+        schema["type"] = "string"
+    if "properties" in schema:
+        schema |= {"required": list(schema["properties"]), "additionalProperties": False}
+    return schema
 
 
 def read(record: "Payload", tally: "Tally") -> None:

@@ -15,9 +15,11 @@ import msgspec
 from harness import events, files, hosts, process
 from harness.config import Config
 from harness.errors import UsageError, did_you_mean
+from harness.gates.environment import SCRIPTS
 from harness.hosts import endings
 from harness.hosts.protocol import Launch, Tally
 from harness.hosts.session import Reply, Request
+from harness.locate import REPOSITORY_VARIABLES
 from harness.redaction import redact
 
 if TYPE_CHECKING:
@@ -92,7 +94,7 @@ def _run_command(request: Request, command: Sequence[str], scratch: str) -> Repl
 
 def _run_host(request: Request, host: "Host", scratch: str) -> Reply:
     asked = msgspec.structs.replace(
-        request, commands=_permitted(request), schema=request.schema and _strict(request.schema)
+        request, commands=_permitted(request), schema=request.schema and _rooted(request.schema)
     )
     launch = host.launch(asked, scratch)
     exit_, complaint = _execute(request, host.PROGRAM, launch, scratch)
@@ -139,10 +141,16 @@ def _execute(request: Request, program: str, launch: Launch, scratch: str) -> tu
 
 def _environment(request: Request) -> dict[str, str]:
     marks = {mark for name in hosts.NAMES for mark in hosts.load(name).MARKS}
-    env = {name: value for name, value in os.environ.items() if name not in marks}
+    dropped = {*marks, *REPOSITORY_VARIABLES}
+    env = {name: value for name, value in os.environ.items() if name not in dropped}
+    path, venv = os.get_exec_path(), request.folder / ".venv"
+    if (venv / "pyvenv.cfg").exists():  # the environment that we inherit would test another checkout's code
+        path.insert(0, str(venv / SCRIPTS))
+        env["VIRTUAL_ENV"] = str(venv)
     if not shutil.which("harness"):  # we were started by path, but the agent and its hooks call us by name
-        env["PATH"] = os.pathsep.join([*os.get_exec_path(), sysconfig.get_path("scripts")])
+        path.append(sysconfig.get_path("scripts"))
     return env | {
+        "PATH": os.pathsep.join(path),
         "HARNESS_ROLE": request.role,
         "HARNESS_MODEL": request.model,
         "HARNESS_RUN_ID": events.RUN_ID,
@@ -157,27 +165,11 @@ def _permitted(request: Request) -> tuple[str, ...]:
     return tuple(filter(None, dict.fromkeys((*request.commands, *parts, *WRITER_COMMANDS))))
 
 
-def _strict(schema: dict[str, Any]) -> dict[str, Any]:
-    """Model servers want an object at the top, every property required, and no others allowed."""
-    definitions = schema.get("$defs", {})
-
-    def close(node: dict[str, Any]) -> dict[str, Any]:
-        if "$ref" in node:
-            return {"$ref": node["$ref"]}
-        node = {key: value for key, value in node.items() if key != "default"}
-        for key in {"properties", "$defs"} & node.keys():
-            node[key] = {name: close(each) for name, each in node[key].items()}
-        if "items" in node:
-            node["items"] = close(node["items"])
-        if "anyOf" in node:
-            node["anyOf"] = [close(each) for each in node["anyOf"]]
-        if "properties" in node:
-            node |= {"required": list(node["properties"]), "additionalProperties": False}
-        return node
-
-    if "$ref" in schema:
-        schema = definitions[schema["$ref"].rpartition("/")[2]] | {"$defs": definitions}
-    return close(schema)
+def _rooted(schema: dict[str, Any]) -> dict[str, Any]:
+    """Model servers want an object at the top, where msgspec puts a reference."""
+    if "$ref" not in schema:
+        return schema
+    return {**schema["$defs"][schema["$ref"].rpartition("/")[2]], "$defs": schema["$defs"]}
 
 
 def _tally(host: "Host", lines: Iterable[str]) -> Tally:
