@@ -189,5 +189,5 @@ def test_a_question_about_the_team_reopens_the_architects_interview(designed):
     assert (reopened["id"], reopened["question"]) == (designed.interview, "Who checks reports?")
     edit_blueprint(designed, "Changelog parsing", "Typed by hand")
     assert "Typed by hand" in answer(designed, question="", verification="0.9")["form"]
-    designed.harness("interview", "draft", stdin=BLUEPRINT)
+    assert "harness resume" in designed.harness("interview", "draft", stdin=BLUEPRINT).out
     assert any("Typed by hand" in seed.read_text() for seed in (designed.path / ".harness/seeds").iterdir())

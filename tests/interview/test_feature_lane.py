@@ -156,6 +156,9 @@ def test_two_open_interviews_are_never_guessed_between(begun):
     begun.run(fix)
     assert begun.harness("interview", "status", "--id", other, "--json").json["idea"] == "출시 도우미"
     begun.harness("interview", "status", "--id", "../../README", code=2)
+    begun.harness("interview", "drop", "--id", other)
+    assert answer(begun, "- the tags\n- a=b", goal="0.5")["id"] == begun.interview
+    assert stored(begun)["rounds"][0]["answer"] == "- the tags\n- a=b"
 
 
 def test_damaged_newer_and_foreign_files_hide_no_interview(begun):
@@ -193,6 +196,8 @@ def test_reopening_from_a_worktree_lands_in_the_tasks_interview_with_the_critics
     assert drafted.harness("interview", "reopen", drafted.task, "--json").json["state"] == "ready"
     revised = step("draft", "--json", stdin=SPEC.replace("- Publishing", "- Publishing\n- Drafts")).json
     assert (revised["id"], revised["state"]) == (drafted.task, "reopen_required")
+    again = work.harness("interview", "reopen", "--json").json
+    assert again["state"] == "ended" and "harness approve" in work.run(again["next"]).out
     assert "+ Drafts" in work.harness("approve").out
     assert work.harness("status", "--json").json["state"] == "running"
 

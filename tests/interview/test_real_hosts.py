@@ -106,6 +106,18 @@ def test_the_architect_lane_runs_from_the_slash_command_to_agents_that_the_hosts
     assert "release-golden" in rig.model.heard and "Builds parser changes" in rig.model.heard
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("host", ["gemini", "opencode", "opencode2", "pi"])
+def test_the_other_hosts_load_the_skills_and_a_scaffold(designed, make_rig, host):
+    rig = make_rig(host)
+    designed.harness("init", "--host", host.removesuffix("2"), "--commit")
+    designed.harness("scaffold")
+    rig.trust(designed)
+    rig.chat(designed, host, "Hello", say("Hello"))
+    assert "Refresh the golden file" in rig.model.heard and "Turn a vague idea" in rig.model.heard
+    assert "Compares reports" in rig.model.heard or not host.startswith("opencode")
+
+
 def test_the_interview_skill_needs_no_permission_for_its_rounds(project, make_rig):
     rig = make_rig("claude")
     project.harness("init", "--host", "claude", "--commit")

@@ -7,6 +7,8 @@ from harness.tasks.drafting import bullets
 
 
 def next_step(interview: Interview) -> str:
+    if interview.ended and not interview.result:
+        return "harness status"
     if interview.ended:
         return f"harness {'lint' if interview.lane == 'feature' else 'scaffold'} {interview.result}"
     if interview.pending:
@@ -63,7 +65,10 @@ def reply(repo: Repo, interview: Interview) -> list[str]:
 def _instruction(repo: Repo, interview: Interview) -> list[str]:
     turn = rounds.upcoming(interview)
     if interview.ended:
-        return [f"It ended early: {each.forced}" for each in interview.endings if each.forced]
+        # A new approval lifts a halt, but a new blueprint does not.
+        halted = interview.lane == "architect" and any(each.reopens for each in interview.rounds)
+        resume = ["Once it is scaffolded, a person lets a halted task go on: harness resume"] * halted
+        return [*(f"It ended early: {each.forced}" for each in interview.endings if each.forced), *resume]
     if turn.answer:
         return [f"Question: {turn.question}", f"Answered, not yet scored: {turn.answer}"]
     if turn.question:

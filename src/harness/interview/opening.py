@@ -55,7 +55,7 @@ def reopen(repo: Repo, task: Task, question: str = "", lane: Lane | None = None)
         result, idea = (harness.blueprint.name, harness.blueprint.goal) if harness else ("", idea)
     origin = (each for each in state.listed(repo)[0] if each.lane == lane and each.result == result)
     found = next((each for each in origin if result or each.idea == idea), None)
-    if found and not found.ended and question in (each.question for each in _since_ending(found)):
+    if found and _has_taken_up(found, question, halt.at if halt else events.now()):
         return found
     if found is None:
         found = replace(_new(repo, idea, lane), result=result)
@@ -66,6 +66,9 @@ def reopen(repo: Repo, task: Task, question: str = "", lane: Lane | None = None)
     return state.save(repo, replace(found, pending=turn, ended=False))
 
 
-def _since_ending(interview: Interview) -> list[Round]:
-    done = interview.endings[-1].rounds if interview.endings else 0
-    return [*interview.rounds[done:], *filter(None, [interview.pending])]
+def _has_taken_up(interview: Interview, question: str, halted_at: str) -> bool:
+    """`status` names the reopening until the halt is lifted, so doing it again must not ask again."""
+    before = [ending for ending in interview.endings if ending.at < halted_at]
+    since = [*interview.rounds[before[-1].rounds if before else 0 :], *filter(None, [interview.pending])]
+    dropped = interview.ended and len(before) == len(interview.endings)
+    return not dropped and any(each.question == question for each in since)

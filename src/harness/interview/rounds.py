@@ -52,6 +52,11 @@ def require_open(interview: Interview) -> None:
         raise HarnessError(f"The interview {interview.id} has ended.", START, guard="interview")
 
 
+def dropped(interview: Interview) -> Interview:
+    require_open(interview)
+    return replace(interview, ended=True, pending=None)
+
+
 def asked(interview: Interview, question: str) -> Interview:
     require_open(interview)
     text = clean(question, "question", command(interview, "ask", "'The question'"))

@@ -1,5 +1,6 @@
 """`harness interview`: the steps that an agent calls, and the same interview in a plain terminal."""
 
+import re
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -29,15 +30,15 @@ _scores = click.option("--score", "scores", multiple=True, metavar="NAME=0..1", 
 
 class _TalkByDefault(click.Group):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        first = next((word for word in args if word != "--json"), "")
+        # Someone's words may begin with a dash, as a list does. The space is stripped again later.
+        words = [f" {word}" if re.match(r"-[^=\s]*\s", word) else word for word in args if word != "--json"]
+        first = words[0] if words else ""
         if first in (*self.commands, *ctx.help_option_names) or ctx.resilient_parsing:
-            return super().parse_args(
-                ctx, sorted(args, key=lambda word: word == "--json" and "--" not in args)
-            )
+            return super().parse_args(ctx, words)
         # A slip of the hand should not become an idea, and a paid session.
         if first.isalpha() and (hint := did_you_mean(first, list(self.commands))).startswith("Did"):
             raise UsageError(f"No such step `{first}`. {hint}", f"harness interview talk {first}")
-        return super().parse_args(ctx, ["talk", *args])
+        return super().parse_args(ctx, ["talk", *words])
 
 
 @click.group("interview", cls=_TalkByDefault)
@@ -198,6 +199,14 @@ def reopen(task_id: str | None, question: str, architect: bool, agent: str) -> N
     _go_on(repo, opening.reopen(repo, task, question, "architect" if architect else None), agent, "")
 
 
+@command.command()
+@_id
+@output.json_option
+def drop(wanted: str | None) -> None:
+    """End an interview with no draft. Its file stays."""
+    _change(wanted, rounds.dropped)
+
+
 def _pairs(flags: tuple[str, ...]) -> list[tuple[str, str]]:
     return [flag.partition("=")[::2] for flag in flags]
 
@@ -223,7 +232,7 @@ def _show_result(repo: Repo, interview: Interview) -> None:
         return show_draft(task, f"Drafted {task.id}", [])
     path, step = blueprints.path(repo, interview.result), briefing.next_step(interview)
     data = {"name": interview.result, "blueprint": path, "next": step}
-    output.show(data, [f"Drafted the blueprint {interview.result}: {path}", f"Next: {step}"])
+    output.show(data, [f"Drafted the blueprint {interview.result}: {path}", *briefing.reply(repo, interview)[1:]])
 
 
 def _go_on(repo: Repo, interview: Interview, agent: str, model: str) -> None:
@@ -250,7 +259,7 @@ def _typed(interview: Interview) -> str:
     output.progress(f"\n{briefing.standing(interview)}\nRound {len(interview.rounds) + 1}: {question}")
     while True:
         click.echo("> ", nl=False, err=True)
-        line = sys.stdin.readline()
+        line = sys.stdin.buffer.readline(files.MAX_TEXT_BYTES).decode(errors="replace")
         if not line or line.strip() == "/quit":
             again = f"harness interview --id {interview.id}"
             raise WaitingError("Paused. Your answers are saved.", again, guard="interview")

@@ -27,7 +27,7 @@ def command(task_id: str | None, run: bool) -> int:
         gaps += _passing(task)
     lines = [f"[{g.id}] {g.problem} ({'blocks' if g.blocks else 'advice'})\n  Fix: {g.fix}" for g in gaps]
     unrun = [f"No check was run. To find those that already pass: harness lint {task.id} --run"] * (not run)
-    agreed = task.approved_here and task.draft == task.contract
+    agreed = task.approved_here and task.draft == task.contract and not task.halt
     step, actor = (f"harness status {task.id}", "agent") if agreed else status.towards_approval(task)
     output.show(
         {"id": task.id, "gaps": gaps, "ran": run, "next": step},
