@@ -123,7 +123,7 @@ def test_nothing_outside_the_repository_is_written_or_removed(designed, tmp_path
         ("name: checker", "name: builder", "two entries"),
         ("verification:", "verfication:", "Did you mean `verification`"),
         ("- Run the report", "- Run: the report", "in quotes"),
-        ("role: qa", "role: boss", "agents\\[1\\].role"),
+        ("role: qa", "role: boss", "not one of the roles implementer, qa"),
         ("goal: Ship", "goal: [Ship", "x:[23]: not valid YAML"),
     ],
 )

@@ -1,12 +1,10 @@
 """The active harness: the blueprint as it was last scaffolded, with the manifest of what that wrote."""
 
-from typing import get_args
-
 import msgspec
 
 from harness.git import Repo
 from harness.interview import blueprints, documents
-from harness.interview.blueprints import Blueprint, Role
+from harness.interview.blueprints import ROLES, Blueprint
 from harness.tasks.drafting import bullets
 
 MANIFEST = ".harness/scaffold.json"
@@ -36,7 +34,7 @@ def chosen(repo: Repo, name: str | None) -> Blueprint:
 def guidance(repo: Repo) -> dict[str, str]:
     """Prompt text by role; empty with no active harness. Whatever begins keeps its own copy."""
     manifest = load(repo)
-    return {role: _for_role(manifest.blueprint, role) for role in get_args(Role)} if manifest else {}
+    return {role: _for_role(manifest.blueprint, role) for role in ROLES} if manifest else {}
 
 
 def _for_role(blueprint: Blueprint, role: str) -> str:

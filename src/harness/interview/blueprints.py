@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import msgspec
 
@@ -12,7 +12,7 @@ from harness.git import Repo
 from harness.interview import documents
 
 FOLDER = ".harness/blueprints"
-Role = Literal["implementer", "qa", "reviewer", "critic", "planner", "interviewer"]
+ROLES = ("implementer", "qa", "reviewer", "critic", "planner", "interviewer")
 Text = Annotated[str, msgspec.Meta(min_length=1, max_length=4000)]
 # An agent's or a skill's purpose is in every request that the host sends.
 Purpose = Annotated[str, msgspec.Meta(min_length=1, max_length=300)]
@@ -33,9 +33,14 @@ class _Part(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
 
 class Agent(_Part, frozen=True, kw_only=True):
     name: str
-    role: Role = "implementer"
+    role: str = "implementer"
     purpose: Purpose
     duties: Lines = ()
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.role not in ROLES:
+            raise ValueError(f"`{self.role[:80]}` is not one of the roles {', '.join(ROLES)}")
 
 
 class Skill(_Part, frozen=True, kw_only=True):

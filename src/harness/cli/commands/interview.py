@@ -232,7 +232,9 @@ def _show_result(repo: Repo, interview: Interview) -> None:
         return show_draft(task, f"Drafted {task.id}", [])
     path, step = blueprints.path(repo, interview.result), briefing.next_step(interview)
     data = {"name": interview.result, "blueprint": path, "next": step}
-    output.show(data, [f"Drafted the blueprint {interview.result}: {path}", *briefing.reply(repo, interview)[1:]])
+    output.show(
+        data, [f"Drafted the blueprint {interview.result}: {path}", *briefing.reply(repo, interview)[1:]]
+    )
 
 
 def _go_on(repo: Repo, interview: Interview, agent: str, model: str) -> None:
