@@ -1,0 +1,36 @@
+from pathlib import Path
+
+import click
+
+from harness import config, files
+from harness.cli import output
+from harness.tasks import lookup
+
+
+@click.command("report")
+@click.argument("task_ids", metavar="[ID]...", nargs=-1)
+@click.option(
+    "-o", "--output", "file", type=click.Path(dir_okay=False), help="Default: .harness/logs/report.html."
+)
+@click.option("--open", "opens", is_flag=True, help="Show it in the browser.")
+@output.json_option
+def command(task_ids: tuple[str, ...], file: str | None, opens: bool) -> None:
+    """Write one HTML page of the tasks, their evidence and their cost. It needs no server or network.
+
+    It runs no checks: it shows what is on record. With ids, it holds only those tasks.
+
+    \b
+      harness report --open
+      harness report round-half -o review.html
+    """
+    from harness.report import page
+
+    repo = lookup.adopted()
+    named = [lookup.resolve(repo, wanted, "report") for wanted in task_ids]
+    every = named or lookup.open_tasks(repo) + lookup.ended_tasks(repo)
+    tasks = list({task.id: task for task in every}.values())
+    path = Path(file).absolute() if file else Path(files.ignored_folder(repo.root, "logs"), "report.html")
+    files.write(path, page.render(repo, config.in_work_tree(repo), tasks, only_these=bool(named)))
+    output.show({"path": path, "tasks": len(tasks)}, f"Wrote {path} ({len(tasks):,} task{'s' * (len(tasks) != 1)}).")
+    if opens:
+        click.launch(path.as_uri())

@@ -1,0 +1,100 @@
+"""The diffs of many tasks, from a few calls of git."""
+
+import re
+from collections.abc import Mapping
+
+import msgspec
+
+from harness import globs, trees
+from harness.git import Repo
+from harness.redaction import redact
+
+# Characters of diff for one file, one task and the page.
+MAX_FILE, MAX_TASK, MAX_PAGE = 30_000, 120_000, 5_000_000
+_MAX_FILES, _BATCH = 200, 125
+_COMMIT = re.compile(r"\n([0-9a-f]{40,64})(?=\n)")
+_TRAILER = re.compile(r"(?m)^\s*Harness-Task: (\S+)")
+_PATH = re.compile(r'(?m)^(?:rename (?:from|to) |\+\+\+ "?b/|--- "?a/)"?(.*?)["\t]*$')
+
+
+class FileDiff(msgspec.Struct):
+    path: str
+    added: int
+    removed: int
+    hunks: str
+    note: str = ""
+
+
+class Diff(msgspec.Struct):
+    files: list[FileDiff]
+    more: int
+    """Files past the limit."""
+
+
+def landed_commits(repo: Repo, refs: list[str]) -> dict[str, str]:
+    """By task. A squash merge may indent the trailer or put text after it."""
+    log = repo.fields("log", "-z", "--ignore-missing", "--format=%H %B", "--grep=Harness-Task: ", *refs, "--")
+    return {task: entry.partition(" ")[0] for entry in reversed(log) for task in _TRAILER.findall(entry)}
+
+
+def branch_spans(repo: Repo, branches: Mapping[str, str], targets: list[str]) -> dict[str, str]:
+    """By task: the tip of its branch, and the newest commit of the target that it holds."""
+    if not branches:
+        return {}
+    tips = repo.read_objects(branches.values())
+    wanted = "\n".join([*branches.values(), *(f"^{ref}" for ref in targets)])
+    listing = repo.git("rev-list", "--parents", "--ignore-missing", "--stdin", stdin=f"{wanted}\n".encode())
+    parents = {commit: rest for commit, *rest in map(str.split, listing.splitlines())}
+    spans = {}
+    for task, tip in zip(branches, tips, strict=True):
+        commit = tip[0] if tip else ""
+        while tip and (above := parents.get(commit)):
+            commit = next((parent for parent in above if parent not in parents), above[0])
+            spans[task] = f"{tip[0]} {commit}"
+    return spans
+
+
+def of_commits(repo: Repo, spans: Mapping[str, str], private: tuple[str, ...]) -> dict[str, Diff]:
+    """For spans as `COMMIT` or `COMMIT BASE`, in their order, until the page is full."""
+    found: dict[str, Diff] = {}
+    tasks, room = list(spans), MAX_PAGE
+    for start in range(0, len(tasks), _BATCH):
+        batch = tasks[start : start + _BATCH]
+        output = repo.git_bytes(
+            *("-c", "core.bigFileThreshold=1m", "diff-tree", "--stdin", "--always", "-r", "-M", "-p"),
+            *("--no-ext-diff", "--no-textconv", "--diff-merges=first-parent", "--format=%H", "--"),
+            *(f":(exclude){folder}" for folder in trees.BOOKKEEPING),
+            stdin="".join(f"{spans[task]}\n" for task in batch).encode(),
+            env={"GIT_LITERAL_PATHSPECS": "0"},
+        )
+        _, *parts = _COMMIT.split("\n" + output.decode(errors="replace"))
+        patches = dict(zip(parts[::2], parts[1::2], strict=True))
+        for task in batch:
+            found[task] = parse(patches.get(spans[task].partition(" ")[0], ""), private)
+            room -= sum(len(file.hunks) for file in found[task].files)
+            if room < 0:
+                return found
+    return found
+
+
+def parse(patch: str, private: tuple[str, ...]) -> Diff:
+    parts = f"\n{patch}".split("\ndiff --git ")[1:]
+    files, room = [], MAX_TASK
+    for part in parts[:_MAX_FILES]:
+        header, mark, body = part.partition("\n@@")
+        first = header.partition("\n")[0]
+        paths = list(dict.fromkeys(_PATH.findall(header))) or [first[len(first) // 2 + 1 :].strip('"')[2:]]
+        file = FileDiff(" → ".join(paths), body.count("\n+"), body.count("\n-"), "")
+        # git escapes odd names, and such a name cannot be held against the patterns.
+        if private and any("\\" in path or globs.covers(private, path) for path in paths):
+            file.note = "A private path: its content is left out."
+        elif not mark:
+            file.note = "Binary, or over 1 MB." if "\nBinary files " in header else "No line changed."
+        else:
+            hunks, limit = "@@" + body.rstrip("\n"), min(room, MAX_FILE)
+            if len(hunks) > limit:
+                hunks, file.note = hunks[:limit].rpartition("\n")[0], "Cut short here."
+            file.hunks = redact(hunks).replace("\r\n", "\n")
+            room -= len(hunks)
+        files.append(file)
+    return Diff(files, len(parts) - len(files))

@@ -1,0 +1,94 @@
+"""The report as one HTML file. Every value is redacted and escaped on its way in, and nothing is fetched."""
+
+import base64
+import hashlib
+import re
+from functools import cache
+from pathlib import Path
+
+import jinja2
+from markupsafe import Markup, escape
+
+from harness import assets, events
+from harness.config import Config
+from harness.git import Repo
+from harness.redaction import redact
+from harness.report import dossiers, history, totals
+from harness.report.dossiers import Dossier
+from harness.report.logs import Reader, Selection
+from harness.tasks.task import Task
+
+COLUMNS = ("Planned", "Running", "Needs a person", "Ended")
+_MAX_TEXT = 20_000
+# These could hide or reorder what a reader sees.
+_UNSEEN = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_RUNS = re.compile(r"(?m)^([-+@]).*\n(?:\1.*\n)*")
+_TAGS = {"+": "ins", "-": "del", "@": "i"}
+
+
+def render(repo: Repo, config: Config, tasks: list[Task], *, only_these: bool) -> bytes:
+    found = dossiers.gather(repo, config, tasks)
+    ids = {task.id for task in tasks}
+    reader, sums, timelines = Reader(repo, Selection()), totals.Totals(), history.Timelines(ids)
+    for batch in reader.batches():
+        sums.add([event for event in batch if event.task in ids] if only_these else batch)
+        timelines.add(batch)
+    style, script = assets.text("report/page.css"), assets.text("report/page.js")
+    environment = jinja2.Environment(autoescape=True, finalize=_shown, trim_blocks=True, lstrip_blocks=True)
+    environment.filters |= {
+        "short": totals.short,
+        "percent": totals.percent,
+        "duration": history.duration,
+        "when": lambda at: f"{at[:10]} {at[11:16]}",
+        "hunks": _hunks,
+    }
+    page = environment.from_string(assets.text("report/page.html")).render(
+        name=Path(repo.main_root).name,
+        target=config.target,
+        now=events.now(),
+        tasks=found,
+        board={name: [each for each in found if _column(each) == name] for name in COLUMNS},
+        sums=sums,
+        spent=dict(sums.tasks),
+        chart=history.spend_chart(sums),
+        timelines=timelines,
+        max_steps=history.MAX_STEPS,
+        damaged=reader.damaged,
+        style=Markup(style),
+        script=Markup(script),
+        policy=Markup(
+            f"default-src 'none'; style-src {_hash(style)}; script-src {_hash(script)}; "
+            "base-uri 'none'; form-action 'none'"
+        ),
+    )
+    return page.encode()
+
+
+def _column(task: Dossier) -> str:
+    if task.waits:
+        return "Needs a person"
+    return {"draft": "Planned", "approved": "Planned", "running": "Running"}.get(task.state, "Ended")
+
+
+def _hash(text: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"
+
+
+def _shown(value: object) -> object:
+    return _text(value) if type(value) is str else value
+
+
+@cache
+def _text(text: str) -> Markup:
+    text = redact(text)
+    return escape(_visible(text if len(text) <= _MAX_TEXT else f"{text[:_MAX_TEXT]}…"))
+
+
+def _visible(text: str) -> str:
+    return _UNSEEN.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def _hunks(text: str) -> Markup:
+    """One element for each run of like lines. The text was redacted when it was read."""
+    escaped = f"{escape(_visible(text))}\n"
+    return Markup(_RUNS.sub(lambda run: f"<{_TAGS[run[1]]}>{run[0]}</{_TAGS[run[1]]}>", escaped))
