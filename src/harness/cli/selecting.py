@@ -27,7 +27,9 @@ def _since(context: click.Context, parameter: click.Parameter, text: str) -> str
 
 def options(command: Command) -> Command:
     for option in (
-        click.option("--since", default="", metavar="WHEN", callback=_since, help="An age (2h) or a UTC date."),
+        click.option(
+            "--since", default="", metavar="WHEN", callback=_since, help="An age (2h) or a UTC date."
+        ),
         click.option("--run", default="", metavar="ID", help="Only this run, by id or prefix."),
         click.option("--task", default="", metavar="ID", help="Only this task, by id or prefix."),
     ):

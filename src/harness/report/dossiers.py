@@ -21,7 +21,12 @@ from harness.tasks.spec import Criterion, Spec
 from harness.tasks.task import Task
 from harness.trees import ARCHIVE, TASKS
 
-_KINDS = {"review": "Review", "security": "Security review", "acceptance": "Acceptance", "person": "Own review"}
+_KINDS = {
+    "review": "Review",
+    "security": "Security review",
+    "acceptance": "Acceptance",
+    "person": "Own review",
+}
 
 
 class Proof(msgspec.Struct):
@@ -105,7 +110,9 @@ def _guarded(task: Task, config: Config) -> Dossier:
         return _dossier(task, config)
     except HarnessError as error:  # one broken task must not hide the others
         spec, waits = Spec(title=task.id), not task.ended
-        return Dossier(id=task.id, state="unreadable", spec=spec, problem=error.reason, next=error.fix, waits=waits)
+        return Dossier(
+            id=task.id, state="unreadable", spec=spec, problem=error.reason, next=error.fix, waits=waits
+        )
 
 
 def _dossier(task: Task, config: Config) -> Dossier:
@@ -126,8 +133,8 @@ def _dossier(task: Task, config: Config) -> Dossier:
     if task.ended:
         found.problem = receipt.reason if receipt else ""
     else:
-        found.next, actor = status.next_step(work) if work else status.next_without_checking(task)
-        found.waits = actor == "person" and task.state != "draft"
+        found.next = status.next_step(work)[0] if work else status.summary(task.repo, task).next
+        found.waits = bool(task.halt or (work and status.next_step(work)[1] == "person"))
         found.problem = f"{task.halt.reason} {task.halt.question}" if task.halt else ""
     _add_proofs(found, task, work)
     return found
@@ -145,7 +152,9 @@ def _add_proofs(found: Dossier, task: Task, work: Assessment | None) -> None:
     def state(criterion: Criterion) -> str:
         if criterion.check:
             return statuses.get(criterion.check, "unchecked")
-        return "accepted" if accepted else "waived" if f"unverified:{criterion.id}" in waived else "unverified"
+        return (
+            "accepted" if accepted else "waived" if f"unverified:{criterion.id}" in waived else "unverified"
+        )
 
     stories = found.spec.stories
     found.criteria = [
@@ -154,7 +163,9 @@ def _add_proofs(found: Dossier, task: Task, work: Assessment | None) -> None:
         for each in story.criteria
     ]
     own = {proof.command for proof in found.criteria}
-    found.gates = [Proof(run, run, how, "", results.get(run)) for run, how in statuses.items() if run not in own]
+    found.gates = [
+        Proof(run, run, how, "", results.get(run)) for run, how in statuses.items() if run not in own
+    ]
 
 
 def _decisions(task: Task, work: Assessment | None) -> list[Decision]:
@@ -169,7 +180,9 @@ def _decisions(task: Task, work: Assessment | None) -> list[Decision]:
             each = Decision(f"Waived {record.finding}", "warn", record.by, text=record.reason)
         elif isinstance(record, Verdict):
             how, tone = ("approved", "good") if record.approved else ("rejected", "bad")
-            each = Decision(f"{_KINDS[record.kind]}: {how}", tone, record.by, "", record.summary, record.findings)
+            each = Decision(
+                f"{_KINDS[record.kind]}: {how}", tone, record.by, "", record.summary, record.findings
+            )
             each.caveat = "for an earlier diff" if work and record.subject != work.facts.subject else ""
         else:
             continue

@@ -36,7 +36,9 @@ class Step(msgspec.Struct):
 class Timelines:
     def __init__(self, tasks: Iterable[str]) -> None:
         self._events: dict[str | None, deque[Event]] = {task: deque(maxlen=MAX_STEPS) for task in tasks}
-        self._failures: dict[str | None, deque[Event]] = {task: deque(maxlen=MAX_STEPS) for task in self._events}
+        self._failures: dict[str | None, deque[Event]] = {
+            task: deque(maxlen=MAX_STEPS) for task in self._events
+        }
 
     def add(self, events: Iterable[Event]) -> None:
         for event in events:
@@ -77,7 +79,13 @@ def _step(event: Event) -> Step:
 
 
 def duration(seconds: float) -> str:
-    return f"{seconds:.1f} s" if seconds < 10 else f"{seconds:.0f} s" if seconds < 120 else f"{seconds / 60:.0f} min"
+    return (
+        f"{seconds:.1f} s"
+        if seconds < 10
+        else f"{seconds:.0f} s"
+        if seconds < 120
+        else f"{seconds / 60:.0f} min"
+    )
 
 
 class Bar(msgspec.Struct):

@@ -31,6 +31,8 @@ def command(task_ids: tuple[str, ...], file: str | None, opens: bool) -> None:
     tasks = list({task.id: task for task in every}.values())
     path = Path(file).absolute() if file else Path(files.ignored_folder(repo.root, "logs"), "report.html")
     files.write(path, page.render(repo, config.in_work_tree(repo), tasks, only_these=bool(named)))
-    output.show({"path": path, "tasks": len(tasks)}, f"Wrote {path} ({len(tasks):,} task{'s' * (len(tasks) != 1)}).")
+    output.show(
+        {"path": path, "tasks": len(tasks)}, f"Wrote {path} ({len(tasks):,} task{'s' * (len(tasks) != 1)})."
+    )
     if opens:
         click.launch(path.as_uri())

@@ -14,13 +14,13 @@ _COLUMNS = ("sessions", "attempts", "pass rate", "tokens", "spend")
 
 @click.command("stats")
 @selecting.options
-@click.option("--top", type=click.IntRange(1), default=10, help="Rows in each table. Default: 10.")
+@click.option("--top", type=click.IntRange(1), help="Rows in each table. Default: 10, or 5,000 with --json.")
 @output.json_option
-def command(top: int, **filters: Any) -> None:
+def command(top: int | None, **filters: Any) -> None:
     """Sum up spend, attempts and pass rate by model, role and task, and the commonest refusals.
 
     An attempt is a session of an implementer that the checks then judged. A cost that the host did not
-    report is unknown, never 0. `--json` has every row.
+    report is unknown, never 0.
 
     \b
       harness stats --since 7d
@@ -31,44 +31,64 @@ def command(top: int, **filters: Any) -> None:
     groups = {part: totals.ranked(part) for part in ("model", "role", "task")}
     data = {
         "total": _fields(totals.whole),
-        **{f"{part}s": {name: _fields(tally) for name, tally in rows} for part, rows in groups.items()},
-        "gates": {gate: {"runs": n, "failed": totals.gate_failures[gate]} for gate, n in totals.gate_runs.items()},
+        **{
+            f"{part}s": {name: _fields(tally) for name, tally in rows[: top or 5000]}
+            for part, rows in groups.items()
+        },
+        "task_count": len(groups["task"]),
+        "gates": {
+            gate: {"runs": n, "failed": totals.gate_failures[gate]} for gate, n in totals.gate_runs.items()
+        },
         "stops": dict(totals.stops.most_common()),
         "refusals": dict(totals.refusals.most_common()),
         "unreadable": reader.damaged,
     }
-    output.show(data, _text(totals, groups, top))
+    output.show(data, _text(totals, groups, top or 10))
     selecting.mention_damage(reader)
 
 
 def _fields(tally: Tally) -> dict[str, object]:
-    return msgspec.structs.asdict(tally) | {"cost": tally.cost and round(tally.cost, 6), "pass_rate": tally.pass_rate}
+    return msgspec.structs.asdict(tally) | {
+        "cost": tally.cost and round(tally.cost, 6),
+        "pass_rate": tally.pass_rate,
+    }
 
 
 def _text(totals: Totals, groups: dict[str, list[tuple[str, Tally]]], top: int) -> str:
-    tables = {
-        (part.capitalize(), *_COLUMNS): [(name, *_cells(tally)) for name, tally in rows]
+    parts = [
+        _table(
+            (part.capitalize(), *_COLUMNS), [(name, *_cells(tally)) for name, tally in rows[:top]], len(rows)
+        )
         for part, rows in groups.items()
-    }
-    tables["Gate", "runs", "failed"] = [
-        (gate, f"{totals.gate_runs[gate]:,}", f"{failed:,}") for gate, failed in totals.gate_failures.most_common()
     ]
+    failures = totals.gate_failures
+    gates = [(gate, f"{totals.gate_runs[gate]:,}", f"{n:,}") for gate, n in failures.most_common(top)]
+    parts.append(_table(("Gate", "runs", "failed"), gates, len(failures)))
     for heading, counts in (("Loop ended", totals.stops), ("Refusal", totals.refusals)):
-        tables[heading, "times"] = [(name, f"{count:,}") for name, count in counts.most_common()]
-    parts = [_table(heading, rows, top) for heading, rows in tables.items() if rows]
+        parts.append(
+            _table((heading, "times"), [(name, f"{n:,}") for name, n in counts.most_common(top)], len(counts))
+        )
     if (whole := totals.whole).sessions:
         unknown = f" Sessions with an unknown cost, marked +: {whole.unpriced:,}."
         summary = ", ".join(f"{name} {cell}" for name, cell in zip(_COLUMNS, _cells(whole), strict=True))
         parts.insert(0, f"In all: {summary}." + unknown * (0 < whole.unpriced < whole.sessions))
-    return "\n\n".join(parts) or "Nothing to sum up."
+    return "\n\n".join(filter(None, parts)) or "Nothing to sum up."
 
 
 def _cells(tally: Tally) -> tuple[str, ...]:
-    return f"{tally.sessions:,}", f"{tally.attempts:,}", percent(tally.pass_rate), short(tally.tokens), tally.spend
+    return (
+        f"{tally.sessions:,}",
+        f"{tally.attempts:,}",
+        percent(tally.pass_rate),
+        short(tally.tokens),
+        tally.spend,
+    )
 
 
-def _table(heading: tuple[str, ...], rows: Sequence[tuple[str, ...]], top: int) -> str:
-    shown = [heading, *((" ".join(name.split()), *cells) for name, *cells in rows[:top])]
+def _table(heading: tuple[str, ...], rows: Sequence[tuple[str, ...]], count: int) -> str:
+    if not rows:
+        return ""
+    shown = [heading, *((" ".join(name.split()), *cells) for name, *cells in rows)]
     first, *widths = (max(map(len, column)) for column in zip(*shown, strict=True))
     lines = ["  ".join([name.ljust(first), *map(str.rjust, cells, widths)]) for name, *cells in shown]
-    return "\n".join(lines + [f"and {len(rows) - top:,} more"] * (len(rows) > top))
+    return "\n".join(lines + [f"and {count - len(rows):,} more"] * (count > len(rows)))

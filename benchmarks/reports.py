@@ -1,0 +1,89 @@
+"""Times `report` on 1,000 tasks, and `stats` and `log` on a million events, with their peak memory.
+
+Usage: python benchmarks/reports.py [--runs N]
+"""
+
+import argparse
+import json
+import os
+import random
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from datetime import UTC, datetime, timedelta
+from itertools import count, islice
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+
+from report import sample
+from support.project import BIN, Project
+
+FILES = {".harness/config.toml": "version = 1\n"}
+PLAIN = "import json\nfor line in open('.harness/logs/runs.jsonl'): json.loads(line)"
+# A child's peak memory starts at its parent's, so a small process stands between.
+PEAK = """
+import os, subprocess, sys
+child = subprocess.Popen(sys.argv[1:], stdout=subprocess.DEVNULL)
+_, status, usage = os.wait4(child.pid, 0)
+print(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 976.5625))
+sys.exit(status != 0)
+"""
+
+
+def timed(command, folder):
+    """Wall seconds, CPU seconds and peak MB."""
+    began = time.perf_counter()
+    printed = subprocess.check_output([sys.executable, "-S", "-c", PEAK, *command], cwd=folder)
+    return time.perf_counter() - began, *map(float, printed.split())
+
+
+def row(label, command, folder, runs):
+    samples = [timed(command, folder) for _ in range(runs)]
+    wall, cpu, peak = map(statistics.median, zip(*samples, strict=True))
+    print(f"| {label} | {wall:.2f} | {cpu:.2f} | {peak:.0f} |", flush=True)
+
+
+def million_events(project):
+    chance, start = random.Random(1), datetime.now(UTC) - timedelta(days=600)
+    tasks = (sample.events_of(f"task-{n:06}", start + timedelta(minutes=15 * n), chance) for n in count())
+    project.write({".harness/logs/runs.jsonl": ""})
+    with (project.path / ".harness/logs/runs.jsonl").open("w") as file:
+        for event in islice((event for task in tasks for event in task), 1_000_000):
+            file.write(json.dumps(event, separators=(",", ":")) + "\n")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--runs", type=int, default=3)
+    runs = parser.parse_args().runs
+    with tempfile.TemporaryDirectory() as scratch:
+        Path(scratch, ".gitconfig").write_text("[user]\nname = Benchmark\nemail = benchmark@example.com\n")
+        os.environ["HOME"] = scratch
+        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+        print("| Command | Wall s | CPU s | Peak MB |\n|---|---|---|---|")
+        for label, sizes in (
+            ("900 landed, 50 on branches, 50 drafts", (900, 50, 50)),
+            ("all on branches", (1, 999)),
+        ):
+            project = Project.create(Path(scratch, str(sizes[0])), FILES)
+            sample.fill(project, *sizes)
+            row(f"`report`, 1,000 tasks: {label}", [BIN / "harness", "report"], project.path, runs)
+        project = Project.create(Path(scratch, "logs"), FILES)
+        million_events(project)
+        row("`json.loads` on each of a million events", [sys.executable, "-c", PLAIN], project.path, runs)
+        for words in (
+            "stats",
+            "stats --json",
+            "log",
+            "log --task task-000007",
+            "log --all --json",
+            "log --all",
+        ):
+            row(f"`{words}`", [BIN / "harness", *words.split()], project.path, runs)
+
+
+if __name__ == "__main__":
+    main()
