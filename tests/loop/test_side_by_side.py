@@ -62,3 +62,14 @@ def test_all_runs_tasks_side_by_side_and_one_that_fails_holds_up_no_other(make_l
         "two": "completed",
     }
     assert (loop.path / "src/repo-two.md").exists()
+
+
+def test_all_takes_a_task_from_the_teams_queue_and_pushes_it(make_loop, tmp_path):
+    loop = make_loop()
+    loop.approve()
+    loop.commit()
+    loop.git("clone", "--quiet", "--bare", ".", str(tmp_path / "shared.git"))
+    loop.git("clone", "--quiet", str(tmp_path / "shared.git"), str(tmp_path / "worker"))
+    (result,) = type(loop)(tmp_path / "worker").loop("--all", "--finish")["tasks"]
+    assert result["state"] == "completed"
+    assert loop.git("-C", str(tmp_path / "shared.git"), "show", "main:src/S1.txt") == "done"

@@ -50,10 +50,10 @@ def check(desk: Desk) -> Checked:
         text=prompts.clip("That change was reverted.\n" * reverted + text),
         symptoms=trees.digest(_NOISE.sub("", text)),
         unrelated=tuple(each.id for each in failures if _is_unrelated(each, change)),
-        strays=tuple(findings.strays(work.facts)[:100]),
+        strays=tuple(map(prompts.clip, findings.strays(work.facts)[:100])),
         may_be_empty=bool(work.change.files and desk.story.criteria),
         judges=() if failures else _judges(desk, work, change),
-        stop=stop,
+        stop=stop and replace(stop, reason=prompts.clip(stop.reason)),
     )
 
 

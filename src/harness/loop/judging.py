@@ -120,7 +120,7 @@ def _critique(answer: str) -> Critique:
 
 def _weigh(desk: Desk, judged: Judged, critique: Critique) -> Judged:
     """A rejection that names no other gap is one in the implementation."""
-    question, summary = (critique.question or "")[:1000], judged.text.partition("\n")[0]
+    question, summary = prompts.clip(critique.question or "", 1000), judged.text.partition("\n")[0]
     asks = bool(question) and not critique.gap and judged.verdict == "reject"
     if asks or critique.gap in ("requirement", "design"):
         name = "design_gap" if critique.gap == "design" else "unclear_requirement"
@@ -129,14 +129,20 @@ def _weigh(desk: Desk, judged: Judged, critique: Critique) -> Judged:
         return replace(judged, confidence=1 if critique.confidence is None else critique.confidence)
     wanted = critique.stories or [FollowUp("Close the gaps that the critic found", judged.text)]
     scope = desk.task.contract.scope
-    if outside := [path for each in wanted for path in each.paths if not globs.covers(scope, path)]:
+    if outside := [
+        prompts.clip(path) for each in wanted for path in each.paths if not globs.covers(scope, path)
+    ]:
         task = desk.task.id
         fix = f"harness amend {task} --scope {globs.shell_word(outside[0])} && harness approve {task}"
         reason = f"The critic wants a change outside the scope, in {outside[0]}: {summary}"
         return replace(judged, stop=Stop("scope_growth", reason, fix=fix))
     known = len(desk.crew.ledger.counters.follow_ups)
     desk.proposed = [
-        Story(f"F{number}", " ".join(each.title.split())[:200], text=prompts.clip(each.text or judged.text))
+        Story(
+            f"F{number}",
+            " ".join(prompts.clip(each.title, 200).split()),
+            text=prompts.clip(each.text or judged.text),
+        )
         for number, each in enumerate(wanted, known + 1)
     ]
     return replace(judged, follow_ups=len(wanted))

@@ -59,6 +59,8 @@ def join(openings: list[str], parts: dict[str, str], ending: str) -> str:
 
 
 def clip(text: str, limit: int = MAX_PART) -> str:
+    """Text from outside, bounded and fit to store: JSON and file names can hold half a character."""
+    text = text.encode(errors="backslashreplace").decode()
     return text if len(text) <= limit else f"{text[: limit // 2]}\n[...]\n{text[-limit // 2 :]}"
 
 

@@ -53,7 +53,9 @@ def _escalate(desk: Desk, before: Route, choice: Choice) -> None:
 
 def heard(desk: Desk, report: dict[str, Any], blocker: str = "") -> Wrote:
     """Take in a writer's report. Every field is optional, and one of the wrong type counts as absent."""
-    said = {name: value.strip()[:1000] for name, value in report.items() if isinstance(value, str)}
+    said = {
+        name: prompts.clip(value.strip(), 1000) for name, value in report.items() if isinstance(value, str)
+    }
     if said.get("lesson"):
         desk.crew.ledger.learn("lesson", said["lesson"])
     if said.get("cause") and (cause := _CAUSES.get(desk.task.contract.kind)):
