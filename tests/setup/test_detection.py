@@ -1,9 +1,14 @@
+import itertools
 import json
+import os
+import shutil
+from pathlib import Path
 
 import pytest
 
 from harness.git import Repo
 from harness.setup import detect
+from harness.setup.detect import python
 
 PIP = "python3 -m venv .venv && .venv/bin/python -m pip install -q"
 TESTED = {"src/a/__init__.py": "", "tests/test_a.py": "def test_a(): pass\n", ".gitignore": ".venv\n"}
@@ -16,10 +21,26 @@ def package(scripts=(), needs=("left-pad",), **more):
 
 
 @pytest.fixture
-def detected(make_project):
-    return lambda files: detect.detect(detect.survey(Repo.at(make_project(files).path)))
+def detected(make_project, monkeypatch):
+    names = (f"repo{number}" for number in itertools.count())
+
+    def on_a_machine_with(files, *programs):
+        found = detect.survey(Repo.at(make_project(files, name=next(names)).path))
+        with monkeypatch.context() as patched:
+            patched.setattr(shutil, "which", lambda name: name if name in programs else None)
+            patched.setattr(python, "_PIP_SETTINGS", ("~/.config/pip/pip.conf",))
+            return detect.detect(found)
+
+    return on_a_machine_with
 
 
+WORKSPACE = {
+    "pnpm-lock.yaml": "",
+    "pnpm-workspace.yaml": "packages: [p/*]",
+    "package.json": package(),
+    "p/a/package.json": package({"build": "tsc"}, name="@shop/a", main="./dist/a.js"),
+    "p/b/package.json": package({"test": "vitest run"}, ["@shop/a"]),
+}
 CASES = {
     "uv, with the tools in groups and extras": (
         TESTED
@@ -167,7 +188,33 @@ CASES = {
             "packages/a/package.json": package({"test": "jest", "lint": "eslint --fix", "type-check": "tsc"}),
         },
         "pnpm install --frozen-lockfile",
-        {"typecheck": "pnpm -r run type-check", "test": "pnpm -r run test"},
+        {"typecheck": "pnpm -r --no-bail run type-check", "test": "pnpm -r --no-bail run test"},
+    ),
+    "a pnpm workspace whose scripts choose members by a pattern, and check types under any name": (
+        WORKSPACE
+        | {
+            "package.json": package(
+                {
+                    "build": 'pnpm --filter "@shop/*" run build',
+                    "pretest": "pnpm run build",
+                    "test": "pnpm -r run test",
+                    "tidy": "biome check --write",
+                    "types": "tsc --noEmit",
+                }
+            )
+        },
+        "pnpm install --frozen-lockfile",
+        {"typecheck": "pnpm run types", "test": "pnpm run test", "build": "pnpm run build"},
+    ),
+    "a workspace whose members import each other's build": (
+        WORKSPACE,
+        "pnpm install --frozen-lockfile",
+        {"test": "pnpm -r --no-bail run build && pnpm -r --no-bail run test"},
+    ),
+    "a workspace whose runner reads the members' source": (
+        WORKSPACE | {"p/b/vitest.config.ts": "resolve: { alias }"},
+        "pnpm install --frozen-lockfile",
+        {"test": "pnpm -r --no-bail run test", "build": "pnpm -r --no-bail run build"},
     ),
     "bun, whose test script drives a browser": (
         {
@@ -267,6 +314,27 @@ def test_source_is_the_products_code(detected, names, source):
 def test_a_broken_manifest_gives_no_gates(detected, content):
     files = dict.fromkeys(("package.json", "pyproject.toml", "Makefile"), content) | {"src/a.py": ""}
     assert detected(files).gates == {}
+
+
+def test_a_linter_that_is_not_installed_gives_way_to_go_vet(detected):
+    files = {"go.mod": "", "a.go": "", ".golangci.yaml": ""}
+    assert detected(files).gates["lint"] == "go vet ./..."
+    assert detected(files, "golangci-lint").gates["lint"] == "golangci-lint run"
+
+
+def test_uv_stands_in_for_pip_unless_pip_has_an_index_of_its_own(detected, monkeypatch):
+    for name in [name for name in os.environ if name.startswith("PIP_")]:
+        monkeypatch.delenv(name)
+    files = TESTED | {"pyproject.toml": PROJECT}
+    fast = "uv venv -q --allow-existing && uv pip install -q -p .venv -e . pytest"
+    assert detected(files, "uv").setup == fast
+    monkeypatch.setenv("PIP_EXTRA_INDEX_URL", "https://example.com/simple")
+    assert detected(files, "uv").setup == f"{PIP} -e . pytest"
+    monkeypatch.delenv("PIP_EXTRA_INDEX_URL")
+    settings = Path.home() / ".config/pip/pip.conf"
+    settings.parent.mkdir(parents=True)
+    settings.write_text("[global]\nindex-url = https://example.com/simple\n")
+    assert detected(files, "uv").setup == f"{PIP} -e . pytest"
 
 
 def test_a_manifest_that_does_not_parse_is_named(make_project):

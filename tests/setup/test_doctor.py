@@ -86,6 +86,14 @@ def test_gates_are_run_on_a_clean_export(adopted):
     assert statuses == ["warn", "fail", "ok", "warn"]
 
 
+def test_a_missing_program_does_not_keep_the_other_gates_from_being_tried(adopted, programs):
+    programs("golangci-lint", "")
+    adopted.write({CONFIG: 'version = 1\n[gates]\nlint = "golangci-lint run"\ntest = "exit 0"\n'})
+    checks = examined(adopted, code=1)
+    assert "golangci-lint" in checks["gates"]["detail"]
+    assert "passes" in checks["gate test"]["detail"]
+
+
 def test_a_failing_setup_is_reported(adopted):
     adopted.write({CONFIG: 'version = 1\nsetup = "echo no index; exit 1"\n[gates]\ntest = "exit 0"\n'})
     assert "no index" in examined(adopted, code=1)["setup"]["detail"]

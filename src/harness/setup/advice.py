@@ -13,6 +13,7 @@ from harness.locate import CONFIG
 from harness.setup import jsontext, layout
 from harness.setup.adopt import Adoption
 from harness.setup.changes import Site, peek
+from harness.setup.detect.toolchains import GOLANGCI_SETTINGS
 
 # Claude Code's official plugins, by the suffixes that each serves, with the server that each starts.
 _LANGUAGE_SERVERS = {
@@ -58,6 +59,8 @@ def after_init(site: Site, adoption: Adoption, ignored: list[str], importable: l
     if any("secrets.ANTHROPIC_API_KEY" in (c.after or "") and c.before is None for c in adoption.changes):
         notes.append("The workers run Claude Code. Set the repository secret ANTHROPIC_API_KEY.")
     if any(change.first for change in adoption.changes):
+        if adoption.survey.matching(GOLANGCI_SETTINGS) and "go vet ./..." in adoption.config.gates.values():
+            notes.append("golangci-lint is configured here. Once it is installed, make it the `lint` gate.")
         if importable:
             notes.append(f"Files of {', '.join(importable)} are here. To bring them in: harness import")
         notes += trust(adoption.hosts) + language_servers(adoption.survey.paths) * (

@@ -26,6 +26,7 @@ from harness.tasks import landing, lookup
 
 FIX = "harness doctor --fix"
 _EDIT = f"Edit {CONFIG}."
+_INSTALL = f"Install what is missing, or edit {CONFIG}. Then: harness doctor"
 _CANNOT_START = (
     r"(?m)not found$|is not recognized as|No module named \w+$|[Mm]issing script|No rule to make target"
 )
@@ -232,10 +233,8 @@ def _gates(repo: Repo, settings: Config, run: bool) -> Iterator[Check]:
     if not any(map(is_replayed, settings.gates)):
         yield Check("gates", "warn", "There is no test gate, so nothing is replayed.", _EDIT)
     if missing := advice.missing_programs(settings):
-        yield Check(
-            "gates", "fail", f"Not on PATH: {', '.join(missing)}.", "Install it, then: harness doctor"
-        )
-    elif not run:
+        yield Check("gates", "fail", f"Not on PATH: {', '.join(missing)}.", _INSTALL)
+    if not run:
         yield Check("gates", "note", "They were not run.", "harness doctor")
     elif settings.gates:
         tree = trees.snapshot(repo)
@@ -254,7 +253,7 @@ def _gates(repo: Repo, settings: Config, run: bool) -> Iterator[Check]:
 def _gate(result: Result) -> Check:
     name, command = f"gate {result.name}", f"`{result.command}`"
     if result.status != "passed" and not result.tests_run and re.search(_CANNOT_START, result.detail):
-        return Check(name, "fail", f"{command} cannot start in a clean export.\n{result.detail}", _EDIT)
+        return Check(name, "fail", f"{command} cannot start in a clean export.\n{result.detail}", _INSTALL)
     if result.status != "passed":
         how = "is flaky" if result.status == "flaky" else "does not pass in a clean export"
         return Check(name, "warn", f"{command} {how}.\n{result.detail}".strip(), f"See {result.log}")

@@ -3,6 +3,7 @@
 import fnmatch
 import re
 import shlex
+from typing import Any
 
 import msgspec
 
@@ -48,6 +49,8 @@ _CHECK_ONLY = (
     (r"^ng test\b", "ng test --watch=false"),
 )
 _EXECUTE = {"npm": "npx --no-install", "pnpm": "pnpm exec", "yarn": "yarn run", "bun": "bun run"}
+_STARTS_SCRIPTS = re.compile(r"\b(?:p?npm|yarn|bun|turbo|lerna|nx|nr|run-[sp]|node --run)\b([^&|;]*)")
+_CHOOSES_MEMBERS = re.compile(r" (--filter|-F|--scope|--include|--exclude|--ignore|--workspace)[= ]\S+")
 _IN_MEMBERS = re.compile(r"\b(turbo|lerna|nx|workspaces?)\b| (-r|--recursive|--filter|-F|-ws)\b")
 
 
@@ -66,10 +69,10 @@ def recipe(project: Survey) -> Recipe | None:
     tool = next(each for each in (named.partition("@")[0], *locked, *hinted, "npm") if each in _EXECUTE)
     workspace = "workspaces" in manifest or "packages:" in project.text("pnpm-workspace.yaml")
     folders = project.folders_with("package.json")[1:] if workspace else []
-    members = [_scripts(project, f"{folder}/package.json") for folder in folders]
+    members = [project.data(f"{folder}/package.json") for folder in folders]
     modern_yarn = project.has(".yarnrc.yml") or bool(re.match(r"yarn@(?!1\.)", named))
-    package = _Package(tool, _scripts(project, "package.json"), members, modern_yarn)
-    dependencies = {*table(manifest, "dependencies"), *table(manifest, "devDependencies")}
+    package = _Package(tool, _scripts(manifest), list(map(_scripts, members)), modern_yarn)
+    dependencies = _dependencies(manifest)
     implied = _implied(project, package, dependencies)
     gates = {gate: _from_scripts(package, gate) or implied.get(gate, "") for gate in _SCRIPTS}
     script = "".join(
@@ -77,7 +80,8 @@ def recipe(project: Survey) -> Recipe | None:
     )
     if re.search("playwright test|cypress run", script) and not re.search("jest|vitest|mocha|--test", script):
         gates["test"], gates["e2e"] = implied.get("test", ""), gates["test"]
-    if gates["test"] and gates["build"] and _tests_need_build(project, script):
+    builds = re.search(r"\b(build|tsc|turbo|nx)\b", script)
+    if gates["test"] and gates["build"] and not builds and _tests_need_build(project, members):
         gates["test"], gates["build"] = joined(gates["build"], gates["test"]), ""
     setup = _install(package, tool in locked) if dependencies or members else ""
     if gates["e2e"] and "@playwright/test" in dependencies:
@@ -88,8 +92,12 @@ def recipe(project: Survey) -> Recipe | None:
     )
 
 
-def _scripts(project: Survey, manifest: str) -> dict[str, str]:
-    return {name: str(line) for name, line in table(project.data(manifest), "scripts").items()}
+def _scripts(manifest: dict[str, Any]) -> dict[str, str]:
+    return {name: str(line) for name, line in table(manifest, "scripts").items()}
+
+
+def _dependencies(manifest: dict[str, Any]) -> set[str]:
+    return {*table(manifest, "dependencies"), *table(manifest, "devDependencies")}
 
 
 def _install(package: _Package, locked: bool) -> str:
@@ -142,9 +150,7 @@ def _expanded(package: _Package, scripts: dict[str, str], name: str) -> str:
         for each in (f"pre{wanted}", wanted, f"post{wanted}"):
             if each in owner and (id(owner), each) not in lines:
                 line = lines[id(owner), each] = owner[each]
-                calls = " ".join(
-                    re.findall(r"\b(?:p?npm|yarn|bun|turbo|lerna|nx|nr|run-[sp]|node --run)\b([^&|;]*)", line)
-                )
+                calls = " ".join(_STARTS_SCRIPTS.findall(_CHOOSES_MEMBERS.sub("", line)))
                 owners = [owner, *package.members] if _IN_MEMBERS.search(line) else [owner]
                 for word in re.findall(r"[\w*][\w:*.-]*", calls):
                     pending += [(other, found) for other in owners for found in fnmatch.filter(other, word)]
@@ -166,7 +172,7 @@ def _run_in_members(package: _Package, name: str) -> str:
         return f"yarn workspaces run {script}" if all(name in scripts for scripts in package.members) else ""
     return {
         "npm": f"npm run {script} --workspaces --if-present",
-        "pnpm": f"pnpm -r run {script}",
+        "pnpm": f"pnpm -r --no-bail run {script}",
         "yarn": f"yarn workspaces foreach --all --topological run {script}",
         "bun": f"bun run --filter '*' {script}",
     }[package.tool]
@@ -190,6 +196,10 @@ def _implied(project: Survey, package: _Package, dependencies: set[str]) -> dict
         if runner in dependencies and tests:
             lines["test"] = line
     gates = {gate: f"{_EXECUTE[package.tool]} {line}" for gate, line in lines.items()}
+    for name, line in package.scripts.items():
+        if re.fullmatch(r"(vue-)?tsc\b[^&|;]* --noEmit\b[^&|;]*", line) and not _UNFIT.search(line):
+            gates["typecheck"] = _run(package.tool, name, line)
+            break
     if (
         tests
         and "test" not in gates
@@ -199,13 +209,20 @@ def _implied(project: Survey, package: _Package, dependencies: set[str]) -> dict
     return gates
 
 
-def _tests_need_build(project: Survey, script: str) -> bool:
+def _tests_need_build(project: Survey, members: list[dict[str, Any]]) -> bool:
     """Tests that import built files find none in a clean export, and stale ones after an earlier build."""
-    imports = re.search(
+    if project.matching(r"((packages|libs)/[^/]+/)?(dist|build)/.*"):
+        return False
+    if re.search(
         r"""(from |require\()['"](\.\./)+(dist|build)\b""", project.text(*project.tests(_SUFFIXES)[:20])
-    )
-    return (
-        bool(imports)
-        and not re.search(r"\b(build|tsc)\b", script)
-        and not project.matching("(dist|build)/.*")
-    )
+    ):
+        return True
+    built = {
+        str(member.get("name"))
+        for member in members
+        if "build" in _scripts(member)
+        and re.search(r"\b(dist|build|lib)/", f"{member.get('main')} {member.get('exports')}")
+    }
+    runner = project.text(*project.matching(r"(.*/)?(vitest|vite|jest)\.(config|workspace|root)\.\w+"))
+    reads_source = re.search(r"(?i)alias|conditions|moduleNameMapper|tsconfig-?paths", runner)
+    return not reads_source and any(built & _dependencies(member) for member in members)

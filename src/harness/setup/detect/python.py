@@ -3,11 +3,14 @@
 import os
 import re
 import shlex
+import shutil
 import sys
+from pathlib import Path
 from typing import Any
 
 import msgspec
 
+from harness.setup.changes import peek
 from harness.setup.detect.survey import Recipe, Survey, joined, table
 
 _MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "manage.py")
@@ -16,6 +19,11 @@ _REQUIREMENTS = r"([\w-]*requirements[\w.-]*|requirements/[\w.-]+|tests?/require
 _TEST_GROUP = re.compile(r"(.*[-_/])?test(s|ing)?([-_/]requirements)?(\.txt)?")
 _PYTHON, _VENV_PYTHON = (
     ("python", r".venv\Scripts\python") if sys.platform == "win32" else ("python3", ".venv/bin/python")
+)
+_UV_PIP = "uv pip install -q -p .venv"  # named, or an active conda environment would get the packages
+_PIP_SETTINGS = (
+    *("/etc/pip.conf", "/etc/xdg/pip/pip.conf", "~/.pip/pip.conf", "~/.config/pip/pip.conf"),
+    *("~/Library/Application Support/pip/pip.conf", "~/AppData/Roaming/pip/pip.ini", "~/pip/pip.ini"),
 )
 _SRC_ON_PATH = "set PYTHONPATH=src&& " if sys.platform == "win32" else "PYTHONPATH=src "
 
@@ -209,7 +217,7 @@ def _uv_setup(manifest: dict[str, Any], needed: list[_Group], locked: bool) -> s
     members = " --all-packages" * ("workspace" in table(manifest, "tool", "uv"))
     flags = _flags(chosen, {"extra": "--extra", "group": "--group"})
     listed = _flags(needed, {"file": "-r"})
-    return joined(f"uv sync{' --frozen' * locked}{members}{flags}", listed and f"uv pip install{listed}")
+    return joined(f"uv sync{' --frozen' * locked}{members}{flags}", listed and f"{_UV_PIP}{listed}")
 
 
 def _pip_setup(project: Survey, manifest: dict[str, Any], needed: list[_Group], tools: list[str]) -> str:
@@ -218,6 +226,8 @@ def _pip_setup(project: Survey, manifest: dict[str, Any], needed: list[_Group], 
     wanted = _flags(needed, {"file": "-r", "group": "--group"}) + "".join(f" {tool}" for tool in tools)
     if _is_installable(project, manifest):
         wanted = f" -e {shlex.quote(f'.[{extras}]' if extras else '.')}{wanted}"
+    if wanted and shutil.which("uv") and not _pip_has_own_index():
+        return f"uv venv -q --allow-existing && {_UV_PIP}{wanted}"
     install = f"{_VENV_PYTHON} -m pip install -q"
     ignored = ".venv" in (project.outer or project).text(".gitignore") or sys.platform == "win32"
     steps = (
@@ -227,6 +237,13 @@ def _pip_setup(project: Survey, manifest: dict[str, Any], needed: list[_Group], 
         install + wanted,
     )
     return joined(*steps) if wanted else ""
+
+
+def _pip_has_own_index() -> bool:
+    """uv is many times faster, but reads no setting of pip's: it would look for private names in public."""
+    named = any(re.fullmatch(r"PIP_(\w*INDEX\w*|FIND_LINKS|CONFIG_FILE)", name) for name in os.environ)
+    settings = "".join(peek(Path(path).expanduser()) for path in _PIP_SETTINGS)
+    return named or bool(re.search("index|find.links", settings))
 
 
 def _is_installable(project: Survey, manifest: dict[str, Any]) -> bool:

@@ -2,10 +2,12 @@
 
 import os
 import re
+import shutil
 import sys
 
 from harness.setup.detect.survey import Recipe, Survey
 
+GOLANGCI_SETTINGS = r"\.golangci\.\w+"
 GRADLE_FILES = ("settings.gradle", "settings.gradle.kts", "build.gradle", "build.gradle.kts")
 
 
@@ -15,9 +17,10 @@ def go(project: Survey) -> Recipe | None:
     foreign = project.matching(r"(.*/)?(vendor|testdata)/.*\.go")
     listed = "-Ev '(^|/)(vendor|testdata)/'" if foreign else "."
     tagged = project.runs(r"-tags[= ]['\"]?integration")
+    golangci = project.matching(GOLANGCI_SETTINGS) and shutil.which("golangci-lint")
     gates = {
         "format": f"! gofmt -l . | grep {listed}" * (sys.platform != "win32"),  # gofmt itself exits 0
-        "lint": "golangci-lint run" if project.matching(r"\.golangci\.\w+") else "go vet ./...",
+        "lint": "golangci-lint run" if golangci else "go vet ./...",
         "test": "go test ./..." * bool(project.matching(r".*_test\.go")),
         "build": f"go build -o {os.devnull} ./...",
         "integration": "go test -tags integration ./..." * tagged,
