@@ -33,9 +33,7 @@ class Assessment(msgspec.Struct, frozen=True, kw_only=True):
     def notices(self) -> list[str]:
         found = list(self.facts.outcome.notices) if self.facts.outcome else []
         if self.facts.revision:
-            found.append(
-                "The spec has edits that are not approved, so not in force. To drop them: harness amend --revert"
-            )
+            found.append("The spec has edits that are not approved. To drop them: harness amend --revert")
         return found
 
     def of(self, actor: str) -> list[Finding]:
