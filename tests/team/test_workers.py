@@ -1,0 +1,129 @@
+"""Several clones work through one queue on a bare remote, with a scripted command agent."""
+
+import json
+import subprocess
+import sys
+import time
+
+import pytest
+
+from harness import config
+from harness.git import Repo
+from harness.team.claims import Claim, leases
+from harness.team.remote import Remote
+from support.project import BIN, Project
+
+AGENT = """\
+import os, pathlib, re, sys, time
+prompt, here = sys.stdin.read(), pathlib.Path(__file__).parent
+if os.environ["HARNESS_ROLE"] != "implementer":
+    print('{"verdict": "approve", "summary": "Fine.", "findings": []}')
+    sys.exit()
+name = re.search(r"src/(part\\d+)", prompt)[1]
+with open(here / "attempts", "a") as log:
+    log.write(name + "\\n")
+if os.environ.get("HANG"):
+    (here / "hanging").write_text(name)
+    time.sleep(120)
+if not os.environ.get("IDLE"):
+    pathlib.Path("src", name).write_text("done\\n")
+"""
+
+
+class Team:
+    def __init__(self, project, folder, tasks, lease=60):
+        self.project, self.folder = project, folder
+        (folder / "agent.py").write_text(AGENT)
+        command = json.dumps([sys.executable, str(folder / "agent.py")])
+        settings = f"version = 1\n[team]\nlease_seconds = {lease}\n[agents.mine]\ncommand = {command}\n"
+        project.write({".harness/config.toml": settings})
+        self.ids = [self.approve(number) for number in range(tasks)]
+        project.commit("Queue the tasks")
+        project.git("clone", "--quiet", "--bare", ".", folder / "remote.git")
+        project.git("remote", "add", "origin", folder / "remote.git")
+        self.remote = Project(folder / "remote.git")
+
+    def approve(self, number):
+        task = self.project.plan(f"Part {number}", check=[f"grep -q done src/part{number}"])
+        self.project.harness("approve", task)
+        return task
+
+    def clone(self, name):
+        self.remote.git("clone", "--quiet", ".", self.folder / name)
+        return Project(self.folder / name)
+
+    def worker(self, name, *before):
+        command = [*before, BIN / "harness", "run", "--all", "--finish", "--agent", "mine"]
+        with open(self.folder / f"{name}.log", "w") as log:
+            return subprocess.Popen(command, cwd=self.clone(name).path, stdout=log, stderr=log)
+
+    def attempts(self):
+        file = self.folder / "attempts"
+        return sorted(file.read_text().split()) if file.exists() else []
+
+    def landed(self):
+        return sorted(
+            self.remote.git("log", "--format=%(trailers:key=Harness-Task,valueonly)", "main").split()
+        )
+
+
+def _each_lands_once(project, folder, workers, tasks, lease):
+    team = Team(project, folder, tasks, lease)
+    doomed = team.worker("doomed", "env", "HANG=1")
+    while not (folder / "hanging").exists():
+        assert doomed.poll() is None, (folder / "doomed.log").read_text()
+        time.sleep(0.05)
+    others = {f"worker{number}": team.worker(f"worker{number}") for number in range(workers - 1)}
+    doomed.kill()
+    doomed.wait()
+
+    for name, worker in others.items():
+        assert worker.wait(1500) == 0, (folder / f"{name}.log").read_text()
+
+    assert team.landed() == sorted(team.ids)
+    assert team.attempts() == sorted([*(f"part{n}" for n in range(tasks)), (folder / "hanging").read_text()])
+    assert team.remote.git("for-each-ref", "--format=%(refname)") == "refs/heads/main"
+    assert team.remote.git("ls-tree", "main", ".harness/tasks") == ""
+
+
+def test_workers_finish_each_task_once_although_one_is_killed(project, tmp_path):
+    _each_lands_once(project, tmp_path, workers=3, tasks=3, lease=12)
+
+
+@pytest.mark.slow
+def test_four_clones_finish_forty_tasks(project, tmp_path):
+    _each_lands_once(project, tmp_path, workers=4, tasks=40, lease=30)
+
+
+def test_a_branch_cannot_approve_itself(project, tmp_path):
+    team = Team(project, tmp_path, tasks=0)
+    task = team.approve(1)
+    project.harness("start")
+    project.git("push", "--quiet", "origin", f"harness/{task}")
+    assert team.worker("worker").wait(120) == 0
+    assert (team.attempts(), team.landed()) == ([], [])
+
+
+def test_a_blocked_task_is_handed_to_a_person_and_not_paid_for_again(project, tmp_path):
+    team = Team(project, tmp_path, tasks=1)
+    assert team.worker("idle", "env", "IDLE=1").wait(120) != 0
+    spent = team.attempts()
+    assert team.worker("second").wait(120) == 0
+    assert (team.attempts(), team.landed()) == (spent, [])
+    assert team.clone("person").harness("status", team.ids[0], "--json").json["state"] == "blocked"
+
+
+def test_a_worker_that_has_lost_its_claim_pushes_nothing(project, tmp_path):
+    team = Team(project, tmp_path, tasks=0)
+    slow, quick = (Remote(Repo.at(team.clone(name).path), config.parse("version = 1")) for name in "ab")
+    first, second = Claim(slow, "task", 600), Claim(quick, "task", 600)
+    assert first.take("")
+    assert not Claim(quick, "task", 600).take("")
+    assert second.take(leases(quick)["task"][0])
+
+    before = team.remote.git("rev-parse", "main")
+    assert not first.settle({"refs/heads/main": (before, Project(slow.repo.path).commit())}, "")
+    first.release()
+
+    assert (team.remote.git("rev-parse", "main"), second.is_ours()) == (before, True)
+    second.release()
