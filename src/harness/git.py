@@ -60,7 +60,8 @@ class Repo(Checkout):
     def at(cls, folder: files.StrPath = ".") -> "Repo":
         found = find_checkout(os.path.realpath(folder))
         if found is None:
-            raise UsageError(f"{os.path.abspath(folder)} is not in a git repository.", "git init")
+            reason = f"{os.path.abspath(folder)} is not in a git repository."
+            raise UsageError(reason, "Change to your project's folder, or start one: harness new DIR")
         return cls(found.root, found.git_dir)
 
     @property

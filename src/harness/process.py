@@ -15,6 +15,7 @@ import msgspec
 
 from harness.errors import HarnessError
 
+SCRIPTS = "Scripts" if sys.platform == "win32" else "bin"  # of a virtual environment
 MAX_OUTPUT_BYTES = 256 * 1024 * 1024
 _POLL_SECONDS = 0.25
 # Reads until our end of a pipe closes, which even `kill -9` causes, then ends the command's group.

@@ -127,6 +127,7 @@ def test_an_agent_cannot_waive_accept_or_abandon(project):
     project.harness("waive", "criterion:C1", "--reason", "No", env=AGENT, code=3)
     project.harness("review", "--accept", env=AGENT, code=3)
     project.harness("abandon", "--discard", env=AGENT, code=3)
+    project.harness("finish", env={"HARNESS_ROLE": "implementer"}, code=3)
     project.harness("finish", code=1)
 
 

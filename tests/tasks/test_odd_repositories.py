@@ -14,7 +14,7 @@ TWO = {"src/app.py": "VALUE = 2\n"}
 
 
 def test_outside_a_repository_and_before_init(make_project, tmp_path):
-    assert Project(tmp_path).harness("status", "--json", code=2).findings["harness"]["fix"] == "git init"
+    assert "not in a git repository" in Project(tmp_path).harness("status", code=2).err
     project = make_project({"a": ""})
     assert "harness init" in project.harness("plan", "It", code=2).err
     assert project.git("status", "--short", "--ignored") == ""

@@ -7,8 +7,9 @@ from pathlib import Path
 
 from harness import process
 from harness.errors import HarnessError
-from harness.gates.environment import PROBES, SCRIPTS, checkouts
+from harness.gates.environment import PROBES, checkouts
 from harness.git import Repo
+from harness.process import SCRIPTS
 
 _PYTHON_FOLDERS = (".venv", "venv")
 _NODE_CACHES = (".cache", ".vite", ".vite-temp", ".vitest", ".tmp")

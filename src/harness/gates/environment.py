@@ -9,8 +9,8 @@ from pathlib import Path
 from harness import assets
 from harness.git import Repo
 from harness.locate import REPOSITORY_VARIABLES
+from harness.process import SCRIPTS
 
-SCRIPTS = "Scripts" if sys.platform == "win32" else "bin"
 PROBES = assets.FOLDER / "probes"
 # A harness that a gate starts is neither a person nor a part of our run.
 GATE_MARK = "HARNESS_GATE"

@@ -15,6 +15,7 @@ from harness.config import Config
 from harness.gates import borrowing, environment, exports, layout, provision
 from harness.gates.finding import Refusal
 from harness.git import GitError, Repo
+from harness.process import SCRIPTS
 
 _VERSION = 1
 # Systems thin out old temporary files one by one, which would leave half an environment.
@@ -131,7 +132,7 @@ class Workbench(ExitStack):
         if ".venv" in installed.borrowed or (self.config.setup and tree != self.tree):
             env["UV_NO_SYNC"] = "1"
         if "venv" in installed.borrowed:
-            env["PATH"] = os.pathsep.join([str(self.export.path / "venv" / environment.SCRIPTS), env["PATH"]])
+            env["PATH"] = os.pathsep.join([str(self.export.path / "venv" / SCRIPTS), env["PATH"]])
         return Prepared(self.export.path, env)
 
     def _env(self) -> dict[str, str]:

@@ -15,11 +15,11 @@ import msgspec
 from harness import events, files, hosts, process
 from harness.config import Config
 from harness.errors import UsageError, did_you_mean
-from harness.gates.environment import SCRIPTS
 from harness.hosts import endings
 from harness.hosts.protocol import Launch, Tally
 from harness.hosts.session import Reply, Request
 from harness.locate import REPOSITORY_VARIABLES
+from harness.process import SCRIPTS
 from harness.redaction import redact
 
 if TYPE_CHECKING:

@@ -26,7 +26,8 @@ def last_object(text: str) -> dict[str, Any] | None:
         except (ValueError, RecursionError):
             continue
         if end == len(tail):
-            return dict(value)
+            # JSON can spell half a character, which no file of ours can hold.
+            return dict(json.loads(json.dumps(value, ensure_ascii=False).encode(errors="replace")))
     return None
 
 

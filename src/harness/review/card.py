@@ -2,6 +2,7 @@
 
 from harness import trees
 from harness.gates.areas import looks_like_test
+from harness.gates.trial import Result
 from harness.tasks import cards
 from harness.tasks.assessment import Assessment
 from harness.tasks.records import Verdict, Waiver
@@ -22,7 +23,7 @@ def sections(work: Assessment) -> dict[str, list[str]]:
     waivers = work.task.all(Waiver) if work.task else []
     found = {
         "Changed": _changed(work),
-        "Proved by": [f"{each.status}: {sentences.get(each.name, '')}$ {each.command}" for each in results],
+        "Proved by": [_proof(each, sentences.get(each.name, "")) for each in results],
         "Unverified": unverified if outcome else ["Everything: the checks have not run on this code."],
         "Tests changed": tests,
         "Reviews": [
@@ -45,6 +46,13 @@ def lines(work: Assessment) -> list[str]:
         more = [f"and {len(rows) - _ROWS} more"] if len(rows) > _ROWS else []
         text += [f"{heading}:", *(f"  {row}" for row in (*rows[:_ROWS], *more))]
     return text
+
+
+def _proof(result: Result, sentence: str) -> str:
+    return (
+        f"{result.name} {result.status}: {sentence}$ {result.command}"
+        + f" ({result.tests_run} run)" * bool(result.tests_run)
+    )
 
 
 def _changed(work: Assessment) -> list[str]:

@@ -51,7 +51,9 @@ def prompt(work: Assessment, kind: Kind) -> str:
     return "\n".join([assets.text(f"review/{kind}.md"), material, "", assets.text("review/answer.md")])
 
 
-def ask(work: Assessment, kind: Kind, route: Route, spent: Callable[[Reply], None] | None = None) -> Verdict:
+def ask(
+    work: Assessment, kind: Kind, route: Route, spent: Callable[[Reply], None] | None = None, extra: str = ""
+) -> Verdict:
     """Run one reviewer and record its verdict. `spent` gets its reply, whatever that was."""
     repo, config, task = work.repo, work.facts.config, work.facts.task
     repo.require_writable(f"harness review {task}")
@@ -60,7 +62,7 @@ def ask(work: Assessment, kind: Kind, route: Route, spent: Callable[[Reply], Non
         agent=route.agent,
         model=route.model,
         role="reviewer",
-        prompt=prompt(work, kind),
+        prompt="\n\n".join(filter(None, [extra, prompt(work, kind)])),
         folder=repo.path,
         access="read",
         seconds=config.limits.attempt_seconds,

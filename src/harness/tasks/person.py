@@ -37,6 +37,14 @@ def require_person(command: str) -> None:
         )
 
 
+def refuse_under_run(command: str) -> None:
+    """An agent that the harness drives must not land its own work, nor remove the worktree under the loop."""
+    if role := os.environ.get("HARNESS_ROLE"):
+        raise WaitingError(
+            f"The {role} of a run does not land the work. End your turn.", command, guard="person"
+        )
+
+
 def session() -> str:
     """The host session that this command runs in, if any."""
     return chat_session or next(filter(None, map(os.environ.get, _SESSION_VARIABLES)), "")

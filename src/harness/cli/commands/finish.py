@@ -1,7 +1,7 @@
 import click
 
 from harness.cli import options, output
-from harness.tasks import finishing, lookup
+from harness.tasks import finishing, lookup, person
 
 
 @click.command("finish")
@@ -16,6 +16,7 @@ def command(task_id: str | None, message: str | None) -> None:
     It takes committed and uncommitted work alike, archives the task, and removes its branch and worktree.
     If it is interrupted, run it again.
     """
+    person.refuse_under_run("harness finish")
     done = finishing.finish(lookup.adopted(), task_id, message=message or "", report=output.progress)
     lines = [f"Finished {done.id}: {done.commit[:10]} on {done.branch}."] if done.commit else []
     output.show(done, [*lines, *done.notices, *["Next: harness ship"] * (done.state != "completed")])

@@ -1,7 +1,7 @@
 import click
 
 from harness.cli import options, output
-from harness.tasks import lookup
+from harness.tasks import lookup, person
 from harness.team import shipping
 
 
@@ -14,6 +14,7 @@ def command(task_id: str | None) -> None:
     It uses `gh` or `glab`, and with neither prints what to open. Run it again after more work, and once more
     after the merge, to clean up.
     """
+    person.refuse_under_run("harness ship")
     done = shipping.ship(lookup.adopted(), task_id, output.progress)
     headline = f"Pushed {done.branch}. {done.url}".strip() if done.branch else f"{done.id} is merged."
     output.show(done, [headline, *done.notices])
