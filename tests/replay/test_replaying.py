@@ -198,3 +198,38 @@ def test_skipping_a_test_that_still_passes_is_a_notice_but_narrowing_the_runner_
     assert "now skipped" in project.harness("check", "--json").json["notices"][0]
     project.write({TESTS: UNITTEST.files[TESTS]} | narrow)
     assert "test_discount is no longer run" in project.harness("check", code=3).text
+
+
+INSTALLS = 'setup = "mkdir site; for name in $(cat requirements.txt); do touch site/$name.py; done"'
+NEEDS_LEFT = {"requirements.txt": "left\n", ".gitignore": "site\n__pycache__\n"}
+LAZY_IMPORT = {"shop/prices.py": ("    return sum", "    import left\n    return sum")}
+
+
+@pytest.fixture
+def installing(tmp_path):
+    """Makes the shop with a `setup` that installs an empty module for each requirement."""
+    base = UNITTEST.but(NEEDS_LEFT, gate="PYTHONPATH=site python -m unittest")
+    return lambda *edits: base.but(*edits).create(tmp_path / "repo", INSTALLS)
+
+
+def test_a_failure_that_the_changes_dependencies_cause_is_not_preexisting(installing):
+    project = installing(LAZY_IMPORT)
+    project.write({"requirements.txt": ""})
+    assert "test_total" in project.harness("check", "--json", code=1).findings["gate:test"]["reason"]
+    change(project, {TESTS: ("test_total", "was_total")})
+    assert "test_total" in project.harness("check", "--json", code=3).findings["replay:test"]["reason"]
+
+
+@pytest.mark.parametrize("path", [TESTS, "shop/prices.py"])
+def test_a_dependency_can_be_dropped_but_the_replay_stays_awake(installing, path):
+    project = installing(append(path, "import left\n"))
+    change(project, {"requirements.txt": "", path: ("import left\n", "")}, UNIT_REFACTOR)
+    project.harness("check")
+    change(project, UNIT_BREAK, NEW_VALUE)
+    assert "test_discount" in project.harness("check", "--json", code=3).findings["replay:test"]["reason"]
+
+
+def test_without_setup_a_red_base_excuses_no_change_of_dependencies(tmp_path):
+    project = UNITTEST.but(NEEDS_LEFT, LAZY_IMPORT).create(tmp_path / "repo")
+    project.write({"requirements.txt": ""})
+    assert "requirements.txt may be the cause" in project.harness("check", code=3).text

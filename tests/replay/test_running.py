@@ -134,3 +134,12 @@ def test_an_end_to_end_gate_finds_the_build_of_the_tree_that_it_runs_on(gated):
     project = gated({"e2e": "grep 1 dist/app.py", "build": "cp -r src dist"}, {".gitignore": "dist\n"})
     project.write({f"src/part{number}.py": "" for number in range(4)} | EDIT)
     assert project.harness("check", "--json", code=1).findings["gate:e2e"]["failure_class"] == "check"
+
+
+def test_a_missing_program_is_named_as_that_and_tried_again(gated, tmp_path):
+    project = gated({"lint": f"{tmp_path}/linter"})
+    finding = project.harness("check", "--json", code=3).findings["gate:lint"]
+    assert "not installed" in finding["reason"]
+    (tmp_path / "linter").write_text("#!/bin/sh\n")
+    (tmp_path / "linter").chmod(0o755)
+    project.run(finding["fix"])

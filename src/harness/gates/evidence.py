@@ -13,7 +13,7 @@ from harness.gates.workbench import Prepared, Workbench
 from harness.redaction import redact
 
 _KEPT_RUNS = 300
-_NOT_FOUND, _KILLED = 127, -9
+NOT_FOUND, _KILLED = 127, -9
 
 
 class Run(msgspec.Struct, frozen=True, kw_only=True):
@@ -29,7 +29,7 @@ class Run(msgspec.Struct, frozen=True, kw_only=True):
     @property
     def conclusive(self) -> bool:
         """A missing program, a slow moment or an interruption says more of the machine than of the tree."""
-        return not self.exit.stopped and self.exit.code not in (_NOT_FOUND, _KILLED)
+        return not self.exit.stopped and self.exit.code not in (NOT_FOUND, _KILLED)
 
     def having(self, verdict: runners.Verdict) -> set[str]:
         return {name for name, found in (self.tests or {}).items() if found == verdict}
@@ -140,7 +140,7 @@ class Evidence:
         reports, older = bench.home / "reports", {}
         if testing := command in self.commands.testing:  # these never run beside each other
             exports.delete(reports)
-            reports.mkdir()
+            reports.mkdir(parents=True)
             env = runners.asking(env, reports, self.only, bench.rust_folders != [])
             older = self._xml_files()
         line = environment.aimed(command, bench.repo, export.folder)

@@ -1,14 +1,14 @@
 """Runs a change's gates and criteria on a clean export, and says whose failure each one is."""
 
 import re
-from pathlib import Path
 from typing import Literal
 
 import msgspec
 
 from harness import events, trees
 from harness.gates import comparison, layout, provision, transcripts
-from harness.gates.evidence import Commands, Evidence, Run
+from harness.gates.baseline import Baseline
+from harness.gates.evidence import NOT_FOUND, Commands, Evidence, Run
 from harness.gates.finding import Finding, Refusal
 from harness.gates.mixes import Mixes
 from harness.gates.replay import Replay, for_person, runner_mentions, some
@@ -27,10 +27,11 @@ def examine(trial: Trial) -> Outcome:
     change, shown = trial.change, set[str]()
     with Workbench(trial.repo, trial.config, change.tree, change.base, may_borrow=not trial.fresh) as bench:
         evidence = Evidence(bench, trial.fresh, _commands(trial))
+        baseline = Baseline(mixes, evidence)
         try:
             evidence.gather()
-            checks = [_Check(mixes, evidence, "gate", *gate) for gate in trial.gates.items()]
-            checks += [_Check(mixes, evidence, "criterion", *each) for each in trial.criteria.items()]
+            checks = [_Check(baseline, "gate", *gate) for gate in trial.gates.items()]
+            checks += [_Check(baseline, "criterion", *each) for each in trial.criteria.items()]
             for check in checks:
                 outcome.add(check.outcome(shown))
         except Refusal as refusal:
@@ -57,15 +58,16 @@ def _commands(trial: Trial) -> Commands:
 
 
 class _Check:
-    def __init__(self, mixes: Mixes, evidence: Evidence, kind: Kind, name: str, command: str) -> None:
-        self.mixes, self.evidence, self.kind, self.name, self.command = mixes, evidence, kind, name, command
-        self.id, self.tree = f"{kind}:{name}", evidence.bench.tree
+    def __init__(self, baseline: Baseline, kind: Kind, name: str, command: str) -> None:
+        self.baseline, self.kind, self.name, self.command = baseline, kind, name, command
+        self.mixes, self.evidence = baseline.mixes, baseline.evidence
+        self.id, self.tree = f"{kind}:{name}", self.evidence.bench.tree
         self.replayed = kind == "gate" and layout.is_replayed(name)
-        self.runs = evidence.of(self.tree, command)
+        self.runs = self.evidence.of(self.tree, command)
 
     @property
     def base(self) -> Run:
-        return self.evidence.of(self.mixes.base, self.command, trusted=True)[-1]
+        return self.baseline.runs(self.command)[-1]
 
     def outcome(self, shown: set[str]) -> Outcome:
         """`shown` holds the failures whose output an earlier check already gives."""
@@ -99,7 +101,7 @@ class _Check:
         )
         outcome.add(Outcome(results=[result], notices=run.notices))
         if status != "failed" and self.mixes.trial.change.files and (self.replayed or self._stands_in(run)):
-            outcome.add(Replay(self.mixes, self.evidence, self.name, self.command).outcome())
+            outcome.add(Replay(self.baseline, self.name, self.command).outcome())
         return outcome
 
     def _stands_in(self, run: Run) -> bool:
@@ -152,7 +154,7 @@ class _Check:
         if failing:
             if comparison.new_failures(base.tests or {}, run.tests or {}):
                 return None
-            if run.having("passed") or base.having("passed"):
+            if (run.having("passed") or base.having("passed")) and not self.baseline.in_doubt:
                 notice = f"Preexisting in the gate {self.name}, failing at the base too: {some(failing)}."
                 return "preexisting", Outcome(notices=[notice])
         elif base.exit.ok or base.having("failed") or (base.tests and not run.tests):
@@ -160,13 +162,27 @@ class _Check:
         elif not self.replayed:
             change = self.mixes.trial.change
             moved = any(not file.new for file in change.files)
-            if new := comparison.new_complaints(_output(base), _output(run), change.paths, moved):
+            before, after = (transcripts.recall(each.log, each.detail) for each in (base, run))
+            if new := comparison.new_complaints(before, after, change.paths, moved):
                 return self._failed("fails at the base too, but has new complaints", "\n".join(new[:40]))
-        return self._waits(f"The gate {self.name} already fails at the base (preexisting).", run.detail)
+        if run.exit.code == NOT_FOUND:
+            reason = (
+                f"The gate {self.name} needs a program that is not installed. Install it, or waive {self.id}."
+            )
+            return self._waits(reason, run.detail, fix="harness check")
+        reason = f"The gate {self.name} already fails at the base (preexisting)."
+        if failing and self.baseline.in_doubt:
+            reason += f" The base ran with the dependencies as they are now, so {some(self.baseline.altered)}"
+            reason += " may be the cause."
+        return self._waits(reason, run.detail)
 
-    def _waits(self, reason: str, detail: str) -> tuple[Status, Outcome]:
-        facts = trees.digest("preexisting", self.name, self.command, self.runs[0].exit.code)
-        return "preexisting", Outcome(findings=[for_person(self.id, "preexisting", reason, detail, facts)])
+    def _waits(self, reason: str, detail: str, **changes: str) -> tuple[Status, Outcome]:
+        run = self.runs[0]
+        facts = trees.digest(
+            "preexisting", self.name, self.command, run.exit.code, sorted(run.having("failed"))
+        )
+        finding = for_person(self.id, "preexisting", reason, detail, facts)
+        return "preexisting", Outcome(findings=[msgspec.structs.replace(finding, **changes)])
 
     def _failed(self, how: str, detail: str) -> tuple[Status, Outcome]:
         whole = f"\nAll output: {self.runs[0].log}" if "...\n" in detail else ""
@@ -182,7 +198,3 @@ class _Check:
             detail=(detail + whole).strip(),
         )
         return "failed", Outcome(findings=[finding])
-
-
-def _output(run: Run) -> str:
-    return Path(run.log).read_text(encoding="utf-8") if Path(run.log).exists() else run.detail

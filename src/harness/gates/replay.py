@@ -2,11 +2,13 @@
 
 import re
 import shlex
+from collections.abc import Callable
 
 from harness import globs, trees
 from harness.gates import comparison, embedded, layout
+from harness.gates.baseline import Baseline
 from harness.gates.comparison import Objections
-from harness.gates.evidence import Evidence, Run
+from harness.gates.evidence import Run
 from harness.gates.finding import FailureClass, Finding
 from harness.gates.mixes import Mixes, is_code
 from harness.gates.trial import Outcome
@@ -65,13 +67,14 @@ def runner_mentions(mixes: Mixes) -> list[Finding]:
 class Replay:
     """One test gate, on a change that has no new failure of its own."""
 
-    def __init__(self, mixes: Mixes, evidence: Evidence, name: str, command: str) -> None:
+    def __init__(self, baseline: Baseline, name: str, command: str) -> None:
+        self.baseline, mixes, evidence = baseline, baseline.mixes, baseline.evidence
         self.mixes, self.evidence, self.name, self.command = mixes, evidence, name, command
         self.id, self.tree = f"replay:{name}", evidence.bench.tree
         self.replayed = mixes.replayed(self.tree)
         self.head_runs = evidence.of(self.tree, command)
         self.head = comparison.steady(self.head_runs)[0]
-        self.base_runs = evidence.of(mixes.base, command, trusted=True)
+        self.base_runs = baseline.runs(command)
         self.base = comparison.steady(self.base_runs)[0]
 
     def outcome(self) -> Outcome:
@@ -80,12 +83,12 @@ class Replay:
             return Outcome(
                 notices=[f"The replay could not check the gate {self.name}: the base has no tests."]
             )
-        runs = self.evidence.of(self.replayed, self.command)
+        runs = self._replay(self.evidence.of)
         if not (self.base and self.head):
             return self._by_exit_code(runs[-1], bool(unchecked))
         objections, flaky = self._objections(runs), set[str]()
         if objections and self.mixes.left_out:
-            runs = self.evidence.retried(self.replayed, self.command)
+            runs = self._replay(self.evidence.retried)
             objections, flaky = self._objections(runs), comparison.steady(runs)[1]
         if objections:
             return self._changes_behaviour(objections, runs[-1])
@@ -98,6 +101,9 @@ class Replay:
         if self.head_runs[-1].exit.ok and not (runs[-1].exit.ok or explained):
             return self._by_exit_code(runs[-1], False)  # a part of the gate that gives no ids
         return self._with_earlier_tests() or Outcome(notices=self._notices())
+
+    def _replay(self, run: Callable[[str, str], list[Run]]) -> list[Run]:
+        return self.baseline.replayed(self.replayed, self.command, run(self.replayed, self.command))
 
     def _base_has_tests(self) -> bool:
         paths = trees.entries(self.mixes.repo, self.mixes.base)
@@ -144,7 +150,7 @@ class Replay:
         if not self.head_runs[-1].exit.ok:
             return Outcome()  # red throughout, and reported as preexisting
         if not unchecked:
-            runs = self.evidence.retried(self.replayed, self.command)
+            runs = self._replay(self.evidence.retried)
             if runs[-1].exit.ok:
                 reason = (
                     f"The gate {self.name} is flaky in the replay: it passed and failed on the same code."

@@ -37,6 +37,11 @@ def tidy(log: Path, folder: Path) -> str:
     return text
 
 
+def recall(log: str, fallback: str) -> str:
+    """The output of an earlier run, unless its file was cleared away."""
+    return Path(log).read_text(encoding="utf-8") if Path(log).is_file() else fallback
+
+
 def ending(ended: process.Exit) -> str:
     if ended.stopped == "time":
         return f"was stopped after {ended.seconds:.0f} s (`limits.gate_seconds`)"
@@ -51,7 +56,8 @@ def failing_part(text: str) -> str:
     ]
     if len(lines) <= _MAX_LINES:
         return "\n".join(lines)
-    chosen = set(range(len(lines) - _LAST_LINES, len(lines)))
+    lines = list(dict.fromkeys(lines))  # many tests often fail with one traceback
+    chosen = set(range(max(len(lines) - _LAST_LINES, 0), len(lines)))
     for at, line in enumerate(lines):
         if len(chosen) > _MAX_LINES - 5:
             break

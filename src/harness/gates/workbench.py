@@ -51,9 +51,18 @@ class Workbench(ExitStack):
         self.entries = trees.entries(repo, self.tree)
         self.notices: list[str] = []
         self._installed: _Installed | None = None
+        self._within: Workbench | None = None
+
+    def for_base(self) -> "Workbench":
+        """A second export, under the same lock, with the dependencies of the base."""
+        bench = Workbench(self.repo, self.config, self.base, self.base, may_borrow=self.may_borrow)
+        bench._within = self
+        return bench
 
     @cached_property
     def home(self) -> Path:
+        if self._within:
+            return self._within.home / "base"
         return self.enter_context(exports.locked_home(self.repo.root))
 
     @cached_property
