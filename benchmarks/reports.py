@@ -69,7 +69,7 @@ def main():
             ("all on branches", (1, 999)),
         ):
             project = Project.create(Path(scratch, str(sizes[0])), FILES)
-            sample.fill(project, *sizes)
+            sample.fill(project, *sizes, lines=100)
             row(f"`report`, 1,000 tasks: {label}", [BIN / "harness", "report"], project.path, runs)
         project = Project.create(Path(scratch, "logs"), FILES)
         million_events(project)

@@ -3,6 +3,8 @@ import sys
 
 import pytest
 
+from support.rig import installed_host, make_rig  # noqa: F401
+
 # Stands in for a model: the prompt is a table of questions and answers.
 BOT = """\
 import json, os, sys

@@ -6,6 +6,8 @@ import sys
 import junitparser
 import pytest
 
+from support.model import ALWAYS, say
+
 ECHO = "import sys; sys.stdout.buffer.write(sys.stdin.buffer.read())"
 SCHEMA = {"type": "object", "required": ["n"], "properties": {"n": {"type": "integer"}}}
 CALLS = ["find", {"name": "refund", "arguments": {"order": 7}}]
@@ -181,3 +183,13 @@ def test_a_mistake_in_a_case_names_the_file_and_the_cause(make_bot):
         ran = bot.harness("eval", code=2)
         assert "evals/golden/a.json" in ran.err
         assert cause in ran.err
+
+
+@pytest.mark.parametrize("host", ["claude", "codex"])
+def test_the_installed_host_is_the_judge(make_bot, make_rig, host):
+    """The real program, on a scripted model."""
+    rig = make_rig(host)
+    verdict = {"verdict": "reject", "summary": "It is curt.", "findings": []}
+    rig.model.play(say(verdict, when="Go away", times=ALWAYS))
+    bot = make_bot({"evals/golden/a.json": {"input": "Go away", "match": "judge", "expected": "Kind."}}, ECHO)
+    assert "the judge rejected it: It is curt." in rig.harness(bot, "eval", code=1).out

@@ -1,6 +1,7 @@
 """The evals as a gate of `check` and `finish`. A table of answers stands in for the model."""
 
 import json
+import sys
 
 import pytest
 
@@ -147,3 +148,12 @@ def test_with_no_command_a_person_is_asked_unless_another_tool_is_the_gate(make_
     project.commit()
     project.write({"prompts/a.md": "Be rude.\n"})
     assert list(project.harness("check", "--json", code=1).findings) == ["gate:test-evals"]
+
+
+def test_a_judge_that_is_down_is_not_the_agents_fault_and_is_asked_again(make_bot):
+    verdict = json.dumps({"verdict": "approve", "summary": "Fine.", "findings": []})
+    judge = [sys.executable, "-c", f"import os; os.environ['UP']; print({verdict!r})"]
+    bot = make_bot(FILES, settings=f'judge = "mine"\n[agents.mine]\ncommand = {json.dumps(judge)}')
+    edit(bot, {"evals/golden/kind.json": {"input": "Mars?", "match": "judge", "expected": "It is honest."}})
+    fix = bot.harness("check", "--json", code=3).findings["eval:judge"]["fix"]
+    bot.run(fix, env={"UP": "1"})

@@ -37,15 +37,17 @@ class Examiner(msgspec.Struct, frozen=True):
     def _attempt(self, case: Case, number: int, *, deadline: float) -> Attempt:
         seconds = min(self.config.evals.seconds, deadline - time.monotonic())
         if seconds <= 0:
-            return Attempt("not asked: the evals ran out of time (`limits.gate_seconds`)", error=True)
+            return Attempt("not asked: the evals ran out of time (`limits.gate_seconds`)", error="command")
         ended, printed, complaint = self._run(case, number, seconds)
         answer = printed.decode("utf-8-sig", "replace").replace("\r\n", "\n").strip()
         if ended.stopped == "time":
-            found = Attempt(f"no answer within {seconds:.3g} s (`evals.seconds`)", error=True)
+            found = Attempt(f"no answer within {seconds:.3g} s (`evals.seconds`)", error="command")
         elif len(printed) > files.MAX_TEXT_BYTES:
             found = Attempt(f"the answer is over {files.MAX_TEXT_BYTES // 1024:,} KB")
         elif not ended.ok:
-            found = Attempt(f"the command exited with {ended.code}: {complaint}".rstrip(": "), error=True)
+            found = Attempt(
+                f"the command exited with {ended.code}: {complaint}".rstrip(": "), error="command"
+            )
         else:
             found = Attempt(matching.mismatch(case, answer))
             if case.match == "judge" and not found.problem:

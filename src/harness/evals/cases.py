@@ -73,10 +73,11 @@ class Suite(msgspec.Struct, frozen=True):
 
 
 def load(repo: Repo, settings: Evals, tree: str) -> Suite:
-    paths = [path for path in trees.entries(repo, tree, settings.root) if path.lower().endswith(".json")]
+    entries = trees.entries(repo, tree, settings.root)
+    paths = [path for path in entries if path.lower().endswith(".json")]
     cases: dict[str, Case] = {}
     baseline, read = frozenset[str](), []
-    for path, blob in zip(paths, repo.read_objects(f"{tree}:{path}" for path in paths), strict=True):
+    for path, blob in zip(paths, repo.read_objects(entries[path].id for path in paths), strict=True):
         data = blob[1] if blob else b""
         if path == settings.baseline:
             baseline = _baseline(data, path)
@@ -179,7 +180,7 @@ def _flaw(case: Case) -> str:
         return "`must_not` holds an empty phrase"
     if expected is None:
         return "" if case.must_not else "it checks nothing. Give it `expected` or `must_not`"
-    if case.match in ("contains", "pattern", "judge") and expected in ("", [], {}):
+    if case.match in ("contains", "pattern", "judge") and expected in ("", [], {}, [""]):
         return "an empty `expected` fits every answer"
     if case.match == "tool-calls":
         named = isinstance(expected, list) and all(

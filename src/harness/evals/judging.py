@@ -57,6 +57,6 @@ def judge(repo: Repo, config: Config, task: str, case: Case, answer: str) -> Att
     verdict = verdicts.read(reply.text, verdicts.Judgement) if reply.ending == "finished" else None
     if verdict is None:
         return Attempt(
-            f"the judge {route.agent} gave no verdict ({reply.ending.replace('_', ' ')})", error=True
+            f"the judge {route.agent} gave no verdict ({reply.ending.replace('_', ' ')})", error="judge"
         )
     return Attempt("" if verdict.verdict == "approve" else f"the judge rejected it: {verdict.summary[:500]}")

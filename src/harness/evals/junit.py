@@ -9,7 +9,7 @@ _NOT_XML = "[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]"
 
 
 def render(score: Score) -> str:
-    errors = sum(each.failure.error for each in score.failures)
+    errors = sum(bool(each.failure.error) for each in score.failures)
     counts = {"tests": len(score.results), "failures": len(score.failures) - errors, "errors": errors}
     top = ElementTree.Element("testsuites")
     suite = ElementTree.SubElement(top, "testsuite", {key: str(n) for key, n in counts.items()}, name="evals")

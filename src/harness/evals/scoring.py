@@ -1,5 +1,7 @@
 """From the attempts at each case to a pass or a failure of the whole."""
 
+from typing import Literal
+
 import msgspec
 
 from harness.config.evals import Evals
@@ -9,8 +11,8 @@ from harness.evals.cases import Case
 class Attempt(msgspec.Struct, frozen=True):
     problem: str = ""
     """Empty when the answer is right."""
-    error: bool = False
-    """There was no answer or no verdict, which may be the machine's fault."""
+    error: Literal["", "command", "judge"] = ""
+    """Which of them gave nothing to go by. That may be the machine's fault."""
     answer: str = ""
     seconds: float = 0
 

@@ -3,14 +3,17 @@
 import time
 from functools import partial
 
+from msgspec.structs import replace
+
 from harness import cache, events, globs, trees
 from harness.config import Config
+from harness.config.evals import Evals
 from harness.errors import UsageError
 from harness.evals import cases, protection, scoring
 from harness.evals.cases import Case, Suite
 from harness.evals.scoring import Attempt, Score, Scored
 from harness.gates import exports, layout
-from harness.gates.finding import FailureClass, Finding, Refusal, describe
+from harness.gates.finding import FailureClass, Finding, Refusal
 from harness.gates.replay import for_person, some
 from harness.gates.trial import Outcome, Result, Status, Trial
 from harness.gates.workbench import Workbench
@@ -95,25 +98,25 @@ def inspect(trial: Trial) -> Outcome:
             return Outcome()
         reason = f"AI behaviour changed ({some(behaviour)}) and could not be checked. {_NO_COMMAND}"
         return Outcome(findings=[for_person("eval:command", "policy", reason)])
-    if not behaviour and not any(_judges(trial.config, path) for path in paths):
+    if not behaviour and not any(_is_involved(settings, path) for path in paths):
         return Outcome()
     try:
         return _Gate(trial).outcome(behaviour)
     except Refusal as refusal:  # `setup` failed
-        return Outcome(
-            findings=[_for_agent("eval:run", "The evals could not run.", describe(refusal.findings[0]))]
-        )
+        cause, detail = refusal.reason, refusal.findings[0].detail
     except UsageError as error:
-        return Outcome(
-            findings=[_for_agent("eval:run", f"The evals could not run. {error.reason}", error.fix)]
-        )
+        cause, detail = error.reason, error.fix
+    return Outcome(findings=[_for_agent("eval:run", f"The evals could not run. {cause}", detail, "usage")])
+
+
+def _is_involved(settings: Evals, path: str) -> bool:
+    return globs.matches(settings.root, path) or path in layout.words(settings.command)
 
 
 def _judges(config: Config, path: str) -> bool:
     """Whether a file is part of the evals, as is a script that the command names outside the product."""
-    named = path in layout.words(config.evals.command)
-    product = globs.covers(config.evals.paths, path) or globs.covers(config.source or ["**"], path)
-    return globs.matches(config.evals.root, path) or (named and not product)
+    product = globs.covers(config.evals.paths, path) or globs.covers(config.source, path)
+    return globs.matches(config.evals.root, path) or (_is_involved(config.evals, path) and not product)
 
 
 def _for_agent(id: str, reason: str, detail: str = "", failure_class: FailureClass = "check") -> Finding:
@@ -183,6 +186,11 @@ class _Gate:
         if not score.shortfalls:
             return "passed", []
         finding = failure(score, _listed(score.blamed))
+        if score.blamed and all(each.failure.error == "judge" for each in score.blamed):
+            reason = "The evals could not be judged: the judge gave no verdict. Try again when it can."
+            return "failed", [
+                replace(finding, id="eval:judge", reason=reason, failure_class="waiting", actor="person")
+            ]
         blamed = [each.case for each in score.blamed]
         inherited = {case.demand for case in blamed} <= {case.demand for case in self.old.cases}
         if blamed and inherited and not any(each.failure.error for each in score.blamed):

@@ -41,6 +41,7 @@ def render(repo: Repo, config: Config, tasks: list[Task], *, only_these: bool) -
         "duration": history.duration,
         "when": lambda at: f"{at[:10]} {at[11:16]}",
         "hunks": _hunks,
+        "prose": _prose,
     }
     page = environment.from_string(assets.text("report/page.html")).render(
         name=Path(repo.main_root).name,
@@ -82,6 +83,10 @@ def _shown(value: object) -> object:
 def _text(text: str) -> Markup:
     text = redact(text)
     return escape(_visible(text if len(text) <= _MAX_TEXT else f"{text[:_MAX_TEXT]}…"))
+
+
+def _prose(text: str) -> Markup:
+    return Markup(re.sub(r"`([^`\n]+)`", r"<code>\1</code>", str(_text(text))))
 
 
 def _visible(text: str) -> str:
