@@ -4,7 +4,7 @@ import pytest
 
 from harness import config
 from harness.errors import HarnessError
-from harness.review import routing
+from harness.hosts import routing
 from support.loops import CLASSES
 
 ALL = {name: f'{name} = {{ agent = "mine", model = "{name}" }}' for name in (*routing.CLASSES, "fallback")}
@@ -17,6 +17,7 @@ def routes(loop, *flags):
 def test_route_explains_each_role(make_loop):
     loop = make_loop("[routing]\n" + "\n".join(ALL.values()) + '\n[roles]\n"qa.standard" = "economic"')
     assert routes(loop, "--level", "standard") == {
+        "interviewer": "strong",
         "planner": "economic",
         "implementer": "standard",
         "qa": "economic",
@@ -32,7 +33,7 @@ def test_route_explains_each_role(make_loop):
 
 def test_an_installed_host_needs_no_config(project, make_rig):
     found = make_rig("claude").harness(project, "route", "--json").json["routes"]
-    assert [(each["agent"], each["model"]) for each in found[1:4]] == [
+    assert [(each["agent"], each["model"]) for each in found[2:5]] == [
         ("claude", model) for model in ("haiku", "sonnet", "opus")
     ]
 

@@ -240,3 +240,10 @@ def test_an_agent_of_the_loop_cannot_start_another(make_loop):
     for command in ("run", "next"):
         loop.harness(command, code=1, env={"HARNESS_ROLE": "implementer"})
     assert not loop.calls()
+
+
+def test_a_session_that_was_cut_short_is_followed_by_one_more_although_the_checks_pass(make_loop):
+    loop = make_loop(implementer=[RIGHT | {"exit": 1}])
+    loop.approve()
+    assert loop.loop()["attempts"] == 2
+    assert "did not finish" in loop.calls("implementer")[1]["prompt"]

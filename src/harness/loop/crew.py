@@ -15,12 +15,12 @@ from harness.config.agents import Route
 from harness.errors import UsageError
 from harness.git import Repo
 from harness.hosts import drive
+from harness.hosts.routing import Choice
 from harness.hosts.session import Reply, Request
 from harness.loop.ledger import Ledger
 from harness.loop.rules import Spend
 from harness.loop.stops import Stop, Stopped
 from harness.redaction import redact
-from harness.review.routing import Choice
 
 _CHARACTERS_A_TOKEN = 4
 _FIELDS = (

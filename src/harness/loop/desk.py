@@ -5,10 +5,10 @@ import msgspec
 from harness import globs, trees
 from harness.config import Config
 from harness.git import Repo
+from harness.hosts import routing
 from harness.loop.crew import Crew
 from harness.loop.ledger import WHOLE
 from harness.loop.rules import Turn
-from harness.review import routing
 from harness.tasks.assessment import Assessment
 from harness.tasks.spec import Spec, Story
 from harness.tasks.task import Task

@@ -15,7 +15,7 @@ from harness.loop import prompts
 from harness.loop.desk import Desk
 from harness.loop.rules import Judged, Spend
 from harness.loop.stops import Stop
-from harness.review import reviewing, routing
+from harness.review import reviewing
 from harness.tasks import assessment, snapshots
 from harness.tasks.assessment import Assessment
 from harness.tasks.spec import Story
@@ -74,7 +74,7 @@ def _review(desk: Desk, work: Assessment, kind: reviewing.Kind) -> Judged:
         config = replace(config, private=("**",))
     config = replace(config, limits=replace(config.limits, attempt_seconds=crew.seconds_for_session))
     bounded = replace(work, facts=replace(work.facts, config=config))
-    choice = routing.for_review(bounded, kind, crew.options.agent, crew.options.model)
+    choice = reviewing.choose(bounded, kind, crew.options.agent, crew.options.model)
     route = crew.route(choice)
 
     def spent(reply: Reply) -> None:

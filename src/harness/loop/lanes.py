@@ -102,10 +102,9 @@ def clear(desk: Desk, among: list[Story]) -> None:
         folder = _folder(task, story.id)
         if not folder.exists():
             continue
-        if (folder / ".git").exists() and trees.compare(
-            lane := Repo.at(folder), desk.base, tree := trees.snapshot(lane)
-        ).files:
-            saved = snapshots.take(lane, f"Unfinished {story.id} of {task.id}", tree)
+        lane = Repo.at(folder) if (folder / ".git").exists() else None
+        if lane and snapshots.undoing(lane, desk.base).files:
+            saved = snapshots.take(lane, f"Unfinished {story.id} of {task.id}")
             crew.options.report(f"{story.id}: its unfinished work is kept as snapshot {saved.id}")
         if (turn := crew.ledger.turn(story)).phase != "done":
             crew.ledger.put(story, replace(turn, phase="write", ending="", failed=(), last=Checked()))

@@ -10,13 +10,13 @@ from harness.errors import UsageError
 from harness.gates.levels import level_of, planned_level
 from harness.git import Repo
 from harness.graph.advice import suggest_scope
+from harness.hosts import routing
 from harness.hosts.session import Reply
 from harness.interview import active
 from harness.loop import account, ledger, prompts, rules
 from harness.loop.account import Account
 from harness.loop.crew import Crew, Options, Outage
 from harness.loop.stops import Stop, Stopped
-from harness.review import routing
 from harness.tasks import lint, lookup, planning, spec, target
 from harness.tasks.task import Task
 

@@ -9,11 +9,12 @@ import msgspec
 from msgspec.structs import replace
 
 from harness.config.agents import Limits
+from harness.hosts.routing import CHEAP_REPAIRS
 from harness.loop.stops import Stop
-from harness.review.routing import CHEAP_REPAIRS
 
 Phase = Literal["write", "check", "judge", "keep", "waiting", "done"]
 MAX_SILENCES = 2
+_CUT_SHORT = "The last session did not finish. The checks pass; complete whatever is still missing."
 
 
 class Spend(msgspec.Struct, frozen=True):
@@ -76,6 +77,8 @@ class Turn(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     attempts: int = 0
     ending: str = ""
     """Of the attempt that waits to be checked; empty when a check follows no attempt."""
+    cut_short: bool = False
+    """An attempt passed the checks although its session did not finish."""
     stalls: int = 0
     rejections: int = 0
     silences: int = 0
@@ -168,13 +171,17 @@ def _after_checking(turn: Turn, checked: Checked, limits: Limits) -> Turn:
         return replace(turn, stop=checked.stop, feedback=checked.text)
     earlier_work = checked.may_be_empty and turn.ending == "finished" and not turn.failed
     if not checked.failures and (checked.code or earlier_work) and checked.code not in turn.rejected:
+        # Checks can be weaker than their story, so half-done work gets one more session if it may.
+        again = turn.ending not in ("", "finished") and not turn.cut_short
         turn = replace(turn, last=checked, ending="", stalls=0, silences=0)
+        if again and turn.attempts <= limits.repair_attempts:
+            return replace(turn, phase="write", cut_short=True, feedback=_CUT_SHORT)
         return replace(turn, phase="judge" if turn.judges else "keep")
     # An attempt that a cheap model fails in the same way is not yet a stall: escalation may cure it.
     same_failure = checked.symptoms == turn.last.symptoms and turn.attempts > CHEAP_REPAIRS + 1
     stalled = not checked.code or checked.code in turn.failed or (same_failure and bool(checked.failures))
     stalls = turn.stalls if turn.ending in ("", "interrupted") else (turn.stalls + 1) * stalled
-    cut_short = turn.feedback if turn.ending in ("failed", "timed_out") else ""
+    crash = turn.feedback if turn.ending in ("failed", "timed_out") else ""
     feedback = checked.text or (turn.feedback if checked.code or turn.rejected else "")
     return replace(
         turn,
@@ -183,7 +190,7 @@ def _after_checking(turn: Turn, checked: Checked, limits: Limits) -> Turn:
         stalls=stalls,
         failed=(*turn.failed, checked.code) if checked.code else turn.failed,
         last=checked,
-        feedback="\n".join(filter(None, dict.fromkeys([cut_short, feedback]))) or "Nothing was changed.",
+        feedback="\n".join(filter(None, dict.fromkeys([crash, feedback]))) or "Nothing was changed.",
         stop=_going_nowhere(turn, checked, stalls, limits) if turn.ending else None,
     )
 

@@ -5,12 +5,12 @@ from typing import Any
 from harness.config.agents import Route
 from harness.gates.levels import planned_level
 from harness.hosts import verdicts
+from harness.hosts.routing import Choice
 from harness.loop import prompts
 from harness.loop.crew import describe
 from harness.loop.desk import Desk
 from harness.loop.rules import Wrote
 from harness.loop.stops import Stop, Stopped
-from harness.review.routing import Choice
 from harness.tasks import decisions
 from harness.tasks.task import Task
 

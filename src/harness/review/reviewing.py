@@ -11,7 +11,7 @@ from harness import assets, events, files, trees
 from harness.config.agents import Route
 from harness.errors import HarnessError, WaitingError
 from harness.graph.advice import callers_of_change
-from harness.hosts import drive, verdicts
+from harness.hosts import drive, routing, verdicts
 from harness.hosts.session import Reply, Request
 from harness.hosts.verdicts import Judgement
 from harness.redaction import redact
@@ -133,3 +133,20 @@ def observe(work: Assessment, answer: str, by: str) -> str:
         return "no review was recorded: there was no verdict with the ticket of `harness review --prompt`."
     _record(work, kind, judgement, by)
     return f"{kind} recorded: {judgement.verdict}. {judgement.summary}"
+
+
+def choose(work: Assessment, kind: Kind, agent: str = "", model: str = "") -> routing.Choice:
+    """Who gives one of the reviews that `finish` asks for. An acceptance comes from another vendor."""
+    config, accepting = work.facts.config, kind == "acceptance"
+    reviewers = (verdict.by.removesuffix(" subagent") for verdict in work.facts.verdicts("review"))
+    need = routing.Need(
+        role="reviewer" if kind == "review" else kind,
+        level=work.level.name,
+        private=routing.is_private(config, work.change.paths),
+        agent=agent,
+        model="" if accepting else model,
+        other_than=frozenset(routing.vendors(config, reviewers) if accepting else ()),
+    )
+    return routing.choose(
+        config, need, f"harness review {work.facts.task} --accept --reason 'What you checked'"
+    )

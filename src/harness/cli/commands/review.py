@@ -74,12 +74,12 @@ def _accept(work: Assessment, reason: str | None) -> Assessment:
 
 
 def _ask_agents(work: Assessment, agent: str, model: str) -> Assessment:
-    from harness.review import reviewing, routing
+    from harness.review import reviewing
 
     if not work.change.files:
         raise UsageError("The task has changed nothing yet.", "harness status", guard="review")
     for kind in reviewing.outstanding(work) or reviewing.KINDS[: not work.facts.verdicts("review")]:
-        route = routing.for_review(work, kind, agent, model).route
+        route = reviewing.choose(work, kind, agent, model).route
         output.progress(f"Asking {route.agent} for the {kind}.")
         verdict = reviewing.ask(work, kind, route)
         work = assessment.rejudged(work)

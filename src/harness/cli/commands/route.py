@@ -3,7 +3,7 @@ import click
 from harness.cli import options, output
 from harness.errors import WaitingError
 from harness.gates.levels import ORDER, planned_level
-from harness.review import routing
+from harness.hosts import routing
 from harness.tasks import assessment, lookup, target
 
 

@@ -97,7 +97,7 @@ def _task(repo: Repo, wanted: str | None, options: "Options") -> "Task | Account
 
     if wanted is None:
         tasks = lookup.open_tasks(repo)
-        # Its own worktree is where a loop leaves a task, so running again from here must find it.
+        # A loop leaves its task in a worktree of its own, and running again from here must find it.
         return tasks[0] if len(tasks) == 1 else lookup.resolve(repo, None, "run")
     if not wanted.strip() or len(wanted) > MAX_GOAL:
         raise UsageError(f"A goal holds 1 to {MAX_GOAL:,} characters.", 'harness run "What should change"')

@@ -8,15 +8,15 @@ from harness import globs, hosts
 from harness.config import Config
 from harness.config.agents import Route
 from harness.errors import UsageError, WaitingError, did_you_mean
-from harness.gates.levels import ORDER
 from harness.hosts import drive
 from harness.locate import CONFIG
-from harness.tasks.assessment import Assessment
 
 CLASSES = ("economic", "standard", "strong", "specialist", "local")
 CHEAP_REPAIRS = 2
+_LEVELS = ("basic", "standard", "complex")
 # The class of each role for a basic, a standard and a complex task.
 ROLES = {
+    "interviewer": ("strong", "strong", "strong"),
     "planner": ("economic", "economic", "strong"),
     "implementer": ("economic", "standard", "strong"),
     "qa": ("standard", "standard", "strong"),
@@ -25,7 +25,7 @@ ROLES = {
     "acceptance": ("strong", "strong", "strong"),
     "critic": ("standard", "strong", "strong"),
 }
-_WRITERS = ("planner", "implementer")
+_WRITERS = ("interviewer", "planner", "implementer")
 _STAND_INS = {
     "economic": ("standard", "strong"),
     "standard": ("strong",),
@@ -43,6 +43,8 @@ class Need(msgspec.Struct, frozen=True, kw_only=True):
     agent: str = ""
     """With `model`, what the command line asked for."""
     model: str = ""
+    model_class: str = ""
+    """In place of the role's, for work that has a setting of its own."""
     other_than: frozenset[str] = frozenset()
     """Vendors that have already judged."""
 
@@ -85,26 +87,11 @@ def choose(config: Config, need: Need, way_out: str = f"Edit [routing] in {CONFI
     )
 
 
-def for_review(work: Assessment, kind: str, agent: str = "", model: str = "") -> Choice:
-    """Who gives one of the reviews that `finish` asks for. An acceptance comes from another vendor."""
-    config, accepting = work.facts.config, kind == "acceptance"
-    reviewers = (verdict.by.removesuffix(" subagent") for verdict in work.facts.verdicts("review"))
-    need = Need(
-        role="reviewer" if kind == "review" else kind,
-        level=work.level.name,
-        private=is_private(config, work.change.paths),
-        agent=agent,
-        model="" if accepting else model,
-        other_than=frozenset(_vendors(config, reviewers) if accepting else ()),
-    )
-    return choose(config, need, f"harness review {work.facts.task} --accept --reason 'What you checked'")
-
-
 def is_private(config: Config, paths: Iterable[str]) -> bool:
     return bool(config.private) and any(globs.covers(config.private, path) for path in paths)
 
 
-def _vendors(config: Config, agents: Iterable[str]) -> Iterable[str]:
+def vendors(config: Config, agents: Iterable[str]) -> Iterable[str]:
     """A verdict names its agent but not the model, so each that the agent may have used counts."""
     for agent in agents:
         yield drive.vendor(agent)
@@ -116,12 +103,14 @@ def _class_of(config: Config, need: Need) -> tuple[str, list[str]]:
     if need.private:
         return "local", ["The work touches private paths."]
     key = next((key for key in (f"{need.role}.{need.level}", need.role) if key in config.roles), "")
-    if key:
+    if need.model_class:
+        name, reasons = need.model_class, [f"The {need.model_class} class was asked for."]
+    elif key:
         name, reasons = config.roles[key], [f"[roles] gives `{key}` the {config.roles[key]} class."]
     elif need.role == "implementer" and need.kind == "docs" and need.level != "complex":
         name, reasons = "economic", ["Documents are written by the economic class."]
     else:
-        name = ROLES[need.role][ORDER.index(need.level)]
+        name = ROLES[need.role][_LEVELS.index(need.level)]
         reasons = [f"The {need.role} of a {need.level} task is of the {name} class."]
     if name == "economic" and need.critical:
         return "strong", [*reasons, "An economic model never judges critical work, so strong does."]
@@ -163,7 +152,7 @@ def _may_serve(config: Config, need: Need, route: Route) -> bool:
 
 def _validate(config: Config, agent: str) -> None:
     agents = [*hosts.NAMES, *config.agents]
-    roles = [*ROLES, *(f"{role}.{level}" for role in ROLES for level in ORDER)]
+    roles = [*ROLES, *(f"{role}.{level}" for role in ROLES for level in _LEVELS)]
     for where, used, what, known in (
         ("--agent", filter(None, [agent]), "agent", agents),
         ("[routing]", config.routing, "model class", [*CLASSES, "fallback"]),
