@@ -88,4 +88,6 @@ def _body(task: Task) -> str:
         texts = (re.sub(r"\s+", " ", redact(row))[:300] for row in rows[:_MAX_ROWS])
         more = [f"- and {len(rows) - _MAX_ROWS} more"] if len(rows) > _MAX_ROWS else []
         lines += ["", f"### {heading}", *(f"- {code_span(text)}" for text in texts), *more]
-    return "\n".join(lines) + "\n"
+    return "\n".join(
+        [*lines, "", f"{finishing.TRAILER}: {task.id}\n"]
+    )  # a squash merge may keep only this text
