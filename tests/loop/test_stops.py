@@ -77,8 +77,14 @@ CASES = [
     ("rate_limited", "running", 0, {"implementer": [LIMITED], "config": "[limits]\nwait_seconds = 0.1"}),
 ]
 
+# The first case of each stop runs by default.
+ONCE_EACH = [
+    pytest.param(*case, marks=[pytest.mark.slow] * any(case[0] == earlier[0] for earlier in CASES[:at]))
+    for at, case in enumerate(CASES)
+]
 
-@pytest.mark.parametrize(("name", "state", "attempts", "case"), CASES, ids=[case[0] for case in CASES])
+
+@pytest.mark.parametrize(("name", "state", "attempts", "case"), ONCE_EACH, ids=[case[0] for case in CASES])
 def test_each_stop_has_a_name_and_an_account(make_loop, name, state, attempts, case):
     loop = make_loop(**{key: value for key, value in case.items() if key != "header"})
     loop.approve(header=case.get("header", ""))

@@ -82,7 +82,7 @@ def _review(desk: Desk, work: Assessment, kind: reviewing.Kind) -> Judged:
 
     crew.show(desk.story.id, kind, desk.turn.attempts, route)
     crew.ledger.charge(Spend(sessions=1))
-    verdict = reviewing.ask(bounded, kind, route, spent)
+    verdict = reviewing.ask(bounded, kind, route, spent, prompts.guidance(desk, "reviewer"))
     desk.work = assessment.rejudged(work)  # who reviewed decides who may accept
     text = "\n".join([verdict.summary, *verdict.findings])
     return Judged(verdict="approve" if verdict.approved else "reject", text=prompts.clip(text))

@@ -24,7 +24,7 @@ def for_writer(desk: Desk) -> str:
         "Your story": _story(story),
         "Gates that must stay green": "\n".join(gates),
         "Memory": memory.relevant(task.repo, f"{contract.title} {story.title} {story.text}", contract.scope),
-        "How this repository works": _guidance(desk, "implementer"),
+        "How this repository works": guidance(desk, "implementer"),
         "Documents that name files which do not exist": _stale_documents(desk)
         if contract.kind == "docs"
         else "",
@@ -44,7 +44,7 @@ def for_judge(desk: Desk, role: str, change: Change) -> str:
     parts = {
         "Contract": _contract(contract),
         "Stories": "\n\n".join(_story(story) for story in stories),
-        "How this repository works": _guidance(desk, role),
+        "How this repository works": guidance(desk, role),
         "Latest notes": _fenced(_notes(desk)),
         "Evidence": _fenced("\n".join([*results, *outcome.notices])),
         "Diff": _fenced(clip(redact(trees.patch(desk.task.repo, change)), MAX_DIFF) or "Nothing changed."),
@@ -68,7 +68,7 @@ def _notes(desk: Desk) -> str:
     return "\n".join(f"- {note.kind}: {clip(note.text, 500)}" for note in desk.task.notes[-_NOTES:])
 
 
-def _guidance(desk: Desk, role: str) -> str:
+def guidance(desk: Desk, role: str) -> str:
     return clip(desk.crew.ledger.counters.guidance.get(role, ""))
 
 
