@@ -140,7 +140,7 @@ def test_a_complex_change_walks_through_its_fixes_to_a_merge(project, judged):
         steps.append(" ".join(step.replace(task, "").split()[1:3]))
         project.run(step, code=None)
         assert len(steps) < 9, steps
-    assert steps == ["check", "amend --rollback", "note --decision", "review", "approve", "review --accept"]
+    assert steps == ["check", "amend --rollback", "approve", "note --decision", "review", "review --accept"]
     project.harness("finish")
     records = json.loads(project.read(f".harness/archive/{task}/receipt.json"))["records"]
     assert [(each["kind"], each["by"]) for each in records if each["record"] == "verdict"] == [
