@@ -145,9 +145,8 @@ class Rig:
         if "codex" in self.names:
             self._tell_codex(f'[projects.{json.dumps(root)}]\ntrust_level = "trusted"')
             for hook in self._codex_hooks(project):
-                self._tell_codex(
-                    f'[hooks.state.{json.dumps(hook["key"])}]\ntrusted_hash = "{hook["currentHash"]}"'
-                )
+                trusted = hook["currentHash"].partition("/")[0]  # a plugin's hook has a second part
+                self._tell_codex(f'[hooks.state.{json.dumps(hook["key"])}]\ntrusted_hash = "{trusted}"')
 
     def _tell_codex(self, table):
         if table not in (config := self.home.read(".codex/config.toml")):
