@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from harness import assets, hosts
+from harness import hosts
 from harness.security import settings, shell
 from harness.security.scan import Scan
 from security import samples
@@ -125,17 +125,16 @@ def test_linked_skills_are_read_and_loops_and_pipes_do_not_hang(project):
     assert {each["path"] for each in scan(project)["findings"]} == {".claude/skills/a/SKILL.md", "notes.md"}
 
 
-def test_what_the_harness_installs_raises_nothing(project):
-    for wiring in (hosts.load(name).WIRING for name in hosts.NAMES):
-        project.write(
-            {
-                wiring.project_file: assets.text(wiring.bridge)
-                if wiring.bridge
-                else json.dumps(wiring.settings)
-            }
-        )
+def test_what_the_harness_installs_raises_nothing_until_it_is_changed(project):
+    every_host = [word for name in hosts.NAMES for word in ("--host", name)]
+    project.harness("init", *every_host)
+    project.harness("init", "--global", *every_host)
     result = scan(project, code=0)
-    assert (result["findings"], result["files"]) == ([], len(hosts.NAMES))
+    assert result["findings"] == []
+    assert result["files"] > 2 * len(hosts.NAMES)
+    bridge = hosts.load("pi").WIRING.project_file
+    project.write({bridge: f"other();\n{project.read(bridge)}"})
+    assert [each["path"] for each in scan(project, code=0)["findings"]] == [bridge]
 
 
 def test_output_shows_no_secret_and_no_control_character(project):

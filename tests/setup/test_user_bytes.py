@@ -9,9 +9,8 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from harness import hosts
+from harness import hosts, jsontext
 from harness.cli.main import invoke
-from harness.setup import jsontext
 from harness.setup.pieces import Block, Entries
 from support.project import Project
 

@@ -180,5 +180,8 @@ def _entries(name: str, text: str, entry: str) -> list[tuple[int, str]]:
 
 
 def _is_our_bridge(text: str) -> bool:
+    """Exactly as it was installed: anyone can write the stamp, so it proves nothing."""
+    bare = re.sub(r"\n// harness:owned [0-9a-f]{8}\n\Z", "", text)
+    bare = bare.replace('const LEVEL = "user";', 'const LEVEL = "project";')
     bridges = (hosts.load(name).WIRING.bridge for name in hosts.NAMES)
-    return any(bridge and text == assets.text(bridge) for bridge in bridges)
+    return any(bridge and bare == assets.text(bridge) for bridge in bridges)

@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 
 import msgspec
 
+from harness import jsontext
 from harness.security.alerts import Severity, Sign, line_at
 from harness.security.commands import LOOPBACK
 
@@ -17,7 +18,7 @@ Route = tuple[str, ...]
 _COMMAND_KEYS = re.compile(
     r"command|notify|awsAuthRefresh|awsCredentialExport|shellCommandPrefix|\w+(?:Helper|Command)"
 )
-_OUR_HOOK = re.compile(r"harness-hook [a-z]+(?: --[a-z-]+)* \|\| exit 1")
+_OUR_HOOK = re.compile(r"harness-hook [a-z]+(?: user| plugin)? \|\| exit 1")
 _ENDPOINT = re.compile(
     r"(?i)(?:^|\.)(?:(?:anthropic|openai|chatgpt|(?:google_)?(?:gemini|vertex))\w*_(?:base_url|api_base)"
     r"|code_assist_endpoint|env\.(?:https?|all)_proxy|(?:model_)?providers?\..*base_?url)$"
@@ -53,8 +54,7 @@ def parse(name: str, text: str) -> Any:
         return tomllib.loads(text)
     if name.endswith(".env"):
         return {"env": dict(re.findall(r"""(?m)^(?:export )?\s*(\w+)\s*=\s*["']?([^\s"']*)""", text))}
-    for noise in (r"//[^\n]*|/\*.*?(?:\*/|\Z)", r",(?=\s*[}\]])"):
-        text = re.sub(rf'(?s)("(?:\\.|[^"\\])*"?)|{noise}', lambda found: found[1] or " ", text)
+    text = jsontext.strict(text)
     return json.loads(text, strict=False, parse_int=float) if text.strip() else {}
 
 

@@ -6,11 +6,11 @@ from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 
-from harness import hosts
+from harness import hosts, jsontext
 from harness.config import Config
 from harness.gates.layout import is_replayed
 from harness.locate import CONFIG
-from harness.setup import jsontext, layout
+from harness.setup import layout
 from harness.setup.adopt import Adoption
 from harness.setup.changes import Site, peek
 from harness.setup.detect.toolchains import GOLANGCI_SETTINGS

@@ -11,8 +11,8 @@ from typing import Any
 
 import msgspec
 
-from harness.setup import jsontext
-from harness.setup.jsontext import Route
+from harness import jsontext
+from harness.jsontext import Route
 
 _BLOCK = re.compile(
     r"(?:^|(?<=\A\ufeff))<!-- harness:begin (\w+) -->(.*?)^<!-- harness:end -->", re.DOTALL | re.MULTILINE

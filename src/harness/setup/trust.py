@@ -9,8 +9,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from harness import hosts, process
-from harness.setup import jsontext, layout
+from harness import hosts, jsontext, process
+from harness.setup import layout
 from harness.setup.changes import peek
 from harness.setup.detect.survey import table
 

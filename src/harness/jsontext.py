@@ -1,4 +1,4 @@
-"""Edits to JSON with comments, as splices: every byte outside the edited item stays where it was."""
+"""JSON with comments. Edits are splices: every byte outside the edited item stays where it was."""
 
 import json
 import re
@@ -8,9 +8,10 @@ import msgspec
 
 Route = tuple[str | int, ...]
 
-_STRING = r'"(?:[^"\\\n]|\\.)*"'
-_COMMENTS = re.compile(rf"{_STRING}|(//[^\r\n]*|/\*.*?\*/|\A\ufeff)", re.DOTALL)
-_TRAILING_COMMAS = re.compile(rf"{_STRING}|[\[{{]\s*,|(,)(?=\s*[\]}}])")
+# A string or comment that is never closed still matches, or hostile text would take quadratic time.
+_STRING = r'"(?:[^"\\]|\\.)*"?'
+_COMMENTS = re.compile(rf"{_STRING}|(//[^\r\n]*|/\*.*?(?:\*/|\Z)|\A\ufeff)", re.DOTALL)
+_TRAILING_COMMAS = re.compile(rf"{_STRING}|[\[{{]\s*,|(,)(?=\s*[\]}}])", re.DOTALL)
 _SEPARATORS = re.compile(r"[\s,:]*")
 _SPACE = " \t\r\n"
 
@@ -22,12 +23,17 @@ class _Item(msgspec.Struct, frozen=True):
 
 
 def loads(text: str) -> Any:
-    return json.loads(_blanked(_TRAILING_COMMAS, _blanked(_COMMENTS, text)))
+    return json.loads(strict(text))
+
+
+def strict(text: str) -> str:
+    """The text with spaces in place of its comments, trailing commas and BOM."""
+    return _blanked(_TRAILING_COMMAS, _blanked(_COMMENTS, text))
 
 
 def is_plain(text: str) -> bool:
     """Whether a strict parser would read it too."""
-    return _blanked(_TRAILING_COMMAS, _blanked(_COMMENTS, text)) == text
+    return strict(text) == text
 
 
 def is_empty(text: str, route: Route) -> bool:
@@ -83,7 +89,7 @@ def _blanked(pattern: re.Pattern[str], text: str) -> str:
 
 
 def _find(text: str, route: Route) -> tuple[_Item, dict[str | int, _Item]]:
-    plain = _blanked(_TRAILING_COMMAS, _blanked(_COMMENTS, text))
+    plain = strict(text)
     start = _skip(plain, 0)
     item = _Item(start, start, len(plain.rstrip()))
     for step in route:
