@@ -103,8 +103,11 @@ def by_jedi(script, line, column):
 def main(output, *arguments):
     trace = Trace()
     sys.setprofile(trace.profile)
-    pytest.main(["-q", "-p", "no:cacheprovider", "--assert=plain", "--tb=no", *arguments], plugins=[trace])
+    options = ["-q", "-p", "no:cacheprovider", "--assert=plain", "--tb=no", "--continue-on-collection-errors"]
+    pytest.main([*options, *arguments], plugins=[trace])
     sys.setprofile(None)
+    if not trace.test:
+        sys.exit("No test ran, so there is no trace to judge by.")
     traced = defaultdict(set)
     for caller, code, offset, (path, first, name) in trace.calls:
         start, end_line, _, end_column = positions(code)[offset // 2]
