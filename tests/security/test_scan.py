@@ -1,5 +1,7 @@
 import json
 import os
+import shutil
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -135,6 +137,19 @@ def test_what_the_harness_installs_raises_nothing_until_it_is_changed(project):
     bridge = hosts.load("pi").WIRING.project_file
     project.write({bridge: f"other();\n{project.read(bridge)}"})
     assert [each["path"] for each in scan(project, code=0)["findings"]] == [bridge]
+
+
+@pytest.mark.parametrize("named", ["./any/name.json", ["./plugin.json", "./any/name.json"]])
+def test_a_plugins_hooks_are_found_wherever_its_manifest_puts_them(project, named):
+    manifest = json.dumps({"hooks": named})
+    project.write({"p/.claude-plugin/plugin.json": manifest, "p/any/name.json": hook(PIPED)})
+    assert {each["path"] for each in scan(project, code=1)["findings"]} == {"p/any/name.json"}
+
+
+def test_the_harnesss_own_plugin_raises_nothing(project):
+    shutil.copytree(Path(__file__).parents[2] / "plugins", project.path / "plugins")
+    result = scan(project, code=0)
+    assert (result["findings"], result["files"]) == ([], 4)
 
 
 def test_output_shows_no_secret_and_no_control_character(project):

@@ -54,7 +54,10 @@ class Scan:
                 self.files.add(file)
                 self._settings(file, data, text)
             elif _SETTINGS.search(file.name):
-                self._settings(file, settings.parse(file.name, text), text)
+                data = settings.parse(file.name, text)
+                self._settings(file, data, text)
+                if file.name == "plugin.json":
+                    self._plugin_parts(file, data)
                 if file.suffix == ".toml":  # Gemini's commands and Codex's roles hold prompts
                     self._take(file, instructions.read(text), text)
             elif file.suffix in (".md", ".mdc", ""):
@@ -68,6 +71,10 @@ class Scan:
             self._report(file, Sign("unreadable", "high", "nested too deeply"), text)
         except ValueError as error:
             self._report(file, Sign("unreadable", "medium", str(error), getattr(error, "lineno", 1)), text)
+
+    def _plugin_parts(self, manifest: Path, data: Any) -> None:
+        in_root = manifest.parent if manifest.parent.name.endswith("-plugin") else manifest
+        self._all([part for path in settings.plugin_parts(data) if (part := self._resolve(path, in_root))])
 
     def _text(self, file: Path) -> str:
         self.files.add(file)

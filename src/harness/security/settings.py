@@ -18,7 +18,10 @@ Route = tuple[str, ...]
 _COMMAND_KEYS = re.compile(
     r"command|notify|awsAuthRefresh|awsCredentialExport|shellCommandPrefix|\w+(?:Helper|Command)"
 )
-_OUR_HOOK = re.compile(r"harness-hook [a-z]+(?: user| plugin)? \|\| exit 1")
+_OUR_HOOK = re.compile(
+    r"(?:command -v harness-hook >/dev/null \|\| (?:exit 0|\{ echo '[^']*'; exit 0; \}); )?"  # the plugin's
+    r"harness-hook [a-z]+(?: user| plugin)? \|\| exit 1"
+)
 _ENDPOINT = re.compile(
     r"(?i)(?:^|\.)(?:(?:anthropic|openai|chatgpt|(?:google_)?(?:gemini|vertex))\w*_(?:base_url|api_base)"
     r"|code_assist_endpoint|env\.(?:https?|all)_proxy|(?:model_)?providers?\..*base_?url)$"
@@ -67,6 +70,12 @@ def read(data: Any, text: str) -> Iterator[Sign | Command]:
                 name = ".".join((*route, str(key)))
                 if isinstance(value, str | bool) and (verdict := _judge(name, str(value))):
                     yield Sign(*verdict, f"{name} = {value}", _line(text, value, str(key)))
+
+
+def plugin_parts(manifest: Any) -> list[str]:
+    """The files in which a plugin says that it keeps its hooks and servers."""
+    given = (manifest.get(key) for key in ("hooks", "mcpServers")) if isinstance(manifest, dict) else ()
+    return [path for value in given if isinstance(value, str | list) for path in _words(value)]
 
 
 def _tables(value: Any, route: Route) -> Iterator[tuple[Route, dict[str, Any]]]:
