@@ -94,6 +94,14 @@ def test_a_missing_program_does_not_keep_the_other_gates_from_being_tried(adopte
     assert "passes" in checks["gate test"]["detail"]
 
 
+def test_a_formatter_that_objects_to_the_harnesss_files_is_told_what_to_skip(make_project):
+    project = make_project({CONFIG: f'version = 1\n[gates]\nformat = "echo {SETTINGS}; exit 1"\n'})
+    project.harness("init", "--commit")
+    assert "skip .agents, .claude, .codex, .harness." in examined(project)["gate format"]["fix"]
+    report = make_project({"biome.json": "{}"}, name="web").harness("init", "--host", "claude").out
+    assert "skip .claude, .harness." in report
+
+
 def test_a_failing_setup_is_reported(adopted):
     adopted.write({CONFIG: 'version = 1\nsetup = "echo no index; exit 1"\n[gates]\ntest = "exit 0"\n'})
     assert "no index" in examined(adopted, code=1)["setup"]["detail"]

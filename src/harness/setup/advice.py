@@ -61,12 +61,20 @@ def after_init(site: Site, adoption: Adoption, ignored: list[str], importable: l
     if any(change.first for change in adoption.changes):
         if adoption.survey.matching(GOLANGCI_SETTINGS) and "go vet ./..." in adoption.config.gates.values():
             notes.append("golangci-lint is configured here. Once it is installed, make it the `lint` gate.")
+        if adoption.survey.has("biome.json", "biome.jsonc"):
+            notes.append(f"Biome may object to the style of the harness's files. {skipping(adoption)}")
         if importable:
             notes.append(f"Files of {', '.join(importable)} are here. To bring them in: harness import")
         notes += trust(adoption.hosts) + language_servers(adoption.survey.paths) * (
             "claude" in adoption.hosts
         )
     return notes
+
+
+def skipping(adoption: Adoption) -> str:
+    folders = {path.relative_to(adoption.survey.root).parts[0] for path in adoption.pieces}
+    names = sorted(name for name in {*folders, ".harness"} - {".github"} if name.startswith("."))
+    return f"Have it skip {', '.join(names)}."
 
 
 def trust(names: Iterable[str]) -> list[str]:

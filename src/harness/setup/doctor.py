@@ -13,7 +13,6 @@ from typing import Literal
 import msgspec
 
 from harness import config, globs, hosts, process, trees
-from harness.config import Config
 from harness.errors import HarnessError
 from harness.gates.examine import examine
 from harness.gates.layout import is_replayed
@@ -63,7 +62,7 @@ def checks(repo: Repo, *, run_gates: bool) -> Iterator[Check]:
     yield from _faults(repo)
     yield from _leftovers(repo)
     yield _context(repo, adoption)
-    yield from _gates(repo, adoption.config, run_gates)
+    yield from _gates(repo, adoption, run_gates)
     yield Check("companions", "note", f"Also present: {', '.join(advice.companions(repo.path)) or 'none'}.")
     for line in advice.language_servers(adoption.survey.paths) if "claude" in adoption.hosts else ():
         yield Check("language server", "note", line)
@@ -229,7 +228,8 @@ def _context(repo: Repo, adoption: Adoption) -> Check:
     return Check("context", "ok", detail)
 
 
-def _gates(repo: Repo, settings: Config, run: bool) -> Iterator[Check]:
+def _gates(repo: Repo, adoption: Adoption, run: bool) -> Iterator[Check]:
+    settings = adoption.config
     if not any(map(is_replayed, settings.gates)):
         yield Check("gates", "warn", "There is no test gate, so nothing is replayed.", _EDIT)
     if missing := advice.missing_programs(settings):
@@ -244,19 +244,24 @@ def _gates(repo: Repo, settings: Config, run: bool) -> Iterator[Check]:
         outcome = examine(
             Trial(repo=repo, config=settings, change=as_it_is, gates=settings.gates, fresh=True)
         )
-        yield from map(_gate, outcome.results)
+        yield from (_gate(result, adoption) for result in outcome.results)
         for finding in outcome.findings:
             if finding.guard == "setup":
                 yield Check("setup", "fail", f"{finding.reason}\n{finding.detail}".strip(), _EDIT)
 
 
-def _gate(result: Result) -> Check:
+def _gate(result: Result, adoption: Adoption) -> Check:
     name, command = f"gate {result.name}", f"`{result.command}`"
     if result.status != "passed" and not result.tests_run and re.search(_CANNOT_START, result.detail):
         return Check(name, "fail", f"{command} cannot start in a clean export.\n{result.detail}", _INSTALL)
     if result.status != "passed":
         how = "is flaky" if result.status == "flaky" else "does not pass in a clean export"
-        return Check(name, "warn", f"{command} {how}.\n{result.detail}".strip(), f"See {result.log}")
+        ours = (path.relative_to(adoption.survey.root).as_posix() for path in adoption.pieces)
+        blames_us = any(path.startswith(".") and path in result.detail for path in ours)
+        remedy = (
+            f"It names the harness's files. {advice.skipping(adoption)}" if blames_us else f"See {result.log}"
+        )
+        return Check(name, "warn", f"{command} {how}.\n{result.detail}".strip(), remedy)
     if is_replayed(result.name) and not result.tests_run:
         return Check(
             name, "note", f"{command} passes but names no tests, so the replay sees only its exit code."
