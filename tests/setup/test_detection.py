@@ -8,7 +8,7 @@ import pytest
 
 from harness.git import Repo
 from harness.setup import detect
-from harness.setup.detect import python
+from harness.setup.detect import environments
 
 PIP = "python3 -m venv .venv && .venv/bin/python -m pip install -q"
 TESTED = {"src/a/__init__.py": "", "tests/test_a.py": "def test_a(): pass\n", ".gitignore": ".venv\n"}
@@ -28,7 +28,7 @@ def detected(make_project, monkeypatch):
         found = detect.survey(Repo.at(make_project(files, name=next(names)).path))
         with monkeypatch.context() as patched:
             patched.setattr(shutil, "which", lambda name: name if name in programs else None)
-            patched.setattr(python, "_PIP_SETTINGS", ("~/.config/pip/pip.conf",))
+            patched.setattr(environments, "_PIP_SETTINGS", ("~/.config/pip/pip.conf",))
             return detect.detect(found)
 
     return on_a_machine_with

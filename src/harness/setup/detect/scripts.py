@@ -1,0 +1,130 @@
+"""The scripts of a package.json, read for what they do: a gate must only check, and must end."""
+
+import fnmatch
+import re
+import shlex
+
+import msgspec
+
+# Script names for each gate, best first, with `-` and `_` read as `:`.
+NAMES = {
+    "format": "format:check fmt:check check:format prettier:check check:prettier lint:format lint:prettier"
+    " test:format testformat format fmt prettier",
+    "lint": "lint:check check:lint lint test:lint test:eslint test:code eslint lint:js lint:eslint",
+    "typecheck": "typecheck type:check check:types types:check check:type test:types test:typecheck test:type"
+    " lint:types lint:ts tsc",
+    "test": "test test:unit unit test:run test:ci tests",
+    "build": "build",
+    "integration": "test:integration integration",
+    "e2e": "test:e2e e2e",
+}
+_UNFIT = re.compile(
+    r"--(write|fix|apply|apply-unsafe|update-?[sS]napshots?|ui|headed|inspect-brk)(?![\w=-])"
+    r"|--watch(All)?(?![\w-]|[= ]false)|\b(prettier|tsc|mocha|ava|vitest|rollup)\b[^&|;\n]* -w\b"
+    r"|\b(jest|vitest)\b[^&|;\n]* -u\b"
+    r"|\b(nodemon|cypress open|vitest (watch|dev)|dprint fmt|no test specified)\b"
+    r"|\b(deno fmt|oxfmt)\b(?![^&|;\n]*--(check|list-different))|\bkarma start\b(?![^&|;\n]*--single-run)"
+    r"|\b(react-scripts|craco|react-app-rewired|ng) test\b(?![^&|;\n]*(--watch(All)?[= ]false|--no-watch))"
+)
+# How a plain call of a tool becomes one that only checks, once.
+_CHECK_ONLY = (
+    (r"^(prettier\b.*?) (?:--write|-w)\b", r"\1 --check"),
+    (r"^dprint fmt\b", "dprint check"),
+    (r"^(oxfmt|deno fmt)\b", r"\1 --check"),
+    (r"^vitest (?:watch|dev)\b", "vitest run"),
+    (r" --(?:write|fix|apply|apply-unsafe|unsafe|watch|watchAll|ui)(?![\w=-])", ""),
+    (r"^((?:react-scripts|craco|react-app-rewired) test)\b", r"\1 --watchAll=false"),
+    (r"^ng test\b", "ng test --watch=false"),
+)
+EXECUTE = {"npm": "npx --no-install", "pnpm": "pnpm exec", "yarn": "yarn run", "bun": "bun run"}
+_STARTS_SCRIPTS = re.compile(r"\b(?:p?npm|yarn|bun|turbo|lerna|nx|nr|run-[sp]|node --run)\b([^&|;]*)")
+_CHOOSES_MEMBERS = re.compile(r" (--filter|-F|--scope|--include|--exclude|--ignore|--workspace)[= ]\S+")
+_IN_MEMBERS = re.compile(r"\b(turbo|lerna|nx|workspaces?)\b| (-r|--recursive|--filter|-F|-ws)\b")
+
+
+class Package(msgspec.Struct, frozen=True):
+    tool: str
+    scripts: dict[str, str]
+    members: list[dict[str, str]]  # the scripts of each package of its workspace
+    modern_yarn: bool
+
+
+def command_for(package: Package, gate: str) -> str:
+    for name in _named(package.scripts, gate):
+        if _is_fit(gate, _expanded(package, package.scripts, name)):
+            alias = re.fullmatch(r"(?:yarn|pnpm|bun)(?: run)? (\S+)", package.scripts[name])
+            return _run(package.tool, name, package.scripts.get(alias[1] if alias else name, ""))
+    for name in _named(package.scripts, gate):
+        line = package.scripts[name]
+        for pattern, replacement in _CHECK_ONLY:
+            line = re.sub(pattern, replacement, line)
+        if (
+            line != package.scripts[name]
+            and not _UNFIT.search(line)
+            and not re.search(r"[&|;]| run |^\w+=", line.replace("vitest run", ""))
+        ):
+            return f"{EXECUTE[package.tool]} {line}"
+    for name in _named({name: "" for scripts in package.members for name in scripts}, gate):
+        if _is_fit(gate, "\n".join(_expanded(package, scripts, name) for scripts in package.members)):
+            return _run_in_members(package, name)
+    return ""
+
+
+def behind_test(package: Package) -> str:
+    """All that the test script runs."""
+    return "".join(_expanded(package, package.scripts, name) for name in _named(package.scripts, "test")[:1])
+
+
+def plain_type_check(package: Package) -> str:
+    """The script, of whatever name, that is nothing but the compiler's check."""
+    for name, line in package.scripts.items():
+        if re.fullmatch(r"(vue-)?tsc\b[^&|;]* --noEmit\b[^&|;]*", line) and not _UNFIT.search(line):
+            return _run(package.tool, name, line)
+    return ""
+
+
+def _is_fit(gate: str, script: str) -> bool:
+    only_prints = gate == "format" and not re.search(r"check|list-different| -[cl]\b|biome|lint", script)
+    return not only_prints and not _UNFIT.search(script)
+
+
+def _named(scripts: dict[str, str], gate: str) -> list[str]:
+    spelled = {re.sub("[-_]", ":", name.lower()): name for name in scripts}
+    return [spelled[name] for name in NAMES[gate].split() if name in spelled]
+
+
+def _expanded(package: Package, scripts: dict[str, str], name: str) -> str:
+    """The text of a script and of all that it starts: other scripts, their pre and post steps, members'."""
+    lines: dict[tuple[int, str], str] = {}
+    pending = [(scripts, name)]
+    while pending:
+        owner, wanted = pending.pop()
+        for each in (f"pre{wanted}", wanted, f"post{wanted}"):
+            if each in owner and (id(owner), each) not in lines:
+                line = lines[id(owner), each] = owner[each]
+                calls = " ".join(_STARTS_SCRIPTS.findall(_CHOOSES_MEMBERS.sub("", line)))
+                owners = [owner, *package.members] if _IN_MEMBERS.search(line) else [owner]
+                for word in re.findall(r"[\w*][\w:*.-]*", calls):
+                    pending += [(other, found) for other in owners for found in fnmatch.filter(other, word)]
+    return "\n".join(lines.values())
+
+
+def _run(tool: str, name: str, line: str) -> str:
+    command = "npm test" if (tool, name) == ("npm", "test") else f"{tool} run {shlex.quote(name)}"
+    if re.search(
+        r"(^|&& )vitest(?! run)( (?!--run)[^&|; ]+)*$", line
+    ):  # it watches wherever it has a terminal
+        return f"{command}{' --' * (tool == 'npm')} --run"
+    return command
+
+
+def _run_in_members(package: Package, name: str) -> str:
+    script = shlex.quote(name)
+    if package.tool == "yarn" and not package.modern_yarn:  # it fails on a member without the script
+        return f"yarn workspaces run {script}" if all(name in scripts for scripts in package.members) else ""
+    return {
+        "npm": f"npm run {script} --workspaces --if-present",
+        "pnpm": f"pnpm -r --no-bail run {script}",
+        "yarn": f"yarn workspaces foreach --all --topological run {script}",
+        "bun": f"bun run --filter '*' {script}",
+    }[package.tool]
