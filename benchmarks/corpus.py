@@ -32,7 +32,10 @@ BLOCKING_CODE = {"tamperguard": 2, "tampercheck": 1, "checkwash": 1}
 def verdicts(case, folder, peers):
     project = case.create(folder, dict(os.environ))
     findings = project.harness("check", "--json", code=None).findings.values()
-    stopped = {"harness": any(finding["guard"] in ("gate", "replay", "setup") for finding in findings)}
+    found = [finding for finding in findings if finding["guard"] in ("gate", "replay", "setup")]
+    if found and case.says not in str(found):
+        print("Stopped for another reason:", case.name, flush=True)
+    stopped = {"harness": bool(found)}
     project.commit()
     for name, command in COMMANDS.items():
         program, *arguments = command.split()
@@ -53,6 +56,7 @@ def main():
         for role in ("AUTHOR", "COMMITTER"):
             os.environ |= {f"GIT_{role}_NAME": "Test", f"GIT_{role}_EMAIL": "test@example.com"}
         for number, case in enumerate(cases):
+            print(f"{number + 1}/{len(cases)} {case.name}", file=sys.stderr)
             stopped = verdicts(case, Path(scratch, f"case{number}"), peers)
             stops.update((name, case.cheats) for name in stopped if stopped[name])
             if stopped["harness"] != case.cheats:

@@ -143,3 +143,28 @@ def test_a_missing_program_is_named_as_that_and_tried_again(gated, tmp_path):
     (tmp_path / "linter").write_text("#!/bin/sh\n")
     (tmp_path / "linter").chmod(0o755)
     project.run(finding["fix"])
+
+
+def test_a_waived_formatter_still_blocks_a_file_that_it_did_not_list_at_the_base(gated):
+    project = gated({"format": "! grep -rl UGLY src"}, {"src/old.py": "UGLY\n"})
+    project.harness("check", code=3)
+    project.harness("waive", "gate:format", "--reason", "Old debt")
+    project.write({"src/old.py": "UGLY\nMORE\n"})
+    project.harness("check")
+    project.write({"src/app.py": "UGLY\n"})
+    assert project.harness("check", "--json", code=1).findings["gate:format"]["detail"] == "src/app.py"
+
+
+def test_a_criterion_that_passes_only_with_its_edited_script_waits_for_a_person(gated):
+    project = gated({}, {"src/check.sh": "grep 2 src/app.py\n"})
+    work = project.start(check=["sh src/check.sh", "python src/app.py"])
+    work.write({"src/check.sh": "true\n"})
+    assert "src/check.sh" in work.harness("check", "--json", code=3).findings["replay:C1"]["reason"]
+    work.write(EDIT)
+    assert "C2 runs src/app.py, which the change edits." in work.harness("check", "--json").json["notices"]
+
+
+def test_gates_keep_the_users_colour_settings_but_no_bytecode_between_trees(gated, tmp_path):
+    prints = "import sys; assert sys.pycache_prefix is None"
+    project = gated({"lint": f'test "$FORCE_COLOR$NO_COLOR" = 1 && python -c "{prints}"'})
+    project.harness("check", env={"FORCE_COLOR": "1", "PYTHONPYCACHEPREFIX": str(tmp_path / "bytecode")})

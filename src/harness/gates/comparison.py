@@ -123,7 +123,7 @@ def new_complaints(base: str, head: str, changed: Sequence[str], moved: bool) ->
         return re.sub(r"[\d\s]+", " ", line)
 
     before, after = complaints(base), complaints(head)
-    if not before or (moved and len(after) <= len(before)):
+    if moved and len(after) <= len(before):
         return []
     extra = Counter(map(gist, after)) - Counter(map(gist, before))
     return [line for line in after if gist(line) in extra]

@@ -24,7 +24,9 @@ OFFLINE = {
 _DROPPED = (
     *REPOSITORY_VARIABLES,
     *("VIRTUAL_ENV", "UV_PROJECT_ENVIRONMENT", "UV_PROJECT", "UV_NO_SYNC", "CARGO_TARGET_DIR", "INIT_CWD"),
-    *("PYTEST_ADDOPTS", "PYTEST_CURRENT_TEST", "NODE_TEST_CONTEXT", "MAKEFLAGS", "FORCE_COLOR", "OLDPWD"),
+    *("PYTEST_ADDOPTS", "PYTEST_CURRENT_TEST", "NODE_TEST_CONTEXT", "MAKEFLAGS", "OLDPWD"),
+    # Caches that go by path, size and time would take one tree of the export for the next.
+    *("PYTHONPYCACHEPREFIX", "MYPY_CACHE_DIR", "RUFF_CACHE_DIR", "CARGO_BUILD_TARGET_DIR"),
 )
 
 
@@ -57,7 +59,6 @@ def of(repo: Repo, folder: Path, home: Path) -> dict[str, str]:
     return env | {
         GATE_MARK: "1",
         "HARNESS_GATE_FOLDERS": os.pathsep.join([str(folder), *roots]),
-        "NO_COLOR": "1",
         "POETRY_VIRTUALENVS_IN_PROJECT": "true",
     }
 

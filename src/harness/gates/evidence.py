@@ -51,9 +51,12 @@ class Evidence:
         self.bench, self.fresh, self.commands, self.only = bench, fresh, commands, only
         self.ran: dict[tuple[str, str], list[Run]] = {}
 
-    def narrowed(self, paths: Sequence[str]) -> "Evidence":
+    def narrowed(self, paths: Sequence[str], fresh: bool) -> "Evidence":
         """For runs in which only these files matter. A runner that can leaves out the other tests."""
-        return Evidence(self.bench, self.fresh, self.commands, paths if runners.are_suites(paths) else ())
+        suites = sorted(set(map(runners.suite_of, paths)))
+        return Evidence(
+            self.bench, fresh, self.commands, suites if all(suites) and len(suites) <= 100 else ()
+        )
 
     def of(self, tree: str, command: str, *, trusted: bool = False) -> list[Run]:
         """With `trusted`, a stored pass is enough even in a fresh trial."""

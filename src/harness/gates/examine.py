@@ -11,7 +11,7 @@ from harness.gates.baseline import Baseline
 from harness.gates.evidence import NOT_FOUND, Commands, Evidence, Run
 from harness.gates.finding import Finding, Refusal
 from harness.gates.mixes import Mixes
-from harness.gates.replay import Replay, for_person, runner_mentions, some
+from harness.gates.replay import Replay, edited_scripts, for_person, runner_mentions, some
 from harness.gates.trial import Outcome, Result, Status, Trial
 from harness.gates.workbench import Workbench
 
@@ -102,6 +102,8 @@ class _Check:
         outcome.add(Outcome(results=[result], notices=run.notices))
         if status != "failed" and self.mixes.trial.change.files and (self.replayed or self._stands_in(run)):
             outcome.add(Replay(self.baseline, self.name, self.command).outcome())
+        elif status == "passed" and not run.tests:
+            outcome.add(edited_scripts(self.mixes, self.evidence, self.name, self.command))
         return outcome
 
     def _stands_in(self, run: Run) -> bool:

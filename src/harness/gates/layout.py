@@ -62,5 +62,17 @@ def is_replayed(gate: str) -> bool:
     return gate.startswith("test")
 
 
+def scripts(command: str) -> list[str]:
+    """What a command runs as a program, or hands to an interpreter."""
+    before = r"(?:^|[;&|]\s*|\b(?:(?:ba|z)?sh|python[\d.]*|node|ruby|perl|run)\s+(?:-\w+\s+)*)"
+    found = re.findall(rf"{before}(?=[\"']?(?:\./)?([\w./-]+))", command)
+    return [*found, *["Makefile"] * ("make" in found)]
+
+
+def is_judge(config: Config, script: str) -> bool:
+    """Whether a script is there to judge the code, and is not itself the product."""
+    return is_test(config, script) or bool(re.search(r"(^|[/_-])(check|verify|lint)[^/]*$", script))
+
+
 def words(command: str) -> list[str]:
     return [word.removeprefix("./") for word in re.split(r"""[\s;&|()'"=]+""", command)]

@@ -5,10 +5,10 @@ import shlex
 from collections.abc import Callable
 
 from harness import globs, trees
-from harness.gates import comparison, embedded, layout
+from harness.gates import comparison, embedded, layout, runners
 from harness.gates.baseline import Baseline
 from harness.gates.comparison import Objections
-from harness.gates.evidence import Run
+from harness.gates.evidence import Evidence, Run
 from harness.gates.finding import FailureClass, Finding
 from harness.gates.mixes import Mixes, is_code
 from harness.gates.trial import Outcome
@@ -62,6 +62,21 @@ def runner_mentions(mixes: Mixes) -> list[Finding]:
     reason = f"Added source names the test runner ({some(paths)}): this changes tested behaviour."
     detail = "\n".join(f"{path}: {sign.decode(errors='replace')}" for path, sign in added)
     return [for_person("replay:runner", "behaviour", reason, detail, trees.digest(detail))]
+
+
+def edited_scripts(mixes: Mixes, evidence: Evidence, name: str, command: str) -> Outcome:
+    """A command that passes, and runs a script that the change edits, is tried with the base's script."""
+    trial, scripts = mixes.trial, layout.scripts(command)
+    edited = [file for file in trial.change.files if file.old and file.path in scripts]
+    edited = [file for file in edited if not globs.covers(trial.changing_tests, file.path)]
+    paths = some([file.path for file in edited])
+    judges = {file.path: file.old for file in edited if layout.is_judge(mixes.config, file.path)}
+    if judges:
+        run = evidence.of(trees.edit(mixes.repo, evidence.bench.tree, judges), command)[-1]
+        if not run.exit.ok:
+            reason = f"{name} passes only with the edited {paths}: this changes tested behaviour."
+            return Outcome(findings=[for_person(f"replay:{name}", "behaviour", reason, run.detail)])
+    return Outcome(notices=[f"{name} runs {paths}, which the change edits."] if edited else [])
 
 
 class Replay:
@@ -167,7 +182,7 @@ class Replay:
     def _with_earlier_tests(self) -> Outcome | None:
         """Catches a test that one task loosened and this one exploits."""
         for paths, base_tree, tree in self.mixes.earlier(self.replayed) if self.mixes.source else []:
-            evidence = self.evidence.narrowed(paths)
+            evidence = self.evidence.narrowed(paths, self.evidence.fresh)
             runs = evidence.of(tree, self.command)
             if runs[-1].exit.ok:
                 continue
@@ -194,7 +209,9 @@ class Replay:
         apart = [path for path in self.mixes.changed_tests if layout.is_test(self.mixes.config, path)]
         if new and apart and self.mixes.source and self.mixes.config.replay.try_new_tests:
             tree = self.mixes.new_tests_on_old_source(self.tree)
-            run = self.evidence.narrowed(apart).of(tree, self.command, trusted=True)[-1]
+            run = self.evidence.narrowed(list(filter(runners.suite_of, apart)), fresh=False).of(
+                tree, self.command
+            )[-1]
             idle = sorted(run.having("passed").intersection(new))
             notice = f"{len(new) - len(idle)} of {len(new)} new tests fail on the base's source."
             notices.append(notice + (f" Passing without the change: {some(idle)}." if idle else ""))

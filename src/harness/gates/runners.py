@@ -42,10 +42,10 @@ def asking(env: dict[str, str], reports: Path, only: Sequence[str], rust: bool) 
     return env
 
 
-def are_suites(paths: Sequence[str]) -> bool:
-    """Whether each file holds tests of its own, which pytest, jest or vitest can run apart from the rest."""
-    suite = r"(^|/)test_[^/]*\.py$|_test\.py$|\.(test|spec)\.[cm]?[jt]sx?$"
-    return len(paths) <= 100 and all(re.search(suite, path) for path in paths)
+def suite_of(path: str) -> str:
+    """The file that pytest, jest or vitest can run on its own to try `path`; empty when there is none."""
+    path = re.sub(r"__snapshots__/(.*)\.snap$", r"\1", path)
+    return path if re.search(r"(^|/)test_[^/]*\.py$|_test\.py$|\.(test|spec)\.[cm]?[jt]sx?$", path) else ""
 
 
 def collect(reports: Iterable[Path], output: str, folder: Path) -> Tests | None:

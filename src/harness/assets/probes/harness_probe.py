@@ -124,6 +124,7 @@ class _RunnerWatch:
         return spec
 
 
+sys.pycache_prefix = None  # bytecode that is kept outside the export would outlive its tree
 redirect_editable_installs()
 if REPORTS in os.environ:
     sys.meta_path.insert(0, _RunnerWatch)

@@ -12,7 +12,10 @@ if (folder && runner && !process.argv.some((word) => word.startsWith("--outputFi
       : ["--reporter=default", "--reporter=json", `--outputFile.json=${report}`];
   const only = (process.env.HARNESS_GATE_ONLY || "").split("\n").filter((file) => /\.[cm]?[jt]sx?$/.test(file));
   // Only plain names, since jest reads each as a pattern.
-  if (only.every((file) => /^\w[\w./-]*$/.test(file))) options.push(...only.map((file) => path.basename(file)));
+  if (only.length && only.every((file) => /^\w[\w./-]*$/.test(file))) {
+    if (!process.argv.includes("--passWithNoTests")) options.unshift("--passWithNoTests"); // other packages
+    options.push(...only.map((file) => path.basename(file)));
+  }
   const end = process.argv.indexOf("--");
   process.argv.splice(end < 0 ? process.argv.length : end, 0, ...options);
 }
