@@ -102,6 +102,11 @@ def test_a_formatter_that_objects_to_the_harnesss_files_is_told_what_to_skip(mak
     assert "skip .claude, .harness." in report
 
 
+def test_many_stale_files_make_one_warning(adopted):
+    shutil.rmtree(adopted.path / ".claude/skills")
+    assert adopted.harness("doctor", "--no-gates").out.count("warn ") == 1
+
+
 def test_a_failing_setup_is_reported(adopted):
     adopted.write({CONFIG: 'version = 1\nsetup = "echo no index; exit 1"\n[gates]\ntest = "exit 0"\n'})
     assert "no index" in examined(adopted, code=1)["setup"]["detail"]

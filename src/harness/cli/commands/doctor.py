@@ -6,6 +6,7 @@ from harness.cli import output
 from harness.errors import REFUSED
 from harness.git import Repo
 from harness.setup import doctor
+from harness.setup.doctor.check import Check
 
 _DETAIL_LINES = 8
 
@@ -39,7 +40,7 @@ def command(fix: bool, strict: bool, no_gates: bool) -> int:
     return 0 if ok else REFUSED
 
 
-def _described(check: doctor.Check) -> str:
+def _described(check: Check) -> str:
     first, *more = check.detail.splitlines()
     below = "".join(
         f"\n{line}" for line in [*more[-_DETAIL_LINES:], *[f"Fix: {check.fix}"] * bool(check.fix)]

@@ -1,0 +1,18 @@
+"""One line of the doctor's report."""
+
+from typing import Literal
+
+import msgspec
+
+from harness.locate import CONFIG
+
+FIX = "harness doctor --fix"
+EDIT = f"Edit {CONFIG}."
+
+
+class Check(msgspec.Struct, frozen=True):
+    name: str
+    status: Literal["ok", "note", "warn", "fail"]
+    """A note is advice, or a fact of this machine, and never changes the exit code."""
+    detail: str
+    fix: str = ""

@@ -1,0 +1,61 @@
+"""Whether `setup` and the gates work on a clean export."""
+
+import re
+from collections.abc import Iterator
+
+from harness import trees
+from harness.gates.examine import examine
+from harness.gates.layout import is_replayed
+from harness.gates.trial import Result, Trial
+from harness.git import Repo
+from harness.locate import CONFIG
+from harness.setup import advice
+from harness.setup.adopt import Adoption
+from harness.setup.doctor.check import EDIT, Check
+
+_INSTALL = f"Install what is missing, or edit {CONFIG}. Then: harness doctor"
+_CANNOT_START = (
+    r"(?m)not found$|is not recognized as|No module named \w+$|[Mm]issing script|No rule to make target"
+)
+
+
+def tried(repo: Repo, adoption: Adoption, run: bool) -> Iterator[Check]:
+    settings = adoption.config
+    if not any(map(is_replayed, settings.gates)):
+        yield Check("gates", "warn", "There is no test gate, so nothing is replayed.", EDIT)
+    if missing := advice.missing_programs(settings):
+        yield Check("gates", "fail", f"Not on PATH: {', '.join(missing)}.", _INSTALL)
+    if not run:
+        yield Check("gates", "note", "They were not run.", "harness doctor")
+    elif settings.gates:
+        tree = trees.snapshot(repo)
+        as_it_is = trees.Change(
+            repo.commit(tree, filter(None, [repo.commit_id("HEAD")]), "As it is"), tree, ()
+        )
+        outcome = examine(
+            Trial(repo=repo, config=settings, change=as_it_is, gates=settings.gates, fresh=True)
+        )
+        yield from (_gate(result, adoption) for result in outcome.results)
+        for finding in outcome.findings:
+            if finding.guard == "setup":
+                yield Check("setup", "fail", f"{finding.reason}\n{finding.detail}".strip(), EDIT)
+
+
+def _gate(result: Result, adoption: Adoption) -> Check:
+    name, command = f"gate {result.name}", f"`{result.command}`"
+    if result.status != "passed" and not result.tests_run and re.search(_CANNOT_START, result.detail):
+        return Check(name, "fail", f"{command} cannot start in a clean export.\n{result.detail}", _INSTALL)
+    if result.status != "passed":
+        how = "is flaky" if result.status == "flaky" else "does not pass in a clean export"
+        ours = (path.relative_to(adoption.survey.root).as_posix() for path in adoption.pieces)
+        blames_us = any(path.startswith(".") and path in result.detail for path in ours)
+        remedy = (
+            f"It names the harness's files. {advice.skipping(adoption)}" if blames_us else f"See {result.log}"
+        )
+        return Check(name, "warn", f"{command} {how}.\n{result.detail}".strip(), remedy)
+    if is_replayed(result.name) and not result.tests_run:
+        return Check(
+            name, "note", f"{command} passes but names no tests, so the replay sees only its exit code."
+        )
+    tests = f", {result.tests_run:,} tests" * bool(result.tests_run)
+    return Check(name, "ok", f"{command} passes in a clean export ({result.seconds:.1f} s{tests}).")
