@@ -11,7 +11,18 @@ import tempfile
 from timing import BARE, BIN, Scratch, medians
 
 COMMANDS = (
-    *("--help", "status", "list", "list --all", "show", "handoff", "lint", "route", "check", "review --card"),
+    *(
+        "--help",
+        "status",
+        "list",
+        "list --all",
+        "show",
+        "handoff",
+        "lint",
+        "route --agent mine",
+        "check",
+        "review --card",
+    ),
     *("snapshot --list", "log", "stats", "context src/p0/m0.py", "memory search step", "capability list"),
     *("architecture", "graph def step_1", "graph callers step_1", "security scan"),
 )
@@ -48,6 +59,8 @@ def build(folder, name, files, archived, open_tasks):
     archive = repo.path / ".harness" / "archive"
     for number in range(archived):
         shutil.copytree(archive / first, archive / f"earlier-task-{number:06}")
+    with open(repo.path / ".harness" / "config.toml", "a") as config:
+        config.write('\n[agents.mine]\ncommand = ["true"]\n')
     repo.commit()
     repo.run("git", "gc", "--quiet")
     ids = [repo.plan(f"Open task {number}", f"src/p{number}/**") for number in range(open_tasks)]

@@ -1,6 +1,7 @@
 """The errors that reach a user as a message. `cli.main` is their one boundary."""
 
 REFUSED, USAGE, WAITING = 1, 2, 3
+UNNAMED = "unnamed-task"  # the guard of a command that needs an id; its fix gets the other arguments
 TRY_AGAIN = "Put that right, then run the same command again."
 
 

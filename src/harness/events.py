@@ -19,6 +19,12 @@ _STREAMS = (
     ("hook_", "guards"),
     ("tool_", "trace"),
 )
+# The events of a run all have these, so that a reader never has to tell missing from unknown.
+_RUN_EVENTS = ("agent_run_", "loop_", "quality_gate_", "eval_", "rollback_", "human_approval_required")
+_RUN_FIELDS = (
+    *("adapter", "agent", "model", "task", "spec", "files_changed", "commands_run", "tests_run", "evals_run"),
+    *("token_estimate", "cost_estimate", "status", "risk_level", "approval_status"),
+)
 
 
 def now() -> str:
@@ -30,6 +36,7 @@ def log(checkout: Checkout, event: str, **fields: object) -> None:
     """Append one event. A log that cannot be written never fails the work that it describes."""
     stream = next((name for prefix, name in _STREAMS if event.startswith(prefix)), "runs")
     record = {"version": FORMAT_VERSION, "timestamp": now(), "run_id": RUN_ID, "event": event}
+    fields = dict.fromkeys(_RUN_FIELDS) | fields if event.startswith(_RUN_EVENTS) else fields
     line = quickjson.dumps(record | {name: _redacted(value) for name, value in fields.items()})
     # Logs outlive a task's worktree in the main checkout, unless a sandbox keeps us out of it.
     for root in dict.fromkeys((checkout.main_root, checkout.root)):

@@ -58,7 +58,11 @@ class Repo(Checkout):
 
     @classmethod
     def at(cls, folder: files.StrPath = ".") -> "Repo":
-        found = find_checkout(os.path.realpath(folder))
+        try:
+            found = find_checkout(os.path.realpath(folder))
+        except FileNotFoundError:
+            reason = "This folder no longer exists. A task's worktree is removed when the task ends."
+            raise UsageError(reason, "Change to the repository's folder.") from None
         if found is None:
             reason = f"{os.path.abspath(folder)} is not in a git repository."
             raise UsageError(reason, "Change to your project's folder, or start one: harness new DIR")

@@ -18,8 +18,11 @@ from harness.errors import HarnessError
 SCRIPTS = "Scripts" if sys.platform == "win32" else "bin"  # of a virtual environment
 MAX_OUTPUT_BYTES = 256 * 1024 * 1024
 _POLL_SECONDS = 0.25
-# Reads until our end of a pipe closes, which even `kill -9` causes, then ends the command's group.
-_WATCHDOG = 'read -r _; kill -s KILL -- "-$1"'
+# Reads until our end of a pipe closes, which even `kill -9` causes, then ends the command's tree.
+_WATCHDOG = 'read -r _; kill -s STOP -- "-$1"; "$2" -P -c "$3" "$1"; kill -s KILL -- "-$1"'
+_END_DESCENDANTS = (
+    "import sys; from harness.process import end_descendants; end_descendants(int(sys.argv[1]))"
+)
 _running: set[subprocess.Popen[bytes]] = set()
 
 
@@ -101,7 +104,7 @@ def started_process(
     try:
         if sys.platform != "win32":
             watchdog = subprocess.Popen(
-                ["/bin/sh", "-c", _WATCHDOG, "watchdog", str(child.pid)],
+                ["/bin/sh", "-c", _WATCHDOG, "watchdog", str(child.pid), sys.executable, _END_DESCENDANTS],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
@@ -123,14 +126,19 @@ def end_all() -> None:
         _end_tree(child)
 
 
-def _end_tree(child: subprocess.Popen[bytes]) -> None:
-    if child.poll() is None:  # descendants may have left the group, and Windows has none
-        import psutil
+def end_descendants(pid: int) -> None:
+    """They may have left the command's group, as the shells of hosts do, and Windows has no groups."""
+    import psutil
 
-        with suppress(psutil.Error):
-            for process in psutil.Process(child.pid).children(recursive=True):
-                with suppress(psutil.Error):
-                    process.kill()
+    with suppress(psutil.Error):
+        for process in psutil.Process(pid).children(recursive=True):
+            with suppress(psutil.Error):
+                process.kill()
+
+
+def _end_tree(child: subprocess.Popen[bytes]) -> None:
+    if child.poll() is None:
+        end_descendants(child.pid)
         child.kill()
     if sys.platform != "win32":
         with suppress(ProcessLookupError, PermissionError):

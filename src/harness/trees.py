@@ -10,7 +10,8 @@ from contextlib import contextmanager
 import msgspec
 
 from harness import files
-from harness.git import Repo, nul_joined
+from harness.git import GitError, Repo, nul_joined
+from harness.globs import shell_word
 from harness.locate import STATUS
 
 TASKS = ".harness/tasks"
@@ -19,6 +20,7 @@ MEMORY = ".harness/memory"
 # What the harness writes about the work. It is no part of the work, so it never makes evidence stale.
 BOOKKEEPING = (TASKS, ARCHIVE, MEMORY, ".harness/interviews", ".harness/seeds")
 _BOOKKEEPING_PREFIXES = tuple(f"{folder}/" for folder in BOOKKEEPING)
+_DOCUMENTS = (".md", ".json", ".yaml")
 _RAW = ("-z", "--no-renames", "--ignore-submodules=none")
 FOLDER, SUBMODULE, SYMLINK = "040000", "160000", "120000"
 
@@ -69,7 +71,10 @@ def digest(*values: object) -> str:
 
 
 def is_bookkeeping(path: str) -> bool:
-    return path.startswith(_BOOKKEEPING_PREFIXES)
+    """Task files never land from a branch. The other folders do, so only documents count there."""
+    if not path.startswith(_BOOKKEEPING_PREFIXES):
+        return False
+    return path.startswith((f"{TASKS}/", f"{ARCHIVE}/")) or path.endswith(_DOCUMENTS)
 
 
 @contextmanager
@@ -97,10 +102,27 @@ def _copied_index(repo: Repo) -> Iterator[dict[str, str]]:
         yield env
 
 
+def _hidden(repo: Repo) -> list[str]:
+    """Files whose edits git was told to overlook. Those that a sparse checkout leaves out are not edits."""
+    flagged = re.findall(rb"\0([a-zS]) ([^\0]+)", b"\0" + repo.git_bytes("ls-files", "-v", "-z"))
+    paths = ((flag in b"sS", os.fsdecode(path)) for flag, path in flagged)
+    return [path for sparse, path in paths if not sparse or os.path.lexists(os.path.join(repo.root, path))]
+
+
 def snapshot(repo: Repo) -> str:
     """The work tree as a git tree: staged, unstaged and untracked files, but not ignored ones."""
     with _copied_index(repo) as env:
-        repo.git("add", "--all", env=env)
+        if hidden := _hidden(repo):
+            for option in ("--no-assume-unchanged", "--no-skip-worktree"):
+                repo.git("update-index", option, "-z", "--stdin", stdin=nul_joined(hidden), env=env)
+        try:
+            repo.git("add", "--all", env=env)
+        except GitError as error:
+            if not (empty := re.search(r"'(.+)/' does not have a commit", error.reason)):
+                raise
+            inner = os.path.join(repo.root, empty[1])
+            fix = f"git -C {shell_word(inner)} commit --allow-empty --message Begin"
+            raise GitError(f"{empty[1]} is a git repository with no commit.", fix, guard="git") from None
         return repo.git("write-tree", env=env)
 
 
@@ -110,6 +132,8 @@ def diff(repo: Repo, old: str, new: str, *paths: str) -> list[FileChange]:
 
 def diff_work_tree(repo: Repo, base: str) -> list[FileChange]:
     """The same as a diff with a `snapshot`, but it stores nothing, which is most of a snapshot's cost."""
+    if _hidden(repo):
+        return diff(repo, base, snapshot(repo))
     dirty = [entry[3:].rstrip("/") for entry in repo.fields(*STATUS) if entry[1] != " "]
     if not dirty:
         return _changes(repo.fields("diff-index", "--cached", *_RAW, base))
@@ -181,8 +205,13 @@ def patch(repo: Repo, change: Change, *options: str) -> str:
     """The change as `git diff` text, free of the user's diff drivers."""
     excluded = [f":(exclude){folder}" for folder in BOOKKEEPING]
     output = repo.git_bytes(
-        *("diff-tree", "-r", "-M", "--no-ext-diff", "--no-textconv", *(options or ["-p"])),
+        *("diff-tree", "-r", "-M", "--no-ext-diff", "--no-textconv", *(options or ["-p", "--text"])),
         *(change.base, change.tree, "--", *excluded),
         env={"GIT_LITERAL_PATHSPECS": "0"},
     )
-    return output.decode(errors="replace")
+    # `--text` overrules attributes, which could hide a file from its reviewer; so the content decides.
+    parts = re.split(rb"(?m)^(?=diff --git )", output)
+    shown = (
+        part.partition(b"\n--- ")[0] + b"\nBinary files differ\n" if b"\0" in part else part for part in parts
+    )
+    return b"".join(shown).decode(errors="replace")

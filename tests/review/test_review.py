@@ -1,6 +1,7 @@
 """Levels, reviews by a scripted command agent, and `verify`."""
 
 import json
+import shutil
 
 import pytest
 
@@ -145,7 +146,7 @@ def test_a_complex_change_walks_through_its_fixes_to_a_merge(project, judged):
     records = json.loads(project.read(f".harness/archive/{task}/receipt.json"))["records"]
     assert [(each["kind"], each["by"]) for each in records if each["record"] == "verdict"] == [
         ("review", "first"),
-        ("security", "first"),
+        ("security", "second"),
         ("acceptance", "second"),
         ("person", "Test"),
     ]
@@ -210,3 +211,44 @@ def test_verify_runs_the_gate_again_and_lists_what_it_cannot_verify(project, tmp
     ci.commit()
     refused = ci.harness("verify", "--base", "origin/main", "--json", code=1).findings
     assert {"scope", "gate:lint", "criterion:C1"} <= set(refused)
+
+
+def test_verify_refuses_a_spec_that_was_edited_after_its_finish(project):
+    project.write({".harness/config.toml": 'version = 1\nland = "pr"\n'})
+    project.commit()
+    task = project.start().task
+    project.write({"src/app.py": "VALUE = 2\n"})
+    project.harness("finish")
+    shutil.rmtree(project.path / ".git" / "harness")  # CI has no seals
+    spec = f".harness/archive/{task}/spec.md"
+    project.write({spec: project.read(spec).replace("src/**", "**"), "README.md": "Stray\n"})
+    assert f"contract:{task}" in project.harness("verify", "--base", "main", "--json", code=1).findings
+
+
+def test_shrinking_a_rejected_change_does_not_shed_its_review(project, judged):
+    project.start()
+    project.write(FOUR)
+    judged(f"print({verdict('reject')!r})")
+    project.harness("review", code=1)
+    project.write({"src/part0.py": None})
+    assert list(project.harness("finish", "--json", code=1).findings) == ["review"]
+
+
+def test_attributes_cannot_hide_a_file_from_the_reviewer(project):
+    project.start()
+    project.write({**FOUR, "src/.gitattributes": "*.py -diff\n", "src/image.png": b"\0picture"})
+    prompt = project.harness("review", "--prompt").out
+    assert "+PART = 3" in prompt
+    assert "picture" not in prompt
+
+
+def test_in_chat_a_person_accepts_only_code_that_was_reported_on(project):
+    project.start(flags=["--criterion", "It looks right"])
+    project.write({"src/app.py": "VALUE = 2\n"})
+    project.harness("check", code=3)
+    project.write({"src/later.py": "LATER = 1\n"})
+    session = Session(project)
+    assert "src/later.py" in session.prompt("harness review --accept")
+    project.harness("finish", "--json", code=3)
+    assert "Accepted." in session.prompt("harness review --accept")
+    project.harness("finish")

@@ -1,8 +1,13 @@
 """A task from plan to merge."""
 
+import subprocess
+import time
+from contextlib import suppress
+
+import psutil
 import pytest
 
-from support.project import Project
+from support.project import BIN, Project
 
 AGENT = {"CLAUDECODE": "1"}
 IS_TWO = 'python -c "from src import app; assert app.VALUE == 2"'
@@ -312,3 +317,29 @@ def test_check_passes_right_after_init(make_project):
     project = make_project({"README.md": "Text\n"})
     project.harness("init")
     assert project.harness("check", "--json").json["findings"] == []
+
+
+def test_a_command_never_guesses_across_checkouts_and_its_fix_keeps_the_flags(project):
+    work = project.start(worktree=True)
+    refusal = project.harness("amend", "--rollback", "Revert it", "--json", code=2)
+    assert "Rollback:\n  + Revert it" in project.run(refusal.json["findings"][0]["fix"]).out
+    assert "Revert it" in work.harness("show").out
+
+
+def test_a_detached_child_of_a_check_ends_when_the_harness_is_killed(project, tmp_path):
+    wait = (
+        f"import os, time; os.setsid(); open(r'{tmp_path}/pid', 'w').write(str(os.getpid())); time.sleep(60)"
+    )
+    project.start(check=[f'python -c "{wait}" & wait'])
+    harness = subprocess.Popen([BIN / "harness", "check"], cwd=project.path)
+    while not (tmp_path / "pid").exists() or not (tmp_path / "pid").read_text():
+        assert harness.poll() is None
+        time.sleep(0.02)
+    child = psutil.Process(int((tmp_path / "pid").read_text()))
+    harness.kill()
+    harness.wait()
+    with suppress(psutil.NoSuchProcess):
+        deadline = time.monotonic() + 30
+        while child.status() != psutil.STATUS_ZOMBIE:
+            assert time.monotonic() < deadline
+            time.sleep(0.02)

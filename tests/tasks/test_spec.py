@@ -167,4 +167,4 @@ def test_a_bad_spec_is_refused_by_the_command_without_hiding_other_tasks(project
 
 
 def test_a_usage_error_is_one_json_object_too(project):
-    assert "Did you mean `status`" in project.harness("stauts", "--json", code=2).findings["usage"]["reason"]
+    assert "Did you mean `approve`" in project.harness("aprove", "--json", code=2).findings["usage"]["reason"]

@@ -13,10 +13,12 @@ NAMES = ("a", "b c", "é", "d/a", "d/e/f", "ignored")
 
 def _disturb(project, chance):
     path = project.path / chance.choice((*NAMES, "d"))
-    action = chance.choice(["write", "write", "delete", "link", "mode", "stage", "unstage", "intend"])
+    action = chance.choice(["write", "write", "delete", "link", "mode", "stage", "unstage", "intend", "hide"])
     if action in ("stage", "unstage", "intend"):
         command = {"stage": ["add"], "unstage": ["rm", "-r", "--cached"], "intend": ["add", "-N"]}[action]
         project.git(*command, "--", path, code=None)
+    elif action == "hide":
+        project.git("update-index", chance.choice(["--assume-unchanged", "--skip-worktree"]), path, code=None)
     elif action == "mode":
         if path.is_file():
             path.chmod(0o755)

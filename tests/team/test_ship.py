@@ -122,3 +122,20 @@ def test_ship_never_overwrites_someone_elses_commit(project, remote, tmp_path):
     work.run(fix)
     work.harness("ship")
     assert remote.git("show", f"{name}:src/theirs.py") == "THEIRS = 1"
+
+
+def test_an_edit_made_after_the_merge_stops_the_clean_up_until_it_is_saved(project):
+    project.write({".harness/config.toml": 'version = 1\nland = "pr"\n'})
+    project.commit()
+    work = project.start(worktree=True)
+    work.write({"src/app.py": "VALUE = 2\n"})
+    work.harness("finish")
+    project.git("merge", "--squash", f"harness/{work.task}")
+    project.commit()
+    work.write({"src/app.py": "VALUE = 3\n"})
+    assert [task["state"] for task in work.harness("list", "--all", "--json").json["tasks"]] == ["completed"]
+    assert (
+        "harness rollback"
+        in work.run(work.harness("finish", "--json", code=1).findings["unmerged"]["fix"]).out
+    )
+    assert not work.path.exists()

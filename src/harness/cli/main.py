@@ -9,6 +9,7 @@ import click
 
 from harness import errors, files
 from harness.cli import output
+from harness.globs import shell_word
 
 _COMMANDS = os.path.join(os.path.dirname(__file__), "commands")
 _GROUPS = {
@@ -81,6 +82,10 @@ def invoke(arguments: list[str]) -> int:
         fix = f"{context.command_path if context else 'harness'} --help"
         return output.refuse(errors.UsageError(error.format_message(), fix, guard="usage"))
     except errors.HarnessError as error:
+        if error.guard == errors.UNNAMED:
+            error.fix = " ".join(
+                [error.fix, *(shell_word(word) for word in arguments[1:] if word != "--json")]
+            )
         return output.refuse(error)
     except click.Abort:
         from harness import process

@@ -30,7 +30,7 @@ def spec_owner(path: str) -> str:
 
 def is_open_to_all(path: str) -> bool:
     """Writing these is never the work itself: a spec binds nobody until a person approves it."""
-    return bool(spec_owner(path)) or path.startswith(".harness/memory/")
+    return bool(spec_owner(path)) or (path.startswith(".harness/memory/") and path.endswith(".md"))
 
 
 def records(path: str) -> Denial | None:

@@ -46,7 +46,7 @@ def _denial(
             return guards.not_started(task["id"], task["state"])
         return guards.contract_scope(task["id"], task["scope"], path)
     for task in policy["waiting"]:
-        if task["id"] == call.session.task or not task["scope"] or globs.covers(task["scope"], path):
+        if task["id"] == call.session.task or globs.covers(task["scope"], path):
             return guards.not_started(task["id"], task["state"])
     if policy["always_plan"]:
         return guards.needs_task(path, "this repository requires one for every edit")

@@ -27,7 +27,7 @@ MAX_DIFF = 300_000
 
 def outstanding(work: Assessment) -> list[Kind]:
     """The reviews that the level needs and that this diff has not had."""
-    needed = findings.reviews_needed(work.level)
+    needed = findings.reviews_needed(work.facts, work.level)
     return [kind for kind in KINDS if kind in needed and not work.facts.verdicts(kind)]
 
 

@@ -101,8 +101,8 @@ def expire_waivers(work: Assessment) -> None:
 
 def _stored_outcome(repo: Repo, facts: Facts) -> Outcome | None:
     outcome, memories = cache.load(repo, "outcomes", _outcome_key(facts), tuple[Outcome, str]) or (None, "")
-    # A new memory makes nothing stale, but it may be the decision that a drift finding asks for.
-    drifted = outcome and any(finding.id.startswith("drift:") for finding in outcome.findings)
+    # A new memory makes nothing stale, but changing one may clear a finding of drift or of a secret.
+    drifted = outcome and any(finding.id.startswith(("drift:", "secret:")) for finding in outcome.findings)
     return None if drifted and memories != trees.digest(facts.memories) else outcome
 
 
@@ -144,6 +144,7 @@ def _sealed(repo: Repo, task: Task | None) -> list[records.Record]:
 def judged(repo: Repo, task: Task | None, facts: Facts, work_tree: str) -> Assessment:
     level = findings.level(facts)
     found = findings.open_findings(facts, level)
+    found = task.aimed(found) if task else found
     return Assessment(repo=repo, task=task, facts=facts, level=level, findings=found, work_tree=work_tree)
 
 

@@ -3,15 +3,12 @@
 import os
 import shutil
 import time
-from collections.abc import Sequence
 from pathlib import Path
 
-from harness import files, globs, trees, worktree
+from harness import files, trees, worktree
 from harness.errors import HarnessError
 from harness.git import Repo
-from harness.locate import STATUS
-from harness.tasks import assessment, findings
-from harness.tasks.assessment import Assessment
+from harness.tasks import assessment, findings, nested
 from harness.tasks.task import Task
 from harness.trees import TASKS
 
@@ -35,25 +32,13 @@ def require_no_operation(repo: Repo) -> None:
             )
 
 
-def require_settled_submodules(repo: Repo, base: str, scope: Sequence[str]) -> None:
-    """Work inside a submodule is in no tree of ours: it would not land, and would go with a worktree."""
-    if not (repo.path / ".gitmodules").exists():
-        return
-    ours = ["**"] if repo.root != repo.main_root else [*scope]
-    changed = repo.fields("diff-index", "--name-only", "--ignore-submodules=none", "-z", base)
-    for path in changed:
-        if (repo.path / path / ".git").exists() and (
-            globs.covers(ours, path) or any(e.startswith(path) for e in ours)
-        ):
-            inner, where = Repo.at(repo.path / path), globs.shell_word(str(repo.path / path))
-            if inner.fields(*STATUS):
-                reason = f"The submodule {path} has uncommitted edits. Commit and push them, or undo them."
-                raise HarnessError(reason, f"git -C {where} status", guard="git")
-            if inner.ask("rev-list", "-1", "HEAD", "--not", "--remotes", "--tags"):
-                fix = f"git -C {where} push origin HEAD:refs/heads/{repo.branch}"
-                raise HarnessError(
-                    f"The submodule {path} is at a commit that is not pushed.", fix, guard="git"
-                )
+def require_not_rebasing(repo: Repo, name: str) -> None:
+    """A rebase detaches its checkout, and would drop whatever lands on its branch meanwhile."""
+    for pattern in ("rebase-*/head-name", "worktrees/*/rebase-*/head-name"):
+        for file in Path(repo.common_dir).glob(pattern):
+            if file.read_bytes().strip() == os.fsencode(f"refs/heads/{name}"):
+                reason = f"A rebase of {name} is in progress. Complete it first, in its checkout."
+                raise HarnessError(reason, "git rebase --continue", guard="git")
 
 
 def drop_dead_locks(repo: Repo, journal: Path, branches: list[str]) -> None:
@@ -114,17 +99,19 @@ def sync(task: Task) -> list[str]:
     return list(dict.fromkeys(conflicts))
 
 
-def restore(work: Assessment) -> tuple[list[str], str]:
+def restore(repo: Repo, task: Task | None) -> tuple[list[str], Path]:
     """Undo the changes outside the scope. Gives their paths, and the folder that keeps a copy."""
-    repo, stray = work.repo, set(findings.strays(work.facts))
     # Plain copies, because a sandbox may not let us write a snapshot to the git folder.
     name = f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}"
-    kept = os.path.join(files.ignored_folder(repo.root, "logs"), "restored", name)
-    theirs = work.task.start.left_alone if work.task and work.task.start else {}
+    kept = Path(files.ignored_folder(repo.root, "logs"), "restored", name)
+    theirs = task.start.left_alone if task and task.start else {}
+    flattened = nested.flatten(repo, task.target.tip, kept, theirs) if task else []
+    work = assessment.assess(repo, task)
+    stray = set(findings.strays(work.facts))
     wanted = {file.path: theirs.get(file.path, file.old) for file in work.change.files if file.path in stray}
     for path in wanted:
         if os.path.islink(repo.path / path) or os.path.isfile(repo.path / path):
-            os.makedirs(os.path.dirname(os.path.join(kept, path)), exist_ok=True)
-            shutil.copy2(repo.path / path, os.path.join(kept, path), follow_symlinks=False)
+            (kept / path).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy2(repo.path / path, kept / path, follow_symlinks=False)
     worktree.put(repo, wanted)
-    return list(wanted), kept
+    return [*(f"{path}/.git" for path in flattened), *wanted], kept

@@ -21,7 +21,9 @@ def contract(task: Task) -> list[str]:
     kind = "" if spec.kind == "feature" else f", {spec.kind}"
     lines = [f"{spec.title} ({planned_level(spec.level, spec.size)}{kind})"]
     for name in sorted(spec.prose, key=lambda name: [*HEADINGS, name].index(name)):
-        lines.append(f"{HEADINGS.get(name, name.capitalize())}: " + spec.prose[name].replace("\n", "\n  "))
+        text = spec.prose[name].replace("\n", "\n  ")
+        gap = "\n  " if "\n" in text or text.startswith("- ") else " "
+        lines.append(f"{HEADINGS.get(name, name.capitalize())}:{gap}{text}")
     lines.append(f"Scope: {', '.join(spec.scope) or '(none)'}")
     if spec.changing_tests:
         lines.append(f"Tests that may change: {', '.join(spec.changing_tests)}")
@@ -47,8 +49,8 @@ def revision(task: Task) -> list[str]:
     changed = [line for line in list(unified_diff(before, after, n=len(before), lineterm=""))[3:] if line[1:]]
     lines, heading = [], ""
     for line in changed:
-        if line.startswith(" #"):
-            heading = line.strip("# ") + ":"
+        if line.startswith(" #") or line[1:].startswith("## "):
+            heading = line[1:].strip("# ") + ":"
         elif line[0] in "+-":
             lines += [*filter(None, [heading]), f"  {line[0]} {line[1:].removeprefix('- ')}"]
             heading = ""

@@ -9,10 +9,13 @@ from harness import events, files, trees, worktree
 from harness.gates import exports
 from harness.gates.finding import Finding, Refusal
 from harness.git import Repo
-from harness.tasks import branch, person, receipts, records, snapshots
+from harness.tasks import nested, person, receipts, records, snapshots
 from harness.tasks.receipts import Receipt
 from harness.tasks.task import SPEC, Task
-from harness.trees import ARCHIVE, TASKS
+from harness.trees import ARCHIVE, TASKS, Entry, FileChange
+
+# Notes that outlive a task which never lands.
+_LASTING = tuple(f"{folder}/" for folder in trees.BOOKKEEPING if folder not in (TASKS, ARCHIVE))
 
 
 def is_ours(repo: Repo, root: str, task_id: str) -> bool:
@@ -47,10 +50,7 @@ def remove_worktree(repo: Repo, folder: Path, task_id: str) -> tuple[Repo, list[
 
 
 def _rescue(repo: Repo, main: Repo, task_id: str) -> list[str]:
-    """Move out what no commit holds: other drafts, logs, and ignored files such as an edited `.env`."""
-    for path in repo.fields("ls-files", "--others", "-z", "--", TASKS):
-        if not path.startswith(f"{TASKS}/{task_id}/") and not (main.path / path).exists():
-            files.write(main.path / path, (repo.path / path).read_bytes())
+    """Move out what no commit holds: logs, and ignored files such as an edited `.env`."""
     logs = Path(files.ignored_folder(main.root, "logs"))
     for log in repo.path.glob(".harness/logs/*.jsonl"):
         events.append(str(logs / log.name), log.read_bytes())
@@ -72,6 +72,21 @@ def _rescue(repo: Repo, main: Repo, task_id: str) -> list[str]:
         (logs / "kept" / task_id / path).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy2(repo.path / path, logs / "kept" / task_id / path)
     return [f"Ignored files of the worktree are kept in {logs / 'kept' / task_id}."] if own else []
+
+
+def other_drafts(repo: Repo, task_id: str, base: str, tree: str) -> list[FileChange]:
+    """What a task's checkout holds of other tasks, committed there or not. It never lands."""
+    files_of_tasks = trees.diff(repo, base, tree, TASKS)
+    return [file for file in files_of_tasks if file.new and not file.path.startswith(f"{TASKS}/{task_id}/")]
+
+
+def keep_drafts(repo: Repo, drafts: list[FileChange], task_id: str) -> list[str]:
+    """Put them in the checkout that lives on; or aside, where that has an edit of its own."""
+    there = trees.entries(repo, trees.snapshot(repo), TASKS) if drafts else {}
+    clashing = [file for file in drafts if there.get(file.path) not in (None, file.old, file.new)]
+    worktree.put(repo, {file.path: file.new for file in drafts if file not in clashing})
+    worktree.put(repo, {f".harness/logs/kept/{task_id}/{file.path}": file.new for file in clashing})
+    return [f"Another version of {file.path} is kept in .harness/logs/kept/{task_id}." for file in clashing]
 
 
 def forget(repo: Repo, task_id: str) -> None:
@@ -110,13 +125,17 @@ def abandon(task: Task, reason: str, *, discard: bool) -> list[str]:
         notices.append("Commit its move to the archive, for others to see.")
     shutil.rmtree(repo.path / TASKS / task.id, ignore_errors=True)
     forget(repo, task.id)
+    for lane in Path(main.root).parent.glob(f"*-{task.id}.lane-*"):
+        notices.append(
+            f"An interrupted run left a worktree. Once you have seen it: git worktree remove --force {lane}"
+        )
     events.log(repo, "task_abandoned", task=task.id, reason=reason)
     return notices
 
 
 def retire(task: Task, *, unmerged: list[str], discard: bool) -> list[str]:
     """Remove the task's branch and checkout. Unmerged work stops this, unless `discard`."""
-    repo, target, ref = task.repo, task.target.name, f"refs/heads/{task.branch}"
+    repo, ref = task.repo, f"refs/heads/{task.branch}"
     folder = repo.worktrees().get(task.branch)
     holder = Repo.at(folder) if folder else None
     tree = trees.snapshot(holder) if holder else f"{ref}^{{tree}}"
@@ -137,22 +156,33 @@ def retire(task: Task, *, unmerged: list[str], discard: bool) -> list[str]:
     if not repo.commit_id(ref):
         return []
     if holder:
-        branch.require_settled_submodules(holder, task.target.tip, ())
+        nested.require_settled(holder, task.id, task.target.tip, ())
+    drafts = other_drafts(
+        repo, task.id, repo.ask("merge-base", task.target.tip, ref) or task.target.tip, tree
+    )
     saved = snapshots.take(holder or repo, f"Before ending {task.id}", tree, ref)
     notices = [f"The work is saved. To get it back: harness rollback {saved.id}"] if edits or unmerged else []
     if holder and is_ours(repo, holder.root, task.id):
         repo, more = remove_worktree(repo, holder.path, task.id)
         notices += more
     elif holder:
-        own_files = trees.diff(holder, "HEAD", tree, f"{TASKS}/{task.id}")
-        undo = {file.path: theirs.get(file.path, file.old) for file in (*edits, *own_files)}
-        worktree.put(holder, undo)
-        worktree.stage(holder, {file.path: file.old for file in (*edits, *own_files)})
-        holder.git("switch", "--quiet", *["--detach"] * (target in repo.worktrees()), target)
-        if (
-            task.ended and holder.branch
-        ):  # bring the merged work back into view; the user's own commits stop this
-            holder.call("merge", "--quiet", "--ff-only", task.target.tip)
+        _return_to_target(holder, task, tree, theirs)
+        repo = holder
+    notices += keep_drafts(repo, drafts, task.id)
     repo.git("update-ref", "-d", ref)
     forget(repo, task.id)
     return notices
+
+
+def _return_to_target(repo: Repo, task: Task, tree: str, theirs: dict[str, Entry | None]) -> None:
+    """Leave the task's branch with none of its work, and with the user's own edits as they were."""
+    name = task.target.name
+    undo = {
+        file.path: file.old for file in trees.diff(repo, "HEAD", tree) if not file.path.startswith(_LASTING)
+    }
+    worktree.put(repo, undo)
+    worktree.stage(repo, undo)
+    repo.git("switch", "--quiet", *["--detach"] * (name in repo.worktrees()), name)
+    if task.ended and repo.branch:  # bring the merged work back into view; the user's own commits stop this
+        repo.call("merge", "--quiet", "--ff-only", task.target.tip)
+    worktree.put(repo, theirs)

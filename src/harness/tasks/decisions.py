@@ -2,8 +2,8 @@
 
 from typing import Literal
 
-from harness import events
-from harness.errors import UsageError, did_you_mean
+from harness import events, files
+from harness.errors import UsageError, WaitingError, did_you_mean
 from harness.gates.finding import Finding
 from harness.redaction import redact
 from harness.tasks import findings, person, planning, records
@@ -17,6 +17,21 @@ MAX_NOTE = 4000
 def require_authority(work: Assessment, command: str) -> None:
     person.require_person(command)
     work.repo.require_writable(command)
+
+
+def require_seen(work: Assessment, command: str) -> None:
+    """In chat there is no question to confirm, so the code must be as it was last reported on."""
+    marker, code = work.repo.cache / "shown" / ".code", work.change.code_id
+    if (
+        person.in_chat()
+        and work.facts.outcome is None
+        and not (marker.is_file() and marker.read_text() == code)
+    ):
+        files.write(marker, code)
+        reason = (
+            "The code has changed since it was last checked. Read the above, then send the command again."
+        )
+        raise WaitingError(reason, command, guard="person")
 
 
 def accept(work: Assessment, reason: str) -> None:
@@ -33,6 +48,9 @@ def waivable(work: Assessment, finding_id: str) -> Finding:
     if finding_id in findings.UNWAIVABLE:
         fix = by_id[finding_id].fix if finding_id in by_id else "harness check"
         raise UsageError(f"`{finding_id}` cannot be waived.", fix, guard="waive")
+    if finding_id not in by_id and "unchecked" in by_id:
+        reason = f"The code has changed since its last check, so `{finding_id}` may no longer hold."
+        raise UsageError(reason, by_id["unchecked"].fix, guard="waive")
     if finding_id not in by_id:
         choices = [name for name in by_id if name not in findings.UNWAIVABLE]
         reason = f"No open finding is named `{finding_id}`. {did_you_mean(finding_id, choices)}"

@@ -171,8 +171,16 @@ def _because(at: Level) -> str:
     return f" (raised by {', '.join(at.reasons)})" if at.reasons else ""
 
 
-def reviews_needed(at: Level) -> tuple[str, ...]:
-    return ("review", "security", "acceptance") if at.name == "complex" else ("review",) * at.needs_review
+def reviews_needed(facts: Facts, at: Level) -> set[str]:
+    """A reviewer who has rejected the task must approve it, also if its level has fallen since."""
+    needed = (
+        {"review", "security", "acceptance"}
+        if at.name == "complex"
+        else {"review"}
+        if at.needs_review
+        else set()
+    )
+    return needed | {each.kind for each in facts.records if isinstance(each, Verdict) and not each.approved}
 
 
 def _reviews(facts: Facts, contract: Spec, at: Level) -> Iterator[Finding]:
@@ -191,7 +199,7 @@ def _reviews(facts: Facts, contract: Spec, at: Level) -> Iterator[Finding]:
                 actor="agent",
                 detail="\n".join(rejection.findings),
             )
-        elif not verdicts and kind in reviews_needed(at) and facts.change.files:
+        elif not verdicts and kind in reviews_needed(facts, at) and facts.change.files:
             what = {"review": "a review", "security": "a security review"}.get(
                 kind, "another vendor's acceptance"
             )

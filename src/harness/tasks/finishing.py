@@ -4,11 +4,11 @@ from collections.abc import Callable
 
 import msgspec
 
-from harness import events, trees
+from harness import config, events, trees
 from harness.errors import HarnessError
 from harness.gates.finding import Finding, Refusal
 from harness.git import Repo
-from harness.tasks import assessment, branch, landing, lookup, receipts, records, snapshots
+from harness.tasks import assessment, branch, cleanup, landing, lookup, nested, receipts, records, snapshots
 from harness.tasks import target as targets
 from harness.tasks.assessment import Assessment
 from harness.tasks.landing import Landing
@@ -74,7 +74,7 @@ def _prepare(task: Task, land: str, message: str) -> tuple[Landing, list[str]]:
     work = assessment.assess(repo, task)
     if not work.facts.approved or work.facts.halt:
         raise Refusal(work.findings, id=task.id)
-    branch.require_settled_submodules(repo, work.change.base, task.contract.scope)
+    nested.require_settled(repo, task.id, work.change.base, task.contract.scope)
     merged = merge_result(work, target.tip, target.name)
     _require_room(work, merged)
     work = assessment.examined(work, merged, fresh=True)
@@ -104,11 +104,19 @@ def _prepare(task: Task, land: str, message: str) -> tuple[Landing, list[str]]:
         commit=commit,
         head=head,
         work_tree=now,
+        drafts=cleanup.other_drafts(repo, task.id, work.change.base, now),
         left_alone=[file.path for file in trees.diff(repo, work.change.tree, work.work_tree)],
     )
     assessment.expire_waivers(work)
     snapshots.take(repo, f"Before finishing {task.id}", now)  # also keeps the branch's own commits
-    return plan, work.notices
+    earlier = config.at(repo, work.change.base) if merged.base != work.change.base else None
+    altered = [
+        name
+        for name, run in (earlier.gates if earlier else {}).items()
+        if target.config.gates.get(name) != run
+    ]
+    notice = f"Since the task began, {target.name} has changed or dropped the gates: {', '.join(altered)}."
+    return plan, work.notices + [notice] * bool(altered)
 
 
 def merge_result(work: Assessment, tip: str, name: str) -> Change:
@@ -134,7 +142,7 @@ def merge_result(work: Assessment, tip: str, name: str) -> Change:
             id="conflict",
             guard="merge",
             reason=reason,
-            fix="harness sync",
+            fix=_sync(work),
             failure_class="conflict",
             actor="agent",
         )
@@ -155,17 +163,19 @@ def _require_room(work: Assessment, merged: Change) -> None:
         raise landing.overwriting(repo, clashing)
 
 
+def _sync(work: Assessment) -> str:
+    return work.task.aim("harness sync") if work.task else "harness sync"
+
+
 def _on_merge(finding: Finding, work: Assessment, merged: Change, name: str) -> Finding:
     """What only the merge shows cannot be seen, fixed or waived until the target is merged in."""
     if (
         merged.base == work.change.base
         or not work.facts.outcome
-        or finding not in work.facts.outcome.findings
+        or finding.id not in {each.id for each in work.facts.outcome.findings}
     ):
         return finding
-    return msgspec.structs.replace(
-        finding, reason=f"Merged with {name}: {finding.reason}", fix="harness sync"
-    )
+    return msgspec.structs.replace(finding, reason=f"Merged with {name}: {finding.reason}", fix=_sync(work))
 
 
 def _archived(work: Assessment, task: Task, merged: Change) -> dict[str, Entry | None]:

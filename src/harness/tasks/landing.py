@@ -13,7 +13,7 @@ from harness.globs import shell_word
 from harness.locate import BRANCH_PREFIX
 from harness.tasks import branch, cleanup, snapshots
 from harness.tasks.task import Task
-from harness.trees import TASKS, Entry
+from harness.trees import Entry, FileChange
 
 
 class Landing(msgspec.Struct, frozen=True, kw_only=True):
@@ -29,6 +29,7 @@ class Landing(msgspec.Struct, frozen=True, kw_only=True):
     """The tip of the task's branch."""
     work_tree: str
     left_alone: list[str]
+    drafts: list[FileChange]
 
     @property
     def for_pull_request(self) -> bool:
@@ -64,6 +65,7 @@ def carry_out(repo: Repo, plan: Landing) -> list[str] | None:
     """Gives notices, or None when the branch has moved since the plan was made."""
     if _tip(repo, plan) not in (plan.before, None):
         return None
+    branch.require_not_rebasing(repo, plan.onto)
     if holder := _other_holder(repo, plan):
         branch.require_no_operation(holder)
         if risky := worktree.at_risk(holder, _step(repo, plan.before, plan.commit)):
@@ -155,10 +157,9 @@ def _move_branch(repo: Repo, plan: Landing) -> bool:
 
 def _move_own_checkout(repo: Repo, plan: Landing, commit: str) -> None:
     """From the task's work to `commit`, keeping the user's own edits and other tasks' drafts."""
-    drafts = {file.path for file in trees.diff(repo, plan.head, plan.work_tree, TASKS) if file.new}
-    kept = {path for path in drafts if not path.startswith(f"{TASKS}/{plan.task}/")} | set(plan.left_alone)
     step = _step(repo, plan.work_tree, commit)
-    worktree.put(repo, {path: entry for path, entry in step.items() if path not in kept})
+    worktree.put(repo, {path: entry for path, entry in step.items() if path not in plan.left_alone})
+    cleanup.keep_drafts(repo, plan.drafts, plan.task)
     staged = repo.fields("diff-index", "--cached", "--name-only", "--no-renames", "-z", plan.head)
     theirs = set(staged) & set(plan.left_alone)
     wanted = trees.entries(repo, commit)
@@ -174,6 +175,7 @@ def _leave_task(repo: Repo, plan: Landing) -> list[str]:
         if own and own.head_ref and trees.compare(own, plan.work_tree, trees.snapshot(own)).files:
             snapshots.take(own, f"Before removing the worktree of {plan.task}")
         repo, notices = cleanup.remove_worktree(repo, Path(plan.root), plan.task)
+        notices += cleanup.keep_drafts(repo, plan.drafts, plan.task)
     elif own and own.branch != plan.onto:
         tip = f"refs/heads/{plan.onto}"
         _move_own_checkout(own, plan, tip)
@@ -187,12 +189,12 @@ def _leave_task(repo: Repo, plan: Landing) -> list[str]:
     return notices
 
 
-def tidy_merged(task: Task) -> list[str]:
+def tidy_merged(task: Task, *, discard: bool = False) -> list[str]:
     """Clean up after a task that reached its target some other way, such as a squash merge."""
-    repo = task.repo
-    tip = repo.commit_id(f"refs/heads/{task.branch}")
+    tip = task.repo.commit_id(f"refs/heads/{task.branch}")
     if tip is None:
         return [f"Task {task.id} had already landed."]
-    if not repo.ask("log", "-1", "--format=%(trailers:key=Harness-Task,valueonly)", tip):
-        return [f"{task.branch} has commits from after its finish, so it is left as it is."]
-    return cleanup.retire(task, unmerged=[], discard=False)
+    finished = task.repo.ask("log", "-1", "--format=%(trailers:key=Harness-Task,valueonly)", tip) == task.id
+    return cleanup.retire(
+        task, unmerged=[] if finished else ["commits made after its finish"], discard=discard
+    )

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from harness import config
-from harness.errors import HarnessError, UsageError, WaitingError, did_you_mean
+from harness.errors import UNNAMED, HarnessError, UsageError, WaitingError, did_you_mean
 from harness.git import Repo
 from harness.locate import BRANCH_PREFIX
 from harness.tasks import records
@@ -73,7 +73,7 @@ def open_tasks(repo: Repo) -> list[Task]:
     read_ahead(others)
     # A branch of the user's own may happen to be named like a task's.
     return [
-        *filter(None, [here]),
+        *([here] if here and not landed(here) else []),
         *(task for task in others if not task.running or task.files or task.sealed),
     ]
 
@@ -152,7 +152,9 @@ def resolve(repo: Repo, wanted: str | None, command: str) -> Task:
     if not tasks:
         raise UsageError("There is no open task.", 'harness plan "What the change does"', guard="task")
     listing = "".join(f"\n  {task.id}  ({task.state})" for task in tasks[:50])
-    raise UsageError(f"Name the task:{listing}", f"harness {command} {tasks[0].id}", guard="task")
+    raise UsageError(
+        f"Name the task:{listing}", f"harness {command} {tasks[0].id}", guard="task" if wanted else UNNAMED
+    )
 
 
 def under_way(task: Task) -> Task:

@@ -87,7 +87,7 @@ def summary(repo: Repo, task: Task) -> Summary:
     except HarnessError as error:  # one broken spec must not hide the other tasks
         title, state, step = error.reason, "draft", error.fix
     folder = task.repo.root if task.running and not task.ref else ""
-    if folder and folder != repo.root:
+    if folder and folder != repo.root and not task.halt:
         step = f"cd {shell_word(folder)}"
     return Summary(id=task.id, title=title, state=state, next=step, worktree=folder)
 
@@ -111,9 +111,10 @@ def next_step(work: Assessment) -> tuple[str, str]:
     if work.task is None:
         return "git commit", "agent"
     if not work.change.files:
-        return "harness check", "agent"
+        return work.task.aim("harness check"), "agent"
     receipt = work.task.receipt
-    return "harness ship" if receipt and receipt.diff == work.change.diff_id else "harness finish", "agent"
+    finished = receipt and receipt.diff == work.change.diff_id
+    return work.task.aim("harness ship" if finished else "harness finish"), "agent"
 
 
 def _next_without_checking(task: Task) -> tuple[str, str]:

@@ -1,13 +1,18 @@
 """One task, with its state computed from its files and seals."""
 
+import os
 from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
 
+import msgspec
+
 from harness import config, files, trees
 from harness.errors import HarnessError, UsageError
+from harness.gates.finding import Finding
 from harness.git import Repo
-from harness.locate import BRANCH_PREFIX
+from harness.globs import shell_word
+from harness.locate import BRANCH_PREFIX, find_checkout
 from harness.tasks import receipts, records, spec, target
 from harness.tasks.receipts import Receipt
 from harness.tasks.records import Approval, Halt, Note, Record, Resume, Start
@@ -36,6 +41,23 @@ class Task:
     @property
     def branch(self) -> str:
         return BRANCH_PREFIX + self.id
+
+    def aim(self, command: str) -> str:
+        """A command for this checkout's task, made to work from the folder that we stand in."""
+        here = find_checkout(os.getcwd())
+        if not command.startswith("harness ") or self.id in command or (here and here.root == self.repo.root):
+            return command
+        _, verb, *rest = command.split(" ", 2)
+        if verb in ("check", "restore", "sync", "review", "finish", "ship", "note"):
+            return " ".join(["harness", verb, self.id, *rest])
+        return (
+            f"{command} --task {self.id}"
+            if verb == "waive"
+            else f"cd {shell_word(self.repo.root)} && {command}"
+        )
+
+    def aimed(self, findings: list[Finding]) -> list[Finding]:
+        return [msgspec.structs.replace(finding, fix=self.aim(finding.fix)) for finding in findings]
 
     @property
     def folder(self) -> Path:

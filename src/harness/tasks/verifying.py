@@ -59,10 +59,27 @@ def verify(repo: Repo, base: str) -> Verification:
     work = assessment.examined(work, finishing.merge_result(work, tip, base), fresh=True)
     # With no task there is no local review to ask for: the forge's review is the authority.
     findings = [finding for finding in work.findings if finding.id != "risk"]
+    findings += [_tampered(task) for task in sources if not _matches_its_record(task)]
     if not tasks and change.files and judge.plan == "always":
         findings.append(_NEEDS_TASK)
     return Verification(
         work, [task.id for task in tasks], findings, [line for task in mentioned for line in _recorded(task)]
+    )
+
+
+def _matches_its_record(task: Task) -> bool:
+    record = task.approval or task.receipt
+    return record is not None and record.contract == task.contract.hash
+
+
+def _tampered(task: Task) -> Finding:
+    return Finding(
+        id=f"contract:{task.id}",
+        guard="records",
+        reason=f"The spec of {task.id} is not the one that was approved.",
+        fix=f"harness finish {task.id}",
+        failure_class="approval",
+        actor="agent",
     )
 
 

@@ -1,15 +1,18 @@
 import click
 
 from harness.cli import options, output
-from harness.tasks import assessment, branch, cards
+from harness.tasks import branch, cards
 
 
 @click.command("restore")
 @options.task_argument
 @output.json_option
 def command(task_id: str | None) -> None:
-    """Undo the changes outside the task's scope, keeping a copy of each file."""
-    paths, kept = branch.restore(assessment.assess(*options.work_in_hand(task_id, "restore")))
+    """Undo the changes outside the task's scope, keeping a copy of each file.
+
+    A stray git repository inside the checkout becomes a plain folder.
+    """
+    paths, kept = branch.restore(*options.work_in_hand(task_id, "restore"))
     text = (
         f"Put back {cards.some(paths, 10)}. Copies are in {kept}"
         if paths

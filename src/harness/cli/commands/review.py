@@ -67,6 +67,7 @@ def _accept(work: Assessment, reason: str | None) -> Assessment:
     if not reason and work.level.name == "complex":
         raise UsageError("Accepting a complex change needs a reason.", again, guard="review")
     output.progress("\n".join(card.lines(work)))
+    decisions.require_seen(work, again)
     if not output.confirm("Accept this diff?", default=False, unattended=True):
         raise WaitingError("Not accepted.", again, guard="person")
     decisions.accept(work, reason or "Accepted.")

@@ -1,4 +1,5 @@
 import click
+import msgspec
 
 from harness.cli import options, output
 from harness.errors import WaitingError
@@ -27,8 +28,13 @@ def command(finding_id: str, reason: str, task_id: str | None, to: str) -> None:
     again = f"harness waive {finding_id} --reason 'Why'"
     decisions.require_authority(work, again)
     finding = None if finding_id == "level" else decisions.waivable(work, finding_id)
-    shown = describe(finding) if finding else f"Level {work.level.name}: {', '.join(work.level.reasons)}"
+    shown = (
+        describe(msgspec.structs.replace(finding, fix=""))
+        if finding
+        else f"Level {work.level.name}: {', '.join(work.level.reasons)}"
+    )
     output.progress(shown)
+    decisions.require_seen(work, again)
     if not output.confirm("Waive it?", default=False, unattended=True):
         raise WaitingError("Not waived.", again, guard="person")
     if finding:

@@ -1,0 +1,94 @@
+"""Work that lies where a diff does not look."""
+
+import pytest
+
+TWO = {"src/app.py": "VALUE = 2\n"}
+
+
+@pytest.mark.parametrize("worktree", [False, True])
+@pytest.mark.parametrize("ending", [["finish"], ["abandon", "--discard"]])
+def test_other_drafts_and_the_users_edits_outlive_a_commit_of_everything(project, worktree, ending):
+    project.write({"README.md": "Mine\n"})
+    work = project.start(worktree=worktree)
+    later = work.plan("Later")
+    work.harness("approve", later)
+    work.write(TWO)
+    work.commit()
+    project.harness(*ending, work.task)
+    assert [(t["id"], t["state"]) for t in project.harness("list", "--json").json["tasks"]] == [
+        (later, "approved")
+    ]
+    assert project.git("status", "--short").splitlines() == ["M README.md", "?? .harness/tasks/"]
+
+
+@pytest.mark.parametrize("flag", ["--assume-unchanged", "--skip-worktree"])
+def test_an_edit_that_git_is_told_to_overlook_is_still_an_edit(project, flag):
+    work = project.start(worktree=True)
+    work.git("update-index", flag, "src/app.py", "README.md")
+    work.write({**TWO, "README.md": "Hidden\n"})
+    assert list(work.harness("check", "--json", code=1).findings) == ["scope"]
+    work.harness("restore")
+    project.git("update-index", flag, "src/app.py")
+    project.write({"src/app.py": "MINE = 1\n"})
+    assert "src/app.py" in work.harness("finish", code=1).err
+    project.write({"src/app.py": "VALUE = 1\n"})
+    work.harness("finish")
+    assert project.git("show", "main:src/app.py") == "VALUE = 2"
+
+
+def test_a_sparse_checkout_lands_without_deleting_what_it_leaves_out(project):
+    project.write({"docs/page.md": "Text\n"})
+    project.commit()
+    project.git("sparse-checkout", "set", "src", ".harness")
+    project.start()
+    project.write(TWO)
+    project.harness("finish")
+    assert project.git("show", "main:docs/page.md") == "Text"
+
+
+def test_nothing_lands_on_a_target_that_is_being_rebased(project):
+    work = project.start(worktree=True)
+    work.write(TWO)
+    project.commit()
+    project.git("rebase", "--exec", "false", "HEAD~1", code=1)
+    assert "rebase of main" in work.harness("finish", code=1).err
+    project.git("rebase", "--abort")
+    work.harness("finish")
+
+
+@pytest.mark.parametrize("path", ["src/lib", "stray"])
+def test_the_fixes_for_a_nested_repository_lead_to_a_merge(project, path):
+    work = project.start(worktree=True)
+    work.write({**TWO, f"{path}/code.py": "CODE = 1\n"})
+    work.git("init", "--quiet", path)
+    for _ in range(2):  # first it has no commit; then its files would not land
+        work.run(work.harness("finish", "--json", code=1).json["findings"][0]["fix"])
+    work.harness("finish")
+    assert (project.path / path / "code.py").exists() == path.startswith("src")
+    assert list(project.path.glob(f".harness/logs/restored/*/{path}/.git/HEAD"))
+
+
+def test_conflict_markers_do_not_land(project):
+    work = project.start(worktree=True)
+    work.write(TWO)
+    project.write({"src/app.py": "VALUE = 3\n"})
+    project.commit()
+    work.run(work.harness("sync", "--json", code=1).findings["merge"]["fix"])
+    assert list(work.harness("finish", "--json", code=1).findings) == ["conflict-markers"]
+
+
+def test_the_memory_folder_carries_neither_code_nor_secrets(project):
+    project.start()
+    token = "ghp_" + "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"
+    project.write({**TWO, ".harness/memory/run.py": "", ".harness/memory/key.md": f"Use {token}\n"})
+    found = project.harness("finish", "--json", code=1).findings
+    assert sorted(name.partition(":")[0] for name in found) == ["scope", "secret"]
+
+
+def test_fixes_work_from_another_checkout(project):
+    work = project.start(worktree=True)
+    work.write({**TWO, "README.md": "Stray\n"})
+    project.run(project.harness("check", work.task, "--json", code=1).findings["scope"]["fix"])
+    for _ in ("check", "finish"):
+        project.run(project.harness("status", work.task, "--json").json["next"])
+    assert project.read("src/app.py") == "VALUE = 2\n"
