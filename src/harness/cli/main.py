@@ -31,7 +31,8 @@ class _LazyGroup(click.Group):
             return None
         module = cmd_name + "_" * (cmd_name == "import")
         command: click.Command = importlib.import_module(f"harness.cli.commands.{module}").command
-        return command
+        has_json = any("--json" in option.opts for option in command.params)
+        return command if has_json else output.json_option(command)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         """Names only: describing them would load every command."""
@@ -50,8 +51,23 @@ class _LazyGroup(click.Group):
         return super().resolve_command(ctx, args)
 
 
+def _show_version(context: click.Context, parameter: click.Parameter, wanted: bool) -> None:
+    if wanted and not context.resilient_parsing:
+        from importlib.metadata import version
+
+        output.show({"version": version("dev-harness")}, f"harness {version('dev-harness')}")
+        context.exit()
+
+
 @click.group("harness", cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
-@click.version_option(package_name="dev-harness", prog_name="harness")
+@click.option(
+    "--version",
+    is_flag=True,
+    is_eager=True,
+    expose_value=False,
+    callback=_show_version,
+    help="Show the version.",
+)
 @output.json_option
 def program() -> None:
     """Keep a coding agent on task, and decide from checks whether its work is done.

@@ -27,4 +27,4 @@ def command(task_id: str | None, drop: tuple[str, ...], revert: bool, **flags: A
     for entry in drop:
         text = drafting.drop(text, entry)
     task = planning.revise(task, drafting.extend(text, options.additions(flags)))
-    show_draft(task, f"Amended {task.id}", [])
+    show_draft(task, "Amended")

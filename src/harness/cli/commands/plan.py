@@ -28,22 +28,21 @@ def command(title: str, **flags: Any) -> None:
     if config.product:
         additions.prose["context"] = f"Product spec: {config.product}"
     task = planning.create(repo, drafting.extend(drafting.blank(title), additions))
-    show_draft(task, f"Drafted {task.id}", [] if additions.scope else _scope_advice(task))
+    show_draft(task, "Drafted", "" if additions.scope else _suggested_scope(task))
 
 
-def _scope_advice(task: Task) -> list[str]:
+def _suggested_scope(task: Task) -> str:
     from harness.graph.advice import suggest_scope
 
     flags = "".join(f" --scope {shell_word(path)}" for path in suggest_scope(task.repo, task.draft.title))
-    return [f"The code graph suggests: harness amend {task.id}{flags}"] if flags else []
+    return flags and f"harness amend {task.id}{flags}"
 
 
-def show_draft(task: Task, headline: str, advice: list[str]) -> None:
+def show_draft(task: Task, done: str, suggestion: str = "") -> None:
     planning.mark_shown(task)
     settled = task.approved_here and not task.revision
     step, actor = ("harness status", "agent") if settled else status.towards_approval(task)
-    fields = {"id": task.id, "spec": task.spec_path, "state": task.state, "next": step}
-    lines = [*cards.revision(task), *cards.warnings(task), *advice, cards.next_line(step, actor)]
-    output.show(
-        fields | {"notices": cards.warnings(task) + advice}, [f"{headline}: {task.spec_path}", *lines]
-    )
+    notices = cards.warnings(task) + [f"The code graph suggests: {suggestion}"] * bool(suggestion)
+    fields = {"id": task.id, "spec": task.spec_path, "state": task.state, "next": suggestion or step}
+    lines = [*cards.revision(task), *notices, *([] if suggestion else [cards.next_line(step, actor)])]
+    output.show(fields | {"notices": notices}, [f"{done} {task.id}: {task.spec_path}", *lines])
