@@ -229,7 +229,7 @@ def _show(repo: Repo, interview: Interview, *, whole: bool = False) -> None:
 def _show_result(repo: Repo, interview: Interview) -> None:
     if interview.lane == "feature":
         task = lookup.resolve(repo, interview.result, "show")
-        return show_draft(task, f"Drafted {task.id}", [])
+        return show_draft(task, "Drafted")
     path, step = blueprints.path(repo, interview.result), briefing.next_step(interview)
     data = {"name": interview.result, "blueprint": path, "next": step}
     output.show(
