@@ -156,7 +156,15 @@ def test_a_judge_decides_and_silence_is_no_pass(make_bot):
     ]
     assert [(each["agent"], each["cost_estimate"]) for each in bot.events("runs")] == [("judge", None)] * 3
     bot.write({".harness/config.toml": 'private = ["evals/**"]\n' + bot.read(".harness/config.toml")})
-    assert "routed as `local`" in bot.harness("eval", "--fresh", code=2).err
+    assert "Only `routing.local` may see them" in bot.harness("eval", "--fresh", code=2).err
+
+
+def test_no_case_is_passed_over_in_silence(make_bot):
+    case = {"type": "golden", "input": "a", "expected": "b", "tags": ["smoke"]}
+    bot = make_bot({"evals/cases/one.json": case}, ECHO)
+    assert passed(bot.harness("eval", "./evals/cases", "--json", code=1)) == {"cases-one": False}
+    bot.write({"evals/golden/two.yaml": "input: a\nexpected: b\n"})
+    assert "evals/golden/two.yaml: it would never be asked" in bot.harness("eval", code=2).err
 
 
 def test_other_ways_of_saving_a_case_mean_the_same(make_bot):

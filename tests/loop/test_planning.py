@@ -19,6 +19,15 @@ def test_a_goal_is_planned_and_waits_for_approval(make_loop):
     assert loop.loop()["spend"].startswith("3 sessions")
 
 
+def test_the_same_goal_again_takes_up_its_task_even_if_it_is_one_word(make_loop):
+    loop = make_loop(planner=[answer()])
+    drafted = loop.loop("Refactor", code=3)
+    result = loop.loop("Refactor", "--approve")
+    assert (result["id"], result["stop_reason"]) == (drafted["id"], "done")
+    assert len(loop.calls("planner")) == 1
+    assert loop.logged("loop_iteration")[0]["adapter"] == "mine"
+
+
 def test_advance_approval_takes_a_goal_to_the_target(make_loop):
     broken = {"say": "# Add a part\n\nNo scope here."}
     loop = make_loop(planner=[broken, answer("Level: standard")])
@@ -36,8 +45,8 @@ def test_a_planner_may_write_its_draft_with_the_plan_command(make_loop):
 def test_advance_approval_never_covers_a_complex_spec(make_loop):
     risky = {"say": SPEC.format("").replace("src/**", "src/auth/**")}
     loop = make_loop(planner=[answer("Level: complex\n\n## Rollback\n\nRevert."), risky])
-    for _ in range(2):
-        assert loop.loop("Add a part", "--approve", code=3)["state"] == "draft"
+    for goal in ("Add a part", "Add a login"):
+        assert loop.loop(goal, "--approve", code=3)["state"] == "draft"
     assert not loop.calls("implementer")
 
 

@@ -114,12 +114,22 @@ def test_a_blocked_task_resumes_only_through_a_person(make_loop):
     loop = make_loop("[limits]\nrepair_attempts = 0", implementer=[WRONG, RIGHT])
     loop.approve()
     loop.loop(code=1)
-    held = loop.loop(code=3, env=AGENT)
+    held = loop.loop(code=3)
     assert (held["state"], held["stop_reason"]) == ("blocked", "halted")
     assert loop.loop("--all", code=3)["tasks"][0]["stop_reason"] == "halted"
+    assert loop.loop("--resume", code=3, env=AGENT)["findings"][0]["guard"] == "person"
     assert len(loop.calls()) == 1
-    result = loop.loop()
+    result = loop.run(f"{held['resume']} --json").json
     assert (result["stop_reason"], result["attempts"]) == ("done", 2)
+
+
+def test_after_a_time_out_a_person_only_runs_it_again(make_loop):
+    limits = "[limits]\nattempt_seconds = 3\nstalled_iterations = 1"
+    loop = make_loop(limits, implementer=[{"shell": "sleep 60"}, RIGHT])
+    loop.approve()
+    assert loop.loop(code=1)["stop_reason"] == "agent_timeout"
+    assert loop.loop(code=3, env=AGENT)["stop_reason"] == "halted"
+    assert loop.loop()["stop_reason"] == "done"
 
 
 def test_a_risky_change_goes_on_once_the_spec_is_approved_as_complex(make_loop):

@@ -31,6 +31,8 @@ _SCHEMA_WORDS = {
     "oneOf",
     "allOf",
 }
+_CASE_MARK = rf'"(severity|must_not)"|"type"\s*:\s*"({"|".join(KINDS)})"'.encode()
+_REMARKS = ("$schema", "name", "notes", "tags", "metadata")
 
 
 class Case(msgspec.Struct, frozen=True, kw_only=True):
@@ -74,6 +76,11 @@ class Suite(msgspec.Struct, frozen=True):
 
 def load(repo: Repo, settings: Evals, tree: str) -> Suite:
     entries = trees.entries(repo, tree, settings.root)
+    for path in entries:
+        if _folder(path, settings) in KINDS and path.lower().endswith((".yaml", ".yml", ".jsonl")):
+            raise _mistake(
+                path, "it would never be asked. Save its cases as .json, or move it out of this folder"
+            )
     paths = [path for path in entries if path.lower().endswith(".json")]
     cases: dict[str, Case] = {}
     baseline, read = frozenset[str](), []
@@ -116,10 +123,8 @@ def _baseline(data: bytes, path: str) -> frozenset[str]:
 
 def _cases_in(data: bytes, path: str, settings: Evals) -> Iterator[Case]:
     """Outside a kind's folder, a file that does not look like a case is the project's own."""
-    folder = _word(path.removeprefix(f"{settings.root}/").partition("/")[0])
-    if folder not in KINDS and not all(
-        re.search(key, data) for key in (rb'"input"', rb'"(severity|must_not)"')
-    ):
+    folder = _folder(path, settings)
+    if folder not in KINDS and not (b'"input"' in data and re.search(_CASE_MARK, data)):
         return
     value = _parsed(data, path)
     name = path.removeprefix(f"{settings.root}/")[:-5].replace("/", "-")
@@ -130,13 +135,18 @@ def _cases_in(data: bytes, path: str, settings: Evals) -> Iterator[Case]:
         yield _case(defaults | _known_fields(fields, path), path, settings)
 
 
+def _folder(path: str, settings: Evals) -> str:
+    return _word(path.removeprefix(f"{settings.root}/").partition("/")[0])
+
+
 def _word(text: str) -> str:
     return re.sub(r"[ _]", "-", text.strip().lower())
 
 
 def _known_fields(fields: dict[str, Any], path: str) -> dict[str, Any]:
     known = [name for name in Case.__struct_fields__ if name != "path"]
-    found = {key.lower().replace("-", "_"): value for key, value in fields.items() if key != "$schema"}
+    found = {key.lower().replace("-", "_"): value for key, value in fields.items()}
+    found = {key: value for key, value in found.items() if key not in _REMARKS}
     if unknown := next((key for key in found if key not in known), None):
         raise _mistake(path, f"unknown key `{unknown}`. {did_you_mean(unknown, known)}")
     return {key: value for key, value in found.items() if value is not None or key == "input"}

@@ -6,33 +6,28 @@ from pathlib import Path
 
 import msgspec
 
-from harness import assets, events, globs
+from harness import assets, events
 from harness.config import Config
 from harness.config.agents import Route
-from harness.errors import UsageError
+from harness.errors import HarnessError, UsageError
 from harness.evals.cases import Case
 from harness.evals.scoring import Attempt
 from harness.git import Repo
-from harness.hosts import drive, verdicts
+from harness.hosts import drive, routing, verdicts
 from harness.hosts.session import Request
 from harness.redaction import redact
 
-_CLASSES = ("economic", "standard", "strong")
-
 
 def choose(config: Config, case: Case) -> Route:
-    name = "local" if globs.covers(config.private, case.path) else config.evals.judge
-    if name in config.routing:
-        return config.routing[name]
-    if name in _CLASSES and (hosts := drive.installed()):
-        return Route(hosts[0], drive.default_model(hosts[0], name))
-    if name in (*_CLASSES, "specialist", "local"):
+    name, private = config.evals.judge, routing.is_private(config, [case.path])
+    model_class, agent = (name, "") if name in routing.CLASSES else ("", "" if private else name)
+    need = routing.Need(role="reviewer", private=private, model_class=model_class, agent=agent)
+    try:
+        return routing.choose(config, need, "Set `evals.judge` or [routing] in .harness/config.toml.").route
+    except HarnessError as error:
         raise UsageError(
-            f"The case `{case.id}` needs a judge, and no agent is installed or routed as `{name}`.",
-            f"Set `routing.{name}` or `evals.judge` in .harness/config.toml.",
-            guard="evals",
-        )
-    return Route(name)
+            f"The case `{case.id}` needs a judge. {error.reason}", error.fix, guard="evals"
+        ) from None
 
 
 def judge(repo: Repo, config: Config, task: str, case: Case, answer: str) -> Attempt:

@@ -15,8 +15,7 @@ def mismatch(case: Case, answer: str) -> str:
     """All that can be decided without a judge."""
     if not answer and case.expected != "":
         return "the answer is empty"
-    # JSON escapes must not hide a phrase.
-    said = _plain("\0".join([answer, *_strings(_value(answer))]))
+    said = _said(answer)
     if phrase := next((each for each in case.must_not if _plain(each) in said), None):
         return f"the answer holds {shown(phrase)}, which it must not"
     if case.expected is None or case.match == "judge":
@@ -31,6 +30,11 @@ def shown(value: object) -> str:
 
 def _plain(text: str) -> str:
     return " ".join(text.casefold().split())
+
+
+def _said(answer: str) -> str:
+    """JSON escapes must not hide a phrase."""
+    return _plain("\0".join([answer, *_strings(_value(answer))]))
 
 
 def _value(answer: str) -> Any:
@@ -67,7 +71,7 @@ def _by_value(expected: Any, answer: str) -> str:
 
 
 def _by_parts(expected: Any, answer: str) -> str:
-    said = _plain("\0".join([answer, *_strings(_value(answer))]))
+    said = _said(answer)
     for part in expected if isinstance(expected, list) else [expected]:
         if not (
             fits(part, _value(answer), whole=False) if isinstance(part, dict) else _plain(str(part)) in said

@@ -68,19 +68,9 @@ class Score(msgspec.Struct, frozen=True):
 def score(results: list[Scored], baseline: frozenset[str], settings: Evals) -> Score:
     shortfalls, blamed = [] if results else ["there is no case"], []
     # Each group stands alone, so that many easy cases of one cannot make up for a failure in another.
-    for name, group, needed in (
-        (
-            "critical",
-            [each for each in results if each.case.severity == "critical"],
-            settings.strict_pass_rate,
-        ),
-        (
-            "schema and regression",
-            [each for each in results if each.case.strict and each.case.severity != "critical"],
-            settings.strict_pass_rate,
-        ),
-        ("ordinary", [each for each in results if not each.case.strict], settings.pass_rate),
-    ):
+    for name in ("critical", "schema and regression", "ordinary"):
+        group = [each for each in results if _group(each.case) == name]
+        needed = settings.pass_rate if name == "ordinary" else settings.strict_pass_rate
         failed = [each for each in group if not each.passed]
         if group and (passes := len(group) - len(failed)) / len(group) < needed:
             shortfalls.append(f"{passes} of {len(group)} {name} cases pass, and {needed * 100:g}% must")
@@ -88,3 +78,9 @@ def score(results: list[Scored], baseline: frozenset[str], settings: Evals) -> S
     if fallen := [each for each in results if each.case.id in baseline and not each.passed]:
         shortfalls.append(f"{len(fallen)} fell from the accepted baseline")
     return Score(results, shortfalls, list({each.case.id: each for each in blamed + fallen}.values()))
+
+
+def _group(case: Case) -> str:
+    if case.severity == "critical":
+        return "critical"
+    return "schema and regression" if case.strict else "ordinary"

@@ -111,7 +111,7 @@ def _class_of(config: Config, need: Need) -> tuple[str, list[str]]:
         name, reasons = "economic", ["Documents are written by the economic class."]
     else:
         name = ROLES[need.role][_LEVELS.index(need.level)]
-        reasons = [f"The {need.role} of a {need.level} task is of the {name} class."]
+        reasons = [f"In a {need.level} task, this role gets the {name} class."]
     if name == "economic" and need.critical:
         return "strong", [*reasons, "An economic model never judges critical work, so strong does."]
     if name in ("economic", "standard") and need.repair > CHEAP_REPAIRS:

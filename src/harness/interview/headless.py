@@ -9,11 +9,9 @@ import msgspec
 from msgspec.structs import replace
 
 from harness import assets, config, events, files
-from harness.config import Config
-from harness.config.agents import Route
 from harness.errors import HarnessError, UsageError, WaitingError
 from harness.git import Repo
-from harness.hosts import drive, verdicts
+from harness.hosts import drive, routing, verdicts
 from harness.hosts.session import Reply, Request
 from harness.interview import briefing, closing, readiness, rounds, skills, state
 from harness.interview.state import Interview
@@ -38,27 +36,12 @@ class Draft(msgspec.Struct, frozen=True):
     document: str
 
 
-def choose(settings: Config, agent: str, model: str) -> Route:
-    classes = ("local",) if settings.private else ("strong", "standard")
-    routes = [settings.routing[name] for name in classes if name in settings.routing]
-    if not settings.private:
-        routes += map(Route, [*drive.installed(), *list(settings.agents)[: len(settings.agents) == 1]])
-    elif not routes or agent not in ("", routes[0].agent):
-        reason = (
-            "The interviewer reads the repository, whose private paths go only to the `local` model class."
-        )
-        raise UsageError(reason, "Set `local` under [routing], and leave out --agent.", guard="agent")
-    if not routes and not agent:
-        fix = "Install a host, or name a program of [agents] with --agent."
-        raise UsageError("No agent is installed to ask the questions.", fix, guard="agent")
-    route = next((each for each in routes if agent in ("", each.agent)), Route(agent))
-    return Route(route.agent, model or route.model)
-
-
 class Interviewer:
     def __init__(self, repo: Repo, agent: str, model: str) -> None:
         self.repo, self.settings = repo, config.in_work_tree(repo)
-        self.route = choose(self.settings, agent, model)
+        # It reads the whole repository, so any private path makes the interview private.
+        need = routing.Need(role="interviewer", private=bool(self.settings.private), agent=agent, model=model)
+        self.route = routing.choose(self.settings, need).route
 
     def advance(self, interview: Interview) -> Interview:
         """Score the answer in hand, if there is one, and ask about what is then weakest."""

@@ -11,10 +11,10 @@ from harness.context import memory
 from harness.errors import HarnessError
 from harness.gates.finding import Finding, Refusal, describe
 from harness.loop import ledger, stories
-from harness.loop.crew import Crew
+from harness.loop.crew import Crew, Options
 from harness.loop.ledger import WHOLE, Lesson
 from harness.loop.rules import Spend
-from harness.loop.stops import Stop
+from harness.loop.stops import Stop, counted
 from harness.redaction import redact
 from harness.tasks import assessment, cards, status
 from harness.tasks.finishing import Finished
@@ -52,8 +52,8 @@ class Account(msgspec.Struct, frozen=True, kw_only=True):
     """Each as the command that remembers it."""
 
 
-def of_stop(task: Task | None, stop: Stop, spent: Spend) -> Account:
-    resume = f"harness run {task.id}" if task else ""
+def of_stop(task: Task | None, stop: Stop, spent: Spend, options: Options | None = None) -> Account:
+    resume = _resuming(task, options or Options()) if task else ""
     finding = Finding(
         id=stop.name,
         guard="loop",
@@ -81,9 +81,18 @@ def of_stop(task: Task | None, stop: Stop, spent: Spend) -> Account:
     )
 
 
-def of_idle(
-    task: Task,
-) -> Account:
+def _resuming(task: Task, options: Options) -> str:
+    """With the agent that was named: without it there may be none, or another."""
+    words = ["harness", "next" if options.in_session else "run", task.id]
+    words += ["--agent", options.agent] * bool(options.agent) + ["--model", options.model] * bool(
+        options.model
+    )
+    if task.halt and options.in_session:
+        return f"harness resume {task.id} && {shlex.join(words)}"
+    return shlex.join(words + ["--resume"] * bool(task.halt))
+
+
+def of_idle(task: Task, options: Options) -> Account:
     """For a task that no loop may work on."""
     if task.state == "completed":
         return replace(
@@ -93,7 +102,7 @@ def of_idle(
         raise HarnessError(f"Task {task.id} is {task.state}.", "harness list", guard="plan-status")
     events.log(task.repo, "human_approval_required", task=task.id, approval_status="pending")
     stop = Stop("approval_required", "The spec waits for a person.", fix=status.towards_approval(task)[0])
-    return of_stop(task, stop, ledger.Ledger(ledger.location(task.repo, task.id)).counters.spent)
+    return of_stop(task, stop, ledger.Ledger(ledger.location(task.repo, task.id)).counters.spent, options)
 
 
 def of_run(crew: Crew, task: Task, stop: Stop) -> Account:
@@ -113,7 +122,7 @@ def of_run(crew: Crew, task: Task, stop: Stop) -> Account:
             repo, [msgspec.convert(each, memory.Note, from_attributes=True) for each in counters.lessons]
         )
     return replace(
-        of_stop(task, stop, counters.spent),
+        of_stop(task, stop, counters.spent, crew.options),
         story=story_id if stop.name != "done" else "",
         attempts=counters.attempts,
         stories={
@@ -180,7 +189,8 @@ def log(crew: Crew, result: Account) -> None:
 def spend(spent: Spend) -> str:
     cost = f"${spent.cost:.2f}" if spent.priced else "cost unknown"
     at_least = "at least " * (0 < spent.priced < spent.sessions)
-    return f"{spent.sessions} sessions, {spent.seconds:.0f} s, {spent.tokens:,} tokens, {at_least}{cost}"
+    sessions = counted(spent.sessions, "session")
+    return f"{sessions}, {spent.seconds:.0f} s, {spent.tokens:,} tokens, {at_least}{cost}"
 
 
 def lines(result: Account) -> list[str]:
@@ -191,7 +201,8 @@ def lines(result: Account) -> list[str]:
     rows = {
         "Question": result.question,
         "Task": result.id and f"{result.id} ({result.state})",
-        "Stories": result.stories and f"{done} of {len(result.stories)} done, in {result.attempts} attempts",
+        "Stories": result.stories
+        and f"{done} of {len(result.stories)} done, in {counted(result.attempts, 'attempt')}",
         "Spent": result.seconds and result.spend,
         "Changed": result.changed and f"{cards.some(result.changed, 6)} (diff: {result.diff})",
         "Worktree": result.worktree,

@@ -145,6 +145,7 @@ def _log(desk: Desk, work: Assessment, change: Change, failures: list[Finding], 
     if desk.turn.ending:
         crew.log(
             "loop_iteration",
+            **desk.writer,
             story=desk.story.id,
             attempt=desk.turn.attempts,
             status="reverted" if reverted else "failed" if ids or not work.change.files else "passed",

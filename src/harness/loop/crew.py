@@ -45,7 +45,9 @@ class Options(msgspec.Struct, frozen=True, kw_only=True):
     finish: bool = False
     remember: bool = False
     resumes: bool = False
-    """A person named this task, which resumes it if it is halted."""
+    """A person asked to lift the task's halt."""
+    retries_timeout: bool = False
+    """A person named this task, which lifts a halt that only a time-out caused."""
     in_session: bool = False
     """The caller writes the code, as with `harness next`."""
     report: Callable[[str], None] = lambda line: None

@@ -27,6 +27,8 @@ class Desk(msgspec.Struct, kw_only=True):
     work: Assessment | None = None
     change: Change | None = None
     """With `work`, as the latest check found it."""
+    writer: dict[str, str | None] = {}
+    """Who made the latest attempt, as the log names them."""
     escalated: bool = False
     proposed: list[Story] = []
     """The critic's follow-up stories, until the rules have allowed them."""

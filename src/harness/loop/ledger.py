@@ -30,6 +30,8 @@ class Lesson(msgspec.Struct, frozen=True):
 
 class Counters(msgspec.Struct, kw_only=True):
     version: int
+    goal: str = ""
+    """What the planner was given, if one drafted the task."""
     turns: dict[str, Turn] = {}
     """By `key`, so a story that a person rewrites is done again and the others are not."""
     follow_ups: list[Story] = []

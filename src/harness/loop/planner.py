@@ -24,7 +24,11 @@ _FENCED = re.compile(r"^(`{3,}|~{3,})(?:markdown|md)?[ \t]*\n(# .*)^\1[ \t]*$", 
 
 
 def draft(repo: Repo, goal: str, options: Options) -> Task | Account:
-    """A new draft, or the account of why there is none."""
+    """The open task that was planned for this goal, or a new draft, or the account of why there is none."""
+    goal = goal.encode(errors="replace").decode()
+    for task in lookup.open_tasks(repo):
+        if ledger.Ledger(ledger.location(repo, task.id)).counters.goal == goal:
+            return task
     goal_branch = target.named(repo, configuration.in_work_tree(repo).target)
     crew = Crew(repo, goal_branch.config, ledger.Ledger(), options)
     try:
@@ -32,8 +36,8 @@ def draft(repo: Repo, goal: str, options: Options) -> Task | Account:
             task = planning.create(repo, _ask_until_fit(crew, goal, _copy(repo, goal_branch, Path(folder))))
     except Stopped as stopped:
         return account.of_stop(None, stopped.stop, crew.ledger.counters.spent)
-    with ledger.held(repo, task.id) as book:
-        book.charge(crew.ledger.spent)
+    with ledger.held(repo, task.id) as book, book.editing() as counters:
+        counters.goal, counters.spent = goal, crew.ledger.spent
     return task
 
 

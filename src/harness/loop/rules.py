@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from harness.config.agents import Limits
 from harness.hosts.routing import CHEAP_REPAIRS
-from harness.loop.stops import Stop
+from harness.loop.stops import Stop, counted
 
 Phase = Literal["write", "check", "judge", "keep", "waiting", "done"]
 MAX_SILENCES = 2
@@ -103,7 +103,7 @@ def barrier(turn: Turn, spent: Spend, limits: Limits) -> Stop | None:
     if turn.stop:
         return turn.stop
     if turn.phase == "write" and turn.attempts > limits.repair_attempts:
-        return Stop("repair_limit", f"It is not done after {limits.repair_attempts} repairs.")
+        return Stop("repair_limit", f"It is not done after {counted(limits.repair_attempts, 'repair')}.")
     return over_budget(spent, limits) if turn.phase in ("write", "judge") else None
 
 
@@ -210,8 +210,8 @@ def _going_nowhere(turn: Turn, checked: Checked, stalls: int, limits: Limits) ->
         return Stop("agent_failed" if turn.ending == "failed" else "agent_timeout", turn.feedback)
     if repeated:
         return Stop("repeated_change", "The agent handed in the same failing change again.")
-    what = "fail in the same way" if checked.code else "changed nothing"
-    return Stop("no_progress", f"{stalls} attempts in a row {what}.")
+    what = "failed in the same way" if checked.code else "changed nothing"
+    return Stop("no_progress", f"{counted(stalls, 'attempt')} in a row {what}.")
 
 
 def _after_judging(turn: Turn, judged: Judged, limits: Limits) -> Turn:
@@ -237,6 +237,8 @@ def _after_judging(turn: Turn, judged: Judged, limits: Limits) -> Turn:
         return replace(turn, phase="waiting", follow_ups=turn.follow_ups + judged.follow_ups)
     rounds = turn.rejections + 1
     stop = (
-        Stop("review_limit", f"It was rejected {rounds} times.") if rounds >= limits.review_rounds else None
+        Stop("review_limit", f"It was rejected {counted(rounds, 'time')}.")
+        if rounds >= limits.review_rounds
+        else None
     )
     return replace(turn, phase="write", rejections=rounds, stop=stop)

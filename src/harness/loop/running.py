@@ -24,7 +24,7 @@ def run_task(repo: Repo, task: Task, options: Options, prelude: Prelude = lambda
     """Take a task as far as the limits allow. `prelude` first sees the story that is due."""
     repo.require_writable("harness next" if options.in_session else f"harness run {task.id}")
     if task.ended or not task.approved_here:
-        return account.of_idle(task)
+        return account.of_idle(task, options)
     with ledger.held(repo, task.id) as book:
         whole = _begin(repo, task, Crew(Repo.at(repo.main_root), task.target.config, book, options))
         crew, task = whole.crew, whole.task
@@ -49,7 +49,8 @@ def _begin(repo: Repo, task: Task, crew: Crew) -> Desk:
         whole.choose("implementer", level)
     with lanes.WORKTREES:
         whole.task = starting.start(repo, task, in_worktree=not options.in_session)
-    if whole.task.halt and options.resumes:
+    halt = whole.task.halt
+    if halt and (options.resumes or (options.retries_timeout and halt.reason.startswith("agent_timeout:"))):
         whole.task = decisions.resume(whole.task)
     fork = assessment.assess(whole.task.repo, whole.task).change.base
     crew.ledger.take_up(whole.task, fork, active.guidance(crew.repo))

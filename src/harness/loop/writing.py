@@ -35,6 +35,8 @@ def write(desk: Desk) -> Wrote:
         "harness amend",
         "harness memory add",
     )
+    route = crew.route(choice)
+    desk.writer = {"adapter": route.agent, "agent": "implementer", "model": route.model or None}
     reply = crew.ask(choice, "implementer", prompt, desk.task.repo.path, story.id, attempt, commands=commands)
     if reply.ending != "finished":
         return Wrote(ending=reply.ending, text=reply.text)

@@ -54,13 +54,9 @@ def money(cost: float | None) -> str:
 def short(count: int | None) -> str:
     if count is None:
         return "unknown"
-    return (
-        f"{count / 1e6:,.1f}M"
-        if count >= 999_500
-        else f"{count / 1e3:.0f}k"
-        if count >= 10_000
-        else f"{count:,}"
-    )
+    if count >= 999_500:
+        return f"{count / 1e6:,.1f}M"
+    return f"{count / 1e3:.0f}k" if count >= 10_000 else f"{count:,}"
 
 
 def percent(share: float | None) -> str:

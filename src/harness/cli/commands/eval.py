@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import click
@@ -46,7 +47,7 @@ def command(names: tuple[str, ...], fresh: bool, report: str | None, accept: boo
     if settings.evals.command and not suite.cases:
         fix = f"Write {_EXAMPLE} to {settings.evals.root}/golden/first.json."
         raise UsageError(f"There is no case in {settings.evals.root}/.", fix, guard="evals")
-    chosen = msgspec.structs.replace(suite, cases=_chosen(suite.cases, names))
+    chosen = msgspec.structs.replace(suite, cases=_chosen(repo, suite.cases, names))
     base = repo.commit_id("HEAD") or ""
     score = evals.measure(repo, settings, tree, chosen, base=base, fresh=fresh, task=task.id if task else "")
     if report:
@@ -61,12 +62,13 @@ def command(names: tuple[str, ...], fresh: bool, report: str | None, accept: boo
     output.show(_fields(score) | {"accepted": accept}, lines)
 
 
-def _chosen(every: list[Case], names: tuple[str, ...]) -> list[Case]:
+def _chosen(repo: Repo, every: list[Case], names: tuple[str, ...]) -> list[Case]:
     def named(case: Case, name: str) -> bool:
         return (
             name in (case.type, case.severity)
             or globs.match_name(name, case.id)
             or globs.matches(name, case.path)
+            or (repo.path / case.path).is_relative_to(os.path.abspath(name))
         )
 
     for name in names:

@@ -80,13 +80,13 @@ def talk(
 
 
 @command.command()
-@click.argument("idea")
+@click.argument("words", metavar="IDEA", nargs=-1, required=True)
 @_architect
 @_existing
 @output.json_option
-def start(idea: str, architect: bool, existing: bool | None) -> None:
+def start(words: tuple[str, ...], architect: bool, existing: bool | None) -> None:
     """Begin an interview, and print what the repository already answers."""
-    repo = lookup.adopted()
+    repo, idea = lookup.adopted(), " ".join(words)
     _show(repo, opening.start(repo, idea, "architect" if architect else "feature", existing), whole=True)
 
 

@@ -1,4 +1,5 @@
 import click
+from msgspec.structs import replace
 
 from harness.cli import options, output
 from harness.errors import WaitingError
@@ -37,36 +38,27 @@ def command(
             assessment.assess(task.repo, task).level.name if task.running and not task.ref else None
         )
         level = level or planned_level(task.contract.level, task.contract.size)
+    need = routing.Need(
+        role="",
+        level=level or "basic",
+        kind=task.contract.kind if task else "feature",
+        private=private,
+        agent=agent,
+    )
     rows, lines = [], []
     for name in [role] if role else routing.ROLES:
-        kind = task.contract.kind if task else "feature"
         repair = attempt - 1 if name in ("planner", "implementer") else 0
-        need = routing.Need(
-            role=name, level=level or "basic", kind=kind, repair=repair, private=private, agent=agent
-        )
+        row: dict[str, object] = {"role": name, "class": None, "agent": None, "model": None}
         try:
-            choice = routing.choose(config, need)
+            choice = routing.choose(config, replace(need, role=name, repair=repair))
         except WaitingError as error:
             if role:
                 raise
-            rows.append(
-                {"role": name, "class": None, "agent": None, "model": None, "reasons": [error.reason]}
-            )
-            lines += [f"{name}: a person", f"  {error.reason}"]
-            continue
-        route, spare = (
-            choice.route,
-            [f"Its fallback is {describe(choice.fallback)}."] if choice.fallback else [],
-        )
-        reasons = choice.reasons + spare
-        rows.append(
-            {
-                "role": name,
-                "class": choice.model_class,
-                "agent": route.agent,
-                "model": route.model,
-                "reasons": reasons,
-            }
-        )
-        lines += [f"{name}: {choice.model_class}, {describe(route)}", f"  {' '.join(reasons)}"]
-    output.show({"level": level or "basic", **(rows[0] if role else {"routes": rows})}, lines)
+            who, reasons = "a person", [error.reason]
+        else:
+            row |= {"class": choice.model_class, "agent": choice.route.agent, "model": choice.route.model}
+            spare = [f"Its fallback is {describe(choice.fallback)}."] if choice.fallback else []
+            who, reasons = f"{choice.model_class}, {describe(choice.route)}", choice.reasons + spare
+        rows.append(row | {"reasons": reasons})
+        lines += [f"{name}: {who}", f"  {' '.join(reasons)}"]
+    output.show({"level": need.level, **(rows[0] if role else {"routes": rows})}, lines)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from harness.cli import output
-from harness.errors import HarnessError, UsageError
+from harness.errors import HarnessError, UsageError, did_you_mean
 from harness.git import Repo
 from harness.tasks import cards, lookup, person, planning
 from harness.tasks.task import Task
@@ -26,6 +26,7 @@ MAX_GOAL = 20_000
     "--approve", is_flag=True, help="Approve the draft in advance, unless it is complex. A person only."
 )
 @click.option("--finish", is_flag=True, help="Land the work when it is done.")
+@click.option("--resume", is_flag=True, help="Let a blocked task go on, with fresh limits. A person only.")
 @click.option("--all", "every", is_flag=True, help="Work through all approved tasks.")
 @click.option("--jobs", "-j", type=click.IntRange(1, 64), default=1, help="Stories or tasks side by side.")
 @click.option("--remember", is_flag=True, help="Add the run's lessons to memory, not only offer them.")
@@ -36,6 +37,7 @@ def command(
     model: str,
     approve: bool,
     finish: bool,
+    resume: bool,
     every: bool,
     jobs: int,
     remember: bool,
@@ -49,7 +51,7 @@ def command(
       harness run --all --jobs 4 --finish           every approved task
 
     It works in a worktree beside the repository and ends ready for `finish`, or says why it stopped and what
-    that cost. Running it again resumes; a blocked task resumes only when a person does so.
+    that cost. Running it again goes on from there; a blocked task also needs a person's --resume.
     """
     from harness.cli import live
     from harness.loop import account
@@ -60,13 +62,20 @@ def command(
         raise HarnessError(
             f"A loop cannot start inside another ({role} is set).", "harness check", guard="loop"
         )
-    if every and (wanted or approve):
-        raise click.UsageError("--all takes the tasks that are already approved: no argument, no --approve.")
-    if approve:
-        person.require_person("harness run --approve")
+    if every and (wanted or approve or resume):
+        raise click.UsageError("--all takes the tasks as they are: no argument, --approve or --resume.")
+    if approve or resume:
+        person.require_person(f"harness run {'--approve' if approve else '--resume'}")
     repo = lookup.adopted()
-    resumes = not every and not person.agent_mark()
-    settings = Options(agent=agent, model=model, jobs=jobs, finish=finish, remember=remember, resumes=resumes)
+    settings = Options(
+        agent=agent,
+        model=model,
+        jobs=jobs,
+        finish=finish,
+        remember=remember,
+        resumes=resume,
+        retries_timeout=not every and not person.agent_mark(),
+    )
     with live.watching(settings) as options:
         results = workers.work_through(repo, options) if every else [_one(repo, wanted, approve, options)]
     text = "\n\n".join("\n".join(account.lines(result)) for result in results)
@@ -105,6 +114,20 @@ def _task(repo: Repo, wanted: str | None, options: "Options") -> "Task | Account
         return seeds.task_from(repo, Path(wanted))
     if re.fullmatch(r"\S+\.(md|ya?ml)", wanted):
         raise UsageError(f"There is no file {wanted}.", "harness run --help")
-    if re.fullmatch(r"[!-~]+", wanted):
+    if _names_task(repo, wanted):
         return lookup.resolve(repo, wanted, "run")
     return planner.draft(repo, wanted, options)
+
+
+def _names_task(repo: Repo, word: str) -> bool:
+    """A mistyped id must not become a goal, and a paid session."""
+    if not re.fullmatch(r"[!-~]+", word):
+        return False
+    tasks = lookup.open_tasks(repo) + lookup.ended_tasks(repo)
+    if "/" in word or any(task.id.startswith(word) for task in tasks):
+        return True
+    if re.fullmatch(r"[a-z0-9-]+", word):
+        hint = did_you_mean(word, [task.id for task in tasks[:10]])
+        reason = f"No task is named `{word}`. A goal of one word begins with a capital letter. {hint}"
+        raise UsageError(reason.strip(), "harness list", guard="task")
+    return False
