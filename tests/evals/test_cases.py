@@ -154,7 +154,8 @@ def test_a_judge_decides_and_silence_is_no_pass(make_bot):
         "the judge rejected it: No apology.",
         "the judge mine gave no verdict (finished)",
     ]
-    assert [(each["agent"], each["cost_estimate"]) for each in bot.events("runs")] == [("judge", None)] * 3
+    sessions = [each for each in bot.events("runs") if each["event"] == "agent_run_finished"]
+    assert [(each["agent"], each["cost_estimate"]) for each in sessions] == [("judge", None)] * 3
     bot.write({".harness/config.toml": 'private = ["evals/**"]\n' + bot.read(".harness/config.toml")})
     assert "Only `routing.local` may see them" in bot.harness("eval", "--fresh", code=2).err
 

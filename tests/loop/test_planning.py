@@ -50,6 +50,13 @@ def test_advance_approval_never_covers_a_complex_spec(make_loop):
     assert not loop.calls("implementer")
 
 
+def test_a_rate_limited_planner_names_the_command_that_goes_on(make_loop):
+    loop = make_loop("[limits]\nretries = 0", planner=[{"exit": 75}, answer()])
+    paused = loop.loop("Add a part", code=3)
+    assert paused["stop_reason"] == "rate_limited"
+    assert loop.run(f"{paused['next']} --json", code=3).json["state"] == "draft"
+
+
 def test_only_a_person_approves_in_advance(make_loop):
     loop = make_loop()
     assert loop.loop("Add a part", "--approve", code=3, env=AGENT)["findings"][0]["guard"] == "person"

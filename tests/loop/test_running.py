@@ -154,7 +154,7 @@ def test_logs_have_every_field_and_no_secret_and_an_unknown_cost_is_null(make_lo
     )
     loop.approve()
     assert secret not in json.dumps(loop.loop(code=3))
-    result = loop.loop()
+    result = loop.loop("--resume")
     assert result["cost"] is None
     assert result["tokens"] > 0
     fields = """run_id timestamp adapter agent model task spec files_changed commands_run tests_run evals_run

@@ -45,7 +45,7 @@ def test_a_lane_that_stops_leaves_its_work_in_the_task_and_the_others_are_kept(m
     assert result["stories"] == {"S1": "done", "S2": "open"}
     assert Path(result["worktree"], "src/S2.txt").read_text() == "half"
     loop.play()
-    assert loop.loop("--jobs", "2")["attempts"] == 3
+    assert loop.loop("--jobs", "2", "--resume")["attempts"] == 3
 
 
 def test_all_runs_tasks_side_by_side_and_one_that_fails_holds_up_no_other(make_loop):

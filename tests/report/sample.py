@@ -65,13 +65,15 @@ def events_of(task, at, chance):
     yield event("task_started")
     attempts = chance.choice((1, 1, 1, 2, 2, 3))
     for attempt in range(1, attempts + 1):
-        yield session("implementer", *MODELS[max(attempt - 1, chance.random() < 0.4)], attempt)
+        model, price = MODELS[max(attempt - 1, chance.random() < 0.4)]
+        yield session("implementer", model, price, attempt)
         failing = chance.choice(("test", "test", "test", "typecheck", "lint")) * (attempt < attempts)
         for gate in GATES:
             status = "failed" if gate == failing else "passed"
             yield event(f"quality_gate_{status}", kind="gate", gate=gate, status=status, cached=False)
         failures = [f"gate:{failing}"] * bool(failing)
-        yield event("loop_iteration", story="S1", status="failed" if failing else "passed", failures=failures)
+        status = "failed" if failing else "passed"
+        yield event("loop_iteration", story="S1", model=model, status=status, failures=failures)
     yield event("refusal", id=chance.choice(REFUSALS), reason="Something is still missing.")
     yield session("reviewer", "opus", 0.5, 1)
     yield event("loop_stopped", stop_reason="done", cost_estimate=99.0)

@@ -108,10 +108,10 @@ def test_follow_prints_each_new_event_once_it_is_whole(project):
 def test_stats_sum_by_model_role_and_task_and_never_show_an_unknown_cost_as_zero(project):
     events = [
         session("implementer", "small", None),
-        line("loop_iteration", task="a", story="S1", status="failed"),
+        line("loop_iteration", task="a", story="S1", model="small", status="failed"),
         session("implementer", "big", None, status="rate_limited", token_estimate=0),
         session("implementer", "big", 1.5),
-        line("loop_iteration", task="a", story="S1", status="passed"),
+        line("loop_iteration", task="a", story="S1", model="big", status="passed"),
         line("loop_stopped", task="a", stop_reason="done", cost_estimate=1.5),
         session("reviewer", "big", 0.25, task="b"),
         *(line("refusal", id=name) for name in ("gate:lint", "scope", "scope")),

@@ -6,14 +6,14 @@ from pathlib import Path
 
 import msgspec
 
-from harness import assets, events
+from harness import assets
 from harness.config import Config
 from harness.config.agents import Route
 from harness.errors import HarnessError, UsageError
 from harness.evals.cases import Case
 from harness.evals.scoring import Attempt
 from harness.git import Repo
-from harness.hosts import drive, routing, verdicts
+from harness.hosts import logged, routing, verdicts
 from harness.hosts.session import Request
 from harness.redaction import redact
 
@@ -45,10 +45,7 @@ def judge(repo: Repo, config: Config, task: str, case: Case, answer: str) -> Att
             transcript=Path(scratch, "judge.log"),
             schema=msgspec.json.schema(verdicts.Judgement),
         )
-        reply = drive.run(request, config)
-    who = {"task": task, "adapter": route.agent, "agent": "judge", "model": reply.model or None}
-    usage = {"token_estimate": reply.tokens, "cost_estimate": reply.cost, "seconds": reply.seconds}
-    events.log(repo, "agent_run_finished", **who, **usage, status=reply.ending)
+        reply = logged.run(repo, request, config, agent="judge", task=task)
     verdict = verdicts.read(reply.text, verdicts.Judgement) if reply.ending == "finished" else None
     if verdict is None:
         return Attempt(

@@ -8,10 +8,10 @@ from typing import TypeVar
 import msgspec
 from msgspec.structs import replace
 
-from harness import assets, config, events, files
+from harness import assets, config, files
 from harness.errors import HarnessError, UsageError, WaitingError
 from harness.git import Repo
-from harness.hosts import drive, routing, verdicts
+from harness.hosts import logged, routing, verdicts
 from harness.hosts.session import Reply, Request
 from harness.interview import briefing, closing, readiness, rounds, skills, state
 from harness.interview.state import Interview
@@ -99,12 +99,7 @@ class Interviewer:
             transcript=log,
             schema=msgspec.json.schema(shape),
         )
-        who = {"adapter": self.route.agent, "agent": "interviewer", "model": self.route.model or None}
-        events.log(self.repo, "agent_run_started", **who)
-        reply = drive.run(request, self.settings)
-        usage = {"token_estimate": reply.tokens, "cost_estimate": reply.cost, "seconds": reply.seconds}
-        events.log(self.repo, "agent_run_finished", **who, **usage, status=reply.ending)
-        return reply
+        return logged.run(self.repo, request, self.settings)
 
 
 def _advanced(interview: Interview, turn: Turn) -> Interview:

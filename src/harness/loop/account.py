@@ -82,14 +82,9 @@ def of_stop(task: Task | None, stop: Stop, spent: Spend, options: Options | None
 
 
 def _resuming(task: Task, options: Options) -> str:
-    """With the agent that was named: without it there may be none, or another."""
-    words = ["harness", "next" if options.in_session else "run", task.id]
-    words += ["--agent", options.agent] * bool(options.agent) + ["--model", options.model] * bool(
-        options.model
-    )
     if task.halt and options.in_session:
-        return f"harness resume {task.id} && {shlex.join(words)}"
-    return shlex.join(words + ["--resume"] * bool(task.halt))
+        return f"harness resume {task.id} && {options.command(task.id)}"
+    return options.command(task.id) + " --resume" * bool(task.halt)
 
 
 def of_idle(task: Task, options: Options) -> Account:
@@ -198,6 +193,7 @@ def lines(result: Account) -> list[str]:
     head = "Done" if result.stop_reason == "done" else f"Stopped{where} ({result.stop_reason})"
     done = list(result.stories.values()).count("done")
     failed = bool(result.exit_code)
+    step = result.resume if result.next == f"harness resume {result.id}" else result.next
     rows = {
         "Question": result.question,
         "Task": result.id and f"{result.id} ({result.state})",
@@ -209,11 +205,11 @@ def lines(result: Account) -> list[str]:
         "Last good checkpoint": failed and result.checkpoint[:12],
         "Roll back": failed and result.rollback,
         "Worth remembering": "".join(f"\n  {lesson}" for lesson in result.lessons),
-        "Next": result.next,
-        "Resume": failed and result.resume != result.next and result.resume,
+        "Next": step,
+        "Then": failed and result.resume != step and result.resume,
     }
     details = [describe(each) if each.guard != "loop" else each.detail for each in result.findings]
-    facts = [f"{name}: {value}" for name, value in rows.items() if value]
+    facts = [f"{name}: {value}".replace(": \n", ":\n", 1) for name, value in rows.items() if value]
     return [f"{head}: {result.reason}", *filter(None, details), *facts]
 
 

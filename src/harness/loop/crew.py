@@ -1,6 +1,7 @@
 """The agents of one loop: routing them, paying for them, and sitting out their rate limits."""
 
 import os
+import shlex
 import threading
 import time
 from collections.abc import Callable
@@ -23,10 +24,6 @@ from harness.loop.stops import Stop, Stopped
 from harness.redaction import redact
 
 _CHARACTERS_A_TOKEN = 4
-_FIELDS = (
-    *("adapter", "agent", "model", "task", "spec", "story", "files_changed", "commands_run", "tests_run"),
-    *("evals_run", "token_estimate", "cost_estimate", "status", "risk_level", "approval_status"),
-)
 
 
 class Activity(msgspec.Struct, frozen=True):
@@ -55,6 +52,11 @@ class Options(msgspec.Struct, frozen=True, kw_only=True):
     """What each thread is doing, for a live view to read."""
     cancelled: threading.Event = msgspec.field(default_factory=threading.Event)
 
+    def command(self, subject: str) -> str:
+        """The same call again. Without the agent that was named there may be none, or another."""
+        named = ["--agent", self.agent] * bool(self.agent) + ["--model", self.model] * bool(self.model)
+        return shlex.join(["harness", "next" if self.in_session else "run", subject, *named])
+
 
 class Outage(Exception):
     """A session that did no work, through no fault of the agent's."""
@@ -66,7 +68,7 @@ class Outage(Exception):
 class Crew:
     def __init__(self, repo: Repo, config: Config, ledger: Ledger, options: Options) -> None:
         self.repo, self.config, self.ledger, self.options = repo, config, ledger, options
-        self.fields: dict[str, object] = dict.fromkeys(_FIELDS)
+        self.fields: dict[str, object] = {"task": None, "story": None}
         self._waits: dict[tuple[int, Route], list[float]] = {}
         self._given_up: dict[Route, float] = {}
 

@@ -4,6 +4,8 @@ import re
 import tempfile
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from harness import config as configuration
 from harness.context import memory
 from harness.errors import UsageError
@@ -35,7 +37,8 @@ def draft(repo: Repo, goal: str, options: Options) -> Task | Account:
         with tempfile.TemporaryDirectory(prefix="harness-plan-", ignore_cleanup_errors=True) as folder:
             task = planning.create(repo, _ask_until_fit(crew, goal, _copy(repo, goal_branch, Path(folder))))
     except Stopped as stopped:
-        return account.of_stop(None, stopped.stop, crew.ledger.counters.spent)
+        stop = replace(stopped.stop, fix=stopped.stop.fix or options.command(goal))
+        return account.of_stop(None, stop, crew.ledger.counters.spent)
     with ledger.held(repo, task.id) as book, book.editing() as counters:
         counters.goal, counters.spent = goal, crew.ledger.spent
     return task

@@ -22,7 +22,7 @@ Prelude = Callable[[Desk], None]
 
 def run_task(repo: Repo, task: Task, options: Options, prelude: Prelude = lambda desk: None) -> Account:
     """Take a task as far as the limits allow. `prelude` first sees the story that is due."""
-    repo.require_writable("harness next" if options.in_session else f"harness run {task.id}")
+    repo.require_writable(options.command(task.id))
     if task.ended or not task.approved_here:
         return account.of_idle(task, options)
     with ledger.held(repo, task.id) as book:

@@ -76,7 +76,6 @@ class Totals:
         self.reasons: dict[str, str] = {}
         """The latest reason of each refusal."""
         self._cells = defaultdict[tuple[str, str, str], Tally](Tally)
-        self._writers: dict[tuple[str | None, str | None], str] = {}
 
     def add(self, events: Iterable[Event]) -> None:
         for event in events:
@@ -84,8 +83,7 @@ class Totals:
             if name == "agent_run_finished":  # `loop_stopped` repeats these sums
                 self._session(event)
             elif name == "loop_iteration":
-                model = self._writers.pop((event.task, event.story), None) or model_of(event)
-                self._count(event, model, "implementer", Tally(0, 1, int(event.status == "passed")))
+                self._count(event, "implementer", Tally(0, 1, int(event.status == "passed")))
             elif name == "refusal":
                 refusal = event.id or event.guard or UNNAMED
                 refusal = refusal if refusal.startswith(("gate:", "eval:")) else refusal.partition(":")[0]
@@ -99,15 +97,13 @@ class Totals:
                 self.stops[event.stop_reason or UNNAMED] += 1
 
     def _session(self, event: Event) -> None:
-        tokens, cost, model = event.token_estimate, event.cost_estimate, model_of(event)
+        tokens, cost = event.token_estimate, event.cost_estimate
         if event.status in _OUTAGES and not tokens and not cost:
             return
-        if event.agent == "implementer":
-            self._writers[event.task, event.story] = model
-        self._count(event, model, event.agent or UNNAMED, Tally(1, 0, 0, tokens, cost, int(cost is None)))
+        self._count(event, event.agent or UNNAMED, Tally(1, 0, 0, tokens, cost, int(cost is None)))
 
-    def _count(self, event: Event, model: str, role: str, tally: Tally) -> None:
-        self._cells[event.timestamp[:10], model, role].add(tally)
+    def _count(self, event: Event, role: str, tally: Tally) -> None:
+        self._cells[event.timestamp[:10], model_of(event), role].add(tally)
         self.tasks[event.task or UNNAMED].add(tally)
 
     def by(self, *parts: str) -> dict[tuple[str, ...], Tally]:
