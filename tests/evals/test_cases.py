@@ -2,8 +2,8 @@
 
 import json
 import sys
+from xml.etree import ElementTree
 
-import junitparser
 import pytest
 
 from support.model import ALWAYS, say
@@ -131,8 +131,11 @@ def test_results_are_written_as_junit_without_secrets(make_bot, tmp_path):
     ]
     bot = make_bot({"evals/golden/all.json": cases}, ECHO)
     ran = bot.harness("eval", "--junit", tmp_path / "out.xml", code=1)
-    [suite] = junitparser.JUnitXml.fromfile(str(tmp_path / "out.xml"))
-    assert {test.name: test.is_passed for test in suite} == {"<ok>": True, "bad": False}
+    [suite] = ElementTree.parse(tmp_path / "out.xml").getroot()
+    assert {test.get("name"): [each.tag for each in test] for test in suite} == {
+        "<ok>": [],
+        "bad": ["failure"],
+    }
     assert token not in (tmp_path / "out.xml").read_text(encoding="utf-8") + ran.text
     assert [(each["evals_run"], each["failed"]) for each in bot.events("evals")] == [(2, ["bad"])]
 
