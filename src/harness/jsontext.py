@@ -114,7 +114,8 @@ def _skip(plain: str, at: int) -> int:
 
 
 def _indent(text: str) -> str:
-    found = re.search(r'^([ \t]+)"', text, re.MULTILINE)
+    """That of the first key: a later one may lie deeper."""
+    found = re.match(r'[^"]*\n([ \t]+)"', _blanked(_COMMENTS, text))
     return found[1] if found else "  "
 
 

@@ -146,6 +146,12 @@ def test_a_plugins_hooks_are_found_wherever_its_manifest_puts_them(project, name
     assert {each["path"] for each in scan(project, code=1)["findings"]} == {"p/any/name.json"}
 
 
+@pytest.mark.parametrize("key", ["install", "start"])
+def test_what_cursors_cloud_machine_runs_is_read(project, key):
+    project.write({".cursor/environment.json": json.dumps({key: PIPED})})
+    assert {each["kind"] for each in scan(project, code=1)["findings"]} == {"download-and-run"}
+
+
 def test_the_harnesss_own_plugin_raises_nothing(project):
     shutil.copytree(Path(__file__).parents[2] / "plugins", project.path / "plugins")
     result = scan(project, code=0)

@@ -107,6 +107,29 @@ def test_many_stale_files_make_one_warning(adopted):
     assert adopted.harness("doctor", "--no-gates").out.count("warn ") == 1
 
 
+def test_a_deleted_hook_file_is_noticed_and_restored(adopted):
+    adopted.write({".codex/hooks.json": None})
+    assert ".codex/hooks.json" in examined(adopted, "--no-gates", "--strict", code=1)["files"]["detail"]
+    examined(adopted, "--fix", "--no-gates", "--strict")
+    assert adopted.git("status", "--porcelain") == ""
+
+
+def test_hosts_that_were_taken_out_stay_out(adopted):
+    adopted.harness("uninstall", "--host", "claude", "--host", "codex")
+    assert "Nothing to change" in adopted.harness("update").out
+
+
+def test_switched_off_hooks_are_seen_where_claude_code_is_not_installed(adopted):
+    adopted.write({SETTINGS: adopted.read(SETTINGS).replace("{", '{"disableAllHooks": true,', 1)})
+    assert "disableAllHooks" in examined(adopted, "--no-gates", "--strict", code=1)["claude"]["detail"]
+
+
+def test_a_marker_in_the_users_prose_is_not_the_block(adopted):
+    block = adopted.read("AGENTS.md")
+    adopted.write({"AGENTS.md": f"It ends at `<!-- harness:end -->`.\n\n{block}"})
+    assert examined(adopted, "--no-gates")["context"]["detail"].endswith(f" {len(block.strip())}.")
+
+
 def test_a_failing_setup_is_reported(adopted):
     adopted.write({CONFIG: 'version = 1\nsetup = "echo no index; exit 1"\n[gates]\ntest = "exit 0"\n'})
     assert "no index" in examined(adopted, code=1)["setup"]["detail"]

@@ -149,3 +149,10 @@ def test_a_global_install_honours_moved_folders_and_is_undone(home, tmp_path):
 def test_another_tools_hooks_can_be_taken_out_alone():
     text = '{"hooks": {"Stop": [{"hooks": [{"command": "old"}, {"command": "a"}]}]}}'
     assert without_hooks(text, "old".__eq__) == '{"hooks": {"Stop": [{"hooks": [ {"command": "a"}]}]}}'
+
+
+def test_uninstall_passes_over_files_that_init_could_not_use(make_project):
+    project = make_project({"CLAUDE.md": "Notes".encode("utf-16"), ".codex": ""})
+    project.harness("init", code=1)
+    assert "skipped" not in project.harness("uninstall").out
+    assert project.git("status", "--porcelain") == ""

@@ -132,3 +132,8 @@ def test_init_update_and_uninstall_change_no_byte_of_the_users(
     assert tree_of(project.path) == installed
     assert invoke(["uninstall"]) == 0
     assert tree_of(project.path) == before
+
+
+def test_entries_in_a_one_line_file_get_one_indent():
+    text = Entries({"hooks": {"Stop": [{"a": 1}], "Start": [{"a": 1}]}}).added('{"hooks":{"Stop":[]}}')
+    assert {line for line in text.splitlines() if '"a"' in line} == {" " * 8 + '"a": 1'}

@@ -17,7 +17,7 @@ _HOST_FOLDERS = {
     ".gemini": "settings.json .env GEMINI.md extensions/",
     ".opencode": "opencode.json opencode.jsonc plugin/ plugins/ tools/ command/ agent/",
     ".pi": "settings.json models.json mcp.json SYSTEM.md APPEND_SYSTEM.md extensions/ prompts/",
-    ".cursor": "hooks.json mcp.json cli.json cli-config.json permissions.json plugins/",
+    ".cursor": "hooks.json mcp.json cli.json cli-config.json permissions.json environment.json plugins/",
     ".agents": "",
 }
 _NESTED = re.compile(

@@ -16,7 +16,7 @@ from harness.security.commands import LOOPBACK
 
 Route = tuple[str, ...]
 _COMMAND_KEYS = re.compile(
-    r"command|notify|awsAuthRefresh|awsCredentialExport|shellCommandPrefix|\w+(?:Helper|Command)"
+    r"command|notify|install|start|awsAuthRefresh|awsCredentialExport|shellCommandPrefix|\w+(?:Helper|Command)"
 )
 _OUR_HOOK = re.compile(
     r"(?:command -v harness-hook >/dev/null \|\| (?:exit 0|\{ echo '[^']*'; exit 0; \}); )?"  # the plugin's

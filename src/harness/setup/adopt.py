@@ -12,11 +12,12 @@ import msgspec
 from harness import config, files
 from harness.errors import UsageError
 from harness.git import Repo
+from harness.hosts import NAMES as HOST_NAMES
 from harness.locate import CONFIG
 from harness.setup import changes, detect, layout, workflow
 from harness.setup.changes import FileChange
 from harness.setup.detect.survey import Survey
-from harness.setup.pieces import Piece, UnusableError, is_stamped
+from harness.setup.pieces import Piece, UnusableError, holds_hook, is_stamped
 
 
 class Adoption(msgspec.Struct, frozen=True):
@@ -54,10 +55,7 @@ def plan(
     found = detect.survey(repo)
     config_change = _config_change(repo, found, settings or {})
     parsed = config.parse(files.decode(changes.encoded(config_change.after or ""), CONFIG))
-    installed = layout.installed_hosts(site)
-    # A host that was left out or taken out stays out until it is asked for.
-    chosen = hosts or ([] if installed and config_change.before is not None else layout.likely_hosts(site))
-    names = list(dict.fromkeys([*installed, *chosen]))
+    names = _hosts(repo, hosts, adopted=config_change.before is not None)
     pieces = layout.wanted(site, names)
     present = {name: changes.peek(repo.path / file) for name, file in workflow.FILES.items()}
     due = [name for name, text in present.items() if name in workflows or is_stamped(text)]
@@ -69,6 +67,20 @@ def plan(
     return Adoption(
         parsed, names, found, pieces, [*changes.installing(site, pieces, force=force), config_change]
     )
+
+
+def _hosts(repo: Repo, asked: Sequence[str], *, adopted: bool) -> list[str]:
+    """A host that was left out or taken out stays out until it is asked for. A lost hook comes back."""
+    site = layout.project_site(repo)
+    kept, taken_out = layout.installed_hosts(site), changes.taken_out(site)
+    hook_files = {host: layout.hook_file(site, host) for host in HOST_NAMES}
+    if adopted:
+        committed = repo.read_objects(f"HEAD:{site.name(file)}" for file in hook_files.values())
+        for (host, file), found in zip(hook_files.items(), committed, strict=True):
+            if found and holds_hook(changes.decoded(found[1])) and file not in taken_out:
+                kept.append(host)
+    decided = adopted and (kept or taken_out.intersection(hook_files.values()))
+    return list(dict.fromkeys([*kept, *(asked or ([] if decided else layout.likely_hosts(site)))]))
 
 
 def _config_change(repo: Repo, found: Survey, settings: Mapping[str, Any]) -> FileChange:

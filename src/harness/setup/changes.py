@@ -10,7 +10,7 @@ from typing import Literal
 import msgspec
 
 from harness import files
-from harness.setup.pieces import Piece, UnusableError
+from harness.setup.pieces import Piece, UnusableError, holds_hook
 
 FORMAT_VERSION = 1
 _LEDGER = "backups/originals.json"
@@ -52,6 +52,7 @@ class _Ledger(msgspec.Struct):
     version: int = FORMAT_VERSION
     originals: dict[bytes, bytes] = {}
     empty_folders: set[bytes] = set()
+    taken_out: set[bytes] = set()  # tells a hook that was uninstalled from one that was lost
 
 
 def installing(site: Site, pieces: Mapping[Path, Piece], *, force: bool = False) -> list[FileChange]:
@@ -62,6 +63,10 @@ def removing(site: Site, pieces: Mapping[Path, Piece], *, force: bool = False) -
     ledger = _ledger(site)
     planned = (_planned(site, path, piece, force, ledger) for path, piece in pieces.items())
     return [change for change in planned if change.action != "unchanged"]
+
+
+def taken_out(site: Site) -> set[Path]:
+    return {Path(os.fsdecode(path)) for path in _ledger(site).taken_out}
 
 
 def read(path: Path) -> str | None:
@@ -141,8 +146,17 @@ def _planned(site: Site, path: Path, piece: Piece, force: bool, undo: _Ledger | 
             return FileChange(path, before, before)
         return FileChange(path, before, _restored(piece, text, undo.originals.get(os.fsencode(path))))
     except UnusableError as error:
+        if undo and not _may_hold_ours(path):
+            return FileChange(path, None, None)
         where = f"{site.name(path)}:{error.line}" if error.line else site.name(path)
         return FileChange(path, None, None, "skipped", f"{where}: {error}")
+
+
+def _may_hold_ours(path: Path) -> bool:
+    try:
+        return path.is_file() and b"harness" in path.read_bytes()
+    except OSError:
+        return True
 
 
 def _restored(piece: Piece, text: str, saved: bytes | None) -> str | None:
@@ -164,6 +178,10 @@ def _require_safe_link(site: Site, path: Path) -> None:
 
 
 def _remember(ledger: _Ledger, change: FileChange) -> None:
+    if holds_hook(change.after or ""):
+        ledger.taken_out.discard(os.fsencode(change.path))
+    elif holds_hook(change.before or ""):
+        ledger.taken_out.add(os.fsencode(change.path))
     if change.first and change.before is not None:
         ledger.originals[os.fsencode(change.path)] = encoded(change.before)
     elif change.first:

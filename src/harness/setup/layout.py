@@ -12,7 +12,7 @@ from harness.hosts.protocol import Wiring, hook_command
 from harness.interview import skills
 from harness.setup import formatting
 from harness.setup.changes import Site, peek
-from harness.setup.pieces import Block, Entries, Piece, WholeFile, has_entries, is_stamped
+from harness.setup.pieces import Block, Entries, Piece, WholeFile, holds_hook, is_stamped
 
 DEFAULT_HOSTS = ("claude", "codex")
 INSTRUCTIONS = "AGENTS.md"
@@ -38,8 +38,7 @@ def hook_file(site: Site, host: str) -> Path:
 
 
 def has_hook(site: Site, host: str) -> bool:
-    text = peek(hook_file(site, host))
-    return has_entries(text) or is_stamped(text)
+    return holds_hook(peek(hook_file(site, host)))
 
 
 def installed_hosts(site: Site) -> list[str]:

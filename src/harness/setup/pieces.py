@@ -129,8 +129,15 @@ def is_stamped(text: str) -> bool:
     return bool(_STAMP.search(text))
 
 
-def has_entries(text: str) -> bool:
-    return bool(_OUR_COMMAND.search(text.replace('"', " ")))
+def holds_hook(text: str) -> bool:
+    """Of a host's hook file: whether it has our entries, or is our bridge."""
+    return is_stamped(text) or bool(_OUR_COMMAND.search(text.replace('"', " ")))
+
+
+def around_block(text: str) -> tuple[str, str]:
+    """The text before the block, and the block; both empty when there is no whole one."""
+    found = _BLOCK.search(text)
+    return (text[: found.start()], found[0]) if found else ("", "")
 
 
 def without_hooks(text: str, matches: Callable[[str], bool], before: dict[str, Any] | None = None) -> str:

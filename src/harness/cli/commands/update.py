@@ -38,8 +38,11 @@ def command(dry_run: bool, for_user: bool, force: bool) -> int:
     skipped = any(change.outcome == "skipped" for change in planned)
     if skipped or (dry_run and changed):
         step = "harness update" + " --global" * for_user + " --force" * force
+    elif for_user:
+        step = "harness doctor"
+        notes.append("`harness doctor` checks these hooks too, from any repository that has been adopted.")
     else:
-        step = "harness init --commit" if changed and not for_user else "harness doctor"
+        step = "harness init --commit" if changed else "harness doctor"
     data = {"dry_run": dry_run, "files": summary.rows(site, planned, dry_run), "backups": backups}
     text = [*summary.lines(site, planned, dry_run, backups), *summary.ending(notes, step, skipped)]
     output.show(data | {"notes": notes, "next": step}, text)

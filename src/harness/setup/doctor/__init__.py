@@ -7,7 +7,7 @@ from harness import config, globs, hosts
 from harness.errors import HarnessError
 from harness.git import Repo
 from harness.locate import BRANCH_PREFIX, CONFIG
-from harness.setup import adopt, advice, changes, layout
+from harness.setup import adopt, advice, changes, layout, pieces
 from harness.setup.adopt import Adoption
 from harness.setup.doctor import gates, hooks
 from harness.setup.doctor.check import EDIT, FIX, Check
@@ -121,8 +121,8 @@ def _vanished_worktrees(repo: Repo) -> list[str]:
 
 
 def _context(repo: Repo, adoption: Adoption) -> Check:
-    text = changes.encoded(changes.peek(repo.path / layout.INSTRUCTIONS))
-    start, end = text.find(b"<!-- harness:begin"), text.find(b"<!-- harness:end")
+    text = changes.peek(repo.path / layout.INSTRUCTIONS)
+    whole, before, block = (len(changes.encoded(part)) for part in (text, *pieces.around_block(text)))
     if "codex" in adoption.hosts and changes.peek(repo.path / "AGENTS.override.md").strip():
         return Check(
             "context",
@@ -130,14 +130,14 @@ def _context(repo: Repo, adoption: Adoption) -> Check:
             "Codex reads AGENTS.override.md instead of AGENTS.md.",
             "Merge it into AGENTS.md.",
         )
-    if "codex" in adoption.hosts and end > _CODEX_INSTRUCTION_BYTES:
+    if "codex" in adoption.hosts and before + block > _CODEX_INSTRUCTION_BYTES:
         return Check(
             "context",
             "warn",
             "Codex cuts AGENTS.md at 32 KiB, before the harness's block.",
             "Move the block up.",
         )
-    detail = f"Each session reads {len(text):,} bytes of AGENTS.md; the harness's block is {end - start:,}."
-    if end - start > _BLOCK_BYTES:
+    detail = f"Each session reads {whole:,} bytes of AGENTS.md; the harness's block is {block:,}."
+    if block > _BLOCK_BYTES:
         return Check("context", "warn", detail, "Move your own text out of the block.")
     return Check("context", "ok", detail)

@@ -58,6 +58,8 @@ def host_state(repo: Repo, name: str, adoption: Adoption) -> Iterator[Check]:
     firing = f"last seen firing {fired}" if fired else "never seen firing"
     configured = f"Configured {' and '.join(where)}"
     blocked = trust.obstacle(name, repo.path) if present else None
+    if not present and name == "claude":  # its switch can be committed, so CI must see it too
+        blocked = trust.obstacle(name, repo.path) or None
     if blocked:
         remedy = host.WIRING.trust or "Take that setting out."
         yield Check(name, "warn", f"{configured}, but {blocked}; {firing}.", remedy)
