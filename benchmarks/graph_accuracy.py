@@ -115,7 +115,11 @@ def affected(graph, ran):
     rows = []
     for (path, line, _), each in symbols(graph).items():
         if (true := tests_of[path, line]) and not serves_tests(path):
-            picked = [test.path for test in reach.affected(graph, [each], [path]) if is_test(test.path)]
+            picked = [
+                test.path
+                for test in reach.affected(graph, reach.Origin("", [each], [path]))
+                if is_test(test.path)
+            ]
             imported = {test for test in tests if path in closures[test]}
             hits = len(true.intersection(picked))
             first = bool(picked) and picked[0] in true

@@ -35,7 +35,7 @@ def test_check_names_each_thing_that_is_wrong(divided):
     text = divided.harness("capability", "check", code=1).err
     for problem in (
         "no file matches `src/post/**`",
-        "missing, empty",
+        "still empty",
         "exited with 3",
         "    broken",
         "1,653 bytes",
@@ -95,3 +95,21 @@ def test_architecture_draws_the_real_imports(divided):
     ]
     divided.write({".harness/config.toml": "version = 1\n[capabilities.'a\"] --> b']\npaths = ['src']\n"})
     assert 'c0["a#34;#93; --#62; b"]' in divided.harness("architecture").out
+
+
+def test_adding_tidies_a_path_and_says_what_is_left_to_do(divided):
+    added = divided.harness("capability", "add", "mail", "--path", "./src/mail/", "--path", "post/**").out
+    assert "no file matches `post/**`" in added and "src/mail" not in added
+    assert "still empty" in added and "still empty" in divided.harness("capability", "check", code=1).text
+    divided.harness("capability", "add", "up", "--path", "../**", code=2)
+    divided.write(
+        {".harness/config.toml": divided.read(".harness/config.toml").replace('"post/', '"./post/')}
+    )
+    assert "can match no file" in divided.harness("capability", "list", code=2).err
+
+
+def test_a_file_of_gits_own_is_no_contract(divided):
+    divided.harness("capability", "add", "mail", "--path", "src", "--contract", ".git/config", code=2)
+    settings = divided.read(".harness/config.toml")
+    divided.write({".harness/config.toml": settings.replace("docs/billing.md", ".git/config")})
+    assert "[core]" not in divided.harness("context", "src/billing").out

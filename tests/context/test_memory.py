@@ -142,3 +142,22 @@ def test_only_what_bears_on_a_task_reaches_its_prompt_and_within_the_budget(proj
     assert "Floats" not in memory.relevant(repo, "Round the invoice", ["docs/**"])
     for budget in range(0, 400, 23):
         assert len(memory.relevant(repo, "Round the invoice", ["src/**"], budget).encode()) <= budget
+
+
+@pytest.mark.parametrize(
+    "again", [[], ["--why", "leak"], ["--why", "other"], ["--why", "leak", "--kind", "bug"]]
+)
+def test_saying_it_again_neither_doubles_nor_overwrites_a_memory(project, repo, again):
+    first = memory.add(repo, memory.Note("Keep ids opaque", "decision", "leak", ["src/money.py:other"]))
+    refusal = project.harness("memory", "add", "Keep ids opaque", *again, "--json", code=1)
+    assert memory.listed(repo) == [first]
+    project.harness(*shlex.split(refusal.findings["memory-duplicate"]["fix"])[1:])
+    (kept,) = memory.listed(repo)
+    assert (kept.kind, kept.cites) == ("bug" if "bug" in again else "decision", first.cites)
+
+
+def test_renewing_or_replacing_a_memory_keeps_its_kind(project, repo):
+    first = memory.add(repo, memory.Note("Keep ids opaque", "decision"))
+    for words in (["Keep ids opaque", "--cite", "src/money.py"], ["Hide ids", "--replaces", first.id]):
+        project.harness("memory", "add", *words)
+        assert [(each.id, each.kind) for each in memory.listed(repo)] == [(first.id, "decision")]

@@ -295,7 +295,45 @@ Cart.new.total # RESOLVED
 """,
     "app.rb": "require_relative 'lib/cart'\nCart.new.total # POSSIBLE\n",
 }
+DEFAULT_USERS = {
+    "renamed.ts": 'export { default as again } from "./page";\n',
+    "passed.ts": 'export { default } from "./page";\n',
+    "other.ts": "export default function () {}\n",
+    "app.ts": """
+import first from "./page";
+import { again } from "./renamed";
+import third from "./passed";
+import other from "./other";
+first(); // RESOLVED
+again(); // RESOLVED
+third(); // RESOLVED
+other();
+""",
+}
+GO_GENERICS = {
+    "go.mod": "module shop\n",
+    "box/box.go": "package box\nfunc Wrap[T any](a T) {}\nfunc f() { Wrap[int](1) } // RESOLVED\n",
+    "main.go": 'package main\nimport "shop/box"\nfunc main() { box.Wrap[int](1) } // RESOLVED\n',
+}
+PYTHON_CAPTURES = {
+    "app.py": "def run(): ...\nrun()  # RESOLVED\n"
+    + "".join(
+        f"def f{number}(x):\n    match x:\n        case {pattern}: run()  # POSSIBLE\n"
+        for number, pattern in enumerate(["[run]", "[*run]", "A(b=run)", "A() as run", "{1: run}"])
+    )
+}
 CASES = {
+    **{
+        text: (DEFAULT_USERS | {"page.ts": f"export default {text}\n"}, f"page.ts:{name}")
+        for text, name in [
+            ("function page() {}", "page"),
+            ("async function () {}", "default"),
+            ("() => 1", "default"),
+            ("class {}", "default"),
+        ]
+    },
+    "go generics": (GO_GENERICS, "Wrap"),
+    "python captures": (PYTHON_CAPTURES, "run"),
     "python": (PYTHON, "money.total"),
     "python methods": (PYTHON_METHODS, "Square.area"),
     "python constructors": (PYTHON_CONSTRUCTORS, "Base.__init__"),

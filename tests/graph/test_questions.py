@@ -110,3 +110,27 @@ def test_the_reviewer_sees_callers_of_what_changed_and_of_what_is_gone(shop):
     )
     assert "pad" not in text
     assert 0 < len(advice.callers_of_change(repo, change, 150)) <= 150
+
+
+@pytest.mark.parametrize("money", ["def round_even(amount): ...\nLIMIT = 3\n", "LIMIT = 3\n", None])
+@pytest.mark.parametrize("above", ["", "import os\n"])
+def test_the_diff_reaches_the_users_of_what_it_renames_or_removes(shop, money, above):
+    shop.write({"src/shop/money.py": money, "src/shop/cart.py": above + shop.read("src/shop/cart.py")})
+    found = {row["name"]: row["line"] for row in rows(shop, "impact")}
+    assert found == {"Cart.total": 7 if above else 6, "test_rounds": 3, "test_total": 3}
+    assert set(column(shop, "path", "affected")) == {"tests/test_money.py", "tests/test_checkout.py"}
+
+
+def test_a_test_in_another_language_is_not_named_for_a_file(shop):
+    shop.write({"go/money_test.go": "package money\n"})
+    assert "go/money_test.go" not in column(shop, "path", "affected", "src/shop/money.py")
+
+
+def test_an_alias_is_no_second_callee(make_project):
+    used = "const other = require('./k');\nfunction use() { other(); }\n"
+    project = make_project({"k.js": "function made() {}\nmodule.exports = made;\n", "use.js": used})
+    assert column(project, "name", "callees", "use") == ["made"]
+
+
+def test_an_outline_says_when_there_is_no_code(make_project):
+    assert "no code" in make_project({"README.md": "Text\n"}).harness("graph", "outline", ".").out

@@ -421,3 +421,42 @@ def test_stories_and_criteria_under_headings_in_another_language_are_kept(projec
         ["**FR-001**: Precios en euros", "Sin anuncios (claimed done)"],
     ]
     assert "T001" in task.stories[0].text and "Una idea suelta" in task.prose["plan"]
+
+
+def test_a_hook_that_does_anything_of_the_users_is_left_and_named(project):
+    wrapped = (
+        ': tag; repo=$(git rev-parse --show-toplevel 2>/dev/null) || exit 0; export HOOK_REPO_ROOT="$repo"; '
+        "if command -v repo-harness >/dev/null 2>&1; then HOOK_HOST=codex exec repo-harness hook Stop; fi"
+    )
+    mine = [
+        f"repo-harness-hook Stop{more}"
+        for more in (" && ./a.sh", "\n./a.sh", " | tee a", " $(./a.sh)", " >a")
+    ]
+    mine += ["echo repo-harness-hook is old", f"./a.sh; {OLDER}"]
+    project.write({".claude/settings.json": settings_with(wrapped, *mine)})
+    report = project.harness("import", "--retire-hooks", "project", "--json").json
+    assert [each["result"] for each in report["hooks"]] == ["retired", "mixed"]
+    assert project.read(".claude/settings.json") == settings_with(*mine)
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "said"),
+    [
+        ("seeds/bad.yaml", "goal: x\nconstraints:\n  - a\n - b\n", "bad.yaml:4"),
+        ("seeds/two.yaml", "goal: x\n---\ngoal: y\n", "more than one document"),
+        ("prd.json", '{"project":"P",\n"descri', "prd.json:2"),
+        ("prd.json", '{"branchName":"../y","userStories":[{"title":"A"}]}', "leads outside"),
+    ],
+)
+def test_a_named_file_that_is_broken_is_said_to_be(project, name, text, said):
+    project.write({name: text})
+    ran = project.harness("import", name, "--dry-run", code=1)
+    assert said in ran.out and "without --dry-run" not in ran.out
+
+
+def test_the_inferred_scope_holds_routes_and_the_folders_that_the_context_names(project):
+    paths = ["app/[id]/page.tsx", "app/(shop)/[[...all]]/page.tsx", "pages/[id].tsx", "routes/+page.svelte"]
+    page = "# Menu\n## Requirements\n- **FR-001**: Prices\n## Technical context\n- Modules under lib/\n"
+    tasks = "".join(f"- [ ] T00{number} Do it (in {path})\n" for number, path in enumerate(paths))
+    imported(project, {"specs/002-menu/spec.md": page, "specs/002-menu/tasks.md": tasks})
+    assert {*paths, "lib/**"} <= set(only_task(project).scope)

@@ -209,3 +209,12 @@ def test_every_layer_of_a_plan_is_shipped():
 
     shipped = {each.name for each in (assets.FOLDER / "starters").iterdir() if each.is_dir()}
     assert shipped == {"project", *(layer for plan in plans.every() for layer in plan.layers)}
+
+
+def test_a_folder_that_gives_no_name_is_said_to(desk):
+    assert "No name was given" in desk.harness("new", "한글 앱", *CUSTOM, "--yes", code=2).err
+
+
+def test_a_custom_project_starts_with_sound_capabilities(desk):
+    project, _ = new(desk, *CUSTOM, "--context", "capabilities")
+    assert "Sound: app" in project.harness("capability", "check").out

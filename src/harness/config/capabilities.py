@@ -17,6 +17,11 @@ class Capability(Table, frozen=True):
     checks: tuple[str, ...] = ()
     """Commands that join the gates when a change touches it."""
 
+    def __post_init__(self) -> None:
+        for pattern in self.paths:
+            if {".", ".."} & set(pattern.removeprefix("!").split("/")):
+                raise ValueError(f"`{pattern}` can match no file: give it from the root, with no `.` or `..`")
+
 
 def touched(capabilities: Mapping[str, Capability], paths: Iterable[str]) -> list[str]:
     changed = list(paths)

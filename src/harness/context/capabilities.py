@@ -44,12 +44,15 @@ def contracts(repo: Repo, settings: Config) -> list[Contract]:
     return found
 
 
-def _promise(repo: Repo, file: str) -> str:
+def _written(repo: Repo, file: str) -> str | None:
     try:
-        text = files.read_text(real) if (real := cited.inside(repo, file)) else ""
+        return files.read_text(real) if (real := cited.inside(repo, file)) else None
     except (OSError, UsageError):  # `harness capability check` reports it
-        return ""
-    return re.sub(r"(?s)<!--.*?(?:-->|\Z)|\A\s*# [^\n]*", "", text).strip()
+        return None
+
+
+def _promise(repo: Repo, file: str) -> str:
+    return re.sub(r"(?s)<!--.*?(?:-->|\Z)|\A\s*# [^\n]*", "", _written(repo, file) or "").strip()
 
 
 def problems(repo: Repo, settings: Config, names: Sequence[str]) -> Iterator[tuple[str, str, str]]:
@@ -62,7 +65,12 @@ def problems(repo: Repo, settings: Config, names: Sequence[str]) -> Iterator[tup
                 yield name, f"no file matches `{pattern}`", CONFIG
         promise = _promise(repo, each.contract)
         if each.contract and not promise:
-            yield name, "its contract is missing, empty or not UTF-8 text in the repository", each.contract
+            state = (
+                "is missing or not UTF-8 text in the repository"
+                if _written(repo, each.contract) is None
+                else "is still empty"
+            )
+            yield name, f"its contract {state}", each.contract
         if (size := len(promise.encode())) > CONTRACT_BYTES:
             yield (
                 name,
@@ -79,6 +87,14 @@ def problems(repo: Repo, settings: Config, names: Sequence[str]) -> Iterator[tup
                 )
 
 
+def _pattern(typed: str) -> str:
+    mark, path = "!" * typed.startswith("!"), typed.removeprefix("!")
+    names = [name for name in path.split("/") if name not in ("", ".")]
+    if ".." in names:
+        raise UsageError(f"`{typed}` leads out of the repository.", "Give a pattern from its root.")
+    return mark + ("/".join(names) or "**")
+
+
 def add(
     repo: Repo, name: str, paths: Sequence[str], checks: Sequence[str], contract: str, promises: Sequence[str]
 ) -> str:
@@ -92,7 +108,9 @@ def add(
     contract = cited.relative(repo, contract or str(repo.path / f"docs/capabilities/{name}.md"))
     if promises and (repo.path / contract).exists():
         raise UsageError(f"{contract} exists, and `--promise` would replace it.", "Leave `--promise` out.")
-    table = {"paths": list(paths), "contract": contract} | ({"checks": list(checks)} if checks else {})
+    table = {"paths": [_pattern(each) for each in paths], "contract": contract} | (
+        {"checks": list(checks)} if checks else {}
+    )
     old = (repo.path / CONFIG).read_bytes()
     added = "\n" * (2 - old.endswith(b"\n")) + tomlkit.dumps({"capabilities": {name: table}})
     new = old + added.replace("\n", "\r\n" if b"\r\n" in old else "\n").encode(errors="replace")

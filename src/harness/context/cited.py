@@ -11,9 +11,10 @@ _MAX_BYTES = 5 * 1024 * 1024
 
 
 def inside(repo: Repo, path: str) -> str | None:
-    """The real file of a path of the repository; None when it leads out of it."""
+    """The real file of a path of the repository; None when it leads out of it, or into git's own folder."""
     real = os.path.realpath(os.path.join(repo.root, path)) if "\0" not in path else ""
-    return real if real.startswith(repo.root + os.sep) else None
+    is_gits = ".git" in real.removeprefix(repo.root).lower().split(os.sep)
+    return real if real.startswith(repo.root + os.sep) and not is_gits else None
 
 
 def relative(repo: Repo, typed: str) -> str:
@@ -22,7 +23,9 @@ def relative(repo: Repo, typed: str) -> str:
     if not real or (not os.path.exists(real) and os.path.exists(repo.path / typed)):
         real = inside(repo, typed)
     if not real and os.path.realpath(typed) != repo.root:
-        raise UsageError(f"{typed} is outside the repository.", "Give a path inside it.", guard="context")
+        raise UsageError(
+            f"{typed} is outside the repository's files.", "Give a path among them.", guard="context"
+        )
     return repo.relative(real or repo.root)
 
 

@@ -24,6 +24,7 @@ AUTHORITY = (
 )
 _CANDIDATES = 40
 _SAME = 0.85
+_WHY = "\n\nWhy: "
 _NEGATIONS = frozenset(("not", "no", "never", "t", "without", "avoid"))
 
 
@@ -31,7 +32,8 @@ class Note(msgspec.Struct, frozen=True):
     """What is to be remembered. The first line of `text` is its title."""
 
     text: str
-    kind: Kind = "lesson"
+    kind: Kind | None = None
+    """Without one, that of the memory which it renews or replaces, or else `lesson`."""
     why: str = ""
     cites: Sequence[str] = ()
     """`path`, `path:Name` or `path:line`, from the repository's root."""
@@ -60,29 +62,32 @@ def _add(catalogue: Catalogue, note: Note, old: Entry | None) -> Entry:
     repo = catalogue.repo
     entry = _entry(repo, note)
     twin = _twin(catalogue, entry, old)
-    if twin and (
-        twin.text != entry.text or (twin.kind == entry.kind and entry.cites.items() <= twin.cites.items())
-    ):
-        raise HarnessError(
-            f"This is already remembered as {twin.id}: {twin.title}",
-            shlex.join(["harness", "memory", "add", entry.text, "--kind", entry.kind, "--replaces", twin.id]),
-            guard="memory-duplicate",
-        )
-    if twin:  # the same words about code that has changed, or more of it: they are said to hold again
-        entry.cites = twin.cites | entry.cites
     if same := old or twin:
         entry.id, entry.path = same.id, same.path
+        entry.kind = note.kind or (same.kind if same.kind in notes.KINDS else entry.kind)
+    if twin:
+        # The same words about code that has changed, or more of it, are said to hold again.
+        if (twin.text, twin.kind) != (entry.text, entry.kind) or entry.cites.items() <= twin.cites.items():
+            raise _duplicate(repo, entry, twin)
+        entry.cites = twin.cites | entry.cites
     files.write(repo.path / entry.path, notes.render(entry))
     with catalogue.database:
         catalogue.update(entry.path, hash(files.stamp(repo.path / entry.path)))
     return entry
 
 
+def _duplicate(repo: Repo, entry: Entry, twin: Entry) -> HarnessError:
+    cites = [f"--cite={cite}" for cite in twin.cites | entry.cites if cited.take(repo, cite)]
+    fix = ["harness", "memory", "add", entry.text, "--kind", entry.kind, *cites, "--replaces", twin.id]
+    reason = f"This is already remembered as {twin.id}: {twin.title}"
+    return HarnessError(reason, shlex.join(fix), guard="memory-duplicate")
+
+
 def _entry(repo: Repo, note: Note) -> Entry:
     from harness.gates import secrets
     from harness.tasks.planning import new_id
 
-    text = note.text.strip() + f"\n\nWhy: {note.why.strip()}" * bool(note.why.strip())
+    text = note.text.strip() + (_WHY + note.why.strip()) * bool(note.why.strip())
     text = files.decode(text.encode(errors="replace"), "The memory", notes.MAX_BYTES // 2)
     if not note.text.strip():
         raise UsageError("The memory has no text.", "harness memory add --help")
@@ -98,23 +103,29 @@ def _entry(repo: Repo, note: Note) -> Entry:
     mentioned = (f"{path}:{name}".rstrip(":") for path, name in islice(citations.references(text), 20))
     cites = dict(filter(None, taken.values() or (cited.take(repo, cite) for cite in mentioned)))
     title, body = notes.split_title(text)
-    name = new_id(title if re.search("[A-Za-z0-9]", title) else note.kind)
+    kind = note.kind or "lesson"
+    name = new_id(title if re.search("[A-Za-z0-9]", title) else kind)
     created = note.created or time.strftime("%Y-%m-%d")
-    return Entry(name, f"{trees.MEMORY}/{name}.md", note.kind, title, body, created, cites)
+    return Entry(name, f"{trees.MEMORY}/{name}.md", kind, title, body, created, cites)
 
 
 def _twin(catalogue: Catalogue, entry: Entry, old: Entry | None) -> Entry | None:
-    """A memory that already holds all these words, in much the same order. A "not" or a number differs."""
-    from difflib import SequenceMatcher
-
-    words = recall.telling(entry.text)
-    for other in map(catalogue.entry, catalogue.ranked(recall.terms(entry.text), 5, " AND ")):
-        theirs = recall.telling(other.text)
-        decisive = any(word in _NEGATIONS or not word.isalpha() for word in set(words) ^ set(theirs))
-        comparable = other.kind in notes.KINDS and not decisive and not (old and old.id == other.id)
-        if comparable and SequenceMatcher(None, words, theirs).ratio() >= _SAME:
+    """A memory that already says this, in its title or its text, whatever the reasons given."""
+    said = entry.text.partition(_WHY)[0]
+    for other in map(catalogue.entry, catalogue.ranked(recall.terms(said), 5, " AND ")):
+        comparable = other.kind in notes.KINDS and not (old and old.id == other.id)
+        if comparable and (_alike(said, other.title) or _alike(said, other.text.partition(_WHY)[0])):
             return other
     return None
+
+
+def _alike(text: str, other: str) -> bool:
+    """Much the same words in much the same order. A "not" or a number differs."""
+    from difflib import SequenceMatcher
+
+    words, theirs = recall.telling(text), recall.telling(other)
+    decisive = any(word in _NEGATIONS or not word.isalpha() for word in set(words) ^ set(theirs))
+    return not decisive and SequenceMatcher(None, words, theirs).ratio() >= _SAME
 
 
 def find(repo: Repo, prefix: str) -> Entry:

@@ -4,12 +4,12 @@ import re
 from collections import Counter
 
 from harness.git import Repo
-from harness.graph import names, reach
+from harness.graph import reach
 from harness.graph.answers import Answer, Questions
 from harness.graph.calls import Graph
+from harness.graph.edits import Edits
 from harness.graph.index import Index, ask
 from harness.graph.languages import language_of, serves_tests
-from harness.graph.resolve import Value
 from harness.trees import Change
 
 _QUICK_FILES = 300
@@ -56,17 +56,6 @@ def _words(text: str) -> set[str]:
     return {re.sub(r"(?<=\w{4})(?:ing|ed)$|(?<=\w\w[^s])s$", "", part) for part in parts if len(part) > 2}
 
 
-def touched(graph: Graph, change: Change) -> list[Value]:
-    """The definitions whose lines a change alters. `graph` must be of the change's tree."""
-    code = [file for file in change.files if file.new and file.path in graph.index.languages]
-    olds = graph.index.repo.read_objects(file.old.id if file.old else "missing" for file in code)
-    found = []
-    for file, old in zip(code, olds, strict=True):
-        lines = names.changed_lines(old[1] if old else b"", graph.index.read(file.path))
-        found += names.at_lines(graph, file.path, lines)
-    return found
-
-
 def callers_of_change(repo: Repo, change: Change, budget: int = 4000) -> str:
     """Callers of what a change alters or removes, in at most `budget` bytes. Empty when there are none."""
     if not any(file.old and language_of(file.path) and not serves_tests(file.path) for file in change.files):
@@ -76,18 +65,16 @@ def callers_of_change(repo: Repo, change: Change, budget: int = 4000) -> str:
 
 
 def _callers(index: Index, change: Change) -> str:
-    questions, before = Questions(index, _CALLERS_EACH), Graph(Index(index.repo, index.store, change.base))
-    graph = questions.graph
-    paths = [p for p in change.paths if p in before.index.languages and not serves_tests(p)]
-    old = {(path, before.label(each)): each for path in paths for each in names.in_file(before, path)}
-    new = {(path, graph.label(each)) for path in paths for each in names.in_file(graph, path)}
+    questions = Questions(index, _CALLERS_EACH)
+    graph, edits = questions.graph, Edits(questions.graph, change)
     sections = []
-    for path, label in [key for key in old if key not in new][:_REVIEWED_DEFINITIONS]:
-        left = sorted({edge.path for edge in before.callers(old[path, label])} - set(change.paths))
-        if left:
-            title = f"{label} is gone from {path}; unchanged files that may use it: {', '.join(left[:5])}"
-            sections.append(questions.section(title, []))
-    altered = [each for each in touched(graph, change) if (each.path, graph.label(each)) in old]
+    for gone in [each for each in edits.removed() if not serves_tests(each.path)][:_REVIEWED_DEFINITIONS]:
+        if left := sorted({edge.path for edge in edits.before.callers(gone)} - set(change.paths)):
+            title = f"{edits.before.label(gone)} is gone from {gone.path}; unchanged files that may use it"
+            sections.append(questions.section(f"{title}: {', '.join(left[:5])}", []))
+    altered = [
+        e for e in edits.altered() if (e.path, graph.label(e)) in edits.old and not serves_tests(e.path)
+    ]
     called = (questions.callers_of([each]) for each in altered[:_REVIEWED_DEFINITIONS])
     sections += sorted((each for each in called if each.total), key=lambda each: -each.total)
     return Answer(sections).text()

@@ -63,6 +63,8 @@ class Questions:
 
     def outline(self, query: str, paths: list[str]) -> Answer:
         graph = self.graph
+        if not graph.index.languages:
+            return Answer([], ["There is no code here in a language that the graph reads."])
         sections = []
         for whole in [Value("def", path) for path in paths] or names.find(graph, query)[:_MAX_NAMESAKES]:
             span, members = graph.definition(whole), []
@@ -102,25 +104,26 @@ class Questions:
             sections.append(self.section(title, first.values()))
         return Answer(sections, notes)
 
-    def impact(self, title: str, starts: list[Value], depth: int) -> Answer:
-        walk = reach.Walk(self.graph, starts, depth)
+    def impact(self, origin: reach.Origin, depth: int) -> Answer:
+        walk = reach.Walk(self.graph, origin, depth)
         ranked = sorted(walk.found.values(), key=lambda r: (serves_tests(r.source.path), -r.weight, r.source))
         tests = sum(serves_tests(each.source.path) for each in ranked)
         places = _count(len({each.source.path for each in ranked}), "file")
-        title = f"{title} reaches {_count(len(ranked), 'definition')} in {places}, {tests} of them in tests"
+        reached = _count(len(ranked), "definition")
+        title = f"{origin.title} reaches {reached} in {places}, {tests} of them in tests"
         notes = [] if walk.complete else [f"Stopped after the likeliest {reach.MAX_FOLLOWED} callers."]
         return Answer([self.section(title, map(self._reached, ranked))], notes)
 
-    def affected(self, title: str, starts: list[Value], paths: list[str]) -> Answer:
-        tests = reach.affected(self.graph, starts, paths)
+    def affected(self, origin: reach.Origin) -> Answer:
+        tests = reach.affected(self.graph, origin)
         rows = []
         for test in tests:
-            unreached = Row(test.path, 1, "", note="changed" if test.path in paths else "named for it")
+            unreached = Row(test.path, 1, "", note="changed" if test.path in origin.paths else "named for it")
             row = self._reached(test.reached[0]) if test.reached else unreached
             row.note = f"score {test.score:.2f}, {row.note}"
             rows.append(row)
         return Answer(
-            [self.section(f"{title}: {_count(len(tests), 'test file')}, the likeliest first", rows)]
+            [self.section(f"{origin.title}: {_count(len(tests), 'test file')}, the likeliest first", rows)]
         )
 
     def cycles(self) -> Answer:

@@ -74,7 +74,8 @@ class Graph(Resolver):
             if handle in alike or len(alike) >= _MAX_NAMESAKES:
                 continue
             alike.add(handle)
-            paths = [handle.path] if handle.local else self.index.files_that("uses", handle.name)
+            users = [] if handle.local else self.index.files_that("uses", handle.name)
+            paths = sorted({handle.path, *users})  # its own file may export it without naming it again
             for path in (path for path in paths if self.index.languages[path].family == family):
                 handles += self._aliases(path, handle, target)
                 for edge in self._uses(path, handle, target, references):
@@ -103,7 +104,9 @@ class Graph(Resolver):
         """Each definition that a call may reach, with the certainty."""
         name, family = last_name(chain), self.index.languages[path].family
         values = self.meaning(path, scope, chain)
-        found = {each: self._certainty(values, each) for each in self.reached(values) if each.at}
+        reached = [each for each in self.reached(values) if each.at]
+        meant = [each for each in reached if self.kind(each) != "variable"] or reached  # not its aliases too
+        found = {each: self._certainty(values, each) for each in meant}
         for each in self.named(name) if UNKNOWN in values or "." in chain else ():
             if each not in found and self.index.languages[each.path].family == family:
                 found[each] = self._possibility(path, scope, chain, self._handle(each))

@@ -1,4 +1,4 @@
-"""From what a user types, or what a change touches, to definitions."""
+"""From what a user types, or from lines, to definitions."""
 
 import re
 
@@ -42,15 +42,6 @@ def at_lines(graph: Graph, path: str, lines: set[int]) -> list[Value]:
         definition = graph.definition(each)
         around |= dict.fromkeys(lines.intersection(range(definition.line, definition.end + 1)), each)
     return sorted(set(around.values()))
-
-
-def changed_lines(old: bytes, new: bytes) -> set[int]:
-    """The lines of `new` that differ, or that stand where some were removed."""
-    from difflib import SequenceMatcher
-
-    matcher = SequenceMatcher(None, old.splitlines(), new.splitlines())
-    edits = (edit for edit in matcher.get_opcodes() if edit[0] != "equal")
-    return {line for _, _, _, start, end in edits for line in range(min(start + 1, end), end + 1)}
 
 
 def _address(graph: Graph, value: Value) -> list[str]:

@@ -3,12 +3,12 @@
 import heapq
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from harness.graph import facts
 from harness.graph.calls import RESOLVED, Edge, Graph
-from harness.graph.languages import is_test, serves_tests
+from harness.graph.languages import is_test, languages_of, serves_tests
 from harness.graph.resolve import UNKNOWN, Value
 
 _FADING = 0.8
@@ -18,6 +18,17 @@ MAX_FOLLOWED = 250
 # A test file is listed when its score is at least this share of the best.
 _WORTH_RUNNING = 0.15
 _CENTRAL_CALLERS = 2
+_GONE = Value("gone")
+
+
+class Origin(NamedTuple):
+    """What changes."""
+
+    title: str
+    definitions: list[Value]
+    paths: list[str]
+    orphans: Sequence[Edge] = ()
+    """The uses that are left of definitions which it removes or renames."""
 
 
 class Reached(NamedTuple):
@@ -32,10 +43,10 @@ class Reached(NamedTuple):
 class Walk:
     """Callers, their callers and so on, the likeliest first."""
 
-    def __init__(self, graph: Graph, starts: Iterable[Value], max_steps: int) -> None:
+    def __init__(self, graph: Graph, origin: Origin, max_steps: int) -> None:
         self.graph = graph
         self.found: dict[Value, Reached] = {}
-        starts = set(starts)
+        starts = set(origin.definitions) | ({_GONE} if origin.orphans else set())
         waiting = [(-1.0, 0, True, start) for start in sorted(starts)]
         followed: set[Value] = set()
         while waiting and len(followed) < MAX_FOLLOWED + len(starts):
@@ -43,7 +54,7 @@ class Walk:
             if target in followed:
                 continue
             followed.add(target)
-            for edge in self._edges(target):
+            for edge in origin.orphans if target == _GONE else self._edges(target):
                 source = graph.enclosing(edge.path, edge.scope, edge.line)
                 passed = -weight * edge.certainty * (1 if edge.call else _MENTION)
                 known = self.found.get(source)
@@ -82,10 +93,11 @@ class AffectedTest(NamedTuple):
     reached: list[Reached]
 
 
-def affected(graph: Graph, starts: list[Value], paths: list[str]) -> list[AffectedTest]:
-    """Test files by how directly and how often they reach any of `starts`, which are in `paths`."""
+def affected(graph: Graph, origin: Origin) -> list[AffectedTest]:
+    """Test files by how directly and how often they reach what changes."""
+    paths = origin.paths
     by_file: dict[str, list[Reached]] = defaultdict(list)
-    for each in Walk(graph, starts, 6).found.values():
+    for each in Walk(graph, origin, 6).found.values():
         if is_test(each.source.path) or holds_test(graph, each.source):
             by_file[each.source.path].append(each)
     scores = {}
@@ -103,8 +115,12 @@ def affected(graph: Graph, starts: list[Value], paths: list[str]) -> list[Affect
 
 
 def namesake_tests(graph: Graph, paths: list[str]) -> list[str]:
-    subjects = {_subject(path) for path in paths if not serves_tests(path)}
-    found = [path for path in graph.index.languages if is_test(path) and _subject(path) in subjects]
+    subjects = {
+        (each.family, _subject(path)) for path, each in languages_of(paths).items() if not serves_tests(path)
+    }
+    hint = re.compile("|".join(re.escape(subject) for _, subject in subjects) or "^$")
+    alike = ((path, each.family) for path, each in graph.index.languages.items() if hint.search(path))
+    found = [path for path, family in alike if is_test(path) and (family, _subject(path)) in subjects]
     words = set(re.findall("[a-z]+", " ".join(paths)))
     return sorted(found, key=lambda path: -len(words.intersection(re.findall("[a-z]+", path))))
 

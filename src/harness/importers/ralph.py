@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from harness.importers import checklists, data
-from harness.importers.work import Criterion, Draft, Reading, Story
+from harness.importers.work import Criterion, Draft, Reading, Story, inside
 
 
 class _Story(data.Camel):
@@ -28,7 +28,8 @@ class _Prd(data.Camel):
 
 def prd(root: Path, path: Path) -> Reading:
     read = data.from_json(path, _Prd)
-    title = read.branch_name.removeprefix("ralph/").replace("-", " ").capitalize() or read.project
+    branch = inside(read.branch_name, path).removeprefix("ralph/")
+    title = branch.replace("-", " ").capitalize() or read.project
     stories = [
         Story(
             f"{each.id} {each.title}".strip(),

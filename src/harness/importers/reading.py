@@ -7,7 +7,7 @@ from pathlib import Path
 import msgspec
 
 from harness.errors import HarnessError
-from harness.importers import formats
+from harness.importers import data, formats
 from harness.importers.formats import Source
 from harness.importers.work import Work
 
@@ -33,10 +33,18 @@ def _located(path: Path) -> Iterator[tuple[Source, Path, Path]]:
             yield from found
             break
     if not found and path.is_file():
-        for source in formats.SOURCES:
-            if source.suffixes and path.suffix in source.suffixes and formats.bears_sign(source, path):
-                yield source, path.parent, path
-                return
+        fitting = [source for source in formats.SOURCES if path.suffix in source.suffixes]
+        signed = [source for source in fitting if formats.bears_sign(source, path)]
+        if signed or (fitting and _is_malformed(path)):  # the break may come before the sign
+            yield (signed or fitting)[0], path.parent, path
+
+
+def _is_malformed(path: Path) -> bool:
+    try:
+        (data.from_yaml if path.suffix in (".yaml", ".yml") else data.from_json)(path, object)
+    except (HarnessError, RecursionError):
+        return True
+    return False
 
 
 def _is_meant(found: Path, asked: Path) -> bool:

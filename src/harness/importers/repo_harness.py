@@ -18,9 +18,6 @@ _CEREMONY = (
 _FILLER = re.compile(r"(?i)captured (plan|planning output)|^[^|]*: (\.\.\. \| )+\.\.\.$")
 _CLOSED = ("archived", "fulfilled", "done", "completed", "abandoned", "superseded")
 _OWN_STATE = ".ai/harness/"  # its scripts write there, and git ignores it
-_ITS_HOOK = re.compile(
-    r"(?<![\w-])repo-harness(-hook| hook)\s|(?s:HOOK_REPO_ROOT=.*/run-hook\.sh)|\.ai/hooks/run-hook\.sh"
-)
 
 
 class _Match(msgspec.Struct):
@@ -209,7 +206,3 @@ def deferred(root: Path, path: Path) -> Reading:
         goal, *why = row.text.split(" | ")
         if goal.strip("() ").lower() != "none":
             yield Lesson("decision", f"Deferred: {goal}", "\n".join(why))
-
-
-def is_its_hook(command: str) -> bool:
-    return bool(_ITS_HOOK.search(command + " "))

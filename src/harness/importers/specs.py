@@ -9,13 +9,15 @@ from harness.tasks import drafting
 from harness.tasks.spec import Criterion, Spec, Story
 
 MAX_NOTES = 40  # the spec goes into every prompt, and the source file is still there
-_PATH = re.compile(r"(?<![\w./:@~\\$*{}\]>-])(?:[\w.-]+/)*[\w.-]+/?(?![\w/\[{<*-])")
+# Routers name files `[id]`, `[...slug]`, `(group)`, `@slot`, `$id` and `+page`. A first name is plain.
+_NAME = r"(?:[\w.@$+-]|\[\[?[\w.]+\]\]?|\([\w.-]+\)(?=/))+"
+_PATH = re.compile(rf"(?<![\w./:@~\\$*{{}}\]>-])[\w.-]+(?:/{_NAME})*/?(?![\w/\[{{<*-])")
 _PASSES = r"(?:pass(?:es)?|succeeds?|exits (?:with )?(?:code )?0)"
 _SPELLED_OUT = re.compile(rf"(?i)`([\w./-]+ [^`]+)` {_PASSES}\.?")
 _NAMES_A_GATE = re.compile(rf"(?i)(?:all )?(typecheck|test|lint|build)s? {_PASSES}\.?")
 # Notes begin with the heading that they stood under.
 _LABELS = {"entities": r"(Entity|Key entities|Ontology)\b[^:]*: ", "rollback": r"Rollback( plan| point)?: "}
-_ABOUT_FILES = re.compile(r"(Files likely affected|File changes|Impact): ")
+_ABOUT_FILES = re.compile(r"(?i)(Files likely affected|File changes|Impact|[\w ]*context): ")
 _NO_QUESTION = re.compile(r"(?i)\W*(none|no (open|outstanding|blocking))\b")
 
 
@@ -81,7 +83,7 @@ def inferred_scope(draft: work.Draft, usual: Sequence[str], exists: Callable[[st
     scope = list(usual)
     for word in _PATH.findall(" ".join(told)):
         path = word.rstrip(".").removeprefix("./")
-        is_file = re.search(r"\w\.[a-z]\w{0,5}$", path) and ("/" in path or exists(path))
+        is_file = re.search(r"[\w\]]\.[a-z]\w{0,5}$", path) and ("/" in path or exists(path))
         names = path.split("/")
         if (is_file or path.endswith("/")) and not {"..", ".", ".git", ".harness"} & set(names):
             entry = f"{path}**" if path.endswith("/") else path

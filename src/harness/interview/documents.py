@@ -40,6 +40,7 @@ def parse_yaml(text: str, name: str) -> Any:
     except (YAMLError, RecursionError, TypeError, ValueError, AssertionError) as error:
         mark = getattr(error, "problem_mark", None)
         problem = getattr(error, "problem", None) or str(error).partition("\n")[0]
+        problem = "it holds more than one document" if "another document" in problem else problem
         where = f"{name}:{mark.line + 1}" if mark else name
         raise UsageError(f"{where}: not valid YAML: {problem}.", f"Edit {name}.", guard="format") from None
 

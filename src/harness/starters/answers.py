@@ -168,9 +168,12 @@ def checked(key: str, value: Any) -> Any:
     pattern, example = _FORMS.get(key, ("", ""))
     for each in value if isinstance(value, tuple) else [value]:
         if pattern and not re.fullmatch(pattern, each):
-            raise UsageError(
-                f"`{each}` will not do as the {key}.", f"Give one such as --{key} {example}", guard="new"
+            reason = (
+                f"`{each}` will not do as the {key}."
+                if each
+                else f"No {key} was given, or could be inferred."
             )
+            raise UsageError(reason, f"Give one such as --{key} {example}", guard="new")
     return value
 
 

@@ -108,7 +108,7 @@ def _parts(answers: Answers) -> dict[str, list[str]]:
     if answers.context != "capabilities":
         return {}
     plan = answers.chosen
-    return {name: [path] for name, path in plan.parts.items()} or {"app": list(plan.source or ["src/**"])}
+    return {name: [path] for name, path in plan.parts.items()} or {"app": list(plan.source or ["**"])}
 
 
 def _contract_file(name: str) -> str:

@@ -54,9 +54,12 @@ def add(
     name: str, paths: tuple[str, ...], checks: tuple[str, ...], promises: tuple[str, ...], contract: str
 ) -> None:
     """Add a capability to the config and start its contract."""
-    file = capabilities.add(Repo.at(), name, paths, checks, contract, promises)
+    repo = Repo.at()
+    file = capabilities.add(repo, name, paths, checks, contract, promises)
+    found = capabilities.problems(repo, config.in_work_tree(repo), [name])
+    left = [f"To do: {problem}. Edit {where}." for _, problem, where in found]
     text = f"Added `{name}`, with its contract in {file}. It judges tasks once it is on the target branch."
-    output.show({"name": name, "contract": file}, text)
+    output.show({"name": name, "contract": file, "problems": left}, [text, *left])
 
 
 @command.command("list")

@@ -12,6 +12,7 @@ from harness.git import Repo
 from harness.graph import names
 from harness.graph.answers import Answer, Questions
 from harness.graph.index import ask
+from harness.graph.reach import Origin
 from harness.graph.resolve import Value
 
 _name = click.argument("name")
@@ -77,7 +78,7 @@ def outline(subject: str, limit: int) -> None:
 @_options(20)
 def impact(subjects: tuple[str, ...], depth: int, limit: int) -> None:
     """What may break when these change. With no argument: what the current diff may break."""
-    _answer(limit, lambda questions: questions.impact(*_starts(questions, subjects)[:2], depth))
+    _answer(limit, lambda questions: questions.impact(_origin(questions, subjects), depth))
 
 
 @command.command()
@@ -85,7 +86,7 @@ def impact(subjects: tuple[str, ...], depth: int, limit: int) -> None:
 @_options(10)
 def affected(subjects: tuple[str, ...], limit: int) -> None:
     """The test files likeliest to run these. With no argument: those for the current diff."""
-    _answer(limit, lambda questions: questions.affected(*_starts(questions, subjects)))
+    _answer(limit, lambda questions: questions.affected(_origin(questions, subjects)))
 
 
 @command.command()
@@ -127,17 +128,17 @@ def _files(questions: Questions, subject: str) -> list[str]:
     return []
 
 
-def _starts(questions: Questions, subjects: tuple[str, ...]) -> tuple[str, list[Value], list[str]]:
-    """A title, the definitions to start from, and the files that they are in."""
+def _origin(questions: Questions, subjects: tuple[str, ...]) -> Origin:
     graph, repo = questions.graph, questions.graph.index.repo
     if not subjects:
         from harness import config, trees
-        from harness.graph.advice import touched
+        from harness.graph.edits import Edits
 
         target = config.in_work_tree(repo).target if repo.opted_in else "HEAD"
         base = repo.ask("merge-base", "HEAD", target) or repo.commit_id("HEAD") or trees.empty_tree(repo)
         change = trees.compare(repo, base, trees.snapshot(repo))
-        return "The current diff", touched(graph, change), change.paths
+        edits = Edits(graph, change)
+        return Origin("The current diff", list(edits.altered()), change.paths, list(edits.orphans()))
     starts: list[Value] = []
     paths: list[str] = []
     for subject in subjects:
@@ -147,4 +148,4 @@ def _starts(questions: Questions, subjects: tuple[str, ...]) -> tuple[str, list[
         else:
             starts += (named := names.find(graph, subject))
             paths += [each.path for each in named]
-    return " ".join(subjects), starts, paths
+    return Origin(" ".join(subjects), starts, paths)

@@ -67,6 +67,8 @@ def command(
         for result in ("imported", "unchanged", "left", "broken")
     }
     step = _next_step(data["imported"], sorted(run.to_commit), dry_run)
+    if data["broken"] and not data["imported"]:
+        step = "put the broken files right, then run the same command again"
     text = [*_described(data, dry_run), *(each["said"] for each in hooks), f"\nNext: {step}"]
     output.show({**data, "dry_run": dry_run, "hooks": hooks, "next": step}, text)
     return REFUSED if data["broken"] else 0
@@ -104,21 +106,27 @@ def _next_step(imported: "list[Outcome]", written: list[str], dry_run: bool) -> 
 
 def _retire(repo: Repo, consent: str | None, dry_run: bool) -> list[dict[str, str]]:
     """A row for each settings file that holds repo-harness's hooks."""
-    from harness.importers.repo_harness import is_its_hook
+    from harness.importers.repo_harness_hooks import runs_it, runs_only_it
 
     rows = []
     for site in (layout.project_site(repo), layout.user_site()):
         files = [layout.hook_file(site, host) for host in hosts.NAMES]
         for file in [*files, *[repo.path / ".claude" / "settings.local.json"] * (not site.user)]:
             text = changes.peek(file)
-            if file.suffix == ".json" and is_its_hook(text):
+            if file.suffix == ".json" and ("repo-harness" in text or "run-hook.sh" in text):
                 try:
-                    change = changes.FileChange(file, text, pieces.without_hooks(text, is_its_hook))
+                    after = pieces.without_hooks(text, runs_only_it)
                 except pieces.UnusableError as error:
                     said = f"{site.name(file)}:{error.line}: {error}. Its hooks were left alone."
                     rows.append({"file": str(file), "result": "unusable", "said": said})
                     continue
-                rows += [_retired(site, change, consent, dry_run)] if change.after != text else []
+                if after != text:
+                    rows.append(_retired(site, changes.FileChange(file, text, after), consent, dry_run))
+                if pieces.without_hooks(after, runs_it) != after:
+                    said = (
+                        f"Left in {site.name(file)}: a hook that runs repo-harness and more. Edit it by hand."
+                    )
+                    rows.append({"file": str(file), "result": "mixed", "said": said})
     return rows
 
 

@@ -29,13 +29,15 @@ def command() -> None:
 @command.command()
 @click.argument("text")
 @click.option(
-    "--kind", type=click.Choice(notes.KINDS, case_sensitive=False), default="lesson", show_default=True
+    "--kind",
+    type=click.Choice(notes.KINDS, case_sensitive=False),
+    help="Default: that of the memory which it renews or replaces, or else lesson.",
 )
 @click.option("--why", "--reason", default="", help="The reason for a decision, or a bug's root cause.")
 @click.option("--cite", "cites", multiple=True, help="PATH, PATH:NAME or PATH:LINE [the paths in TEXT].")
 @click.option("--replaces", default="", metavar="ID", help="Write this in place of another memory.")
 @output.json_option
-def add(text: str, kind: Kind, why: str, cites: tuple[str, ...], replaces: str) -> None:
+def add(text: str, kind: Kind | None, why: str, cites: tuple[str, ...], replaces: str) -> None:
     """Add a memory. TEXT's first line is its title; `-` reads it from standard input."""
     repo = _adopted()
     if text == "-":

@@ -9,6 +9,8 @@
 (assignment_expression left: (member_expression) @name right: [(arrow_function) (function_expression)] @def.function)
 (class_declaration name: (_) @name) @def.class
 (class name: (_)? @name) @def.class
+(export_statement "default" @name value: [(arrow_function) (function_expression !name) (generator_function !name)] @def.function)
+(export_statement "default" @name value: (class !name) @def.class)
 (object) @def.object
 (variable_declarator name: (identifier) @name value: (object) @def.object)
 

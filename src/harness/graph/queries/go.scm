@@ -23,6 +23,7 @@
 (type_switch_statement alias: (expression_list (identifier) @bind))
 
 (call_expression function: (_) @call)
+(type_conversion_expression type: (generic_type) @call)
 (composite_literal type: [(type_identifier) (qualified_type) (generic_type)] @call)
 [(selector_expression) (qualified_type) (type_identifier)] @ref
 (argument_list (identifier) @ref)

@@ -1,0 +1,60 @@
+"""What a change does to definitions: those that it alters, and those that it removes."""
+
+from collections.abc import Iterator, Sequence
+from difflib import SequenceMatcher
+from functools import cached_property
+
+from harness.graph import names
+from harness.graph.calls import Edge, Graph
+from harness.graph.index import Index
+from harness.graph.resolve import Value
+from harness.trees import Change
+
+
+class Edits:
+    def __init__(self, graph: Graph, change: Change) -> None:
+        """`graph` must be of the change's tree."""
+        self.graph = graph
+        self.change = change
+        self.before = Graph(Index(graph.index.repo, graph.index.store, change.base))
+        self.old = self._labelled(self.before)
+
+    def altered(self) -> Iterator[Value]:
+        """The definitions whose lines differ, or stand where some were removed."""
+        for path, blocks in self._blocks.items():
+            edits = (block[3:] for block in blocks if block[0] != "equal")
+            lines = {line for start, end in edits for line in range(min(start + 1, end), end + 1)}
+            yield from names.at_lines(self.graph, path, lines)
+
+    def removed(self) -> list[Value]:
+        """Values of `before`. A renamed definition is among them."""
+        new = self._labelled(self.graph)
+        return [each for key, each in self.old.items() if key not in new]
+
+    def orphans(self) -> Iterator[Edge]:
+        """The untouched lines that used what is removed, where they stand now."""
+        for edge in (edge for each in self.removed() for edge in self.before.callers(each)):
+            if edge.path in self._blocks:
+                for tag, start, end, now, _ in self._blocks[edge.path]:
+                    if tag == "equal" and start < edge.line <= end:
+                        around = names.at_lines(self.graph, edge.path, {line := edge.line - start + now})
+                        yield edge._replace(line=line, scope=around[0].at if around else 0)
+            elif edge.path in self.graph.index.languages:
+                yield edge
+
+    def _labelled(self, graph: Graph) -> dict[tuple[str, str], Value]:
+        paths = [path for path in self.change.paths if path in graph.index.languages]
+        graph.index.parse(paths)
+        return {(path, graph.label(each)): each for path in paths for each in names.in_file(graph, path)}
+
+    @cached_property
+    def _blocks(self) -> dict[str, Sequence[tuple[str, int, int, int, int]]]:
+        index = self.graph.index
+        code = [file for file in self.change.files if file.new and file.path in index.languages]
+        olds = index.repo.read_objects(file.old.id if file.old else "missing" for file in code)
+        return {
+            file.path: SequenceMatcher(
+                None, old[1].splitlines() if old else [], index.read(file.path).splitlines()
+            ).get_opcodes()
+            for file, old in zip(code, olds, strict=True)
+        }
