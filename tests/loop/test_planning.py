@@ -57,6 +57,13 @@ def test_a_rate_limited_planner_names_the_command_that_goes_on(make_loop):
     assert loop.run(f"{paused['next']} --json", code=3).json["state"] == "draft"
 
 
+def test_advance_approval_never_covers_a_check_that_cannot_fail(make_loop):
+    loop = make_loop(planner=[{"say": SPEC.format("").replace("S1.txt", "S1.txt || true")}])
+    result = loop.loop("Add a part", "--approve", "--finish", code=3)
+    assert (result["state"], result["resume"].split()[3:]) == ("draft", ["--agent", "mine", "--finish"])
+    assert not loop.calls("implementer")
+
+
 def test_only_a_person_approves_in_advance(make_loop):
     loop = make_loop()
     assert loop.loop("Add a part", "--approve", code=3, env=AGENT)["findings"][0]["guard"] == "person"

@@ -106,7 +106,7 @@ def load(repo: Repo, wanted: str | None) -> Blueprint:
     """By its name; without one, the only blueprint."""
     known = names(repo)
     if not known:
-        fix = "harness interview start --architect 'What the team is for'"
+        fix = "harness interview --architect 'What the team is for'"
         raise UsageError("There is no blueprint.", fix, guard="blueprint")
     name = wanted or (known[0] if len(known) == 1 else "")
     if name not in known:

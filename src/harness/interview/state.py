@@ -15,7 +15,7 @@ from harness.interview import documents, readiness
 from harness.tasks.records import encode
 
 FOLDER = ".harness/interviews"
-START = "harness interview start 'The idea'"
+START = "harness interview 'The idea'"
 # harness-js keeps its own interviews in the same folder, with `_` in their names.
 _ID = re.compile(r"[a-z0-9][a-z0-9-]{0,79}")
 Lane = Literal["feature", "architect"]

@@ -55,6 +55,7 @@ class Options(msgspec.Struct, frozen=True, kw_only=True):
     def command(self, subject: str) -> str:
         """The same call again. Without the agent that was named there may be none, or another."""
         named = ["--agent", self.agent] * bool(self.agent) + ["--model", self.model] * bool(self.model)
+        named += ["--jobs", str(self.jobs)] * (self.jobs > 1) + ["--finish"] * self.finish
         return shlex.join(["harness", "next" if self.in_session else "run", subject, *named])
 
 

@@ -111,4 +111,6 @@ def beyond_advance_approval(task: Task) -> str:
     level = level_of(planned_level(draft.level, draft.size), wanted, task.target.config, {})
     if level.name == "complex":
         return f"--approve does not cover a complex spec{': ' * bool(level.areas)}{', '.join(level.areas)}."
-    return next((gap.problem for gap in lint.gaps(draft, task.id) if gap.blocks), "")
+    # With a check that cannot fail, work that nobody has specified or tested could land.
+    gaps = [gap for gap in lint.gaps(draft, task.id) if gap.blocks or gap.id.startswith("cannot-fail")]
+    return f"--approve does not cover this spec. {gaps[0].problem}" if gaps else ""
