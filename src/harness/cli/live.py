@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from harness.cli import output
 from harness.hosts import drive
 from harness.loop import account, crew
-from harness.loop.crew import Options
+from harness.loop.options import Options
 
 if TYPE_CHECKING:
     from rich.table import Table

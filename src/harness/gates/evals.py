@@ -1,93 +1,21 @@
 """The eval gate: a change to AI behaviour must pass the cases, and cannot weaken them unseen."""
 
 import time
-from functools import partial
 
 from msgspec.structs import replace
 
-from harness import cache, events, globs, trees
+from harness import events, globs, trees
 from harness.config import Config
 from harness.config.evals import Evals
 from harness.errors import UsageError
-from harness.evals import cases, protection, scoring
-from harness.evals.cases import Case, Suite
-from harness.evals.scoring import Attempt, Score, Scored
+from harness.evals import cases, protection
+from harness.evals.cases import Suite
+from harness.evals.scoring import Score, Scored
 from harness.gates import exports, layout
+from harness.gates.eval_bench import NO_COMMAND, EvalBench
 from harness.gates.finding import FailureClass, Finding, Refusal
 from harness.gates.replay import for_person, some
 from harness.gates.trial import Outcome, Result, Status, Trial
-from harness.gates.workbench import Workbench
-from harness.git import Repo
-
-_NO_COMMAND = "The config names no command that answers eval cases."
-
-
-class EvalBench(Workbench):
-    """Answers on clean exports, each asked once for each state of the code."""
-
-    def __init__(self, repo: Repo, config: Config, tree: str, base: str, fresh: bool, task: str) -> None:
-        super().__init__(repo, config, tree, base, may_borrow=not fresh)
-        self.fresh, self.task, self.asked = fresh, task, 0
-        self._known: dict[str, dict[str, Attempt]] = {}
-
-    def score(self, tree: str, suite: Suite, baseline: frozenset[str]) -> Score:
-        # The command cannot look the answers up, and a new case leaves the answers to the others valid.
-        hidden = trees.edit(self.repo, tree, dict.fromkeys(suite.paths))
-        settings = self.config.evals
-        key = trees.digest(hidden, self.key, settings.command, settings.judge, self.config.routing)
-        if key not in self._known:
-            stored = None if self.fresh else cache.load(self.repo, "evals", key, dict[str, Attempt])
-            self._known[key] = stored or {}
-        known = self._known[key]
-        trials = {f"{case.demand}/{n}": (case, n) for case in suite.cases for n in range(1, case.trials + 1)}
-        if due := {name: trial for name, trial in trials.items() if name not in known}:
-            known |= zip(due, self._ask(hidden, list(due.values())), strict=True)
-            cache.store(self.repo, "evals", key, {name: a for name, a in known.items() if not a.error})
-        results = [
-            Scored(case, [known[f"{case.demand}/{n}"] for n in range(1, case.trials + 1)])
-            for case in suite.cases
-        ]
-        return scoring.score(results, baseline, settings)
-
-    def _ask(self, tree: str, trials: list[tuple[Case, int]]) -> list[Attempt]:
-        from harness.evals import asking, judging
-
-        export = self.show(tree)
-        self.asked += len(trials)
-        judge = partial(judging.judge, self.repo, self.config, self.task)
-        return asking.Examiner(self.config, export.folder, export.env, judge).ask_all(trials)
-
-    def log(self, score: Score) -> None:
-        events.log(
-            self.repo,
-            "eval_run_finished",
-            task=self.task,
-            status="failed" if score.shortfalls else "passed",
-            evals_run=len(score.results),
-            passed=len(score.passing),
-            failed=[each.case.id for each in score.failures[:50]],
-            cached=not self.asked,
-        )
-
-
-def measure(
-    repo: Repo,
-    config: Config,
-    tree: str,
-    suite: Suite,
-    *,
-    base: str = "",
-    fresh: bool = False,
-    task: str = "",
-) -> Score:
-    """How the code of `tree` does on `suite`, which may come from another tree."""
-    if not config.evals.command:
-        raise UsageError(_NO_COMMAND, "Set `command` under [evals] in .harness/config.toml.", guard="evals")
-    own = cases.load(repo, config.evals, tree).paths
-    with EvalBench(repo, config, tree, base, fresh, task) as bench:
-        score = bench.score(bench.tree, Suite(suite.cases, suite.baseline, own), suite.baseline)
-    bench.log(score)
-    return score
 
 
 def inspect(trial: Trial) -> Outcome:
@@ -96,7 +24,7 @@ def inspect(trial: Trial) -> Outcome:
     if not settings.command:
         if not behaviour or any("eval" in name for name in trial.config.gates):  # another tool's gate
             return Outcome()
-        reason = f"AI behaviour changed ({some(behaviour)}) and could not be checked. {_NO_COMMAND}"
+        reason = f"AI behaviour changed ({some(behaviour)}) and could not be checked. {NO_COMMAND}"
         return Outcome(findings=[for_person("eval:command", "policy", reason)])
     if not behaviour and not any(_is_involved(settings, path) for path in paths):
         return Outcome()

@@ -11,8 +11,9 @@ from harness.context import memory
 from harness.errors import HarnessError
 from harness.gates.finding import Finding, Refusal, describe
 from harness.loop import ledger, stories
-from harness.loop.crew import Crew, Options
+from harness.loop.crew import Crew
 from harness.loop.ledger import WHOLE, Lesson
+from harness.loop.options import Options
 from harness.loop.rules import Spend
 from harness.loop.stops import Stop, counted
 from harness.redaction import redact

@@ -15,8 +15,8 @@ from harness.gates.finding import Refusal
 from harness.gates.provision import prepare_worktree
 from harness.git import Repo
 from harness.loop import stories
-from harness.loop.crew import Options
 from harness.loop.desk import Desk
+from harness.loop.options import Options
 from harness.loop.rules import Checked
 from harness.loop.stops import Stopped
 from harness.tasks import snapshots, starting

@@ -17,7 +17,8 @@ from harness.hosts.session import Reply
 from harness.interview import active
 from harness.loop import account, ledger, prompts, rules
 from harness.loop.account import Account
-from harness.loop.crew import Crew, Options, Outage
+from harness.loop.crew import Crew, Outage
+from harness.loop.options import Options
 from harness.loop.stops import Stop, Stopped
 from harness.tasks import lint, lookup, planning, spec, target
 from harness.tasks.task import Task

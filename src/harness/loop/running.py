@@ -9,9 +9,10 @@ from harness.git import Repo
 from harness.interview import active
 from harness.loop import account, checking, lanes, ledger, stories
 from harness.loop.account import Account
-from harness.loop.crew import Crew, Options
+from harness.loop.crew import Crew
 from harness.loop.desk import Desk, reaches_private
 from harness.loop.ledger import WHOLE
+from harness.loop.options import Options
 from harness.loop.stops import Stop, Stopped
 from harness.tasks import assessment, decisions, finishing, starting
 from harness.tasks.records import Halt

@@ -7,7 +7,7 @@ from harness.gates.finding import Refusal
 from harness.git import Repo
 from harness.loop import account, lanes, running
 from harness.loop.account import Account
-from harness.loop.crew import Options
+from harness.loop.options import Options
 from harness.loop.rules import Spend
 from harness.loop.stops import Stop
 from harness.tasks import lookup, target

@@ -10,7 +10,7 @@ from harness.errors import HarnessError, UsageError, did_you_mean
 from harness.evals import cases, junit
 from harness.evals.cases import Case
 from harness.evals.scoring import Score
-from harness.gates import evals
+from harness.gates import eval_bench, evals
 from harness.gates.finding import Refusal
 from harness.git import Repo
 from harness.tasks import lookup, person, records
@@ -49,7 +49,9 @@ def command(names: tuple[str, ...], fresh: bool, report: str | None, accept: boo
         raise UsageError(f"There is no case in {settings.evals.root}/.", fix, guard="evals")
     chosen = msgspec.structs.replace(suite, cases=_chosen(repo, suite.cases, names))
     base = repo.commit_id("HEAD") or ""
-    score = evals.measure(repo, settings, tree, chosen, base=base, fresh=fresh, task=task.id if task else "")
+    score = eval_bench.measure(
+        repo, settings, tree, chosen, base=base, fresh=fresh, task=task.id if task else ""
+    )
     if report:
         files.write(report, junit.render(score))
     lines = [*(f"failed  {each.describe()}" for each in score.failures), f"{score.summary}."]

@@ -11,7 +11,7 @@ import click
 from harness import files
 from harness.cli import options, output
 from harness.cli.commands.plan import show_draft
-from harness.errors import UsageError, WaitingError, did_you_mean
+from harness.errors import UsageError, did_you_mean
 from harness.git import Repo
 from harness.interview import blueprints, briefing, closing, documents, opening, rounds, state
 from harness.interview.state import Interview
@@ -240,30 +240,6 @@ def _show_result(repo: Repo, interview: Interview) -> None:
 def _go_on(repo: Repo, interview: Interview, agent: str, model: str) -> None:
     if interview.ended or person.agent_mark() or not (agent or output.interactive()):
         return _show(repo, interview, whole=True)
-    from harness.interview.headless import Interviewer
+    from harness.cli import conversation
 
-    interviewer, reason = Interviewer(repo, agent, model), None
-    output.progress(f"{interview.id}: {interviewer.route.agent} asks. /done ends early, /quit pauses.")
-    while interview.pending or not (interview.ready or rounds.exhausted(interview)):
-        if interview.pending is None or interview.pending.answer:
-            interview = interviewer.advance(interview)
-        elif (typed := _typed(interview)) == "/done":
-            reason = "The person ended it."
-            break
-        else:
-            interview = state.update(repo, interview.id, lambda current: rounds.heard(current, typed))
-    output.progress(f"{briefing.standing(interview)}. Writing the draft.")
-    _show_result(repo, interviewer.conclude(interview, reason or "It reached the limit of rounds."))
-
-
-def _typed(interview: Interview) -> str:
-    question = rounds.upcoming(interview).question
-    output.progress(f"\n{briefing.standing(interview)}\nRound {len(interview.rounds) + 1}: {question}")
-    while True:
-        click.echo("> ", nl=False, err=True)
-        line = sys.stdin.buffer.readline(files.MAX_TEXT_BYTES).decode(errors="replace")
-        if not line or line.strip() == "/quit":
-            again = f"harness interview --id {interview.id}"
-            raise WaitingError("Paused. Your answers are saved.", again, guard="interview")
-        if line.strip():
-            return line.strip()
+    _show_result(repo, conversation.hold(repo, interview, agent, model))

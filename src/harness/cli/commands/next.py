@@ -27,15 +27,15 @@ def command(
 
     It is the loop of `harness run`, under the same limits, with the calling agent as the implementer.
     """
-    from harness.loop import account, insession
-    from harness.loop.crew import Options
+    from harness.loop import account, in_session
+    from harness.loop.options import Options
 
     if any(map(os.environ.get, person.RUN_MARKS)):
         raise HarnessError("A loop is already judging this session.", "harness check", guard="loop")
     repo = lookup.adopted()
     report = {"status": "stuck" if stuck else "unclear" if unclear else "", "summary": stuck or unclear or ""}
     settings = Options(agent=agent, in_session=True, report=output.progress)
-    result = insession.step(
+    result = in_session.step(
         repo, lookup.resolve(repo, task_id, "next"), settings, report | {"cause": cause or ""}
     )
     where = [f"Work in {result.worktree}.\n"] * (result.worktree != repo.root)

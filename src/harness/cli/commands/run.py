@@ -13,7 +13,7 @@ from harness.tasks.task import Task
 
 if TYPE_CHECKING:
     from harness.loop.account import Account
-    from harness.loop.crew import Options
+    from harness.loop.options import Options
 
 MAX_GOAL = 20_000
 
@@ -55,7 +55,7 @@ def command(
     """
     from harness.cli import live
     from harness.loop import account
-    from harness.loop.crew import Options
+    from harness.loop.options import Options
     from harness.team import workers
 
     if role := next(filter(os.environ.get, person.RUN_MARKS), ""):

@@ -5,8 +5,8 @@ import time
 from harness.git import Repo
 from harness.loop import ledger, prompts, rules, running, writing
 from harness.loop.account import Account
-from harness.loop.crew import Options
 from harness.loop.desk import Desk
+from harness.loop.options import Options
 from harness.loop.rules import Spend
 from harness.loop.stops import Stop, Stopped
 from harness.redaction import redact
