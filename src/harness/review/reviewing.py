@@ -11,7 +11,7 @@ from harness import assets, events, files, trees
 from harness.config.agents import Route
 from harness.errors import HarnessError, WaitingError
 from harness.graph.advice import callers_of_change
-from harness.hosts import drive, routing, verdicts
+from harness.hosts import routing, verdicts
 from harness.hosts.session import Reply, Request
 from harness.hosts.verdicts import Judgement
 from harness.redaction import redact
@@ -69,18 +69,7 @@ def ask(
         transcript=log,
         schema=msgspec.json.schema(Judgement),
     )
-    fields = {"adapter": route.agent, "agent": "reviewer", "task": task, "risk_level": work.level.name}
-    events.log(repo, "agent_run_started", **fields, model=route.model or None)
-    reply = drive.run(request, config)
-    usage = {"token_estimate": reply.tokens, "cost_estimate": reply.cost, "seconds": reply.seconds}
-    events.log(
-        repo,
-        "agent_run_finished",
-        **fields,
-        **usage,
-        model=reply.model or route.model or None,
-        status=reply.ending,
-    )
+    reply = logged.run(repo, request, config, task=task, risk_level=work.level.name)
     if spent:
         spent(reply)
     _require_unchanged(work)

@@ -8,7 +8,18 @@ from harness import config, events, trees
 from harness.errors import HarnessError
 from harness.gates.finding import Finding, Refusal
 from harness.git import Repo
-from harness.tasks import assessment, branch, cleanup, landing, lookup, nested, receipts, records, snapshots
+from harness.tasks import (
+    assessment,
+    branch,
+    cleanup,
+    landing,
+    lookup,
+    nested,
+    receipts,
+    records,
+    retiring,
+    snapshots,
+)
 from harness.tasks import target as targets
 from harness.tasks.assessment import Assessment
 from harness.tasks.landing import Landing
@@ -47,9 +58,9 @@ def finish(
                 return Finished(plan.task, plan.state, plan.commit, plan.onto, notices)
         if not wanted and not lookup.current(repo):
             wanted = _just_landed(repo)
-        task = lookup.resolve(repo, wanted, "finish")
+        task = lookup.resolve(repo, wanted, "ship" if land else "finish")
         if task.state == "completed":
-            return Finished(task.id, task.state, "", task.target.name, landing.tidy_merged(task))
+            return Finished(task.id, task.state, "", task.target.name, retiring.tidy_merged(task))
         for _ in range(_TRIES):
             plan, notices = _prepare(lookup.under_way(task).reloaded(), land, message)
             if (more := landing.carry_out(task.repo, plan)) is not None:

@@ -12,7 +12,6 @@ from harness.git import GitError, Repo
 from harness.globs import shell_word
 from harness.locate import BRANCH_PREFIX
 from harness.tasks import branch, cleanup, snapshots
-from harness.tasks.task import Task
 from harness.trees import Entry, FileChange
 
 
@@ -187,14 +186,3 @@ def _leave_task(repo: Repo, plan: Landing) -> list[str]:
     repo.call("update-ref", "-d", task_ref, plan.head)  # stays if it has gained commits since
     cleanup.forget(repo, plan.task)
     return notices
-
-
-def tidy_merged(task: Task, *, discard: bool = False) -> list[str]:
-    """Clean up after a task that reached its target some other way, such as a squash merge."""
-    tip = task.repo.commit_id(f"refs/heads/{task.branch}")
-    if tip is None:
-        return [f"Task {task.id} had already landed."]
-    finished = task.repo.ask("log", "-1", "--format=%(trailers:key=Harness-Task,valueonly)", tip) == task.id
-    return cleanup.retire(
-        task, unmerged=[] if finished else ["commits made after its finish"], discard=discard
-    )

@@ -15,7 +15,7 @@ from harness import events, trees
 from harness.config import Config
 from harness.errors import HarnessError
 from harness.git import Repo
-from harness.tasks import branch, finishing, landing, lookup, records, starting
+from harness.tasks import branch, finishing, landing, lookup, records, retiring, starting
 from harness.tasks.task import Task
 from harness.team import claims, shipping
 from harness.team.claims import Claim
@@ -136,7 +136,7 @@ def deliver(job: Job, report: Callable[[str], None]) -> str:
         tested_on = task.repo.git("rev-parse", f"{done.commit}^")
         if job.claim.settle({f"refs/heads/{name}": (tested_on, done.commit)}, ""):
             events.log(task.repo, "task_finished", task=task.id, commit=done.commit, status="completed")
-            landing.tidy_merged(task)
+            retiring.tidy_merged(task)
             return "completed"
         if not job.claim.is_ours():
             raise _lost(task)

@@ -10,7 +10,7 @@ from harness.errors import HarnessError
 from harness.git import Repo
 from harness.redaction import redact
 from harness.review import card
-from harness.tasks import assessment, finishing, landing, lookup, target
+from harness.tasks import assessment, finishing, lookup, retiring, target
 from harness.tasks.markdown import code_span
 from harness.tasks.task import Task
 from harness.team import forge
@@ -40,7 +40,7 @@ def ship(repo: Repo, wanted: str | None, report: Callable[[str], None]) -> Shipp
         reason = f"{remote.name} has no branch `{goal.name}` to open a pull request against."
         raise HarnessError(reason, f"git push {remote.name} {goal.name}", guard="remote")
     if not wanted and not here and (merged := lookup.merged_with_branch(repo)):
-        notices = [notice for task in merged for notice in landing.tidy_merged(task)]
+        notices = [notice for task in merged for notice in retiring.tidy_merged(task)]
         return Shipped(id=merged[-1].id, state="completed", notices=notices)
     done = finishing.finish(repo, wanted, land="pr", report=report)
     if done.state == "completed":

@@ -2,7 +2,7 @@ import click
 
 from harness.cli import options, output
 from harness.errors import UsageError
-from harness.tasks import cleanup, landing, lookup, person
+from harness.tasks import lookup, person, retiring
 
 
 @click.command("abandon")
@@ -19,11 +19,11 @@ def command(task_id: str | None, reason: str, discard: bool) -> None:
         if not task.repo.commit_id(f"refs/heads/{task.branch}"):
             raise UsageError(f"Task {task.id} has already landed.", "harness list --all", guard="task")
         person.require_person(f"harness abandon {task.id} --discard")
-        notices = landing.tidy_merged(task, discard=discard)
+        notices = retiring.tidy_merged(task, discard=discard)
         return output.show(
             {"id": task.id, "state": task.state, "notices": notices}, ["Cleaned up.", *notices]
         )
-    notices = [] if task.ended else cleanup.abandon(task, reason, discard=discard)
+    notices = [] if task.ended else retiring.abandon(task, reason, discard=discard)
     output.show(
         {"id": task.id, "state": "abandoned", "notices": notices}, [f"Abandoned {task.id}.", *notices]
     )
