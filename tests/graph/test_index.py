@@ -140,7 +140,7 @@ def test_old_parses_are_dropped(shop, monkeypatch):
     repo = Repo.at(shop.path)
     for number in range(25):
         shop.write({"src/app.py": f"VALUE = {number}\n"})
-        stored = index.ask(repo, lambda found: found.paths_by_key and len(found.store.keys()))
+        stored = index.ask(repo, lambda found: found.complete() and len(found.store.keys()))
     assert stored < 22
     assert callers(shop) == CALLERS
 

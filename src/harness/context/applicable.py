@@ -39,7 +39,7 @@ def gather(repo: Repo, settings: Config, paths: list[str], budget: int) -> Conte
 
 def _pieces(index: Index, settings: Config, paths: list[str]) -> Iterator[str]:
     repo, patterns = index.repo, [path or "**" for path in paths]
-    inside = [path for path in index.languages if covers(patterns, path)]
+    inside = index.under(patterns)
     folders = sorted({folder for path in paths for folder in folders_above(f"{path}/")})
     if rules := [file for folder in folders if (repo.path / (file := join(folder, "AGENTS.md"))).is_file()]:
         yield f"Instructions that apply: {', '.join(rules)}"

@@ -1,12 +1,12 @@
 """The parts of a repository and the imports between them, worked out on each request and never stored."""
 
 import re
+from collections import Counter
 from collections.abc import Mapping
 
 import msgspec
 
 from harness.config.capabilities import Capability
-from harness.globs import covers
 from harness.graph import dependencies
 from harness.graph.index import Index
 from harness.graph.languages import serves_tests
@@ -31,7 +31,7 @@ def parts(index: Index, groups: Mapping[str, tuple[str, ...]]) -> list[Part]:
         Part(
             name,
             patterns,
-            sum(covers(patterns, path) for path in index.languages),
+            len(index.under(patterns)),
             {
                 used: len({(each.path, each.line) for each in imports})
                 for (user, used), imports in sorted(links.items())
@@ -44,14 +44,17 @@ def parts(index: Index, groups: Mapping[str, tuple[str, ...]]) -> list[Part]:
 
 def proposed(index: Index, existing: Mapping[str, Capability]) -> dict[str, tuple[str, ...]]:
     """The folders into which the product's code first divides, less those that have a capability."""
-    code = [
-        path
-        for path in index.languages
-        if not serves_tests(path) and not re.search(_BESIDE_THE_PRODUCT, path)
-    ]
+    every = Counter(path[: path.rfind("/") + 1] for path in index.languages if not serves_tests(path))
+    code = {folder: count for folder, count in every.items() if not re.search(_BESIDE_THE_PRODUCT, folder)}
+    taken = {
+        p[: p.rfind("/") + 1]
+        for each in existing.values()
+        for p in index.under(each.paths)
+        if not serves_tests(p)
+    }
     groups: dict[str, tuple[str, ...]] = {}
-    for folder, inside in sorted(_divided("", code).items(), key=lambda entry: -len(entry[1]))[:_MAX_PARTS]:
-        if not any(covers(each.paths, path) for each in existing.values() for path in inside):
+    for folder, _ in _divided("", code).most_common(_MAX_PARTS):
+        if not any(each.startswith(folder) for each in taken & code.keys()):
             names = (folder[:-1].rpartition("/")[2], folder[:-1])
             free = (re.sub(r"\W+", "-", name).strip("-") for name in names)
             groups[next((n for n in free if n not in groups and n not in existing), folder)] = (
@@ -60,16 +63,18 @@ def proposed(index: Index, existing: Mapping[str, Capability]) -> dict[str, tupl
     return dict(sorted(groups.items()))
 
 
-def _divided(root: str, code: list[str]) -> dict[str, list[str]]:
-    folders: dict[str, list[str]] = {}
-    for path in code:
+def _divided(root: str, code: dict[str, int]) -> Counter[str]:
+    """Both `code` and the result count files by folder."""
+    folders: dict[str, dict[str, int]] = {}
+    for path, count in code.items():
         if (end := path.find("/", len(root))) > 0:
-            folders.setdefault(path[: end + 1], []).append(path)
-    found: dict[str, list[str]] = {}
+            folders.setdefault(path[: end + 1], {})[path] = count
+    found, total = Counter[str](), sum(code.values())
     for folder, inside in folders.items():
         # A folder that holds most of the code is a wrapper, such as `src`, unless it does not divide.
-        within = _divided(folder, inside) if len(inside) > 0.6 * len(code) else {}
-        found |= within or ({folder: inside} if len(inside) >= _MIN_FILES else {})
+        size = sum(inside.values())
+        within = _divided(folder, inside) if size > 0.6 * total else None
+        found.update(within or ({folder: size} if size >= _MIN_FILES else {}))
     return found
 
 

@@ -41,7 +41,7 @@ def _check_dependencies(trial: Trial, paths: list[str], outcome: Outcome) -> Non
             return {}
         before = index.Index(trial.repo, now.store, change.base)
         users = {user for user, _ in links}
-        sources = [path for path in before.languages if any(covers(groups[user], path) for user in users)]
+        sources = {path for user in users for path in before.under(groups[user])}
         known = dependencies.between(resolve.Resolver(before), groups, sources)
         return {pair: imports for pair, imports in links.items() if pair not in known}
 

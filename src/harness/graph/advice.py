@@ -30,7 +30,7 @@ def suggest_scope(repo: Repo, title: str) -> list[str]:
 
 def _scope(index: Index, title: str) -> list[str]:
     graph, scores = Graph(index), Counter[str]()
-    index.parse(index.unparsed())
+    index.complete()
     words = _words(topic := _FILLER.sub("", title))
     spelled = set(re.findall(r"\w+", topic.lower()))
     for name in index.store.vocabulary():

@@ -43,7 +43,9 @@ class Graph(Resolver):
     def __init__(self, index: Index) -> None:
         super().__init__(index)
         self.descendants = cache(self._descendants)
+        self.reached = cache(self._reached)
         self._relatives = cache(self._find_relatives)
+        self._bindings = cache(self._find_bindings)
 
     def label(self, value: Value) -> str:
         """`Class.method`; empty for the file itself."""
@@ -133,43 +135,43 @@ class Graph(Resolver):
 
     def _aliases(self, path: str, handle: _Handle, target: Value) -> Iterator[_Handle]:
         """Other names that this file gives to the target."""
+        table = self._bindings(path)
+        typed = [each for each in table[facts.TYPE_MARK] if handle.name in each[-1]]
+        unnamed = table[f"#{target.at}"] if path == target.path else []  # a default export, or a closure
+        for at, name, scope, chain in sorted([*table.get(handle.name, ()), *typed, *unnamed]):
+            if name != handle.name and target in self.reached(self.evaluate(path, scope, chain)):
+                kind = self.kind(here := Value("def", path, at))
+                if name == facts.RETURNS:
+                    yield self._handle(here)
+                else:
+                    yield _Handle(
+                        name.lstrip("."), path, here if kind in CONTAINERS else None, kind == "function"
+                    )
+
+    def _find_bindings(self, path: str) -> dict[str, list[tuple[int, str, int, str]]]:
+        """Each binding of a file, by the name that its value ends in. Types are kept together."""
+        table = defaultdict(list)
         for at, definition in enumerate(self.index.facts(path).definitions):
             for name, held in definition.names.items():
-                for scope, chain in held:
-                    mentions = handle.name in chain or chain[0] in "@#"
-                    if not mentions or name in (handle.name, facts.BASES, facts.STARS, facts.ALIASED):
-                        continue
-                    if chain[0] == "#":  # `export default function`, or a returned closure
-                        if (path, chain) != (target.path, f"#{target.at}"):
-                            continue
-                    elif last_name(chain) != handle.name and chain[0] != facts.TYPE_MARK:
-                        continue
-                    if target in self.reached(self.evaluate(path, scope, chain)):
-                        here = Value("def", path, at)
-                        holder = here if definition.kind in CONTAINERS else None
-                        local = definition.kind == "function"
-                        yield (
-                            self._handle(here)
-                            if name == facts.RETURNS
-                            else _Handle(name.lstrip("."), path, holder, local)
-                        )
+                for scope, chain in () if name in (facts.BASES, facts.STARS, facts.ALIASED) else held:
+                    key = facts.TYPE_MARK if chain[0] == facts.TYPE_MARK else last_name(chain)
+                    table[chain if chain[0] == "#" else key].append((at, name, scope, chain))
+        return table
 
     def _uses(self, path: str, handle: _Handle, target: Value, references: bool) -> Iterator[Edge]:
         file, name = self.index.facts(path), handle.name
         runs_when_read = self.is_property(target)
         for table in (file.calls, file.references):
-            for chain, sites in table.items():
-                if name not in chain:
-                    continue
+            for chain in [chain for chain in table if name in chain]:
                 steps = chain.split(".")
-                for at in (at for at, step in enumerate(steps) if step == name):
+                for at in [at for at, step in enumerate(steps) if step == name]:
                     rest = steps[at + 1 :]
                     # `new` in Ruby, and calling what a call returns, leave a step after the name.
                     whole = table is file.calls and not set(rest) - {"()", "[]", "call", "apply"}
                     used = chain if whole and not runs_when_read else ".".join(steps[: at + 1])
                     call = whole or runs_when_read
                     if call or (references and rest[:1] != ["()"]):
-                        for line, scope in sites:
+                        for line, scope in table[chain]:
                             if certainty := self._judge(path, scope, used, handle, target, call):
                                 yield Edge(path, line, scope, target, certainty, call)
 
@@ -184,11 +186,11 @@ class Graph(Resolver):
             self._possibility(path, scope, chain, handle) if guessable and chain.endswith(handle.name) else 0
         )
 
-    def reached(self, values: Values) -> set[Value]:
+    def _reached(self, values: Values) -> Values:
         """The definitions that calling any of these values runs."""
         classes = {each._replace(form="def") for each in values if each.form in ("def", "subclass")}
         made = (self.constructor(each) for each in values if each.form not in ("sequence", "map"))
-        return classes | {each for group in made for each in group if each.form == "def"}
+        return frozenset(classes).union(each for group in made for each in group if each.form == "def")
 
     def _certainty(self, values: Values, target: Value) -> float:
         if self.kind(target) == "variable":

@@ -1,12 +1,11 @@
 """Which files import which, and the cycles among them."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from functools import cache
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from graphlib import CycleError, TopologicalSorter
 from itertools import product
 from typing import NamedTuple
 
-from harness.globs import covers
 from harness.graph.languages import is_test, serves_tests
 from harness.graph.resolve import Resolver, Value
 
@@ -33,18 +32,17 @@ def imports(resolver: Resolver, path: str) -> Iterator[Import]:
                     yield Import(path, line, target, at_load)
 
 
-def between(resolver: Resolver, groups: Mapping[str, Iterable[str]], paths: Iterable[str]) -> Links:
+def between(resolver: Resolver, groups: Mapping[str, Sequence[str]], paths: Iterable[str]) -> Links:
     """The imports in `paths` that lead from one group of path patterns to another. Tests do not count."""
-
-    @cache
-    def owners(path: str) -> set[str]:
-        return {name for name, patterns in groups.items() if covers(patterns, path)}
-
-    sources = [p for p in paths if p in resolver.index.languages and not serves_tests(p) and owners(p)]
+    owners: dict[str, set[str]] = defaultdict(set)
+    for name, patterns in groups.items():
+        for path in resolver.index.under(patterns):
+            owners[path].add(name)
+    sources = [path for path in paths if path in owners and not serves_tests(path)]
     resolver.index.parse(sources)
     links: Links = {}
     for each in (each for path in sorted(sources) for each in imports(resolver, path)):
-        here, there = owners(each.path), owners(each.target)
+        here, there = owners[each.path], owners[each.target]
         for pair in product(sorted(here - there), sorted(there - here)):
             links.setdefault(pair, []).append(each)
     return links
@@ -72,7 +70,7 @@ def _modules(resolver: Resolver, path: str, chain: str) -> list[Value]:
 
 def cycles(resolver: Resolver) -> list[list[Import]]:
     """Loops of imports that run as files load, shortest first. No import is in two of them."""
-    resolver.index.parse(resolver.index.unparsed())
+    resolver.index.complete()
     graph = {
         path: {each.target: each for each in imports(resolver, path) if each.at_load}
         for path, language in sorted(resolver.index.languages.items())

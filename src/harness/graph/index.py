@@ -1,13 +1,17 @@
 """The files of the work tree as it is now, or of any git tree, with their facts."""
 
 import os
+import re
 import stat
-from collections.abc import Callable, Iterable, Iterator
-from functools import cached_property
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache, cached_property
 from threading import Thread
 from typing import TypeVar
 
 from harness.git import Repo
+from harness.globs import covers
 from harness.graph import database, store
 from harness.graph.facts import Facts, blank
 from harness.graph.languages import SUFFIXES, languages_of
@@ -36,13 +40,27 @@ class Index:
         self.store = parses
         self.tree = tree
         self.blobs = _tree_blobs(repo, tree) if tree else _work_tree_blobs(repo)
-        """Code, and the files that say how it is imported. One that differs from git's index has no blob."""
+        """Code, and the files that say how it is imported."""
         self.languages = languages_of(self.blobs)
-        self._keys = {
-            path: f"{self.blobs[path] or _blob_id(self.read(path))} {language.grammar}"
-            for path, language in self.languages.items()
-        }
+        self._edited = {path for path, blob in self.blobs.items() if not blob}
+        self.blobs |= {path: _blob_id(self.read(path)) for path in self._edited if path in self.languages}
+        self.files_that = cache(self._files_that)
         self._facts: dict[str, Facts] = {}
+
+    def _key(self, path: str) -> str:
+        return f"{self.blobs[path]} {self.languages[path].grammar}"
+
+    def under(self, patterns: Sequence[str]) -> list[str]:
+        """The code that patterns cover, in order. Only paths that start as a pattern does are matched."""
+        near: set[str] = set()
+        for start in (re.split(r"[*?\[{]", pattern)[0].lstrip("/") for pattern in patterns):
+            first, last = (bisect_left(self._sorted, start + end) for end in ("", "\U0010ffff"))
+            near.update(self._sorted[first:last], [start.rstrip("/")])
+        return sorted(path for path in near if path in self.languages and covers(patterns, path))
+
+    @cached_property
+    def _sorted(self) -> list[str]:
+        return sorted(self.languages)
 
     def read(self, path: str) -> bytes:
         return next(self._contents([path])) if self.tree else self._on_disk(path)
@@ -60,54 +78,68 @@ class Index:
 
     def facts(self, path: str) -> Facts:
         if path not in self._facts:
-            key = self._keys.get(path)
-            if key and not self.store.has(key):
+            found = self.store.load(self._key(path)) if path in self.languages else blank()
+            if not found:
                 self.parse([path])
-            self._facts[path] = (key and self.store.load(self._keys[path])) or blank()
+            self._facts[path] = found or self.store.load(self._key(path)) or blank()
         return self._facts[path]
 
-    def files_that(self, verb: str, name: str) -> list[str]:
+    def _files_that(self, verb: str, name: str) -> list[str]:
         """The files that may define, use or extend a name: `verb` is `defines`, `uses` or `extends`."""
-        paths = self.paths_by_key
-        return sorted(path for key in self.store.search(verb, name) for path in paths.get(key, ()))
-
-    def unparsed(self) -> list[str]:
-        stored = self.store.keys()
-        self.store.prune(stored, set(self._keys.values()))
-        return [path for path, key in self._keys.items() if key not in stored]
+        paths, twins = self._paths_by_blob
+        keys = set(self.store.search(verb, name))
+        blobs = {key.partition(" ")[0] for key in keys} & paths.keys()
+        holding = (path for blob in blobs for path in (paths[blob], *twins.get(blob, ())))
+        return sorted(path for path in holding if path in self.languages and self._key(path) in keys)
 
     @cached_property
-    def paths_by_key(self) -> dict[str, list[str]]:
-        """A search needs every file parsed, so the first one sees to that."""
-        self.parse(self.unparsed())
-        paths: dict[str, list[str]] = {}
-        for path, key in self._keys.items():
-            paths.setdefault(key, []).append(path)
-        return paths
+    def _paths_by_blob(self) -> tuple[dict[str, str], dict[str, list[str]]]:
+        """One path of each blob, and any others. A list for every blob takes three times as long."""
+        self.complete()
+        paths, twins = dict(zip(self.blobs.values(), self.blobs, strict=True)), defaultdict(list)
+        for path in self.blobs.keys() - paths.values() if len(paths) < len(self.blobs) else ():
+            twins[self.blobs[path]].append(path)
+        return paths, twins
+
+    def unparsed(self) -> list[str]:
+        stored, keys = self.store.keys(), list(map(self._key, self.languages))
+        self.store.prune(stored, keys)
+        return [path for path, key in zip(self.languages, keys, strict=True) if key not in stored]
+
+    def complete(self) -> int:
+        """Parse all that is not parsed, and count the files. The store remembers a finished listing."""
+        if not self.store.is_complete(self._listing()):
+            self.parse(self.unparsed())
+            self.store.mark_complete(self._listing())
+        return len(self.languages)
+
+    def _listing(self) -> bytes:
+        return os.fsencode("\0".join([*self.blobs, *self.blobs.values()]))
 
     def parse(self, paths: Iterable[str]) -> None:
         # A set's order differs between processes, so two that build at once share the work.
-        waiting = list({path for path in paths if path in self._keys})
+        waiting = list({path for path in paths if path in self.languages})
         for start in range(0, len(waiting), _BATCH_FILES):
-            batch = [p for p in waiting[start : start + _BATCH_FILES] if not self.store.has(self._keys[p])]
+            batch = [p for p in waiting[start : start + _BATCH_FILES] if not self.store.has(self._key(p))]
             self.store.save(map(self._parse, batch, self._contents(batch)))
 
     def _parse(self, path: str, content: bytes) -> tuple[str, Facts]:
         from harness.graph.extract import extract
 
-        if not self.blobs[path]:  # it may have been edited again since it was listed
-            self._keys[path] = f"{_blob_id(content)} {self.languages[path].grammar}"
-        return self._keys[path], extract(content, self.languages[path])
+        if path in self._edited:  # it may have been edited again since it was listed
+            self.blobs[path] = _blob_id(content)
+        return self._key(path), extract(content, self.languages[path])
 
     def _contents(self, paths: list[str]) -> Iterator[bytes]:
         """From disk, or from git where the file there is not the blob that its facts will be kept under."""
         read = {path: self._on_disk(path) for path in paths}
-        other = {blob for path in paths if (blob := self.blobs[path]) and blob != _blob_id(read[path])}
+        moved = {p for p in paths if p not in self._edited and self.blobs[p] != _blob_id(read[p])}
+        other = {self.blobs[path] for path in moved}
         sizes = self.repo.git("cat-file", "--batch-check", stdin="\n".join(other).encode()) if other else ""
         rows = (row.split() for row in sizes.splitlines())
         small = [row[0] for row in rows if row[-1].isdigit() and int(row[-1]) <= MAX_FILE_BYTES]
         found = dict(filter(None, self.repo.read_objects(small)))
-        return (found.get(self.blobs[p], b"") if self.blobs[p] in other else read[p] for p in paths)
+        return (found.get(self.blobs[p], b"") if p in moved else read[p] for p in paths)
 
 
 def _blob_id(content: bytes) -> str:
@@ -139,4 +171,6 @@ def _work_tree_blobs(repo: Repo) -> dict[str, str]:
     }
     walk.join()
     blobs |= {path: _ON_DISK for path in os.fsdecode(untracked[0]).split("\0") if path.endswith(_READ)}
-    return {p: blob for p, blob in blobs.items() if blob or os.path.isfile(os.path.join(repo.root, p))}
+    for path in [p for p, blob in blobs.items() if not (blob or os.path.isfile(os.path.join(repo.root, p)))]:
+        del blobs[path]
+    return blobs

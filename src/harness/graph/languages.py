@@ -87,7 +87,7 @@ def is_test(path: str) -> bool:
     return bool(re.search(_TEST, path))
 
 
-@cache
 def serves_tests(path: str) -> bool:
     """A test, or a fixture or helper of the tests."""
-    return bool(re.search(f"{_TEST}|{_TEST_FOLDER}", path))
+    may = "est" in path or "spec" in path or "IT." in path  # most paths need no pattern
+    return may and (bool(re.search(_TEST_FOLDER, path)) or is_test(path))

@@ -18,7 +18,7 @@ MAX_FOLLOWED = 250
 # A test file is listed when its score is at least this share of the best.
 _WORTH_RUNNING = 0.15
 _CENTRAL_CALLERS = 2
-_GONE = Value("gone")
+_GONE, _TESTS = Value("gone"), Value("tests")
 
 
 class Origin(NamedTuple):
@@ -135,34 +135,39 @@ def _subject(path: str) -> str:
 def untested(graph: Graph) -> list[tuple[Value, int]]:
     """Functions with several callers that no test can reach, even through possible calls."""
     index = graph.index
-    index.parse(index.unparsed())
+    index.complete()
     # Besides definitions there is a node for each name, through which a member's call reaches all namesakes.
-    leads: dict[Value, set[Value]] = defaultdict(set)
+    leads: dict[Value | str, set[Value | str]] = defaultdict(set)
     callers: dict[Value, set[Value]] = defaultdict(set)
-    roots: list[Value] = []
+    roots = leads[_TESTS]
     for path in index.languages:
         file, testing = index.facts(path), serves_tests(path)
         for table in (file.calls, file.references):
             for chain, sites in table.items():
                 for line, scope in sites:
-                    source, values = graph.enclosing(path, scope, line), graph.meaning(path, scope, chain)
+                    values = graph.meaning(path, scope, chain)
+                    source = _TESTS if testing else graph.enclosing(path, scope, line)
                     leads[source] |= (reached := graph.reached(values))
                     if "." in chain or UNKNOWN in values:
-                        leads[source].update(Value("name", text=step) for step in chain.split("."))
-                    for target in reached - {source} if table is file.calls and UNKNOWN not in values else ():
-                        callers[target].add(source)
+                        leads[source].update(chain.split("."))
+                    if table is file.calls and not testing and UNKNOWN not in values:
+                        for target in reached - {source}:
+                            callers[target].add(source)
         for at, definition in enumerate(file.definitions):
-            own, around = Value("def", path, at), graph.enclosing(path, max(definition.parent, 0), 0)
-            leads[Value("name", text=definition.name)].add(own)
+            own = Value("def", path, at)
+            if testing or holds_test(graph, own):
+                roots.add(own)
+            if testing:
+                continue
+            around = graph.enclosing(path, max(definition.parent, 0), 0)
+            leads[definition.name].add(own)
             leads[own].add(around)  # reaching a definition means that its class and file have run
             implicit = definition.name.startswith("__") or definition.marks or definition.kind == "variable"
             if implicit or graph.kind(around) == "function" or facts.BASES in graph.definition(around).names:
                 leads[around].add(own)  # the language, a decorator or a base class may call it unseen
-            if testing or holds_test(graph, own):
-                roots.append(own)
     tested = set(roots)
-    for each in roots:
-        roots += leads[each] - tested
-        tested |= leads[each]
+    for each in (waiting := list(roots)):
+        waiting += (new := leads.get(each, set()) - tested)
+        tested |= new
     counts = Counter({each: len(sources) for each, sources in sorted(callers.items()) if each not in tested})
     return [pair for pair in counts.most_common() if pair[1] >= _CENTRAL_CALLERS]

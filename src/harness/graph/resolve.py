@@ -92,7 +92,7 @@ class Resolver:
         return self._lineages[own]
 
     def evaluate(self, path: str, scope: int, chain: str) -> Values:
-        return self._once((path, scope, chain), lambda: self._evaluate(path, scope, chain))
+        return self._known.get(key := (path, scope, chain)) or self._once(key, lambda: self._evaluate(*key))
 
     def meaning(self, path: str, scope: int, chain: str) -> Values:
         """As `evaluate`, but a property at the end stands for itself, not for what it gives."""
@@ -123,7 +123,7 @@ class Resolver:
         )
 
     def member(self, value: Value, name: str) -> Values:
-        found = self._once((value, name), lambda: self._member(value, name))
+        found = self._known.get(key := (value, name)) or self._once(key, lambda: self._member(*key))
         return found if found or value.form == "folder" else _UNKNOWN  # a package may span several folders
 
     def located(self, path: str, module: str) -> Values:
@@ -154,6 +154,8 @@ class Resolver:
             live = [each for each in self.evaluate(path, scope, head) if self.kind(each) != "variable"]
             return _union(self._result(each) if step == "()" else self._item(each, step) for each in live)
         found = self.meaning(path, scope, chain)
+        if not any(map(self.is_property, found)):
+            return found
         return _union(self._result(each) if self.is_property(each) else frozenset([each]) for each in found)
 
     def _start(self, path: str, scope: int, step: str) -> Values:
@@ -236,7 +238,7 @@ class Resolver:
 
     def _member(self, value: Value, name: str) -> Values:
         if not value.path:
-            return frozenset([value])
+            return _UNKNOWN if value == UNKNOWN else _FOREIGN
         if value.form in ("sequence", "map"):
             return _FOREIGN
         if value.form == "folder" or self.kind(value) == "module":
@@ -337,7 +339,8 @@ class Resolver:
 
 
 def _union(groups: Iterable[Values]) -> Values:
-    return _NOTHING.union(*groups)
+    every = list(groups)
+    return every[0] if len(every) == 1 else _NOTHING.union(*every)  # most are one, and a copy takes memory
 
 
 def _modules(paths: list[str]) -> Values:

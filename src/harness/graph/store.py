@@ -16,6 +16,7 @@ from harness.graph.facts import BASES, Facts, last_name
 
 SCHEMA = """
     CREATE TABLE IF NOT EXISTS parses(id INTEGER PRIMARY KEY AUTOINCREMENT, key TEXT UNIQUE, facts BLOB);
+    CREATE TABLE IF NOT EXISTS complete(listing TEXT PRIMARY KEY);
     CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5(
         defines, uses, extends, detail=column, columnsize=0, tokenize="ascii tokenchars '_$#'");
 """
@@ -49,13 +50,21 @@ class Store:
     def has(self, key: str) -> bool:
         return bool(self.database.execute("SELECT 1 FROM parses WHERE key = ?", [key]).fetchone())
 
+    def is_complete(self, listing: bytes) -> bool:
+        query = "SELECT 1 FROM complete WHERE listing = ?"
+        return bool(self.database.execute(query, [_checksum(listing)]).fetchone())
+
+    def mark_complete(self, listing: bytes) -> None:
+        with self.database as database:
+            database.execute("INSERT OR IGNORE INTO complete VALUES (?)", [_checksum(listing)])
+
     def load(self, key: str) -> Facts | None:
         row = self.database.execute("SELECT CAST(facts AS BLOB) FROM parses WHERE key = ?", [key]).fetchone()
         return _decode(zlib.decompress(row[0] or b"")) if row else None
 
     def save(self, parsed: Iterable[tuple[str, Facts]]) -> None:
-        rows = [
-            (key, zlib.compress(msgspec.msgpack.encode(facts), 1), _words(facts)) for key, facts in parsed
+        rows = [  # level 0: only zlib's checksum is wanted
+            (key, zlib.compress(msgspec.msgpack.encode(facts), 0), _words(facts)) for key, facts in parsed
         ]
         with self.database as database:
             for key, body, words in rows:
@@ -83,14 +92,20 @@ class Store:
         )
         return dict(self.database.execute("SELECT term, doc FROM terms WHERE col = 'defines'"))
 
-    def prune(self, stored: set[str], live: set[str]) -> None:
+    def prune(self, stored: set[str], live: list[str]) -> None:
         """Drop the oldest unused parses once they outnumber the used ones. Other branches keep the rest."""
         if len(stored) > 2 * len(live) + _SPARE_PARSES:
             with self.database as database:
                 rows = database.execute("SELECT id, key FROM parses ORDER BY id").fetchall()
-                unused = [(row,) for row, key in rows if key not in live][: -_SPARE_PARSES // 2]
+                spare = stored.difference(live)
+                unused = [(row,) for row, key in rows if key in spare][: -_SPARE_PARSES // 2]
+                database.execute("DELETE FROM complete")
                 database.executemany("DELETE FROM parses WHERE id = ?", unused)
                 database.executemany("DELETE FROM words WHERE rowid = ?", unused)
+
+
+def _checksum(listing: bytes) -> str:
+    return f"{len(listing)} {zlib.crc32(listing)} {zlib.adler32(listing)}"
 
 
 def _words(facts: Facts) -> tuple[str, str, str]:

@@ -11,7 +11,7 @@ from harness.cli import output
 from harness.git import Repo
 from harness.graph import names
 from harness.graph.answers import Answer, Questions
-from harness.graph.index import ask
+from harness.graph.index import Index, ask
 from harness.graph.reach import Origin
 from harness.graph.resolve import Value
 
@@ -107,13 +107,14 @@ def untested(limit: int) -> None:
 @output.json_option
 def index() -> None:
     """Parse what is not parsed yet. Every question does this itself."""
-    count = ask(Repo.at(), lambda found: sum(map(len, found.paths_by_key.values())))
+    count = ask(Repo.at(), Index.complete)
     output.show({"files": count}, f"{count} files are indexed.")
 
 
 def _answer(limit: int, question: Callable[[Questions], Answer]) -> None:
     answer = ask(Repo.at(), lambda index: question(Questions(index, limit)))
     output.show(answer, answer.text())
+    gc.freeze()  # the process ends now: freeing the graph piece by piece would only delay that
 
 
 def _files(questions: Questions, subject: str) -> list[str]:
