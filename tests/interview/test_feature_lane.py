@@ -25,6 +25,12 @@ def played(count):
     return interview
 
 
+@pytest.mark.parametrize(("text", "score"), [("", "0.5"), ("Maintainers", "1.5")])
+def test_the_fix_of_a_refused_answer_works_as_given(begun, text, score):
+    begun.run(answer(begun, text, code=2, goal=score)["findings"][0]["fix"])
+    assert len(stored(begun)["rounds"]) == 1
+
+
 def test_each_round_aims_at_the_weakest_dimension_in_a_small_reply(begun):
     first = answer(begun, goal="0.9", constraints="0.7", criteria="0.2", context="0.6")
     assert (first["aim"], first["ambiguity"], first["state"]) == ("criteria", 0.37, "open")

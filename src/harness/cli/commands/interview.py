@@ -138,9 +138,13 @@ def answer(text: str, scores: tuple[str, ...], question: str | None, wanted: str
         text = files.decode(sys.stdin.buffer.read(files.MAX_TEXT_BYTES + 1), "The answer")
 
     def answered(interview: Interview) -> Interview:
-        if question is not None and not interview.owes_answer:
-            interview = rounds.asked(interview, question)
-        return rounds.scored(rounds.heard(interview, text), _pairs(scores))
+        asks = question is not None and not interview.owes_answer
+        interview = rounds.asked(interview, question or "") if asks else interview
+        try:
+            return rounds.scored(rounds.heard(interview, text), _pairs(scores))
+        except UsageError as error:  # nothing is recorded, so the next try must bring the question again
+            again = rounds.answer_command(interview) + " --question 'The question'" * asks
+            raise UsageError(error.reason, again, guard=error.guard) if interview.pending else error from None
 
     _change(wanted, answered)
 
