@@ -49,6 +49,14 @@ def write(path: StrPath, content: str | bytes) -> None:
         raise
 
 
+def rewrite(path: StrPath, text: str) -> None:
+    """Write back what `read_text` gave and we edited, with the BOM and line ends that the file has."""
+    with open(path, "rb") as file:
+        before = file.read()
+    mark = "\ufeff" * before.startswith(b"\xef\xbb\xbf")
+    write(path, mark + (text.replace("\n", "\r\n") if b"\r\n" in before else text))
+
+
 def remove(path: StrPath) -> None:
     try:
         os.unlink(path)

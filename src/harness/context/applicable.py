@@ -12,6 +12,7 @@ from harness.graph import citations, names, reach
 from harness.graph.calls import Graph
 from harness.graph.index import Index, ask
 from harness.graph.modules import folders_above, join
+from harness.wording import some
 
 _LISTED = 12
 _LEFT_OUT = "{} more did not fit. Raise --budget to see them."
@@ -48,18 +49,14 @@ def _pieces(index: Index, settings: Config, paths: list[str]) -> Iterator[str]:
     documents = citations.documents_that_hold(repo, filter(None, paths))
     shown = {*rules, *(each.file for each in contracts)}
     if documents := [path for path in documents if path not in shown and not path.startswith(".harness/")]:
-        yield f"Documents that mention it: {_some(documents)}"
+        yield f"Documents that mention it: {some(documents, _LISTED)}"
     yield from (entry.line() for entry in memory.bearing_on(repo, "", patterns))
     graph = Graph(index)
     if tests := reach.namesake_tests(graph, inside):
-        yield f"Tests named for it: {_some(tests)}"
+        yield f"Tests named for it: {some(tests, _LISTED)}"
     for path in inside[:_LISTED]:
         labels = (
             graph.label(each) for each in names.in_file(graph, path) if not graph.definition(each).parent
         )
         if public := [label for label in dict.fromkeys(labels) if not label.startswith("_")]:
-            yield f"{path} defines {_some(public)}"
-
-
-def _some(items: list[str]) -> str:
-    return ", ".join(items[:_LISTED]) + f" and {len(items) - _LISTED} more" * (len(items) > _LISTED)
+            yield f"{path} defines {some(public, _LISTED)}"

@@ -5,6 +5,7 @@ from harness.tasks import cards, lookup, status
 from harness.tasks.status import Status
 from harness.tasks.task import Task
 from harness.trees import MEMORY
+from harness.wording import some
 
 MAX_BYTES = 2000
 
@@ -36,9 +37,9 @@ def of_status(state: Status) -> str:
     head = [f"harness task {state.id} ({state.state}, {state.level}): {_clip(state.title, 120)}"]
     if state.goal != state.title:
         head.append(f"Goal: {_clip(state.goal, 300)}")
-    head.append(f"Scope: {_clip(cards.some(state.scope, 8), 260) or '(none yet)'}")
+    head.append(f"Scope: {_clip(some(state.scope, 8), 260) or '(none yet)'}")
     if state.changed:
-        head.append(f"Changed: {_clip(cards.some(state.changed, 8), 260)}")
+        head.append(f"Changed: {_clip(some(state.changed, 8), 260)}")
     notes = sorted(state.notes, key=lambda note: (note.kind in ("blocker", "next"), note.at), reverse=True)
     noted = [f"{note.kind.capitalize()}: {_clip(note.text, 200)}" for note in notes]
     found = [f"Open [{finding.id}]: {_clip(finding.reason, 180)}" for finding in state.findings]

@@ -111,12 +111,11 @@ def add(
     table = {"paths": [_pattern(each) for each in paths], "contract": contract} | (
         {"checks": list(checks)} if checks else {}
     )
-    old = (repo.path / CONFIG).read_bytes()
-    added = "\n" * (2 - old.endswith(b"\n")) + tomlkit.dumps({"capabilities": {name: table}})
-    new = old + added.replace("\n", "\r\n" if b"\r\n" in old else "\n").encode(errors="replace")
-    config.parse(files.decode(new, CONFIG))
+    old = files.read_text(repo.path / CONFIG).removesuffix("\n")
+    new = f"{old}\n\n" + tomlkit.dumps({"capabilities": {name: table}}).encode(errors="replace").decode()
+    config.parse(new)
     if not (repo.path / contract).exists():
         body = "".join(f"- {promise}\n" for promise in promises) or _SKELETON
         files.write(repo.path / contract, f"# {name}\n\n{body}")
-    files.write(repo.path / CONFIG, new)
+    files.rewrite(repo.path / CONFIG, new)
     return contract

@@ -7,6 +7,7 @@ import msgspec
 
 from harness.config.parsing import Table, parse_toml
 from harness.errors import UsageError
+from harness.wording import shortened
 
 FORMAT_VERSION = 1
 MAX_BYTES = 64 * 1024
@@ -41,8 +42,7 @@ class Entry(msgspec.Struct):
         return f"{self.title}\n\n{self.body}".strip()
 
     def line(self, width: int = 300) -> str:
-        body = " ".join(self.body.split())
-        body = body if len(body) <= width else body[: width - 3] + "..."
+        body = shortened(" ".join(self.body.split()), width)
         about = f"STALE, changed since: {', '.join(self.stale)}; " if self.stale else ""
         return f"- [{self.kind}] {self.title}{': ' * bool(body)}{body} ({about}{self.path})"
 

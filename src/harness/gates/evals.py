@@ -14,8 +14,9 @@ from harness.evals.scoring import Score, Scored
 from harness.gates import exports, layout
 from harness.gates.eval_bench import NO_COMMAND, EvalBench
 from harness.gates.finding import FailureClass, Finding, Refusal
-from harness.gates.replay import for_person, some
+from harness.gates.replay import for_person
 from harness.gates.trial import Outcome, Result, Status, Trial
+from harness.wording import some
 
 
 def inspect(trial: Trial) -> Outcome:

@@ -11,9 +11,10 @@ from harness.gates.baseline import Baseline
 from harness.gates.evidence import NOT_FOUND, Commands, Evidence, Run
 from harness.gates.finding import Finding, Refusal
 from harness.gates.mixes import Mixes
-from harness.gates.replay import Replay, edited_scripts, for_person, runner_mentions, some
+from harness.gates.replay import Replay, edited_scripts, for_person, runner_mentions
 from harness.gates.trial import Outcome, Result, Status, Trial
 from harness.gates.workbench import Workbench
+from harness.wording import some
 
 Kind = Literal["gate", "criterion"]
 _ALWAYS_REPORTS = r"(^|\brun |-m |&& |/bin/)(pytest|unittest)\b(?!.*--(version|help|co|fixtures))"

@@ -12,6 +12,7 @@ from harness.gates.evidence import Evidence, Run
 from harness.gates.finding import FailureClass, Finding
 from harness.gates.mixes import Mixes, is_code
 from harness.gates.trial import Outcome
+from harness.wording import some
 
 _MAX_LISTED = 20
 _RUNNER_SIGNS = rb"""(?x)
@@ -37,10 +38,6 @@ def for_person(
         detail=detail,
         facts=facts,
     )
-
-
-def some(names: list[str], shown: int = 3) -> str:
-    return ", ".join(names[:shown]) + (f" and {len(names) - shown} more" if len(names) > shown else "")
 
 
 def runner_mentions(mixes: Mixes) -> list[Finding]:

@@ -11,6 +11,7 @@ from harness.graph.calls import RESOLVED, Edge, Graph
 from harness.graph.index import Index
 from harness.graph.languages import serves_tests
 from harness.graph.resolve import Value
+from harness.wording import counted, shortened
 
 _MAX_NAMESAKES = 3
 _CODE_WIDTH = 110
@@ -58,7 +59,7 @@ class Questions:
     def definitions(self, query: str) -> Answer:
         found = names.find(self.graph, query)
         return Answer(
-            [self.section(f"{query}: {_count(len(found), 'definition')}", map(self._defined, found))]
+            [self.section(f"{query}: {counted(len(found), 'definition')}", map(self._defined, found))]
         )
 
     def outline(self, query: str, paths: list[str]) -> Answer:
@@ -86,8 +87,8 @@ class Questions:
         ranked = sorted(edges.values(), key=lambda e: (not e.call, -e.certainty, serves_tests(e.path), e))
         calls = [edge for edge in ranked if edge.call]
         resolved = sum(edge.certainty == RESOLVED for edge in calls)
-        tally = f"{_count(resolved, 'resolved call')}, {len(calls) - resolved} possible"
-        mentions = f", {_count(len(ranked) - len(calls), 'mention')}" * (len(ranked) > len(calls))
+        tally = f"{counted(resolved, 'resolved call')}, {len(calls) - resolved} possible"
+        mentions = f", {counted(len(ranked) - len(calls), 'mention')}" * (len(ranked) > len(calls))
         return self.section(f"{self.heading(group[0])}: {tally}{mentions}", map(self._site, ranked))
 
     def callees(self, query: str) -> Answer:
@@ -100,7 +101,7 @@ class Questions:
                 label, place = self.graph.label(edge.target), self._defined(edge.target)
                 row = Row(edge.path, edge.line, label, "", _status(edge), f"{place.path}:{place.line}")
                 first.setdefault((place.path, label), row)
-            title = f"{self.heading(group[0])} calls {_count(len(first), 'definition')} of this repository"
+            title = f"{self.heading(group[0])} calls {counted(len(first), 'definition')} of this repository"
             sections.append(self.section(title, first.values()))
         return Answer(sections, notes)
 
@@ -108,8 +109,8 @@ class Questions:
         walk = reach.Walk(self.graph, origin, depth)
         ranked = sorted(walk.found.values(), key=lambda r: (serves_tests(r.source.path), -r.weight, r.source))
         tests = sum(serves_tests(each.source.path) for each in ranked)
-        places = _count(len({each.source.path for each in ranked}), "file")
-        reached = _count(len(ranked), "definition")
+        places = counted(len({each.source.path for each in ranked}), "file")
+        reached = counted(len(ranked), "definition")
         title = f"{origin.title} reaches {reached} in {places}, {tests} of them in tests"
         notes = [] if walk.complete else [f"Stopped after the likeliest {reach.MAX_FOLLOWED} callers."]
         return Answer([self.section(title, map(self._reached, ranked))], notes)
@@ -123,7 +124,7 @@ class Questions:
             row.note = f"score {test.score:.2f}, {row.note}"
             rows.append(row)
         return Answer(
-            [self.section(f"{origin.title}: {_count(len(tests), 'test file')}, the likeliest first", rows)]
+            [self.section(f"{origin.title}: {counted(len(tests), 'test file')}, the likeliest first", rows)]
         )
 
     def cycles(self) -> Answer:
@@ -136,13 +137,13 @@ class Questions:
             )
             for loop in loops[: self.limit]
         ]
-        return Answer(sections, [f"{_count(len(loops), 'import cycle')}, {len(sections)} shown."])
+        return Answer(sections, [f"{counted(len(loops), 'import cycle')}, {len(sections)} shown."])
 
     def untested(self) -> Answer:
         found = reach.untested(self.graph)
         rows = (msgspec.structs.replace(self._defined(each), note=f"{n} callers") for each, n in found)
         return Answer(
-            [self.section(f"{_count(len(found), 'central definition')} that no test reaches", rows)]
+            [self.section(f"{counted(len(found), 'central definition')} that no test reaches", rows)]
         )
 
     def section(self, title: str, rows: Iterable[Row]) -> Section:
@@ -172,18 +173,14 @@ class Questions:
 
     def _reached(self, reached: reach.Reached) -> Row:
         row = self._site(reached.edge)
-        row.status, row.note = "resolved" if reached.resolved else "possible", _count(reached.steps, "step")
+        row.status, row.note = "resolved" if reached.resolved else "possible", counted(reached.steps, "step")
         return row
 
     def _coded(self, row: Row) -> Row:
         code = b"".join(self._lines(row.path)[row.line - 1 : row.line]).decode("utf-8-sig", "replace").strip()
-        row.code = code if len(code) <= _CODE_WIDTH else code[: _CODE_WIDTH - 3] + "..."
+        row.code = shortened(code, _CODE_WIDTH)
         return row
 
 
 def _status(edge: Edge) -> Literal["resolved", "possible"]:
     return "resolved" if edge.certainty == RESOLVED else "possible"
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"

@@ -154,7 +154,7 @@ class Import:
         except HarnessError as error:
             return _Done("left", name, error.reason.partition(" ")[2])
         if not self.dry_run:
-            _write_keeping_form(self.repo.path / CONFIG, self.config_text)
+            files.rewrite(self.repo.path / CONFIG, self.config_text)
         self.to_commit.add(CONFIG)
         held = f"its checks are a comment in {CONFIG} until a person enables them"
         return _Done("imported", name, held * bool(setting.unapproved_checks))
@@ -209,9 +209,3 @@ def _note(lesson: work.Lesson) -> memory.Note:
     created = lesson.created if re.fullmatch(r"\d{4}-\d\d-\d\d", lesson.created) else ""
     title, body = notes.split_title(f"{' '.join(lesson.title.split())}\n{lesson.body}".replace("\r\n", "\n"))
     return memory.Note(f"{title}\n\n{body}".strip(), lesson.kind, created=created)
-
-
-def _write_keeping_form(path: Path, text: str) -> None:
-    before = path.read_bytes()
-    mark = "\ufeff" * before.startswith("\ufeff".encode())
-    files.write(path, mark + (text.replace("\n", "\r\n") if b"\r\n" in before else text))

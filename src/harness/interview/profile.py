@@ -7,7 +7,7 @@ from harness import globs
 from harness.config import Config
 from harness.gates.areas import Areas, looks_like_test
 from harness.git import Repo
-from harness.tasks.cards import some
+from harness.wording import some
 
 _NOT_CODE = frozenset(
     ("", ".md", ".mdx", ".rst", ".txt", ".adoc", ".json", ".toml", ".yaml", ".yml", ".lock", ".cfg", ".ini")

@@ -15,11 +15,12 @@ from harness.loop.crew import Crew
 from harness.loop.ledger import WHOLE, Lesson
 from harness.loop.options import Options
 from harness.loop.rules import Spend
-from harness.loop.stops import Stop, counted
+from harness.loop.stops import Stop
 from harness.redaction import redact
-from harness.tasks import assessment, cards, status
+from harness.tasks import assessment, status
 from harness.tasks.finishing import Finished
 from harness.tasks.task import Task
+from harness.wording import counted, some
 
 
 class Account(msgspec.Struct, frozen=True, kw_only=True):
@@ -201,7 +202,7 @@ def lines(result: Account) -> list[str]:
         "Stories": result.stories
         and f"{done} of {len(result.stories)} done, in {counted(result.attempts, 'attempt')}",
         "Spent": result.seconds and result.spend,
-        "Changed": result.changed and f"{cards.some(result.changed, 6)} (diff: {result.diff})",
+        "Changed": result.changed and f"{some(result.changed, 6)} (diff: {result.diff})",
         "Worktree": result.worktree,
         "Last good checkpoint": failed and result.checkpoint[:12],
         "Roll back": failed and result.rollback,

@@ -13,9 +13,9 @@ from harness.loop.rules import Checked
 from harness.loop.stops import Stop
 from harness.tasks import assessment, findings, snapshots
 from harness.tasks.assessment import Assessment
-from harness.tasks.cards import some
 from harness.tasks.task import Task
 from harness.trees import Change
+from harness.wording import some
 
 # A later story may still meet these, so only the whole is held to them.
 _FOR_THE_WHOLE = {"level", "review", "drift", "eval:case"}

@@ -10,7 +10,8 @@ from msgspec.structs import replace
 
 from harness.config.agents import Limits
 from harness.hosts.routing import CHEAP_REPAIRS
-from harness.loop.stops import Stop, counted
+from harness.loop.stops import Stop
+from harness.wording import counted
 
 Phase = Literal["write", "check", "judge", "keep", "waiting", "done"]
 MAX_SILENCES = 2

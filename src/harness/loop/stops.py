@@ -68,7 +68,3 @@ class Stop(msgspec.Struct, frozen=True):
 class Stopped(Exception):
     def __init__(self, stop: Stop) -> None:
         self.stop = stop
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"

@@ -3,9 +3,9 @@
 from harness import trees
 from harness.gates.areas import looks_like_test
 from harness.gates.trial import Result
-from harness.tasks import cards
 from harness.tasks.assessment import Assessment
 from harness.tasks.records import Verdict, Waiver
+from harness.wording import some
 
 _ROWS = 8
 
@@ -40,7 +40,7 @@ def sections(work: Assessment) -> dict[str, list[str]]:
 
 def lines(work: Assessment) -> list[str]:
     title = work.facts.contract.title if work.facts.contract else "A change with no task"
-    raised = f": {cards.some(work.level.reasons, 3)}" if work.level.reasons else ""
+    raised = f": {some(work.level.reasons, 3)}" if work.level.reasons else ""
     text = [f"{title} ({work.level.name}{raised})"]
     for heading, rows in sections(work).items():
         more = [f"and {len(rows) - _ROWS} more"] if len(rows) > _ROWS else []

@@ -16,9 +16,10 @@ from harness.hosts.session import Reply, Request
 from harness.hosts.verdicts import Judgement
 from harness.redaction import redact
 from harness.review import card
-from harness.tasks import cards, findings, records, snapshots
+from harness.tasks import findings, records, snapshots
 from harness.tasks.assessment import Assessment
 from harness.tasks.records import Verdict
+from harness.wording import some
 
 Kind = Literal["review", "security", "acceptance"]
 KINDS: tuple[Kind, ...] = ("review", "security", "acceptance")
@@ -40,7 +41,7 @@ def prompt(work: Assessment, kind: Kind) -> str:
     parts = {
         "Contract": work.task.approval.spec if work.task.approval else "",
         "Evidence": "\n".join(
-            f"{heading}: {cards.some(rows, 60)}" for heading, rows in card.sections(work).items()
+            f"{heading}: {some(rows, 60)}" for heading, rows in card.sections(work).items()
         ),
         "Callers of what changed": callers_of_change(work.repo, work.change),
         "Diff": diff,
@@ -90,7 +91,7 @@ def ask(
 def _require_unchanged(work: Assessment) -> None:
     if changed := trees.compare(work.repo, work.work_tree, trees.snapshot(work.repo)).paths:
         saved = snapshots.take(work.repo, "Before the review", work.work_tree)
-        reason = f"Files changed during the review, so its verdict does not count: {cards.some(changed, 5)}."
+        reason = f"Files changed during the review, so its verdict does not count: {some(changed, 5)}."
         raise HarnessError(reason, f"harness rollback {saved.id} --yes", guard="review")
 
 

@@ -9,10 +9,7 @@ from harness.tasks import drafting, lint
 from harness.tasks.spec import HEADINGS
 from harness.tasks.status import Status, Summary
 from harness.tasks.task import Task
-
-
-def some(items: list[str] | tuple[str, ...], limit: int) -> str:
-    return ", ".join(items[:limit]) + (f" and {len(items) - limit} more" if len(items) > limit else "")
+from harness.wording import some
 
 
 def contract(task: Task) -> list[str]:

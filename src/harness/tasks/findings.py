@@ -15,6 +15,7 @@ from harness.locate import CONFIG
 from harness.tasks.records import Halt, Note, Record, Verdict, Waiver
 from harness.tasks.spec import Spec
 from harness.trees import Change, FileChange, digest
+from harness.wording import some
 
 # These end only by being put right: a waiver would stand in for the checks or for the approval itself.
 UNWAIVABLE = ("approval", "halted", "unchecked", "setup")
@@ -107,7 +108,7 @@ def _scope(facts: Facts) -> Iterator[Finding]:
     if not (paths := strays(facts)):
         return
     stray = set(paths)
-    named = ", ".join(paths[:3]) + (f" and {len(paths) - 3} more" if len(paths) > 3 else "")
+    named = some(paths)
     finding = Finding(
         id="scope",
         guard="contract-scope",

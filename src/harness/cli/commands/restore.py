@@ -1,7 +1,8 @@
 import click
 
 from harness.cli import options, output
-from harness.tasks import branch, cards
+from harness.tasks import branch
+from harness.wording import some
 
 
 @click.command("restore")
@@ -13,9 +14,5 @@ def command(task_id: str | None) -> None:
     A stray git repository inside the checkout becomes a plain folder.
     """
     paths, kept = branch.restore(*options.work_in_hand(task_id, "restore"))
-    text = (
-        f"Put back {cards.some(paths, 10)}. Copies are in {kept}"
-        if paths
-        else "Nothing is outside the scope."
-    )
+    text = f"Put back {some(paths, 10)}. Copies are in {kept}" if paths else "Nothing is outside the scope."
     output.show({"restored": paths, "copies": kept if paths else None}, [text, "Next: harness check"])

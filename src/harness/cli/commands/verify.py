@@ -4,6 +4,7 @@ from harness.cli import output
 from harness.gates.finding import Refusal
 from harness.git import Repo
 from harness.tasks import cards, verifying
+from harness.wording import some
 
 
 @click.command("verify")
@@ -22,7 +23,7 @@ def command(base: str) -> None:
     done = verifying.verify(Repo.at(), base)
     work = done.work
     results = work.facts.outcome.results if work.facts.outcome else []
-    risks = [f"Touches {area}: {cards.some(paths, 5)}" for area, paths in work.level.areas.items()]
+    risks = [f"Touches {area}: {some(paths, 5)}" for area, paths in work.level.areas.items()]
     lines = [*cards.results(results), *done.recorded, *(f"Note: {each}" for each in risks + work.notices)]
     fields = {"tasks": done.tasks, "level": work.level.name, "results": results, "recorded": done.recorded}
     if done.findings:
