@@ -1,5 +1,6 @@
 """A task from plan to merge."""
 
+import os
 import subprocess
 import time
 from contextlib import suppress
@@ -343,3 +344,19 @@ def test_a_detached_child_of_a_check_ends_when_the_harness_is_killed(project, tm
         while child.status() != psutil.STATUS_ZOMBIE:
             assert time.monotonic() < deadline
             time.sleep(0.02)
+
+
+@pytest.mark.parametrize(("typed", "code", "after"), [(b"n\n", 3, "draft"), (b"\n", 0, "approved")])
+def test_at_a_terminal_approve_shows_the_contract_and_asks(project, typed, code, after):
+    keyboard, terminal = pytest.importorskip("pty").openpty()
+    project.plan(check=["echo \x1b[2K hidden"])
+    os.write(keyboard, typed)
+    streams = {"stdin": terminal, "stdout": terminal, "stderr": terminal}
+    assert subprocess.run([BIN / "harness", "approve"], cwd=project.path, **streams).returncode == code
+    shown = b""
+    while b"Approve change-it" not in shown:
+        shown += os.read(keyboard, 4096)
+    assert shown.index(rb"echo \x1b[2K hidden") < shown.index(b"Approve change-it")
+    assert state(project)["state"] == after
+    os.close(keyboard)
+    os.close(terminal)
