@@ -322,7 +322,24 @@ PYTHON_CAPTURES = {
         for number, pattern in enumerate(["[run]", "[*run]", "A(b=run)", "A() as run", "{1: run}"])
     )
 }
+BLOCKS = {
+    "cart.ts": "export class Cart { total() {} }\nexport function first(): Cart {}\n",
+    "app.ts": """
+import { Cart, first } from "./cart";
+for (const first of []) first().total(); // POSSIBLE
+try {} catch (first) {}
+first().total(); // RESOLVED
+function last(carts: Cart[], names: string[]) {
+  let kept = null;
+  for (const each of names) each.length;
+  for (const each of carts) { kept = each; return each; }
+  kept.total(); // RESOLVED
+}
+last([], []).total(); // RESOLVED
+""",
+}
 CASES = {
+    "blocks": (BLOCKS, "Cart.total"),
     **{
         text: (DEFAULT_USERS | {"page.ts": f"export default {text}\n"}, f"page.ts:{name}")
         for text, name in [

@@ -1,6 +1,7 @@
 """From source to facts. The query files say where things are, in these captures:
 
-@def.KIND     a definition or scope, with its @name, @owner, @returns, @aliased type, @mark or @property
+@def.KIND     a definition or scope, with its @name, @owner, @returns, @aliased type, @mark or @property.
+              A `block` holds only its own @param: all else in it belongs to the scope around
 @bind         a name that is given a @value, a @type, @each item of something, the @key of a value,
               or what a context manager gives when @entered
 @param        the same, where a value is only a default; @field binds in the class and @export in the file
@@ -101,7 +102,7 @@ class _Reader:
             scope = self._scope(node := match["return"][0])
             if self.definitions[scope].kind == "object":  # an arrow function's whole body
                 scope = self.definitions[scope].parent
-            self._bind(scope, facts.RETURNS, scope, self.chains.options(node))
+            self._bind(self._outside_blocks(scope), facts.RETURNS, scope, self.chains.options(node))
         for match in self.matches["base"]:
             scope = self._scope(node := match["base"][0])
             chain = self.chains.of(node).removesuffix(".[]")
@@ -113,6 +114,11 @@ class _Reader:
 
     def _scope(self, node: Node) -> int:
         return self.scopes[bisect_right(self.offsets, node.start_byte) - 1]
+
+    def _outside_blocks(self, scope: int) -> int:
+        while self.definitions[scope].kind == "block":
+            scope = self.definitions[scope].parent
+        return scope
 
     def _bind(self, holder: int, name: str, scope: int, values: list[str]) -> None:
         held = self.definitions[holder].names.setdefault(name, [])
@@ -161,7 +167,7 @@ class _Reader:
         self.definitions.append(Definition(name, kind, line, end, parent, owner, marks))
         self.chains.known[node.id] = f"#{at}"
         if name and (not owner or kind != "function"):
-            self._bind(parent, name, parent, [f"#{at}"])
+            self._bind(self._outside_blocks(parent), name, parent, [f"#{at}"])
         for capture, slot in (("returns", facts.RETURNS), ("aliased", facts.ALIASED)):
             if capture in match:
                 self._bind(at, slot, at, [TYPE_MARK + text(match[capture][0])])
@@ -171,7 +177,9 @@ class _Reader:
         deferred = [match["deferred"][0].byte_range for match in self.matches["deferred"]]
 
         def record(node: Node, chain: str) -> None:
-            late = self._scope(node) or any(start <= node.start_byte < end for start, end in deferred)
+            late = self._outside_blocks(self._scope(node)) or any(
+                start <= node.start_byte < end for start, end in deferred
+            )
             self.facts.imports.append((chain, node.start_point[0] + 1, not late))
 
         for match in self.matches["module"]:
@@ -203,7 +211,7 @@ class _Reader:
         return f"@{self.modules.setdefault(name, len(self.modules))}"
 
     def _read_binding(self, role: str, match: Match, scope: int) -> None:
-        node, holder = match[role][0], scope
+        node, holder = match[role][0], scope if role == "param" else self._outside_blocks(scope)
         name = "default" if "default" in match else self.chains.of(node)
         if role == "param" and name in self.language.selves and self._is_method(scope):
             return

@@ -11,6 +11,7 @@
 (class name: (_)? @name) @def.class
 (export_statement "default" @name value: [(arrow_function) (function_expression !name) (generator_function !name)] @def.function)
 (export_statement "default" @name value: (class !name) @def.class)
+[(for_in_statement kind: ["const" "let"] left: (identifier)) (catch_clause parameter: (identifier))] @def.block
 (object) @def.object
 (variable_declarator name: (identifier) @name value: (object) @def.object)
 
@@ -19,7 +20,9 @@
 (catch_clause parameter: (identifier) @param)
 (variable_declarator name: (identifier) @bind value: (_)? @value)
 (assignment_expression left: [(identifier) (member_expression)] @bind right: (_) @value)
-(for_in_statement left: (identifier) @bind right: (_) @each)
+(for_in_statement kind: ["const" "let"] left: (identifier) @param right: (_) @each)
+(for_in_statement kind: "var" left: (identifier) @bind right: (_) @each)
+(for_in_statement !kind left: (identifier) @bind right: (_) @each)
 (array_pattern (identifier) @bind)
 (shorthand_property_identifier_pattern) @bind
 (pair_pattern value: (identifier) @bind)
