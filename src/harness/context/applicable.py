@@ -48,7 +48,7 @@ def _pieces(index: Index, settings: Config, paths: list[str]) -> Iterator[str]:
     yield from (each.text for each in contracts if any(covers(each.paths, p) for p in (*paths, *inside)))
     documents = citations.documents_that_hold(repo, filter(None, paths))
     shown = {*rules, *(each.file for each in contracts)}
-    if documents := [path for path in documents if path not in shown and not path.startswith(".harness/")]:
+    if documents := [path for path in documents if path not in shown]:
         yield f"Documents that mention it: {some(documents, _LISTED)}"
     yield from (entry.line() for entry in memory.bearing_on(repo, "", patterns))
     graph = Graph(index)

@@ -41,12 +41,13 @@ def references(text: str) -> Iterator[tuple[str, str]]:
 
 
 def documents_that_hold(repo: Repo, texts: Iterable[str], tree: str = "") -> list[str]:
-    """The documents of a tree, or of the work tree, that hold any of the texts."""
+    """The documents of a tree, or the project's own in the work tree, that hold any of the texts."""
     if not (wanted := set(texts)):
         return []
     listing = repo.call(
         *("grep", "-lzF", "--text", "--no-recurse-submodules", "-f", "-", tree or "--untracked", "--"),
         *(f"*{suffix}" for suffix in DOCUMENT_SUFFIXES),
+        *[":!.harness"] * (not tree),
         stdin=os.fsencode("\n".join(wanted)),
         env={"GIT_LITERAL_PATHSPECS": "0"},
     )

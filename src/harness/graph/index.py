@@ -120,7 +120,9 @@ class Index:
         # A set's order differs between processes, so two that build at once share the work.
         waiting = list({path for path in paths if path in self.languages})
         for start in range(0, len(waiting), _BATCH_FILES):
-            batch = [p for p in waiting[start : start + _BATCH_FILES] if not self.store.has(self._key(p))]
+            keys = {path: self._key(path) for path in waiting[start : start + _BATCH_FILES]}
+            stored = self.store.among(list(keys.values()))
+            batch = [path for path, key in keys.items() if key not in stored]
             self.store.save(map(self._parse, batch, self._contents(batch)))
 
     def _parse(self, path: str, content: bytes) -> tuple[str, Facts]:

@@ -47,8 +47,9 @@ class Store:
         joined = self.database.execute("SELECT group_concat(key) FROM parses").fetchone()[0]
         return set(joined.split(",") if joined else ())
 
-    def has(self, key: str) -> bool:
-        return bool(self.database.execute("SELECT 1 FROM parses WHERE key = ?", [key]).fetchone())
+    def among(self, keys: list[str]) -> set[str]:
+        query = f"SELECT key FROM parses WHERE key IN ({','.join('?' * len(keys))})"
+        return {key for (key,) in self.database.execute(query, keys)}
 
     def is_complete(self, listing: bytes) -> bool:
         query = "SELECT 1 FROM complete WHERE listing = ?"
