@@ -117,6 +117,8 @@ def _criterion(criterion: Criterion) -> str:
         return f"- {sentence} Check:\n".replace("  ", " ") + textwrap.indent(
             f"{fence}\n{check}\n{fence}", "  "
         )
+    if not check and sentence[:1].isalpha():  # any other start could be read as a command, a tick or a rule
+        return f"- {sentence}"
     # A stray backtick in the sentence would pair with the command's.
     gap = "\n  - " if "`" in sentence else " " * bool(sentence)
     return f"- {sentence}{gap}Check: {code_span(check or 'person')}"
