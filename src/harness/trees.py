@@ -9,7 +9,7 @@ from contextlib import contextmanager
 
 import msgspec
 
-from harness import files
+from harness import files, quickjson
 from harness.git import GitError, Repo, nul_joined
 from harness.globs import shell_word
 from harness.locate import STATUS
@@ -66,8 +66,8 @@ class Change(msgspec.Struct, frozen=True):
 
 def digest(*values: object) -> str:
     """A stable name for plain values and records."""
-    # `ascii` and not JSON, which cannot hold a file name that is not UTF-8.
-    return hashlib.sha256(ascii(msgspec.to_builtins(values)).encode()).hexdigest()[:24]
+    # Not msgspec's own JSON, which cannot hold a file name that is not UTF-8.
+    return hashlib.sha256(quickjson.dumps(msgspec.to_builtins(values)).encode()).hexdigest()[:24]
 
 
 def is_bookkeeping(path: str) -> bool:

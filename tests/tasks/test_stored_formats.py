@@ -15,7 +15,7 @@ SPEC = """\
 
 - Check: `grep -q 2 src/app.py`
 """
-CONTRACT = "d8d276c06dea49afdd83b54d"
+CONTRACT = "571f6136f8c8b79d16e102a9"
 STAMP = {"version": 1, "at": "2027-01-02T09:00:00.000000Z", "by": "Test"}
 APPROVAL = {
     "record": "approval",
