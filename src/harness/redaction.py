@@ -50,7 +50,7 @@ GENERAL_SHAPES = {
 
 def shapes_in(text: str, shapes: dict[str, tuple[tuple[str, ...], str]]) -> dict[str, str]:
     """The patterns that are worth trying on this text, by kind."""
-    lowered = text.lower()
+    lowered = text.lower().replace("task-", "")  # ids hold this, and a key's "sk-" follows no letter
     return {kind: pattern for kind, (cues, pattern) in shapes.items() if any(cue in lowered for cue in cues)}
 
 

@@ -1,13 +1,11 @@
-"""The entry point: finds the command, and turns every error into a message and an exit code."""
+"""Finds the command, and turns every error into a message and an exit code."""
 
-import gc
 import importlib
 import os
-import sys
 
 import click
 
-from harness import errors, files
+from harness import errors
 from harness.cli import output
 from harness.globs import shell_word
 
@@ -118,11 +116,3 @@ def invoke(arguments: list[str]) -> int:
         cause = errors.HarnessError(f"{error.strerror or error}{where}.", errors.TRY_AGAIN)
         cause.failure_class = "environment"
         return output.refuse(cause)
-
-
-def main() -> int:
-    files.use_utf8_names()
-    gc.freeze()  # nothing imported so far is garbage, so spare the collector from walking it
-    for stream in (sys.stdout, sys.stderr):
-        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    return invoke(sys.argv[1:])

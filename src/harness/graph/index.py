@@ -7,12 +7,11 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache, cached_property
-from threading import Thread
 from typing import TypeVar
 
 from harness.git import Repo
 from harness.globs import covers
-from harness.graph import database, store
+from harness.graph import database, listing, store
 from harness.graph.facts import Facts, blank
 from harness.graph.languages import SUFFIXES, languages_of
 
@@ -158,21 +157,16 @@ def _tree_blobs(repo: Repo, tree: str) -> dict[str, str]:
 
 
 def _work_tree_blobs(repo: Repo) -> dict[str, str]:
-    untracked: list[bytes] = []
-    # Walking the folders takes as long as all the rest.
-    walk = Thread(target=lambda: untracked.append(repo.call("ls-files", "-zo", "--exclude-standard").stdout))
-    walk.start()
+    rows, untracked = listing.take(repo)
     # A row is `H 100644 BLOB 0<tab>path`. Another tag than H is a modified or unmerged file, or one that git
     # was told not to look at.
-    rows = repo.fields("ls-files", "-z", "-v", "--stage", "--modified")
     tab = rows[0].index("\t") if rows else 0
     blobs = {
         row[tab + 1 :]: row[9 : tab - 2] if row[0] == "H" else _ON_DISK
         for row in rows
         if row.endswith(_READ) and row[2:5] == "100"
     }
-    walk.join()
-    blobs |= {path: _ON_DISK for path in os.fsdecode(untracked[0]).split("\0") if path.endswith(_READ)}
+    blobs |= {path: _ON_DISK for path in untracked if path.endswith(_READ)}
     for path in [p for p, blob in blobs.items() if not (blob or os.path.isfile(os.path.join(repo.root, p)))]:
         del blobs[path]
     return blobs

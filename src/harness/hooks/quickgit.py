@@ -1,13 +1,14 @@
-"""The two things that a hook asks git, without the import cost of `subprocess`."""
+"""The two things that a hook asks git."""
 
 import os
 
 from harness import globs
-from harness.locate import REPOSITORY_VARIABLES, STATUS, Checkout
+from harness.locate import STATUS, Checkout
+from harness.spawn import Query
 
 
 def status(checkout: Checkout, *paths: str) -> list[str]:
-    return _git(checkout, "--literal-pathspecs", *STATUS, "--", *paths).split("\0")[:-1]
+    return Query(checkout, "--literal-pathspecs", *STATUS, "--", *paths).output().split("\0")[:-1]
 
 
 def is_ignored(checkout: Checkout, path: str, ignore_files: list[str]) -> bool:
@@ -16,7 +17,7 @@ def is_ignored(checkout: Checkout, path: str, ignore_files: list[str]) -> bool:
     nested = [os.path.join(checkout.root, *names[:depth], ".gitignore") for depth in range(len(names))]
     lowered = path.lower()
     if any(_could_match(rule, lowered) for file in (*nested, *ignore_files) for rule in _rules(file)):
-        return bool(_git(checkout, "check-ignore", "--", f"./{path}"))
+        return bool(Query(checkout, "check-ignore", "--", f"./{path}").output())
     return False
 
 
@@ -36,19 +37,3 @@ def _could_match(rule: str, path: str) -> bool:
     return last.lstrip("*").partition("*")[0].partition("[")[0].partition("?")[0] in path and any(
         globs.match_name(last + "*" * rule.endswith(("*", "*/")), name) for name in path.split("/")
     )
-
-
-def _git(checkout: Checkout, *arguments: str) -> str:
-    command = ["git", "-C", checkout.root, "--no-optional-locks", *arguments]
-    env = {name: value for name, value in os.environ.items() if name not in REPOSITORY_VARIABLES}
-    if not hasattr(os, "posix_spawnp"):
-        import subprocess
-
-        return os.fsdecode(subprocess.run(command, capture_output=True, env=env).stdout)
-    reader, writer = os.pipe()
-    child = os.posix_spawnp("git", command, env, file_actions=[(os.POSIX_SPAWN_DUP2, writer, 1)])
-    os.close(writer)
-    with open(reader, "rb") as output:
-        text = os.fsdecode(output.read())
-    os.waitpid(child, 0)
-    return text
