@@ -18,7 +18,9 @@ _SERIAL = itertools.count()
 
 
 def module(number, revision=0):
-    return "".join(f"def step_{number}_{n}(value):\n    return value + {n + revision}\n\n\n" for n in range(40))
+    return "".join(
+        f"def step_{number}_{n}(value):\n    return value + {n + revision}\n\n\n" for n in range(40)
+    )
 
 
 def adopted(folder, name, *, task=True):

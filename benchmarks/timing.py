@@ -68,4 +68,7 @@ class Scratch:
 def medians(cases, rounds):
     """Milliseconds by name. The first round only warms the caches."""
     taken = [[case() for case in cases.values()] for _ in range(rounds + 1)][1:]
-    return {name: statistics.median(times) * 1000 for name, times in zip(cases, zip(*taken, strict=True), strict=True)}
+    return {
+        name: statistics.median(times) * 1000
+        for name, times in zip(cases, zip(*taken, strict=True), strict=True)
+    }
