@@ -1,7 +1,9 @@
 """Cursor's hooks, on payloads written from its documentation. Cursor itself is not run."""
 
 import json
+import os
 import re
+import sys
 
 import pytest
 
@@ -89,3 +91,30 @@ def test_claude_s_entry_answers_only_when_cursor_has_none(adopt, wired, answers)
     entries = json.loads(work.read(".claude/settings.json"))["hooks"]["PreToolUse"][0]["hooks"]
 
     assert [answer["permission"] for answer in edit(work, "README.md", entries=entries)] == answers
+
+
+STAND_IN = """\
+import json, pathlib, sys
+sys.stdin.read()
+text = '{"verdict": "approve", "summary": "Fine.", "findings": []}'
+if "--force" in sys.argv:
+    pathlib.Path("src/app.py").write_text("VALUE = 2\\n")
+    text = "Done."
+print(json.dumps({"type": "system", "subtype": "init", "model": "scripted"}))
+print(json.dumps({"type": "assistant", "message": {"content": [{"type": "text", "text": text}]}}))
+print(json.dumps({"type": "result", "subtype": "success", "is_error": False, "result": text}))
+"""
+
+
+def test_a_run_completes_on_a_stand_in_that_prints_the_documented_stream(adopt, home, monkeypatch):
+    program = home / "cursor-agent"
+    program.write_text(f"#!{sys.executable}\n{STAND_IN}")
+    program.chmod(0o755)
+    monkeypatch.setenv("PATH", f"{home}{os.pathsep}{os.environ['PATH']}")
+    project = adopt("cursor")
+    project.plan(check=[CHECK])
+    project.harness("approve")
+
+    result = project.harness("run", "--agent", "cursor", "--finish", "--json").json
+
+    assert (result["state"], project.read("src/app.py")) == ("completed", "VALUE = 2\n")

@@ -145,7 +145,7 @@ def test_memory_does_not_grow_with_the_log(project, thousands):
         "import os, sys; print(os.wait4(os.spawnv(os.P_NOWAIT, sys.argv[1], sys.argv[1:]), 0)[2].ru_maxrss)"
     )
     for words, sign in (
-        ("stats", f"${thousands},000.00"),
+        ("stats", f"${thousands * 1000:,}.00"),
         ("log --all --task t777", "t777"),
         ("log", "t999"),
     ):
