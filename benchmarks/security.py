@@ -77,7 +77,7 @@ def settings(skills):
 
 
 def claude_state(sessions):
-    projects = {f"/work/{number}": {f"field{key}": "x" * 20 for key in range(28)} for number in range(50)}
+    projects = {f"/home/{number}": {f"field{key}": "x" * 20 for key in range(28)} for number in range(50)}
     return {".claude.json": json.dumps({"numStartups": sessions, "projects": projects})}
 
 
