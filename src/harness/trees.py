@@ -17,8 +17,9 @@ from harness.locate import STATUS
 TASKS = ".harness/tasks"
 ARCHIVE = ".harness/archive"
 MEMORY = ".harness/memory"
+INTERVIEWS = ".harness/interviews"
 # What the harness writes about the work. It is no part of the work, so it never makes evidence stale.
-BOOKKEEPING = (TASKS, ARCHIVE, MEMORY, ".harness/interviews", ".harness/seeds")
+BOOKKEEPING = (TASKS, ARCHIVE, MEMORY, INTERVIEWS, ".harness/seeds")
 _BOOKKEEPING_PREFIXES = tuple(f"{folder}/" for folder in BOOKKEEPING)
 _DOCUMENTS = (".md", ".json", ".yaml")
 _RAW = ("-z", "--no-renames", "--ignore-submodules=none")

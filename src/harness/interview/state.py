@@ -13,8 +13,9 @@ from harness.errors import UsageError, did_you_mean
 from harness.git import Repo
 from harness.interview import documents, readiness
 from harness.tasks.records import encode
+from harness.trees import INTERVIEWS
 
-FOLDER = ".harness/interviews"
+FOLDER = INTERVIEWS
 START = "harness interview 'The idea'"
 # harness-js keeps its own interviews in the same folder, with `_` in their names.
 _ID = re.compile(r"[a-z0-9][a-z0-9-]{0,79}")

@@ -8,12 +8,13 @@ import msgspec
 from harness import globs, trees
 from harness.git import Repo
 from harness.redaction import redact
+from harness.tasks.receipts import TRAILER
 
 # Characters of diff for one file, one task and the page.
 MAX_FILE, MAX_TASK, MAX_PAGE = 30_000, 120_000, 5_000_000
 _MAX_FILES, _BATCH = 200, 125
 _COMMIT = re.compile(r"\n([0-9a-f]{40,64})(?=\n)")
-_TRAILER = re.compile(r"(?m)^\s*Harness-Task: (\S+)")
+_TRAILER = re.compile(rf"(?m)^\s*{TRAILER}: (\S+)")
 _PATH = re.compile(r'(?m)^(?:rename (?:from|to) |\+\+\+ "?b/|--- "?a/)"?(.*?)["\t]*$')
 
 
@@ -33,7 +34,7 @@ class Diff(msgspec.Struct):
 
 def landed_commits(repo: Repo, refs: list[str]) -> dict[str, str]:
     """By task. A squash merge may indent the trailer or put text after it."""
-    log = repo.fields("log", "-z", "--ignore-missing", "--format=%H %B", "--grep=Harness-Task: ", *refs, "--")
+    log = repo.fields("log", "-z", "--ignore-missing", "--format=%H %B", f"--grep={TRAILER}: ", *refs, "--")
     return {task: entry.partition(" ")[0] for entry in reversed(log) for task in _TRAILER.findall(entry)}
 
 

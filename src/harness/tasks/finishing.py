@@ -28,7 +28,6 @@ from harness.tasks.records import Verdict, Waiver
 from harness.tasks.task import SPEC, Task
 from harness.trees import ARCHIVE, TASKS, Change, Entry
 
-TRAILER = "Harness-Task"
 _TRIES = 3
 
 
@@ -73,7 +72,7 @@ def finish(
 
 def _just_landed(repo: Repo) -> str | None:
     """Lets a repeated `finish` succeed when the first was killed after its last step."""
-    task_id = repo.ask("log", "-1", f"--format=%(trailers:key={TRAILER},valueonly)")
+    task_id = receipts.task_of(repo, "HEAD")
     return task_id if task_id and not lookup.open_tasks(repo) else None
 
 
@@ -102,7 +101,7 @@ def _prepare(task: Task, land: str, message: str) -> tuple[Landing, list[str]]:
             "Files changed while the checks ran.", f"harness finish {task.id}", guard="evidence"
         )
     tree = trees.edit(repo, merged.tree, _archived(work, task, merged))
-    text = f"{message or _message(task)}\n\n{TRAILER}: {task.id}\n"
+    text = f"{message or _message(task)}\n\n{receipts.TRAILER}: {task.id}\n"
     head = repo.git("rev-parse", "HEAD")
     unchanged = repo.git("log", "-1", "--format=%T %P%n%B", head) == f"{tree} {target.tip}\n{text}"
     commit = head if unchanged else repo.commit(tree, [target.tip], text, publish=True)
@@ -120,14 +119,20 @@ def _prepare(task: Task, land: str, message: str) -> tuple[Landing, list[str]]:
     )
     assessment.expire_waivers(work)
     snapshots.take(repo, f"Before finishing {task.id}", now)  # also keeps the branch's own commits
-    earlier = config.at(repo, work.change.base) if merged.base != work.change.base else None
-    altered = [
-        name
-        for name, run in (earlier.gates if earlier else {}).items()
-        if target.config.gates.get(name) != run
-    ]
+    return plan, work.notices + _altered_gates(work, target)
+
+
+def _altered_gates(work: Assessment, target: targets.Target) -> list[str]:
+    earlier = config.at(work.repo, work.change.base) if target.tip != work.change.base else None
+    gates = earlier.gates if earlier else {}
+    altered = [name for name, run in gates.items() if target.config.gates.get(name) != run]
     notice = f"Since the task began, {target.name} has changed or dropped the gates: {', '.join(altered)}."
-    return plan, work.notices + [notice] * bool(altered)
+    return [notice] * bool(altered)
+
+
+def _task_files_undone(repo: Repo, change: Change) -> dict[str, Entry | None]:
+    """The edits that put the files of all tasks back as the base has them."""
+    return {file.path: file.old for file in trees.diff(repo, change.base, change.tree, TASKS, ARCHIVE)}
 
 
 def merge_result(work: Assessment, tip: str, name: str) -> Change:
@@ -136,10 +141,8 @@ def merge_result(work: Assessment, tip: str, name: str) -> Change:
     if change.base == tip:
         return change
     # Task files never take part: the target's are kept, so they cannot conflict.
-    records_as_they_were = {
-        file.path: file.old for file in trees.diff(repo, change.base, change.tree, TASKS, ARCHIVE)
-    }
-    commit = repo.commit(trees.edit(repo, change.tree, records_as_they_were), [change.base], "The work")
+    tree = trees.edit(repo, change.tree, _task_files_undone(repo, change))
+    commit = repo.commit(tree, [change.base], "The work")
     merge = repo.call("merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", tip, commit)
     tree, *conflicts = merge.stdout.decode(errors="replace").rstrip("\0").split("\0")
     if not tree:
@@ -192,7 +195,7 @@ def _on_merge(finding: Finding, work: Assessment, merged: Change, name: str) -> 
 def _archived(work: Assessment, task: Task, merged: Change) -> dict[str, Entry | None]:
     """The edits that leave the target's task files as they are, but for this task's move to the archive."""
     repo = work.repo
-    edits = {file.path: file.old for file in trees.diff(repo, merged.base, merged.tree, TASKS, ARCHIVE)}
+    edits = _task_files_undone(repo, merged)
     edits |= dict.fromkeys(trees.entries(repo, merged.base, f"{TASKS}/{task.id}"))
     assert task.approval
     contents = {

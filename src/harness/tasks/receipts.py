@@ -5,9 +5,11 @@ from typing import Literal
 import msgspec
 
 from harness.errors import UsageError
+from harness.git import Repo
 from harness.tasks.records import FORMAT_VERSION, Note, Verdict, Waiver
 
 FILE = "receipt.json"
+TRAILER = "Harness-Task"  # names the task in the commit that lands it
 
 
 class Receipt(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -33,3 +35,8 @@ def decode(data: bytes, name: str) -> Receipt:
     if receipt.version > FORMAT_VERSION:
         raise UsageError(f"{name} was written by a newer harness.", "Upgrade the harness.")
     return receipt
+
+
+def task_of(repo: Repo, commit: str) -> str:
+    """The task that `commit` finished; empty for any other commit."""
+    return repo.ask("log", "-1", f"--format=%(trailers:key={TRAILER},valueonly)", commit) or ""

@@ -20,7 +20,7 @@ def tidy_merged(task: Task, *, discard: bool = False) -> list[str]:
     tip = task.repo.commit_id(f"refs/heads/{task.branch}")
     if tip is None:
         return [f"Task {task.id} had already landed."]
-    finished = task.repo.ask("log", "-1", "--format=%(trailers:key=Harness-Task,valueonly)", tip) == task.id
+    finished = receipts.task_of(task.repo, tip) == task.id
     return _retire(task, unmerged=[] if finished else ["commits made after its finish"], discard=discard)
 
 

@@ -10,7 +10,7 @@ from harness.errors import HarnessError
 from harness.git import Repo
 from harness.redaction import redact
 from harness.review import card
-from harness.tasks import assessment, finishing, lookup, retiring, target
+from harness.tasks import assessment, finishing, lookup, receipts, retiring, target
 from harness.tasks.markdown import code_span
 from harness.tasks.task import Task
 from harness.team import forge
@@ -89,5 +89,5 @@ def _body(task: Task) -> str:
         more = [f"- and {len(rows) - _MAX_ROWS} more"] if len(rows) > _MAX_ROWS else []
         lines += ["", f"### {heading}", *(f"- {code_span(text)}" for text in texts), *more]
     return "\n".join(
-        [*lines, "", f"{finishing.TRAILER}: {task.id}\n"]
+        [*lines, "", f"{receipts.TRAILER}: {task.id}\n"]
     )  # a squash merge may keep only this text

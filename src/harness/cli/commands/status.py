@@ -2,6 +2,7 @@ import click
 
 from harness.cli import options, output
 from harness.tasks import cards, lookup, status
+from harness.trees import INTERVIEWS
 
 
 @click.command("status")
@@ -12,7 +13,7 @@ def command(task_id: str | None) -> None:
     repo = lookup.adopted()
     task = lookup.resolve(repo, task_id, "status") if task_id else lookup.local_task(repo)
     state = status.of_task(task) if task else status.without_task(repo, lookup.open_tasks(repo))
-    if not task and (repo.path / ".harness" / "interviews").is_dir():
+    if not task and (repo.path / INTERVIEWS).is_dir():
         from harness.interview import briefing
         from harness.interview.state import listed
 
