@@ -15,7 +15,7 @@ from collections import Counter
 from pathlib import Path
 
 from harness import config
-from harness.gates import layout
+from harness.gates import path_kinds
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
 
@@ -30,7 +30,7 @@ def commits(project, settings):
     ).splitlines():
         commit, parent = line.split()[:2]
         paths = project.git("diff", "--name-only", parent, commit).splitlines()
-        if any(layout.is_source(settings, path) or layout.is_test(settings, path) for path in paths):
+        if any(path_kinds.is_source(settings, path) or path_kinds.is_test(settings, path) for path in paths):
             yield commit, parent
 
 

@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from harness.gates import comparison, embedded
+from harness.gates.replay import comparison, inline_tests
 from replay.corpus import python, rust
 
 names = st.from_regex(r"[ab]\.py::test_[xyz](\[[12]\])?", fullmatch=True)
@@ -36,6 +36,6 @@ def test_tests_inside_a_source_file_are_restored_however_it_was_saved(source, ne
     path, text = source
     old = text.encode()
     edited = text.replace("180", "220").replace("]), 3", "]), 4").replace("price - ", "price + ")
-    restored = embedded.restore(path, old, (mark + edited.replace("\n", newline)).encode())
-    assert embedded.units(path, restored) == embedded.units(path, old) != set()
+    restored = inline_tests.restore(path, old, (mark + edited.replace("\n", newline)).encode())
+    assert inline_tests.units(path, restored) == inline_tests.units(path, old) != set()
     assert b"price + " in restored

@@ -8,7 +8,7 @@ from harness.errors import UsageError
 from harness.evals import cases, scoring
 from harness.evals.cases import Case, Suite
 from harness.evals.scoring import Attempt, Score, Scored
-from harness.gates.workbench import Workbench
+from harness.gates.export.workbench import Workbench
 from harness.git import Repo
 
 NO_COMMAND = "The config names no command that answers eval cases."

@@ -11,10 +11,10 @@ from harness.errors import UsageError
 from harness.evals import cases, protection
 from harness.evals.cases import Suite
 from harness.evals.scoring import Score, Scored
-from harness.gates import exports, layout
+from harness.gates import path_kinds
 from harness.gates.eval_bench import NO_COMMAND, EvalBench
-from harness.gates.finding import FailureClass, Finding, Refusal
-from harness.gates.replay import for_person
+from harness.gates.export import repository
+from harness.gates.finding import FailureClass, Finding, Refusal, for_person
 from harness.gates.trial import Outcome, Result, Status, Trial
 from harness.wording import some
 
@@ -39,7 +39,7 @@ def inspect(trial: Trial) -> Outcome:
 
 
 def _is_involved(settings: Evals, path: str) -> bool:
-    return globs.matches(settings.root, path) or path in layout.words(settings.command)
+    return globs.matches(settings.root, path) or path in path_kinds.words(settings.command)
 
 
 def _judges(config: Config, path: str) -> bool:
@@ -123,7 +123,7 @@ class _Gate:
         blamed = [each.case for each in score.blamed]
         inherited = {case.demand for case in blamed} <= {case.demand for case in self.old.cases}
         if blamed and inherited and not any(each.failure.error for each in score.blamed):
-            base = exports.code_tree(self.trial.repo, self.trial.change.base)
+            base = repository.code_tree(self.trial.repo, self.trial.change.base)
             before = self.bench.score(base, Suite(blamed, frozenset(), self.old.paths), frozenset())
             if not before.passing:
                 facts = trees.digest("preexisting", sorted(case.demand for case in blamed))

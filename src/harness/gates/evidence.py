@@ -8,8 +8,9 @@ from pathlib import Path
 import msgspec
 
 from harness import cache, files, process, trees
-from harness.gates import environment, exports, runners, transcripts
-from harness.gates.workbench import Prepared, Workbench
+from harness.gates import logs, runners
+from harness.gates.export import environment, homes, repository
+from harness.gates.export.workbench import Prepared, Workbench
 from harness.redaction import redact
 
 _KEPT_RUNS = 300
@@ -83,7 +84,7 @@ class Evidence:
         def run_lane(lane: Sequence[str]) -> None:
             for command in lane:
                 if command != lane[0]:
-                    exports.sweep(self.bench.export, self.bench.kept)
+                    repository.sweep(self.bench.export, self.bench.kept)
                 runs[command] = self._run(tree, command, export)
 
         threads = [threading.Thread(target=run_lane, args=[lane], daemon=True) for lane in lanes[1:]]
@@ -102,7 +103,7 @@ class Evidence:
                     run = msgspec.structs.replace(run, notices=[*run.notices, notice])
             self._record(tree, command, [run])
         _prune(self.bench.repo.cache / "evidence")
-        _prune(transcripts.path(self.bench.repo, "any").parent)
+        _prune(logs.path(self.bench.repo, "any").parent)
 
     def _rewritten(self) -> list[str]:
         listing = self.bench.export.call("ls-files", "-z", "--modified")
@@ -139,16 +140,16 @@ class Evidence:
     def _run(self, tree: str, command: str, export: Prepared) -> Run:
         bench, env = self.bench, export.env
         attempt = len(self.ran.get((tree, command), []))
-        log = transcripts.path(bench.repo, f"{self._key(tree, command)[:10]}-{attempt}")
+        log = logs.path(bench.repo, f"{self._key(tree, command)[:10]}-{attempt}")
         reports, older = bench.home / "reports", {}
         if testing := command in self.commands.testing:  # these never run beside each other
-            exports.delete(reports)
+            homes.delete(reports)
             reports.mkdir(parents=True)
             env = runners.asking(env, reports, self.only, bench.rust_folders != [])
             older = self._xml_files()
         line = environment.aimed(command, bench.repo, export.folder)
         ended = process.run(line, export.folder, log, seconds=bench.config.limits.gate_seconds, env=env)
-        output = transcripts.tidy(log, export.folder)
+        output = logs.tidy(log, export.folder)
         tests = None
         if testing:
             written = sorted(reports.glob("*.*"), key=lambda file: file.stat().st_mtime_ns)
@@ -162,7 +163,7 @@ class Evidence:
             tests=tests and {redact(name): verdict for name, verdict in tests.items()},
             reported=tests is not None
             or bool(re.search(r"^Ran [1-9]\d* test| passed.* in \d", output, re.M)),
-            detail="" if clean else transcripts.failing_part(output),
+            detail="" if clean else logs.failing_part(output),
             log=str(log),
             notices=list(dict.fromkeys(bench.notices)),
         )

@@ -6,14 +6,16 @@ from typing import Literal
 import msgspec
 
 from harness import events, trees
-from harness.gates import comparison, layout, provision, transcripts
-from harness.gates.baseline import Baseline
+from harness.gates import logs, path_kinds
 from harness.gates.evidence import NOT_FOUND, Commands, Evidence, Run
-from harness.gates.finding import Finding, Refusal
-from harness.gates.mixes import Mixes
-from harness.gates.replay import Replay, edited_scripts, for_person, runner_mentions
+from harness.gates.export import installing
+from harness.gates.export.workbench import Workbench
+from harness.gates.finding import Finding, Refusal, for_person
+from harness.gates.replay import comparison
+from harness.gates.replay.baseline import Baseline
+from harness.gates.replay.gate import Replay, edited_scripts, runner_mentions
+from harness.gates.replay.mixed_trees import MixedTrees
 from harness.gates.trial import Outcome, Result, Status, Trial
-from harness.gates.workbench import Workbench
 from harness.wording import some
 
 Kind = Literal["gate", "criterion"]
@@ -21,7 +23,7 @@ _ALWAYS_REPORTS = r"(^|\brun |-m |&& |/bin/)(pytest|unittest)\b(?!.*--(version|h
 
 
 def examine(trial: Trial) -> Outcome:
-    mixes = Mixes(trial)
+    mixes = MixedTrees(trial)
     outcome = Outcome(changed_tests=mixes.changed_tests)
     if not trial.gates and not trial.criteria:
         return outcome
@@ -37,10 +39,10 @@ def examine(trial: Trial) -> Outcome:
                 outcome.add(check.outcome(shown))
         except Refusal as refusal:
             outcome.findings += refusal.findings
-    if any(map(layout.is_replayed, trial.gates)):
+    if any(map(path_kinds.is_replayed, trial.gates)):
         outcome.findings += runner_mentions(mixes)
-    if provision.INCLUDE in change.paths:
-        outcome.notices.append(f"The change to {provision.INCLUDE} takes effect once it has landed.")
+    if installing.INCLUDE in change.paths:
+        outcome.notices.append(f"The change to {installing.INCLUDE} takes effect once it has landed.")
     outcome.notices = list(dict.fromkeys(outcome.notices))
     return outcome
 
@@ -63,7 +65,7 @@ class _Check:
         self.baseline, self.kind, self.name, self.command = baseline, kind, name, command
         self.mixes, self.evidence = baseline.mixes, baseline.evidence
         self.id, self.tree = f"{kind}:{name}", self.evidence.bench.tree
-        self.replayed = kind == "gate" and layout.is_replayed(name)
+        self.replayed = kind == "gate" and path_kinds.is_replayed(name)
         self.runs = self.evidence.of(self.tree, command)
 
     @property
@@ -109,13 +111,13 @@ class _Check:
 
     def _stands_in(self, run: Run) -> bool:
         """With no test gate, a criterion that runs tests of the base is replayed in its place."""
-        alone = self.kind == "criterion" and not any(map(layout.is_replayed, self.mixes.trial.gates))
+        alone = self.kind == "criterion" and not any(map(path_kinds.is_replayed, self.mixes.trial.gates))
         return alone and bool(run.tests and self.base.tests)
 
     def _judge(self) -> tuple[Status, Outcome]:
         run = self.runs[0]
         if run.exit.stopped or (run.exit.code < 0 and not run.conclusive):
-            return self._failed(transcripts.ending(run.exit), run.detail)
+            return self._failed(logs.ending(run.exit), run.detail)
         if run.exit.ok:
             return self._judge_success(run)
         if self.kind == "gate" and (known := self._preexisting(run)):
@@ -128,9 +130,7 @@ class _Check:
             reason = f"The {self.kind} {self.name} is flaky{which}: it passed and failed on the same code."
             facts = trees.digest(self.command, sorted(flaky)) if flaky else ""
             return "flaky", Outcome(findings=[for_person(self.id, "flaky", reason, run.detail, facts)])
-        return self._failed(
-            transcripts.ending(run.exit) + (f" ({some(failing)})" if failing else ""), run.detail
-        )
+        return self._failed(logs.ending(run.exit) + (f" ({some(failing)})" if failing else ""), run.detail)
 
     def _judge_success(self, run: Run) -> tuple[Status, Outcome]:
         """Exit code 0 is only the command's claim."""
@@ -165,7 +165,7 @@ class _Check:
         elif not self.replayed:
             change = self.mixes.trial.change
             moved = any(not file.new for file in change.files)
-            before, after = (transcripts.recall(each.log, each.detail) for each in (base, run))
+            before, after = (logs.recall(each.log, each.detail) for each in (base, run))
             if new := comparison.new_complaints(before, after, change.paths, moved):
                 return self._failed("fails at the base too, but has new complaints", "\n".join(new[:40]))
         if run.exit.code == NOT_FOUND:

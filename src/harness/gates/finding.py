@@ -5,6 +5,7 @@ from typing import Literal
 import msgspec
 
 from harness.errors import REFUSED, WAITING, HarnessError
+from harness.globs import shell_word
 
 Actor = Literal["agent", "reviewer", "person"]
 FailureClass = Literal[
@@ -38,6 +39,22 @@ class Finding(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     """The failing part of a command's output, or the full list behind the reason."""
     facts: str = ""
     """A digest of what a waiver is given for. When empty, a waiver lasts while the diff is the same."""
+
+
+def for_person(
+    id: str, failure_class: FailureClass, reason: str, detail: str = "", facts: str = ""
+) -> Finding:
+    """A finding that a person clears with a waiver."""
+    return Finding(
+        id=id,
+        guard=id.partition(":")[0],
+        reason=reason,
+        fix=f'harness waive {shell_word(id)} --reason "..."',
+        failure_class=failure_class,
+        actor="person",
+        detail=detail,
+        facts=facts,
+    )
 
 
 class Refusal(HarnessError):

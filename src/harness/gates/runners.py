@@ -12,7 +12,7 @@ from typing import Any, Literal, cast
 
 import msgspec
 
-from harness.gates.environment import PROBES
+from harness.gates.export.environment import PROBES
 
 Verdict = Literal["passed", "failed", "skipped"]
 Tests = dict[str, Verdict]

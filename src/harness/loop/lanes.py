@@ -10,9 +10,9 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from harness import process, trees, worktree
-from harness.gates import exports
+from harness.gates.export import homes
+from harness.gates.export.installing import prepare_worktree
 from harness.gates.finding import Refusal
-from harness.gates.provision import prepare_worktree
 from harness.git import Repo
 from harness.loop import stories
 from harness.loop.desk import Desk
@@ -140,7 +140,7 @@ def _merge(lane: Desk, task: Task) -> bool:
 
 
 def _remove(task: Task, folder: Path) -> None:
-    exports.remove(folder)
+    homes.remove(folder)
     with WORKTREES:
         task.repo.call("worktree", "remove", "--force", "--force", str(folder))
     shutil.rmtree(folder, ignore_errors=True)

@@ -10,7 +10,7 @@ from typing import BinaryIO, Literal
 
 import msgspec
 
-from harness.gates.environment import checkouts
+from harness.gates.export.environment import checkouts
 from harness.git import Repo
 
 _BLOCK = 256 * 1024

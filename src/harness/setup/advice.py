@@ -8,7 +8,7 @@ from pathlib import Path
 
 from harness import hosts, jsontext
 from harness.config import Config
-from harness.gates.layout import is_replayed
+from harness.gates.path_kinds import is_replayed
 from harness.locate import CONFIG
 from harness.setup import layout
 from harness.setup.adopt import Adoption

@@ -6,7 +6,7 @@ import shutil
 from pathlib import Path
 
 from harness import events, files, trees, worktree
-from harness.gates import exports
+from harness.gates.export import homes
 from harness.git import Repo
 from harness.tasks import records
 from harness.trees import TASKS, FileChange
@@ -28,7 +28,7 @@ def remove_worktree(repo: Repo, folder: Path, task_id: str) -> tuple[Repo, list[
         notices.append(f"The worktree is gone. Go on in: cd {main.root}")
     if (folder / ".git").exists():
         notices += _rescue(Repo.at(folder), main, task_id)
-    exports.remove(folder)
+    homes.remove(folder)
     # Renamed first, so that a crash never leaves half a checkout under the old name.
     doomed = folder.with_name(f".{folder.name}.removed")
     try:

@@ -7,8 +7,8 @@ import msgspec
 
 from harness import events, files, globs, trees, worktree
 from harness.errors import HarnessError, WaitingError
+from harness.gates.export.installing import prepare_worktree
 from harness.gates.finding import Refusal
-from harness.gates.provision import prepare_worktree
 from harness.git import GitError, Repo
 from harness.locate import CONFIG
 from harness.tasks import branch, lookup, person, planning, records, snapshots

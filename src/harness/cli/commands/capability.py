@@ -8,7 +8,7 @@ from harness import config, process
 from harness.cli import output
 from harness.context import architecture, capabilities
 from harness.errors import UsageError, did_you_mean
-from harness.gates import transcripts
+from harness.gates import logs
 from harness.gates.finding import Finding, Refusal
 from harness.git import Repo
 from harness.graph.index import ask
@@ -89,13 +89,11 @@ def check(names: tuple[str, ...]) -> None:
     for name in chosen:
         for line in settings.capabilities[name].checks:
             output.progress(f"{name}: {line}")
-            log, seconds = transcripts.path(repo, "capability"), settings.limits.gate_seconds
+            log, seconds = logs.path(repo, "capability"), settings.limits.gate_seconds
             ended = process.run(line, repo.path, log, seconds=seconds)
             if not ended.ok:
-                detail = transcripts.failing_part(transcripts.read(log, repo.path))
-                failures.append(
-                    (name, f"`{line}` {transcripts.ending(ended)}", f"Make `{line}` pass.", detail)
-                )
+                detail = logs.failing_part(logs.read(log, repo.path))
+                failures.append((name, f"`{line}` {logs.ending(ended)}", f"Make `{line}` pass.", detail))
     if failures:
         raise Refusal([_finding(*failure) for failure in failures])
     output.show({"checked": chosen}, f"Sound: {', '.join(chosen)}." if chosen else "There are none to check.")

@@ -8,9 +8,9 @@ from pathlib import Path, PurePosixPath
 
 import msgspec
 
-from harness.gates import exports
 from harness.gates.dependencies import spdx
 from harness.gates.dependencies.manifests import Dependency, python_name
+from harness.gates.export import homes
 from harness.gates.trial import Trial
 
 
@@ -18,9 +18,7 @@ def licence(trial: Trial, manifest: str, dependency: Dependency) -> str:
     """An SPDX expression, or nothing when unknown."""
     if not re.fullmatch(r"[\w@][\w@./:~-]*", dependency.name) or ".." in dependency.name:
         return ""
-    with exports.locked_home(
-        trial.repo.root
-    ) as home:  # where `setup` has installed the change's dependencies
+    with homes.locked_home(trial.repo.root) as home:  # where `setup` has installed the change's dependencies
         roots = dict.fromkeys((trial.repo.path, *home.glob("tree/*"), Path(trial.repo.main_root)))
     folders = [Path(root, folder) for root in roots for folder in PurePosixPath(manifest).parents]
     declared = {

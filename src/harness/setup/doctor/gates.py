@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from harness import trees
 from harness.gates.examine import examine
-from harness.gates.layout import is_replayed
+from harness.gates.path_kinds import is_replayed
 from harness.gates.trial import Result, Trial
 from harness.git import Repo
 from harness.locate import CONFIG

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from harness import files, process
 from harness.config import Config
-from harness.gates import borrowing, environment, exports, transcripts
+from harness.gates import logs
+from harness.gates.export import borrowing, environment, homes
 from harness.gates.finding import Finding
 from harness.git import Repo, nul_joined
 
@@ -70,19 +71,19 @@ def shield_python(folder: Path, home: Path, config: Config) -> None:
 
 
 def set_up(repo: Repo, folder: Path, config: Config, env: dict[str, str]) -> Finding | None:
-    log = transcripts.path(repo, "setup")
+    log = logs.path(repo, "setup")
     ended = process.run(config.setup, folder, log, seconds=config.limits.gate_seconds, env=env)
-    output = transcripts.tidy(log, folder)
+    output = logs.tidy(log, folder)
     if ended.ok:
         return None
     return Finding(
         id="setup",
         guard="setup",
-        reason=f"The set-up command `{config.setup}` {transcripts.ending(ended)}.",
+        reason=f"The set-up command `{config.setup}` {logs.ending(ended)}.",
         fix="harness check",
         failure_class="environment",
         actor="agent",
-        detail=transcripts.failing_part(output),
+        detail=logs.failing_part(output),
     )
 
 
@@ -92,6 +93,6 @@ def prepare_worktree(main: Repo, folder: Path, config: Config, run_setup: bool =
     copy_files({path: main.path / path for path in absent}, folder)
     if not (run_setup and config.setup):
         return None
-    with exports.locked_home(folder) as home:
+    with homes.locked_home(folder) as home:
         shield_python(folder, home, config)
         return set_up(main, folder, config, environment.of(main, folder, home))

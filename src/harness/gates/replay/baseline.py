@@ -5,10 +5,10 @@ from functools import cached_property
 
 import msgspec
 
-from harness.gates import layout, transcripts
+from harness.gates import logs, path_kinds
 from harness.gates.evidence import Evidence, Run
 from harness.gates.finding import Refusal
-from harness.gates.mixes import Mixes, is_code
+from harness.gates.replay.mixed_trees import MixedTrees, is_code
 
 _MISSING_MODULE = r"""(?:No module named|Cannot find (?:module|package)) ['"](@?[\w-]+)"""
 # Cargo and Go fetch what the manifest at hand asks for, so the base has its own anyway.
@@ -16,9 +16,9 @@ _SELF_SERVING = ("Cargo.toml", "Cargo.lock", "go.mod", "go.sum")
 
 
 class Baseline:
-    def __init__(self, mixes: Mixes, evidence: Evidence) -> None:
+    def __init__(self, mixes: MixedTrees, evidence: Evidence) -> None:
         self.mixes, self.evidence = mixes, evidence
-        changed = layout.setup_reads(mixes.config, mixes.trial.change.paths)
+        changed = path_kinds.setup_reads(mixes.config, mixes.trial.change.paths)
         self.altered = [path for path in changed if not path.endswith(_SELF_SERVING)]
         self._can_set_up = bool(self.altered and mixes.config.setup)
 
@@ -35,7 +35,7 @@ class Baseline:
         """R's runs, helped by the base's dependencies if its tests import one that the source does not."""
         if not self._can_set_up or runs[-1].exit.ok:
             return runs
-        missing = set(re.findall(_MISSING_MODULE, transcripts.recall(runs[-1].log, runs[-1].detail)))
+        missing = set(re.findall(_MISSING_MODULE, logs.recall(runs[-1].log, runs[-1].detail)))
         if not missing or self._source_names(missing) or not (other := self._as_it_was(tree, command)):
             return runs
         tests = (other[-1].tests or {}) | dict.fromkeys(runs[-1].having("passed"), "passed")
@@ -45,7 +45,7 @@ class Baseline:
         search = [word for module in modules for word in ("-e", module)]
         found = self.mixes.repo.call("grep", "-lzwF", *search, self.evidence.bench.tree).stdout
         paths = (row.partition(":")[2] for row in found.decode(errors="replace").split("\0"))
-        return any(is_code(path) and layout.is_source(self.mixes.config, path) for path in paths)
+        return any(is_code(path) and path_kinds.is_source(self.mixes.config, path) for path in paths)
 
     @cached_property
     def _own(self) -> Evidence:

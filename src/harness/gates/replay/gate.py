@@ -1,16 +1,16 @@
 """Did the change pass, or were the tests made to pass it? The base's own tests answer."""
 
 import re
-import shlex
 from collections.abc import Callable
 
 from harness import globs, trees
-from harness.gates import comparison, embedded, layout, runners
-from harness.gates.baseline import Baseline
-from harness.gates.comparison import Objections
+from harness.gates import path_kinds, runners
 from harness.gates.evidence import Evidence, Run
-from harness.gates.finding import FailureClass, Finding
-from harness.gates.mixes import Mixes, is_code
+from harness.gates.finding import Finding, for_person
+from harness.gates.replay import comparison, inline_tests
+from harness.gates.replay.baseline import Baseline
+from harness.gates.replay.comparison import Objections
+from harness.gates.replay.mixed_trees import MixedTrees, is_code
 from harness.gates.trial import Outcome
 from harness.wording import some
 
@@ -25,29 +25,14 @@ _RUNNER_SIGNS = rb"""(?x)
 """
 
 
-def for_person(
-    id: str, failure_class: FailureClass, reason: str, detail: str = "", facts: str = ""
-) -> Finding:
-    return Finding(
-        id=id,
-        guard=id.partition(":")[0],
-        reason=reason,
-        fix=f'harness waive {shlex.quote(id)} --reason "..."',
-        failure_class=failure_class,
-        actor="person",
-        detail=detail,
-        facts=facts,
-    )
-
-
-def runner_mentions(mixes: Mixes) -> list[Finding]:
+def runner_mentions(mixes: MixedTrees) -> list[Finding]:
     """Source that can tell when it is being tested passes any replay."""
 
     def signs(path: str, entry: trees.Entry | None) -> set[bytes]:
         text = mixes.text(entry)
         if not re.search(_RUNNER_SIGNS, text):
             return set()
-        code = embedded.restore(path, b"", text) if embedded.units(path, text) else text
+        code = inline_tests.restore(path, b"", text) if inline_tests.units(path, text) else text
         return set(re.findall(_RUNNER_SIGNS, re.sub(rb"(?m)^\s*(#(?![\[!])|//|\* |>>>).*", b"", code)))
 
     code = [file for file in mixes.source if is_code(file.path)]
@@ -61,13 +46,13 @@ def runner_mentions(mixes: Mixes) -> list[Finding]:
     return [for_person("replay:runner", "behaviour", reason, detail, trees.digest(detail))]
 
 
-def edited_scripts(mixes: Mixes, evidence: Evidence, name: str, command: str) -> Outcome:
+def edited_scripts(mixes: MixedTrees, evidence: Evidence, name: str, command: str) -> Outcome:
     """A command that passes, and runs a script that the change edits, is tried with the base's script."""
-    trial, scripts = mixes.trial, layout.scripts(command)
+    trial, scripts = mixes.trial, path_kinds.scripts(command)
     edited = [file for file in trial.change.files if file.old and file.path in scripts]
     edited = [file for file in edited if not globs.covers(trial.changing_tests, file.path)]
     paths = some([file.path for file in edited])
-    judges = {file.path: file.old for file in edited if layout.is_judge(mixes.config, file.path)}
+    judges = {file.path: file.old for file in edited if path_kinds.is_judge(mixes.config, file.path)}
     if judges:
         run = evidence.of(trees.edit(mixes.repo, evidence.bench.tree, judges), command)[-1]
         if not run.exit.ok:
@@ -119,7 +104,7 @@ class Replay:
 
     def _base_has_tests(self) -> bool:
         paths = trees.entries(self.mixes.repo, self.mixes.base)
-        tests = (path for path in paths if layout.is_test(self.mixes.config, path) and is_code(path))
+        tests = (path for path in paths if path_kinds.is_test(self.mixes.config, path) and is_code(path))
         return any(not path.endswith(("__init__.py", "conftest.py")) for path in tests) or (
             self.base_runs[-1].tests is None and any(path.endswith(".rs") for path in paths)
         )
@@ -203,7 +188,7 @@ class Replay:
         if skipped := comparison.no_longer_tried(self.base, self.head):
             notices.append(f"Tests now skipped, although they still pass: {some(skipped)}.")
         new = comparison.new_tests(self.base, self.head)
-        apart = [path for path in self.mixes.changed_tests if layout.is_test(self.mixes.config, path)]
+        apart = [path for path in self.mixes.changed_tests if path_kinds.is_test(self.mixes.config, path)]
         if new and apart and self.mixes.source and self.mixes.config.replay.try_new_tests:
             tree = self.mixes.new_tests_on_old_source(self.tree)
             run = self.evidence.narrowed(list(filter(runners.suite_of, apart)), fresh=False).of(

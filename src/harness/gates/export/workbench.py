@@ -12,7 +12,8 @@ import msgspec
 
 from harness import files, globs, trees
 from harness.config import Config
-from harness.gates import borrowing, environment, exports, layout, provision
+from harness.gates import path_kinds
+from harness.gates.export import borrowing, environment, homes, installing, repository
 from harness.gates.finding import Refusal
 from harness.git import GitError, Repo
 from harness.process import SCRIPTS
@@ -47,7 +48,7 @@ class Workbench(ExitStack):
     def __init__(self, repo: Repo, config: Config, tree: str, base: str, *, may_borrow: bool = True) -> None:
         super().__init__()
         self.repo, self.config, self.base, self.may_borrow = repo, config, base, may_borrow
-        self.tree = exports.code_tree(repo, tree)
+        self.tree = repository.code_tree(repo, tree)
         self.entries = trees.entries(repo, self.tree)
         self.notices: list[str] = []
         self._installed: _Installed | None = None
@@ -63,11 +64,11 @@ class Workbench(ExitStack):
     def home(self) -> Path:
         if self._within:
             return self._within.home / "base"
-        return self.enter_context(exports.locked_home(self.repo.root))
+        return self.enter_context(homes.locked_home(self.repo.root))
 
     @cached_property
     def export(self) -> Repo:
-        return exports.attach(self.repo, self.home / "tree" / (self.repo.path.name or "root"))
+        return repository.attach(self.repo, self.home / "tree" / (self.repo.path.name or "root"))
 
     @cached_property
     def key(self) -> str:
@@ -81,7 +82,7 @@ class Workbench(ExitStack):
 
     @cached_property
     def _dependency_files(self) -> list[trees.Entry]:
-        return [self.entries[path] for path in layout.setup_reads(self.config, list(self.entries))]
+        return [self.entries[path] for path in path_kinds.setup_reads(self.config, list(self.entries))]
 
     @cached_property
     def _lendable(self) -> dict[str, Path]:
@@ -89,16 +90,16 @@ class Workbench(ExitStack):
 
     @cached_property
     def _included(self) -> dict[str, Path]:
-        listing = self.repo.path / provision.INCLUDE
-        if self.base and provision.INCLUDE in self.entries:  # the work does not choose its own surroundings
+        listing = self.repo.path / installing.INCLUDE
+        if self.base and installing.INCLUDE in self.entries:  # the work does not choose its own surroundings
             listing = self.repo.cache / "worktreeinclude"
-            files.write(listing, self.repo.read(self.base, provision.INCLUDE) or b"")
+            files.write(listing, self.repo.read(self.base, installing.INCLUDE) or b"")
         checkouts = (
             [self.repo]
             if self.repo.main_root == self.repo.root
             else [Repo.at(self.repo.main_root), self.repo]
         )
-        found = {path: each.path / path for each in checkouts for path in provision.included(each, listing)}
+        found = {path: each.path / path for each in checkouts for path in installing.included(each, listing)}
         return {path: file for path, file in found.items() if path not in self.entries}
 
     @cached_property
@@ -115,7 +116,7 @@ class Workbench(ExitStack):
         try:
             return self._show(tree)
         except GitError:  # a gate or a crash damaged the export, which is only a copy
-            exports.delete(self.home / "tree")
+            homes.delete(self.home / "tree")
             self._installed = None
             vars(self).pop("export", None)
             return self._show(tree)
@@ -126,7 +127,7 @@ class Workbench(ExitStack):
         if installed.inputs and installed.inputs_id != (wanted := self._inputs_id(installed.inputs, tree)):
             self._remember(None)
             installed.inputs_id = ""
-            failure = provision.set_up(self.repo, self.export.path, self.config, self._env())
+            failure = installing.set_up(self.repo, self.export.path, self.config, self._env())
             if failure and tree == self.tree:
                 raise Refusal([failure])
             installed.kept, installed.inputs_id = self._untracked(), "" if failure else wanted
@@ -149,9 +150,9 @@ class Workbench(ExitStack):
         return environment.of(self.repo, self.export.path, self.home) | offline
 
     def _move(self, tree: str) -> None:
-        for path in exports.move(self.repo, self.export, tree, self.base, self.kept):
+        for path in repository.move(self.repo, self.export, tree, self.base, self.kept):
             self.notices.append(f"The submodule {path} was left empty. Run `git submodule update --init`.")
-        provision.copy_files(self._included, self.export.path)
+        installing.copy_files(self._included, self.export.path)
 
     def _recall(self) -> _Installed | None:
         try:
@@ -169,11 +170,11 @@ class Workbench(ExitStack):
 
     def _install(self) -> _Installed:
         self._remember(None)
-        exports.delete(self.home / "python")
+        homes.delete(self.home / "python")
         self._move(self.tree)
         folder, borrow = self.export.path, not self.config.setup
-        provision.shield_python(folder, self.home, self.config)
-        if self.config.setup and (failure := provision.set_up(self.repo, folder, self.config, self._env())):
+        installing.shield_python(folder, self.home, self.config)
+        if self.config.setup and (failure := installing.set_up(self.repo, folder, self.config, self._env())):
             offline = not self.repo.writable or re.search(_NO_NETWORK, failure.detail)
             if not (offline and self.may_borrow and self._lendable):
                 raise Refusal([failure])

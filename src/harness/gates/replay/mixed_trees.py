@@ -6,7 +6,9 @@ from functools import cached_property
 from typing import Any
 
 from harness import cache, globs, trees
-from harness.gates import embedded, exports, layout
+from harness.gates import path_kinds
+from harness.gates.export import repository
+from harness.gates.replay import inline_tests
 from harness.gates.trial import Trial
 from harness.trees import Entry, FileChange
 
@@ -21,10 +23,10 @@ _IDLE = rb"\s*($|#[^\[]|//|import |from \S+ import |use )"
 Edits = dict[str, Entry | None]
 
 
-class Mixes:
+class MixedTrees:
     def __init__(self, trial: Trial) -> None:
         self.trial, self.repo, self.config = trial, trial.repo, trial.config
-        self.source = [file for file in trial.change.files if layout.is_source(self.config, file.path)]
+        self.source = [file for file in trial.change.files if path_kinds.is_source(self.config, file.path)]
         self._blobs: dict[str, bytes] = {}
         self._load(entry for file in self.source if is_code(file.path) for entry in (file.old, file.new))
 
@@ -38,25 +40,25 @@ class Mixes:
 
     @cached_property
     def base(self) -> str:
-        return exports.code_tree(self.repo, self.trial.change.base)
+        return repository.code_tree(self.repo, self.trial.change.base)
 
     @cached_property
     def _embedded(self) -> dict[str, tuple[set[bytes], set[bytes]]]:
         """The tests inside each changed source file, before and after."""
         return {
             file.path: (
-                embedded.units(file.path, self.text(file.old)),
-                embedded.units(file.path, self.text(file.new)),
+                inline_tests.units(file.path, self.text(file.old)),
+                inline_tests.units(file.path, self.text(file.new)),
             )
             for file in self.source
-            if embedded.may_hold_tests(file.path)
+            if inline_tests.may_hold_tests(file.path)
         }
 
     @cached_property
     def changed_tests(self) -> list[str]:
         inside = [path for path, (old, new) in self._embedded.items() if old != new]
         return sorted(
-            [path for path in self.trial.change.paths if layout.is_test(self.config, path)] + inside
+            [path for path in self.trial.change.paths if path_kinds.is_test(self.config, path)] + inside
         )
 
     @cached_property
@@ -69,7 +71,7 @@ class Mixes:
                 taken[file.path] = file.new
             elif file.path in source:
                 taken[file.path] = file.new if self._keeps_tests(file.path) else self._with_tests_of(file)
-            elif layout.lists_dependencies(file.path) and not layout.is_test(self.config, file.path):
+            elif path_kinds.lists_dependencies(file.path) and not path_kinds.is_test(self.config, file.path):
                 taken[file.path] = self._with_tests_of(file)
         return taken
 
@@ -77,7 +79,7 @@ class Mixes:
         """Tests that only moved with their code, or gained neighbours, are the base's tests still."""
         old, new = self._embedded.get(path, (set(), set()))
         moved = all(any(unit in after for _, after in self._embedded.values()) for unit in old - new)
-        return moved and (not old & new or all(map(embedded.stands_alone, new - old)))
+        return moved and (not old & new or all(map(inline_tests.stands_alone, new - old)))
 
     @cached_property
     def left_out(self) -> list[str]:
@@ -95,10 +97,12 @@ class Mixes:
     def _with_tests_of(self, file: FileChange) -> Entry | None:
         """The new version of a source file or manifest, with the tests or test settings of the old."""
         name = file.path.rpartition("/")[2]
-        if not (file.old and file.new) or not (name in _RUNNER_KEYS or embedded.may_hold_tests(name)):
+        if not (file.old and file.new) or not (name in _RUNNER_KEYS or inline_tests.may_hold_tests(name)):
             return file.new
         old, new = self.text(file.old), self.text(file.new)
-        mixed = _mix_manifest(name, old, new) if name in _RUNNER_KEYS else embedded.restore(name, old, new)
+        mixed = (
+            _mix_manifest(name, old, new) if name in _RUNNER_KEYS else inline_tests.restore(name, old, new)
+        )
         return file.new if mixed == new else Entry(file.new.mode, trees.store(self.repo, mixed).id)
 
     def earlier(self, replayed: str) -> list[tuple[list[str], str, str]]:
@@ -118,7 +122,7 @@ class Mixes:
 
     def _rewound(self, tree: str, old: Edits) -> str:
         now = trees.entries(self.repo, tree, *old)
-        inside = {path for path in old if layout.is_source(self.config, path)}
+        inside = {path for path in old if path_kinds.is_source(self.config, path)}
         mixed = {path: self._with_tests_of(FileChange(path, old[path], now.get(path))) for path in inside}
         return trees.edit(self.repo, tree, old | mixed)
 
@@ -147,18 +151,20 @@ class Mixes:
             FileChange(path, Entry(old_mode, old), Entry(new_mode, new) if int(new_mode) else None)
             for old_mode, new_mode, old, new, path in rows
             if not trees.is_bookkeeping(path)
-            and (layout.is_test(self.config, path) or embedded.may_hold_tests(path))
+            and (path_kinds.is_test(self.config, path) or inline_tests.may_hold_tests(path))
         ]
         self._load(entry for edit in edits for entry in (edit.old, edit.new))
         return [edit for edit in edits if self._may_loosen(edit)]
 
     def _may_loosen(self, edit: FileChange) -> bool:
         old, new = self.text(edit.old), self.text(edit.new)
-        if layout.is_test(self.config, edit.path):
+        if path_kinds.is_test(self.config, edit.path):
             return _loses_lines(old.splitlines(), new.splitlines())
-        if not layout.is_source(self.config, edit.path) or not (before := embedded.units(edit.path, old)):
+        if not path_kinds.is_source(self.config, edit.path) or not (
+            before := inline_tests.units(edit.path, old)
+        ):
             return False
-        return not before <= embedded.units(edit.path, new)
+        return not before <= inline_tests.units(edit.path, new)
 
 
 def is_code(path: str) -> bool:
