@@ -1,6 +1,15 @@
-"""Telling repo-harness's hook commands from the user's. One that runs anything else too is the user's."""
+"""Removing repo-harness's hook entries from the hosts' settings. One that runs anything else too stays."""
 
 import re
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+
+from harness import hosts
+from harness.git import Repo
+from harness.setup import changes, layout, pieces
 
 _ROOT = re.compile(r"\$\(git rev-parse --show-toplevel(?: 2>/dev/null)?\)")
 _WORD = r"""[\w"'$/.{}~:=@-]+"""
@@ -16,13 +25,56 @@ _WRAPPING = re.compile(
 )
 
 
-def runs_it(command: str) -> bool:
+class Outcome(msgspec.Struct, frozen=True, omit_defaults=True):
+    file: str
+    result: Literal["retired", "kept", "mixed", "unusable"]
+    said: str
+    backup: str = ""
+
+
+# Whether to remove the entries from a file, given its name and whether it is in the home folder.
+Consent = Callable[[str, bool], bool]
+
+
+def retire(repo: Repo, consent: Consent) -> Iterator[Outcome]:
+    """What was done with each settings file that holds such entries."""
+    for site in (layout.project_site(repo), layout.user_site()):
+        paths = [layout.hook_file(site, host) for host in hosts.NAMES]
+        if not site.user:
+            paths.append(repo.path / ".claude" / "settings.local.json")
+        for path in paths:
+            text = changes.peek(path)
+            if path.suffix == ".json" and ("repo-harness" in text or "run-hook.sh" in text):
+                yield from _retire_from(site, path, text, consent)
+
+
+def _retire_from(site: changes.Site, path: Path, text: str, consent: Consent) -> Iterator[Outcome]:
+    name = site.name(path)
+    try:
+        after = pieces.without_hooks(text, _runs_only_it)
+    except pieces.UnusableError as error:
+        yield Outcome(str(path), "unusable", f"{name}:{error.line}: {error}. Its hooks were left alone.")
+        return
+    if after != text and consent(name, site.user):
+        backup = str(changes.apply(site, [changes.FileChange(path, text, after)]))
+        said = f"Removed repo-harness's hooks from {name}. The file as it was is in {backup}."
+        yield Outcome(str(path), "retired", said, backup)
+    elif after != text:
+        shared, which = (" Your other repositories share them.", "all") if site.user else ("", "project")
+        said = f"repo-harness's hooks are in {name}.{shared} To remove: harness import --retire-hooks {which}"
+        yield Outcome(str(path), "kept", said)
+    if pieces.without_hooks(after, _runs_it) != after:
+        said = f"Left in {name}: a hook that runs repo-harness and more. Edit it by hand."
+        yield Outcome(str(path), "mixed", said)
+
+
+def _runs_it(command: str) -> bool:
     return any(map(_PROGRAM.fullmatch, _steps(command)))
 
 
-def runs_only_it(command: str) -> bool:
+def _runs_only_it(command: str) -> bool:
     known = (_PROGRAM.fullmatch(step) or _WRAPPING.fullmatch(step) for step in _steps(command))
-    return runs_it(command) and all(known)
+    return _runs_it(command) and all(known)
 
 
 def _steps(command: str) -> list[str]:

@@ -1,15 +1,13 @@
 import shlex
 from collections import Counter
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
-from harness import hosts
 from harness.cli import output
 from harness.errors import REFUSED, UsageError
-from harness.git import Repo
-from harness.setup import changes, layout, pieces
 from harness.tasks import lookup, person
 
 if TYPE_CHECKING:
@@ -60,8 +58,11 @@ def command(
         raise UsageError(
             f"Found nothing to import in {where}.{hint}", "harness import --help", guard="import"
         )
-    superseded = any(read.tool == "repo-harness" for read in found)
-    hooks = _retire(repo, retire_hooks, dry_run) if superseded or retire_hooks else []
+    hooks = []
+    if retire_hooks or any(read.tool == "repo-harness" for read in found):
+        from harness.importers import repo_harness_hooks
+
+        hooks = list(repo_harness_hooks.retire(repo, partial(_consents, retire_hooks, dry_run)))
     data = {
         result: [each for each in outcomes if each.result == result]
         for result in ("imported", "unchanged", "left", "broken")
@@ -69,7 +70,7 @@ def command(
     step = _next_step(data["imported"], sorted(run.to_commit), dry_run)
     if data["broken"] and not data["imported"]:
         step = "put the broken files right, then run the same command again"
-    text = [*_described(data, dry_run), *(each["said"] for each in hooks), f"\nNext: {step}"]
+    text = [*_described(data, dry_run), *(each.said for each in hooks), f"\nNext: {step}"]
     output.show({**data, "dry_run": dry_run, "hooks": hooks, "next": step}, text)
     return REFUSED if data["broken"] else 0
 
@@ -104,47 +105,13 @@ def _next_step(imported: "list[Outcome]", written: list[str], dry_run: bool) -> 
     return " && ".join([*steps, f"harness approve {tasks[0]}" if len(tasks) == 1 else "harness list"])
 
 
-def _retire(repo: Repo, consent: str | None, dry_run: bool) -> list[dict[str, str]]:
-    """A row for each settings file that holds repo-harness's hooks."""
-    from harness.importers.repo_harness_hooks import runs_it, runs_only_it
-
-    rows = []
-    for site in (layout.project_site(repo), layout.user_site()):
-        files = [layout.hook_file(site, host) for host in hosts.NAMES]
-        for file in [*files, *[repo.path / ".claude" / "settings.local.json"] * (not site.user)]:
-            text = changes.peek(file)
-            if file.suffix == ".json" and ("repo-harness" in text or "run-hook.sh" in text):
-                try:
-                    after = pieces.without_hooks(text, runs_only_it)
-                except pieces.UnusableError as error:
-                    said = f"{site.name(file)}:{error.line}: {error}. Its hooks were left alone."
-                    rows.append({"file": str(file), "result": "unusable", "said": said})
-                    continue
-                if after != text:
-                    rows.append(_retired(site, changes.FileChange(file, text, after), consent, dry_run))
-                if pieces.without_hooks(after, runs_it) != after:
-                    said = (
-                        f"Left in {site.name(file)}: a hook that runs repo-harness and more. Edit it by hand."
-                    )
-                    rows.append({"file": str(file), "result": "mixed", "said": said})
-    return rows
-
-
-def _retired(
-    site: changes.Site, change: changes.FileChange, consent: str | None, dry_run: bool
-) -> dict[str, str]:
-    name, row = site.name(change.path), {"file": str(change.path)}
-    shared = " Your other repositories share them." * site.user
-    agreed = consent == "all" or (consent == "project" and not site.user)
-    if not (consent or dry_run):
-        question = f"Remove repo-harness's hooks from {name}, keeping a backup?{shared}"
-        agreed = not person.agent_mark() and output.confirm(question, default=not site.user, unattended=False)
-    if dry_run or not agreed:
-        fix = f"harness import --retire-hooks {'all' if site.user else 'project'}"
-        return row | {
-            "result": "kept",
-            "said": f"repo-harness's hooks are in {name}.{shared} To remove: {fix}",
-        }
-    backup = str(changes.apply(site, [change]))
-    said = f"Removed repo-harness's hooks from {name}. The file as it was is in {backup}."
-    return row | {"result": "retired", "backup": backup, "said": said}
+def _consents(flag: str | None, dry_run: bool, name: str, in_home: bool) -> bool:
+    """Whether repo-harness's hooks may be removed from the settings file `name`."""
+    if dry_run or person.agent_mark():
+        return False
+    if flag:
+        return flag == "all" or not in_home
+    question = f"Remove repo-harness's hooks from {name}, keeping a backup?"
+    if in_home:
+        question += " Your other repositories share them."
+    return output.confirm(question, default=not in_home, unattended=False)
