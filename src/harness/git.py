@@ -6,24 +6,10 @@ from collections.abc import Iterable, Mapping
 from functools import cached_property
 from pathlib import Path
 
-from harness import files
+from harness import files, spawn
 from harness.errors import TRY_AGAIN, HarnessError, UsageError, WaitingError
-from harness.locate import REPOSITORY_VARIABLES, Checkout, find_checkout
+from harness.locate import Checkout, find_checkout
 
-_NEUTRAL_SETTINGS = (
-    *("-c", "core.quotePath=false"),
-    *("-c", "core.splitIndex=false"),
-    *("-c", "core.safecrlf=false"),
-    *("-c", "color.ui=never"),
-    *("-c", "log.showSignature=false"),
-    *("-c", "gc.auto=0"),
-)
-_NEUTRAL_ENVIRONMENT = {
-    "LC_ALL": "C",
-    "GIT_OPTIONAL_LOCKS": "0",
-    "GIT_LITERAL_PATHSPECS": "1",
-    "GIT_NO_REPLACE_OBJECTS": "1",
-}
 # A signal to our process group must not stop these halfway: git would leave its lock files behind.
 _HOLDS_LOCKS = ("switch", "worktree", "update-ref", "update-index", "symbolic-ref", "merge")
 
@@ -36,14 +22,13 @@ def call(
     folder: files.StrPath, *arguments: str, stdin: bytes = b"", env: Mapping[str, str] | None = None
 ) -> subprocess.CompletedProcess[bytes]:
     """Run git in any folder, whatever its exit code."""
-    inherited = {name: value for name, value in os.environ.items() if name not in REPOSITORY_VARIABLES}
     try:
         return subprocess.run(
-            ["git", "-C", os.fspath(folder), *_NEUTRAL_SETTINGS, *arguments],
+            spawn.git_command(os.fspath(folder), *arguments),
             input=stdin,
             capture_output=True,
             start_new_session=arguments[0] in _HOLDS_LOCKS,
-            env=inherited | _NEUTRAL_ENVIRONMENT | dict(env or {}),
+            env=spawn.git_environment() | {"GIT_LITERAL_PATHSPECS": "1", **(env or {})},
         )
     except FileNotFoundError:
         raise UsageError("git is not on PATH.", "Install git 2.38 or newer.") from None

@@ -1,17 +1,39 @@
-"""Starts a git query at once, for callers that cannot wait for `subprocess` to be imported."""
+"""How git is started, and queries that begin at once, for callers that cannot wait to import `subprocess`."""
 
 import os
 
 from harness.errors import TRY_AGAIN, HarnessError
-from harness.locate import REPOSITORY_VARIABLES, Checkout
+from harness.locate import REPOSITORY_VARIABLES, STATUS, Checkout
+
+_NEUTRAL_SETTINGS = (
+    *("-c", "core.quotePath=false"),
+    *("-c", "core.splitIndex=false"),
+    *("-c", "core.safecrlf=false"),
+    *("-c", "color.ui=never"),
+    *("-c", "log.showSignature=false"),
+    *("-c", "gc.auto=0"),
+)
+_NEUTRAL_ENVIRONMENT = {
+    "LC_ALL": "C",
+    "GIT_OPTIONAL_LOCKS": "0",
+    "GIT_NO_REPLACE_OBJECTS": "1",
+}
+
+
+def git_command(folder: str, *arguments: str) -> list[str]:
+    return ["git", "-C", folder, *_NEUTRAL_SETTINGS, *arguments]
+
+
+def git_environment() -> dict[str, str]:
+    inherited = {name: value for name, value in os.environ.items() if name not in REPOSITORY_VARIABLES}
+    return inherited | _NEUTRAL_ENVIRONMENT
 
 
 class Query:
     """It runs beside the caller until `output` is asked for."""
 
     def __init__(self, checkout: Checkout, *arguments: str) -> None:
-        self._command = ["git", "-C", checkout.root, "--no-optional-locks", *arguments]
-        self._env = {name: value for name, value in os.environ.items() if name not in REPOSITORY_VARIABLES}
+        self._command, self._env = git_command(checkout.root, *arguments), git_environment()
         self._child = 0
         if hasattr(os, "memfd_create"):  # unlike a pipe, it never makes git wait for us
             self._file = os.memfd_create("git")
@@ -23,15 +45,31 @@ class Query:
 
     def output(self) -> str:
         """Exit code 1 is git's "no", with nothing printed."""
-        if self._child and os.waitstatus_to_exitcode(os.waitpid(self._child, 0)[1]) in (0, 1):
+        if self._child:
             with open(self._file, "rb") as file:
-                file.seek(0)
-                return os.fsdecode(file.read())
+                if os.waitstatus_to_exitcode(os.waitpid(self._child, 0)[1]) in (0, 1):
+                    file.seek(0)
+                    return os.fsdecode(file.read())
         import subprocess
 
         done = subprocess.run(self._command, capture_output=True, env=self._env)
         if done.returncode not in (0, 1):
-            raise HarnessError(
-                f"git failed: {done.stderr.decode(errors='replace').strip()}", TRY_AGAIN, guard="git"
-            )
+            message = done.stderr.decode(errors="replace").strip()
+            raise HarnessError(f"git failed: {message}", TRY_AGAIN, guard="git")
         return os.fsdecode(done.stdout)
+
+
+_scans: dict[str, tuple[Query, Query]] = {}
+
+
+def begin_scan(checkout: Checkout) -> None:
+    """Let git look for edits while the program loads. Only for a caller whose first step needs them."""
+    _scans[checkout.root] = Query(checkout, *STATUS), Query(checkout, "ls-files", "-v", "-z")
+
+
+def scan(checkout: Checkout) -> tuple[str, str]:
+    """The output of `git status`, and the index's files with their flags."""
+    if checkout.root not in _scans:
+        begin_scan(checkout)
+    status, flags = _scans.pop(checkout.root)
+    return status.output(), flags.output()

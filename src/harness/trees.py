@@ -9,10 +9,9 @@ from contextlib import contextmanager
 
 import msgspec
 
-from harness import files, quickjson
+from harness import files, quickjson, spawn
 from harness.git import GitError, Repo, nul_joined
 from harness.globs import shell_word
-from harness.locate import STATUS
 
 TASKS = ".harness/tasks"
 ARCHIVE = ".harness/archive"
@@ -94,36 +93,43 @@ def private_index(repo: Repo) -> Iterator[dict[str, str]]:
 
 
 @contextmanager
-def _copied_index(repo: Repo) -> Iterator[dict[str, str]]:
+def _work_tree_index(repo: Repo, *options: str) -> Iterator[dict[str, str]]:
+    """The environment for an index that holds what `git add --all` would, with no edit hidden from it."""
     with private_index(repo) as env:
+        status, flags = spawn.scan(repo)
         real_index = os.path.join(repo.git_dir, "index")
         if os.path.exists(real_index):
             # Its times spare git from reading unchanged files; `copy2` keeps the racy-git check right.
             shutil.copy2(real_index, env["GIT_INDEX_FILE"])
+        hidden = _hidden(repo, flags)
+        for option in ("--no-assume-unchanged", "--no-skip-worktree") if hidden else ():
+            repo.git("update-index", option, "-z", "--stdin", stdin=nul_joined(hidden), env=env)
+        edited = [entry[3:].rstrip("/") for entry in status.split("\0")[:-1] if entry[1] != " "]
+        update = ("update-index", *options, "--add", "--remove", "--replace", "-z", "--stdin")
+        if hidden or (edited and repo.call(*update, stdin=nul_joined(edited), env=env).returncode):
+            _add_all(repo, env)  # slower, but it also copes with a folder that became a symlink
         yield env
 
 
-def _hidden(repo: Repo) -> list[str]:
+def _hidden(repo: Repo, flags: str) -> list[str]:
     """Files whose edits git was told to overlook. Those that a sparse checkout leaves out are not edits."""
-    flagged = re.findall(rb"\0([a-zS]) ([^\0]+)", b"\0" + repo.git_bytes("ls-files", "-v", "-z"))
-    paths = ((flag in b"sS", os.fsdecode(path)) for flag, path in flagged)
-    return [path for sparse, path in paths if not sparse or os.path.lexists(os.path.join(repo.root, path))]
+    flagged = re.findall(r"\0([a-zS]) ([^\0]+)", f"\0{flags}")
+    return [path for flag, path in flagged if flag not in "sS" or os.path.lexists(repo.path / path)]
+
+
+def _add_all(repo: Repo, env: dict[str, str]) -> None:
+    try:
+        repo.git("add", "--all", env=env)
+    except GitError as error:
+        if not (empty := re.search(r"'(.+)/' does not have a commit", error.reason)):
+            raise
+        fix = f"git -C {shell_word(str(repo.path / empty[1]))} commit --allow-empty --message Begin"
+        raise GitError(f"{empty[1]} is a git repository with no commit.", fix, guard="git") from None
 
 
 def snapshot(repo: Repo) -> str:
     """The work tree as a git tree: staged, unstaged and untracked files, but not ignored ones."""
-    with _copied_index(repo) as env:
-        if hidden := _hidden(repo):
-            for option in ("--no-assume-unchanged", "--no-skip-worktree"):
-                repo.git("update-index", option, "-z", "--stdin", stdin=nul_joined(hidden), env=env)
-        try:
-            repo.git("add", "--all", env=env)
-        except GitError as error:
-            if not (empty := re.search(r"'(.+)/' does not have a commit", error.reason)):
-                raise
-            inner = os.path.join(repo.root, empty[1])
-            fix = f"git -C {shell_word(inner)} commit --allow-empty --message Begin"
-            raise GitError(f"{empty[1]} is a git repository with no commit.", fix, guard="git") from None
+    with _work_tree_index(repo) as env:
         return repo.git("write-tree", env=env)
 
 
@@ -132,16 +138,8 @@ def diff(repo: Repo, old: str, new: str, *paths: str) -> list[FileChange]:
 
 
 def diff_work_tree(repo: Repo, base: str) -> list[FileChange]:
-    """The same as a diff with a `snapshot`, but it stores nothing, which is most of a snapshot's cost."""
-    if _hidden(repo):
-        return diff(repo, base, snapshot(repo))
-    dirty = [entry[3:].rstrip("/") for entry in repo.fields(*STATUS) if entry[1] != " "]
-    if not dirty:
-        return _changes(repo.fields("diff-index", "--cached", *_RAW, base))
-    with _copied_index(repo) as env:
-        update = ("update-index", "--info-only", "--add", "--remove", "--replace", "-z", "--stdin")
-        if repo.call(*update, stdin=nul_joined(dirty), env=env).returncode:  # a folder became a symlink
-            return diff(repo, base, snapshot(repo))
+    """The same as a diff with a `snapshot`, but quicker, since it stores no object."""
+    with _work_tree_index(repo, "--info-only") as env:
         return _changes(repo.fields("diff-index", "--cached", *_RAW, base, env=env))
 
 

@@ -1,5 +1,6 @@
-"""The quick diff that `status` and the stop hook use must name the same code as the snapshot of `check`."""
+"""The snapshot of `check` and the quick diff of `status` must both name the files that are really there."""
 
+import os
 import random
 import shutil
 
@@ -11,9 +12,10 @@ from harness.git import Repo
 NAMES = ("a", "b c", "é", "d/a", "d/e/f", "ignored")
 
 
-def _disturb(project, chance):
+def _disturb(project, chance, hiding):
     path = project.path / chance.choice((*NAMES, "d"))
-    action = chance.choice(["write", "write", "delete", "link", "mode", "stage", "unstage", "intend", "hide"])
+    actions = ["write", "write", "delete", "link", "mode", "stage", "unstage", "intend"]
+    action = chance.choice([*actions, "hide"] if hiding else actions)
     if action in ("stage", "unstage", "intend"):
         command = {"stage": ["add"], "unstage": ["rm", "-r", "--cached"], "intend": ["add", "-N"]}[action]
         project.git(*command, "--", path, code=None)
@@ -31,12 +33,26 @@ def _disturb(project, chance):
             path.symlink_to("elsewhere")
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_the_quick_diff_agrees_with_the_snapshot(make_project, seed):
+def _added_by_git(project, index):
+    shutil.copy2(project.path / ".git/index", index)
+    env = {"GIT_INDEX_FILE": str(index)}
+    rows = project.git("ls-files", "-v", "-z", env=env).split("\0")[:-1]
+    there = [row[2:] for row in rows if row[0] not in "sS" or os.path.lexists(project.path / row[2:])]
+    for option in ("--no-assume-unchanged", "--no-skip-worktree"):
+        project.git("update-index", option, "--", *there, env=env)
+    project.git("add", "--all", env=env)
+    return project.git("write-tree", env=env)
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("hiding", [False, True])
+def test_the_snapshot_and_the_quick_diff_agree_with_git(make_project, tmp_path, seed, hiding):
     project = make_project(
         {**dict.fromkeys(NAMES, "one\n"), ".gitignore": "ignored\n", ".gitattributes": "* text=auto\n"}
     )
     chance, repo = random.Random(seed), Repo.at(project.path)
     for _ in range(25):
-        _disturb(project, chance)
-        assert trees.diff_work_tree(repo, "HEAD") == trees.diff(repo, "HEAD", trees.snapshot(repo))
+        _disturb(project, chance, hiding)
+        quick, tree = trees.diff_work_tree(repo, "HEAD"), trees.snapshot(repo)
+        assert tree == _added_by_git(project, tmp_path / "index")
+        assert quick == trees.diff(repo, "HEAD", tree)

@@ -4,13 +4,15 @@ import gc
 import os
 import sys
 
-from harness import files
+from harness import files, spawn
+from harness.locate import find_checkout
+
+_BEGIN_BY_ASSESSING = ("status", "check", "handoff", "review", "route")
 
 
 def main() -> int:
     files.use_utf8_names()
-    if sys.argv[1:2] == ["graph"]:
-        _begin_listing()
+    _give_git_a_head_start(sys.argv[1] if sys.argv[1:] else "")
     gc.disable()  # importing makes no garbage, so spare the collector from walking it
     from harness.cli.main import invoke
 
@@ -23,12 +25,15 @@ def main() -> int:
     return code
 
 
-def _begin_listing() -> None:
-    from harness.graph import listing
-    from harness.locate import find_checkout
-
+def _give_git_a_head_start(command: str) -> None:
+    """On a large repository, looking for edits takes git as long as the program takes to load."""
     try:
-        if checkout := find_checkout(os.getcwd()):
+        checkout = find_checkout(os.getcwd())
+        if checkout and command == "graph":
+            from harness.graph import listing
+
             listing.begin(checkout)
+        elif checkout and command in _BEGIN_BY_ASSESSING and (command == "check" or checkout.sealed_task):
+            spawn.begin_scan(checkout)
     except OSError:  # the command itself meets this again, and reports it
         pass

@@ -33,6 +33,7 @@ def compile_policy(checkout: Checkout) -> "Policy":
         "waiting": [_task_policy(each) for each in waiting],
         "always_plan": config.plan == "always" or config.hooks.profile == "strict",
         "profile": config.hooks.profile,
+        "remote": config.team.remote,
         "checkpoint_files": config.hooks.checkpoint_files,
         "rules": {area: list(entries) for area, entries in config.risk.rules.items()},
         "ordinary": list(config.risk.ordinary),

@@ -2,7 +2,7 @@
 
 import os
 
-from harness import files
+from harness import files, spawn
 from harness.hooks import policy as policies
 from harness.hooks import quickgit
 from harness.hosts.protocol import Answer
@@ -30,6 +30,8 @@ def _brief(checkout: Checkout, sessions_folder: str) -> str:
     stored = policies.read_cache(checkout, "brief")
     if stored and stored["state"] == state:
         return str(stored["text"])
+    if checkout.sealed_task:
+        spawn.begin_scan(checkout)
     from harness.context.brief import brief
     from harness.git import Repo
     from harness.tasks.sessions import forget_old
@@ -47,7 +49,7 @@ def _state(checkout: Checkout) -> str:
     watched = [
         os.path.join(checkout.common_dir, checkout.head_ref or "HEAD"),
         os.path.join(checkout.common_dir, "harness", "seals", "_repository"),
-        os.path.join(checkout.common_dir, "refs", "remotes", "origin", "harness"),
+        os.path.join(checkout.common_dir, "refs", "remotes", policy["remote"], "harness"),
         os.path.join(checkout.root, ".harness", "cache", "outcomes"),
         *(os.path.join(checkout.root, entry[3:]) for entry in uncommitted),
     ]

@@ -2,7 +2,7 @@
 
 import os
 
-from harness import files
+from harness import files, spawn
 from harness.hooks import policy as policies
 from harness.hosts.protocol import Answer
 from harness.locate import Checkout, find_checkout
@@ -28,6 +28,7 @@ def handle(call: "Call") -> Answer:
         return Answer()
     if task := policy["task"]:
         if task["state"] == "running" and (task["id"] == session.task or used_shell):
+            spawn.begin_scan(checkout)
             return _review_work(call, checkout, policy["checkpoint_files"])
     elif any(each["id"] == session.task and each["state"] == "draft" for each in policy["waiting"]):
         return _review_draft(call, checkout)

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
         waiting: list[TaskPolicy]
         always_plan: bool
         profile: str
+        remote: str
         checkpoint_files: int
         rules: dict[str, list[str]]
         ordinary: list[str]
