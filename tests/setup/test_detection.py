@@ -68,7 +68,7 @@ CASES = {
             "  hooks:\n  - id: ruff\n  # - id: ruff-format\n",
         },
         "uv sync --frozen",
-        {"lint": "uv run --with ruff==0.9.1 ruff check ."},
+        {"lint": 'uv run --with ruff==0.9.1 ruff check --extend-exclude "*.toml" .'},
     ),
     "a uv workspace whose root only gathers": (
         {
@@ -216,6 +216,15 @@ CASES = {
         "pnpm install --frozen-lockfile",
         {"test": "pnpm -r --no-bail run test", "build": "pnpm -r --no-bail run build"},
     ),
+    "a pnpm workspace whose test script would end at the first member that fails": (
+        WORKSPACE
+        | {
+            "package.json": package({"test": "pnpm -r --workspace-concurrency 1 test"}),
+            "p/a/package.json": package(),
+        },
+        "pnpm install --frozen-lockfile",
+        {"test": "pnpm --no-bail -r --workspace-concurrency 1 test"},
+    ),
     "bun, whose test script drives a browser": (
         {
             "bun.lock": "",
@@ -314,6 +323,32 @@ def test_source_is_the_products_code(detected, names, source):
 def test_a_broken_manifest_gives_no_gates(detected, content):
     files = dict.fromkeys(("package.json", "pyproject.toml", "Makefile"), content) | {"src/a.py": ""}
     assert detected(files).gates == {}
+
+
+CONFIGURED = {
+    "biome lint .": ("lint", {"package.json": package(needs=["@biomejs/biome"]), "biome.json": "{}"}),
+    "biome ci": ("format", {"package.json": package(needs=["@biomejs/biome"]), "biome.json": "{}"}),
+    "npx eslint": ("lint", {"package.json": package(needs=["eslint"]), "eslint.config.js": ""}),
+    "npx tsc": ("typecheck", {"package.json": package(needs=["typescript"]), "tsconfig.json": "{}"}),
+    "ruff check": (
+        "lint",
+        {"pyproject.toml": f'{PROJECT}dependencies = ["ruff", "x"]\n[tool.ruff]\n', "a.py": ""},
+    ),
+    "black .": ("format", {"requirements.txt": "black", "a.py": ""}),
+    "uv run flake8": ("lint", {"requirements.txt": "flake8", "a.py": ""}),
+    "mypy": ("typecheck", {"requirements.txt": "mypy", "mypy.ini": "", "a.py": ""}),
+    "pyright src": ("typecheck", {"requirements.txt": "pyright", "a.py": ""}),
+    "cargo fmt --check": ("format", {"Cargo.toml": "", "rustfmt.toml": ""}),
+    "cargo clippy": ("lint", {"Cargo.toml": "[lints.clippy]"}),
+}
+
+
+@pytest.mark.parametrize("call", CONFIGURED)
+def test_a_configured_tool_is_no_gate_where_ci_exists_and_nothing_runs_it(detected, call):
+    gate, files = CONFIGURED[call]
+    assert gate in detected(files).gates
+    assert gate in detected(files | {CI: f"- run: {call}\n"}).gates
+    assert gate not in detected(files | {CI: "- run: make test\n"}).gates
 
 
 def test_a_linter_that_is_not_installed_gives_way_to_go_vet(detected):

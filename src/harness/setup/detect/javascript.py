@@ -66,31 +66,43 @@ def _install(package: Package, locked: bool) -> str:
 
 
 def _implied(project: Survey, package: Package, dependencies: set[str]) -> dict[str, str]:
-    """Tools that are installed and configured, although no script of a usual name runs them."""
-    lines: dict[str, str] = {}
-    if "@biomejs/biome" in dependencies and project.has("biome.json", "biome.jsonc"):
-        lines |= {"format": "biome format .", "lint": "biome lint ."}
+    """The gates for tools that are installed and configured, although no script of a usual name runs them."""
+    lines = _implied_checkers(project, package, dependencies)
+    gates = {gate: f"{EXECUTE[package.tool]} {line}" for gate, line in lines.items()}
+    if script := scripts.plain_type_check(package):
+        gates["typecheck"] = script
+    return gates | {"test": _implied_test(project, package, dependencies)}
+
+
+def _implied_checkers(project: Survey, package: Package, dependencies: set[str]) -> dict[str, str]:
+    every_script = "\n".join(line for each in (package.scripts, *package.members) for line in each.values())
+
+    def enforced(dependency: str, call: str) -> bool:
+        return dependency in dependencies and (bool(re.search(call, every_script)) or project.enforces(call))
+
+    lines = {}
+    if project.has("biome.json", "biome.jsonc"):
+        for gate in ("format", "lint"):
+            if enforced("@biomejs/biome", rf"biome (ci|check|{gate})\b"):
+                lines[gate] = f"biome {gate} ."
     if "prettier" in dependencies and project.runs(r"prettier (\. (--check|-c)|(--check|-c) \.)"):
         lines.setdefault("format", "prettier --check .")
-    if "eslint" in dependencies and project.matching(r"eslint\.config\.\w+"):
+    if project.matching(r"eslint\.config\.\w+") and enforced("eslint", r"\beslint\b"):
         lines["lint"] = "eslint ."
-    plain_typescript = not project.matching(r".*\.(vue|svelte|astro)") and not package.members
     settings = project.text("tsconfig.json")
-    if "typescript" in dependencies and plain_typescript and settings and '"references"' not in settings:
+    one_program = settings and '"references"' not in settings and not package.members
+    if one_program and not project.matching(r".*\.(vue|svelte|astro)") and enforced("typescript", r"\btsc\b"):
         lines["typecheck"] = "tsc --noEmit"
+    return lines
+
+
+def _implied_test(project: Survey, package: Package, dependencies: set[str]) -> str:
     tests = project.tests(_SUFFIXES)
-    for runner, line in (("jest", "jest"), ("vitest", "vitest run")):
+    for runner, line in (("vitest", "vitest run"), ("jest", "jest")):
         if runner in dependencies and tests:
-            lines["test"] = line
-    gates = {gate: f"{EXECUTE[package.tool]} {line}" for gate, line in lines.items()}
-    gates["typecheck"] = scripts.plain_type_check(package) or gates.get("typecheck", "")
-    if (
-        tests
-        and "test" not in gates
-        and (built_in := re.search(r"""['"](node|bun):test['"]""", project.text(*tests[:20])))
-    ):
-        gates["test"] = "node --test" if built_in[1] == "node" else "bun test"
-    return gates
+            return f"{EXECUTE[package.tool]} {line}"
+    built_in = re.search(r"""['"](node|bun):test['"]""", project.text(*tests[:20]))
+    return {"node": "node --test", "bun": "bun test"}[built_in[1]] if built_in else ""
 
 
 def _tests_need_build(project: Survey, members: list[dict[str, Any]]) -> bool:

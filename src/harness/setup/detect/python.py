@@ -37,45 +37,80 @@ def recipe(project: Survey) -> Recipe | None:
     return Recipe(tool=tool, source=source, setup=setup, gates=gates)
 
 
+class _Tools:
+    """The signs that a project uses a tool."""
+
+    def __init__(self, project: Survey, groups: list[environments.Group]) -> None:
+        self.project, self.groups = project, groups
+        self.settings = project.text("pyproject.toml", "setup.cfg", "tox.ini", *_OWN_SETTINGS)
+
+    def declared(self, tool: str) -> bool:
+        return any(group.holds(tool) for group in self.groups)
+
+    def configured(self, tool: str) -> bool:
+        own_file = any(tool in name and self.project.has(name) for name in _OWN_SETTINGS)
+        return own_file or bool(re.search(rf"(?m)^\[(tool[.:])?{tool}\b", self.settings))
+
+    def in_pre_commit(self, tool: str) -> bool:
+        return self.project.runs(rf"id: {tool}\b")
+
+    def used(self, tool: str) -> bool:
+        called = self.configured(tool) and self.project.runs(f"{tool} ")
+        return self.declared(tool) or self.in_pre_commit(tool) or called
+
+    def enforced(self, tool: str) -> bool:
+        return self.in_pre_commit(tool) or self.project.enforces(_call_of(tool))
+
+
+def _call_of(tool: str) -> str:
+    """Matches a command line, an argument list or a CI action, and not a requirement or a table's name."""
+    as_command = rf"""(?<![\w.\[-]){tool}( +[-\w$.{{]| *$)|(run\(|\[)\s*['"]{tool}['"], ['"][-.cf]"""
+    return rf"""(?m){as_command}|{tool}-action|uses: \S*/{tool}@|= ['"]{tool}['"]|hatch (fmt|check)"""
+
+
 def _checks(project: Survey, groups: list[environments.Group], source: list[str]) -> dict[str, str]:
-    settings = project.text("pyproject.toml", "setup.cfg", "tox.ini", *_OWN_SETTINGS)
-
-    def declared(tool: str) -> bool:
-        return any(group.holds(tool) for group in groups)
-
-    def configured(tool: str) -> bool:
-        own_file = any(tool in name and project.has(name) for name in _OWN_SETTINGS)
-        return own_file or bool(re.search(rf"(?m)^\[(tool[.:])?{tool}\b", settings))
-
-    def used(tool: str) -> bool:
-        return (
-            declared(tool)
-            or project.runs(rf"id: {tool}\b")
-            or (configured(tool) and project.runs(f"{tool} "))
-        )
-
+    tools = _Tools(project, groups)
     # Named, because flake8 and mypy would also read the virtual environment.
     paths = [pattern.removesuffix("/**") for pattern in source]
     packages = [path for path in paths if path.endswith("src") or project.has(f"{path}/__init__.py")]
     code = shlex.join(packages or paths)
-    ruff = used("ruff") or configured("ruff")
-    checks = {}
-    if ruff and (project.runs(r"""ruff(['"], ['"]|[ -])format""") or re.search(r"[.\[]format\]", settings)):
-        checks["format"] = "ruff format --check ."
-    elif used("black"):
-        checks["format"] = "black --check ."
-    if ruff:
-        checks["lint"] = f"ruff check{' --no-fix' * bool(re.search(r'(?m)^fix *= *true', settings))} ."
-    elif code and used("flake8"):
-        checks["lint"] = f"flake8 {code}"
-    # A type checker needs the project's stubs, so only one that the project installs will do.
-    if code and declared("mypy") and (configured("mypy") or project.runs(r"(?m)\bmypy( [-\w$.]|$)")):
-        checks["typecheck"] = _mypy_command(project, settings, code)
-    elif checker := next(filter(declared, ("basedpyright", "pyright")), ""):
-        checks["typecheck"] = checker
-    if test := _test_command(project, used("pytest") or configured("pytest")):
-        checks["test"] = test
-    return checks
+    ruff = (tools.used("ruff") or tools.configured("ruff")) and tools.enforced("ruff")
+    checks = {
+        "format": _format_command(tools, ruff),
+        "lint": _ruff_check(tools) if ruff else _flake8_command(tools, code),
+        "typecheck": _type_command(tools, code),
+        "test": _test_command(project, tools.used("pytest") or tools.configured("pytest")),
+    }
+    return {gate: command for gate, command in checks.items() if command}
+
+
+def _format_command(tools: _Tools, ruff: bool) -> str:
+    called = tools.project.runs(r"""ruff(['"], ['"]|[ -])format""")
+    if ruff and (called or re.search(r"[.\[]format\]", tools.settings)):
+        return "ruff format --check ."
+    return "black --check ." if tools.used("black") and tools.enforced("black") else ""
+
+
+def _ruff_check(tools: _Tools) -> str:
+    flags = " --no-fix" if re.search(r"(?m)^fix *= *true", tools.settings) else ""
+    # pre-commit hands Ruff only Python files. Given a folder, Ruff also lints its own settings.
+    if tools.in_pre_commit("ruff") and not tools.project.runs(r"ruff check|ruff-action"):
+        flags += ' --extend-exclude "*.toml"'
+    return f"ruff check{flags} ."
+
+
+def _flake8_command(tools: _Tools, code: str) -> str:
+    return f"flake8 {code}" if code and tools.used("flake8") and tools.enforced("flake8") else ""
+
+
+def _type_command(tools: _Tools, code: str) -> str:
+    """A type checker needs the project's stubs, so only one that the project installs will do."""
+    wanted = tools.configured("mypy") or tools.project.runs(r"(?m)\bmypy( [-\w$.]|$)")
+    if code and tools.declared("mypy") and wanted and tools.enforced("mypy"):
+        return _mypy_command(tools.project, tools.settings, code)
+    return next(
+        (tool for tool in ("basedpyright", "pyright") if tools.declared(tool) and tools.enforced(tool)), ""
+    )
 
 
 def _mypy_command(project: Survey, settings: str, code: str) -> str:

@@ -40,6 +40,8 @@ EXECUTE = {"npm": "npx --no-install", "pnpm": "pnpm exec", "yarn": "yarn run", "
 _STARTS_SCRIPTS = re.compile(r"\b(?:p?npm|yarn|bun|turbo|lerna|nx|nr|run-[sp]|node --run)\b([^&|;]*)")
 _CHOOSES_MEMBERS = re.compile(r" (--filter|-F|--scope|--include|--exclude|--ignore|--workspace)[= ]\S+")
 _IN_MEMBERS = re.compile(r"\b(turbo|lerna|nx|workspaces?)\b| (-r|--recursive|--filter|-F|-ws)\b")
+# It ends at the first member that fails, so one old failure would hide the tests of all after it.
+_STOPS_AT_A_MEMBER = re.compile(r"(?!.*bail)pnpm (-r|--recursive|recursive) [-\w=: ]+")
 
 
 class Package(msgspec.Struct, frozen=True):
@@ -50,20 +52,35 @@ class Package(msgspec.Struct, frozen=True):
 
 
 def command_for(package: Package, gate: str) -> str:
+    return _own_script(package, gate) or _made_check_only(package, gate) or _members_script(package, gate)
+
+
+def _own_script(package: Package, gate: str) -> str:
     for name in _named(package.scripts, gate):
-        if _is_fit(gate, _expanded(package, package.scripts, name)):
-            alias = re.fullmatch(r"(?:yarn|pnpm|bun)(?: run)? (\S+)", package.scripts[name])
-            return _run(package.tool, name, package.scripts.get(alias[1] if alias else name, ""))
+        line = package.scripts[name]
+        if not _is_fit(gate, _expanded(package, package.scripts, name)):
+            continue
+        has_steps = f"pre{name}" in package.scripts or f"post{name}" in package.scripts
+        if gate == "test" and not has_steps and _STOPS_AT_A_MEMBER.fullmatch(line):
+            return line.replace("pnpm ", "pnpm --no-bail ", 1)
+        alias = re.fullmatch(r"(?:yarn|pnpm|bun)(?: run)? (\S+)", line)
+        return _run(package.tool, name, package.scripts.get(alias[1], "") if alias else line)
+    return ""
+
+
+def _made_check_only(package: Package, gate: str) -> str:
+    """A script that is one plain call of a tool, without the flags that make it rewrite or watch."""
     for name in _named(package.scripts, gate):
         line = package.scripts[name]
         for pattern, replacement in _CHECK_ONLY:
             line = re.sub(pattern, replacement, line)
-        if (
-            line != package.scripts[name]
-            and not _UNFIT.search(line)
-            and not re.search(r"[&|;]| run |^\w+=", line.replace("vitest run", ""))
-        ):
+        is_one_call = not re.search(r"[&|;]| run |^\w+=", line.replace("vitest run", ""))
+        if line != package.scripts[name] and is_one_call and not _UNFIT.search(line):
             return f"{EXECUTE[package.tool]} {line}"
+    return ""
+
+
+def _members_script(package: Package, gate: str) -> str:
     for name in _named({name: "" for scripts in package.members for name in scripts}, gate):
         if _is_fit(gate, "\n".join(_expanded(package, scripts, name) for scripts in package.members)):
             return _run_in_members(package, name)
@@ -111,9 +128,8 @@ def _expanded(package: Package, scripts: dict[str, str], name: str) -> str:
 
 def _run(tool: str, name: str, line: str) -> str:
     command = "npm test" if (tool, name) == ("npm", "test") else f"{tool} run {shlex.quote(name)}"
-    if re.search(
-        r"(^|&& )vitest(?! run)( (?!--run)[^&|; ]+)*$", line
-    ):  # it watches wherever it has a terminal
+    # Without `run`, Vitest watches wherever it has a terminal.
+    if re.search(r"(^|&& )vitest(?! run)( (?!--run)[^&|; ]+)*$", line):
         return f"{command}{' --' * (tool == 'npm')} --run"
     return command
 

@@ -33,8 +33,9 @@ _TOOL_FILE = re.compile(
     r"|(setup|conftest|manage|tasks|versioneer|hatch_build|test|bench)\.\w+|(vitest|jest)\..*|(?!index).*\.d\.[cm]?ts",
     re.IGNORECASE,
 )
+_CI = r"\.(github/workflows|circleci|ci)/[^/]*|\.(gitlab-ci|travis)\.ya?ml"
 _AUTOMATION = re.compile(
-    r"\.(github/workflows|circleci|ci)/[^/]*|\.(gitlab-ci|travis|pre-commit-config)\.ya?ml|(GNU)?[Mm]akefile"
+    rf"{_CI}|\.pre-commit-config\.ya?ml|\.husky/[^/]*|\.?lefthook\.ya?ml|\.?mise\.toml|(GNU)?[Mm]akefile"
     r"|\.?[Jj]ustfile|Taskfile\.ya?ml|tox\.(ini|toml)|noxfile\.py|pyproject\.toml|scripts?/(lint|check|format)[^/]*"
 )
 _MAX_DEPTH = 2
@@ -93,6 +94,15 @@ class Survey:
 
     def runs(self, pattern: str) -> bool:
         return bool(re.search(pattern, self.automation))
+
+    @cached_property
+    def has_ci(self) -> bool:
+        return bool(self.matching(_CI) or (self.outer and self.outer.has_ci))
+
+    def enforces(self, pattern: str) -> bool:
+        """Whether a tool that is set up here is fit for a gate. If CI exists and nothing runs the tool,
+        its complaints have often piled up, and every task would need a waiver."""
+        return self.runs(pattern) or not self.has_ci
 
     def folders_with(self, *names: str) -> list[str]:
         """Where the product's own manifests of these names are, outermost first."""

@@ -31,8 +31,11 @@ def go(project: Survey) -> Recipe | None:
 def rust(project: Survey) -> Recipe:
     manifest = project.text("Cargo.toml")
     members = " --workspace" * bool(re.search(r"(?m)^\[workspace\]", manifest))
-    formats = project.has("rustfmt.toml", ".rustfmt.toml") or project.runs(r"cargo.*\bfmt\b|rustfmt")
-    lints = project.has("clippy.toml", ".clippy.toml") or "lints.clippy" in manifest or project.runs("clippy")
+    rustfmt, clippy = r"cargo.*\bfmt\b|rustfmt", "clippy"
+    has_style = project.has("rustfmt.toml", ".rustfmt.toml")
+    has_lints = project.has("clippy.toml", ".clippy.toml") or "lints.clippy" in manifest
+    formats = project.enforces(rustfmt) if has_style else project.runs(rustfmt)
+    lints = project.enforces(clippy) if has_lints else project.runs(clippy)
     strictly = " -- -D warnings" * project.runs(r"clippy.*(-D ?|--deny[= ])warnings")
     gates = {
         "format": "cargo fmt --all --check" * formats,
