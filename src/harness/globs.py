@@ -8,6 +8,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
 
+_WILDCARDS = frozenset("*?[{")
+
 
 def covers(patterns: "Iterable[str]", path: str) -> bool:
     """Whether `path` is in the set. The last pattern that matches decides; `!` takes paths out."""
@@ -24,6 +26,8 @@ def matches(pattern: str, path: str) -> bool:
     folder = pattern.removesuffix("/**").rstrip("/")
     if path == folder or path.startswith(folder + "/"):
         return True
+    if _WILDCARDS.isdisjoint(folder) and not folder.startswith("/"):
+        return False
     names = path.split("/")
     return any(_match_names(option.strip("/").split("/"), names) for option in _expand_braces(pattern))
 

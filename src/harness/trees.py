@@ -17,8 +17,10 @@ TASKS = ".harness/tasks"
 ARCHIVE = ".harness/archive"
 MEMORY = ".harness/memory"
 INTERVIEWS = ".harness/interviews"
+# These land with the work, and outlive a task that never lands.
+NOTES = (MEMORY, INTERVIEWS, ".harness/seeds")
 # What the harness writes about the work. It is no part of the work, so it never makes evidence stale.
-BOOKKEEPING = (TASKS, ARCHIVE, MEMORY, INTERVIEWS, ".harness/seeds")
+BOOKKEEPING = (TASKS, ARCHIVE, *NOTES)
 _BOOKKEEPING_PREFIXES = tuple(f"{folder}/" for folder in BOOKKEEPING)
 _DOCUMENTS = (".md", ".json", ".yaml")
 _RAW = ("-z", "--no-renames", "--ignore-submodules=none")
@@ -140,7 +142,11 @@ def diff(repo: Repo, old: str, new: str, *paths: str) -> list[FileChange]:
 def diff_work_tree(repo: Repo, base: str) -> list[FileChange]:
     """The same as a diff with a `snapshot`, but quicker, since it stores no object."""
     with _work_tree_index(repo, "--info-only") as env:
-        return _changes(repo.fields("diff-index", "--cached", *_RAW, base, env=env))
+        return diff_index(repo, base, env)
+
+
+def diff_index(repo: Repo, base: str, env: Mapping[str, str] | None = None) -> list[FileChange]:
+    return _changes(repo.fields("diff-index", "--cached", *_RAW, base, env=env))
 
 
 def _changes(fields: list[str]) -> list[FileChange]:
@@ -202,7 +208,8 @@ def empty_tree(repo: Repo) -> str:
 
 def patch(repo: Repo, change: Change, *options: str) -> str:
     """The change as `git diff` text, free of the user's diff drivers."""
-    excluded = [f":(exclude){folder}" for folder in BOOKKEEPING]
+    documents = (f"{folder}/*{ending}" for folder in NOTES for ending in _DOCUMENTS)
+    excluded = [f":(exclude){pattern}" for pattern in (TASKS, ARCHIVE, *documents)]
     output = repo.git_bytes(
         *("diff-tree", "-r", "-M", "--no-ext-diff", "--no-textconv", *(options or ["-p", "--text"])),
         *(change.base, change.tree, "--", *excluded),

@@ -29,7 +29,7 @@ def stage(repo: Repo, files: Mapping[str, Entry | None]) -> None:
 def at_risk(repo: Repo, files: Mapping[str, Entry | None]) -> list[str]:
     """The user's uncommitted work, ignored files included, that `put` and `stage` would overwrite."""
     edited = {file.path: file.new for file in trees.diff(repo, "HEAD", trees.snapshot(repo))}
-    staged = repo.fields("diff-index", "--cached", "--name-only", "--no-renames", "-z", "HEAD")
+    staged = [file.path for file in trees.diff_index(repo, "HEAD")]
     tracked = trees.entries(repo, "HEAD") if any(files.values()) else {}
     risky = {path for path in (*edited, *staged) if path in files and edited.get(path, ...) != files[path]}
     for path in (

@@ -242,6 +242,12 @@ def test_attributes_cannot_hide_a_file_from_the_reviewer(project):
     assert "picture" not in prompt
 
 
+def test_code_among_the_memories_is_shown_to_the_reviewer(project):
+    project.start(scope=["src", ".harness/memory"])
+    project.write({**FOUR, ".harness/memory/hidden.py": "HIDDEN = 1\n"})
+    assert "+HIDDEN = 1" in project.harness("review", "--prompt").out
+
+
 def test_in_chat_a_person_accepts_only_code_that_was_reported_on(project):
     project.start(flags=["--criterion", "It looks right"])
     project.write({"src/app.py": "VALUE = 2\n"})

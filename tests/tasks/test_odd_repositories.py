@@ -169,3 +169,37 @@ def test_input_past_a_limit_is_refused(project):
     project.write({f".harness/tasks/{task}/spec.md": "# Big\n" + "- line\n" * 200_000})
     assert "over the limit of 1,024 KB" in project.harness("approve", code=2).err
     assert "4,000 characters" in project.harness("note", "x" * 5000, code=2).err
+
+
+def test_a_clone_finds_the_target_on_a_remote_of_any_name(project, tmp_path):
+    task = project.start().task
+    project.git("clone", "--quiet", "--origin", "upstream", ".", tmp_path / "clone")
+    assert Project(tmp_path / "clone").harness("status", "--json").json["next"] == f"harness approve {task}"
+
+
+@pytest.mark.parametrize("flags", [[], ["--worktree"]])
+def test_a_branch_named_harness_is_moved_out_of_the_way(project, flags):
+    project.git("branch", "harness")
+    project.harness("approve", project.plan())
+    project.run(project.harness("start", *flags, "--json", code=1).findings["git"]["fix"])
+    project.harness("start", *flags)
+
+
+def test_a_name_that_a_shell_would_run_is_no_task(project):
+    task = project.start().task
+    project.git("branch", "harness/$(date)")
+    project.git("switch", "--quiet", "main")
+    project.write({".harness/tasks/a;date/spec.md": "# Mine\n", ".harness/tasks/JIRA_12/spec.md": "# Mine\n"})
+    assert [each["id"] for each in project.harness("list", "--json").json["tasks"]] == ["JIRA_12", task]
+    project.write({".harness/tasks/JIRA_12/spec.md": None})
+    assert ".harness/tasks/a;date is not read as a task" in project.harness("status").out
+
+
+@pytest.mark.parametrize("command", ["resume", "approve"])
+def test_a_halt_from_a_clock_that_is_ahead_can_be_lifted(project, command):
+    work = project.start()
+    for name, at in (("ahead", "2999-01-01T00:00:00.000000Z"), ("later", "2998-01-01T00:00:00.000000Z")):
+        halt = {"record": "halt", "version": 1, "at": at, "state": "blocked", "reason": "Stuck"}
+        work.write({f".harness/tasks/{work.task}/halt-{name}.json": json.dumps(halt)})
+        assert work.harness("status", "--json").json["state"] == "blocked"
+        assert work.harness(command, "--json").json["state"] == "running"

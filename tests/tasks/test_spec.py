@@ -166,5 +166,53 @@ def test_a_bad_spec_is_refused_by_the_command_without_hiding_other_tasks(project
     assert other in project.harness("list").out
 
 
+def _draft(project):
+    return project.harness("show", "--json").json["draft"]
+
+
+def test_amend_adds_an_entry_that_another_section_also_lists(project):
+    project.plan(flags=["--changes-test", "tests/test_a.py"])
+    for _ in range(2):
+        spec = project.harness("amend", "--scope", "tests/test_a.py", "--json").json["spec"]
+    assert _draft(project)["scope"] == ["src/**", "tests/test_a.py"]
+    assert project.read(spec).count("tests/test_a.py") == 2
+
+
+def test_amend_replaces_a_score(project):
+    project.plan(flags=["--size", "AI_behavior=1", "--size", "data=1"])
+    for score in (2, 1, 0, 1):
+        project.harness("amend", "--size", f"ai behaviour={score}")
+        assert _draft(project)["size"] == {"ai behaviour": score, "data": 1}
+
+
+@pytest.mark.parametrize(
+    ("written", "entry", "left"),
+    [
+        ("- `lib/**`, `docs`", "docs", ["lib/**", "src/**"]),
+        ("- lib/** # and its tests", "./lib/**", ["src/**"]),
+        ("- /etc/passwd", "/etc/passwd", ["src/**"]),
+    ],
+)
+def test_amend_drops_a_pattern_however_it_was_written(project, written, entry, left):
+    spec = f".harness/tasks/{project.plan()}/spec.md"
+    text = project.read(spec).replace("## Scope\n", f"## Scope\n{written}\n")
+    project.write({spec: "\ufeff" + text.replace("\n", "\r\n")})
+    project.harness("amend", "--drop", entry)
+    assert _draft(project)["scope"] == left
+    saved = (project.path / spec).read_bytes()
+    assert saved.startswith("\ufeff".encode()) and saved.count(b"\n") == saved.count(b"\r\n")
+
+
+def test_amend_names_a_mistake_elsewhere_in_the_spec(project):
+    spec = f".harness/tasks/{project.plan(check=['make', 'true'])}/spec.md"
+    project.write({spec: project.read(spec).replace("`make`", "`make")})
+    assert "no closing backtick" in project.harness("amend", "--drop", "true", code=2).err
+
+
+def test_a_pattern_that_would_stall_the_hooks_is_refused(project):
+    pattern = ("{" + ",".join("abcdefghijklmnopqrstuvwxyz") + "}") * 6
+    assert "holds too much" in project.harness("plan", "Many", "--scope", pattern, code=2).err
+
+
 def test_a_usage_error_is_one_json_object_too(project):
     assert "Did you mean `approve`" in project.harness("aprove", "--json", code=2).findings["usage"]["reason"]

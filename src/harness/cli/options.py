@@ -9,7 +9,7 @@ from harness.cli.output import Command
 from harness.errors import HarnessError, UsageError, did_you_mean
 from harness.git import Repo
 from harness.tasks import lookup
-from harness.tasks.spec import DIMENSIONS, KINDS, LEVELS, Criterion
+from harness.tasks.spec import DIMENSIONS, KINDS, LEVELS, Criterion, dimension_of
 from harness.tasks.task import Task
 
 TYPE_CHECKING = False
@@ -91,9 +91,8 @@ def additions(flags: dict[str, Any]) -> "Additions":
 
 
 def _score(flag: str) -> tuple[str, int]:
-    name, _, score = (
-        flag.lower().replace("-", " ").replace("_", " ").replace("behavior", "behaviour").partition("=")
-    )
+    label, _, score = flag.partition("=")
+    name = dimension_of(label)
     if name not in DIMENSIONS:
         raise UsageError(f"--size: `{name}` is not a dimension. {did_you_mean(name, list(DIMENSIONS))}")
     if score not in ("0", "1", "2"):

@@ -8,7 +8,7 @@ from harness.gates.finding import Finding
 from harness.redaction import redact
 from harness.tasks import findings, person, planning, records
 from harness.tasks.assessment import Assessment
-from harness.tasks.records import NO_TASK, Halt, Note, Resume, Verdict, Waiver
+from harness.tasks.records import NO_TASK, Halt, Note, Verdict, Waiver
 from harness.tasks.task import Task
 
 MAX_NOTE = 4000
@@ -95,7 +95,7 @@ def resume(task: Task) -> Task:
     command = f"harness resume {task.id}"
     person.require_person(command)
     task.repo.require_writable(command)
-    records.add(task.repo, task.id, Resume(by=person.name(task.repo)))
+    planning.lift_halts(task)
     events.log(task.repo, "human_resume_given", task=task.id)
     return task.reloaded()
 

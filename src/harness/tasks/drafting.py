@@ -2,13 +2,14 @@
 
 import re
 import textwrap
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
 
 import msgspec
 
 from harness.errors import UsageError
 from harness.tasks import markdown
-from harness.tasks.markdown import code_span, literal
+from harness.tasks.markdown import Line, code_span, literal
 from harness.tasks.spec import (
     FORMAT_VERSION,
     HEADINGS,
@@ -16,6 +17,7 @@ from harness.tasks.spec import (
     Spec,
     Story,
     clean_pattern,
+    dimension_of,
     outline,
     read_criterion,
     scope_entries,
@@ -72,13 +74,14 @@ def extend(text: str, additions: Additions) -> str:
     except ValueError as error:
         raise UsageError(f"In --scope, {error}", guard="spec") from None
     bodies = {name: literal(body) for name, body in additions.prose.items()} | {
-        "scope": "\n".join(f"- {code_span(entry)}" for entry in scope),
+        "scope": _code_list(scope),
         "criteria": "\n".join(map(_criterion, additions.criteria)),
         "stories": "\n\n".join(map(_story, additions.stories)),
-        "changing tests": "\n".join(f"- {code_span(' '.join(t.split()))}" for t in additions.changing_tests),
+        "changing tests": _code_list(" ".join(test.split()) for test in additions.changing_tests),
         "size": bullets(f"{name}: {score}" for name, score in additions.size.items()),
         "open questions": bullets(additions.questions),
     }
+    text = _without_scores(text, additions.size)
     for name in dict.fromkeys([*HEADINGS, *bodies]):
         if bodies.get(name):
             text = _append(text, name, bodies[name])
@@ -87,20 +90,50 @@ def extend(text: str, additions: Additions) -> str:
 
 def drop(text: str, entry: str) -> str:
     """Remove the list items that say `entry`: a scope pattern, a command, a sentence or a question."""
-    unwanted: set[int] = set()
+    edits: dict[int, str | None] = {}
     for name, section in outline(text):
         if name == "scope":
-            unwanted |= {line.number for line in section.lines if scope_entries(line) == [entry]}
+            for line in section.lines:
+                if (rest := _scope_without(line, entry)) is not None:
+                    edits[line.number] = _code_list(rest) or None
             continue
         for item in markdown.items(section.lines)[0]:
             said = [item.text, item.text.strip("`")]
             if name in ("criteria", "stories"):
-                said += [part for pair in read_criterion(item) for part in pair]
+                with suppress(UsageError):  # a broken item is still dropped by its whole text
+                    said += [part for pair in read_criterion(item) for part in pair]
             if entry in said:
-                unwanted |= set(range(item.lines[0].number, item.lines[-1].number + 1))
-    if not unwanted:
+                edits |= dict.fromkeys(range(item.lines[0].number, item.lines[-1].number + 1))
+    if not edits:
         raise UsageError(f"No entry of the spec reads `{entry}`.", "harness show", guard="spec")
-    return "\n".join(line for number, line in enumerate(text.split("\n"), 1) if number not in unwanted)
+    return _edited(text, edits)
+
+
+def _scope_without(line: Line, entry: str) -> list[str] | None:
+    """The line's other patterns; None when `entry` is not among them."""
+    if markdown.without_bullet(line.text).strip("`") == entry:
+        return []
+    try:
+        patterns, unwanted = scope_entries(line), clean_pattern(entry)
+    except (UsageError, ValueError):
+        return None
+    return [pattern for pattern in patterns if pattern != unwanted] if unwanted in patterns else None
+
+
+def _without_scores(text: str, dimensions: Collection[str]) -> str:
+    lines = (line for name, section in outline(text) if name == "size" for line in section.lines)
+    scored = (line for line in lines if dimension_of(line.text.partition(":")[0]) in dimensions)
+    return _edited(text, {line.number: None for line in scored}) if dimensions else text
+
+
+def _edited(text: str, edits: Mapping[int, str | None]) -> str:
+    """Replace lines by number, or remove them for None."""
+    lines = (edits.get(number, line) for number, line in enumerate(text.split("\n"), 1))
+    return "\n".join(line for line in lines if line is not None)
+
+
+def _code_list(entries: Iterable[str]) -> str:
+    return "\n".join(f"- {code_span(entry)}" for entry in entries)
 
 
 def _one_line(text: str) -> str:
@@ -149,7 +182,7 @@ def _append(text: str, name: str, body: str) -> str:
     written = [line.number for line in sections[-1].lines if line.text.strip()]
     lines = text.split("\n")
     continues_list = bool(written) and body.startswith("- ")
-    if continues_list and body in lines:
+    if continues_list and any(line.text == body for section in sections for line in section.lines):
         return text
     lines.insert(max([sections[-1].number, *written]), body if continues_list else f"\n{body}")
     return "\n".join(lines)

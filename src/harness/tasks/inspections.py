@@ -16,7 +16,7 @@ def of_content(trial: Trial) -> Outcome:
     for inspect in (secrets.inspect, conflict_markers.inspect, destructive.inspect, drift.inspect):
         outcome.add(inspect(trial))
     base, tree = trial.change.base, trial.change.tree
-    if notes := trees.diff(trial.repo, base, tree, *set(trees.BOOKKEEPING) - {trees.TASKS, trees.ARCHIVE}):
+    if notes := trees.diff(trial.repo, base, tree, *trees.NOTES):
         # Memories and interviews are no part of the work, but they land with it.
         outcome.add(
             secrets.inspect(msgspec.structs.replace(trial, change=trees.Change(base, tree, tuple(notes))))

@@ -156,14 +156,12 @@ def _move_branch(repo: Repo, plan: Landing) -> bool:
 
 def _move_own_checkout(repo: Repo, plan: Landing, commit: str) -> None:
     """From the task's work to `commit`, keeping the user's own edits and other tasks' drafts."""
-    step = _step(repo, plan.work_tree, commit)
-    worktree.put(repo, {path: entry for path, entry in step.items() if path not in plan.left_alone})
+    step, left_alone = _step(repo, plan.work_tree, commit), set(plan.left_alone)
+    worktree.put(repo, {path: entry for path, entry in step.items() if path not in left_alone})
     cleanup.keep_drafts(repo, plan.drafts, plan.task)
-    staged = repo.fields("diff-index", "--cached", "--name-only", "--no-renames", "-z", plan.head)
-    theirs = set(staged) & set(plan.left_alone)
-    wanted = trees.entries(repo, commit)
-    stale = repo.fields("diff-index", "--cached", "--name-only", "--no-renames", "-z", commit)
-    worktree.stage(repo, {path: wanted.get(path) for path in stale if path not in theirs})
+    theirs = left_alone.intersection(file.path for file in trees.diff_index(repo, plan.head))
+    stale = trees.diff_index(repo, commit)
+    worktree.stage(repo, {file.path: file.old for file in stale if file.path not in theirs})
 
 
 def _leave_task(repo: Repo, plan: Landing) -> list[str]:

@@ -1,6 +1,7 @@
 """Finding tasks: in this checkout, in other worktrees, on branches and in the archive."""
 
 import os
+import re
 from pathlib import Path
 
 from harness import config
@@ -22,7 +23,7 @@ def adopted(folder: str | Path = ".") -> Repo:
 def current(repo: Repo) -> Task | None:
     """The task that is under way in this checkout."""
     branch = repo.branch
-    if branch.startswith(BRANCH_PREFIX):
+    if branch.startswith(BRANCH_PREFIX) and is_id(branch.removeprefix(BRANCH_PREFIX)):
         task = Task(repo, branch.removeprefix(BRANCH_PREFIX), running=True)
         if task.files or task.sealed:
             return task
@@ -44,14 +45,23 @@ def _names(folder: Path) -> list[str]:
 
 
 def _folders(folder: Path) -> list[str]:
-    return [name for name in _names(folder) if not name.startswith(".")]
+    return list(filter(is_id, _names(folder)))
+
+
+def is_id(name: str) -> bool:
+    """Folders and branches can come from anyone, and an id goes unquoted into suggested commands."""
+    return bool(re.fullmatch(r"\w[\w.-]*", name))
+
+
+def misnamed(repo: Repo) -> list[str]:
+    return [name for name in _names(repo.path / TASKS) if not is_id(name) and not name.startswith(".")]
 
 
 def _branches(repo: Repo) -> dict[str, str]:
     """The ref of each task's branch. A local one wins over a remote one."""
     patterns = (f"refs/heads/{BRANCH_PREFIX}*", f"refs/remotes/*/{BRANCH_PREFIX}*")
     refs = repo.git("for-each-ref", "--format=%(refname)", *patterns).split("\n")
-    return {ref.rpartition("/")[2]: ref for ref in reversed(refs) if ref}
+    return {ref.rpartition("/")[2]: ref for ref in reversed(refs) if is_id(ref.rpartition("/")[2])}
 
 
 def open_tasks(repo: Repo) -> list[Task]:
@@ -99,7 +109,7 @@ def ended_tasks(repo: Repo) -> list[Task]:
     in_work_tree = set(_names(repo.path / ARCHIVE))
     for ref in _target_refs(repo, current(repo)):
         listing = repo.call("ls-tree", "-z", "--name-only", f"{ref}:{ARCHIVE}").stdout
-        for name in os.fsdecode(listing).split("\0")[:-1]:
+        for name in filter(is_id, os.fsdecode(listing).split("\0")):
             found.setdefault(name, Task(repo, name, ended=True, ref="" if name in in_work_tree else ref))
     return list(found.values())
 

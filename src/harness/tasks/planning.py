@@ -11,7 +11,7 @@ from harness.errors import UsageError
 from harness.gates.finding import Finding, Refusal
 from harness.git import Repo
 from harness.tasks import lint, lookup, person, records, spec
-from harness.tasks.records import Approval
+from harness.tasks.records import Approval, Resume
 from harness.tasks.sessions import Session
 from harness.tasks.task import Task
 
@@ -35,8 +35,9 @@ def create(repo: Repo, text: str, task_id: str = "") -> Task:
 def revise(task: Task, text: str) -> Task:
     """Replace the spec. A contract stays in force until the new one is approved."""
     require_checked_out(task)
-    spec.parse(files.decode(text.encode(errors="replace"), "The spec"))
-    files.write(task.spec_path, text)
+    text = files.decode(text.encode(), "The spec")
+    spec.parse(text)
+    (files.rewrite if task.spec_path.exists() else files.write)(task.spec_path, text)
     if not task.running:
         bind_session(task)
     return task.reloaded()
@@ -110,4 +111,11 @@ def approve(task: Task) -> Task:
     )
     records.add(task.repo, task.id, approval)
     events.log(task.repo, "human_approval_given", task=task.id, by=approval.by, contract=approval.contract)
+    if task.reloaded().halt:
+        lift_halts(task)
     return task.reloaded()
+
+
+def lift_halts(task: Task) -> None:
+    lifted = tuple(sorted({halt.at for halt in task.halts}))
+    records.add(task.repo, task.id, Resume(by=person.name(task.repo), halts=lifted))

@@ -65,7 +65,8 @@ class Halt(_Record, frozen=True, kw_only=True):
 
 
 class Resume(_Record, frozen=True, kw_only=True):
-    pass
+    halts: tuple[str, ...] = ()
+    """The times of the halts that it lifts, since another machine's clock may be ahead of ours."""
 
 
 class Note(_Record, frozen=True, kw_only=True):

@@ -11,8 +11,7 @@ from harness.tasks.receipts import Receipt
 from harness.tasks.task import SPEC, Task
 from harness.trees import ARCHIVE, TASKS, Entry
 
-# Notes that outlive a task which never lands.
-_LASTING = tuple(f"{folder}/" for folder in trees.BOOKKEEPING if folder not in (TASKS, ARCHIVE))
+_LASTING = tuple(f"{folder}/" for folder in trees.NOTES)
 
 
 def tidy_merged(task: Task, *, discard: bool = False) -> list[str]:

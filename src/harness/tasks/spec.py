@@ -1,5 +1,6 @@
 """A spec as data, read from the Markdown that people edit."""
 
+import math
 import re
 import textwrap
 
@@ -87,8 +88,9 @@ class Spec(msgspec.Struct, frozen=True, kw_only=True):
         return digest(self)
 
 
-class _Mistake(Exception):
-    def __init__(self, line: int, problem: str) -> None:
+class _Mistake(UsageError):
+    def __init__(self, line: int, problem: str, name: str = "spec.md") -> None:
+        super().__init__(f"{name}:{line}: {problem}", f"Edit {name}.", guard="spec")
         self.line, self.problem = line, problem
 
 
@@ -96,7 +98,7 @@ def parse(text: str, name: str = "spec.md") -> Spec:
     try:
         return _parse(text)
     except _Mistake as mistake:
-        raise UsageError(f"{name}:{mistake.line}: {mistake.problem}", f"Edit {name}.", guard="spec") from None
+        raise _Mistake(mistake.line, mistake.problem, name) from None
 
 
 def outline(text: str) -> list[tuple[str, Section]]:
@@ -232,16 +234,24 @@ def clean_pattern(pattern: str) -> str:
         raise ValueError(
             f"the scope entry `{pattern}` must be a path from the repository's root, as in `src/**`."
         )
-    if "\n" in path or path.count("{") > 6:
+    if (
+        "\n" in path
+        or path.count("{") > 6
+        or math.prod(each.count(",") + 1 for each in path.split("{")) > 1000
+    ):
         raise ValueError(
             f"the scope entry `{pattern}` holds too much. Give each pattern an entry of its own."
         )
     return sign + ("**" if path == "." else path)
 
 
+def dimension_of(label: str) -> str:
+    return markdown.name_of(markdown.without_bullet(label)).replace("behavior", "behaviour")
+
+
 def _score(line: Line) -> tuple[str, int]:
     label, _, value = markdown.without_bullet(line.text).partition(":")
-    name = markdown.name_of(label).replace("behavior", "behaviour")
+    name = dimension_of(label)
     if name not in DIMENSIONS:
         raise _Mistake(line.number, f"`{label}` is not a dimension. {did_you_mean(name, list(DIMENSIONS))}")
     score = re.match(r"[\s*_]*([012])(?![\d.,]?\d)", value)

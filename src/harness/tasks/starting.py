@@ -10,7 +10,7 @@ from harness.errors import HarnessError, WaitingError
 from harness.gates.export.installing import prepare_worktree
 from harness.gates.finding import Refusal
 from harness.git import GitError, Repo
-from harness.locate import CONFIG
+from harness.locate import BRANCH_PREFIX, CONFIG
 from harness.tasks import branch, lookup, person, planning, records, snapshots
 from harness.tasks.records import Start
 from harness.tasks.task import Task
@@ -68,6 +68,9 @@ def _check_out(repo: Repo, task: Task, beside: bool) -> Task:
     if repo.read(target.tip, CONFIG) is None:
         reason = f"Tasks start from {target.ref}, which does not have {CONFIG} yet."
         raise HarnessError(reason, f"git push {target.config.team.remote} {target.name}", guard="config")
+    if repo.commit_id(f"refs/heads/{BRANCH_PREFIX.rstrip('/')}"):
+        reason = f"Git cannot make the branch {task.branch} while there is one named `harness`."
+        raise HarnessError(reason, "git branch --move harness harness-setup", guard="git")
     folder = worktree_folder(repo, task.id) if beside else repo.path
     if not beside:
         branch.require_no_operation(repo)

@@ -14,6 +14,7 @@ from harness.tasks import assessment, lint, lookup
 from harness.tasks.assessment import Assessment
 from harness.tasks.records import Note
 from harness.tasks.task import Task, read_ahead
+from harness.trees import TASKS
 
 PLAN = 'harness plan "What the change does" --scope GLOB --check COMMAND'
 
@@ -75,8 +76,10 @@ def of_task(task: Task, work: Assessment | None = None) -> Status:
 
 def without_task(repo: Repo, tasks: list[Task]) -> Status:
     summaries = [summary(repo, task) for task in tasks]
+    step = summaries[0].next if len(tasks) == 1 else "harness status ID" if tasks else PLAN
+    advice = "is not read as a task. Rename it, with only letters, digits and hyphens."
     return Status(
-        tasks=summaries, next=summaries[0].next if len(tasks) == 1 else "harness status ID" if tasks else PLAN
+        tasks=summaries, next=step, notices=[f"{TASKS}/{name} {advice}" for name in lookup.misnamed(repo)]
     )
 
 

@@ -7,6 +7,7 @@ from harness import files
 from harness.config import Config
 from harness.errors import HarnessError, UsageError, did_you_mean
 from harness.git import Repo
+from harness.globs import shell_word
 from harness.locate import CONFIG
 
 
@@ -38,26 +39,32 @@ def without_task(repo: Repo) -> Target:
 
 
 def _committed(repo: Repo, name: str, upstream: bool = False) -> Target | None:
-    # A clone of a task's branch has the target only as a remote branch.
-    refs = (f"refs/heads/{name}", f"refs/remotes/origin/{name}")
-    found = repo.read_objects([f"{ref}{part}" for ref in refs for part in ("", f":{CONFIG}")])
-    for ref, commit, blob in zip(refs, found[::2], found[1::2], strict=True):
-        if commit is None:
-            continue
-        if blob is None:
-            return None
-        where = f"{name}:{CONFIG}"
-        config = configuration.parse(files.decode(blob[1], where), where)
-        local = Target(name, ref, commit[0], config)
-        return _upstream(repo, local) if upstream or config.land == "pr" else local
-    branches = repo.git("for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads").split()
-    if not branches:
+    ref = f"refs/heads/{name}"
+    commit, blob = repo.read_objects([ref, f"{ref}:{CONFIG}"])
+    if commit is None:  # a clone of a task's branch has the target only as a remote branch
+        remote = _remote(repo)
+        ref = f"refs/remotes/{remote}/{name}"
+        commit, blob = repo.read_objects([ref, f"{ref}:{CONFIG}"])
+        branches = repo.git("for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads").split()
+        if commit is None and branches:
+            fetch = f"git fetch {shell_word(remote)} {shell_word(f'{name}:{name}')}"
+            raise UsageError(
+                f"The target branch `{name}` does not exist here. {did_you_mean(name, branches[:20])}",
+                f"Set `target` in {CONFIG}, or run: {fetch}",
+                guard="config",
+            )
+    if commit is None or blob is None:
         return None
-    raise UsageError(
-        f"The target branch `{name}` does not exist here. {did_you_mean(name, branches[:20])}",
-        f"Set `target` in {CONFIG}, or run: git fetch origin {name}:{name}",
-        guard="config",
-    )
+    where = f"{name}:{CONFIG}"
+    config = configuration.parse(files.decode(blob[1], where), where)
+    local = Target(name, ref, commit[0], config)
+    return _upstream(repo, local) if upstream or config.land == "pr" else local
+
+
+def _remote(repo: Repo) -> str:
+    """Not `team.remote`: the only config at hand is the work's own, which must not pick its judge."""
+    remotes = repo.git("remote").split()
+    return remotes[0] if len(remotes) == 1 else "origin"
 
 
 def _upstream(repo: Repo, local: Target) -> Target:

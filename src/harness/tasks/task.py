@@ -154,12 +154,16 @@ class Task:
         return receipts.decode(data, f"{ARCHIVE}/{self.id}/{receipts.FILE}") if data else None
 
     @cached_property
-    def halt(self) -> Halt | None:
+    def halts(self) -> list[Halt]:
         """Anyone's word stops a task. Only a person's sealed resume or approval lets it go on."""
-        halts = [record for record in (*self.claims, *self.sealed) if isinstance(record, Halt)]
-        latest = max(halts, key=lambda halt: halt.at, default=None)
-        lifted = max((each.at for each in self.sealed if isinstance(each, Resume | Approval)), default="")
-        return latest if latest and latest.at > lifted else None
+        since = max((each.at for each in self.sealed if isinstance(each, Resume | Approval)), default="")
+        lifted = {at for resume in self.all(Resume) for at in resume.halts}
+        halts = (record for record in (*self.claims, *self.sealed) if isinstance(record, Halt))
+        return [halt for halt in halts if halt.at > since and halt.at not in lifted]
+
+    @property
+    def halt(self) -> Halt | None:
+        return max(self.halts, key=lambda halt: halt.at, default=None)
 
     @cached_property
     def target(self) -> target.Target:

@@ -5,15 +5,17 @@ import msgspec
 from harness import config, trees
 from harness.errors import UsageError
 from harness.gates.finding import Finding
+from harness.gates.levels import planned_level
 from harness.git import Repo
+from harness.globs import covers
 from harness.locate import CONFIG
-from harness.tasks import assessment, finishing
+from harness.tasks import assessment, finishing, lookup, receipts
 from harness.tasks.assessment import Assessment
 from harness.tasks.findings import Facts
 from harness.tasks.records import Approval, Verdict, Waiver
-from harness.tasks.spec import Spec, Story
+from harness.tasks.spec import LEVELS, Spec, Story
 from harness.tasks.task import Task
-from harness.trees import ARCHIVE, TASKS
+from harness.trees import ARCHIVE, TASKS, Change, Entry
 
 
 class Verification(msgspec.Struct, frozen=True):
@@ -51,7 +53,7 @@ def verify(repo: Repo, base: str) -> Verification:
         outcome=None,
         records=claims,
         task=tasks[0].id if tasks else "",
-        contract=_joined([task.contract for task in sources]),
+        contract=_joined([task.contract for task in sources], change.paths),
         notes=[note for task in tasks for note in task.notes],
         memories=[file for file in trees.diff(repo, fork, tree, trees.MEMORY) if file.new],
     )
@@ -59,12 +61,27 @@ def verify(repo: Repo, base: str) -> Verification:
     work = assessment.examined(work, finishing.merge_result(work, tip, base), fresh=True)
     # With no task there is no local review to ask for: the forge's review is the authority.
     findings = [finding for finding in work.findings if finding.id != "risk"]
+    if len(tasks) > 1 and _finished_one_by_one(repo, change, tasks):
+        findings = [finding for finding in findings if finding.guard not in ("review", "criterion", "level")]
     findings += [_tampered(task) for task in sources if not _matches_its_record(task)]
     if not tasks and change.files and judge.plan == "always":
         findings.append(_NEEDS_TASK)
     return Verification(
         work, [task.id for task in tasks], findings, [line for task in mentioned for line in _recorded(task)]
     )
+
+
+def _finished_one_by_one(repo: Repo, change: Change, tasks: list[Task]) -> bool:
+    """Whether the change is only these tasks' finishes. Each was reviewed alone; none for their sum."""
+    unseen = {task.id: task.receipt and task.receipt.diff for task in tasks}
+    written: dict[str, Entry | None] = {}
+    for commit in repo.git("rev-list", "--reverse", "--topo-order", f"{change.base}..HEAD").split():
+        if (task_id := receipts.task_of(repo, commit)) in unseen:
+            finish = trees.compare(repo, f"{commit}^", commit)
+            if unseen.pop(task_id) != finish.diff_id:
+                return False
+            written |= {file.path: file.new for file in finish.files}
+    return not unseen and all(written.get(file.path, ...) == file.new for file in change.files)
 
 
 def _matches_its_record(task: Task) -> bool:
@@ -97,13 +114,13 @@ def _tasks_in(repo: Repo, fork: str, tree: str) -> list[Task]:
     """Those that the change finishes or works on. A draft that came along is not one."""
     touched = [file.path.split("/") for file in trees.diff(repo, fork, tree, TASKS, ARCHIVE) if file.new]
     ids = {names[2] for names in touched if len(names) > 3} | {repo.branch.partition("harness/")[2]}
-    tasks = [Task(repo, task_id) for task_id in sorted(ids - {""})]
+    tasks = [Task(repo, task_id) for task_id in sorted(filter(lookup.is_id, ids))]
     return [
         task for task in tasks if (task.receipt.outcome == "completed" if task.receipt else task.approval)
     ]
 
 
-def _joined(contracts: list[Spec]) -> Spec | None:
+def _joined(contracts: list[Spec], paths: list[str]) -> Spec | None:
     """Several tasks in one change are held to all of their criteria, within all of their scopes."""
     if len(contracts) < 2:
         return contracts[0] if contracts else None
@@ -117,9 +134,13 @@ def _joined(contracts: list[Spec]) -> Spec | None:
         for number, contract in enumerate(contracts, 1)
         for story in contract.stories
     ]
+    scope = [entry for contract in contracts for entry in contract.scope]
+    # One task's exclusion must not take a path from another.
+    scope += [p for p in paths if not covers(scope, p) and any(covers(each.scope, p) for each in contracts)]
     return Spec(
         title="; ".join(contract.title for contract in contracts),
-        scope=tuple(entry for contract in contracts for entry in contract.scope),
+        level=max((planned_level(each.level, each.size) for each in contracts), key=LEVELS.index),
+        scope=tuple(scope),
         stories=tuple(stories),
         changing_tests=tuple(test for contract in contracts for test in contract.changing_tests),
         prose={name: text for contract in contracts for name, text in contract.prose.items()},
