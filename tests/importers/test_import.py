@@ -317,14 +317,20 @@ def test_the_same_files_saved_another_way_give_the_same_work(tmp_path, saving):
 SEED, PRD, CAPABILITIES = ".ouroboros/seeds/tides.yaml", "prd.json", ".ai/context/capabilities.json"
 FAULTS = [
     (PRD, '"priority": 2,', '"priority": 2,,', 6, "not JSON"),
-    (PRD, '"title": "Store the date"', '"title": ["Store"]', 8, "Expected `str`"),
+    (
+        PRD,
+        '"title": "Store the date"',
+        '"title": ["Store"]',
+        8,
+        "expected text, got a list at `userStories[1].title`",
+    ),
     (SEED, "[out/tides.txt]", "[out/tides.txt]]", 7, "not valid YAML"),
     (SEED, "out/tides.txt", "../tides.txt", 7, "leads outside"),
     (CONTRACT, "  - src/\n", "  - ../src/\n", 19, "leads outside"),
     (CONTRACT, "  files_not_exist:", " files_not_exist:", 29, "not valid YAML"),
     (CONTRACT, 'friendly"\n```', 'friendly"', 25, "never closed"),
     (CAPABILITIES, '"lobby"', '"../lobby"', 1, "leads outside"),
-    ("evals/golden/due-date.json", '"golden"', '"../../golden"', 1, "Invalid enum value"),
+    ("evals/golden/due-date.json", '"golden"', '"../../golden"', 1, "unknown value '../../golden' at `type`"),
     (".harness/harness-seeds/harness_seed_01.yaml", "botanist", "../botanist", 5, "leads outside"),
     (".kiro/specs/bike-hire/tasks.md", "- [x] 1.1", "<<<<<<< HEAD\n- [x] 1.1", 4, "merge conflict"),
     ("specs/001-menú/spec.md", "-->", "", 7, "never closed"),
@@ -460,3 +466,57 @@ def test_the_inferred_scope_holds_routes_and_the_folders_that_the_context_names(
     tasks = "".join(f"- [ ] T00{number} Do it (in {path})\n" for number, path in enumerate(paths))
     imported(project, {"specs/002-menu/spec.md": page, "specs/002-menu/tasks.md": tasks})
     assert {*paths, "lib/**"} <= set(only_task(project).scope)
+
+
+def test_ralphs_next_feature_in_the_same_file_is_a_new_task(project):
+    def prd(branch):
+        return {"prd.json": json.dumps({"branchName": f"ralph/{branch}", "userStories": [{"title": "A"}]})}
+
+    names = [[each["name"][:-7] for each in imported(project, prd(b))["imported"]] for b in ("a", "b", "b")]
+    assert names == [["a"], ["b"], []]
+
+
+def test_a_task_is_known_by_its_source_and_not_by_a_suffix_that_is_the_same_by_chance(project):
+    project.write(sources("kairo"))
+    (task,) = project.harness("import", "docs/specs", "--dry-run", "--json").json["imported"]
+    project.write({f".harness/tasks/other-{task['name'][-6:]}/spec.md": "# Other\n"})
+    assert project.harness("import", "docs/specs", "--json").json["imported"] == [task]
+    retitled = project.read(task["source"]).replace("Late fees", "Fines")
+    assert imported(project, {task["source"]: retitled}, "docs/specs")["imported"] == []
+
+
+def test_a_contract_is_not_lost_beside_a_plan_that_is_not_read(project):
+    plan = CONTRACT.replace("tasks/contracts/", "plans/plan-").replace(".contract", "")
+    imported(project, sources("repo-harness") | {plan: "# Plan: greet\n"})
+    assert only_task(project).scope == ("src/**", "docs/**/*.md")
+
+
+def test_an_embedded_picture_or_a_nul_does_not_spoil_a_task(project):
+    page = f"# Menu\n## Design\n![](data:image/png;base64,{'QUJD' * 9000})\n## Success criteria\n- Fast\n"
+    prd = json.dumps({"project": "P\0", "userStories": [{"title": "A\0"}]})
+    assert len(imported(project, {"specs/1-menu/spec.md": page, "prd.json": prd})["imported"]) == 2
+    specs = [file.read_bytes() for file in project.path.glob(".harness/tasks/*/spec.md")]
+    assert all(len(each) < 5000 and b"\0" not in each for each in specs)
+
+
+def test_an_engram_project_is_found_in_any_case_and_a_named_one_is_never_swapped(project):
+    def export(*projects):
+        rows = [{"title": f"Lesson {number}", "project": name} for number, name in enumerate(projects)]
+        return {"engram.json": json.dumps({"observations": rows})}
+
+    assert len(imported(project, export("Repo", "repo", "other"), "--dry-run")["imported"]) == 2
+    assert len(imported(project, export("other"), "--dry-run")["imported"]) == 1
+    assert imported(project, export("other"), "--project", "shop")["imported"] == []
+
+
+def test_a_capability_keeps_its_hints_in_any_config_and_a_difference_is_listed(project):
+    def run(tables):
+        config = {".harness/config.toml": f"version = 1\n{tables}"}
+        return imported(project, sources("repo-harness") | config, CAPABILITIES)
+
+    run('[capabilities.a]\npaths = ["a"]\n[gates]\n[capabilities.b]\npaths = ["b"]\n')
+    assert '# checks = ["touch hint-ran"]' in project.read(".harness/config.toml")
+    assert "as a [table]" in run("capabilities = {}\n")["left"][0]["detail"]
+    assert "Your config says" in run('[capabilities.lobby]\npaths = ["hall"]\n')["left"][0]["detail"]
+    enabled = '[capabilities.lobby]\npaths = ["src"]\ncontract = "README.md"\nchecks = ["true"]\n'
+    assert len(run(enabled)["unchanged"]) == 1

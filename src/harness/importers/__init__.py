@@ -1,1 +1,1 @@
-"""Bringing in work that other tools hold: `formats` finds the files, and one reader a tool reads them."""
+"""`harness import`: `formats` finds the files, `readers` turn them into `work`, and `writing` stores that."""

@@ -1,8 +1,12 @@
-"""A Markdown file as a tree of sections, paragraphs, list items, table rows and fenced blocks."""
+"""A Markdown file as a tree of sections, paragraphs, list items, table rows and fenced blocks.
+
+A reader takes the sections that it knows. What nobody took becomes notes, so that nothing goes missing.
+"""
 
 import re
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Literal
 
 import msgspec
 from markdown_it import MarkdownIt
@@ -17,18 +21,29 @@ _FRONT_MATTER = re.compile(r"\A---\n(?:[\w-]+:.*\n(?: .*\n)*)+---\n")
 _COMMENT_OR_CODE = re.compile(r"(?ms)^ *(```+|~~~+).*?^ *\1|`[^`\n]*`|<!--.*?(?:-->|\Z)")
 _OTHER_BULLET = re.compile(r"(?m)^([ \t]*)[•◦▪‣·●–—][ \t]+")
 _BOX = re.compile(r"\[([ xX~-]?)\](\\?\*(?!\*))?(?:\s+|$)")
-_NOTHING = re.compile(r"(?i)[\W_]*(none( recorded)?|n/a|tbd)?[\W_]*|[^:]{1,40}:")
+# Punctuation, a placeholder, or a label with nothing after it.
+_SAYS_NOTHING = re.compile(r"(?i)[\W_]*+(none( recorded)?|n/a|tbd)?[\W_]*+|[^:]{1,40}:")
 
 
 class Node(msgspec.Struct):
-    kind: str  # section, paragraph, item, row or fence
+    kind: Literal["section", "paragraph", "item", "row", "fence"]
     text: str
     line: int
     children: list["Node"] = []
     box: str | None = None  # what stands in an item's check box
-    optional: bool = False
-    level: int = 0
+    optional: bool = False  # a `*` follows the box
+    level: int = 0  # of a section's heading
     taken: bool = False
+
+    @staticmethod
+    def group(children: list["Node"]) -> "Node":
+        """A section with no heading."""
+        return Node("section", "", 0, children)
+
+    @property
+    def body(self) -> list["Node"]:
+        """The children that are not inner sections."""
+        return [each for each in self.children if each.kind != "section"]
 
     def walk(self, kind: str) -> Iterator["Node"]:
         for child in self.children:
@@ -36,48 +51,47 @@ class Node(msgspec.Struct):
                 yield child
             yield from child.walk(kind)
 
-    def sections(self, pattern: str) -> list["Node"]:
+    def take_each(self, pattern: str) -> list["Node"]:
         """Take the outermost free sections whose heading begins with a pattern, in any letter case."""
         found = []
         for child in self.children:
             if child.kind != "section" or child.taken:
                 continue
             child.taken = bool(re.match(rf"(?i)[\W\d_]*(?:{pattern})", child.text))
-            found += [child] if child.taken else child.sections(pattern)
+            found += [child] if child.taken else child.take_each(pattern)
         return found
 
-    def part(self, pattern: str) -> "Node":
-        """Those sections as one."""
-        return Node("section", "", 0, [child for each in self.sections(pattern) for child in each.children])
+    def take(self, pattern: str) -> "Node":
+        """Take those sections, joined into one."""
+        return Node.group([child for each in self.take_each(pattern) for child in each.children])
 
     def entries(self) -> list["Node"]:
         """The paragraphs, rows and outermost items that say something, those of inner sections too."""
         nested = (each.entries() if each.kind == "section" else [each] for each in self.children)
-        return [each for group in nested for each in group if not _NOTHING.fullmatch(each.whole)]
+        return [each for group in nested for each in group if not _SAYS_NOTHING.fullmatch(each.one_line)]
 
     def lines(self) -> list[str]:
-        return [each.whole for each in self.entries()]
+        return [each.one_line for each in self.entries()]
 
     def criteria(self) -> list[Criterion]:
-        return [Criterion(each.whole, claimed=each.ticked) for each in self.entries()]
+        return [Criterion(each.one_line, claimed=each.ticked) for each in self.entries()]
 
     def prose(self) -> str:
         return " ".join(self.lines())
 
-    def rest(self) -> list[str]:
-        """A line for each entry of the sections that no reader took, so that nothing goes missing."""
+    def untaken_lines(self) -> list[str]:
+        """A line for each entry of the sections that no reader took, after its heading."""
         lines = []
         for section in self.children:
             if section.kind == "section" and not section.taken:
-                own = Node("section", "", 0, [each for each in section.children if each.kind != "section"])
                 label = "" if section.level == 1 else f"{section.text.capitalize()}: "
-                lines += [label + line for line in own.lines()] + section.rest()
+                lines += [label + line for line in Node.group(section.body).lines()] + section.untaken_lines()
         return lines
 
     @property
-    def whole(self) -> str:
+    def one_line(self) -> str:
         """An entry with everything beneath it, on one line."""
-        beneath = "; ".join(child.whole for child in self.children)
+        beneath = "; ".join(child.one_line for child in self.children)
         text = " ".join(self.text.split())
         return f"{text.removesuffix(':')}: {beneath}" if text and beneath else text or beneath
 
@@ -93,7 +107,7 @@ class Node(msgspec.Struct):
 
 def read(path: Path) -> Node:
     """The outline of a file; an empty one if there is no such file."""
-    document = Node("section", "", 0)
+    document = Node.group([])
     open_sections = [document]
     text = _visible(files.read_text(path), path) if path.is_file() else ""
     for block in SyntaxTreeNode(_PARSER.parse(text)).children:
@@ -104,7 +118,7 @@ def read(path: Path) -> Node:
                 open_sections.pop()
             open_sections[-1].children.append(section)
             open_sections.append(section)
-        elif block.type == "fence" and block.map and _is_open(block, block.map):
+        elif block.type == "fence" and _is_unclosed(block):
             raise Broken(path, _line(block), "this fenced block is never closed.")
         else:
             open_sections[-1].children += _nodes(block)
@@ -125,8 +139,10 @@ def _visible(text: str, path: Path) -> str:
     return _OTHER_BULLET.sub(r"\1- ", _COMMENT_OR_CODE.sub(blanked, text))
 
 
-def _is_open(fence: SyntaxTreeNode, span: tuple[int, int]) -> bool:
-    return span[1] - span[0] < fence.content.count("\n") + 2 and bool(fence.content.strip())
+def _is_unclosed(fence: SyntaxTreeNode) -> bool:
+    """A closed one spans its content and two lines more."""
+    start, end = fence.map or (0, 0)
+    return end - start < fence.content.count("\n") + 2 and bool(fence.content.strip())
 
 
 def _line(block: SyntaxTreeNode) -> int:

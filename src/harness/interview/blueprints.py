@@ -14,8 +14,10 @@ from harness.interview import documents
 FOLDER = ".harness/blueprints"
 ROLES = ("implementer", "qa", "reviewer", "critic", "planner", "interviewer")
 Text = Annotated[str, msgspec.Meta(min_length=1, max_length=4000)]
+MAX_NAME = 31  # hosts allow 64 characters, and a member's name follows its blueprint's
 # An agent's or a skill's purpose is in every request that the host sends.
-Purpose = Annotated[str, msgspec.Meta(min_length=1, max_length=300)]
+MAX_PURPOSE = 300
+Purpose = Annotated[str, msgspec.Meta(min_length=1, max_length=MAX_PURPOSE)]
 Lines = Annotated[tuple[Text, ...], msgspec.Meta(max_length=100)]
 _MAX_MEMBERS = 12
 
@@ -23,11 +25,10 @@ _MAX_MEMBERS = 12
 class _Part(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     def __post_init__(self) -> None:
         name = getattr(self, "name", "")
-        # Hosts allow no more than this in a skill's name, and 64 characters for the two names together.
-        if not re.fullmatch(r"[a-z0-9]+(?:-[a-z0-9]+)*", name) or len(name) > 31:
+        if not re.fullmatch(r"[a-z0-9]+(?:-[a-z0-9]+)*", name) or len(name) > MAX_NAME:
             raise ValueError(
                 f"the name `{name[:80]}` becomes a file name, so it may hold only a-z, 0-9 and single "
-                "hyphens, 31 at most"
+                f"hyphens, {MAX_NAME} at most"
             )
 
 
@@ -73,7 +74,9 @@ class Blueprint(_Part, frozen=True, kw_only=True):
 
 
 def parse(text: str, name: str) -> Blueprint:
-    return documents.convert(_tidied(documents.parse_yaml(text, name)), Blueprint, name, f"Edit {name}.")
+    data = _tidied(documents.parse_yaml(text, name))
+    documents.require_version(data, name)
+    return documents.convert(data, Blueprint, name, f"Edit {name}.", text)
 
 
 def _tidied(data: Any) -> Any:

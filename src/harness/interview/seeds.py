@@ -95,6 +95,7 @@ def read(path: Path, shape: type[Seed]) -> Seed:
         reason = f"{path} is not a {shape.__struct_config__.tag} seed of this harness."
         raise UsageError(reason, f"harness {verb} {word}", guard="seed")
     fix = f"Restore {path}, or delete it and export it again with `harness seed`."
+    documents.require_version(data, str(path))
     seed = documents.convert(data, shape, str(path), fix)
     if seed.digest != _digest(seed):
         raise UsageError(f"{path} was changed after it was exported.", fix, guard="seed")

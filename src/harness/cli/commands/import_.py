@@ -11,14 +11,16 @@ from harness.errors import REFUSED, UsageError
 from harness.tasks import lookup, person
 
 if TYPE_CHECKING:
-    from harness.importers.carrying import Outcome
+    from harness.importers.work import Outcome
 
 
 @click.command("import")
 @click.argument("path", required=False, type=click.Path(exists=True, path_type=Path))
 @click.option("--dry-run", is_flag=True, help="Say what would be imported, and write nothing.")
 @click.option("--closed", is_flag=True, help="Make drafts of closed plans too. Otherwise they go to memory.")
-@click.option("--project", help="Which project of an Engram export. Default: the repository's name.")
+@click.option(
+    "--project", metavar="NAME", help="Which project of an Engram export. Default: the repository's name."
+)
 @click.option(
     "--retire-hooks",
     type=click.Choice(["project", "all"]),
@@ -44,17 +46,17 @@ def command(
       harness import specs/003-search
       harness import ~/engram-export.json --project shop
     """
-    from harness.importers import carrying, reading
+    from harness.importers import reading, writing
 
     repo = lookup.adopted()
     if retire_hooks and not dry_run:
         person.require_person(f"harness import --retire-hooks {retire_hooks}")
     where = (path or repo.path).resolve()
-    found = reading.read_all(where, project or Path(repo.main_root).name)
-    run = carrying.Import(repo, dry_run=dry_run, closed=closed)
-    outcomes = [outcome for read in found for outcome in run.carry(read)]
+    found = reading.read_all(where, Path(repo.main_root).name, project or "")
+    run = writing.Import(repo, dry_run=dry_run, draft_closed_plans=closed)
+    outcomes = [outcome for read in found for outcome in run.store(read)]
     if not outcomes and not retire_hooks:
-        hint = " Name a plan or a seed, or the project's folder." * bool(path)
+        hint = " Name a plan or a seed, or the project's folder." if path else ""
         raise UsageError(
             f"Found nothing to import in {where}.{hint}", "harness import --help", guard="import"
         )
@@ -67,9 +69,7 @@ def command(
         result: [each for each in outcomes if each.result == result]
         for result in ("imported", "unchanged", "left", "broken")
     }
-    step = _next_step(data["imported"], sorted(run.to_commit), dry_run)
-    if data["broken"] and not data["imported"]:
-        step = "put the broken files right, then run the same command again"
+    step = _next_step(data, sorted(run.to_commit), dry_run)
     text = [*_described(data, dry_run), *(each.said for each in hooks), f"\nNext: {step}"]
     output.show({**data, "dry_run": dry_run, "hooks": hooks, "next": step}, text)
     return REFUSED if data["broken"] else 0
@@ -89,20 +89,21 @@ def _described(data: "dict[str, list[Outcome]]", dry_run: bool) -> list[str]:
     lines = [
         line for title, rows in groups.items() if rows for line in (title, *(f"  {row}" for row in rows))
     ]
-    counts = ", ".join(
-        f"{kind} ({n})" for kind, n in Counter(each.kind for each in data["unchanged"]).items()
-    )
-    return lines + [f"In place already: {counts}."] * bool(counts)
+    unchanged = Counter(each.kind for each in data["unchanged"])
+    counts = ", ".join(f"{kind} ({count})" for kind, count in unchanged.items())
+    return [*lines, f"In place already: {counts}."] if counts else lines
 
 
-def _next_step(imported: "list[Outcome]", written: list[str], dry_run: bool) -> str:
+def _next_step(data: "dict[str, list[Outcome]]", written: list[str], dry_run: bool) -> str:
+    if data["broken"] and not data["imported"]:
+        return "put the broken files right, then run the same command again"
     if dry_run:
         return "the same command without --dry-run"
-    tasks = [each.name for each in imported if each.kind == "task"]
-    # Left uncommitted, these would count as part of the first task's change.
-    paths = shlex.join(written)
-    steps = [f"git add {paths}", f"git commit -m 'chore: import earlier work' {paths}"] * bool(written)
-    return " && ".join([*steps, f"harness approve {tasks[0]}" if len(tasks) == 1 else "harness list"])
+    tasks = [each.name for each in data["imported"] if each.kind == "task"]
+    step = f"harness approve {tasks[0]}" if len(tasks) == 1 else "harness list"
+    if paths := shlex.join(written):  # left uncommitted, they would count as part of the first task's change
+        return f"git add {paths} && git commit -m 'chore: import earlier work' {paths} && {step}"
+    return step
 
 
 def _consents(flag: str | None, dry_run: bool, name: str, in_home: bool) -> bool:

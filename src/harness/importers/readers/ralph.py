@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import Any
 
-from harness.importers import checklists, data
-from harness.importers.work import Criterion, Draft, Reading, Story, inside
+from harness.importers import data, work
+from harness.importers.work import Criterion, Draft, Origin, Reading, Story, checked_name
 
 
 class _Story(data.Camel):
@@ -26,9 +26,9 @@ class _Prd(data.Camel):
     non_goals: Any = []
 
 
-def prd(root: Path, path: Path) -> Reading:
+def prd(origin: Origin, path: Path) -> Reading:
     read = data.from_json(path, _Prd)
-    branch = inside(read.branch_name, path).removeprefix("ralph/")
+    branch = checked_name(read.branch_name, path).removeprefix("ralph/")
     title = branch.replace("-", " ").capitalize() or read.project
     stories = [
         Story(
@@ -39,10 +39,10 @@ def prd(root: Path, path: Path) -> Reading:
         )
         for each in sorted(read.user_stories, key=_rank)
     ]
-    draft = Draft(title or path.parent.name, read.description or read.project)
+    draft = Draft(title or path.parent.name, read.description or read.project, path_is_reused=True)
     draft.constraints, draft.non_goals = data.lines(read.constraints), data.lines(read.non_goals)
-    draft.stories = checklists.in_order(stories)
-    yield checklists.required(draft, path)
+    draft.stories = work.in_order(stories)
+    yield work.not_empty(draft, path)
 
 
 def _rank(story: _Story) -> float:

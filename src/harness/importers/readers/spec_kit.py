@@ -3,9 +3,9 @@
 import re
 from pathlib import Path
 
-from harness.importers import checklists, outline
+from harness.importers import checklists, outline, sections, work
 from harness.importers.outline import Node
-from harness.importers.work import Criterion, Draft, Reading, Story, closing
+from harness.importers.work import Criterion, Draft, Origin, Reading, Story, with_final_story
 
 _USER_STORY = re.compile(r"(?i)(?:user story|\bUS) ?(\d+\w?)\b")
 _STORY_HEADING = r"user story \d|US ?\d|\D+\d.*\WP\d[)）]"  # in any language it ends in a priority
@@ -13,27 +13,27 @@ _TASK_ID = re.compile(r"\bT\d+[a-z]?\b")
 _DEPENDS = re.compile(r"(?i)depends on([^)]*)")
 
 
-def feature(root: Path, path: Path) -> Reading:
+def feature(origin: Origin, path: Path) -> Reading:
     spec, plan, tasks = (outline.read(path.with_name(f"{name}.md")) for name in ("spec", "plan", "tasks"))
     title = spec.title("feature specification", path.parent.name)
-    asked = [line for each in spec.walk("section") for line in checklists.labelled(each, "input")]
-    draft = Draft(title, plan.part("summary").prose() or " ".join(asked) or title)
-    checklists.add_usual_sections(draft, spec, plan)
-    stories = _with_user_stories(_phases(tasks), spec.sections(_STORY_HEADING))
-    overall = spec.part(
+    asked = [line for each in spec.walk("section") for line in sections.labelled(each, "input")]
+    draft = Draft(title, plan.take("summary").prose() or " ".join(asked) or title)
+    sections.add_usual(draft, spec, plan)
+    stories = _with_user_stories(_phases(tasks), spec.take_each(_STORY_HEADING))
+    overall = spec.take(
         r"acceptance (scenarios|criteria)|(non[- ]?)?functional requirements|success criteria"
     ).criteria()
-    spec.sections("execution (flow|status)|quick guidelines|review & acceptance checklist")  # the template's
-    overall += checklists.stray_criteria(spec)
-    draft.stories = closing("Requirements and success criteria", overall, stories)
-    draft.notes = spec.rest()
-    yield from checklists.with_other_pages(checklists.required(draft, path), path.parent, "spec", "tasks")
+    spec.take("execution (flow|status)|quick guidelines|review & acceptance checklist")  # the template's
+    overall += sections.take_stray_criteria(spec)
+    draft.stories = with_final_story("Requirements and success criteria", overall, stories)
+    draft.notes = spec.untaken_lines()
+    yield from sections.with_other_pages(work.not_empty(draft, path), path.parent, "spec", "tasks")
 
 
 def _phases(tasks: Node) -> list[Story]:
     groups = checklists.grouped(tasks)
     stories = [checklists.story_of(title, steps) for title, steps in groups]
-    home = {
+    phase_of = {
         found[0]: place
         for place, (_, steps) in enumerate(groups)
         for step in steps
@@ -42,29 +42,30 @@ def _phases(tasks: Node) -> list[Story]:
     foundation: list[int] = []
     for place, story in enumerate(stories):
         # User stories wait only for the phases before them that are not user stories themselves.
-        waits = set(foundation) if _serves(story) else set(range(place))
+        waits = set(foundation) if _user_story_of(story) else set(range(place))
         named = _TASK_ID.findall(" ".join(_DEPENDS.findall(" ".join(story.notes))))
-        story.after = sorted(waits | {home[task] for task in named if home.get(task, place) < place})
-        foundation += [] if _serves(story) else [place]
+        story.after = sorted(waits | {phase_of[task] for task in named if phase_of.get(task, place) < place})
+        if not _user_story_of(story):
+            foundation.append(place)
     return stories
 
 
-def _serves(phase: Story) -> str:
+def _user_story_of(phase: Story) -> str:
     """The number of the user story that a phase names, or that its first task is tagged with."""
     found = _USER_STORY.search(phase.title) or re.search(r"\[US(\d+\w?)\]", phase.notes[0])
     return found[1].lower() if found else ""
 
 
-def _with_user_stories(phases: list[Story], sections: list[Node]) -> list[Story]:
+def _with_user_stories(phases: list[Story], user_stories: list[Node]) -> list[Story]:
     stories = list(phases)
-    for section in sections:
+    for section in user_stories:
         number = re.findall(r"\d+[a-z]?", section.text.lower())[0]
-        story = next((each for each in phases if _serves(each) == number), None)
+        story = next((each for each in phases if _user_story_of(each) == number), None)
         if story is None or story.criteria:
             stories.append(story := Story(""))
         story.title = section.text
         entries = section.entries()
-        story.criteria = [Criterion(each.whole) for each in entries if each.kind != "paragraph"]
-        told = [each.whole for each in entries if each.kind == "paragraph"]
+        story.criteria = [Criterion(each.one_line) for each in entries if each.kind != "paragraph"]
+        told = [each.one_line for each in entries if each.kind == "paragraph"]
         story.notes = [line for line in told if not line.rstrip("*").endswith(":")] + story.notes
     return stories

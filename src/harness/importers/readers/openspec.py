@@ -3,32 +3,32 @@
 import re
 from pathlib import Path
 
-from harness.importers import checklists, outline
-from harness.importers.work import Criterion, Draft, Left, Reading, Story
+from harness.importers import checklists, outline, sections, work
+from harness.importers.work import Criterion, Draft, LeftOut, Origin, Reading, Story
 
 
-def change(root: Path, folder: Path) -> Reading:
+def change(origin: Origin, folder: Path) -> Reading:
     if folder.name == "archive":
-        yield Left("Archived changes", "They are finished, and their requirements are in openspec/specs.")
+        yield LeftOut("Archived changes", "They are finished, and their requirements are in openspec/specs.")
         return
     proposal, design, tasks = (
         outline.read(folder / f"{name}.md") for name in ("proposal", "design", "tasks")
     )
     if not any(folder.rglob("*.md")):
-        yield Left("This change", "Nothing is written in it yet.")
+        yield LeftOut("This change", "Nothing is written in it yet.")
         return
     title = proposal.title("change proposal|change|proposal", folder.name.replace("-", " ").capitalize())
-    draft = Draft(title, proposal.part("why").prose() or outline.read(folder / "README.md").prose() or title)
-    checklists.add_usual_sections(draft, proposal, design)
-    draft.notes = proposal.rest()
+    draft = Draft(title, proposal.take("why").prose() or outline.read(folder / "README.md").prose() or title)
+    sections.add_usual(draft, proposal, design)
+    draft.notes = proposal.untaken_lines()
     steps = [
         checklists.story_of(re.sub(r"^\d+\. ", "", name), boxes) for name, boxes in checklists.grouped(tasks)
     ]
-    draft.stories = checklists.in_order(steps)
-    built = list(range(len(steps)))[-1:]
+    draft.stories = work.in_order(steps)
+    last_step = list(range(len(steps)))[-1:]
     for path in sorted(folder.glob("specs/**/spec.md")):
-        draft.stories += _requirements(outline.read(path), built)
-    yield from checklists.with_other_pages(draft, folder, "proposal", "tasks", "README")
+        draft.stories += _requirements(outline.read(path), last_step)
+    yield from sections.with_other_pages(draft, folder, "proposal", "tasks", "README")
 
 
 def _requirements(spec: outline.Node, after: list[int]) -> list[Story]:
@@ -38,11 +38,11 @@ def _requirements(spec: outline.Node, after: list[int]) -> list[Story]:
         label = f"{verb[1].capitalize()}: " if verb else ""
         for node in group.children:
             if node.kind == "section" and re.match(r"(?i)requirement\s*[:：]", node.text):
-                scenarios = node.sections("scenario")
+                scenarios = node.take_each("scenario")
                 criteria = [Criterion(f"{_name(each)}: {each.prose()}") for each in scenarios]
                 node.children = [each for each in node.children if not each.taken]
                 stories.append(Story(label + _name(node), criteria, node.lines(), after))
-        if verb and (listed := [each.whole for each in group.children if each.kind != "section"]):
+        if verb and (listed := [each.one_line for each in group.body]):
             stories.append(Story(f"{label}requirements", [Criterion(" ".join(listed))], after=after))
     return stories
 

@@ -6,8 +6,9 @@ from typing import Any
 
 import msgspec
 
-from harness.importers import checklists, data, harness_js
-from harness.importers.work import Criterion, Draft, Reading, Story, inside
+from harness.importers import data, work
+from harness.importers.readers import harness_js
+from harness.importers.work import Criterion, Draft, Origin, Reading, Story, checked_name
 
 _TITLE_WORDS = 10
 
@@ -28,7 +29,7 @@ class _Seed(msgspec.Struct):
     metadata: dict[str, Any] = {}
 
 
-def seed(root: Path, path: Path) -> Reading:
+def seed(origin: Origin, path: Path) -> Reading:
     read = data.from_yaml(path, _Seed)
     title = " ".join(read.goal.split()[:_TITLE_WORDS]).rstrip(".,")
     draft = Draft(title, data.words(read.goal), data.lines(read.constraints), data.lines(read.non_goals))
@@ -39,9 +40,9 @@ def seed(root: Path, path: Path) -> Reading:
         ("Exit condition", read.exit_conditions),
     ):
         draft.notes += [f"{label}: {line}" for line in data.lines(values)]
-    if path.parent.parent.name == ".harness":
-        harness_js.complete(draft, path.parent.parent, read.metadata.get("seed_id", path.stem))
-    yield checklists.required(draft, path)
+    if path.parent == origin.root / ".harness" / "seeds":
+        harness_js.add_spec_and_runs(draft, origin, str(read.metadata.get("seed_id", path.stem)))
+    yield work.not_empty(draft, path)
 
 
 def _story(criterion: Any, path: Path) -> Story:
@@ -49,11 +50,11 @@ def _story(criterion: Any, path: Path) -> Story:
         return Story(data.words(criterion), [Criterion(data.words(criterion))])
     text = data.words(criterion["description"])
     command = criterion.get("verify_command", "")
-    criteria = [
-        Criterion(text, command.strip() if isinstance(command, str) else shlex.join(data.lines(command)))
-    ]
+    if not isinstance(command, str):
+        command = shlex.join(data.lines(command))
+    criteria = [Criterion(text, command.strip())]
     for name in data.lines(criterion.get("expected_artifacts")):
-        criteria.append(Criterion(f"{name} exists", f"test -e {shlex.quote(inside(name, path))}"))
+        criteria.append(Criterion(f"{name} exists", f"test -e {shlex.quote(checked_name(name, path))}"))
     if expected := criterion.get("output_assertion"):
         criteria.append(Criterion(f"The output of its command holds: {data.words(expected)}"))
     return Story(text, criteria)

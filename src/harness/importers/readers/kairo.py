@@ -8,8 +8,8 @@ import msgspec
 
 from harness.evals.cases import Kind
 from harness.gates.areas import Areas
-from harness.importers import checklists, data, outline, work
-from harness.importers.work import Criterion, Draft, Left, Reading, Setting
+from harness.importers import checklists, data, outline, sections, work
+from harness.importers.work import Criterion, Draft, LeftOut, Origin, Reading, Setting
 
 # Its table is in Spanish as installed.
 _LIMITS = {
@@ -32,45 +32,45 @@ class _Case(msgspec.Struct):
     type: Kind
 
 
-def spec(root: Path, path: Path) -> Reading:
+def spec(origin: Origin, path: Path) -> Reading:
     page = outline.read(path)
     title = page.title(r"(\w+ )?spec", path.name.removesuffix(".spec.md"))
-    draft = Draft(title, page.part("goals?$").prose() or page.part("problem").prose())
-    checklists.add_usual_sections(draft, page)
-    level = re.search("basic|standard|complex", page.part("spec level").prose().lower())
+    draft = Draft(title, page.take("goals?$").prose() or page.take("problem").prose())
+    sections.add_usual(draft, page)
+    level = re.search("basic|standard|complex", page.take("spec level").prose().lower())
     draft.level = level[0] if level else ""
-    phases = checklists.grouped(page.part("implementation phases"))
-    stories = checklists.in_order([checklists.story_of(name, boxes) for name, boxes in phases])
-    criteria = page.part("acceptance criteria").criteria() + _validation(page.part("validation"))
-    draft.stories = work.closing("Acceptance criteria", criteria, stories)
-    draft.notes = page.rest()
-    yield checklists.required(draft, path)
+    phases = checklists.grouped(page.take("implementation phases"))
+    stories = work.in_order([checklists.story_of(name, boxes) for name, boxes in phases])
+    criteria = page.take("acceptance criteria").criteria() + _validation(page.take("validation"))
+    draft.stories = work.with_final_story("Acceptance criteria", criteria, stories)
+    draft.notes = page.untaken_lines()
+    yield work.not_empty(draft, path)
 
 
 def _validation(section: outline.Node) -> list[Criterion]:
+    """The lines after `Command:` are commands, and those after `Manual check:` are for a person."""
     criteria, commands = [], False
-    for line in "\n".join(
-        each.text if each.kind == "fence" else each.whole for each in section.children
-    ).split("\n"):
+    blocks = [each.text if each.kind == "fence" else each.one_line for each in section.children]
+    for line in "\n".join(blocks).split("\n"):
         if label := re.match(r"(?i)\W*(command|manual check)[\w()]*:", line):
             commands, line = label[1].lower() == "command", line[label.end() :]
         if text := re.sub(r"^[-*+] ", "", line.strip()):
-            criteria.append(work.passing(text.strip("`")) if commands else Criterion(text))
+            criteria.append(work.command_passes(text.strip("`")) if commands else Criterion(text))
     return criteria
 
 
-def decisions(root: Path, path: Path) -> Reading:
+def decisions(origin: Origin, path: Path) -> Reading:
     page = outline.read(path)
     for row in page.walk("row"):
         date, decision, *reasons = [*row.text.split(" | "), ""]
         if decision:
-            yield work.Lesson("decision", decision, "\n".join(filter(None, [*reasons, f"Decided: {date}"])))
+            yield work.Memory("decision", decision, "\n".join(filter(None, [*reasons, f"Decided: {date}"])))
     for section in page.walk("section"):
         if section.level == 2 and not any(section.walk("row")) and section.lines():
-            yield work.Lesson("decision", section.text, "\n".join(section.lines()))
+            yield work.Memory("decision", section.text, "\n".join(section.lines()))
 
 
-def limits(root: Path, path: Path) -> Reading:
+def limits(origin: Origin, path: Path) -> Reading:
     for row in outline.read(path).walk("row"):
         name, _, value = row.text.partition(" | ")
         key = next((key for key, words in _LIMITS.items() if re.search(words, name, re.IGNORECASE)), None)
@@ -80,28 +80,30 @@ def limits(root: Path, path: Path) -> Reading:
         if key and number:
             yield Setting(("limits", key), int(number[1]))
         elif not number or int(number[1]):  # no risky change without approval is the rule here already
-            yield Left(f"The limit `{name}` of {value}", "There is no such setting.")
+            yield LeftOut(f"The limit `{name}` of {value}", "There is no such setting.")
 
 
-def sizing(root: Path, path: Path) -> Reading:
+def sizing(origin: Origin, path: Path) -> Reading:
     """Risk rules here look at paths, so a trigger carries over when it is one word."""
     triggers = data.from_json(path, _Sizing).hard_triggers
     areas = Areas({}, ())
     if words := [each for each in triggers if each.isalnum() and not areas.of(each)]:
         yield Setting(("risk", "rules", "imported"), words)
     if phrases := [each for each in triggers if not each.isalnum()]:
-        yield Left(f"The triggers {', '.join(phrases)}", "They name no path. The built-in risk rules apply.")
+        yield LeftOut(
+            f"The triggers {', '.join(phrases)}", "They name no path. The built-in risk rules apply."
+        )
 
 
-def eval_case(root: Path, path: Path) -> Reading:
+def eval_case(origin: Origin, path: Path) -> Reading:
     case = data.from_json(path, _Case)
     fields = data.from_json(path, dict[str, Any])
-    yield work.EvalCase(work.inside(case.id, path), case.type, fields)
+    yield work.EvalCase(work.checked_name(case.id, path), case.type, fields)
 
 
-def manifest(root: Path, path: Path) -> Reading:
+def manifest(origin: Origin, path: Path) -> Reading:
     count = len(data.from_json(path, _Manifest).files)
-    yield Left(
+    yield LeftOut(
         f"The list of the {count} files that kairo installed",
         "Its rules, skills and agents stay as they are.",
     )
