@@ -6,7 +6,7 @@ import pytest
 from harness import hosts
 from harness.errors import UsageError
 from harness.git import Repo
-from harness.interview import active, blueprints, documents, opening, pages
+from harness.interview import active, blueprints, documents, opening, scaffold_files
 from harness.tasks import decisions, lookup
 from harness.tasks.records import Halt
 from interview.samples import ARCHITECT_CLEAR, BLUEPRINT, answer
@@ -143,7 +143,7 @@ def test_a_blueprints_text_stays_text_in_every_file(host):
     blueprint = blueprints.parse(
         BLUEPRINT.replace("Compares reports", json.dumps(words, ensure_ascii=False)), "x"
     )
-    for path, text in pages.render(blueprint, [host]).items():
+    for path, text in scaffold_files.render(blueprint, [host]).items():
         if path.endswith(".toml"):
             fields, body = tomllib.loads(text), ""
         else:

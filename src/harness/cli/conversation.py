@@ -8,7 +8,7 @@ from harness import files
 from harness.cli import output
 from harness.errors import WaitingError
 from harness.git import Repo
-from harness.interview import briefing, rounds, state
+from harness.interview import replies, rounds, state
 from harness.interview.headless import Interviewer
 from harness.interview.state import Interview
 
@@ -25,13 +25,13 @@ def hold(repo: Repo, interview: Interview, agent: str, model: str) -> Interview:
             break
         else:
             interview = state.update(repo, interview.id, lambda current: rounds.heard(current, typed))
-    output.progress(f"{briefing.standing(interview)}. Writing the draft.")
+    output.progress(f"{replies.standing(interview)}. Writing the draft.")
     return interviewer.conclude(interview, reason)
 
 
 def _typed(interview: Interview, agent: str) -> str:
     question = rounds.upcoming(interview).question
-    output.progress(f"\n{briefing.standing(interview)}\nRound {len(interview.rounds) + 1}: {question}")
+    output.progress(f"\n{replies.standing(interview)}\nRound {len(interview.rounds) + 1}: {question}")
     while True:
         click.echo("> ", nl=False, err=True)
         line = sys.stdin.buffer.readline(files.MAX_TEXT_BYTES).decode(errors="replace")

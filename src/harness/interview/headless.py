@@ -13,7 +13,7 @@ from harness.errors import HarnessError, UsageError, WaitingError
 from harness.git import Repo
 from harness.hosts import logged, routing, verdicts
 from harness.hosts.session import Reply, Request
-from harness.interview import briefing, closing, readiness, rounds, skills, state
+from harness.interview import closing, readiness, replies, rounds, skills, state
 from harness.interview.state import Interview
 
 TRIES = 3
@@ -66,7 +66,7 @@ class Interviewer:
     def _until_valid(
         self, interview: Interview, lines: list[str], shape: type[Shape], apply: Callable[[Shape], Interview]
     ) -> Interview:
-        known = [*briefing.background(interview), briefing.standing(interview)]
+        known = [*replies.background(interview), replies.standing(interview)]
         prompt = "\n".join([skills.role_text("interviewer"), *known, *lines])
         again, problem = f"harness interview --id {interview.id} --agent {self.route.agent}", ""
         for _ in range(TRIES):

@@ -12,7 +12,7 @@ import msgspec
 from harness import events, files, hosts
 from harness.errors import UsageError
 from harness.git import Repo
-from harness.interview import active, blueprints, documents, pages, seeds
+from harness.interview import active, blueprints, documents, scaffold_files, seeds
 from harness.interview.active import MANIFEST, Manifest
 from harness.interview.blueprints import Blueprint
 from harness.tasks.records import encode
@@ -30,7 +30,7 @@ def scaffold(
     """Make `blueprint` the active harness, in place of the last. None leaves no harness active."""
     earlier = active.load(repo)
     written = _checked(earlier.files if earlier else {})
-    wanted = pages.render(blueprint, host_names) if blueprint else {}
+    wanted = scaffold_files.render(blueprint, host_names) if blueprint else {}
     steps = _steps(repo, wanted, written)
     if dry_run:
         return steps

@@ -13,7 +13,7 @@ from harness.cli import options, output
 from harness.cli.commands.plan import show_draft
 from harness.errors import UsageError, did_you_mean
 from harness.git import Repo
-from harness.interview import blueprints, briefing, closing, documents, opening, rounds, state
+from harness.interview import blueprints, closing, documents, opening, replies, rounds, state
 from harness.interview.state import Interview
 from harness.tasks import lookup, person
 
@@ -107,7 +107,7 @@ def list_() -> None:
     found.sort(key=lambda each: each.ended)
     rows = [f"{each.id}  {each.state:5}  {' '.join(each.idea.split())[:70]}" for each in found]
     notices = [fault.reason for fault in faults]
-    data = {"interviews": [briefing.fields(each) for each in found], "notices": notices}
+    data = {"interviews": [replies.fields(each) for each in found], "notices": notices}
     output.show(data, [*rows, *notices] or "There are no interviews.")
 
 
@@ -221,23 +221,23 @@ def _change(wanted: str | None, change: Callable[[Interview], Interview]) -> Non
 
 
 def _show(repo: Repo, interview: Interview, *, whole: bool = False) -> None:
-    data = briefing.fields(interview)
+    data = replies.fields(interview)
     if interview.state == "ready":
         data["form"] = closing.form(repo, interview)
     if whole:
         data |= {"idea": interview.idea, "facts": interview.facts, "guidance": interview.guidance}
         data |= {"transcript": interview.rounds, "endings": interview.endings}
-    output.show(data, [*briefing.background(interview) * whole, *briefing.reply(repo, interview)])
+    output.show(data, [*replies.background(interview) * whole, *replies.reply(repo, interview)])
 
 
 def _show_result(repo: Repo, interview: Interview) -> None:
     if interview.lane == "feature":
         task = lookup.resolve(repo, interview.result, "show")
         return show_draft(task, "Drafted")
-    path, step = blueprints.path(repo, interview.result), briefing.next_step(interview)
+    path, step = blueprints.path(repo, interview.result), replies.next_step(interview)
     data = {"name": interview.result, "blueprint": path, "next": step}
     output.show(
-        data, [f"Drafted the blueprint {interview.result}: {path}", *briefing.reply(repo, interview)[1:]]
+        data, [f"Drafted the blueprint {interview.result}: {path}", *replies.reply(repo, interview)[1:]]
     )
 
 

@@ -4,7 +4,7 @@ import click
 
 from harness import hosts
 from harness.cli import output
-from harness.interview import active, pages, scaffolding, seeds
+from harness.interview import active, scaffold_files, scaffolding, seeds
 from harness.setup import layout
 from harness.tasks import lookup
 
@@ -51,7 +51,7 @@ def command(name: str | None, named: tuple[str, ...], dry_run: bool, remove: boo
     lines = [f"{words[step.action]} {step.path}" for step in steps if step.action != "same"]
     lines = lines or ["No file needs to change."]
     if blueprint and not dry_run:
-        checklist = next(step.path for step in steps if step.path.endswith(pages.CHECKLIST))
+        checklist = next(step.path for step in steps if step.path.endswith(scaffold_files.CHECKLIST))
         lines.append(f"{blueprint.name} is the active harness. Hosts list it from their next session.")
         lines.append(f"Next: go through {checklist}, and commit these files with .harness/.")
     output.show({"name": blueprint and blueprint.name, "dry_run": dry_run, "files": steps}, lines)
