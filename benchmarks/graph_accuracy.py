@@ -19,7 +19,7 @@ from statistics import mean
 import graph_projects as projects
 
 from harness.git import Repo
-from harness.graph import dependencies, index, names, reach
+from harness.graph import dependencies, index, reach
 from harness.graph.calls import RESOLVED, Graph
 from harness.graph.languages import is_test, serves_tests
 
@@ -49,7 +49,7 @@ def symbols(graph):
     return {
         (path, graph.definition(each).line, graph.definition(each).name): each
         for path in graph.index.languages
-        for each in names.in_file(graph, path)
+        for each in graph.in_file(path)
         if graph.kind(each) in ("function", "class", "variable") and not graph.is_property(each)
         if graph.kind(each) != "variable" or not path.endswith(".py")
     }

@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 from harness.git import Repo
 from harness.graph import background, extract, index, store
 from harness.graph.calls import Graph
+from harness.graph.definitions import Value
 from harness.graph.languages import language_of
-from harness.graph.resolve import Value
 from support.project import BIN, Project
 
 INDEX = ".harness/cache/graph.sqlite"

@@ -8,7 +8,7 @@ from harness.config import Config
 from harness.context import capabilities, memory
 from harness.git import Repo
 from harness.globs import covers
-from harness.graph import citations, names, reach
+from harness.graph import citations, reach
 from harness.graph.calls import Graph
 from harness.graph.index import Index, ask
 from harness.graph.modules import folders_above, join
@@ -55,8 +55,6 @@ def _pieces(index: Index, settings: Config, paths: list[str]) -> Iterator[str]:
     if tests := reach.namesake_tests(graph, inside):
         yield f"Tests named for it: {some(tests, _LISTED)}"
     for path in inside[:_LISTED]:
-        labels = (
-            graph.label(each) for each in names.in_file(graph, path) if not graph.definition(each).parent
-        )
+        labels = (graph.label(each) for each in graph.in_file(path) if not graph.definition(each).parent)
         if public := [label for label in dict.fromkeys(labels) if not label.startswith("_")]:
             yield f"{path} defines {some(public, _LISTED)}"

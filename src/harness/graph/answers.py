@@ -8,9 +8,10 @@ import msgspec
 
 from harness.graph import dependencies, names, reach
 from harness.graph.calls import RESOLVED, Edge, Graph
+from harness.graph.definitions import Value
 from harness.graph.index import Index
 from harness.graph.languages import serves_tests
-from harness.graph.resolve import Value
+from harness.graph.untested import untested
 from harness.wording import counted, shortened
 
 _MAX_NAMESAKES = 3
@@ -69,9 +70,9 @@ class Questions:
         sections = []
         for whole in [Value("def", path) for path in paths] or names.find(graph, query)[:_MAX_NAMESAKES]:
             span, members = graph.definition(whole), []
-            for each in names.in_file(graph, whole.path):
+            for each in graph.in_file(whole.path):
                 definition = graph.definition(each)
-                around = graph.enclosing(each.path, definition.parent, 0)
+                around = graph.enclosing(each.path, definition.parent)
                 owned = definition.owner and graph.holder(each) == whole
                 if owned or (span.line <= definition.line <= span.end and graph.kind(around) != "function"):
                     members.append(self._defined(each))
@@ -140,7 +141,7 @@ class Questions:
         return Answer(sections, [f"{counted(len(loops), 'import cycle')}, {len(sections)} shown."])
 
     def untested(self) -> Answer:
-        found = reach.untested(self.graph)
+        found = untested(self.graph)
         rows = (msgspec.structs.replace(self._defined(each), note=f"{n} callers") for each, n in found)
         return Answer(
             [self.section(f"{counted(len(found), 'central definition')} that no test reaches", rows)]

@@ -55,7 +55,7 @@ class Chains:
     def of(self, node: Node | None, depth: int = 0) -> str:
         if node is None or depth > _MAX_STEPS:
             return UNREAD
-        start, end = node.start_byte, node.end_byte
+        start, end = node.byte_range
         if end - start < 160 and (text := self.source[start:end])[-1:] != b")":
             if chain := _plain(text, self.ruby):
                 return chain

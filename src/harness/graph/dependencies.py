@@ -2,12 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from graphlib import CycleError, TopologicalSorter
 from itertools import product
 from typing import NamedTuple
 
+from harness.graph.definitions import Value
 from harness.graph.languages import is_test, serves_tests
-from harness.graph.resolve import Resolver, Value
+from harness.graph.resolve import Resolver
 
 
 class Import(NamedTuple):
@@ -22,14 +24,14 @@ Links = dict[tuple[str, str], list[Import]]
 
 def imports(resolver: Resolver, path: str) -> Iterator[Import]:
     index, family = resolver.index, resolver.index.languages[path].family
-    for chain, line, at_load in index.facts(path).imports:
-        for module in _modules(resolver, path, chain):
+    for written in index.facts(path).imports:
+        for module in _modules(resolver, path, written.chain):
             inside = resolver.modules.folders.get(module.path, []) if family in ("go", "c#", "java") else []
             for target in (
                 [file for file in inside if not is_test(file)] if module.form == "folder" else [module.path]
             ):
                 if target != path:
-                    yield Import(path, line, target, at_load)
+                    yield Import(path, written.line, target, written.at_load)
 
 
 def between(resolver: Resolver, groups: Mapping[str, Sequence[str]], paths: Iterable[str]) -> Links:
@@ -76,22 +78,42 @@ def cycles(resolver: Resolver) -> list[list[Import]]:
         for path, language in sorted(resolver.index.languages.items())
         if language.family != "rust"  # a crate's modules may use each other freely
     }
-    found: list[list[Import]] = []
-    while True:
-        try:
-            TopologicalSorter(graph).prepare()
-            return sorted(found, key=lambda loop: (len(loop), loop))
-        except CycleError as error:
-            loop = _shortest_loop(graph, error.args[1][0])
+    found = []
+    tangled = _between_cycles(graph)
+    for start in sorted(tangled):
+        while loop := _shortest_loop(graph, start, tangled):
             found.append([graph[each.path].pop(each.target) for each in loop])
+        tangled.remove(start)
+    return sorted(found, key=lambda loop: (len(loop), loop))
 
 
-def _shortest_loop(graph: dict[str, dict[str, Import]], start: str) -> list[Import]:
+def _between_cycles(graph: dict[str, dict[str, Import]]) -> set[str]:
+    """The files that both lead to a cycle and are led to from one. No other can be part of one."""
+    imported = {target for targets in graph.values() for target in targets}
+    leading = _unsortable({path: graph.get(path, {}) for path in imported})
+    importers = defaultdict[str, list[str]](list)
+    for path in leading:
+        for target in leading.intersection(graph[path]):
+            importers[target].append(path)
+    return _unsortable(importers)
+
+
+def _unsortable(graph: Mapping[str, Iterable[str]]) -> set[str]:
+    sorter, left = TopologicalSorter(graph), set(graph)
+    with suppress(CycleError):  # it still gives all that no cycle holds back
+        sorter.prepare()
+    while ready := sorter.get_ready():
+        sorter.done(*ready)
+        left.difference_update(ready)
+    return left
+
+
+def _shortest_loop(graph: dict[str, dict[str, Import]], start: str, within: set[str]) -> list[Import]:
     seen = {start}
     for route in (routes := [[each] for each in graph[start].values()]):
         if (last := route[-1].target) == start:
-            break
-        if last not in seen:
+            return route
+        if last in within and last not in seen:
             seen.add(last)
-            routes += [[*route, each] for each in graph.get(last, {}).values()]
-    return route
+            routes += [[*route, each] for each in graph[last].values()]
+    return []

@@ -4,10 +4,11 @@ from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 from functools import cached_property
 
-from harness.graph import names
+import msgspec
+
 from harness.graph.calls import Edge, Graph
+from harness.graph.definitions import Value
 from harness.graph.index import Index
-from harness.graph.resolve import Value
 from harness.trees import Change
 
 
@@ -24,7 +25,7 @@ class Edits:
         for path, blocks in self._blocks.items():
             edits = (block[3:] for block in blocks if block[0] != "equal")
             lines = {line for start, end in edits for line in range(min(start + 1, end), end + 1)}
-            yield from names.at_lines(self.graph, path, lines)
+            yield from self.graph.at_lines(path, lines)
 
     def removed(self) -> list[Value]:
         """Values of `before`. A renamed definition is among them."""
@@ -37,15 +38,15 @@ class Edits:
             if edge.path in self._blocks:
                 for tag, start, end, now, _ in self._blocks[edge.path]:
                     if tag == "equal" and start < edge.line <= end:
-                        around = names.at_lines(self.graph, edge.path, {line := edge.line - start + now})
-                        yield edge._replace(line=line, scope=around[0].at if around else 0)
+                        around = self.graph.at_lines(edge.path, {line := edge.line - start + now})
+                        yield msgspec.structs.replace(edge, line=line, scope=around[0].at if around else 0)
             elif edge.path in self.graph.index.languages:
                 yield edge
 
     def _labelled(self, graph: Graph) -> dict[tuple[str, str], Value]:
         paths = [path for path in self.change.paths if path in graph.index.languages]
         graph.index.parse(paths)
-        return {(path, graph.label(each)): each for path in paths for each in names.in_file(graph, path)}
+        return {(path, graph.label(each)): each for path in paths for each in graph.in_file(path)}
 
     @cached_property
     def _blocks(self) -> dict[str, Sequence[tuple[str, int, int, int, int]]]:

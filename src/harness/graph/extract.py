@@ -28,6 +28,7 @@ from harness.graph import facts
 from harness.graph.chains import Chains, use_paths
 from harness.graph.facts import CONTAINERS, TYPE_MARK, UNREAD, Definition, Facts
 from harness.graph.languages import Language
+from harness.graph.tables import Pairs
 
 Match = dict[str, list[Node]]
 
@@ -82,10 +83,11 @@ class _Reader:
         self.language = language
         self.matches = matches
         self.chains = Chains(source, language.family == "ruby")
-        self.facts = facts.blank()
-        self.definitions = self.facts.definitions
-        self.definitions[0].end = source.count(b"\n") + 1
+        self.definitions = [Definition("", "module", 1, source.count(b"\n") + 1, -1)]
         self.modules: dict[str, int] = {}
+        self.imports: list[facts.Import] = []
+        self.calls: dict[str, Pairs] = {}
+        self.references: dict[str, Pairs] = {}
         # The innermost scope from each offset on.
         self.offsets, self.scopes = [0], [0]
 
@@ -109,8 +111,7 @@ class _Reader:
             self._bind(scope, facts.BASES, max(self.definitions[scope].parent, 0), [chain])
         self._read_references(self._read_calls())
         self._read_loose_calls()
-        self.facts.modules = list(self.modules)
-        return self.facts
+        return facts.pack(self.definitions, list(self.modules), self.imports, self.calls, self.references)
 
     def _scope(self, node: Node) -> int:
         return self.scopes[bisect_right(self.offsets, node.start_byte) - 1]
@@ -180,7 +181,7 @@ class _Reader:
             late = self._outside_blocks(self._scope(node)) or any(
                 start <= node.start_byte < end for start, end in deferred
             )
-            self.facts.imports.append((chain, node.start_point[0] + 1, not late))
+            self.imports.append(facts.Import(chain, node.start_point[0] + 1, not late))
 
         for match in self.matches["module"]:
             node = match["module"][0]
@@ -250,7 +251,7 @@ class _Reader:
 
     def _read_calls(self) -> set[int]:
         """Gives the offsets at which they start."""
-        chains, calls, starts = self.chains, self.facts.calls, set()
+        chains, calls, starts = self.chains, self.calls, set()
         for match in self.matches["call"]:
             node = match["call"][0]
             starts.add(start := node.start_byte)
@@ -263,7 +264,7 @@ class _Reader:
 
     def _read_loose_calls(self) -> None:
         """Where the grammar sees only tokens, or gave up, a call is whatever looks like one."""
-        source, calls, done = self.chains.source, self.facts.calls, 0
+        source, calls, done = self.chains.source, self.calls, 0
         for match in self.matches["macro_call"]:
             node = match["macro_call"][0]
             if found := _LOOSE_CALL.search(source, max(node.start_byte - 80, 0), node.end_byte):
@@ -296,7 +297,7 @@ class _Reader:
                 line = node.end_point[0] + 1
                 if chain != around.name or line != around.line:
                     mentioned.add(use)
-                    self.facts.references.setdefault(chain, []).append((line, scope))
+                    self.references.setdefault(chain, []).append((line, scope))
 
 
 def _package_name(module: str) -> str:

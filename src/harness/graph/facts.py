@@ -5,7 +5,14 @@ An expression is kept as a *chain* of steps joined by dots: `self.cart.total.()`
 file's third definition; `@3`, its third imported module; `!`, a literal; or `?`, anything else.
 """
 
+import re
+from functools import cached_property, lru_cache
+from itertools import islice
+
 import msgspec
+
+from harness.graph import tables
+from harness.graph.tables import Pairs, Table
 
 UNREAD, LITERAL = "?", "!"
 # Names that no program can bind, under which a definition keeps more of its facts.
@@ -35,18 +42,78 @@ class Definition(msgspec.Struct, array_like=True, gc=False):
         return self.owner.strip("*&").partition("<")[0].partition("[")[0]
 
 
-class Facts(msgspec.Struct, array_like=True, gc=False):
-    definitions: list[Definition]
-    calls: dict[str, list[tuple[int, int]]] = {}
+class Import(msgspec.Struct, array_like=True, gc=False):
+    chain: str
+    line: int
+    at_load: bool
+    """It runs as the file loads, and not in a function or only for types."""
+
+
+class Facts(msgspec.Struct, array_like=True, dict=True):
+    modules: list[str]
+    imports: list[Import]
+    calls: Table
     """The line and scope of each call, by the chain that is called."""
-    references: dict[str, list[tuple[int, int]]] = {}
-    modules: list[str] = []
-    imports: list[tuple[str, int, bool]] = []
-    """A chain, its line, and whether it runs as the file loads."""
+    references: Table
+    """The same for what is only mentioned."""
+    aliases: Table
+    """By `alias_key`: the definition that binds another name to it, and that name's place in its `names`."""
+    packed_definitions: bytes
+
+    @cached_property
+    def definitions(self) -> list[Definition]:
+        """Decoded on first use: most files that a question opens are only searched."""
+        return _decode_definitions(self.packed_definitions)
+
+    def slot(self, at: int, place: int) -> tuple[str, list[tuple[int, str]]]:
+        """The name that a pair of `aliases` points to, and what it holds."""
+        return next(islice(self.definitions[at].names.items(), place, None))
+
+
+_decode_definitions = msgspec.msgpack.Decoder(list[Definition]).decode
+
+
+def pack(
+    definitions: list[Definition],
+    modules: list[str],
+    imports: list[Import],
+    calls: dict[str, Pairs],
+    references: dict[str, Pairs],
+) -> Facts:
+    found = Facts(
+        modules,
+        imports,
+        tables.pack(calls),
+        tables.pack(references),
+        tables.pack(_aliases(definitions)),
+        msgspec.msgpack.encode(definitions),
+    )
+    found.definitions = definitions
+    return found
 
 
 def blank() -> Facts:
-    return Facts([Definition("", "module", 1, 1, -1)])
+    return pack([Definition("", "module", 1, 1, -1)], [], [], {}, {})
+
+
+def _aliases(definitions: list[Definition]) -> dict[str, Pairs]:
+    found: dict[str, Pairs] = {}
+    for at, definition in enumerate(definitions):
+        for place, (name, held) in enumerate(definition.names.items()):
+            for _, chain in held:
+                if chain in (UNREAD, LITERAL) or name in (BASES, STARS, ALIASED):
+                    continue
+                key = alias_key(chain)
+                own_name = definitions[int(key[1:])].name if key[:1] == "#" and key[1:].isdecimal() else key
+                if name != own_name:
+                    found.setdefault(key, []).append((at, place))
+    return found
+
+
+@lru_cache(8192)
+def alias_key(value: str) -> str:
+    """The steps by which a binding is found: the name that its chain ends in, or each word of its type."""
+    return ".".join(re.findall(r"[\w$]+", value)) if value[:1] == TYPE_MARK else last_name(value)
 
 
 def last_name(chain: str) -> str:

@@ -7,44 +7,42 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache, cached_property
+from itertools import chain
 from typing import TypeVar
 
 from harness.git import Repo
 from harness.globs import covers
-from harness.graph import database, listing, store
+from harness.graph import listing, store
 from harness.graph.facts import Facts, blank
 from harness.graph.languages import SUFFIXES, languages_of
 
 Answer = TypeVar("Answer")
 
 MAX_FILE_BYTES = 1024 * 1024
-_BATCH_FILES = 400
+_BATCH_FILES = 200
 _ON_DISK = ""
 _READ = (*SUFFIXES, ".json", "go.mod", "Cargo.toml")
 
 
 def ask(repo: Repo, question: Callable[["Index"], Answer], tree: str = "") -> Answer:
-    """Put a question to the index of `tree`, or of the work tree. A damaged cache is made again."""
-    return database.use(
-        store.location(repo),
-        store.SCHEMA,
-        store.version(),
-        lambda connection: question(Index(repo, store.Store(connection), tree)),
-    )
+    """Put a question to the index of `tree`, or of the work tree."""
+    return store.use(repo, lambda parses: question(Index(repo, parses, tree)))
 
 
 class Index:
-    def __init__(self, repo: Repo, parses: store.Store, tree: str = "") -> None:
+    def __init__(
+        self, repo: Repo, parses: store.Store, tree: str = "", listed: dict[str, str] | None = None
+    ) -> None:
         self.repo = repo
         self.store = parses
         self.tree = tree
-        self.blobs = _tree_blobs(repo, tree) if tree else _work_tree_blobs(repo)
+        self.blobs = listed or (_tree_blobs(repo, tree) if tree else _work_tree_blobs(repo))
         """Code, and the files that say how it is imported."""
         self.languages = languages_of(self.blobs)
         self._edited = {path for path, blob in self.blobs.items() if not blob}
         self.blobs |= {path: _blob_id(self.read(path)) for path in self._edited if path in self.languages}
         self.files_that = cache(self._files_that)
-        self._facts: dict[str, Facts] = {}
+        self.facts = cache(self._facts)
 
     def _key(self, path: str) -> str:
         return f"{self.blobs[path]} {self.languages[path].grammar}"
@@ -75,13 +73,13 @@ class Index:
         except OSError:
             return b""
 
-    def facts(self, path: str) -> Facts:
-        if path not in self._facts:
-            found = self.store.load(self._key(path)) if path in self.languages else blank()
-            if not found:
-                self.parse([path])
-            self._facts[path] = found or self.store.load(self._key(path)) or blank()
-        return self._facts[path]
+    def _facts(self, path: str) -> Facts:
+        if path not in self.languages:
+            return blank()
+        if found := self.store.load(self._key(path)):
+            return found
+        self.parse([path])
+        return self.store.load(self._key(path)) or blank()
 
     def _files_that(self, verb: str, name: str) -> list[str]:
         """The files that may define, use or extend a name: `verb` is `defines`, `uses` or `extends`."""
@@ -118,11 +116,25 @@ class Index:
     def parse(self, paths: Iterable[str]) -> None:
         # A set's order differs between processes, so two that build at once share the work.
         waiting = list({path for path in paths if path in self.languages})
-        for start in range(0, len(waiting), _BATCH_FILES):
-            keys = {path: self._key(path) for path in waiting[start : start + _BATCH_FILES]}
-            stored = self.store.among(list(keys.values()))
-            batch = [path for path, key in keys.items() if key not in stored]
+        if len(waiting) > _BATCH_FILES and (waiting := list(chain(*self._unparsed_batches(waiting)))):
+            from harness.graph import workers
+
+            blobs = {path: _ON_DISK if path in self._edited else self.blobs[path] for path in waiting}
+            with workers.sharing(self.repo, blobs) as own:
+                self.parse_here(own)
+        self.parse_here(waiting)
+
+    def parse_here(self, paths: list[str]) -> None:
+        for batch in self._unparsed_batches(paths):
             self.store.save(map(self._parse, batch, self._contents(batch)))
+
+    def _unparsed_batches(self, paths: list[str]) -> Iterator[list[str]]:
+        """Each is looked up as its turn comes, since another process may have parsed it by then."""
+        for start in range(0, len(paths), _BATCH_FILES):
+            keys = {path: self._key(path) for path in paths[start : start + _BATCH_FILES]}
+            stored = self.store.among(list(keys.values()))
+            if batch := [path for path, key in keys.items() if key not in stored]:
+                yield batch
 
     def _parse(self, path: str, content: bytes) -> tuple[str, Facts]:
         from harness.graph.extract import extract

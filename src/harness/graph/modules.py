@@ -3,8 +3,9 @@
 import posixpath
 import re
 import sys
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator
-from functools import cached_property
+from functools import cache, cached_property
 from posixpath import basename, dirname
 from typing import Any
 
@@ -31,13 +32,14 @@ class Modules:
         self.index = index
         self.files = index.blobs
         self._located: dict[tuple[str, str], list[str] | None] = {}
-        self._endings: dict[str, list[str]] = {}
+        self.child = cache(self._child)
+        self._ending = cache(self._find_ending)
         self._manifests: dict[str, dict[str, Any]] = {}
 
     def locate(self, module: str, importer: str) -> list[str] | None:
         """Empty for another project's module; None for one that may be ours but was not found."""
         family = self.index.languages[importer].family
-        key = module, importer if family == "rust" else f"{dirname(importer)} {family}"
+        key = module, importer if family == "rust" else importer[: importer.rfind("/") + 1] + family
         if key not in self._located:
             self._located[key] = self._locate(family, module, importer)
         return self._located[key]
@@ -64,7 +66,7 @@ class Modules:
             [] if "/" not in name and module[:1] == "<" else _nearest(self._ending(name), importer)
         )
 
-    def child(self, module: str, name: str) -> list[str]:
+    def _child(self, module: str, name: str) -> list[str]:
         """The submodule, or for Java the class file, of that name."""
         folder, file = posixpath.split(module)
         if module.endswith(".rs"):
@@ -95,19 +97,23 @@ class Modules:
         return folders
 
     @cached_property
-    def _listing(self) -> str:
-        """Searching one string a few times is quicker than building a table of it."""
-        return "\0/" + "\0/".join(self.files) + "\0"
+    def _every_folder(self) -> set[str]:
+        nearest = {path[: path.rfind("/") + 1] for path in self.files}
+        return {f"{above}/" for folder in nearest for above in folders_above(folder) if above}
 
-    def _ending(self, tail: str) -> list[str]:
+    @cached_property
+    def _files_backwards(self) -> list[str]:
+        return _backwards(self.files)
+
+    @cached_property
+    def _folders_backwards(self) -> list[str]:
+        return _backwards(self._every_folder)
+
+    def _find_ending(self, tail: str) -> list[str]:
         """The files, or for a tail with a slash at its end the folders, whose path ends so."""
-        if tail not in self._endings:
-            listing, wanted = self._listing, f"/{tail}" + "\0" * (not tail.endswith("/"))
-            found, at = dict[str, None](), 0
-            while (at := listing.find(wanted, at + 1)) > 0:
-                found[listing[listing.rfind("\0", 0, at) + 2 : at + 1] + tail] = None
-            self._endings[tail] = list(found)
-        return self._endings[tail]
+        paths = self._folders_backwards if tail.endswith("/") else self._files_backwards
+        first, last = (bisect_left(paths, tail[::-1] + end) for end in "/0")  # `0` follows the slash
+        return sorted(path[-2::-1] for path in paths[first:last])
 
     def _existing(self, paths: Iterable[str]) -> list[str]:
         return next(([path] for path in paths if path in self.index.languages), [])
@@ -118,7 +124,7 @@ class Modules:
 
     def _python_at(self, base: str) -> list[str]:
         found = self._existing([posixpath.join(base, "__init__.py"), f"{base}.py"])
-        return found or [f"{base}/"] * (f"\0/{base}/" in self._listing)
+        return found or [f"{base}/"] * (f"{base}/" in self._every_folder)
 
     def _python(self, module: str, importer: str) -> list[str] | None:
         name = module.lstrip(".")
@@ -217,10 +223,17 @@ class Modules:
         return self._manifests[path]
 
 
+def _backwards(paths: Iterable[str]) -> list[str]:
+    """Spelt backwards and sorted, paths with one ending stand together."""
+    return sorted([f"/{path}"[::-1] for path in paths])
+
+
 def _table(value: object) -> dict[str, Any]:
     return value if isinstance(value, dict) else {}
 
 
 def _nearest(paths: list[str], importer: str) -> list[str]:
+    if len(paths) < 2:
+        return paths
     own = set(folders_above(importer))
     return sorted(paths, key=lambda path: (-len(own.intersection(folders_above(path))), len(path), path))[:1]

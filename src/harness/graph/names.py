@@ -1,18 +1,17 @@
-"""From what a user types, or from lines, to definitions."""
+"""From what a user types to definitions."""
 
 import re
 
 from harness.errors import HarnessError
-from harness.graph.calls import Graph
+from harness.graph.definitions import Definitions, Value
 from harness.graph.languages import serves_tests
-from harness.graph.resolve import Value
 
 
-def find(graph: Graph, query: str) -> list[Value]:
+def find(graph: Definitions, query: str) -> list[Value]:
     """`name`, `Class.name`, `module.name`, `path:name` or `path:line`. The product's code comes first."""
     where, _, name = query.replace("::", ".").removesuffix("()").rpartition(":")
     if name.isdecimal() and where in graph.index.languages:
-        found = at_lines(graph, where, {int(name)})
+        found = graph.at_lines(where, {int(name)})
     else:
         steps = re.split(r"\.|(?<=\w)#", name)
         found = [
@@ -29,22 +28,7 @@ def find(graph: Graph, query: str) -> list[Value]:
     return sorted(found, key=lambda each: (serves_tests(each.path), graph.label(each).count("."), each))
 
 
-def in_file(graph: Graph, path: str) -> list[Value]:
-    definitions = graph.index.facts(path).definitions
-    named = (Value("def", path, at) for at, each in enumerate(definitions) if each.name)
-    return sorted(named, key=lambda each: graph.definition(each).line)
-
-
-def at_lines(graph: Graph, path: str, lines: set[int]) -> list[Value]:
-    """The innermost named definition around each line."""
-    around: dict[int, Value] = {}
-    for each in in_file(graph, path):
-        definition = graph.definition(each)
-        around |= dict.fromkeys(lines.intersection(range(definition.line, definition.end + 1)), each)
-    return sorted(set(around.values()))
-
-
-def _address(graph: Graph, value: Value) -> list[str]:
+def _address(graph: Definitions, value: Value) -> list[str]:
     return [*value.path.rpartition(".")[0].split("/"), *graph.label(value).split(".")[:-1]]
 
 
@@ -53,7 +37,7 @@ def _is_within(steps: list[str], address: list[str]) -> bool:
     return all(step in remaining for step in steps)
 
 
-def _close(graph: Graph, name: str) -> str:
+def _close(graph: Definitions, name: str) -> str:
     from difflib import get_close_matches
 
     last = name.rpartition(".")[2].lower()
@@ -62,7 +46,7 @@ def _close(graph: Graph, name: str) -> str:
         graph.label(each)
         for word in words
         for path in graph.index.files_that("defines", word)[:3]
-        for each in in_file(graph, path)
+        for each in graph.in_file(path)
         if graph.definition(each).name.lower() == word
     }
     return f" Did you mean {', '.join(f'`{label}`' for label in sorted(labels)[:4])}?" if labels else ""

@@ -1,15 +1,14 @@
-"""Following calls over several steps: what a change may break, which tests run it, and what none does."""
+"""Following calls over several steps: what a change may break, and which tests run it."""
 
 import heapq
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from harness.graph import facts
 from harness.graph.calls import RESOLVED, Edge, Graph
+from harness.graph.definitions import Value
 from harness.graph.languages import is_test, languages_of, serves_tests
-from harness.graph.resolve import UNKNOWN, Value
 
 _FADING = 0.8
 _MENTION = 0.6
@@ -17,8 +16,7 @@ _FAINTEST = 0.05
 MAX_FOLLOWED = 250
 # A test file is listed when its score is at least this share of the best.
 _WORTH_RUNNING = 0.15
-_CENTRAL_CALLERS = 2
-_GONE, _TESTS = Value("gone"), Value("tests")
+_GONE = Value("gone")
 
 
 class Origin(NamedTuple):
@@ -69,7 +67,7 @@ class Walk:
         graph, definition = self.graph, self.graph.definition(target)
         yield from graph.callers(target)
         # The language calls special methods itself, and a nested function runs for the one around it.
-        around = target._replace(at=max(definition.parent, 0))
+        around = graph.parent(target)
         if around.at and (graph.kind(around) == "function" or definition.name.startswith("__")):
             yield Edge(target.path, definition.line, around.at, target, _MENTION, False)
         if "fixture" in definition.marks:
@@ -130,44 +128,3 @@ def _subject(path: str) -> str:
     *folders, name = path.split("/")
     stem = re.sub(r"^test_|[._-]?(?:[Tt]ests?|spec)$", "", name.rpartition(".")[0])
     return folders[-1] if folders and stem in ("", "__init__", "index", "mod") else stem
-
-
-def untested(graph: Graph) -> list[tuple[Value, int]]:
-    """Functions with several callers that no test can reach, even through possible calls."""
-    index = graph.index
-    index.complete()
-    # Besides definitions there is a node for each name, through which a member's call reaches all namesakes.
-    leads: dict[Value | str, set[Value | str]] = defaultdict(set)
-    callers: dict[Value, set[Value]] = defaultdict(set)
-    roots = leads[_TESTS]
-    for path in index.languages:
-        file, testing = index.facts(path), serves_tests(path)
-        for table in (file.calls, file.references):
-            for chain, sites in table.items():
-                for line, scope in sites:
-                    values = graph.meaning(path, scope, chain)
-                    source = _TESTS if testing else graph.enclosing(path, scope, line)
-                    leads[source] |= (reached := graph.reached(values))
-                    if "." in chain or UNKNOWN in values:
-                        leads[source].update(chain.split("."))
-                    if table is file.calls and not testing and UNKNOWN not in values:
-                        for target in reached - {source}:
-                            callers[target].add(source)
-        for at, definition in enumerate(file.definitions):
-            own = Value("def", path, at)
-            if testing or holds_test(graph, own):
-                roots.add(own)
-            if testing:
-                continue
-            around = graph.enclosing(path, max(definition.parent, 0), 0)
-            leads[definition.name].add(own)
-            leads[own].add(around)  # reaching a definition means that its class and file have run
-            implicit = definition.name.startswith("__") or definition.marks or definition.kind == "variable"
-            if implicit or graph.kind(around) == "function" or facts.BASES in graph.definition(around).names:
-                leads[around].add(own)  # the language, a decorator or a base class may call it unseen
-    tested = set(roots)
-    for each in (waiting := list(roots)):
-        waiting += (new := leads.get(each, set()) - tested)
-        tested |= new
-    counts = Counter({each: len(sources) for each, sources in sorted(callers.items()) if each not in tested})
-    return [pair for pair in counts.most_common() if pair[1] >= _CENTRAL_CALLERS]

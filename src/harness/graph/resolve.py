@@ -5,64 +5,32 @@ followed is `UNKNOWN`, which keeps a call "possible" and never makes it "resolve
 """
 
 from collections.abc import Callable, Iterable
-from typing import NamedTuple
+from functools import cache
 
 from harness.graph import annotations, facts
-from harness.graph.facts import CONTAINERS, TYPE_MARK, Definition
+from harness.graph.definitions import Definitions, Value
+from harness.graph.facts import CONTAINERS, TYPE_MARK
 from harness.graph.index import Index
 from harness.graph.modules import Modules, folders_above, join
-
-
-class Value(NamedTuple):
-    """`def`: the definition itself. `subclass`: it or a subclass. `super`: its bases.
-    `exact`: an object of that class. `instance`: one of it or a subclass.
-    `sequence` and `map`: a collection of the type `text`. `folder`: a package with no file of its own.
-    """
-
-    form: str
-    path: str = ""
-    at: int = 0
-    text: str = ""
-
 
 Values = frozenset[Value]
 UNKNOWN, FOREIGN = Value("unknown"), Value("foreign")
 _NOTHING: Values = frozenset()
 _UNKNOWN, _FOREIGN = frozenset([UNKNOWN]), frozenset([FOREIGN])
-_PROPERTY_MARKS = frozenset(("property", "cached_property", "classproperty", "setter", "deleter"))
 _BUILT_IN_MAKERS = frozenset(("dict", "list", "set", "str", "open", "Map", "Set", "WeakMap", "Date"))
 _MAX_DEPTH = 60
 _MAX_VALUES = 40
 
 
-class Resolver:
+class Resolver(Definitions):
     def __init__(self, index: Index) -> None:
-        self.index = index
+        super().__init__(index)
         self.modules = Modules(index)
+        self.subclasses = cache(self._subclasses)
+        self._relatives = cache(self._find_relatives)
         self._known: dict[tuple[object, ...], Values] = {}
         self._lineages: dict[Value, list[Value]] = {}
-        self._named: dict[str, list[Value]] = {}
         self._depth = 0
-
-    def definition(self, value: Value) -> Definition:
-        return self.index.facts(value.path).definitions[value.at]
-
-    def kind(self, value: Value) -> str:
-        return self.definition(value).kind if value.form == "def" else ""
-
-    def is_property(self, value: Value) -> bool:
-        return value.form == "def" and not _PROPERTY_MARKS.isdisjoint(self.definition(value).marks)
-
-    def named(self, name: str) -> list[Value]:
-        """Every definition of that name."""
-        if name not in self._named:
-            self._named[name] = [
-                Value("def", path, at)
-                for path in self.index.files_that("defines", name)
-                for at, definition in enumerate(self.index.facts(path).definitions)
-                if definition.name == name
-            ]
-        return self._named[name]
 
     def holder(self, value: Value) -> Value | None:
         """The class or object that a definition is a member of."""
@@ -72,7 +40,7 @@ class Resolver:
             return next(
                 (Value("def", each.path, each.at) for each in owners if each.form == "instance"), None
             )
-        parent = Value("def", value.path, max(definition.parent, 0))
+        parent = self.parent(value)
         return parent if self.kind(parent) in CONTAINERS else None
 
     def lineage(self, value: Value) -> list[Value]:
@@ -91,6 +59,34 @@ class Resolver:
             self._lineages[own] = [own, *reversed(dict.fromkeys(reversed(line)))]
         return self._lineages[own]
 
+    def _subclasses(self, root: Value) -> list[Value]:
+        """At any remove, with the class itself."""
+        found, searched = {root}, set[str]()
+        for base in (waiting := [root]):
+            for path in self._files_extending(base):
+                if path in searched:
+                    continue
+                searched.add(path)
+                for at, definition in enumerate(self.index.facts(path).definitions):
+                    if facts.BASES in definition.names:
+                        child = Value("def", path, at)
+                        if child not in found and root in self.lineage(child):
+                            found.add(child)
+                            waiting.append(child)
+        return sorted(found)
+
+    def _files_extending(self, base: Value) -> list[str]:
+        return self.index.files_that("extends", self.definition(base).name)
+
+    def have_common_subclass(self, one: Value, other: Value) -> bool:
+        """Looked for among the subclasses of whichever seems to have fewer."""
+        if len(self._files_extending(one)) > len(self._files_extending(other)):
+            one, other = other, one
+        return other in self._relatives(one)
+
+    def _find_relatives(self, base: Value) -> set[Value]:
+        return {each for subclass in self.subclasses(base) for each in self.lineage(subclass)}
+
     def evaluate(self, path: str, scope: int, chain: str) -> Values:
         return self._known.get(key := (path, scope, chain)) or self._once(key, lambda: self._evaluate(*key))
 
@@ -99,10 +95,13 @@ class Resolver:
         head, _, name = chain.rpartition(".")
         if not head or name in ("()", "[]", "<>"):
             return self.evaluate(path, scope, chain) or _UNKNOWN
-        receivers = self.evaluate(path, scope, head)
-        return (
-            _union(self.member(each, name) for each in receivers if self.kind(each) != "variable") or _UNKNOWN
-        )
+        return self._members(self.evaluate(path, scope, head), name)
+
+    def _members(self, receivers: Values, name: str) -> Values:
+        if receivers == _UNKNOWN:
+            return _UNKNOWN
+        found = [self.member(each, name) for each in receivers if self.kind(each) != "variable"]
+        return _union(found) or _UNKNOWN
 
     def constructor(self, value: Value) -> Values:
         """What runs when a class or an object is called."""
@@ -182,7 +181,7 @@ class Resolver:
                 holder = here if contains and definition.kind != "impl" else self.holder(here)
                 if holder and name in language.selves and (self.kind(holder) != "object" or scope != start):
                     forms = {"cls": "subclass", "Self": "def", "super": "super", "base": "super"}
-                    return frozenset([holder._replace(form=forms.get(name, "instance"))])
+                    return frozenset([holder.seen_as(forms.get(name, "instance"))])
                 if holder and all(name != self.definition(each).name for each in self.lineage(holder)):
                     if found := self._inherited(self.lineage(holder), name, instance=True):
                         return found
@@ -306,7 +305,7 @@ class Resolver:
 
     def _result(self, called: Value) -> Values:
         if called.form in ("def", "subclass") and self.definition(called).kind in ("class", "type"):
-            return frozenset([called._replace(form="exact" if called.form == "def" else "instance")])
+            return frozenset([called.seen_as("exact" if called.form == "def" else "instance")])
         functions = [called] if self.kind(called) == "function" else self.constructor(called)
         returned = (self._slot(each, facts.RETURNS) for each in functions if self.kind(each) == "function")
         return _union(returned) or _UNKNOWN
@@ -335,7 +334,7 @@ class Resolver:
             return self._slot(named, facts.ALIASED)
         if definition.kind not in CONTAINERS:
             return _NOTHING
-        return frozenset([named._replace(form="subclass" if form == "class" else "instance")])
+        return frozenset([named.seen_as("subclass" if form == "class" else "instance")])
 
 
 def _union(groups: Iterable[Values]) -> Values:

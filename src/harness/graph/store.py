@@ -3,18 +3,22 @@
 import os
 import sqlite3
 import zlib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
+from typing import TypeVar
 
 import msgspec
 
 from harness import files
 from harness.git import Repo
+from harness.graph import database, tables
 from harness.graph.background import INDEX
 from harness.graph.facts import BASES, Facts, last_name
 
-SCHEMA = """
+Result = TypeVar("Result")
+
+_SCHEMA = """
     CREATE TABLE IF NOT EXISTS parses(id INTEGER PRIMARY KEY AUTOINCREMENT, key TEXT UNIQUE, facts BLOB);
     CREATE TABLE IF NOT EXISTS complete(listing TEXT PRIMARY KEY);
     CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5(
@@ -22,6 +26,11 @@ SCHEMA = """
 """
 _SPARE_PARSES = 2000
 _decode = msgspec.msgpack.Decoder(Facts).decode
+
+
+def use(repo: Repo, work: Callable[["Store"], Result]) -> Result:
+    """A damaged store is made again, and the work is repeated."""
+    return database.use(location(repo), _SCHEMA, _version(), lambda connection: work(Store(connection)))
 
 
 def location(repo: Repo) -> Path:
@@ -40,69 +49,72 @@ def location(repo: Repo) -> Path:
 
 
 class Store:
-    def __init__(self, database: sqlite3.Connection) -> None:
-        self.database = database
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self.connection = connection
 
     def keys(self) -> set[str]:
-        joined = self.database.execute("SELECT group_concat(key) FROM parses").fetchone()[0]
+        joined = self.connection.execute("SELECT group_concat(key) FROM parses").fetchone()[0]
         return set(joined.split(",") if joined else ())
 
     def among(self, keys: list[str]) -> set[str]:
         query = f"SELECT key FROM parses WHERE key IN ({','.join('?' * len(keys))})"
-        return {key for (key,) in self.database.execute(query, keys)}
+        return {key for (key,) in self.connection.execute(query, keys)}
 
     def is_complete(self, listing: bytes) -> bool:
         query = "SELECT 1 FROM complete WHERE listing = ?"
-        return bool(self.database.execute(query, [_checksum(listing)]).fetchone())
+        return bool(self.connection.execute(query, [_checksum(listing)]).fetchone())
 
     def mark_complete(self, listing: bytes) -> None:
-        with self.database as database:
-            database.execute("INSERT OR IGNORE INTO complete VALUES (?)", [_checksum(listing)])
+        with self.connection as connection:
+            connection.execute("INSERT OR IGNORE INTO complete VALUES (?)", [_checksum(listing)])
 
     def load(self, key: str) -> Facts | None:
-        row = self.database.execute("SELECT CAST(facts AS BLOB) FROM parses WHERE key = ?", [key]).fetchone()
+        row = self.connection.execute(
+            "SELECT CAST(facts AS BLOB) FROM parses WHERE key = ?", [key]
+        ).fetchone()
         return _decode(zlib.decompress(row[0] or b"")) if row else None
 
     def save(self, parsed: Iterable[tuple[str, Facts]]) -> None:
         rows = [  # level 0: only zlib's checksum is wanted
             (key, zlib.compress(msgspec.msgpack.encode(facts), 0), _words(facts)) for key, facts in parsed
         ]
-        with self.database as database:
+        with self.connection as connection:
             for key, body, words in rows:
-                added = database.execute(
+                added = connection.execute(
                     "INSERT OR IGNORE INTO parses(key, facts) VALUES (?, ?)", (key, body)
                 )
                 if added.rowcount:
-                    database.execute(
+                    connection.execute(
                         "INSERT INTO words(rowid, defines, uses, extends) VALUES (?, ?, ?, ?)",
                         (added.lastrowid, *words),
                     )
 
     def search(self, column: str, name: str) -> list[str]:
-        """The parses that may hold `name`, whatever its case."""
+        """The parses that may hold `name`. What they define is found whatever its case."""
         word = name.strip("?!@~=")
         if not word.replace("$", "_").replace("#", "_").isidentifier():
             return []
         query = "SELECT key FROM words JOIN parses ON id = words.rowid WHERE words MATCH ?"
-        return [key for (key,) in self.database.execute(query, [f'{column}: "{word}"'])]
+        term = word if column == "defines" else _cased(word)
+        return [key for (key,) in self.connection.execute(query, [f'{column}: "{term}"'])]
 
     def vocabulary(self) -> dict[str, int]:
         """Each defined name in lower case, with the number of parses that define it."""
-        self.database.execute(
+        self.connection.execute(
             "CREATE VIRTUAL TABLE IF NOT EXISTS temp.terms USING fts5vocab(main, words, col)"
         )
-        return dict(self.database.execute("SELECT term, doc FROM terms WHERE col = 'defines'"))
+        return dict(self.connection.execute("SELECT term, doc FROM terms WHERE col = 'defines'"))
 
     def prune(self, stored: set[str], live: list[str]) -> None:
         """Drop the oldest unused parses once they outnumber the used ones. Other branches keep the rest."""
         if len(stored) > 2 * len(live) + _SPARE_PARSES:
-            with self.database as database:
-                rows = database.execute("SELECT id, key FROM parses ORDER BY id").fetchall()
+            with self.connection as connection:
+                rows = connection.execute("SELECT id, key FROM parses ORDER BY id").fetchall()
                 spare = stored.difference(live)
                 unused = [(row,) for row, key in rows if key in spare][: -_SPARE_PARSES // 2]
-                database.execute("DELETE FROM complete")
-                database.executemany("DELETE FROM parses WHERE id = ?", unused)
-                database.executemany("DELETE FROM words WHERE rowid = ?", unused)
+                connection.execute("DELETE FROM complete")
+                connection.executemany("DELETE FROM parses WHERE id = ?", unused)
+                connection.executemany("DELETE FROM words WHERE rowid = ?", unused)
 
 
 def _checksum(listing: bytes) -> str:
@@ -110,16 +122,23 @@ def _checksum(listing: bytes) -> str:
 
 
 def _words(facts: Facts) -> tuple[str, str, str]:
-    uses = set(".".join([*facts.calls, *facts.references]).split("."))
-    slots = [slot for definition in facts.definitions for slot in definition.names.items()]
-    bases = {last_name(chain) for name, held in slots if name == BASES for _, chain in held}
-    uses.update(map(last_name, {chain for _, held in slots for _, chain in held if chain[0] not in ":#"}))
-    return " ".join({each.name for each in facts.definitions}), " ".join(uses), " ".join(bases)
+    """What the file defines, uses and extends."""
+    defined = {each.name for each in facts.definitions}
+    used = tables.steps(facts.calls) | tables.steps(facts.references) | tables.steps(facts.aliases)
+    bases = {last_name(chain) for each in facts.definitions for _, chain in each.names.get(BASES, ())}
+    return " ".join(defined), " ".join(map(_cased, used)), " ".join(map(_cased, bases))
 
 
-def version() -> int:
+def _cased(word: str) -> str:
+    """The search folds case, and would give each file that has an `author` for `Author`."""
+    return f"#{word}" if word[:1].isupper() else word
+
+
+def _version() -> int:
     """Follows the code that makes facts, so an upgrade never reads those of another."""
     folder = Path(__file__).parent
-    makers = [folder / f"{name}.py" for name in ("facts", "chains", "extract", "languages", "store")]
+    makers = [
+        folder / f"{name}.py" for name in ("facts", "tables", "chains", "extract", "languages", "store")
+    ]
     makers += sorted((folder / "queries").iterdir())
     return zlib.crc32(b"".join(map(Path.read_bytes, makers))) >> 1 | 1

@@ -11,9 +11,9 @@ from harness.cli import output
 from harness.git import Repo
 from harness.graph import names
 from harness.graph.answers import Answer, Questions
+from harness.graph.definitions import Value
 from harness.graph.index import Index, ask
 from harness.graph.reach import Origin
-from harness.graph.resolve import Value
 
 _name = click.argument("name")
 _subjects = click.argument("subjects", metavar="[NAME|PATH]...", nargs=-1)
@@ -145,7 +145,7 @@ def _origin(questions: Questions, subjects: tuple[str, ...]) -> Origin:
     for subject in subjects:
         if os.path.isfile(subject) or _files(questions, subject):
             paths += (found := _files(questions, subject))
-            starts += [each for path in found for each in names.in_file(graph, path)]
+            starts += [each for path in found for each in graph.in_file(path)]
         else:
             starts += (named := names.find(graph, subject))
             paths += [each.path for each in named]

@@ -1,0 +1,86 @@
+"""How likely a call is to reach a definition of its name that it could not be traced to."""
+
+import math
+from typing import NamedTuple
+
+from harness.graph import facts
+from harness.graph.definitions import Value
+from harness.graph.facts import last_name
+from harness.graph.languages import is_test, serves_tests
+from harness.graph.resolve import UNKNOWN, Resolver, Values
+
+_OVERRIDE = 0.6
+BY_NAME = 0.5
+
+
+class Binding(NamedTuple):
+    """A name that leads to a definition, and where that name is bound."""
+
+    name: str
+    path: str
+    holder: Value | None = None
+    """The class or object that it is a member of."""
+    local: bool = False
+    """Only its own file can see it."""
+    only_called: bool = False
+    """A class's name leads to its constructor when it is called, and not when it is mentioned."""
+
+
+def likelihood(resolver: Resolver, path: str, scope: int, chain: str, binding: Binding) -> float:
+    head, language = chain.rpartition(".")[0], resolver.index.languages[path]
+    untraced = UNKNOWN in resolver.meaning(path, scope, chain)
+    if not head:
+        if binding.name in ("cls", "super", "Self"):
+            return _by_dispatch(resolver, resolver.evaluate(path, scope, chain), binding)
+        if untraced and (not binding.holder or language.implicit_self or language.family == "js"):
+            return _by_name(resolver, path, chain, binding) * (1 if language.global_names else 0.5)
+        if not (language.implicit_self and binding.holder):
+            return 0
+        head = language.selves[0]
+    if binding.local and not binding.holder:
+        return 0
+    receivers = resolver.evaluate(path, scope, head)
+    if binding.holder and (dispatch := _by_dispatch(resolver, receivers, binding)):
+        return dispatch
+    own_object = head in language.selves and UNKNOWN not in receivers and not language.global_names
+    return _by_name(resolver, path, chain, binding) if untraced and not own_object else 0
+
+
+def _by_dispatch(resolver: Resolver, receivers: Values, binding: Binding) -> float:
+    """The receiver's declared class may stand for one that overrides the member."""
+    best = 0.0
+    for receiver in receivers:
+        if receiver.form not in ("instance", "subclass", "super"):
+            continue
+        if binding.holder is None:
+            best = max(best, _OVERRIDE * (receiver.form == "subclass"))
+        elif _may_override(resolver, receiver, binding.holder):
+            return _OVERRIDE
+        elif _is_structural(resolver.definition(receiver)):
+            best = BY_NAME / max(len(resolver.named(binding.name)) - 1, 1)
+    return best
+
+
+def _may_override(resolver: Resolver, receiver: Value, holder: Value) -> bool:
+    own = receiver.seen_as("def")
+    if holder in resolver.lineage(own):
+        return False
+    if own in resolver.lineage(holder):
+        return receiver.form != "super"
+    return resolver.have_common_subclass(own, holder)
+
+
+def _is_structural(definition: facts.Definition) -> bool:
+    """Anything of the right shape is of such a type."""
+    bases = (last_name(chain) for _, chain in definition.names.get(facts.BASES, ()))
+    return definition.kind != "class" or "Protocol" in bases
+
+
+def _by_name(resolver: Resolver, path: str, chain: str, binding: Binding) -> float:
+    if path != binding.path and is_test(binding.path) and serves_tests(path):
+        return 0  # what one test file defines is not for another
+    receiver = last_name(chain.rpartition(".")[0]).strip("_@").replace("_", "").lower()
+    owner = resolver.definition(binding.holder).name.lower() if binding.holder else ""
+    alike = path == binding.path or (len(receiver) > 2 and receiver in owner)
+    namesakes = max(len(resolver.named(binding.name)), 1)
+    return BY_NAME / (math.pow(namesakes, 0.25) if alike else namesakes)
