@@ -19,7 +19,7 @@ MANIFEST = '[project]\nname = "a"\n[dependency-groups]\ndev = ["pytest", "ruff"]
 ONCE = """
 import os, sys, time, harness
 began = time.perf_counter()
-from harness.setup.once import is_first
+from harness.setup.fire_once import is_first
 is_first(sys.argv[1], "project", os.urandom(2000))
 print(time.perf_counter() - began)
 """

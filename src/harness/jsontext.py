@@ -8,12 +8,19 @@ import msgspec
 
 Route = tuple[str | int, ...]
 
-# A string or comment that is never closed still matches, or hostile text would take quadratic time.
+# A string or comment that is never closed still matches, or such text would take quadratic time.
 _STRING = r'"(?:[^"\\]|\\.)*"?'
 _COMMENTS = re.compile(rf"{_STRING}|(//[^\r\n]*|/\*.*?(?:\*/|\Z)|\A\ufeff)", re.DOTALL)
 _TRAILING_COMMAS = re.compile(rf"{_STRING}|[\[{{]\s*,|(,)(?=\s*[\]}}])", re.DOTALL)
 _SEPARATORS = re.compile(r"[\s,:]*")
 _SPACE = " \t\r\n"
+
+
+class Style(msgspec.Struct, frozen=True):
+    """How a new value is written."""
+
+    indent: str = "  "  # for a text that has none of its own yet
+    one_line: bool = False
 
 
 class _Item(msgspec.Struct, frozen=True):
@@ -42,19 +49,24 @@ def is_empty(text: str, route: Route) -> bool:
     return not text[item.value + 1 : item.end - 1].strip()
 
 
+def line_of(text: str, route: Route) -> int:
+    item, _ = _find(text, route)
+    return text.count("\n", 0, item.start) + 1
+
+
 def newline(text: str) -> str:
     return "\r\n" if "\r\n" in text else "\n"
 
 
-def append(text: str, route: Route, value: object, key: str | None = None) -> str:
+def append(text: str, route: Route, value: object, style: Style, key: str | None = None) -> str:
     """Add a last item to the array at `route`, or with `key` to the object there."""
     container, items = _find(text, route)
     close = container.end - 1
     at = len(text[:close].rstrip(_SPACE))
     label = "" if key is None else f"{json.dumps(key)}: "
-    added = _line(text, len(route) + 1) + label + _dumps(text, value, len(route) + 1)
+    added = _new_line(text, len(route) + 1, style) + label + _dumps(text, value, len(route) + 1, style)
     if not items:
-        closing = "" if "\n" in text[at:close] else _line(text, len(route))
+        closing = "" if "\n" in text[at:close] else _new_line(text, len(route), style)
         return text[:at] + added + closing + text[at:]
     last = max(item.end for item in items.values())
     if "," in _blanked(_COMMENTS, text[last:close]):
@@ -62,9 +74,9 @@ def append(text: str, route: Route, value: object, key: str | None = None) -> st
     return f"{text[:last]},{text[last:at]}{added}{text[at:]}"
 
 
-def replace(text: str, route: Route, value: object) -> str:
+def replace(text: str, route: Route, value: object, style: Style) -> str:
     item, _ = _find(text, route)
-    return text[: item.value] + _dumps(text, value, len(route)) + text[item.end :]
+    return text[: item.value] + _dumps(text, value, len(route), style) + text[item.end :]
 
 
 def remove(text: str, route: Route) -> str:
@@ -89,6 +101,7 @@ def _blanked(pattern: re.Pattern[str], text: str) -> str:
 
 
 def _find(text: str, route: Route) -> tuple[_Item, dict[str | int, _Item]]:
+    """The item at `route`, and the items inside it."""
     plain = strict(text)
     start = _skip(plain, 0)
     item = _Item(start, start, len(plain.rstrip()))
@@ -113,15 +126,17 @@ def _skip(plain: str, at: int) -> int:
     return _SEPARATORS.match(plain, at).end()  # type: ignore[union-attr]
 
 
-def _indent(text: str) -> str:
+def indent_of(text: str, style: Style) -> str:
     """That of the first key: a later one may lie deeper."""
     found = re.match(r'[^"]*\n([ \t]+)"', _blanked(_COMMENTS, text))
-    return found[1] if found else "  "
+    return found[1] if found else style.indent
 
 
-def _line(text: str, depth: int) -> str:
-    return newline(text) + _indent(text) * depth
+def _new_line(text: str, depth: int, style: Style) -> str:
+    return newline(text) + indent_of(text, style) * depth
 
 
-def _dumps(text: str, value: object, depth: int) -> str:
-    return json.dumps(value, indent=_indent(text)).replace("\n", _line(text, depth))
+def _dumps(text: str, value: object, depth: int, style: Style) -> str:
+    if style.one_line:
+        return json.dumps(value)
+    return json.dumps(value, indent=indent_of(text, style)).replace("\n", _new_line(text, depth, style))

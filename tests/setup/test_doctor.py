@@ -98,7 +98,11 @@ def test_a_formatter_that_objects_to_the_harnesss_files_is_told_what_to_skip(mak
     project = make_project({CONFIG: f'version = 1\n[gates]\nformat = "echo {SETTINGS}; exit 1"\n'})
     project.harness("init", "--commit")
     assert "skip .agents, .claude, .codex, .harness." in examined(project)["gate format"]["fix"]
-    report = make_project({"biome.json": "{}"}, name="web").harness("init", "--host", "claude").out
+    report = (
+        make_project({"biome.json": "{}", ".prettierrc": "{}"}, name="web")
+        .harness("init", "--host", "claude")
+        .out
+    )
     assert "skip .claude, .harness." in report
 
 
@@ -169,6 +173,35 @@ def test_hooks_that_a_host_would_skip_are_warned_of(adopted, programs, home):
     assert "disableAllHooks" in checks["claude"]["detail"]
     assert "; trusted;" in checks["gemini"]["detail"]
     assert "does not trust" in checks["pi"]["detail"]
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "exit 1",
+        "echo []",
+        """read -r a; echo '{"id": 2, "result": null}'""",
+        """read -r a; echo '{"id": 2, "result": {"data": [{"hooks": [{"command": "harness-hook"}]}]}}'""",
+    ],
+)
+def test_a_codex_that_answers_otherwise_leaves_its_trust_unknown(adopted, programs, script):
+    programs("codex", script)
+    assert "trust unknown" in examined(adopted, "--no-gates")["codex"]["detail"]
+
+
+def test_the_target_is_looked_for_on_the_teams_remote(adopted, tmp_path):
+    adopted.write({CONFIG: 'version = 1\n[team]\nremote = "upstream"\n'})
+    adopted.commit()
+    adopted.git("clone", "--origin", "upstream", ".", tmp_path / "clone")
+    clone = Project(tmp_path / "clone")
+    clone.git("branch", "--move", "main", "feature")
+    assert examined(clone, "--no-gates")["config"]["status"] == "ok"
+
+
+@pytest.mark.parametrize("pattern", ["*.txt", "{a,b}.txt", "[a-c].tx?", "**/a.{md,txt}", "app/[id]/**"])
+def test_a_source_pattern_that_matches_is_not_warned_of(adopted, pattern):
+    adopted.write({CONFIG: f'version = 1\nsource = ["{pattern}"]\n', "app/[id]/page.tsx": ""})
+    assert "source" not in examined(adopted, "--no-gates")
 
 
 def test_a_hook_that_fired_is_shown_as_seen(adopted, programs):

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from harness.git import Repo
-from harness.setup import formatting, once
+from harness.setup import fire_once, format_on_edit
 
 UNTIDY = "x = [ 1,2 ]\n"
 
@@ -18,19 +18,19 @@ def test_of_copies_that_run_together_exactly_one_answers(tmp_path):
         for number in range(100):
             payload = b'{"n": %d}' % number
             copies = [
-                pool.submit(once.is_first, str(tmp_path), level, payload)
+                pool.submit(fire_once.is_first, str(tmp_path), level, payload)
                 for level in ("project", "user", "plugin")
             ]
             assert sum(copy.result() for copy in copies) == 1
 
 
 def test_a_copy_alone_answers_every_event_and_the_list_stays_small(tmp_path):
-    assert all(once.is_first(str(tmp_path), "user", b"%30d" % (number // 2)) for number in range(12_000))
+    assert all(fire_once.is_first(str(tmp_path), "user", b"%30d" % (number // 2)) for number in range(12_000))
     assert (tmp_path / "harness/events-answered").stat().st_size < 70_000
 
 
 def test_both_switches_load_nothing_heavy():
-    imports = "import harness.setup.once, harness.setup.formatting"
+    imports = "import harness.setup.fire_once, harness.setup.format_on_edit"
     code = f"import os, sys; before = set(sys.modules); {imports}; print(*set(sys.modules) - before)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     assert all(name.startswith("harness") for name in loaded.split())
@@ -39,7 +39,7 @@ def test_both_switches_load_nothing_heavy():
 @pytest.fixture
 def tidy(make_project):
     project = make_project({"ruff.toml": 'exclude = ["made.py"]\n', "a.py": UNTIDY, "made.py": UNTIDY})
-    project.edited = lambda name: formatting.after_edit(Repo.at(project.path), [str(project.path / name)])
+    project.edited = lambda name: format_on_edit.after_edit(Repo.at(project.path), [str(project.path / name)])
     return project
 
 
@@ -74,6 +74,13 @@ def test_the_users_own_switch_runs_no_program_of_a_repositorys_and_can_be_overru
     tidy.harness("init", "--format-on-edit", "off")
     tidy.write({"a.py": UNTIDY})
     assert tidy.edited("a.py") == ""
+
+
+def test_a_formatter_that_cannot_start_is_named(tidy):
+    tidy.write({".venv/bin/ruff": "#!/moved/python\n"})
+    (tidy.path / ".venv/bin/ruff").chmod(0o755)
+    tidy.harness("init", "--format-on-edit", "advise")
+    assert tidy.edited("a.py").startswith("Could not start")
 
 
 def test_an_agent_cannot_switch_formatting_on(tidy):

@@ -1,6 +1,7 @@
 import json
 import os
 import pty
+import shutil
 import subprocess
 
 import pytest
@@ -55,6 +56,65 @@ def test_init_adds_five_small_files_and_a_short_block(make_project):
     assert report.endswith("Next: harness init --commit\n")
 
 
+def test_a_repository_of_many_projects_stays_within_four_kilobytes(make_project):
+    names = [f"src/{name}service" for name in ("checkout", "catalogue", "shipping", "payment", "currency")]
+    project = make_project({f"{name}/{file}": "" for name in names for file in ("go.mod", "main.go")})
+    assert len(project.harness("init", "--json").json["gates"]) >= 15
+    added = [n for n in project.git("ls-files", "--others").split() if "/skills/" not in n]
+    assert sum((project.path / name).stat().st_size for name in added) <= 4096
+
+
+@pytest.mark.parametrize("indent", ["  ", "    ", "\t"])
+def test_beside_a_formatter_the_hook_entries_are_spread_out_as_it_would_leave_them(make_project, indent):
+    project = make_project(
+        {"package.json": json.dumps({"devDependencies": {"prettier": "3"}}, indent=indent)}
+    )
+    project.harness("init")
+    assert project.read(SETTINGS) == json.dumps(hosts.load("claude").WIRING.settings, indent=indent) + "\n"
+
+
+@pytest.mark.parametrize(
+    ("files", "start"),
+    [
+        ({}, "---\nname:"),
+        ({"biome.json": "{}"}, "---\n\nname:"),
+        ({"biome.jsonc": '{"markdown": {"parser": {"frontmatter": true}}}'}, "---\nname:"),
+        ({"biome.json": "{}", ".prettierrc": "{}"}, "---\nname:"),
+    ],
+)
+def test_a_skills_header_is_written_as_the_projects_formatter_wants_it(make_project, files, start):
+    project = make_project(files)
+    project.harness("init")
+    assert project.read(".claude/skills/harness/SKILL.md").startswith(start)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("package", "prepare", "check"),
+    [
+        ("@biomejs/biome@2.6", "npx biome init && npx biome check --write .", "npx biome check ."),
+        ("prettier@3", "npx prettier --write .", "npx prettier --check ."),
+    ],
+)
+def test_init_leaves_a_real_formatter_content(make_project, machine_environment, package, prepare, check):
+    if not shutil.which("npm"):
+        pytest.skip("The formatters are installed with npm")
+    project = make_project({"package.json": "{}", ".gitignore": "node_modules\n"})
+    subprocess.run(["npm", "install", package], cwd=project.path, env=machine_environment, check=True)
+    project.run(prepare)
+    project.harness("init", *(word for name in hosts.NAMES for word in ("--host", name)))
+    project.run(check)
+
+
+@pytest.mark.parametrize("mine", ['{"hooks": null, "a": 1}', '{"hooks": {"Stop": null}, "a": 1}'])
+def test_null_stands_for_no_hooks_and_comes_back_on_uninstall(make_project, mine):
+    project = make_project({SETTINGS: mine})
+    project.harness("init")
+    assert json.loads(project.read(SETTINGS)) == {**hosts.load("claude").WIRING.settings, "a": 1}
+    project.harness("uninstall")
+    assert project.read(SETTINGS) == mine
+
+
 def test_a_dry_run_shows_each_diff_and_writes_nothing(make_project):
     project = make_project({SETTINGS: MINE})
     report = project.harness("init", "--dry-run", "--commit", "--format-on-edit", "strict").out
@@ -80,13 +140,14 @@ def test_init_twice_keeps_the_users_settings_and_adds_ours_once(make_project):
     [
         (SETTINGS, '{\n  "a": 1\n  "b": 2\n}', f"{SETTINGS}:3: not valid JSON"),
         (SETTINGS, '{\n  "hooks": []\n}', f"{SETTINGS}:2: `hooks` must be an object"),
+        (SETTINGS, '{"a": "Stop",\n"hooks": {\n"Stop": 1}}', f"{SETTINGS}:3: `hooks.Stop` must be a list"),
         (SETTINGS, "[]", "not a JSON object"),
         (SETTINGS, "[" * 100_000, "nested too deeply"),
         (SETTINGS, "{}".encode("utf-16"), "not UTF-8"),
         ("AGENTS.md", "x" * 1_100_000, "over the limit"),
         ("AGENTS.md", "Mine\n<!-- harness:begin 00 -->\nMine too\n", "AGENTS.md:2:"),
     ],
-    ids=["syntax", "shape", "list", "deep", "utf-16", "huge", "half a block"],
+    ids=["syntax", "shape", "inner shape", "list", "deep", "utf-16", "huge", "half a block"],
 )
 def test_a_file_that_cannot_be_read_is_left_alone_and_named(make_project, name, content, cause):
     project = make_project({name: content})

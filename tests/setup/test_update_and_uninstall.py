@@ -3,7 +3,8 @@ import json
 import pytest
 
 from harness import hosts
-from harness.setup.pieces import Block, WholeFile, without_hooks
+from harness.setup.additions.hook_entries import without_hooks
+from harness.setup.additions.marked import Block, OwnedFile
 from support.project import Project
 
 SETTINGS = ".claude/settings.json"
@@ -24,8 +25,8 @@ def test_update_refreshes_an_older_install_and_retires_its_files(adopted):
     adopted.write(
         {
             "AGENTS.md": Block("Old words").added("Mine\n") + "Later\n",
-            BRIDGE: WholeFile("old();", "js").added(""),
-            retired: WholeFile("Old skill", "md").added(""),
+            BRIDGE: OwnedFile(BRIDGE, "old();").added(""),
+            retired: OwnedFile(retired, "Old skill").added(""),
             ".claude/skills/mine/SKILL.md": "Mine\n",
         }
     )
@@ -80,6 +81,35 @@ def test_update_replaces_an_old_entry_in_place_and_keeps_what_the_user_added(ado
     assert "Retired" not in updated
 
 
+def test_entries_in_another_layout_are_current_and_come_out_whole(make_project):
+    project = make_project({})
+    project.harness("init")
+    project.write({SETTINGS: json.dumps(json.loads(project.read(SETTINGS)), indent=2) + "\n"})
+    assert "Nothing to change" in project.harness("update").out
+    project.harness("uninstall")
+    assert project.git("status", "--porcelain") == ""
+
+
+def test_uninstall_keeps_a_config_that_it_could_not_back_up(adopted):
+    mine = "version = 1\n".encode("utf-16")
+    adopted.write({".harness/config.toml": mine})
+    assert "config.toml: not UTF-8" in adopted.harness("uninstall", code=1).out
+    assert (adopted.path / ".harness/config.toml").read_bytes() == mine
+
+
+def test_uninstall_does_not_follow_a_link_to_another_config(make_project, home):
+    project = make_project({})
+    Project(home).write({".harness/config.toml": "theirs = 1\n"})
+    (project.path / ".harness").symlink_to(home / ".harness")
+    project.harness("uninstall", code=1)
+    assert (home / ".harness/config.toml").exists()
+
+
+def test_opencodes_global_plugin_goes_where_xdg_config_home_says(home, tmp_path):
+    Project(home).harness("init", "--global", "--host", "opencode", env={"XDG_CONFIG_HOME": str(tmp_path)})
+    assert (tmp_path / "opencode/plugins/harness.js").is_file()
+
+
 def test_uninstall_leaves_files_and_git_config_as_they_began(make_project):
     project = make_project({"CLAUDE.md": "Mine", SETTINGS: '{"hooks":{"Stop":[ ]}}'})
     (project.path / ".codex").mkdir()
@@ -126,7 +156,9 @@ def test_uninstall_of_one_host_leaves_the_rest(adopted):
 
 def test_a_file_of_the_users_in_our_place_is_never_touched(make_project):
     project = make_project({".github/workflows/harness.yml": "name: mine\n"})
-    assert "kept" in project.harness("init", "--ci").out
+    report = project.harness("init", "--ci").out
+    assert "kept     .github/workflows/harness.yml: it is a file of yours" in report
+    assert "--force" not in report
     project.harness("uninstall", "--force")
     assert project.git("status", "--porcelain") == ""
 

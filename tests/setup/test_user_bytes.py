@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 
 from harness import hosts, jsontext
 from harness.cli.main import invoke
-from harness.setup.pieces import Block, Entries
+from harness.setup.additions.hook_entries import HookEntries
+from harness.setup.additions.marked import Block
 from support.project import Project
 
 GAPS = ["", " ", "\n", "\n  ", "\n\t", "\n\n", ' /* a, "b" ] */ ', " // } note,\n", "\n// año \n  "]
@@ -70,15 +71,17 @@ def tree_of(root):
 
 
 @settings(max_examples=300)
-@given(settings_texts(), st.sampled_from(["claude", "cursor"]))
-def test_entries_only_add_and_leave_comments_and_values_even_with_no_record_of_the_original(text, host):
-    piece = Entries(hosts.load(host).WIRING.settings)
-    added = piece.added(text)
+@given(settings_texts(), st.sampled_from(["claude", "cursor"]), st.booleans())
+def test_entries_only_add_and_leave_comments_and_values_even_with_no_record_of_the_original(
+    text, host, one_line
+):
+    ours = HookEntries(hosts.load(host).WIRING.settings, jsontext.Style(one_line=one_line))
+    added = ours.added(text)
     assert is_subsequence(text, added)
-    assert piece.added(added) == added
-    assert added.count("harness-hook") == json.dumps(piece.settings).count("harness-hook")
+    assert ours.added(added) == added
+    assert added.count("harness-hook") == json.dumps(ours.settings).count("harness-hook")
     assert ("\r\n" in text) <= (not re.search(r"(?<!\r)\n", added))
-    removed = piece.removed(added, text)
+    removed = ours.removed(added, text)
     assert is_subsequence(text, removed)
     assert jsontext.loads(removed) | {"version": 1} == jsontext.loads(text) | {"version": 1}
 
@@ -135,5 +138,5 @@ def test_init_update_and_uninstall_change_no_byte_of_the_users(
 
 
 def test_entries_in_a_one_line_file_get_one_indent():
-    text = Entries({"hooks": {"Stop": [{"a": 1}], "Start": [{"a": 1}]}}).added('{"hooks":{"Stop":[]}}')
+    text = HookEntries({"hooks": {"Stop": [{"a": 1}], "Start": [{"a": 1}]}}).added('{"hooks":{"Stop":[]}}')
     assert {line for line in text.splitlines() if '"a"' in line} == {" " * 8 + '"a": 1'}

@@ -5,7 +5,7 @@ import sys
 
 from harness.hosts.protocol import Answer, Event
 from harness.locate import Checkout, find_checkout
-from harness.setup.once import is_first
+from harness.setup.fire_once import is_first
 from harness.tasks.sessions import Session
 
 

@@ -6,7 +6,7 @@ from harness import events
 from harness.hooks import policy
 from harness.hooks.on_edit import untold_contracts
 from harness.hosts.protocol import Answer
-from harness.setup import formatting
+from harness.setup import format_on_edit
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -23,4 +23,4 @@ def handle(call: "Call") -> Answer:
         return Answer()
     edited = [os.path.join(checkout.root, path) for checkout, path in call.paths]
     told = [text for holder, path in call.paths for text in untold_contracts(call, path, policy.load(holder))]
-    return Answer(context="\n".join([*told, formatting.after_edit(call.paths[0][0], edited)]).strip())
+    return Answer(context="\n".join([*told, format_on_edit.after_edit(call.paths[0][0], edited)]).strip())

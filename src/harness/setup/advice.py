@@ -10,10 +10,11 @@ from harness import hosts, jsontext
 from harness.config import Config
 from harness.gates.path_kinds import is_replayed
 from harness.locate import CONFIG
-from harness.setup import layout
+from harness.setup import house_style, layout
 from harness.setup.adopt import Adoption
-from harness.setup.changes import Site, peek
+from harness.setup.changes import Site
 from harness.setup.detect.toolchains import GOLANGCI_SETTINGS
+from harness.setup.exact_text import peek
 
 # Claude Code's official plugins, by the suffixes that each serves, with the server that each starts.
 _LANGUAGE_SERVERS = {
@@ -39,7 +40,7 @@ _COMPANIONS = {
     "gbrain": (".gbrain",),
 }
 _STRICT_JSON = ("claude", "codex")
-_MIN_SHARE = 0.1
+_MIN_SHARE = 0.1  # of the source files, for a language to be worth its server
 _DETECTED_PROGRAMS = "uv|poetry|python3|npm|pnpm|yarn|bun|node|go|golangci-lint|cargo|mvn|gradle|make"
 
 
@@ -48,33 +49,42 @@ def after_init(site: Site, adoption: Adoption, ignored: list[str], importable: l
     for path in sorted(adoption.survey.unreadable):
         notes.append(f"{site.name(path)} does not parse, so the gates may lack what it would have shown.")
     if not any(map(is_replayed, adoption.config.gates)):
-        notes.append(f"No test command was found. Add `test` under [gates] in {CONFIG}; the replay needs it.")
-    if missing := missing_programs(adoption.config) + ["harness-hook"] * (not shutil.which("harness-hook")):
+        notes.append(f"No test command was found. Add `test` under [gates] in {CONFIG}, or no tests are run.")
+    missing = missing_programs(adoption.config)
+    if not shutil.which("harness-hook"):
+        missing.append("harness-hook")
+    if missing:
         notes.append(f"Not on PATH, and needed: {', '.join(missing)}.")
     if ignored:
         places = ", ".join(sorted({"/".join(name.split("/")[:2]) for name in ignored}))
-        notes.append(f"Git ignores {places}, so other clones and worktrees will be without.")
-    if any("vars.HARNESS_SOURCE" in (c.after or "") and c.before is None for c in adoption.changes):
-        notes.append("Set the repository variable HARNESS_SOURCE to the harness's git URL, for the workflow.")
-    if any("secrets.ANTHROPIC_API_KEY" in (c.after or "") and c.before is None for c in adoption.changes):
-        notes.append("The workers run Claude Code. Set the repository secret ANTHROPIC_API_KEY.")
-    if any(change.first for change in adoption.changes):
-        if adoption.survey.matching(GOLANGCI_SETTINGS) and "go vet ./..." in adoption.config.gates.values():
-            notes.append("golangci-lint is configured here. Once it is installed, make it the `lint` gate.")
-        if adoption.survey.has("biome.json", "biome.jsonc"):
-            notes.append(f"Biome may object to the style of the harness's files. {skipping(adoption)}")
-        if importable:
-            notes.append(f"Files of {', '.join(importable)} are here. To bring them in: harness import")
-        notes += trust(adoption.hosts) + language_servers(adoption.survey.paths) * (
-            "claude" in adoption.hosts
-        )
+        notes.append(f"Git ignores {places}, so other clones and worktrees will not have them.")
+    if any(change.first and change.differs for change in adoption.changes):
+        notes += _for_new_files(adoption, importable)
     return notes
 
 
+def _for_new_files(adoption: Adoption, importable: list[str]) -> list[str]:
+    """Said only when something is newly installed, and not on every later run."""
+    notes, survey = [], adoption.survey
+    created = "".join(change.after or "" for change in adoption.changes if change.before is None)
+    if "vars.HARNESS_SOURCE" in created:
+        notes.append("Set the repository variable HARNESS_SOURCE to the harness's git URL, for the workflow.")
+    if "secrets.ANTHROPIC_API_KEY" in created:
+        notes.append("The workers run Claude Code. Set the repository secret ANTHROPIC_API_KEY.")
+    if "go vet ./..." in adoption.config.gates.values() and survey.matching(GOLANGCI_SETTINGS):
+        notes.append("golangci-lint is configured here. Once it is installed, make it the `lint` gate.")
+    if house_style.formatters_disagree(survey.root):
+        notes.append(f"Biome and Prettier disagree on a skill's header. If one objects: {skipping(adoption)}")
+    if importable:
+        notes.append(f"Files of {', '.join(importable)} are here. To bring them in: harness import")
+    return notes + trust(adoption.hosts) + language_servers(adoption)
+
+
 def skipping(adoption: Adoption) -> str:
-    folders = {path.relative_to(adoption.survey.root).parts[0] for path in adoption.pieces}
+    """What to tell a formatter that objects to our files."""
+    folders = {path.relative_to(adoption.survey.root).parts[0] for path in adoption.additions}
     names = sorted(name for name in {*folders, ".harness"} - {".github"} if name.startswith("."))
-    return f"Have it skip {', '.join(names)}."
+    return f"Let it format them, which does not count as an edit, or have it skip {', '.join(names)}."
 
 
 def trust(names: Iterable[str]) -> list[str]:
@@ -112,13 +122,16 @@ def companions(root: Path) -> list[str]:
     ]
 
 
-def language_servers(paths: list[str]) -> list[str]:
-    suffixes = Counter(path.rpartition(".")[2] for path in paths)
-    counts = {
-        server: sum(map(suffixes.__getitem__, names.split())) for names, server in _LANGUAGE_SERVERS.items()
+def language_servers(adoption: Adoption) -> list[str]:
+    if "claude" not in adoption.hosts:
+        return []
+    files = Counter(path.rpartition(".")[2] for path in adoption.survey.paths)
+    served = {
+        server: sum(files[suffix] for suffix in suffixes.split())
+        for suffixes, server in _LANGUAGE_SERVERS.items()
     }
     return [
         f"Optional, for Claude Code: claude plugin install {plugin}@claude-plugins-official (needs {program})"
-        for (plugin, program), count in counts.items()
-        if count > _MIN_SHARE * sum(counts.values())
+        for (plugin, program), count in served.items()
+        if count > _MIN_SHARE * sum(served.values())
     ]

@@ -1,4 +1,4 @@
-"""From pieces to changed files: planned first, then written by rename, each with a backup."""
+"""From additions to changed files: planned first, then written by rename, each with a backup."""
 
 import os
 import time
@@ -10,103 +10,74 @@ from typing import Literal
 import msgspec
 
 from harness import files
-from harness.setup.pieces import Piece, UnusableError, holds_hook
-
-FORMAT_VERSION = 1
-_LEDGER = "backups/originals.json"
+from harness.setup import exact_text
+from harness.setup.additions import Addition, holds_hook
+from harness.setup.exact_text import UnusableError
+from harness.setup.ledger import Ledger
 
 
 class Site(msgspec.Struct, frozen=True):
     """Where the harness is installed: a repository, or with `user` the home folder."""
 
     root: Path
-    state: Path
+    state: Path  # holds the backups and the format-on-edit switch
     user: bool = False
 
     def name(self, path: Path) -> str:
         if not path.is_relative_to(self.root):
             return str(path)
-        return "~/" * self.user + path.relative_to(self.root).as_posix()
+        return ("~/" if self.user else "") + path.relative_to(self.root).as_posix()
 
 
 class FileChange(msgspec.Struct, frozen=True):
+    """`before` and `after` are None where there is no file."""
+
     path: Path
     before: str | None
     after: str | None
-    outcome: Literal["done", "kept", "skipped"] = "done"
+    # `kept`: it holds the user's edits. `skipped`: it needs repair.
+    left_alone: Literal["", "kept", "skipped"] = ""
     reason: str = ""
     first: bool = False  # nothing of ours was in it before
 
     @property
+    def differs(self) -> bool:
+        return self.before != self.after
+
+    @property
     def action(self) -> str:
-        if self.outcome != "done":
-            return self.outcome
-        if self.before == self.after:
-            return "unchanged"
+        if not self.differs:
+            return self.left_alone or "unchanged"
         return "created" if self.before is None else "removed" if self.after is None else "updated"
 
 
-class _Ledger(msgspec.Struct):
-    """What only this machine can know: how files and folders were before the harness first touched them."""
-
-    version: int = FORMAT_VERSION
-    originals: dict[bytes, bytes] = {}
-    empty_folders: set[bytes] = set()
-    taken_out: set[bytes] = set()  # tells a hook that was uninstalled from one that was lost
-
-
-def installing(site: Site, pieces: Mapping[Path, Piece], *, force: bool = False) -> list[FileChange]:
-    return [_planned(site, path, piece, force, None) for path, piece in pieces.items()]
+def installing(site: Site, additions: Mapping[Path, Addition], *, force: bool = False) -> list[FileChange]:
+    planned = []
+    for path, addition in additions.items():
+        try:
+            planned.append(_installation(site, path, addition, force))
+        except UnusableError as error:
+            planned.append(skipped(site, path, error))
+    return planned
 
 
-def removing(site: Site, pieces: Mapping[Path, Piece], *, force: bool = False) -> list[FileChange]:
-    ledger = _ledger(site)
-    planned = (_planned(site, path, piece, force, ledger) for path, piece in pieces.items())
+def removing(site: Site, additions: Mapping[Path, Addition], *, force: bool = False) -> list[FileChange]:
+    ledger, planned = Ledger.load(site.state), []
+    for path, addition in additions.items():
+        try:
+            planned.append(_removal(site, path, addition, force, ledger.original(path)))
+        except UnusableError as error:
+            if _may_hold_ours(path):
+                planned.append(skipped(site, path, error))
     return [change for change in planned if change.action != "unchanged"]
-
-
-def taken_out(site: Site) -> set[Path]:
-    return {Path(os.fsdecode(path)) for path in _ledger(site).taken_out}
-
-
-def read(path: Path) -> str | None:
-    """The exact text, line ends, BOM and stray bytes included; None when there is no such file."""
-    try:
-        with path.open("rb") as file:
-            data = file.read(files.MAX_TEXT_BYTES + 1)
-    except FileNotFoundError:
-        return None
-    except OSError as error:
-        raise UnusableError(f"cannot be read ({error.strerror})") from None
-    if len(data) > files.MAX_TEXT_BYTES:
-        raise UnusableError(f"over the limit of {files.MAX_TEXT_BYTES // 1024:,} KB")
-    if b"\0" in data:
-        raise UnusableError("not UTF-8 text")
-    return decoded(data)
-
-
-def peek(path: Path) -> str:
-    """For asking what a file holds, where one that is missing or unusable holds nothing."""
-    try:
-        return read(path) or ""
-    except UnusableError:
-        return ""
-
-
-def decoded(data: bytes) -> str:
-    return data.decode("utf-8", "surrogateescape")
-
-
-def encoded(text: str) -> bytes:
-    return text.encode("utf-8", "surrogateescape")
 
 
 def apply(site: Site, changes: Iterable[FileChange]) -> Path | None:
     """Make the changes, and give the folder that holds each file as it was, if any was there."""
-    due = [change for change in changes if change.before != change.after]
+    due = [change for change in changes if change.differs]
     if not due:
         return None
-    ledger = _ledger(site)
+    ledger = Ledger.load(site.state)
     backups = site.state / "backups" / f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}"
     backups.parent.mkdir(mode=0o700, parents=True, exist_ok=True)  # settings can hold keys
     for change in due:
@@ -114,42 +85,51 @@ def apply(site: Site, changes: Iterable[FileChange]) -> Path | None:
         if change.before is not None:
             inside = site.root if change.path.is_relative_to(site.root) else change.path.anchor
             files.write(backups / change.path.relative_to(inside), change.before)
-    files.write(site.state / _LEDGER, msgspec.json.encode(ledger))
+    ledger.save(site.state)
     for change in due:
         if change.after is None:
             files.remove(os.path.realpath(change.path))
-            remove_empty_folders(site, change.path.parent)
+            remove_empty_folders(site, change.path.parent, ledger)
         else:
             files.write(change.path, change.after)
     return backups if backups.exists() else None
 
 
-def remove_empty_folders(site: Site, folder: Path) -> None:
-    theirs = _ledger(site).empty_folders
+def remove_empty_folders(site: Site, folder: Path, ledger: Ledger) -> None:
     with suppress(OSError):  # the first one that is not empty ends it
-        while folder != site.root and os.fsencode(folder) not in theirs:
+        while folder != site.root and os.fsencode(folder) not in ledger.empty_folders:
             folder.rmdir()
             folder = folder.parent
 
 
-def _planned(site: Site, path: Path, piece: Piece, force: bool, undo: _Ledger | None) -> FileChange:
-    try:
-        _require_safe_link(site, path)
-        before = read(path)
-        text = before or ""
-        bare = piece.removed(text)
-        if piece.edited(text) and not force and (bare != text or not undo):
-            return FileChange(path, before, before, "kept", f"{site.name(path)}: it holds your edits")
-        if not undo:
-            return FileChange(path, before, piece.added(text) or None, first=bare == text)
-        if bare == text:
-            return FileChange(path, before, before)
-        return FileChange(path, before, _restored(piece, text, undo.originals.get(os.fsencode(path))))
-    except UnusableError as error:
-        if undo and not _may_hold_ours(path):
-            return FileChange(path, None, None)
-        where = f"{site.name(path)}:{error.line}" if error.line else site.name(path)
-        return FileChange(path, None, None, "skipped", f"{where}: {error}")
+def _installation(site: Site, path: Path, addition: Addition, force: bool) -> FileChange:
+    before = _read(site, path)
+    text = before or ""
+    first = addition.removed(text) == text
+    if addition.edited(text) and not force:
+        why = "it is a file of yours, under a name that the harness uses" if first else "it holds your edits"
+        return FileChange(path, before, before, "kept", f"{site.name(path)}: {why}", first)
+    return FileChange(path, before, addition.added(text) or None, first=first)
+
+
+def _removal(site: Site, path: Path, addition: Addition, force: bool, original: str | None) -> FileChange:
+    before = _read(site, path)
+    text = before or ""
+    if addition.removed(text) == text:
+        return FileChange(path, before, before)
+    if addition.edited(text) and not force:
+        return FileChange(path, before, before, "kept", f"{site.name(path)}: it holds your edits")
+    if original is None:
+        return FileChange(path, before, addition.removed(text) or None)
+    rest = addition.removed(text, original)
+    # Removal cannot tell `[]` from `[ ]`, so a file that the user has not changed since goes back as it was.
+    untouched = rest == addition.removed(addition.added(original), original)
+    return FileChange(path, before, original if untouched else rest)
+
+
+def skipped(site: Site, path: Path, error: UnusableError) -> FileChange:
+    where = f"{site.name(path)}:{error.line}" if error.line else site.name(path)
+    return FileChange(path, None, None, "skipped", f"{where}: {error}")
 
 
 def _may_hold_ours(path: Path) -> bool:
@@ -159,40 +139,20 @@ def _may_hold_ours(path: Path) -> bool:
         return True
 
 
-def _restored(piece: Piece, text: str, saved: bytes | None) -> str | None:
-    if saved is None:
-        return piece.removed(text) or None
-    original = decoded(saved)
-    bare = piece.removed(text, original)
-    # Removal cannot tell `[]` from `[ ]`, so a file that the user has not changed since goes back as it was.
-    return original if bare == piece.removed(piece.added(original), original) else bare
-
-
-def _require_safe_link(site: Site, path: Path) -> None:
+def _read(site: Site, path: Path) -> str | None:
     """A link to the user's dotfiles is followed. A cloned one must not aim our text at just any file."""
     real = Path(os.path.realpath(path))
     inside = real.is_relative_to(site.root) and ".git" not in real.relative_to(site.root).parts
     same_kind = real.suffix == path.suffix and (real.is_file() or not path.is_symlink())
     if not (site.user or inside or (same_kind and ".git" not in real.parts)):
         raise UnusableError(f"a link leads out of the repository, to {real}")
+    return exact_text.read(path)
 
 
-def _remember(ledger: _Ledger, change: FileChange) -> None:
+def _remember(ledger: Ledger, change: FileChange) -> None:
     if holds_hook(change.after or ""):
         ledger.taken_out.discard(os.fsencode(change.path))
     elif holds_hook(change.before or ""):
         ledger.taken_out.add(os.fsencode(change.path))
-    if change.first and change.before is not None:
-        ledger.originals[os.fsencode(change.path)] = encoded(change.before)
-    elif change.first:
-        ledger.originals.pop(os.fsencode(change.path), None)
-        folder = next(parent for parent in change.path.parents if parent.is_dir())
-        if not any(folder.iterdir()):
-            ledger.empty_folders.add(os.fsencode(folder))
-
-
-def _ledger(site: Site) -> _Ledger:
-    try:
-        return msgspec.json.decode((site.state / _LEDGER).read_bytes(), type=_Ledger)
-    except (OSError, msgspec.DecodeError):
-        return _Ledger()
+    if change.first:
+        ledger.keep_original(change.path, change.before)

@@ -1,4 +1,7 @@
-"""Committing what the harness installed, and none of the user's other edits, even in the same files."""
+"""Committing what the harness installed, and none of the user's other edits, even in the same files.
+
+Our edits are applied afresh to the committed text of each file, and to the staged text.
+"""
 
 import os
 import tempfile
@@ -6,90 +9,110 @@ from collections.abc import Callable
 from pathlib import Path
 
 from harness import trees
-from harness.config import Config
 from harness.errors import HarnessError
 from harness.git import Repo, nul_joined
 from harness.locate import CONFIG, find_checkout
 from harness.setup import layout
+from harness.setup.additions.marked import RETIRED
 from harness.setup.adopt import Adoption
-from harness.setup.changes import decoded, encoded, peek
-from harness.setup.pieces import UnusableError, WholeFile
+from harness.setup.exact_text import UnusableError, decoded, encoded, peek
 
+COMMAND = "harness init --commit"
 _MESSAGE = "chore: set up the harness\n"
 _UNDER_WAY = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply")
+_INDEX = ""  # as a revision: `:path` is git's name for a staged file
 Edits = dict[str, Callable[[str], str]]
 
 
-def edits_of(repo: Repo, adoption: Adoption) -> tuple[Edits, list[str]]:
-    """How to change each committed file, and the files that git ignores and so stay out."""
-    left = {change.path for change in adoption.changes if change.outcome != "done"}
-    real = {path.resolve(): piece for path, piece in adoption.pieces.items() if path not in left}
+class SetupCommit:
+    def __init__(self, repo: Repo, adoption: Adoption) -> None:
+        self.repo = repo
+        self.target = adoption.config.target
+        edits = _edits(repo, adoption)
+        self.ignored = _ignored(repo, list(edits))  # these stay out
+        self.edits = {name: edit for name, edit in edits.items() if name not in self.ignored}
+        config = peek(repo.path / CONFIG).replace("\r\n", "\n")
+        self.edits[CONFIG] = lambda _: config
+
+    def branches_due(self) -> list[str]:
+        """This branch, and the target while it has no config, since that one judges tasks."""
+        repo, ref = self.repo, f"refs/heads/{self.target}"
+        due = [repo.branch or "HEAD"] if self._changed_texts("HEAD") else []
+        if self.target != repo.branch and repo.commit_id(ref) and repo.read(ref, CONFIG) is None:
+            due.append(self.target)
+        return due
+
+    def make(self, branches: list[str]) -> None:
+        repo = self.repo
+        repo.require_writable(COMMAND)
+        if any(Path(repo.git_dir, name).exists() for name in _UNDER_WAY):
+            reason = "The files are written, but a merge or rebase is under way. Finish it, then commit them."
+            raise HarnessError(reason, COMMAND, guard="setup")
+        made: dict[str | None, str] = {}  # by parent, so that branches at one commit stay together
+        for branch in branches:
+            here = branch in (repo.branch, "HEAD")
+            ref = "HEAD" if here else f"refs/heads/{branch}"
+            parent = repo.commit_id(ref)
+            if parent not in made:
+                made[parent] = self._commit_on(parent)
+            if here:  # first, so that a crash leaves our files staged and not a staged revert
+                self._stage()
+            if not here and (folder := repo.worktrees().get(branch)):
+                Repo.at(folder).git("merge", "--quiet", "--ff-only", made[parent])
+            else:
+                repo.git("update-ref", "-m", "harness init", ref, made[parent], parent or "")
+
+    def _commit_on(self, parent: str | None) -> str:
+        base = parent or trees.empty_tree(self.repo)
+        tree = trees.edit(self.repo, base, _stored(self.repo, base, self._changed_texts(base)))
+        return self.repo.commit(tree, [parent] if parent else [], _MESSAGE, publish=True)
+
+    def _stage(self) -> None:
+        repo = self.repo
+        staged = _stored(repo, repo.git("write-tree"), self._changed_texts(_INDEX))
+        repo.git("update-index", "-z", "--index-info", stdin=trees.index_info(staged.items(), repo))
+        repo.call("update-index", "-q", "--refresh")
+
+    def _changed_texts(self, revision: str) -> dict[str, str]:
+        """The new text of each file that our edits change there."""
+        changed = {}
+        objects = self.repo.read_objects(f"{revision}:{name}" for name in self.edits)
+        for (name, edit), found in zip(self.edits.items(), objects, strict=True):
+            before = decoded(found[1]) if found else ""
+            try:
+                after = edit(before)
+            except UnusableError:  # the repair is not committed yet, and is the user's to commit
+                continue
+            if after.replace("\r\n", "\n") != before.replace("\r\n", "\n"):
+                changed[name] = after
+        return changed
+
+
+def _edits(repo: Repo, adoption: Adoption) -> Edits:
     folders = [folder for host in adoption.hosts for folder in layout.skill_folders(host)]
-    gone = repo.fields("ls-files", "-z", "--deleted", "--", *folders)  # among them, what `update` retired
-    edits: Edits = dict.fromkeys(gone, WholeFile("", "").removed)
-    for path, piece in real.items():
-        if (
-            holder := find_checkout(str(path))
-        ) and holder.root == repo.root:  # not in dotfiles or a submodule
-            edits[path.relative_to(repo.path).as_posix()] = piece.added
-    asked = repo.call(
-        "check-ignore", "-z", "--stdin", stdin=nul_joined(edits), env={"GIT_LITERAL_PATHSPECS": "0"}
-    )
-    ignored = os.fsdecode(asked.stdout).split("\0")[:-1]
-    config = peek(repo.path / CONFIG).replace("\r\n", "\n")
-    kept = {name: edit for name, edit in edits.items() if name not in ignored}
-    return kept | {CONFIG: lambda _: config}, ignored
+    # Among these are the files that `update` retired. With no folders, git would list every deleted file.
+    deleted = repo.fields("ls-files", "-z", "--deleted", "--", *folders) if folders else []
+    edits: Edits = dict.fromkeys(deleted, RETIRED.added)
+    left_alone = {change.path for change in adoption.changes if change.left_alone}
+    for path, addition in adoption.additions.items():
+        real = path.resolve()
+        holder = find_checkout(str(real))  # a link may lead to dotfiles, or a folder be a submodule
+        if path not in left_alone and holder and holder.root == repo.root:
+            edits[real.relative_to(repo.path).as_posix()] = addition.added
+    return edits
 
 
-def branches_behind(repo: Repo, edits: Edits, config: Config) -> list[str]:
-    """Where a commit is due: this branch, and the target while it has no config, since that judges tasks."""
-    due = [repo.branch or "HEAD"] if _edited(repo, "HEAD", edits) else []
-    ref = f"refs/heads/{config.target}"
-    if config.target != repo.branch and repo.commit_id(ref) and repo.read(ref, CONFIG) is None:
-        due.append(config.target)
-    return due
-
-
-def commit(repo: Repo, edits: Edits, branches: list[str]) -> None:
-    repo.require_writable("harness init --commit")
-    if any(Path(repo.git_dir, name).exists() for name in _UNDER_WAY):
-        reason = "The files are written, but a merge or rebase is under way. Finish it, then commit them."
-        raise HarnessError(reason, "harness init --commit", guard="setup")
-    made: dict[str | None, str] = {}  # branches at one commit stay together
-    for branch in branches:
-        here = branch in (repo.branch, "HEAD")
-        ref = "HEAD" if here else f"refs/heads/{branch}"
-        parent = repo.commit_id(ref)
-        if parent not in made:
-            base = parent or trees.empty_tree(repo)
-            tree = trees.edit(repo, base, _stored(repo, base, _edited(repo, base, edits)))
-            made[parent] = repo.commit(tree, filter(None, [parent]), _MESSAGE, publish=True)
-        if here:  # first, so that a crash leaves our files staged and not a staged revert
-            staged = _stored(repo, repo.git("write-tree"), _edited(repo, "", edits))
-            repo.git("update-index", "-z", "--index-info", stdin=trees.index_info(staged.items(), repo))
-            repo.call("update-index", "-q", "--refresh")
-        if not here and (folder := repo.worktrees().get(branch)):
-            Repo.at(folder).git("merge", "--quiet", "--ff-only", made[parent])
-        else:
-            repo.git("update-ref", "-m", "harness init", ref, made[parent], parent or "")
-
-
-def _edited(repo: Repo, revision: str, edits: Edits) -> dict[str, str]:
-    """The files that our edits change in a commit, or with no revision in the index."""
-    changed = {}
-    for name, found in zip(edits, repo.read_objects(f"{revision}:{name}" for name in edits), strict=True):
-        before = decoded(found[1]) if found else ""
-        try:
-            after = edits[name](before)
-        except UnusableError:  # the repair is not committed yet, and is the user's to commit
-            continue
-        if after.replace("\r\n", "\n") != before.replace("\r\n", "\n"):
-            changed[name] = after
-    return changed
+def _ignored(repo: Repo, names: list[str]) -> list[str]:
+    literal_off = {"GIT_LITERAL_PATHSPECS": "0"}  # check-ignore refuses that setting
+    asked = repo.call("check-ignore", "-z", "--stdin", stdin=nul_joined(names), env=literal_off)
+    return os.fsdecode(asked.stdout).split("\0")[:-1]
 
 
 def _stored(repo: Repo, tree: str, texts: dict[str, str]) -> dict[str, trees.Entry | None]:
-    modes = {name: entry.mode for name, entry in trees.entries(repo, tree, *texts).items()} if texts else {}
+    """Write the texts as blobs, each with the mode that it has in `tree`. An empty one deletes its file."""
+    if not texts:
+        return {}
+    modes = {name: entry.mode for name, entry in trees.entries(repo, tree, *texts).items()}
     with tempfile.TemporaryDirectory() as scratch:  # one call for all: there are dozens of skills
         copies = [Path(scratch, str(number)) for number in range(len(texts))]
         for copy, text in zip(copies, texts.values(), strict=True):

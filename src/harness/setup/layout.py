@@ -1,8 +1,7 @@
-"""Which piece goes into which file, for a repository and for the user's own folders."""
+"""What goes into which file, for a repository and for the user's own folders."""
 
 import json
 import os
-import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -10,9 +9,12 @@ from harness import assets, hosts
 from harness.git import Repo
 from harness.hosts.protocol import Wiring, hook_command
 from harness.interview import skills
-from harness.setup import formatting
-from harness.setup.changes import Site, peek
-from harness.setup.pieces import Block, Entries, Piece, WholeFile, holds_hook, is_stamped
+from harness.setup import format_on_edit, house_style
+from harness.setup.additions import Addition, holds_hook
+from harness.setup.additions.hook_entries import HookEntries
+from harness.setup.additions.marked import RETIRED, Block, OwnedFile, is_stamped, up_to_block
+from harness.setup.changes import Site
+from harness.setup.exact_text import peek
 
 DEFAULT_HOSTS = ("claude", "codex")
 INSTRUCTIONS = "AGENTS.md"
@@ -24,12 +26,15 @@ def project_site(repo: Repo) -> Site:
 
 
 def user_site() -> Site:
-    return Site(Path.home(), Path(formatting.user_state()), user=True)
+    return Site(Path.home(), Path(format_on_edit.user_state()), user=True)
 
 
 def user_folder(wiring: Wiring) -> Path:
-    moved = os.environ.get(wiring.home_variable) if wiring.home_variable else None
-    return Path(os.path.abspath(moved)) if moved else Path.home() / wiring.user_folder
+    if moved := os.environ.get(wiring.home_variable):
+        return Path(os.path.abspath(moved))
+    if wiring.user_folder.startswith(".config/"):
+        return Path(format_on_edit.config_home(), wiring.user_folder.removeprefix(".config/"))
+    return Path.home() / wiring.user_folder
 
 
 def hook_file(site: Site, host: str) -> Path:
@@ -43,45 +48,29 @@ def has_hook(site: Site, host: str) -> bool:
 
 def installed_hosts(site: Site) -> list[str]:
     """Also those whose hooks another tool has wiped, which their other files still show."""
-
-    def has_remains(host: str) -> bool:
-        wiring = hosts.load(host).WIRING
-        if wiring.instructions and not site.user:
-            name, line = wiring.instructions
-            if f"-->{line}<!-- harness:end" in re.sub(r"[\r\n]", "", peek(site.root / name)):
-                return True
-        roles = _placed(site, host, wiring.agents).glob("*.*") if wiring.agents else ()
-        return any(is_stamped(peek(path)) for path in roles)
-
-    return [host for host in hosts.NAMES if has_hook(site, host) or has_remains(host)]
+    return [host for host in hosts.NAMES if has_hook(site, host) or _has_other_files(site, host)]
 
 
 def likely_hosts(site: Site) -> list[str]:
     """The default two, and those that have left their files here."""
-
-    def has_signs(wiring: Wiring) -> bool:
-        names = (wiring.project_file.partition("/")[0], *wiring.signs)
-        return user_folder(wiring).is_dir() if site.user else any((site.root / n).exists() for n in names)
-
-    return [host for host in hosts.NAMES if host in DEFAULT_HOSTS or has_signs(hosts.load(host).WIRING)]
+    return [host for host in hosts.NAMES if host in DEFAULT_HOSTS or _is_in_use(site, host)]
 
 
-def wanted(site: Site, names: Sequence[str]) -> dict[Path, Piece]:
+def wanted(site: Site, names: Sequence[str]) -> dict[Path, Addition]:
     """What this version installs for these hosts, and what it retires of an earlier one's."""
-    pieces: dict[Path, Piece] = {}
+    additions: dict[Path, Addition] = {}
     if not site.user:
-        pieces[site.root / INSTRUCTIONS] = Block(assets.text("setup/instructions.md"))
+        additions[site.root / INSTRUCTIONS] = Block(assets.text("setup/instructions.md"))
     for host in names:
-        pieces |= _import_of_instructions(site, hosts.load(host).WIRING)
-        pieces[hook_file(site, host)] = _hook(site, host)
-        for name, text in skills.render(host, user=site.user).items():
-            pieces[_placed(site, host, name)] = whole_file(name, text)
-    for host in names:
-        for folder in skill_folders(host):
-            for path in (path for files in _OWNED_FILES for path in _placed(site, host, folder).glob(files)):
-                if path not in pieces and is_stamped(peek(path)):
-                    pieces[path] = whole_file(path.name, "")
-    return _once_for_each_file(pieces)
+        additions |= _import_of_instructions(site, host)
+        additions[hook_file(site, host)] = _hook(site, host)
+        additions |= _skills(site, host)
+    for folder in dict.fromkeys(_placed(site, host, name) for host in names for name in skill_folders(host)):
+        unwanted = (
+            path for pattern in _OWNED_FILES for path in folder.glob(pattern) if path not in additions
+        )
+        additions |= {path: RETIRED for path in unwanted if is_stamped(peek(path))}
+    return _once_for_each_file(additions)
 
 
 def skill_folders(host: str) -> list[str]:
@@ -89,11 +78,28 @@ def skill_folders(host: str) -> list[str]:
     return list(filter(None, (wiring.skills, wiring.agents)))
 
 
-def whole_file(name: str, text: str) -> WholeFile:
-    return WholeFile(text, name.rpartition(".")[2])
+def _has_other_files(site: Site, host: str) -> bool:
+    """Our import of the instructions, or a role agent. Skills do not tell, as hosts share their folder."""
+    wiring = hosts.load(host).WIRING
+    if wiring.instructions and not site.user:
+        name, line = wiring.instructions
+        if line in up_to_block(peek(site.root / name))[1].splitlines():
+            return True
+    roles = _placed(site, host, wiring.agents).glob("*.*") if wiring.agents else ()
+    return any(is_stamped(peek(path)) for path in roles)
 
 
-def _import_of_instructions(site: Site, wiring: Wiring) -> dict[Path, Piece]:
+def _is_in_use(site: Site, host: str) -> bool:
+    wiring = hosts.load(host).WIRING
+    if site.user:
+        return user_folder(wiring).is_dir()
+    own_folder = wiring.project_file.partition("/")[0]
+    return any((site.root / name).exists() for name in (own_folder, *wiring.signs))
+
+
+def _import_of_instructions(site: Site, host: str) -> dict[Path, Addition]:
+    """For a host that does not read AGENTS.md by itself."""
+    wiring = hosts.load(host).WIRING
     if site.user or not wiring.instructions:
         return {}
     name, line = wiring.instructions
@@ -102,36 +108,39 @@ def _import_of_instructions(site: Site, wiring: Wiring) -> dict[Path, Piece]:
     return {} if by_hand else {site.root / name: Block(line)}
 
 
-def _hook(site: Site, host: str) -> Piece:
-    """The user's copy names itself, which is how it fires once beside a project's (see `once`)."""
+def _hook(site: Site, host: str) -> Addition:
+    """The user's copy says that it is the user's, so that it can fire once beside a project's."""
     wiring = hosts.load(host).WIRING
     if wiring.bridge:
-        level = f'const LEVEL = "{"user" if site.user else "project"}";'
-        return whole_file(
-            wiring.project_file, assets.text(wiring.bridge).replace('const LEVEL = "project";', level)
-        )
-    command = hook_command(f"{host} user" if site.user else host)
-    settings = json.loads(json.dumps(wiring.settings).replace(hook_command(host), command))
-    # A formatter that keeps package.json in tabs would fail the format gate on a file in spaces.
-    return Entries(settings, "\t" if '\n\t"' in peek(site.root / "package.json") else "  ")
+        text = assets.text(wiring.bridge)
+        if site.user:
+            text = text.replace('const LEVEL = "project";', 'const LEVEL = "user";')
+        return OwnedFile(wiring.project_file, text)
+    if site.user:
+        text = json.dumps(wiring.settings).replace(hook_command(host), hook_command(f"{host} user"))
+        return HookEntries(json.loads(text))
+    return HookEntries(wiring.settings, house_style.for_json(site.root))
+
+
+def _skills(site: Site, host: str) -> dict[Path, Addition]:
+    texts = skills.render(host, user=site.user)
+    if not site.user:
+        texts = house_style.for_skills(site.root, texts)
+    return {_placed(site, host, name): OwnedFile(name, text) for name, text in texts.items()}
 
 
 def _placed(site: Site, host: str, name: str) -> Path:
-    """A path that is given from a repository's root. At user level a host's own folder may be elsewhere."""
+    """`name` is given from a repository's root. At user level the host's own folder may be elsewhere."""
     wiring = hosts.load(host).WIRING
     top, _, rest = name.partition("/")
-    return (
-        user_folder(wiring) / rest
-        if site.user and wiring.project_file.startswith(f"{top}/")
-        else site.root / name
-    )
+    if site.user and wiring.project_file.startswith(f"{top}/"):
+        return user_folder(wiring) / rest
+    return site.root / name
 
 
-def _once_for_each_file(pieces: dict[Path, Piece]) -> dict[Path, Piece]:
+def _once_for_each_file(additions: dict[Path, Addition]) -> dict[Path, Addition]:
     """Of the names that link to one file, such as CLAUDE.md and AGENTS.md, the first."""
     first: dict[str, Path] = {}
-    return {
-        path: piece
-        for path, piece in pieces.items()
-        if first.setdefault(os.path.realpath(path), path) == path
-    }
+    for path in additions:
+        first.setdefault(os.path.realpath(path), path)
+    return {path: additions[path] for path in first.values()}

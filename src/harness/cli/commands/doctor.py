@@ -1,5 +1,3 @@
-import textwrap
-
 import click
 
 from harness.cli import output
@@ -13,16 +11,18 @@ _DETAIL_LINES = 8
 
 @click.command("doctor")
 @click.option(
-    "--fix", is_flag=True, help="Restore the harness's files, complete a finish, forget lost worktrees."
+    "--fix",
+    is_flag=True,
+    help="Restore the harness's files, complete an interrupted finish, and forget deleted worktrees.",
 )
 @click.option("--strict", is_flag=True, help="Exit 1 on warnings too, as for CI.")
 @click.option("--no-gates", is_flag=True, help="Do not run `setup` and the gates.")
 @output.json_option
 def command(fix: bool, strict: bool, no_gates: bool) -> int:
-    """Check that the harness really holds here: config, hooks, trust, gates and leftovers.
+    """Check that the harness really works here: the config, the hooks, each host's trust, and the gates.
 
-    It runs `setup` and each gate on a clean export, so it takes as long as they do. It exits 1 when a check
-    fails. Notes never change the exit code.
+    It runs `setup` and each gate in a clean copy of your files, so it takes as long as they do. It exits 1
+    when a check fails. Notes never change the exit code.
 
     \b
       harness doctor --no-gates
@@ -32,7 +32,7 @@ def command(fix: bool, strict: bool, no_gates: bool) -> int:
     fixed = doctor.repair(repo) if fix and repo.opted_in else []
     repo = Repo.at()  # a completed finish takes its worktree away
     if output.interactive() and not no_gates:
-        output.progress("Checking, and running the gates on a clean export (--no-gates skips them).")
+        output.progress("Checking, and running the gates in a clean copy (--no-gates skips them).")
     checks = list(doctor.checks(repo, run_gates=not no_gates))
     ok = not any(check.status == "fail" or (strict and check.status == "warn") for check in checks)
     text = [*(f"fixed {line}" for line in fixed), *map(_described, checks)]
@@ -42,7 +42,5 @@ def command(fix: bool, strict: bool, no_gates: bool) -> int:
 
 def _described(check: Check) -> str:
     first, *more = check.detail.splitlines()
-    below = "".join(
-        f"\n{line}" for line in [*more[-_DETAIL_LINES:], *[f"Fix: {check.fix}"] * bool(check.fix)]
-    )
-    return f"{check.status:<5} {check.name}: {first}{textwrap.indent(below, ' ' * 8)}"
+    below = [*more[-_DETAIL_LINES:], *([f"Fix: {check.fix}"] if check.fix else [])]
+    return "\n        ".join([f"{check.status:<5} {check.name}: {first}", *below])

@@ -1,16 +1,19 @@
 import shlex
 from collections.abc import Iterable
-from pathlib import Path
 
 import click
 
 from harness import hosts
 from harness.cli import output
-from harness.errors import REFUSED, UsageError
+from harness.errors import UsageError
 from harness.git import Repo
 from harness.importers.formats import tools_in
-from harness.setup import adopt, advice, changes, commit, formatting, layout, summary
-from harness.tasks import person
+from harness.setup import adopt, advice, commit, installing
+from harness.setup.adopt import Adoption
+from harness.setup.format_on_edit import MODES
+from harness.setup.report import Report, config_lines
+
+_FIRST_PLAN = "harness plan \"title\" --scope 'GLOB' --check 'COMMAND'"
 
 
 @click.command("init")
@@ -23,18 +26,24 @@ from harness.tasks import person
     help="Install for this host; repeats. Default: Claude Code, Codex, and others whose files are here.",
 )
 @click.option(
-    "--commit/--no-commit", "committing", default=None, help="Commit the harness's own changes only."
+    "--commit/--no-commit",
+    "committing",
+    default=None,
+    help="Commit what the harness added, and none of your edits. Default: ask at a terminal, else do not.",
 )
 @click.option(
     "--global", "for_user", is_flag=True, help="Install hooks and skills in your home folder instead."
 )
 @click.option(
-    "--profile", type=click.Choice(["minimal", "standard", "strict"]), help="How much the hooks do."
+    "--profile",
+    type=click.Choice(["minimal", "standard", "strict"]),
+    help="minimal: brief and guard edits. standard: also hold back an agent that stops on unchecked work. "
+    "strict: also require a task and a worktree for every edit.",
 )
 @click.option(
     "--format-on-edit",
-    type=click.Choice(formatting.MODES),
-    help="After each edit run Ruff or Biome, to advise or (strict) to rewrite. Kept outside the repository.",
+    type=click.Choice(MODES),
+    help="After each edit, run Ruff or Biome to advise or (strict) to rewrite. For this machine only.",
 )
 @click.option("--ci", is_flag=True, help="Add a GitHub Actions workflow that runs `harness verify`.")
 @click.option(
@@ -58,7 +67,7 @@ def command(
     ci_workers: bool,
     ci_source: str,
 ) -> int:
-    """Adopt this repository: detect its gates, and install the config, instructions and hooks.
+    """Set up this repository: find its test and lint commands, and install the config, skills and hooks.
 
     Everything that you had in those files stays. It is safe to run again, and `harness uninstall` undoes it.
 
@@ -69,75 +78,56 @@ def command(
       harness init --global
     """
     if format_on_edit and not dry_run:
-        person.require_person(f"harness init{' --global' * for_user} --format-on-edit {format_on_edit}")
+        from harness.tasks.person import require_person
+
+        require_person(f"harness init{' --global' * for_user} --format-on-edit {format_on_edit}")
     if for_user:
         if committing or profile or ci or ci_workers or ci_source:
-            raise UsageError("--commit, --profile and --ci belong to a repository.", "harness init --global")
-        return _install_for_user(names, format_on_edit, dry_run)
+            reason = "--commit, --profile and the --ci options are for a repository, and not for --global."
+            raise UsageError(reason, "harness init --global")
+        report, chosen = installing.init_user(names, format_on_edit, dry_run=dry_run)
+        if dry_run or report.skipped:
+            report.next_step = _again(chosen)
+        output.show({"hosts": chosen, **report.data()}, report.lines())
+        return report.exit_code
     repo = Repo.at()
-    site = layout.project_site(repo)
     settings = {"hooks": {"profile": profile}} if profile else {}
-    workflows = ["verify"] * ci + ["workers"] * ci_workers
+    workflows = [name for name, asked in (("verify", ci), ("workers", ci_workers)) if asked]
     adoption = adopt.plan(repo, hosts=names, settings=settings, workflows=workflows, ci_source=ci_source)
-    planned = [*adoption.changes, *_switch(site.state, format_on_edit)]
-    if not dry_run and any(change.before != change.after for change in planned):
-        repo.require_writable("harness init")
-    backups = None if dry_run else changes.apply(site, planned)
-    text = summary.lines(site, planned, dry_run, backups) + summary.settings(adoption.config)
-    edits, ignored = commit.edits_of(repo, adoption)
-    behind = [] if dry_run else commit.branches_behind(repo, edits, adoption.config)
-    if behind and committing is None and output.interactive():
+    report = installing.init_project(repo, adoption, format_on_edit, dry_run=dry_run)
+    if dry_run or report.skipped:
+        report.next_step = _again(names if dry_run else adoption.hosts)
+    _commit_and_show(repo, adoption, report, committing)
+    return report.exit_code
+
+
+def _commit_and_show(repo: Repo, adoption: Adoption, report: Report, committing: bool | None) -> None:
+    text = [*report.file_lines(), *config_lines(adoption.config)]
+    pending = commit.SetupCommit(repo, adoption)
+    due = [] if report.dry_run else pending.branches_due()
+    branches, importable = " and ".join(due), tools_in(repo.path)
+    if due and committing is None and output.interactive():
         output.progress("\n".join(text))
         text = []
-        question = f"\nCommit the harness's own changes on {' and '.join(behind)}?"
+        question = f"\nCommit the harness's own changes on {branches}?"
         committing = output.confirm(question, default=True, unattended=False)
-    committed = behind if committing else []
-    if committed:
-        commit.commit(repo, edits, committed)
-        text.append(f"\nCommitted on {' and '.join(committed)}.")
-    skipped = any(change.outcome == "skipped" for change in planned)
-    importable = tools_in(repo.path)
-    notes = advice.after_init(site, adoption, ignored, importable)
-    if adoption.config.target in behind and len(behind) > 1 and not committed:
-        notes.append(f"The target's config judges tasks, so --commit commits on {' and '.join(behind)}.")
-    if dry_run or skipped:
-        step = _again(names if dry_run else adoption.hosts)
-    else:
-        step = "harness init --commit" if behind and not committed else summary.FIRST_PLAN
+    report.notes = advice.after_init(report.site, adoption, pending.ignored, importable)
+    if due and committing:
+        pending.make(due)
+        text.append(f"\nCommitted on {branches}.")
+    elif len(due) > 1:
+        report.notes.append(f"The target's config judges tasks, so --commit commits on {branches}.")
+    report.next_step = report.next_step or (commit.COMMAND if due and not committing else _FIRST_PLAN)
     data = {
-        "dry_run": dry_run,
         "hosts": adoption.hosts,
         **{key: getattr(adoption.config, key) for key in ("target", "source", "setup", "gates")},
-        "files": summary.rows(site, planned, dry_run),
-        "backups": backups,
-        "committed": committed,
+        "committed": due if committing else [],
         "importable": importable,
-        "notes": notes,
-        "next": step,
+        **report.data(),
     }
-    output.show(data, [*text, *summary.ending(notes, step, skipped)])
-    if importable and adoption.changes[-1].first and not dry_run:
+    output.show(data, [*text, *report.closing_lines()])
+    if importable and adoption.first and not report.dry_run:
         _offer_import(importable)
-    return REFUSED if skipped else 0
-
-
-def _install_for_user(names: tuple[str, ...], format_on_edit: str | None, dry_run: bool) -> int:
-    site = layout.user_site()
-    installed = layout.installed_hosts(site)
-    chosen = list(dict.fromkeys([*installed, *(names or installed or layout.likely_hosts(site))]))
-    planned = [*changes.installing(site, layout.wanted(site, chosen)), *_switch(site.state, format_on_edit)]
-    backups = None if dry_run else changes.apply(site, planned)
-    skipped = any(change.outcome == "skipped" for change in planned)
-    notes = [
-        "These hooks are silent in a repository until `harness init` has run there.",
-        *advice.unreadable_settings(site, chosen),
-        *advice.trust(chosen),
-    ]
-    step = _again(chosen) if dry_run or skipped else "harness init"
-    data = {"dry_run": dry_run, "hosts": chosen, "files": summary.rows(site, planned, dry_run)}
-    text = [*summary.lines(site, planned, dry_run, backups), *summary.ending(notes, step, skipped)]
-    output.show(data | {"backups": backups, "notes": notes, "next": step}, text)
-    return REFUSED if skipped else 0
 
 
 def _again(names: Iterable[str]) -> str:
@@ -155,8 +145,3 @@ def _offer_import(tools: list[str]) -> None:
         from harness.cli.commands import import_
 
         click.get_current_context().invoke(import_.command)
-
-
-def _switch(state: Path, mode: str | None) -> list[changes.FileChange]:
-    path = state / formatting.SWITCH
-    return [changes.FileChange(path, changes.peek(path) or None, f"{mode}\n")] if mode else []

@@ -2,9 +2,8 @@ import click
 
 from harness import hosts
 from harness.cli import output
-from harness.errors import REFUSED
 from harness.git import Repo
-from harness.setup import changes, layout, removal, summary
+from harness.setup import layout, uninstalling
 
 
 @click.command("uninstall")
@@ -30,14 +29,8 @@ def command(dry_run: bool, names: tuple[str, ...], for_user: bool, force: bool) 
       harness uninstall --host gemini
     """
     site = layout.user_site() if for_user else layout.project_site(Repo.at())
-    planned = removal.plan(site, names, force=force)
     if not (dry_run or for_user):
         Repo.at().require_writable("harness uninstall")
-    backups = None if dry_run else changes.apply(site, planned)
-    text = summary.lines(site, planned, dry_run, backups)
-    if backups and not (names or for_user):
-        removal.clear_ignored_folders(site, backups)
-        if (site.root / ".harness").exists():
-            text.append("Your records in .harness/ stay; delete that folder if you do not want them.")
-    output.show({"dry_run": dry_run, "files": summary.rows(site, planned, dry_run), "backups": backups}, text)
-    return REFUSED if any(change.outcome == "skipped" for change in planned) else 0
+    report = uninstalling.uninstall(site, names, force=force, dry_run=dry_run)
+    output.show(report.data(), report.lines())
+    return report.exit_code

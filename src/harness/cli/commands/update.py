@@ -1,10 +1,8 @@
 import click
 
-from harness import config
 from harness.cli import output
-from harness.errors import REFUSED, UsageError
 from harness.git import Repo
-from harness.setup import adopt, advice, changes, layout, summary
+from harness.setup import installing
 
 
 @click.command("update")
@@ -21,29 +19,8 @@ def command(dry_run: bool, for_user: bool, force: bool) -> int:
       harness update --dry-run
     """
     if for_user:
-        site = layout.user_site()
-        if not (names := layout.installed_hosts(site)):
-            raise UsageError("Nothing is installed in your home folder.", "harness init --global")
-        planned = changes.installing(site, layout.wanted(site, names), force=force)
+        report = installing.update_user(force=force, dry_run=dry_run)
     else:
-        repo = Repo.at()
-        config.in_work_tree(repo)
-        if not dry_run:
-            repo.require_writable("harness update")
-        site, adoption = layout.project_site(repo), adopt.plan(repo, force=force)
-        names, planned = adoption.hosts, adoption.changes
-    backups = None if dry_run else changes.apply(site, planned)
-    changed = {change.path for change in planned if change.before != change.after}
-    notes = advice.trust(host for host in names if layout.hook_file(site, host) in changed)
-    skipped = any(change.outcome == "skipped" for change in planned)
-    if skipped or (dry_run and changed):
-        step = "harness update" + " --global" * for_user + " --force" * force
-    elif for_user:
-        step = "harness doctor"
-        notes.append("`harness doctor` checks these hooks too, from any repository that has been adopted.")
-    else:
-        step = "harness init --commit" if changed else "harness doctor"
-    data = {"dry_run": dry_run, "files": summary.rows(site, planned, dry_run), "backups": backups}
-    text = [*summary.lines(site, planned, dry_run, backups), *summary.ending(notes, step, skipped)]
-    output.show(data | {"notes": notes, "next": step}, text)
-    return REFUSED if skipped else 0
+        report = installing.update_project(Repo.at(), force=force, dry_run=dry_run)
+    output.show(report.data(), report.lines())
+    return report.exit_code

@@ -10,8 +10,8 @@ from typing import Any
 
 import msgspec
 
-from harness.setup.changes import peek
 from harness.setup.detect.survey import Survey, joined, table
+from harness.setup.exact_text import peek
 
 _REQUIREMENTS = r"([\w-]*requirements[\w.-]*|requirements/[\w.-]+|tests?/requirements[\w.-]*)\.txt"
 _TEST_GROUP = re.compile(r"(.*[-_/])?test(s|ing)?([-_/]requirements)?(\.txt)?")

@@ -22,40 +22,45 @@ _CANNOT_START = (
 def tried(repo: Repo, adoption: Adoption, run: bool) -> Iterator[Check]:
     settings = adoption.config
     if not any(map(is_replayed, settings.gates)):
-        yield Check("gates", "warn", "There is no test gate, so nothing is replayed.", EDIT)
+        yield Check(
+            "gates",
+            "warn",
+            "There is no test gate, so nothing checks that a change keeps the tests passing.",
+            EDIT,
+        )
     if missing := advice.missing_programs(settings):
         yield Check("gates", "fail", f"Not on PATH: {', '.join(missing)}.", _INSTALL)
     if not run:
         yield Check("gates", "note", "They were not run.", "harness doctor")
     elif settings.gates:
-        tree = trees.snapshot(repo)
-        as_it_is = trees.Change(
-            repo.commit(tree, filter(None, [repo.commit_id("HEAD")]), "As it is"), tree, ()
-        )
-        outcome = examine(
-            Trial(repo=repo, config=settings, change=as_it_is, gates=settings.gates, fresh=True)
-        )
-        yield from (_gate(result, adoption) for result in outcome.results)
-        for finding in outcome.findings:
-            if finding.guard == "setup":
-                yield Check("setup", "fail", f"{finding.reason}\n{finding.detail}".strip(), EDIT)
+        yield from _on_clean_export(repo, adoption)
+
+
+def _on_clean_export(repo: Repo, adoption: Adoption) -> Iterator[Check]:
+    """The work tree as it is stands for both the base and the change."""
+    tree = trees.snapshot(repo)
+    base = repo.commit(tree, filter(None, [repo.commit_id("HEAD")]), "As it is")
+    settings, no_change = adoption.config, trees.Change(base, tree, ())
+    outcome = examine(Trial(repo=repo, config=settings, change=no_change, gates=settings.gates, fresh=True))
+    yield from (_gate(result, adoption) for result in outcome.results)
+    for finding in outcome.findings:
+        if finding.guard == "setup":
+            yield Check("setup", "fail", f"{finding.reason}\n{finding.detail}".strip(), EDIT)
 
 
 def _gate(result: Result, adoption: Adoption) -> Check:
     name, command = f"gate {result.name}", f"`{result.command}`"
     if result.status != "passed" and not result.tests_run and re.search(_CANNOT_START, result.detail):
-        return Check(name, "fail", f"{command} cannot start in a clean export.\n{result.detail}", _INSTALL)
+        return Check(name, "fail", f"{command} cannot start in a clean copy.\n{result.detail}", _INSTALL)
     if result.status != "passed":
-        how = "is flaky" if result.status == "flaky" else "does not pass in a clean export"
-        ours = (path.relative_to(adoption.survey.root).as_posix() for path in adoption.pieces)
+        how = "is flaky" if result.status == "flaky" else "does not pass in a clean copy"
+        ours = (path.relative_to(adoption.survey.root).as_posix() for path in adoption.additions)
         blames_us = any(path.startswith(".") and path in result.detail for path in ours)
         remedy = (
             f"It names the harness's files. {advice.skipping(adoption)}" if blames_us else f"See {result.log}"
         )
         return Check(name, "warn", f"{command} {how}.\n{result.detail}".strip(), remedy)
     if is_replayed(result.name) and not result.tests_run:
-        return Check(
-            name, "note", f"{command} passes but names no tests, so the replay sees only its exit code."
-        )
+        return Check(name, "note", f"{command} passes but names no tests, so only its exit code counts.")
     tests = f", {result.tests_run:,} tests" * bool(result.tests_run)
-    return Check(name, "ok", f"{command} passes in a clean export ({result.seconds:.1f} s{tests}).")
+    return Check(name, "ok", f"{command} passes in a clean copy ({result.seconds:.1f} s{tests}).")

@@ -1,10 +1,10 @@
 """Whether the hooks fire: the program runs, each host trusts them, and none has failed."""
 
+import mmap
 import shutil
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 
@@ -13,8 +13,9 @@ import msgspec
 from harness import hosts, process
 from harness.errors import HarnessError
 from harness.git import Repo
-from harness.setup import layout, trust
+from harness.setup import layout
 from harness.setup.adopt import Adoption
+from harness.setup.doctor import trust
 from harness.setup.doctor.check import Check
 
 _HOOK_SECONDS = 20
@@ -43,42 +44,52 @@ def program(repo: Repo) -> Check:
 
 
 def host_state(repo: Repo, name: str, adoption: Adoption) -> Iterator[Check]:
-    host, site = hosts.load(name), layout.project_site(repo)
-    present = bool(shutil.which(host.PROGRAM))
-    sites = {"here": site, "for your user": layout.user_site()}
-    where = [label for label, each in sites.items() if layout.has_hook(each, name)]
+    host = hosts.load(name)
+    on_path = bool(shutil.which(host.PROGRAM))
+    sites = {"here": layout.project_site(repo), "for your user": layout.user_site()}
+    where = " and ".join(label for label, site in sites.items() if layout.has_hook(site, name))
     if not where:
-        if name not in adoption.hosts and (present or (repo.path / host.WIRING.project_file).exists()):
-            yield Check(
-                name, "note", f"{host.TITLE} is in use but has no hooks here.", f"harness init --host {name}"
-            )
+        if name not in adoption.hosts and (on_path or (repo.path / host.WIRING.project_file).exists()):
+            detail = f"{host.TITLE} is in use but has no hooks here."
+            yield Check(name, "note", detail, f"harness init --host {name}")
         return
-    seen = repo.local_state / "seen" / name
-    fired = time.strftime("%Y-%m-%d %H:%M", time.localtime(seen.stat().st_mtime)) if seen.exists() else ""
+    fired = _last_fired(repo, name)
     firing = f"last seen firing {fired}" if fired else "never seen firing"
-    configured = f"Configured {' and '.join(where)}"
-    blocked = trust.obstacle(name, repo.path) if present else None
-    if not present and name == "claude":  # its switch can be committed, so CI must see it too
-        blocked = trust.obstacle(name, repo.path) or None
-    if blocked:
+    # Claude Code's switch can be committed, so CI must see it too.
+    obstacle = trust.obstacle(name, repo.path) if on_path or name == "claude" else None
+    if obstacle:
         remedy = host.WIRING.trust or "Take that setting out."
-        yield Check(name, "warn", f"{configured}, but {blocked}; {firing}.", remedy)
+        yield Check(name, "warn", f"Configured {where}, but {obstacle}; {firing}.", remedy)
+    elif not on_path:
+        yield Check(name, "note", f"Configured {where}; {host.PROGRAM} is not on PATH; {firing}.")
+    elif obstacle is None:
+        yield Check(name, "note", f"Configured {where}; trust unknown; {firing}.")
     else:
-        state = (
-            "trusted" if blocked == "" else "trust unknown" if present else f"{host.PROGRAM} is not on PATH"
-        )
-        yield Check(name, "ok" if fired and blocked == "" else "note", f"{configured}; {state}; {firing}.")
+        yield Check(name, "ok" if fired else "note", f"Configured {where}; trusted; {firing}.")
 
 
 def last_fault(repo: Repo) -> Iterator[Check]:
     """The last fault of a hook, unless a session has started since."""
-    log = Path(repo.main_root, ".harness/logs/guards.jsonl")
     started = max((path.stat().st_mtime for path in repo.local_state.glob("seen/*")), default=0)
-    lines = log.read_bytes().splitlines() if log.exists() else []
-    for line in [line for line in lines if b'"event":"hook_fault"' in line][-1:]:
-        with suppress(msgspec.DecodeError):
-            fault = msgspec.json.decode(line, type=_Fault)
-            if fault.timestamp.timestamp() >= started:
-                yield Check(
-                    "hooks", "warn", f"A hook failed: {fault.reason}", "Put that right, then start a session."
-                )
+    fault = _last_fault_in(Path(repo.main_root, ".harness/logs/guards.jsonl"))
+    if fault and fault.timestamp.timestamp() >= started:
+        yield Check(
+            "hooks", "warn", f"A hook failed: {fault.reason}", "Put that right, then start a session."
+        )
+
+
+def _last_fired(repo: Repo, host: str) -> str:
+    seen = repo.local_state / "seen" / host
+    return time.strftime("%Y-%m-%d %H:%M", time.localtime(seen.stat().st_mtime)) if seen.exists() else ""
+
+
+def _last_fault_in(log: Path) -> _Fault | None:
+    """Searched from the end and never split into lines: the log only grows."""
+    try:
+        with log.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as text:
+            if (found := text.rfind(b'"event":"hook_fault"')) < 0:
+                return None
+            text.seek(text.rfind(b"\n", 0, found) + 1)
+            return msgspec.json.decode(text.readline(), type=_Fault)
+    except (OSError, ValueError, msgspec.DecodeError):  # no log, an empty one, or a torn line
+        return None

@@ -15,12 +15,15 @@ _WEB_SUFFIXES = (".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts", "
 _PROJECT_PROGRAMS = (".venv/bin", ".venv/Scripts", "node_modules/.bin")
 
 
+def config_home() -> str:
+    return os.environ.get("XDG_CONFIG_HOME") or os.path.join(os.path.expanduser("~"), ".config")
+
+
 def user_state() -> str:
-    base = os.environ.get("XDG_CONFIG_HOME") or os.path.join(os.path.expanduser("~"), ".config")
-    return os.path.join(base, "harness")
+    return os.path.join(config_home(), "harness")
 
 
-def mode_in(state: files.StrPath) -> str:
+def _mode_in(state: files.StrPath) -> str:
     """The mode that this folder's switch sets; empty when it has none."""
     try:
         with open(os.path.join(state, SWITCH), encoding="utf-8", errors="replace") as file:
@@ -32,8 +35,8 @@ def mode_in(state: files.StrPath) -> str:
 
 def after_edit(checkout: Checkout, paths: "list[str]") -> str:
     """What to tell the agent about the files that it has just written."""
-    own_mode = mode_in(os.path.join(checkout.common_dir, "harness"))
-    mode = own_mode or mode_in(user_state())
+    own_mode = _mode_in(os.path.join(checkout.common_dir, "harness"))
+    mode = own_mode or _mode_in(user_state())
     if mode in ("", "off"):
         return ""
     notes = []
@@ -63,6 +66,8 @@ def _format(checkout: Checkout, path: str, *, rewrite: bool, project_programs: b
         )
     except subprocess.TimeoutExpired:
         return ""
+    except OSError as error:  # such as a script in a virtual environment that has been moved
+        return f"Could not start {program}: {error.strerror}."
     name = checkout.relative(path)
     if done.returncode:
         return f"{command[0]} could not format {name}: {done.stderr.decode(errors='replace').strip()[:400]}"

@@ -9,16 +9,27 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from harness import hosts, jsontext, process
+from harness.errors import HarnessError
 from harness.setup import layout
-from harness.setup.changes import peek
 from harness.setup.detect.survey import table
+from harness.setup.exact_text import peek
 
 _SECONDS = 20
-_CODEX_QUESTION = (
+_CODEX_GREETING = (
     {"id": 1, "method": "initialize", "params": {"clientInfo": {"name": "harness", "version": "1"}}},
     {"method": "initialized"},
 )
+_UNTRUSTED = "it does not trust this folder"
+
+
+class _CodexHook(msgspec.Struct, rename="camel"):
+    event_name: str
+    trust_status: str
+    enabled: bool
+    command: str | None = None
 
 
 def obstacle(host: str, root: Path) -> str | None:
@@ -39,18 +50,19 @@ def _claude(root: Path, user: Path) -> str:
 
 def _codex(root: Path, user: Path) -> str | None:
     """Only Codex knows how it hashes a hook, so it is asked. That calls no model."""
-    if (listed := _codex_hooks(root)) is None:
-        return None
-    ours = [hook for hook in listed if "harness-hook" in str(hook.get("command"))]
+    try:
+        ours = [hook for hook in _codex_hooks(root) if "harness-hook" in (hook.command or "")]
+    except (HarnessError, OSError, ValueError, LookupError, TypeError, msgspec.ValidationError):
+        return None  # it does not start, or answers otherwise: the interface is marked experimental
     if not ours:
-        return "it does not trust this folder"
-    live = {h["eventName"] for h in ours if h["trustStatus"] in ("trusted", "managed") and h["enabled"]}
-    waiting = {hook["eventName"] for hook in ours} - live
+        return _UNTRUSTED
+    live = {hook.event_name for hook in ours if hook.enabled and hook.trust_status in ("trusted", "managed")}
+    waiting = {hook.event_name for hook in ours} - live
     return f"{len(waiting)} of the hooks are not trusted, or are switched off" if waiting else ""
 
 
-def _codex_hooks(root: Path) -> list[dict[str, Any]] | None:
-    messages = (*_CODEX_QUESTION, {"id": 2, "method": "hooks/list", "params": {"cwds": [str(root)]}})
+def _codex_hooks(root: Path) -> list[_CodexHook]:
+    messages = (*_CODEX_GREETING, {"id": 2, "method": "hooks/list", "params": {"cwds": [str(root)]}})
     command = [shutil.which("codex") or "codex", "app-server"]
     with process.started_process(
         command, root, None, subprocess.PIPE, subprocess.PIPE, subprocess.DEVNULL
@@ -61,22 +73,20 @@ def _codex_hooks(root: Path) -> list[dict[str, Any]] | None:
         try:
             server.stdin.write("".join(f"{json.dumps(each)}\n" for each in messages).encode())
             server.stdin.flush()
-            answer = next(each for each in map(json.loads, server.stdout) if each.get("id") == 2)
-            return list(answer["result"]["data"][0]["hooks"])
-        except (OSError, ValueError, LookupError, StopIteration):  # the interface is marked experimental
-            return None
+            answers = (table(json.loads(line)) for line in server.stdout)
+            answer = next((each for each in answers if each.get("id") == 2), {})
         finally:
             timer.cancel()
+    return msgspec.convert(answer["result"]["data"][0]["hooks"], list[_CodexHook])
 
 
 def _gemini(root: Path, user: Path) -> str:
     if table(_json_in(user / "settings.json"), "security", "folderTrust").get("enabled") is False:
         return ""
-    rules = _json_in(user / "trustedFolders.json").items()
-    return _nearest(
-        root,
-        {Path(p).parent if rule == "TRUST_PARENT" else Path(p): rule != "DO_NOT_TRUST" for p, rule in rules},
-    )
+    decisions = {}
+    for path, rule in _json_in(user / "trustedFolders.json").items():
+        decisions[Path(path).parent if rule == "TRUST_PARENT" else Path(path)] = rule != "DO_NOT_TRUST"
+    return _nearest(root, decisions)
 
 
 def _pi(root: Path, user: Path) -> str:
@@ -85,7 +95,7 @@ def _pi(root: Path, user: Path) -> str:
 
 def _nearest(root: Path, decisions: dict[Path, bool]) -> str:
     trusted = next((decisions[folder] for folder in (root, *root.parents) if folder in decisions), False)
-    return "" if trusted else "it does not trust this folder"
+    return "" if trusted else _UNTRUSTED
 
 
 def _json_in(path: Path) -> dict[str, Any]:

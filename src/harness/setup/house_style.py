@@ -1,0 +1,42 @@
+"""Writing our files as the project's formatter would, so that `init` does not turn its gate red."""
+
+import os
+import re
+from pathlib import Path
+
+from harness import jsontext
+from harness.jsontext import Style
+from harness.setup.exact_text import peek
+
+# These may format the JSON files of the whole repository. ESLint does so through presets.
+_JSON_FORMATTERS = r"prettier|biome|dprint|oxfmt|deno\.json|format-json|eslint"
+
+
+def for_json(root: Path) -> Style:
+    """One line for each event is shortest, but only the spread-out form suits formatters at any width."""
+    if not re.search(_JSON_FORMATTERS, _tool_names(root)):
+        return Style(one_line=True)
+    formatted = "".join(peek(root / name) for name in ("biome.json", "biome.jsonc", "package.json"))
+    return Style(jsontext.indent_of(formatted, Style()))
+
+
+def for_skills(root: Path, skills: dict[str, str]) -> dict[str, str]:
+    """Biome takes a header's `---` for a rule and wants a blank line after it, which YAML allows."""
+    if not _biome_wants_a_blank_line(root) or formatters_disagree(root):
+        return skills
+    return {name: re.sub(r"\A---\n", "---\n\n", text) for name, text in skills.items()}
+
+
+def formatters_disagree(root: Path) -> bool:
+    """Prettier takes that line out again, and beside Biome it is usually the one that has the Markdown."""
+    return _biome_wants_a_blank_line(root) and "prettier" in _tool_names(root)
+
+
+def _biome_wants_a_blank_line(root: Path) -> bool:
+    settings = peek(root / "biome.json") or peek(root / "biome.jsonc")
+    return bool(settings) and not re.search(r'"frontmatter"\s*:\s*true', settings)
+
+
+def _tool_names(root: Path) -> str:
+    """Text in which each tool that runs at the repository's root is named."""
+    return " ".join([*os.listdir(root), peek(root / "package.json"), peek(root / ".pre-commit-config.yaml")])
