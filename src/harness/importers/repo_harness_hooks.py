@@ -9,7 +9,8 @@ import msgspec
 
 from harness import hosts
 from harness.git import Repo
-from harness.setup import changes, layout, pieces
+from harness.setup import changes, exact_text, layout
+from harness.setup.additions import hook_entries
 
 _ROOT = re.compile(r"\$\(git rev-parse --show-toplevel(?: 2>/dev/null)?\)")
 _WORD = r"""[\w"'$/.{}~:=@-]+"""
@@ -43,7 +44,7 @@ def retire(repo: Repo, consent: Consent) -> Iterator[Outcome]:
         if not site.user:
             paths.append(repo.path / ".claude" / "settings.local.json")
         for path in paths:
-            text = changes.peek(path)
+            text = exact_text.peek(path)
             if path.suffix == ".json" and ("repo-harness" in text or "run-hook.sh" in text):
                 yield from _retire_from(site, path, text, consent)
 
@@ -51,8 +52,8 @@ def retire(repo: Repo, consent: Consent) -> Iterator[Outcome]:
 def _retire_from(site: changes.Site, path: Path, text: str, consent: Consent) -> Iterator[Outcome]:
     name = site.name(path)
     try:
-        after = pieces.without_hooks(text, _runs_only_it)
-    except pieces.UnusableError as error:
+        after = hook_entries.without_hooks(text, _runs_only_it)
+    except exact_text.UnusableError as error:
         yield Outcome(str(path), "unusable", f"{name}:{error.line}: {error}. Its hooks were left alone.")
         return
     if after != text and consent(name, site.user):
@@ -63,7 +64,7 @@ def _retire_from(site: changes.Site, path: Path, text: str, consent: Consent) ->
         shared, which = (" Your other repositories share them.", "all") if site.user else ("", "project")
         said = f"repo-harness's hooks are in {name}.{shared} To remove: harness import --retire-hooks {which}"
         yield Outcome(str(path), "kept", said)
-    if pieces.without_hooks(after, _runs_it) != after:
+    if hook_entries.without_hooks(after, _runs_it) != after:
         said = f"Left in {name}: a hook that runs repo-harness and more. Edit it by hand."
         yield Outcome(str(path), "mixed", said)
 

@@ -43,7 +43,7 @@ class Report(msgspec.Struct):
     def file_lines(self) -> list[str]:
         shown = [change for change in self.changes if change.action != "unchanged"]
         if not shown:
-            return ["Nothing to change."]
+            return ["Nothing to change in the files."]
         lines: list[str] = []
         if self.dry_run:
             # Skills are many and long, so their diffs come first and leave the rest on the screen.

@@ -55,9 +55,9 @@ def _everything(site: Site, force: bool) -> list[FileChange]:
 
 def _clear_ignored_folders(site: Site, backups: Path) -> None:
     """The cache can be made again. The logs cannot, so they join the backups."""
-    from harness.gates import exports
+    from harness.gates.export import homes
 
-    exports.remove(site.root)
+    homes.remove(site.root)
     folder = site.root / ".harness"
     if (folder / "cache" / ".gitignore").is_file():
         shutil.rmtree(folder / "cache", ignore_errors=True)

@@ -11,7 +11,7 @@ from harness.setup import adopt, advice, changes, commit, layout
 from harness.setup.additions.marked import up_to_block
 from harness.setup.adopt import Adoption
 from harness.setup.doctor import gates, hooks, leftovers
-from harness.setup.doctor.check import EDIT, FIX, Check
+from harness.setup.doctor.check import FIX, Check, edit
 from harness.setup.exact_text import encoded, peek
 from harness.wording import some
 
@@ -36,7 +36,8 @@ def checks(repo: Repo, *, run_gates: bool) -> Iterator[Check]:
     yield from leftovers.found(repo)
     yield _context(repo, adoption)
     yield from gates.tried(repo, adoption, run_gates)
-    yield Check("companions", "note", f"Also present: {', '.join(advice.companions(repo.path)) or 'none'}.")
+    if companions := advice.companions(repo.path):
+        yield Check("companions", "note", f"Also present: {', '.join(companions)}.")
     for line in advice.language_servers(adoption):
         yield Check("language server", "note", line)
 
@@ -57,7 +58,7 @@ def _config(repo: Repo, settings: config.Config) -> Check:
     if not ref and not repo.branch:  # as in CI's shallow checkout
         return Check("config", "note", f"It is valid. `{target}` is not fetched, so its copy was not read.")
     if not ref and repo.branch != target:
-        return Check("config", "fail", f"The target branch `{target}` does not exist.", EDIT)
+        return Check("config", "fail", f"The target branch `{target}` does not exist.", edit("target"))
     if not ref or repo.read(ref, CONFIG) is None:
         return Check(
             "config", "warn", f"It is not committed on {target}, so no task can start.", commit.COMMAND
@@ -68,7 +69,7 @@ def _config(repo: Repo, settings: config.Config) -> Check:
 def _source(adoption: Adoption) -> Iterator[Check]:
     for pattern in adoption.config.source:
         if not pattern.startswith("!") and not _matches_any(pattern, adoption.survey.paths):
-            yield Check("source", "warn", f"`{pattern}` matches no file.", EDIT)
+            yield Check("source", "warn", f"`{pattern}` matches no file.", edit("source"))
 
 
 def _matches_any(pattern: str, paths: list[str]) -> bool:

@@ -7,7 +7,6 @@ import msgspec
 from harness.locate import CONFIG
 
 FIX = "harness doctor --fix"
-EDIT = f"Edit {CONFIG}."
 
 
 class Check(msgspec.Struct, frozen=True):
@@ -16,3 +15,7 @@ class Check(msgspec.Struct, frozen=True):
     """A note is advice, or a fact of this machine, and never changes the exit code."""
     detail: str
     fix: str = ""
+
+
+def edit(key: str) -> str:
+    return f"Set `{key}` in {CONFIG}."
