@@ -84,6 +84,7 @@ def test_gates_are_run_on_a_clean_export(adopted):
     checks = examined(adopted, code=1)
     statuses = [checks[name]["status"] for name in ("gate test", "gate lint", "gate build", "source")]
     assert statuses == ["warn", "fail", "ok", "warn"]
+    assert "remove `gates.test`" in checks["gate test"]["fix"]
 
 
 def test_a_missing_program_does_not_keep_the_other_gates_from_being_tried(adopted, programs):

@@ -11,7 +11,7 @@ from harness.git import Repo
 from harness.locate import CONFIG
 from harness.setup import advice
 from harness.setup.adopt import Adoption
-from harness.setup.doctor.check import EDIT, Check
+from harness.setup.doctor.check import Check, edit
 
 _INSTALL = f"Install what is missing, or edit {CONFIG}. Then: harness doctor"
 _CANNOT_START = (
@@ -26,7 +26,7 @@ def tried(repo: Repo, adoption: Adoption, run: bool) -> Iterator[Check]:
             "gates",
             "warn",
             "There is no test gate, so nothing checks that a change keeps the tests passing.",
-            EDIT,
+            edit("gates.test"),
         )
     if missing := advice.missing_programs(settings):
         yield Check("gates", "fail", f"Not on PATH: {', '.join(missing)}.", _INSTALL)
@@ -45,7 +45,7 @@ def _on_clean_export(repo: Repo, adoption: Adoption) -> Iterator[Check]:
     yield from (_gate(result, adoption) for result in outcome.results)
     for finding in outcome.findings:
         if finding.guard == "setup":
-            yield Check("setup", "fail", f"{finding.reason}\n{finding.detail}".strip(), EDIT)
+            yield Check("setup", "fail", f"{finding.reason}\n{finding.detail}".strip(), edit("setup"))
 
 
 def _gate(result: Result, adoption: Adoption) -> Check:
@@ -54,13 +54,18 @@ def _gate(result: Result, adoption: Adoption) -> Check:
         return Check(name, "fail", f"{command} cannot start in a clean copy.\n{result.detail}", _INSTALL)
     if result.status != "passed":
         how = "is flaky" if result.status == "flaky" else "does not pass in a clean copy"
-        ours = (path.relative_to(adoption.survey.root).as_posix() for path in adoption.additions)
-        blames_us = any(path.startswith(".") and path in result.detail for path in ours)
-        remedy = (
-            f"It names the harness's files. {advice.skipping(adoption)}" if blames_us else f"See {result.log}"
-        )
-        return Check(name, "warn", f"{command} {how}.\n{result.detail}".strip(), remedy)
+        return Check(name, "warn", f"{command} {how}.\n{result.detail}".strip(), _remedy(result, adoption))
     if is_replayed(result.name) and not result.tests_run:
         return Check(name, "note", f"{command} passes but names no tests, so only its exit code counts.")
     tests = f", {result.tests_run:,} tests" * bool(result.tests_run)
     return Check(name, "ok", f"{command} passes in a clean copy ({result.seconds:.1f} s{tests}).")
+
+
+def _remedy(result: Result, adoption: Adoption) -> str:
+    ours = (path.relative_to(adoption.survey.root).as_posix() for path in adoption.additions)
+    if any(path.startswith(".") and path in result.detail for path in ours):
+        return f"It names the harness's files. {advice.skipping(adoption)}"
+    return (
+        f"Tasks may wait for a waiver until it passes. Repair it, or change or remove `gates.{result.name}` "
+        f"in {CONFIG}. Its output is in {result.log}"
+    )
