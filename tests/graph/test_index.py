@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from harness.git import Repo
-from harness.graph import background, extract, index, store
+from harness.graph import background, extract, index, store, tables
 from harness.graph.calls import Graph
 from harness.graph.definitions import Value
 from harness.graph.languages import language_of
@@ -102,7 +102,9 @@ def test_any_soup_of_tokens_has_facts(suffix):
     def check(soup):
         found = extract.extract(" ".join(soup).encode(), language_of(f"a.{suffix}"))
         assert all(each.parent < at for at, each in enumerate(found.definitions))
-        assert all(scope < len(found.definitions) for sites in found.calls.values() for _, scope in sites)
+        assert all(
+            scope < len(found.definitions) for _, sites in tables.rows(found.calls) for _, scope in sites
+        )
 
     check()
 
