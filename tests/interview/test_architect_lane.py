@@ -124,6 +124,8 @@ def test_nothing_outside_the_repository_is_written_or_removed(designed, tmp_path
         ("verification:", "verfication:", "Did you mean `verification`"),
         ("- Run the report", "- Run: the report", "in quotes"),
         ("role: qa", "role: boss", "not one of the roles implementer, qa"),
+        ("    purpose: Compares reports\n", "", r"x:11: missing key `purpose` at `agents\[1\]`"),
+        ("  - Changelog", "\t- Changelog", "x:4: .* not tabs"),
         ("goal: Ship", "goal: [Ship", "x:[23]: not valid YAML"),
     ],
 )
@@ -191,3 +193,19 @@ def test_a_question_about_the_team_reopens_the_architects_interview(designed):
     assert "Typed by hand" in answer(designed, question="", verification="0.9")["form"]
     assert "harness resume" in designed.harness("interview", "draft", stdin=BLUEPRINT).out
     assert any("Typed by hand" in seed.read_text() for seed in (designed.path / ".harness/seeds").iterdir())
+
+
+def test_the_architect_flag_alone_takes_up_the_open_interview(project):
+    begun = project.harness("interview", "start", "--architect", "A team", "--json").json["id"]
+    assert project.harness("interview", "--architect", "--json").json["id"] == begun
+
+
+def test_a_blueprint_is_found_by_its_path_and_a_refusal_names_the_command_that_was_meant(designed):
+    designed.write({".harness/blueprints/other.yaml": BLUEPRINT.replace("name: release", "name: other")})
+    assert (
+        designed.harness("scaffold", "--json", code=2).json["findings"][0]["fix"] == "harness scaffold other"
+    )
+    assert actions(designed, FILE)[BUILDER] == "write"
+    assert designed.harness("blueprint", FILE, "--json").json["active"]
+    designed.harness("scaffold", "--remove", "other", code=2)
+    assert actions(designed, "--remove", "release")[BUILDER] == "remove"

@@ -21,7 +21,9 @@ def stored(project):
 def played(count):
     interview = Interview(id="a", lane="feature", idea="An idea")
     for _ in range(count):
-        interview = rounds.scored(rounds.heard(rounds.asked(interview, "Why?"), "So"), [("goal", "0.5")])
+        interview = rounds.with_scores(
+            rounds.with_answer(rounds.with_question(interview, "Why?"), "So"), [("goal", "0.5")]
+        )
     return interview
 
 
@@ -58,7 +60,7 @@ def test_challenges_come_after_three_rounds_and_each_once():
 
 def test_rounds_are_finite():
     with pytest.raises(HarnessError, match="at most 20 rounds") as refusal:
-        rounds.asked(played(20), "One more?")
+        rounds.with_question(played(20), "One more?")
     assert "--force" in refusal.value.fix
 
 
@@ -214,3 +216,16 @@ def test_a_task_that_had_no_interview_gets_one_when_reopened(project):
     project.harness("interview", "reopen", task, "--question", "For negative amounts too?")
     form = answer(project, "Yes", question="", criteria="0.9")["form"]
     assert project.harness("interview", "draft", "--json", stdin=form).json["id"] == task
+
+
+def test_help_is_no_idea_and_an_idea_that_looks_like_a_step_is_kept_whole(project):
+    assert "Usage:" in project.harness("interview", "help").out
+    fix = project.harness("interview", "Stats", "page", "--json", code=2).json["findings"][0]["fix"]
+    assert "Idea: Stats page" in project.run(fix).out
+    assert len(project.harness("interview", "list", "--json").json["interviews"]) == 1
+
+
+@pytest.mark.parametrize("text", ["--dry-run", "-1", "--mode=fast will do"])
+def test_an_answer_may_look_like_a_flag(begun, text):
+    answer(begun, text, goal="0.5")
+    assert stored(begun)["rounds"][0]["answer"] == text

@@ -131,6 +131,25 @@ def test_at_a_terminal_the_architect_lane_needs_no_flag_for_the_agent(project, s
     assert b"Next: harness scaffold release" in done.stdout
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")
+def test_pasted_lines_are_one_answer(project, script):
+    prompts = script(VAGUE, turn(CLEAR), {"document": SPEC})
+    keyboard, terminal = os.openpty()
+    os.write(keyboard, b"Two things:\n\n- tags\n- notes\n\n")
+    command = [BIN / "harness", "interview", "A checklist", "--agent", "mine"]
+    subprocess.run(command, cwd=project.path, stdin=terminal, capture_output=True, timeout=120, check=True)
+    os.close(keyboard)
+    os.close(terminal)
+    assert "Its answer: Two things:\n\n- tags\n- notes\n" in prompts()[1]
+
+
+def test_a_command_or_a_refused_answer_costs_no_call_and_a_pause_keeps_the_model(project, script):
+    prompts = script(VAGUE)
+    ran = talk(project, "A checklist", "--model", "big", typed=f"/help\n{'a' * 20_001}\n/Quit\n", code=3)
+    assert "over the limit" in ran.err and "--agent mine --model big" in ran.err
+    assert len(prompts()) == 1
+
+
 @pytest.mark.parametrize("host", ["claude", "codex"])
 def test_a_real_host_asks_and_drafts(project, make_rig, host):
     rig = make_rig(host)

@@ -23,12 +23,12 @@ def load(repo: Repo) -> Manifest | None:
     return documents.read_json(file, Manifest) if file.exists() else None
 
 
-def chosen(repo: Repo, name: str | None) -> Blueprint:
+def chosen(repo: Repo, name: str | None, command: str) -> Blueprint:
     """The named blueprint's file; without a name, the active harness's or else the only one."""
     manifest = None if name else load(repo)
     if manifest and manifest.blueprint.name in blueprints.names(repo):
         name = manifest.blueprint.name
-    return blueprints.load(repo, name)
+    return blueprints.load(repo, name, command)
 
 
 def guidance(repo: Repo) -> dict[str, str]:

@@ -105,8 +105,14 @@ def save(repo: Repo, blueprint: Blueprint) -> Path:
     return path(repo, blueprint.name)
 
 
-def load(repo: Repo, wanted: str | None) -> Blueprint:
-    """By its name; without one, the only blueprint."""
+def is_path_of_one(repo: Repo, text: str) -> bool:
+    return Path(text).resolve() == path(repo, Path(text).stem).resolve()
+
+
+def load(repo: Repo, wanted: str | None, command: str = "blueprint") -> Blueprint:
+    """By its name or its file's path; with neither, the only blueprint. `command` goes into a refusal."""
+    if wanted and is_path_of_one(repo, wanted):
+        wanted = Path(wanted).stem
     known = names(repo)
     if not known:
         fix = "harness interview --architect 'What the team is for'"
@@ -114,7 +120,7 @@ def load(repo: Repo, wanted: str | None) -> Blueprint:
     name = wanted or (known[0] if len(known) == 1 else "")
     if name not in known:
         problem = f"No blueprint is named `{name}`." if name else "Name the blueprint."
-        raise UsageError(f"{problem} {did_you_mean(name, known)}", f"harness blueprint {known[0]}")
+        raise UsageError(f"{problem} {did_you_mean(name, known)}", f"harness {command} {known[0]}")
     shown = f"{FOLDER}/{name}.yaml"
     blueprint = parse(files.read_text(path(repo, name), documents.MAX_YAML_BYTES), shown)
     if blueprint.name != name:

@@ -28,12 +28,14 @@ def _earlier_task(repo: Repo, interview: Interview) -> Task | None:
     return next((task for task in tasks if task.id == interview.result), None)
 
 
-def shortfall(interview: Interview) -> str:
-    scale, scores, shown = interview.scale, interview.scores, readiness.shown
-    low = [f"{name} is under {shown(scale[name].floor)}" for name in readiness.below_floor(scale, scores)]
-    vague = f"ambiguity {shown(interview.ambiguity)} is over {readiness.READY_AT}"
-    owed = ["the run's question has no answer"] * interview.owes_answer
-    return "; ".join([*owed, *[vague] * (interview.ambiguity > readiness.READY_AT), *low])
+def _shortfall(interview: Interview) -> str:
+    """Why it is not ready."""
+    reasons = ["the run's question has no answer"] if interview.owes_answer else []
+    if interview.ambiguity > readiness.READY_AT:
+        reasons.append(f"ambiguity {readiness.shown(interview.ambiguity)} is over {readiness.READY_AT}")
+    for name in readiness.below_floor(interview.scale, interview.scores):
+        reasons.append(f"{name} is under {readiness.shown(interview.scale[name].floor)}")
+    return "; ".join(reasons)
 
 
 def end(repo: Repo, interview_id: str, document: str, reason: str | None = None) -> Interview:
@@ -60,9 +62,9 @@ def _ending(interview: Interview, reason: str | None) -> Ending:
     forced = ""
     if not interview.ready:
         if reason is None:
-            problem = f"Not ready: {shortfall(interview)}. Go on, or end with --force if the person says so."
+            problem = f"Not ready: {_shortfall(interview)}. Go on, or end with --force if the person says so."
             raise HarnessError(problem, rounds.command(interview, "status"), guard="interview")
-        forced = rounds.clean(reason, "reason", rounds.force_command(interview))
+        forced = rounds.storable(reason, "reason", rounds.force_command(interview))
     return Ending(ambiguity=interview.ambiguity, forced=forced, rounds=len(interview.rounds))
 
 
@@ -70,7 +72,11 @@ def _filled_in(interview: Interview, document: str) -> str:
     fenced = re.fullmatch(r"(```+)\w*\n(.*)\n\1", document.strip(), re.DOTALL)  # as models like to send it
     text, fix = (fenced[2] if fenced else document).strip(), rounds.command(interview, "form")
     if not text:
-        raise UsageError("The draft is empty.", fix, guard="interview")
+        raise UsageError(
+            "The draft is empty. Give the filled-in form as FILE or on standard input.",
+            fix,
+            guard="interview",
+        )
     forms = assets.text("interview/spec.md") + assets.text("interview/blueprint.yaml")
     if left := [blank for blank in re.findall("<[^<>\n]+>", forms) if blank in text]:
         raise UsageError(f"The draft still holds {left[0]} from the form.", fix, guard="interview")
@@ -91,9 +97,10 @@ def _draft_spec(repo: Repo, interview: Interview, text: str, ending: Ending) -> 
         "Scope": draft.scope,
         "criteria for each story": all(story.criteria for story in draft.stories),
     }
-    _require(interview, {} if earlier else parts)
+    if not earlier:  # a spec that was not written by an interview need not have them all
+        _require(interview, parts)
     if ending.forced:  # whoever approves should see it
-        note = f"Ended early ({shortfall(interview)}): {ending.forced}"
+        note = f"Ended early ({_shortfall(interview)}): {ending.forced}"
         text = drafting.extend(text, drafting.Additions(prose={"interview": note}))
     if "<!-- harness spec " not in text:
         text += f"\n<!-- harness spec {spec.FORMAT_VERSION} -->\n"

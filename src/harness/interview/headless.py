@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from harness import assets, config, files
 from harness.errors import HarnessError, UsageError, WaitingError
 from harness.git import Repo
+from harness.globs import shell_word
 from harness.hosts import logged, routing, verdicts
 from harness.hosts.session import Reply, Request
 from harness.interview import closing, readiness, replies, rounds, skills, state
@@ -20,7 +21,7 @@ TRIES = 3
 Shape = TypeVar("Shape")
 
 
-class Reading(msgspec.Struct, frozen=True):
+class Assessment(msgspec.Struct, frozen=True):
     name: str
     score: float
     question: str
@@ -29,7 +30,7 @@ class Reading(msgspec.Struct, frozen=True):
 class Turn(msgspec.Struct, frozen=True):
     """A question for each dimension, so that one call serves a round and the harness still aims it."""
 
-    dimensions: list[Reading]
+    dimensions: list[Assessment]
 
 
 class Draft(msgspec.Struct, frozen=True):
@@ -42,13 +43,19 @@ class Interviewer:
         # It reads the whole repository, so any private path makes the interview private.
         need = routing.Need(role="interviewer", private=bool(self.settings.private), agent=agent, model=model)
         self.route = routing.choose(self.settings, need).route
+        self._model_flag = f" --model {shell_word(model)}" if model else ""
+
+    def resume_command(self, interview: Interview) -> str:
+        return f"harness interview --id {interview.id} --agent {self.route.agent}{self._model_flag}"
 
     def advance(self, interview: Interview) -> Interview:
         """Score the answer in hand, if there is one, and ask about what is then weakest."""
-        turn = interview.pending
-        challenge = rounds.CHALLENGES.get(len(interview.rounds) + 1 + bool(turn), "")
-        lines = [f"Last question: {turn.question}", f"Its answer: {turn.answer}"] if turn else []
-        lines += [f"Make every question this challenge: {challenge}"] * bool(challenge)
+        lines, next_round = [], len(interview.rounds) + 1
+        if last := interview.pending:
+            lines += [f"Last question: {last.question}", f"Its answer: {last.answer}"]
+            next_round += 1
+        if challenge := rounds.CHALLENGES.get(next_round):
+            lines.append(f"Make every question this challenge: {challenge}")
 
         def apply(given: Turn) -> Interview:
             return state.update(self.repo, interview.id, lambda current: _advanced(current, given))
@@ -68,9 +75,11 @@ class Interviewer:
     ) -> Interview:
         known = [*replies.background(interview), replies.standing(interview)]
         prompt = "\n".join([skills.role_text("interviewer"), *known, *lines])
-        again, problem = f"harness interview --id {interview.id} --agent {self.route.agent}", ""
+        again, problem = self.resume_command(interview), ""
         for _ in range(TRIES):
-            reply = self._run(prompt + f"\nYour last reply was refused: {problem}" * bool(problem), shape)
+            reply = self._run(
+                f"{prompt}\nYour last reply was refused: {problem}" if problem else prompt, shape
+            )
             if reply.ending != "finished":
                 error = WaitingError if reply.ending in ("rate_limited", "unavailable") else HarnessError
                 what = f"{self.route.agent}: {reply.ending.replace('_', ' ')}. {reply.text[-300:].strip()}"
@@ -106,7 +115,7 @@ def _advanced(interview: Interview, turn: Turn) -> Interview:
     given = [(each.name, repr(each.score)) for each in turn.dimensions]
     scores = readiness.read_scores(interview.scale, given)
     if interview.pending:
-        interview = rounds.scored(interview, given)
+        interview = rounds.with_scores(interview, given)
     if interview.ready or rounds.exhausted(interview):
         return interview
     # Scores for the bare idea aim the first question. Only an answer makes any count.
@@ -115,4 +124,4 @@ def _advanced(interview: Interview, turn: Turn) -> Interview:
     if not questions.get(aim, "").strip():
         raise UsageError(f"It has no question for `{aim}`.")
     aimed = replace(interview, pending=replace(rounds.upcoming(interview), dimension=aim))
-    return rounds.asked(aimed, questions[aim])
+    return rounds.with_question(aimed, questions[aim])

@@ -13,17 +13,25 @@ from harness.tasks.task import Task
 
 def start(repo: Repo, idea: str, lane: Lane, existing_code: bool | None = None) -> Interview:
     """The same idea, while its interview is open, takes that one up again."""
-    idea = rounds.clean(idea, "idea", state.START)
+    idea = rounds.storable(idea, "idea", state.START)
     for known in state.listed(repo)[0]:
         if (known.idea, known.lane, known.ended) == (idea, lane, False):
             return known
     return state.save(repo, _new(repo, idea, lane, existing_code))
 
 
+def default_architect(repo: Repo) -> Interview:
+    """The architect interview that is open, or else a new one."""
+    under_way = [each for each in state.listed(repo)[0] if each.lane == "architect" and not each.ended]
+    if len(under_way) == 1:
+        return under_way[0]
+    return start(repo, "Agents and skills for this repository", "architect")
+
+
 def _new(repo: Repo, idea: str, lane: Lane, existing_code: bool | None = None) -> Interview:
     settings = config.in_work_tree(repo)
     paths = profile.paths(repo, settings)
-    has_code = bool(profile.code_among(paths))
+    has_code = any(map(profile.is_code, paths))
     related = profile.bearing_on(repo, settings, idea) if has_code and lane == "feature" else []
     interview = Interview(
         id=planning.new_id(f"{lane} {idea}"),
@@ -39,7 +47,7 @@ def _new(repo: Repo, idea: str, lane: Lane, existing_code: bool | None = None) -
 
 def reopen_command(task_id: str, lane: Lane = "feature") -> str:
     """The `fix` of a halt whose `question` is the critic's."""
-    return f"harness interview reopen {shell_word(task_id)}" + " --architect" * (lane == "architect")
+    return f"harness interview reopen {shell_word(task_id)}" + (" --architect" if lane == "architect" else "")
 
 
 def reopen(repo: Repo, task: Task, question: str = "", lane: Lane | None = None) -> Interview:
@@ -48,25 +56,30 @@ def reopen(repo: Repo, task: Task, question: str = "", lane: Lane | None = None)
     halt = task.halt
     lane = lane or ("architect" if halt and halt.fix == reopen_command(task.id, "architect") else "feature")
     fix = f"{reopen_command(task.id, lane)} --question 'What is unclear'"
-    question = rounds.clean(question or (halt.question or halt.reason if halt else ""), "question", fix)
-    result, idea = task.id, task.draft.goal
-    if lane == "architect":
-        harness = active.load(repo)
-        result, idea = (harness.blueprint.name, harness.blueprint.goal) if harness else ("", idea)
-    origin = (each for each in state.listed(repo)[0] if each.lane == lane and each.result == result)
-    found = next((each for each in origin if result or each.idea == idea), None)
-    if found and _has_taken_up(found, question, halt.at if halt else events.now()):
+    question = rounds.storable(question or (halt.question or halt.reason if halt else ""), "question", fix)
+    found = _behind(repo, task, lane)
+    if _was_asked_since(found, question, halt.at if halt else events.now()):
         return found
-    if found is None:
-        found = replace(_new(repo, idea, lane), result=result)
-        # A person has accepted what exists, so only the question is open until an answer shows more.
-        found = replace(found, scores=dict.fromkeys(found.scale if result else (), 1 - readiness.READY_AT))
     turn = Round(dimension=readiness.weakest(found.scale, found.scores), question=question, reopens=True)
     events.log(repo, "interview_reopened", interview=found.id, task=task.id, lane=lane)
     return state.save(repo, replace(found, pending=turn, ended=False))
 
 
-def _has_taken_up(interview: Interview, question: str, halted_at: str) -> bool:
+def _behind(repo: Repo, task: Task, lane: Lane) -> Interview:
+    result, idea = task.id, task.draft.goal
+    if lane == "architect":
+        harness = active.load(repo)
+        result, idea = (harness.blueprint.name, harness.blueprint.goal) if harness else ("", idea)
+    for each in state.listed(repo)[0]:
+        if (each.lane, each.result) == (lane, result) and (result or each.idea == idea):
+            return each
+    new = _new(repo, idea, lane)
+    # A person has accepted what exists, so only the question is open until an answer shows more.
+    scores = dict.fromkeys(new.scale, 1 - readiness.READY_AT) if result else {}
+    return replace(new, result=result, scores=scores)
+
+
+def _was_asked_since(interview: Interview, question: str, halted_at: str) -> bool:
     """`status` names the reopening until the halt is lifted, so doing it again must not ask again."""
     before = [ending for ending in interview.endings if ending.at < halted_at]
     since = [*interview.rounds[before[-1].rounds if before else 0 :], *filter(None, [interview.pending])]

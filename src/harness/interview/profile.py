@@ -1,7 +1,7 @@
 """What a repository says about itself, so that nobody is asked for it. Ignored files are never seen."""
 
 from collections import Counter
-from pathlib import PurePosixPath
+from posixpath import splitext
 
 from harness import globs
 from harness.config import Config
@@ -26,21 +26,21 @@ def paths(repo: Repo, config: Config) -> list[str]:
     )
 
 
-def code_among(found: list[str]) -> list[str]:
-    return [path for path in found if PurePosixPath(path).suffix.lower() not in _NOT_CODE]
+def is_code(path: str) -> bool:
+    return splitext(path)[1].lower() not in _NOT_CODE
 
 
 def facts(found: list[str], config: Config) -> list[str]:
-    code, areas = code_among(found), Areas(config.risk.rules, config.risk.ordinary)
+    code, areas = list(filter(is_code, found)), Areas(config.risk.rules, config.risk.ordinary)
     rows = {
-        "Code": _counted([PurePosixPath(path).suffix for path in code]),
+        "Code": _counted([splitext(path)[1] for path in code]),
         "Folders": _counted([_folder(path) for path in found if "/" in path]),
         "Files at the top": [path for path in found if "/" not in path],
         "Tests": _counted([_folder(path) for path in code if looks_like_test(path)]),
         "Gates": [f"{name} = {command}" for name, command in config.gates.items()],
         "Capabilities": list(config.capabilities),
         "Risk areas": _counted(list(filter(None, map(areas.of, code)))),
-        "What the product is for": [config.product] * bool(config.product),
+        "What the product is for": [config.product] if config.product else [],
     }
     return [f"{label}: {some(values, _SHOWN)}" for label, values in rows.items() if values]
 

@@ -51,7 +51,8 @@ def background(interview: Interview) -> list[str]:
     lines += [f"- {name}: {readiness.MEANINGS[name]}" for name in interview.scale]
     if interview.facts:
         lines += ["Known, so do not ask:", bullets(interview.facts)]
-    lines += filter(None, [interview.guidance])
+    if interview.guidance:
+        lines.append(interview.guidance)
     for number, each in enumerate(interview.rounds, 1):
         lines += [f"Q{number}: {each.question}", f"A{number}: {each.answer}"]
     return lines
@@ -65,10 +66,7 @@ def reply(repo: Repo, interview: Interview) -> list[str]:
 def _instruction(repo: Repo, interview: Interview) -> list[str]:
     turn = rounds.upcoming(interview)
     if interview.ended:
-        # A new approval lifts a halt, but a new blueprint does not.
-        halted = interview.lane == "architect" and any(each.reopens for each in interview.rounds)
-        resume = ["Once it is scaffolded, a person lets a halted task go on: harness resume"] * halted
-        return [*(f"It ended early: {each.forced}" for each in interview.endings if each.forced), *resume]
+        return _after_ending(interview)
     if turn.answer:
         return [f"Question: {turn.question}", f"Answered, not yet scored: {turn.answer}"]
     if turn.question:
@@ -82,4 +80,14 @@ def _instruction(repo: Repo, interview: Interview) -> list[str]:
     if turn.dimension in readiness.LOOKED_UP:
         fact = rounds.command(interview, "fact", f"'The fact' --source PATH --score {turn.dimension}=0.8")
         lines.append(f"Read before you ask: {fact}")
-    return [*lines, *[f"Make it a challenge: {turn.challenge}"] * bool(turn.challenge)]
+    if turn.challenge:
+        lines.append(f"Make it a challenge: {turn.challenge}")
+    return lines
+
+
+def _after_ending(interview: Interview) -> list[str]:
+    lines = [f"It ended early: {each.forced}" for each in interview.endings if each.forced]
+    # A new approval lifts a halt, but a new blueprint does not.
+    if interview.lane == "architect" and any(each.reopens for each in interview.rounds):
+        lines.append("Once it is scaffolded, a person lets a halted task go on: harness resume")
+    return lines

@@ -13,11 +13,11 @@ MAX_ROUNDS = 20
 MAX_FACTS = 100
 MAX_TEXT = 20_000
 CHALLENGES = {4: "What could be left out?", 6: "What if the opposite were true?"}
-Given = Sequence[tuple[str, str]]
+Given = Sequence[tuple[str, str]]  # dimensions with their scores, as typed
 
 
-def clean(text: str, what: str, fix: str) -> str:
-    """Someone's words, fit to be kept in the repository."""
+def storable(text: str, what: str, fix: str) -> str:
+    """Someone's words with secrets masked. Refuses a text that is empty or too long."""
     if len(text) > MAX_TEXT:
         raise UsageError(f"The {what} is over the limit of {MAX_TEXT:,} characters.", fix, guard="interview")
     if not any(each.isprintable() and not each.isspace() for each in text):
@@ -57,9 +57,9 @@ def dropped(interview: Interview) -> Interview:
     return replace(interview, ended=True, pending=None)
 
 
-def asked(interview: Interview, question: str) -> Interview:
+def with_question(interview: Interview, question: str) -> Interview:
     require_open(interview)
-    text = clean(question, "question", command(interview, "ask", "'The question'"))
+    text = storable(question, "question", command(interview, "ask", "'The question'"))
     if exhausted(interview):
         reason = f"An interview has at most {MAX_ROUNDS} rounds. End it, or begin a smaller one."
         raise HarnessError(reason, force_command(interview), guard="interview")
@@ -73,17 +73,17 @@ def answer_command(interview: Interview) -> str:
     return command(interview, "answer", f"'The answer' --score {upcoming(interview).dimension}=0.5")
 
 
-def heard(interview: Interview, answer: str) -> Interview:
-    """An answer that is kept, and is no round until it is scored."""
+def with_answer(interview: Interview, answer: str) -> Interview:
+    """The answer is kept at once, but the round stays open until it is scored."""
     require_open(interview)
     if interview.pending is None:
         fix = command(interview, "ask", "'The question'")
         raise UsageError("No question has been asked.", fix, guard="interview")
-    text = clean(answer, "answer", answer_command(interview))
+    text = storable(answer, "answer", answer_command(interview))
     return replace(interview, pending=replace(interview.pending, answer=text))
 
 
-def scored(interview: Interview, given: Given) -> Interview:
+def with_scores(interview: Interview, given: Given) -> Interview:
     """Close the round. A dimension that is not named keeps its score."""
     if not (interview.pending and interview.pending.answer):
         raise UsageError("There is no answer to score.", command(interview, "status"), guard="interview")
@@ -95,12 +95,25 @@ def scored(interview: Interview, given: Given) -> Interview:
     return replace(interview, rounds=(*interview.rounds, done), scores=scores, pending=None)
 
 
-def learnt(interview: Interview, fact: str, source: str, given: Given) -> Interview:
+def with_round(interview: Interview, question: str | None, answer: str, given: Given) -> Interview:
+    """An answer and its scores in one step, with the question if none is recorded yet."""
+    retry = ""
+    if question is not None and not interview.owes_answer:
+        interview, retry = with_question(interview, question), " --question 'The question'"
+    try:
+        return with_scores(with_answer(interview, answer), given)
+    except UsageError as error:
+        if interview.pending:  # nothing is recorded, so the next try must bring the question again
+            error.fix = answer_command(interview) + retry
+        raise
+
+
+def with_fact(interview: Interview, fact: str, source: str, given: Given) -> Interview:
     require_open(interview)
-    text = clean(fact, "fact", command(interview, "status"))
+    text = storable(fact, "fact", command(interview, "status"))
     scores = readiness.read_scores(interview.scale, given)
-    if unknowable := [name for name in scores if name not in readiness.LOOKED_UP]:
-        reason = f"Only the person's answer can move `{unknowable[0]}`."
+    if not_a_fact := [name for name in scores if name not in readiness.LOOKED_UP]:
+        reason = f"Only the person's answer can move `{not_a_fact[0]}`."
         raise UsageError(reason, command(interview, "ask", "'The question'"), guard="interview")
     if len(interview.facts) >= MAX_FACTS:
         reason = f"An interview keeps at most {MAX_FACTS} facts."

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from harness import assets, hosts
 from harness.interview import skills
-from harness.interview.blueprints import Blueprint
+from harness.interview.blueprints import MAX_PURPOSE, Blueprint
 
 CHECKLIST = "validation-checklist.md"
 _REFERENCES = ("artifact-contracts.md", "handoff-protocol.md", "verification-policy.md")
@@ -32,7 +32,7 @@ def _for_host(blueprint: Blueprint, host: str) -> dict[str, str]:
         return templates.from_string(text).render(harness=blueprint, home=home, **values)
 
     def skill(name: str, purpose: str, body: str) -> dict[str, str]:
-        fields: dict[str, object] = {"name": name, "description": " ".join(purpose.split())[:300]}
+        fields: dict[str, object] = {"name": name, "description": " ".join(purpose.split())[:MAX_PURPOSE]}
         return {f"{folder}/{name}/SKILL.md": skills.page(fields, body)}
 
     found = skill(blueprint.name, f"Lead this repository's team: {blueprint.goal}", filled("team.md"))
@@ -42,10 +42,10 @@ def _for_host(blueprint: Blueprint, host: str) -> dict[str, str]:
         found |= skill(f"{blueprint.name}-{each.name}", each.purpose, filled("skill.md", skill=each))
     for agent in blueprint.agents:
         # The verdict that counts is harness-reviewer's, so a team's own reviewer inspects and advises.
-        base = {"reviewer": "qa"}.get(agent.role, agent.role)
+        base = "qa" if agent.role == "reviewer" else agent.role
         body = f"{skills.role_text(base)}\n{filled('agent.md', agent=agent)}"
         name, purpose = f"{blueprint.name}-{agent.name}", " ".join(agent.purpose.split())
-        found |= skills.agent(host, name, purpose, body, edits=agent.role == "implementer")
+        found |= skills.agent_file(host, name, purpose, body, edits=agent.role == "implementer")
     return found | skills.role_agent(host, "reviewer")
 
 

@@ -29,19 +29,13 @@ def scaffold(
 ) -> list[Step]:
     """Make `blueprint` the active harness, in place of the last. None leaves no harness active."""
     earlier = active.load(repo)
-    written = _checked(earlier.files if earlier else {})
+    written = _only_in_host_folders(earlier.files if earlier else {})
     wanted = scaffold_files.render(blueprint, host_names) if blueprint else {}
     steps = _steps(repo, wanted, written)
     if dry_run:
         return steps
     seed = seeds.of_blueprint(repo, blueprint).relative_to(repo.path).as_posix() if blueprint else ""
-    for step in steps:
-        if step.action == "write":
-            files.write(repo.path / step.path, wanted[step.path])
-        elif step.action == "remove":
-            files.remove(repo.path / step.path)
-            with suppress(OSError):
-                os.removedirs((repo.path / step.path).parent)
+    _apply(repo, steps, wanted)
     if blueprint is None:
         files.remove(repo.path / MANIFEST)
         return steps
@@ -55,7 +49,17 @@ def scaffold(
     return steps
 
 
-def _checked(written: dict[str, str]) -> dict[str, str]:
+def _apply(repo: Repo, steps: list[Step], wanted: dict[str, str]) -> None:
+    for step in steps:
+        if step.action == "write":
+            files.write(repo.path / step.path, wanted[step.path])
+        elif step.action == "remove":
+            files.remove(repo.path / step.path)
+            with suppress(OSError):
+                os.removedirs((repo.path / step.path).parent)
+
+
+def _only_in_host_folders(written: dict[str, str]) -> dict[str, str]:
     """A manifest comes with a clone, and must not get us to remove anything but agents and skills."""
     wirings = [hosts.load(name).WIRING for name in hosts.NAMES]
     folders = tuple(f"{folder}/" for each in wirings for folder in (each.skills, each.agents) if folder)
@@ -72,7 +76,7 @@ def _steps(repo: Repo, wanted: dict[str, str], written: dict[str, str]) -> list[
     for path in dict.fromkeys([*wanted, *written]):
         file = repo.path / path
         documents.require_inside(repo, file.parent)
-        real, present = os.path.realpath(file), _present(file)
+        real, present = os.path.realpath(file), _checksum_on_disk(file)
         if path in wanted and present == _checksum(wanted[path].encode()):
             step = Step(path, "same")
         elif present is None or present == as_written.get(real):
@@ -83,8 +87,8 @@ def _steps(repo: Repo, wanted: dict[str, str], written: dict[str, str]) -> list[
     return list(steps.values())
 
 
-def _present(file: Path) -> str | None:
-    """The checksum of what is there; for a folder or a link, one that nothing has."""
+def _checksum_on_disk(file: Path) -> str | None:
+    """None when nothing is there. A folder or a link gets a value that matches no file of ours."""
     if not os.path.lexists(file):
         return None
     return _checksum(file.read_bytes()) if file.is_file() and not file.is_symlink() else "other"

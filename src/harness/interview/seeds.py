@@ -79,9 +79,9 @@ def _store(repo: Repo, name: str, seed: Seed) -> Path:
     """Named for its content, so that another version is another file."""
     seed = msgspec.structs.replace(seed, digest=_digest(seed))
     path, text = repo.path / FOLDER / f"{name}-{seed.digest[:8]}.yaml", documents.as_yaml(seed)
-    files.decode(text.encode(), "The seed", documents.MAX_YAML_BYTES)
+    files.decode(text.encode(), "The seed", documents.MAX_YAML_BYTES)  # refuses what `read` would
     if path.exists():
-        read(path, type(seed))
+        read(path, type(seed))  # refuses one that was edited
     else:
         documents.write(repo, path, text)
     return path
@@ -91,7 +91,7 @@ def read(path: Path, shape: type[Seed]) -> Seed:
     data = documents.parse_yaml(files.read_text(path, documents.MAX_YAML_BYTES), str(path))
     kind, word = data.get("seed") if isinstance(data, dict) else None, shell_word(str(path))
     if kind != shape.__struct_config__.tag:
-        verb = "run" if kind == "task" else "scaffold" if kind == "harness" else "import"
+        verb = {"task": "run", "harness": "scaffold"}.get(str(kind), "import")
         reason = f"{path} is not a {shape.__struct_config__.tag} seed of this harness."
         raise UsageError(reason, f"harness {verb} {word}", guard="seed")
     fix = f"Restore {path}, or delete it and export it again with `harness seed`."

@@ -38,10 +38,10 @@ def role_text(role: str) -> str:
 
 
 def role_agent(host: str, role: str) -> dict[str, str]:
-    return agent(host, f"harness-{role}", ROLES[role], role_text(role), edits=role == "implementer")
+    return agent_file(host, f"harness-{role}", ROLES[role], role_text(role), edits=role == "implementer")
 
 
-def agent(host: str, name: str, description: str, body: str, *, edits: bool) -> dict[str, str]:
+def agent_file(host: str, name: str, description: str, body: str, *, edits: bool) -> dict[str, str]:
     """One subagent's file by its path; nothing for a host that has no subagents."""
     folder = hosts.load(host).WIRING.agents
     fields: dict[str, object] = {"name": name, "description": description}
@@ -54,9 +54,9 @@ def agent(host: str, name: str, description: str, body: str, *, edits: bool) -> 
         return {f"{folder}/{name}.toml": tomlkit.dumps(fields | {"developer_instructions": instructions})}
     if host == "opencode":
         fields["mode"] = "subagent"
-    return {
-        f"{folder}/{name}.md": page({**fields, **({} if edits else _READ_ONLY_FIELDS.get(host, {}))}, body)
-    }
+    if not edits:
+        fields |= _READ_ONLY_FIELDS.get(host, {})
+    return {f"{folder}/{name}.md": page(fields, body)}
 
 
 def page(fields: dict[str, object], body: str) -> str:

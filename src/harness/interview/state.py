@@ -14,6 +14,7 @@ from harness.git import Repo
 from harness.interview import documents, readiness
 from harness.tasks.records import encode
 from harness.trees import INTERVIEWS
+from harness.wording import some
 
 FOLDER = INTERVIEWS
 START = "harness interview 'The idea'"
@@ -145,6 +146,6 @@ def resolve(repo: Repo, wanted: str | None) -> Interview:
         if not matching:
             raise faults[0] if faults else UsageError("No interview is open.", START, guard="interview")
     if len(matching) > 1:
-        reason = f"Name the interview with --id: {', '.join(matching[:20])}."
+        reason = f"Which interview? Add --id with one of: {some(matching, 20)}."
         raise UsageError(reason, f"harness interview status --id {matching[0]}", guard="interview")
     return load(repo, matching[0])

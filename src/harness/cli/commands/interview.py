@@ -1,8 +1,10 @@
 """`harness interview`: the steps that an agent calls, and the same interview in a plain terminal."""
 
 import re
+import shlex
 import sys
 from collections.abc import Callable
+from difflib import get_close_matches
 from pathlib import Path
 from typing import BinaryIO
 
@@ -11,7 +13,7 @@ import click
 from harness import files
 from harness.cli import options, output
 from harness.cli.commands.plan import show_draft
-from harness.errors import UsageError, did_you_mean
+from harness.errors import UsageError
 from harness.git import Repo
 from harness.interview import blueprints, closing, documents, opening, replies, rounds, state
 from harness.interview.state import Interview
@@ -22,13 +24,19 @@ _architect = click.option("--architect", is_flag=True, help="Design agents and s
 _existing = click.option(
     "--existing/--new",
     default=None,
-    help="Weigh it for existing code, or as a new project. Default: detected.",
+    help="Whether there is code to ask about. Default: detected.",
 )
-_agent = click.option("--agent", default="", help="Who asks: a host, or an [agents.NAME] of the config.")
-_scores = click.option("--score", "scores", multiple=True, metavar="NAME=0..1", help="Repeats.")
+_agent = click.option(
+    "--agent", default="", metavar="NAME", help="Who asks: a host such as claude, or one from [agents]."
+)
+_scores = click.option(
+    "--score", "scores", multiple=True, metavar="NAME=0..1", help="How clear one dimension now is. Repeats."
+)
 
 
 class _TalkByDefault(click.Group):
+    """Arguments that name no step go to `talk`."""
+
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         # Someone's words may begin with a dash, as a list does. The space is stripped again later.
         words = [f" {word}" if re.match(r"-[^=\s]*\s", word) else word for word in args if word != "--json"]
@@ -36,8 +44,11 @@ class _TalkByDefault(click.Group):
         if first in (*self.commands, *ctx.help_option_names) or ctx.resilient_parsing:
             return super().parse_args(ctx, words)
         # A slip of the hand should not become an idea, and a paid session.
-        if first.isalpha() and (hint := did_you_mean(first, list(self.commands))).startswith("Did"):
-            raise UsageError(f"No such step `{first}`. {hint}", f"harness interview talk {first}")
+        if words == ["help"]:
+            return super().parse_args(ctx, ["--help"])
+        if first.isalpha() and (close := get_close_matches(first.lower(), self.commands, n=1)):
+            reason = f"No such step `{first}`. Did you mean `{close[0]}`? If it begins your idea, use `talk`."
+            raise UsageError(reason, shlex.join(["harness", "interview", "talk", *words]))
         return super().parse_args(ctx, ["talk", *words])
 
 
@@ -49,8 +60,10 @@ def command() -> None:
       harness interview "Build a release checklist assistant"
       harness interview --architect "A team for the release tooling"
 
-    In a terminal a headless agent asks and you type. Inside your agent, use /harness-interview, which calls
-    the steps below. It is ready when ambiguity is 0.2 or less and no dimension is under its floor.
+    In a terminal, your coding agent asks and you type; see `harness interview talk --help`. Inside the agent,
+    use /harness-interview, which calls the steps below. After each answer the agent scores how clear the
+    goal, the constraints and so on are, from 0 to 1. The draft is written once those dimensions reach about
+    0.8.
     """
 
 
@@ -60,23 +73,28 @@ def command() -> None:
 @_existing
 @_id
 @_agent
-@click.option("--model", default="", help="The interviewer's model.")
+@click.option("--model", default="", metavar="NAME", help="The interviewer's model.")
 @output.json_option
 def talk(
     idea: tuple[str, ...], architect: bool, existing: bool | None, wanted: str | None, agent: str, model: str
 ) -> None:
-    """Be interviewed here. This is the default step; without IDEA it takes up the open interview.
+    """Be interviewed in this terminal (the default).
+
+    \b
+      harness interview "Add a dark mode" --agent codex
+      harness interview        go on with the open one
 
     Type /done to end early, or /quit to go on another time. With no terminal it only prints where the
     interview stands, unless --agent is given: then each line of standard input is an answer.
     """
     repo = lookup.adopted()
-    if idea or (architect and not wanted):
-        text = " ".join(idea) or "Agents and skills for this repository"
-        interview = opening.start(repo, text, "architect" if architect else "feature", existing)
+    if idea:
+        interview = opening.start(repo, " ".join(idea), "architect" if architect else "feature", existing)
+    elif architect and not wanted:
+        interview = opening.default_architect(repo)
     else:
         interview = state.resolve(repo, wanted)
-    _go_on(repo, interview, agent, model)
+    _talk_or_show(repo, interview, agent, model)
 
 
 @command.command()
@@ -85,7 +103,11 @@ def talk(
 @_existing
 @output.json_option
 def start(words: tuple[str, ...], architect: bool, existing: bool | None) -> None:
-    """Begin an interview, and print what the repository already answers."""
+    """Begin one, and print what the repository answers.
+
+    \b
+      harness interview start 'Add a dark mode'
+    """
     repo, idea = lookup.adopted(), " ".join(words)
     _show(repo, opening.start(repo, idea, "architect" if architect else "feature", existing), whole=True)
 
@@ -94,7 +116,11 @@ def start(words: tuple[str, ...], architect: bool, existing: bool | None) -> Non
 @_id
 @output.json_option
 def status(wanted: str | None) -> None:
-    """Print an interview so far, and its next step."""
+    """Print an interview so far, and its next step.
+
+    \b
+      harness interview status --id feature-add-a-dark
+    """
     repo = lookup.adopted()
     _show(repo, state.resolve(repo, wanted), whole=True)
 
@@ -102,7 +128,11 @@ def status(wanted: str | None) -> None:
 @command.command("list")
 @output.json_option
 def list_() -> None:
-    """List the interviews, the open ones first."""
+    """List the interviews, the open ones first.
+
+    \b
+      harness interview list --json
+    """
     found, faults = state.listed(lookup.adopted())
     found.sort(key=lambda each: each.ended)
     rows = [f"{each.id}  {each.state:5}  {' '.join(each.idea.split())[:70]}" for each in found]
@@ -116,37 +146,34 @@ def list_() -> None:
 @_id
 @output.json_option
 def ask(question: str, wanted: str | None) -> None:
-    """Record this round's question, so that another session can take it up."""
-    _change(wanted, lambda interview: rounds.asked(interview, question))
+    """Record this round's question.
+
+    \b
+      harness interview ask 'Who uses the checklist, and when?'
+
+    Another session can then take the interview up at this question.
+    """
+    _change(wanted, lambda interview: rounds.with_question(interview, question))
 
 
-@command.command()
+@command.command(context_settings={"ignore_unknown_options": True})  # an answer may be a flag, or -1
 @click.argument("text", metavar="ANSWER")
 @_scores
 @click.option("--question", help="The question, if `ask` did not record it.")
 @_id
 @output.json_option
 def answer(text: str, scores: tuple[str, ...], question: str | None, wanted: str | None) -> None:
-    """Record the person's answer and the scores after it. `-` reads it from standard input.
+    """Record the person's answer and the scores after it.
 
     \b
-      harness interview answer 'Maintainers, before each tag' --score goal=0.7 --score criteria=0.3
+      harness interview answer 'Maintainers, before each tag' --score goal=0.7
 
-    A dimension that is not named keeps its score.
+    A dimension that is not named keeps its score. With `-` as ANSWER it reads standard input.
     """
     if text == "-":
         text = files.decode(sys.stdin.buffer.read(files.MAX_TEXT_BYTES + 1), "The answer")
 
-    def answered(interview: Interview) -> Interview:
-        asks = question is not None and not interview.owes_answer
-        interview = rounds.asked(interview, question or "") if asks else interview
-        try:
-            return rounds.scored(rounds.heard(interview, text), _pairs(scores))
-        except UsageError as error:  # nothing is recorded, so the next try must bring the question again
-            again = rounds.answer_command(interview) + " --question 'The question'" * asks
-            raise UsageError(error.reason, again, guard=error.guard) if interview.pending else error from None
-
-    _change(wanted, answered)
+    _change(wanted, lambda interview: rounds.with_round(interview, question, text, _pairs(scores)))
 
 
 @command.command()
@@ -156,19 +183,29 @@ def answer(text: str, scores: tuple[str, ...], question: str | None, wanted: str
 @_id
 @output.json_option
 def fact(text: str, source: str, scores: tuple[str, ...], wanted: str | None) -> None:
-    """Record what was looked up. It is no round, and can move only `context` or `domain`."""
+    """Record something that was found in the repository.
+
+    \b
+      harness interview fact 'Themes are CSS variables' --source web/theme.css
+
+    It uses up no round, and can change only the score of `context` or `domain`.
+    """
     root, file = lookup.adopted().path, Path(source).resolve()
     if not file.is_relative_to(root):
         raise UsageError(f"{source} is not in this repository.", "harness interview fact --help")
     cited = file.relative_to(root).as_posix()
-    _change(wanted, lambda interview: rounds.learnt(interview, text, cited, _pairs(scores)))
+    _change(wanted, lambda interview: rounds.with_fact(interview, text, cited, _pairs(scores)))
 
 
 @command.command()
 @_id
 @output.json_option
 def form(wanted: str | None) -> None:
-    """Print the form of the spec or the blueprint that `draft` takes."""
+    """Print the spec or blueprint to fill in for `draft`.
+
+    \b
+      harness interview form > draft.md
+    """
     repo = lookup.adopted()
     text = closing.form(repo, state.resolve(repo, wanted))
     output.show({"form": text}, text.rstrip())
@@ -180,14 +217,19 @@ def form(wanted: str | None) -> None:
 @_id
 @output.json_option
 def draft(file: BinaryIO, reason: str | None, wanted: str | None) -> None:
-    """End the interview with its spec or blueprint, from FILE or standard input."""
+    """End the interview with its filled-in form.
+
+    \b
+      harness interview draft draft.md
+      harness interview draft --force 'Enough to begin' < draft.md
+
+    It makes a draft task, or a blueprint. Without FILE it reads standard input.
+    """
     repo = lookup.adopted()
     interview = state.resolve(repo, wanted)
     data = b"" if file.isatty() else file.read(documents.MAX_YAML_BYTES + 1)
-    _show_result(
-        repo,
-        closing.end(repo, interview.id, files.decode(data, "The draft", documents.MAX_YAML_BYTES), reason),
-    )
+    text = files.decode(data, "The draft", documents.MAX_YAML_BYTES)
+    _show_result(repo, closing.end(repo, interview.id, text, reason))
 
 
 @command.command()
@@ -197,17 +239,28 @@ def draft(file: BinaryIO, reason: str | None, wanted: str | None) -> None:
 @_agent
 @output.json_option
 def reopen(task_id: str | None, question: str, architect: bool, agent: str) -> None:
-    """Open a task's interview again, at the question that its run could not settle."""
+    """Open a task's interview again, for one question.
+
+    \b
+      harness interview reopen round-half
+      harness interview reopen round-half --question 'Negative amounts too?'
+
+    ID is the task's. `harness run` names this command when it stops at an unclear spec.
+    """
     repo = lookup.adopted()
     task = lookup.resolve(repo, task_id, "interview reopen")
-    _go_on(repo, opening.reopen(repo, task, question, "architect" if architect else None), agent, "")
+    _talk_or_show(repo, opening.reopen(repo, task, question, "architect" if architect else None), agent, "")
 
 
 @command.command()
 @_id
 @output.json_option
 def drop(wanted: str | None) -> None:
-    """End an interview with no draft. Its file stays."""
+    """End an interview with no draft. Its file stays.
+
+    \b
+      harness interview drop --id feature-add-a-dark
+    """
     _change(wanted, rounds.dropped)
 
 
@@ -227,7 +280,8 @@ def _show(repo: Repo, interview: Interview, *, whole: bool = False) -> None:
     if whole:
         data |= {"idea": interview.idea, "facts": interview.facts, "guidance": interview.guidance}
         data |= {"transcript": interview.rounds, "endings": interview.endings}
-    output.show(data, [*replies.background(interview) * whole, *replies.reply(repo, interview)])
+    background = replies.background(interview) if whole else []
+    output.show(data, [*background, *replies.reply(repo, interview)])
 
 
 def _show_result(repo: Repo, interview: Interview) -> None:
@@ -241,7 +295,7 @@ def _show_result(repo: Repo, interview: Interview) -> None:
     )
 
 
-def _go_on(repo: Repo, interview: Interview, agent: str, model: str) -> None:
+def _talk_or_show(repo: Repo, interview: Interview, agent: str, model: str) -> None:
     if interview.ended or person.agent_mark() or not (agent or output.interactive()):
         return _show(repo, interview, whole=True)
     from harness.cli import conversation

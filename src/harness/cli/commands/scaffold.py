@@ -4,7 +4,8 @@ import click
 
 from harness import hosts
 from harness.cli import output
-from harness.interview import active, scaffold_files, scaffolding, seeds
+from harness.errors import UsageError
+from harness.interview import active, blueprints, scaffold_files, scaffolding, seeds
 from harness.setup import layout
 from harness.tasks import lookup
 
@@ -19,28 +20,32 @@ _PLANNED = {"write": "Would write", "remove": "Would remove", "keep": "Would kee
     "named",
     multiple=True,
     type=click.Choice(hosts.NAMES, False),
-    help="Keep files for this host only; repeats. Default: those that `init` installed.",
+    help="Write for this host, and remove what was written for others. Repeats. "
+    "Default: the hosts that `init` installed.",
 )
 @click.option("--dry-run", is_flag=True, help="List the files and write nothing.")
 @click.option("--remove", is_flag=True, help="Take the active harness's files out again.")
 @output.json_option
 def command(name: str | None, named: tuple[str, ...], dry_run: bool, remove: bool) -> None:
-    """Generate a blueprint's agents, skills and references, and make it the active harness.
+    """Write a blueprint's agents and skills into the folders where the hosts look for them.
 
     \b
       harness scaffold --dry-run
       harness scaffold .harness/seeds/release-1f0c9a2e.yaml
 
     A file that you wrote or edited is never replaced or removed; delete it to get the generated one. The
-    active harness shapes the interviews and runs that begin afterwards.
+    blueprint becomes the active harness: interviews and runs that begin afterwards get its rules.
     """
     repo = lookup.adopted()
+    if remove and name and (manifest := active.load(repo)) and manifest.blueprint.name != name:
+        reason = f"The active harness is `{manifest.blueprint.name}`, not `{name}`."
+        raise UsageError(reason, "harness scaffold --remove --dry-run", guard="usage")
     if remove:
         blueprint = None
-    elif name and name.endswith((".yaml", ".yml")):
+    elif name and name.endswith((".yaml", ".yml")) and not blueprints.is_path_of_one(repo, name):
         blueprint = seeds.read(Path(name), seeds.HarnessSeed).blueprint
     else:
-        blueprint = active.chosen(repo, name)
+        blueprint = active.chosen(repo, name, "scaffold")
     if not dry_run:  # the sandbox that protects `.git` protects the hosts' folders too
         repo.require_writable(
             "harness scaffold --remove" if remove else f"harness scaffold {name or ''}".strip()

@@ -11,7 +11,7 @@ from harness.tasks import lookup
 @click.option("--blueprint", metavar="NAME", help="Export this blueprint, not a task.")
 @output.json_option
 def command(task_id: str | None, blueprint: str | None) -> None:
-    """Export a task's approved contract as a YAML file that never changes.
+    """Export a task's approved spec as a seed: a YAML file that never changes.
 
     \b
       harness seed
@@ -22,7 +22,10 @@ def command(task_id: str | None, blueprint: str | None) -> None:
     """
     repo = lookup.adopted()
     if blueprint is not None:
-        path, verb = seeds.of_blueprint(repo, blueprints.load(repo, blueprint)), "scaffold"
+        path, verb = (
+            seeds.of_blueprint(repo, blueprints.load(repo, blueprint, "seed --blueprint")),
+            "scaffold",
+        )
     else:
         path, verb = seeds.of_task(repo, lookup.resolve(repo, task_id, "seed")), "run"
     step = f"harness {verb} {shell_word(str(path))}"
