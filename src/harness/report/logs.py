@@ -90,6 +90,7 @@ class Reader:
         self.folders = [Path(root, ".harness", "logs") for root in checkouts(repo)]
         self.selection = selection
         self.damaged = 0
+        self._wants_all = selection == Selection()
         self._read_to: dict[Path, int] = {}
 
     @property
@@ -97,15 +98,15 @@ class Reader:
         return [file for folder in self.folders for file in sorted(folder.glob("*.jsonl"))]
 
     def batches(self) -> Iterator[list[Event]]:
-        """Every event but the trace of tool calls, file by file. This is the fast way."""
-        needle, everything = self.selection.needle, self.selection == Selection()
+        """Every event but the trace of tool calls, in no order. Faster than `in_order`."""
+        needle = self.selection.needle
         for file in (file for file in self.files if file.stem != "trace"):
             for block in (block for block in self._forwards(file) if needle in block):
                 try:
                     events = _decoder.decode_lines(block)
                 except _UNREADABLE:
                     events = [event for event, _ in self._lines(block)]
-                yield events if everything else list(filter(self.selection.admits, events))
+                yield events if self._wants_all else list(filter(self.selection.admits, events))
 
     def in_order(self) -> Iterator[Line]:
         streams = [chain.from_iterable(map(self._lines, self._forwards(file))) for file in self.files]
@@ -113,9 +114,12 @@ class Reader:
 
     def last(self, count: int) -> list[Line]:
         """Reads each file from its end, so the size of the log does not matter."""
-        newest = [(x for block in self._backwards(f) for x in self._lines(block)[::-1]) for f in self.files]
-        merged = heapq.merge(*newest, key=_time, reverse=True)
+        merged = heapq.merge(*map(self._newest_first, self.files), key=_time, reverse=True)
         return list(islice(merged, count))[::-1]
+
+    def _newest_first(self, file: Path) -> Iterator[Line]:
+        for block in self._backwards(file):
+            yield from reversed(self._lines(block))
 
     def follow(self) -> Iterator[list[Line]]:
         """What is written from now on, also to files that are yet to be made."""
@@ -145,6 +149,7 @@ class Reader:
                 yield block
 
     def _backwards(self, file: Path) -> Iterator[bytes]:
+        """Blocks of whole lines, the last first. `follow` goes on from the last whole line."""
         with file.open("rb") as source:
             end, carried = source.seek(0, 2), b""
             self._read_to[file] = size = end
@@ -158,17 +163,19 @@ class Reader:
                 yield block
 
     def _lines(self, block: bytes) -> list[Line]:
-        selection, found = self.selection, []
-        needle, text = selection.needle, _as_written(selection.text).lower()
+        """The block's events that the selection admits."""
+        needle, text = self.selection.needle, _as_written(self.selection.text).lower()
         if needle not in block or (text and text not in block.lower()):
             return []
-        for raw in block.split(b"\n"):
-            if needle in raw and (not text or text in raw.lower()) and raw.strip():
-                if (line := _decoded(raw)) is None:
-                    self.damaged += 1
-                elif selection.admits(line[0]):
-                    found.append(line)
-        return found
+        written = [raw for raw in block.split(b"\n") if raw and not raw.isspace()]
+        if needle or text:
+            written = [raw for raw in written if needle in raw and text in raw.lower()]
+        try:
+            lines = list(zip(map(_decoder.decode, written), written, strict=True))
+        except _UNREADABLE:
+            lines = list(filter(None, map(_decoded, written)))
+            self.damaged += len(written) - len(lines)
+        return lines if self._wants_all else [line for line in lines if self.selection.admits(line[0])]
 
 
 def _skip_line(source: BinaryIO) -> None:

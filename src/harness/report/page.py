@@ -13,9 +13,9 @@ from harness import assets, events
 from harness.config import Config
 from harness.git import Repo
 from harness.redaction import redact
-from harness.report import dossiers, history, totals
-from harness.report.dossiers import Dossier
+from harness.report import chart, numbers, task_views, timeline, totals
 from harness.report.logs import Reader, Selection
+from harness.report.task_views import TaskView
 from harness.tasks.task import Task
 
 COLUMNS = ("Planned", "Running", "Needs a person", "Ended")
@@ -27,23 +27,14 @@ _TAGS = {"+": "ins", "-": "del", "@": "i"}
 
 
 def render(repo: Repo, config: Config, tasks: list[Task], *, only_these: bool) -> bytes:
-    found = dossiers.gather(repo, config, tasks)
+    found = task_views.gather(repo, config, tasks)
     ids = {task.id for task in tasks}
-    reader, sums, timelines = Reader(repo, Selection()), totals.Totals(), history.Timelines(ids)
+    reader, sums, timelines = Reader(repo, Selection()), totals.Totals(), timeline.Timelines(ids)
     for batch in reader.batches():
         sums.add([event for event in batch if event.task in ids] if only_these else batch)
         timelines.add(batch)
     style, script = assets.text("report/page.css"), assets.text("report/page.js")
-    environment = jinja2.Environment(autoescape=True, finalize=_shown, trim_blocks=True, lstrip_blocks=True)
-    environment.filters |= {
-        "short": totals.short,
-        "percent": totals.percent,
-        "duration": history.duration,
-        "when": lambda at: f"{at[:10]} {at[11:16]}",
-        "hunks": _hunks,
-        "prose": _prose,
-    }
-    page = environment.from_string(assets.text("report/page.html")).render(
+    page = _template().render(
         name=Path(repo.main_root).name,
         target=config.target,
         now=events.now(),
@@ -51,9 +42,9 @@ def render(repo: Repo, config: Config, tasks: list[Task], *, only_these: bool) -
         board={name: [each for each in found if _column(each) == name] for name in COLUMNS},
         sums=sums,
         spent=dict(sums.tasks),
-        chart=history.spend_chart(sums),
+        chart=chart.of_spend(sums),
         timelines=timelines,
-        max_steps=history.MAX_STEPS,
+        max_steps=timeline.MAX_STEPS,
         damaged=reader.damaged,
         style=Markup(style),
         script=Markup(script),
@@ -65,7 +56,20 @@ def render(repo: Repo, config: Config, tasks: list[Task], *, only_these: bool) -
     return page.encode()
 
 
-def _column(task: Dossier) -> str:
+def _template() -> jinja2.Template:
+    environment = jinja2.Environment(autoescape=True, finalize=_shown, trim_blocks=True, lstrip_blocks=True)
+    environment.filters |= {
+        "short": numbers.short,
+        "percent": numbers.percent,
+        "duration": numbers.duration,
+        "when": lambda at: f"{at[:10]} {at[11:16]}",
+        "hunks": _hunks,
+        "prose": _prose,
+    }
+    return environment.from_string(assets.text("report/page.html"))
+
+
+def _column(task: TaskView) -> str:
     if task.waits:
         return "Needs a person"
     return {"draft": "Planned", "approved": "Planned", "running": "Running"}.get(task.state, "Ended")

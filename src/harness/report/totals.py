@@ -1,14 +1,18 @@
 """Events added up: spend, attempts and pass rates, gate failures and refusals."""
 
+import heapq
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
+from typing import TypeVar
 
 import msgspec
 
 from harness.report.logs import Event
+from harness.report.numbers import money
 
 _OUTAGES = ("rate_limited", "unavailable", "unauthorized")
 UNNAMED = "(none)"
+Key = TypeVar("Key")
 
 
 class Tally(msgspec.Struct, gc=False):
@@ -40,28 +44,11 @@ class Tally(msgspec.Struct, gc=False):
     def spend(self) -> str:
         if self.cost is None:
             return "unknown" if self.sessions else "-"
-        return money(self.cost) + "+" * bool(self.unpriced)
+        return f"{money(self.cost)}+" if self.unpriced else money(self.cost)
 
     @property
     def weight(self) -> tuple[float, int, int]:
         return self.cost or 0, self.tokens or 0, self.sessions
-
-
-def money(cost: float | None) -> str:
-    return "unknown" if cost is None else "<$0.01" if 0 < cost < 0.005 else f"${cost:,.2f}"
-
-
-def short(count: int | None) -> str:
-    if count is None:
-        return "unknown"
-    if count >= 999_500:
-        return f"{count / 1e6:,.1f}M"
-    return f"{count / 1e3:.0f}k" if count >= 10_000 else f"{count:,}"
-
-
-def percent(share: float | None) -> str:
-    """Only all is 100%."""
-    return "-" if share is None else f"{min(share, 0.99) if share < 1 else 1:.0%}"
 
 
 def model_of(event: Event) -> str:
@@ -75,7 +62,7 @@ class Totals:
         self.refusals, self.stops = Counter[str](), Counter[str]()
         self.reasons: dict[str, str] = {}
         """The latest reason of each refusal."""
-        self._cells = defaultdict[tuple[str, str, str], Tally](Tally)
+        self._cells = defaultdict[tuple[str, str, str], Tally](Tally)  # by day, model and role
 
     def add(self, events: Iterable[Event]) -> None:
         for event in events:
@@ -83,7 +70,7 @@ class Totals:
             if name == "agent_run_finished":  # `loop_stopped` repeats these sums
                 self._session(event)
             elif name == "loop_iteration":
-                self._count(event, "implementer", Tally(0, 1, int(event.status == "passed")))
+                self._count(event, "implementer", Tally(attempts=1, passed=int(event.status == "passed")))
             elif name == "refusal":
                 refusal = event.id or event.guard or UNNAMED
                 refusal = refusal if refusal.startswith(("gate:", "eval:")) else refusal.partition(":")[0]
@@ -100,25 +87,33 @@ class Totals:
         tokens, cost = event.token_estimate, event.cost_estimate
         if event.status in _OUTAGES and not tokens and not cost:
             return
-        self._count(event, event.agent or UNNAMED, Tally(1, 0, 0, tokens, cost, int(cost is None)))
+        tally = Tally(sessions=1, tokens=tokens, cost=cost, unpriced=int(cost is None))
+        self._count(event, event.agent or UNNAMED, tally)
 
     def _count(self, event: Event, role: str, tally: Tally) -> None:
         self._cells[event.timestamp[:10], model_of(event), role].add(tally)
         self.tasks[event.task or UNNAMED].add(tally)
 
-    def by(self, *parts: str) -> dict[tuple[str, ...], Tally]:
-        """Sums by any of `day`, `model` and `role`."""
-        places = [("day", "model", "role").index(part) for part in parts]
-        sums = defaultdict[tuple[str, ...], Tally](Tally)
-        for key, tally in self._cells.items():
-            sums[tuple(key[place] for place in places)].add(tally)
+    def _sums(self, key_of: Callable[[str, str, str], Key]) -> defaultdict[Key, Tally]:
+        sums = defaultdict[Key, Tally](Tally)
+        for cell, tally in self._cells.items():
+            sums[key_of(*cell)].add(tally)
         return sums
 
     @property
     def whole(self) -> Tally:
-        return self.by()[()]
+        return self._sums(lambda day, model, role: "all")["all"]
 
-    def ranked(self, part: str) -> list[tuple[str, Tally]]:
-        """The sums by `model`, `role` or `task`, the dearest first."""
-        rows = self.tasks if part == "task" else {key[0]: tally for key, tally in self.by(part).items()}
-        return sorted(rows.items(), key=lambda row: row[1].weight, reverse=True)
+    def by_day_and_model(self) -> Mapping[tuple[str, str], Tally]:
+        return self._sums(lambda day, model, role: (day, model))
+
+    def by(self, group: str) -> Mapping[str, Tally]:
+        """The sums by `model`, `role` or `task`."""
+        if group == "task":
+            return self.tasks
+        return self._sums(lambda day, model, role: model if group == "model" else role)
+
+    def ranked(self, group: str, top: int | None = None) -> list[tuple[str, Tally]]:
+        """The dearest first."""
+        sums = self.by(group)
+        return heapq.nlargest(top or len(sums), sums.items(), key=lambda row: row[1].weight)

@@ -5,12 +5,17 @@ import click
 from harness import config, files
 from harness.cli import output
 from harness.tasks import lookup
+from harness.wording import counted
 
 
 @click.command("report")
 @click.argument("task_ids", metavar="[ID]...", nargs=-1)
 @click.option(
-    "-o", "--output", "file", type=click.Path(dir_okay=False), help="Default: .harness/logs/report.html."
+    "-o",
+    "--output",
+    "file",
+    type=click.Path(dir_okay=False),
+    help="Where to write it. Default: .harness/logs/report.html.",
 )
 @click.option("--open", "opens", is_flag=True, help="Show it in the browser.")
 @output.json_option
@@ -31,8 +36,6 @@ def command(task_ids: tuple[str, ...], file: str | None, opens: bool) -> None:
     tasks = list({task.id: task for task in every}.values())
     path = Path(file).absolute() if file else Path(files.ignored_folder(repo.root, "logs"), "report.html")
     files.write(path, page.render(repo, config.in_work_tree(repo), tasks, only_these=bool(named)))
-    output.show(
-        {"path": path, "tasks": len(tasks)}, f"Wrote {path} ({len(tasks):,} task{'s' * (len(tasks) != 1)})."
-    )
+    output.show({"path": path, "tasks": len(tasks)}, f"Wrote {path} ({counted(len(tasks), 'task')}).")
     if opens:
         click.launch(path.as_uri())

@@ -8,6 +8,7 @@ import click
 from harness.cli import output
 from harness.cli.output import Command
 from harness.report.logs import Reader
+from harness.wording import counted
 
 _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 
@@ -28,7 +29,11 @@ def _since(context: click.Context, parameter: click.Parameter, text: str) -> str
 def options(command: Command) -> Command:
     for option in (
         click.option(
-            "--since", default="", metavar="WHEN", callback=_since, help="An age (2h) or a UTC date."
+            "--since",
+            default="",
+            metavar="WHEN",
+            callback=_since,
+            help="Only what is newer than an age (2h, 7d) or a UTC date.",
         ),
         click.option("--run", default="", metavar="ID", help="Only this run, by id or prefix."),
         click.option("--task", default="", metavar="ID", help="Only this task, by id or prefix."),
@@ -37,6 +42,6 @@ def options(command: Command) -> Command:
     return command
 
 
-def mention_damage(read: Reader) -> None:
-    if read.damaged:
-        output.progress(f"Skipped {read.damaged:,} unreadable line{'s' * (read.damaged > 1)}.")
+def mention_damage(reader: Reader) -> None:
+    if reader.damaged:
+        output.progress(f"Skipped {counted(reader.damaged, 'unreadable line')}.")

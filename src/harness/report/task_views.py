@@ -1,7 +1,4 @@
-"""All that is known of each task, read from git in batches."""
-
-import os
-import re
+"""What the report shows of each task: its criteria, decisions and diff."""
 
 import msgspec
 
@@ -18,8 +15,7 @@ from harness.tasks import assessment, status
 from harness.tasks.assessment import Assessment
 from harness.tasks.records import Approval, Note, Verdict, Waiver
 from harness.tasks.spec import Criterion, Spec
-from harness.tasks.task import Task
-from harness.trees import ARCHIVE, TASKS
+from harness.tasks.task import Task, read_ahead
 
 _KINDS = {
     "review": "Review",
@@ -48,7 +44,7 @@ class Decision(msgspec.Struct):
     caveat: str = ""
 
 
-class Dossier(msgspec.Struct, kw_only=True):
+class TaskView(msgspec.Struct, kw_only=True):
     id: str
     state: str
     spec: Spec
@@ -72,10 +68,10 @@ class Dossier(msgspec.Struct, kw_only=True):
         return sum(proof.status in ("passed", "accepted") for proof in self.criteria)
 
 
-def gather(repo: Repo, config: Config, tasks: list[Task]) -> list[Dossier]:
-    """The open tasks first, and among those and the others the newest."""
-    _read_branches(repo, [task for task in tasks if task.ref])
-    found = [_guarded(task, config) for task in tasks]
+def gather(repo: Repo, config: Config, tasks: list[Task]) -> list[TaskView]:
+    """Open tasks come before ended ones, and newer before older."""
+    read_ahead(tasks)
+    found = [_view_or_problem(task, config) for task in tasks]
     found.sort(key=lambda each: (each.state not in ("completed", "abandoned"), each.at), reverse=True)
     targets = [f"refs/heads/{config.target}", f"refs/remotes/{config.team.remote}/{config.target}"]
     landed = diffs.landed_commits(repo, targets)
@@ -88,37 +84,20 @@ def gather(repo: Repo, config: Config, tasks: list[Task]) -> list[Dossier]:
     return found
 
 
-def _read_branches(repo: Repo, tasks: list[Task]) -> None:
-    """Two calls of git for all the tasks that no checkout holds, where each would make two of its own."""
-    places = [(task, folder) for task in tasks for folder in (ARCHIVE, TASKS)]
-    listings = repo.read_objects(f"{task.ref}:{folder}/{task.id}" for task, folder in places)
-    blobs = [
-        (task, os.fsdecode(name), raw_id.hex())
-        for (task, _), tree in zip(places, listings, strict=True)
-        if tree
-        for mode, name, raw_id in re.findall(rb"(?s)(\d+) ([^\0]+)\0(.{%d})" % (len(tree[0]) // 2), tree[1])
-        if mode.startswith(b"100")
-    ]
-    for task in tasks:
-        task.files = {}
-    for (task, name, _), blob in zip(blobs, repo.read_objects(blob[2] for blob in blobs), strict=True):
-        task.files[name] = blob[1] if blob else b""
-
-
-def _guarded(task: Task, config: Config) -> Dossier:
+def _view_or_problem(task: Task, config: Config) -> TaskView:
     try:
-        return _dossier(task, config)
+        return _view(task, config)
     except HarnessError as error:  # one broken task must not hide the others
         spec, waits = Spec(title=task.id), not task.ended
-        return Dossier(
+        return TaskView(
             id=task.id, state="unreadable", spec=spec, problem=error.reason, next=error.fix, waits=waits
         )
 
 
-def _dossier(task: Task, config: Config) -> Dossier:
+def _view(task: Task, config: Config) -> TaskView:
     spec, receipt = task.contract, task.receipt
     work = assessment.assess(task.repo, task) if task.running and not task.ref else None
-    found = Dossier(
+    found = TaskView(
         id=task.id,
         state=task.state,
         spec=spec,
@@ -133,14 +112,14 @@ def _dossier(task: Task, config: Config) -> Dossier:
     if task.ended:
         found.problem = receipt.reason if receipt else ""
     else:
-        found.next = status.next_step(work)[0] if work else status.summary(task.repo, task).next
-        found.waits = bool(task.halt or (work and status.next_step(work)[1] == "person"))
+        found.next, actor = status.next_step(work) if work else (status.summary(task.repo, task).next, "")
+        found.waits = bool(task.halt) or actor == "person"
         found.problem = f"{task.halt.reason} {task.halt.question}" if task.halt else ""
     _add_proofs(found, task, work)
     return found
 
 
-def _add_proofs(found: Dossier, task: Task, work: Assessment | None) -> None:
+def _add_proofs(found: TaskView, task: Task, work: Assessment | None) -> None:
     """A receipt's word counts once it is on the target. Until then only what ran on this code does."""
     receipt = task.receipt if task.ended else None
     results = {r.command: r for r in work.facts.outcome.results} if work and work.facts.outcome else {}
@@ -152,13 +131,14 @@ def _add_proofs(found: Dossier, task: Task, work: Assessment | None) -> None:
     def state(criterion: Criterion) -> str:
         if criterion.check:
             return statuses.get(criterion.check, "unchecked")
-        return (
-            "accepted" if accepted else "waived" if f"unverified:{criterion.id}" in waived else "unverified"
-        )
+        if accepted:
+            return "accepted"
+        return "waived" if f"unverified:{criterion.id}" in waived else "unverified"
 
     stories = found.spec.stories
+    several = len(stories) > 1
     found.criteria = [
-        Proof(each.text, each.check, state(each), story.title * (len(stories) > 1), results.get(each.check))
+        Proof(each.text, each.check, state(each), story.title if several else "", results.get(each.check))
         for story in stories
         for each in story.criteria
     ]
