@@ -19,7 +19,7 @@ from statistics import mean
 import graph_projects as projects
 
 from harness.git import Repo
-from harness.graph import dependencies, index, reach
+from harness.graph import dependencies, impact, index
 from harness.graph.calls import RESOLVED, Graph
 from harness.graph.languages import is_test, serves_tests
 
@@ -117,7 +117,7 @@ def affected(graph, ran):
         if (true := tests_of[path, line]) and not serves_tests(path):
             picked = [
                 test.path
-                for test in reach.affected(graph, reach.Origin("", [each], [path]))
+                for test in impact.affected(graph, impact.Origin("", [each], [path]))
                 if is_test(test.path)
             ]
             imported = {test for test in tests if path in closures[test]}

@@ -13,7 +13,7 @@ from itertools import accumulate
 from pathlib import Path
 from statistics import median
 
-from harness.context import notes
+from harness.context import memory_file
 
 HARNESS = Path(sys.executable).with_name("harness")
 DICE = random.Random(0)
@@ -41,9 +41,9 @@ def main(count="10000"):
         Path(folder, ".harness/config.toml").write_text("version = 1\n")
         for number in range(int(count)):
             words = HANGUL if number % 5 == 0 else LATIN
-            entry = notes.Entry("", "", "lesson", sentence(words, 8), sentence(words, 50))
+            entry = memory_file.Entry("", "", "lesson", sentence(words, 8), sentence(words, 50))
             Path(folder, f".harness/memory/entry-{number}.md").write_text(
-                notes.render(entry), encoding="utf-8"
+                memory_file.render(entry), encoding="utf-8"
             )
         print(f"first search, which indexes {count} memories: {milliseconds(folder, 'search', 'a'):.0f} ms")
         times = {"start-up alone (--help)": [], "search": [], "search in Hangul": []}

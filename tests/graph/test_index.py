@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from harness.git import Repo
-from harness.graph import background, extract, index, store, tables
+from harness.graph import extract, index, prompt_hook, store, tables
 from harness.graph.calls import Graph
 from harness.graph.definitions import Value
 from harness.graph.languages import language_of
@@ -160,8 +160,8 @@ def test_a_missing_index_is_built_in_the_background_by_a_module_that_imports_lit
     assert unparsed(shop)
     program = (
         "import os, sys; before = set(sys.modules)\n"
-        "from harness import locate; from harness.graph import background\n"
-        "background.build_if_missing(locate.find_checkout(os.getcwd()))\n"
+        "from harness import locate; from harness.graph import prompt_hook\n"
+        "prompt_hook.build_if_missing(locate.find_checkout(os.getcwd()))\n"
         "print([name for name in set(sys.modules) - before if not name.startswith(('harness', 'time'))])"
     )
     assert shop.run(sys.executable, "-P", "-c", program).out.strip() == "[]"
@@ -182,5 +182,5 @@ def test_a_missing_index_is_built_in_the_background_by_a_module_that_imports_lit
     ],
 )
 def test_only_a_structural_question_earns_a_hint(prompt, command):
-    hint = background.hint(prompt)
+    hint = prompt_hook.hint(prompt)
     assert f"harness graph {command}" in hint if command else not hint

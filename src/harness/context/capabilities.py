@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from harness import config, files
 from harness.config import Config
-from harness.context import cited
+from harness.context import cited_code, repo_paths
 from harness.errors import UsageError
 from harness.git import Repo
 from harness.globs import covers
@@ -46,7 +46,7 @@ def contracts(repo: Repo, settings: Config) -> list[Contract]:
 
 def _written(repo: Repo, file: str) -> str | None:
     try:
-        return files.read_text(real) if (real := cited.inside(repo, file)) else None
+        return files.read_text(real) if (real := repo_paths.inside(repo, file)) else None
     except (OSError, UsageError):  # `harness capability check` reports it
         return None
 
@@ -79,7 +79,11 @@ def problems(repo: Repo, settings: Config, names: Sequence[str]) -> Iterator[tup
             )
         for path, part in dict.fromkeys(citations.references(promise)):
             whole = [file for file in present if f"/{file}".endswith("/" + path.lstrip("./"))]
-            if "/" in path and language_of(path) and not any(cited.take(repo, f"{f}:{part}") for f in whole):
+            if (
+                "/" in path
+                and language_of(path)
+                and not any(cited_code.take(repo, f"{f}:{part}") for f in whole)
+            ):
                 yield (
                     name,
                     f"its contract cites `{f'{path}:{part}'.rstrip(':')}`, which is gone",
@@ -105,7 +109,7 @@ def add(
         raise UsageError(f"`{name}` cannot name a capability: use letters, digits, `-` and `_`.")
     if name in config.in_work_tree(repo).capabilities:
         raise UsageError(f"There is already a capability `{name}`.", f"Edit {CONFIG}.")
-    contract = cited.relative(repo, contract or str(repo.path / f"docs/capabilities/{name}.md"))
+    contract = repo_paths.relative(repo, contract or str(repo.path / f"docs/capabilities/{name}.md"))
     if promises and (repo.path / contract).exists():
         raise UsageError(f"{contract} exists, and `--promise` would replace it.", "Leave `--promise` out.")
     table = {"paths": [_pattern(each) for each in paths], "contract": contract} | (

@@ -10,9 +10,9 @@ from itertools import islice
 import msgspec
 
 from harness import files, trees
-from harness.context import cited, notes, recall
-from harness.context.notes import Entry, Kind
-from harness.context.recall import Catalogue
+from harness.context import cited_code, memory_file, search_terms
+from harness.context.catalogue import UNREADABLE, Catalogue, consult, is_empty, read_entry
+from harness.context.memory_file import Entry, Kind
 from harness.errors import HarnessError, UsageError
 from harness.git import Repo
 from harness.globs import covers
@@ -43,7 +43,7 @@ class Note(msgspec.Struct, frozen=True):
 def add(repo: Repo, note: Note, replaces: str = "") -> Entry:
     """Raises `HarnessError` for a secret, a duplicate, or a citation of code that is not there."""
     old = find(repo, replaces) if replaces else None
-    return recall.consult(repo, lambda catalogue: _add(catalogue, note, old))
+    return consult(repo, lambda catalogue: _add(catalogue, note, old))
 
 
 def add_all(repo: Repo, many: Sequence[Note]) -> list[Entry | HarnessError]:
@@ -55,7 +55,7 @@ def add_all(repo: Repo, many: Sequence[Note]) -> list[Entry | HarnessError]:
         except HarnessError as error:
             return error
 
-    return recall.consult(repo, lambda catalogue: [attempt(catalogue, note) for note in many])
+    return consult(repo, lambda catalogue: [attempt(catalogue, note) for note in many])
 
 
 def _add(catalogue: Catalogue, note: Note, old: Entry | None) -> Entry:
@@ -64,20 +64,20 @@ def _add(catalogue: Catalogue, note: Note, old: Entry | None) -> Entry:
     twin = _twin(catalogue, entry, old)
     if same := old or twin:
         entry.id, entry.path = same.id, same.path
-        entry.kind = note.kind or (same.kind if same.kind in notes.KINDS else entry.kind)
+        entry.kind = note.kind or (same.kind if same.kind in memory_file.KINDS else entry.kind)
     if twin:
         # The same words about code that has changed, or more of it, are said to hold again.
         if (twin.text, twin.kind) != (entry.text, entry.kind) or entry.cites.items() <= twin.cites.items():
             raise _duplicate(repo, entry, twin)
         entry.cites = twin.cites | entry.cites
-    files.write(repo.path / entry.path, notes.render(entry))
+    files.write(repo.path / entry.path, memory_file.render(entry))
     with catalogue.database:
         catalogue.update(entry.path, hash(files.stamp(repo.path / entry.path)))
     return entry
 
 
 def _duplicate(repo: Repo, entry: Entry, twin: Entry) -> HarnessError:
-    cites = [f"--cite={cite}" for cite in twin.cites | entry.cites if cited.take(repo, cite)]
+    cites = [f"--cite={cite}" for cite in twin.cites | entry.cites if cited_code.take(repo, cite)]
     fix = ["harness", "memory", "add", entry.text, "--kind", entry.kind, *cites, "--replaces", twin.id]
     reason = f"This is already remembered as {twin.id}: {twin.title}"
     return HarnessError(reason, shlex.join(fix), guard="memory-duplicate")
@@ -88,7 +88,7 @@ def _entry(repo: Repo, note: Note) -> Entry:
     from harness.tasks.planning import new_id
 
     text = note.text.strip() + (_WHY + note.why.strip()) * bool(note.why.strip())
-    text = files.decode(text.encode(errors="replace"), "The memory", notes.MAX_BYTES // 2)
+    text = files.decode(text.encode(errors="replace"), "The memory", memory_file.MAX_BYTES // 2)
     if not note.text.strip():
         raise UsageError("The memory has no text.", "harness memory add --help")
     if found := secrets.find(text):
@@ -97,12 +97,12 @@ def _entry(repo: Repo, note: Note) -> Entry:
             "Say where the secret is kept instead, and add it again.",
             guard="memory-secret",
         )
-    taken = {cite: cited.take(repo, cite) for cite in note.cites}
+    taken = {cite: cited_code.take(repo, cite) for cite in note.cites}
     if missing := [cite for cite, digests in taken.items() if not digests]:
         raise UsageError(f"There is no `{missing[0]}` to cite.", "Cite PATH, PATH:NAME or PATH:LINE.")
     mentioned = (f"{path}:{name}".rstrip(":") for path, name in islice(citations.references(text), 20))
-    cites = dict(filter(None, taken.values() or (cited.take(repo, cite) for cite in mentioned)))
-    title, body = notes.split_title(text)
+    cites = dict(filter(None, taken.values() or (cited_code.take(repo, cite) for cite in mentioned)))
+    title, body = memory_file.split_title(text)
     kind = note.kind or "lesson"
     name = new_id(title if re.search("[A-Za-z0-9]", title) else kind)
     created = note.created or time.strftime("%Y-%m-%d")
@@ -112,8 +112,8 @@ def _entry(repo: Repo, note: Note) -> Entry:
 def _twin(catalogue: Catalogue, entry: Entry, old: Entry | None) -> Entry | None:
     """A memory that already says this, in its title or its text, whatever the reasons given."""
     said = entry.text.partition(_WHY)[0]
-    for other in map(catalogue.entry, catalogue.ranked(recall.terms(said), 5, " AND ")):
-        comparable = other.kind in notes.KINDS and not (old and old.id == other.id)
+    for other in map(catalogue.entry, catalogue.ranked(search_terms.terms(said), 5, " AND ")):
+        comparable = other.kind in memory_file.KINDS and not (old and old.id == other.id)
         if comparable and (_alike(said, other.title) or _alike(said, other.text.partition(_WHY)[0])):
             return other
     return None
@@ -123,7 +123,7 @@ def _alike(text: str, other: str) -> bool:
     """Much the same words in much the same order. A "not" or a number differs."""
     from difflib import SequenceMatcher
 
-    words, theirs = recall.telling(text), recall.telling(other)
+    words, theirs = search_terms.telling(text), search_terms.telling(other)
     decisive = any(word in _NEGATIONS or not word.isalpha() for word in set(words) ^ set(theirs))
     return not decisive and SequenceMatcher(None, words, theirs).ratio() >= _SAME
 
@@ -134,7 +134,7 @@ def find(repo: Repo, prefix: str) -> Entry:
     if len(names := [prefix] if prefix in names else names) != 1:
         problem = f"could be {', '.join(names[:5])}" if names else "is not the id of a memory"
         raise UsageError(f"`{prefix}` {problem}.", "harness memory list")
-    return recall.read(repo, f"{trees.MEMORY}/{names[0]}.md")
+    return read_entry(repo, f"{trees.MEMORY}/{names[0]}.md")
 
 
 def forget(repo: Repo, prefix: str) -> Entry:
@@ -146,24 +146,24 @@ def forget(repo: Repo, prefix: str) -> Entry:
 def confirm(repo: Repo, prefix: str) -> Entry:
     """Say that a memory holds for the code as it is now. Citations of code that is gone are dropped."""
     entry = find(repo, prefix)
-    if entry.kind == recall.UNREADABLE:
+    if entry.kind == UNREADABLE:
         raise UsageError(entry.title, f"Edit {entry.path}.")
-    entry.cites = dict(filter(None, (cited.take(repo, cite) for cite in entry.cites)))
-    files.write(repo.path / entry.path, notes.render(entry))
+    entry.cites = dict(filter(None, (cited_code.take(repo, cite) for cite in entry.cites)))
+    files.write(repo.path / entry.path, memory_file.render(entry))
     return entry
 
 
 def search(repo: Repo, query: str, limit: int, kinds: Sequence[str] = ()) -> list[Entry]:
     def best(catalogue: Catalogue) -> list[Entry]:
-        found = map(catalogue.entry, catalogue.ranked(recall.terms(query), -1 if kinds else limit))
+        found = map(catalogue.entry, catalogue.ranked(search_terms.terms(query), -1 if kinds else limit))
         return list(islice((entry for entry in found if not kinds or entry.kind in kinds), limit))
 
-    return [] if recall.is_empty(repo) else list(marked(repo, recall.consult(repo, best)))
+    return [] if is_empty(repo) else list(marked(repo, consult(repo, best)))
 
 
 def listed(repo: Repo) -> list[Entry]:
     """The memories, newest first, and any that cannot be read."""
-    every = [] if recall.is_empty(repo) else recall.consult(repo, lambda catalogue: list(catalogue.entries()))
+    every = [] if is_empty(repo) else consult(repo, lambda catalogue: list(catalogue.entries()))
     own = (entry for entry in every if entry.path.startswith(trees.MEMORY))
     return sorted(own, key=lambda entry: (entry.created, entry.id), reverse=True)
 
@@ -171,9 +171,9 @@ def listed(repo: Repo) -> list[Entry]:
 def marked(repo: Repo, entries: Iterable[Entry]) -> Iterator[Entry]:
     known: dict[tuple[str, str], bool] = {}
     for entry in entries:
-        for cite in entry.cites.items() if entry.kind in notes.KINDS else ():
+        for cite in entry.cites.items() if entry.kind in memory_file.KINDS else ():
             if cite not in known:
-                known[cite] = cited.has_changed(repo, *cite)
+                known[cite] = cited_code.has_changed(repo, *cite)
             entry.stale += [cite[0]] * known[cite]
         yield entry
 
@@ -185,10 +185,10 @@ def relevant(repo: Repo, text: str, paths: Iterable[str], budget: int = 1500) ->
 
 
 def bearing_on(repo: Repo, text: str, paths: Iterable[str]) -> Iterator[Entry]:
-    if recall.is_empty(repo):
+    if is_empty(repo):
         return iter(())
     patterns = list(paths)
-    return marked(repo, recall.consult(repo, lambda catalogue: _bearing_on(catalogue, text, patterns)))
+    return marked(repo, consult(repo, lambda catalogue: _bearing_on(catalogue, text, patterns)))
 
 
 def _bearing_on(catalogue: Catalogue, text: str, patterns: list[str]) -> list[Entry]:
@@ -202,7 +202,7 @@ def _bearing_on(catalogue: Catalogue, text: str, patterns: list[str]) -> list[En
         or any(pattern.startswith(f"{path}/") for pattern in patterns)
     }
     citing = {row for path, row in cites if path in near}
-    phrases = recall.terms(text)
+    phrases = search_terms.terms(text)
     shared = Counter(row for phrase in phrases for row in catalogue.matching(phrase))
     worded = [
         row for row in catalogue.ranked(phrases) if row in citing or shared[row] >= min(2, len(phrases))

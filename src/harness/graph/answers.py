@@ -6,9 +6,10 @@ from typing import Literal
 
 import msgspec
 
-from harness.graph import dependencies, names, reach
+from harness.graph import dependencies, impact, subjects
 from harness.graph.calls import RESOLVED, Edge, Graph
 from harness.graph.definitions import Value
+from harness.graph.impact import Origin, Reached
 from harness.graph.index import Index
 from harness.graph.languages import serves_tests
 from harness.graph.untested import untested
@@ -58,7 +59,7 @@ class Questions:
         self._lines = cache(lambda path: index.read(path).split(b"\n"))
 
     def definitions(self, query: str) -> Answer:
-        found = names.find(self.graph, query)
+        found = subjects.find(self.graph, query)
         return Answer(
             [self.section(f"{query}: {counted(len(found), 'definition')}", map(self._defined, found))]
         )
@@ -68,7 +69,7 @@ class Questions:
         if not graph.index.languages:
             return Answer([], ["There is no code here in a language that the graph reads."])
         sections = []
-        for whole in [Value("def", path) for path in paths] or names.find(graph, query)[:_MAX_NAMESAKES]:
+        for whole in [Value("def", path) for path in paths] or subjects.find(graph, query)[:_MAX_NAMESAKES]:
             span, members = graph.definition(whole), []
             for each in graph.in_file(whole.path):
                 definition = graph.definition(each)
@@ -106,18 +107,18 @@ class Questions:
             sections.append(self.section(title, first.values()))
         return Answer(sections, notes)
 
-    def impact(self, origin: reach.Origin, depth: int) -> Answer:
-        walk = reach.Walk(self.graph, origin, depth)
+    def impact(self, origin: Origin, depth: int) -> Answer:
+        walk = impact.Walk(self.graph, origin, depth)
         ranked = sorted(walk.found.values(), key=lambda r: (serves_tests(r.source.path), -r.weight, r.source))
         tests = sum(serves_tests(each.source.path) for each in ranked)
         places = counted(len({each.source.path for each in ranked}), "file")
         reached = counted(len(ranked), "definition")
         title = f"{origin.title} reaches {reached} in {places}, {tests} of them in tests"
-        notes = [] if walk.complete else [f"Stopped after the likeliest {reach.MAX_FOLLOWED} callers."]
+        notes = [] if walk.complete else [f"Stopped after the likeliest {impact.MAX_FOLLOWED} callers."]
         return Answer([self.section(title, map(self._reached, ranked))], notes)
 
-    def affected(self, origin: reach.Origin) -> Answer:
-        tests = reach.affected(self.graph, origin)
+    def affected(self, origin: Origin) -> Answer:
+        tests = impact.affected(self.graph, origin)
         rows = []
         for test in tests:
             unreached = Row(test.path, 1, "", note="changed" if test.path in origin.paths else "named for it")
@@ -158,7 +159,7 @@ class Questions:
     def _subjects(self, query: str) -> tuple[list[list[Value]], list[str]]:
         """The definitions that a name means, overloads together."""
         groups: dict[tuple[str, str], list[Value]] = {}
-        for each in names.find(self.graph, query):
+        for each in subjects.find(self.graph, query):
             groups.setdefault((each.path, self.graph.label(each)), []).append(each)
         others = [f"{path}:{label}" for path, label in groups][_MAX_NAMESAKES:]
         note = f"{len(others)} more have this name. Ask for one as `{others[0]}`." if others else ""
@@ -172,7 +173,7 @@ class Questions:
         caller = self.graph.label(self.graph.enclosing(edge.path, edge.scope, edge.line))
         return Row(edge.path, edge.line, caller, "", _status(edge), "" if edge.call else "mention")
 
-    def _reached(self, reached: reach.Reached) -> Row:
+    def _reached(self, reached: Reached) -> Row:
         row = self._site(reached.edge)
         row.status, row.note = "resolved" if reached.resolved else "possible", counted(reached.steps, "step")
         return row

@@ -13,8 +13,8 @@ import msgspec
 from harness import files
 from harness.git import Repo
 from harness.graph import database, tables
-from harness.graph.background import INDEX
 from harness.graph.facts import BASES, Facts, last_name
+from harness.graph.prompt_hook import INDEX
 
 Result = TypeVar("Result")
 

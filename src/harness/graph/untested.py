@@ -9,8 +9,8 @@ from collections import Counter, defaultdict
 from harness.graph import facts, tables
 from harness.graph.calls import Graph
 from harness.graph.definitions import Value
+from harness.graph.impact import holds_test
 from harness.graph.languages import serves_tests
-from harness.graph.reach import holds_test
 from harness.graph.resolve import UNKNOWN
 
 _CENTRAL_CALLERS = 2

@@ -1,6 +1,6 @@
 """On a prompt: a person's whole-message command, or a hint. Wording alone never changes anything."""
 
-from harness.graph import background
+from harness.graph import prompt_hook
 from harness.hooks import policy as policies
 from harness.hosts.protocol import Answer
 from harness.tasks.sessions import CHAT_COMMANDS
@@ -60,8 +60,8 @@ def handle(call: "Call") -> Answer:
     policy = policies.load(call.checkout)
     if policy["profile"] == "minimal":
         return Answer()
-    background.build_if_missing(call.checkout)
-    hint = background.hint(message) or _hint(call, policy, message)
+    prompt_hook.build_if_missing(call.checkout)
+    hint = prompt_hook.hint(message) or _hint(call, policy, message)
     return Answer(context=f"harness: {hint}" if hint and call.session.first_time(f"hint {hint}") else "")
 
 

@@ -2,7 +2,7 @@
 
 import re
 
-from harness.context import memory, notes
+from harness.context import memory, memory_file
 from harness.errors import HarnessError
 from harness.git import Repo
 from harness.importers.work import Draft, Memory, Outcome
@@ -44,5 +44,5 @@ def add_all(repo: Repo, memories: list[Memory], known: set[str], dry_run: bool) 
 def _note(imported: Memory) -> memory.Note:
     created = imported.created if re.fullmatch(r"\d{4}-\d\d-\d\d", imported.created) else ""
     text = f"{' '.join(imported.title.split())}\n{imported.body}".replace("\r\n", "\n")
-    title, body = notes.split_title(text)
+    title, body = memory_file.split_title(text)
     return memory.Note(f"{title}\n\n{body}".strip(), imported.kind, created=created)

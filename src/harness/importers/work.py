@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 import msgspec
 
-from harness.context.notes import Kind
+from harness.context.memory_file import Kind
 from harness.errors import TRY_AGAIN, UsageError
 from harness.interview import blueprints, state
 

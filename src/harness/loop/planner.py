@@ -11,7 +11,7 @@ from harness.context import memory
 from harness.errors import UsageError
 from harness.gates.levels import level_of, planned_level
 from harness.git import Repo
-from harness.graph.advice import suggest_scope
+from harness.graph.scope import suggest_scope
 from harness.hosts import routing
 from harness.hosts.session import Reply
 from harness.interview import active

@@ -10,7 +10,7 @@ import msgspec
 from harness import assets, events, files, trees
 from harness.config.agents import Route
 from harness.errors import HarnessError, WaitingError
-from harness.graph.advice import callers_of_change
+from harness.graph.change_callers import callers_of_change
 from harness.hosts import logged, routing, verdicts
 from harness.hosts.session import Reply, Request
 from harness.hosts.verdicts import Judgement

@@ -4,7 +4,7 @@ import click
 
 from harness import config
 from harness.cli import output
-from harness.context import applicable, cited
+from harness.context import for_paths, repo_paths
 from harness.git import Repo
 
 
@@ -21,7 +21,7 @@ def command(paths: tuple[str, ...], budget: int) -> None:
       harness context src/billing/invoice.py --budget 2000
     """
     repo = Repo.at()
-    found = applicable.gather(
-        repo, config.in_work_tree(repo), [cited.relative(repo, p) for p in paths], budget
+    found = for_paths.gather(
+        repo, config.in_work_tree(repo), [repo_paths.relative(repo, p) for p in paths], budget
     )
     output.show(found, found.text or "Nothing in particular applies.")

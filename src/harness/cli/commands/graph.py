@@ -9,11 +9,11 @@ import click
 from harness import globs
 from harness.cli import output
 from harness.git import Repo
-from harness.graph import names
 from harness.graph.answers import Answer, Questions
 from harness.graph.definitions import Value
+from harness.graph.impact import Origin
 from harness.graph.index import Index, ask
-from harness.graph.reach import Origin
+from harness.graph.subjects import find
 
 _name = click.argument("name")
 _subjects = click.argument("subjects", metavar="[NAME|PATH]...", nargs=-1)
@@ -147,6 +147,6 @@ def _origin(questions: Questions, subjects: tuple[str, ...]) -> Origin:
             paths += (found := _files(questions, subject))
             starts += [each for path in found for each in graph.in_file(path)]
         else:
-            starts += (named := names.find(graph, subject))
+            starts += (named := find(graph, subject))
             paths += [each.path for each in named]
     return Origin(" ".join(subjects), starts, paths)

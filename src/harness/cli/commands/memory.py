@@ -6,8 +6,8 @@ import click
 
 from harness import config, files
 from harness.cli import output
-from harness.context import cited, memory, notes
-from harness.context.notes import Entry, Kind
+from harness.context import memory, memory_file, repo_paths
+from harness.context.memory_file import Entry, Kind
 from harness.git import Repo
 
 _id = click.argument("name", metavar="ID")
@@ -30,7 +30,7 @@ def command() -> None:
 @click.argument("text")
 @click.option(
     "--kind",
-    type=click.Choice(notes.KINDS, case_sensitive=False),
+    type=click.Choice(memory_file.KINDS, case_sensitive=False),
     help="Default: that of the memory which it renews or replaces, or else lesson.",
 )
 @click.option("--why", "--reason", default="", help="The reason for a decision, or a bug's root cause.")
@@ -41,9 +41,12 @@ def add(text: str, kind: Kind | None, why: str, cites: tuple[str, ...], replaces
     """Add a memory. TEXT's first line is its title; `-` reads it from standard input."""
     repo = _adopted()
     if text == "-":
-        text = files.decode(sys.stdin.buffer.read(notes.MAX_BYTES + 1), "The memory", notes.MAX_BYTES)
+        text = files.decode(
+            sys.stdin.buffer.read(memory_file.MAX_BYTES + 1), "The memory", memory_file.MAX_BYTES
+        )
     places = [
-        cited.relative(repo, path) + colon + name for path, colon, name in (c.partition(":") for c in cites)
+        repo_paths.relative(repo, path) + colon + name
+        for path, colon, name in (c.partition(":") for c in cites)
     ]
     entry = memory.add(repo, memory.Note(text, kind, why, places), replaces)
     output.show(entry, f"Remembered as {entry.path}")
@@ -51,7 +54,7 @@ def add(text: str, kind: Kind | None, why: str, cites: tuple[str, ...], replaces
 
 @command.command()
 @click.argument("words", nargs=-1, required=True)
-@click.option("--kind", "kinds", multiple=True, type=click.Choice([*notes.KINDS, "record", "task"]))
+@click.option("--kind", "kinds", multiple=True, type=click.Choice([*memory_file.KINDS, "record", "task"]))
 @click.option("--limit", type=click.IntRange(1, 10**6), default=8, show_default=True)
 @output.json_option
 def search(words: tuple[str, ...], kinds: tuple[str, ...], limit: int) -> None:
@@ -61,7 +64,7 @@ def search(words: tuple[str, ...], kinds: tuple[str, ...], limit: int) -> None:
 
 
 @command.command("list")
-@click.option("--kind", "kinds", multiple=True, type=click.Choice(notes.KINDS))
+@click.option("--kind", "kinds", multiple=True, type=click.Choice(memory_file.KINDS))
 @click.option("--stale", is_flag=True, help="Only those whose code has changed.")
 @output.json_option
 def list_(kinds: tuple[str, ...], stale: bool) -> None:

@@ -32,7 +32,7 @@ def command(title: str, **flags: Any) -> None:
 
 
 def _suggested_scope(task: Task) -> str:
-    from harness.graph.advice import suggest_scope
+    from harness.graph.scope import suggest_scope
 
     flags = "".join(f" --scope {shell_word(path)}" for path in suggest_scope(task.repo, task.draft.title))
     return flags and f"harness amend {task.id}{flags}"

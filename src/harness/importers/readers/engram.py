@@ -4,7 +4,7 @@ from pathlib import Path
 
 import msgspec
 
-from harness.context.notes import Kind
+from harness.context.memory_file import Kind
 from harness.importers import data
 from harness.importers.work import LeftOut, Memory, Origin, Reading
 

@@ -3,7 +3,6 @@
 import os
 import re
 import sqlite3
-import unicodedata
 import zlib
 from collections.abc import Callable, Iterator
 from typing import TypeVar
@@ -11,8 +10,8 @@ from typing import TypeVar
 import msgspec
 
 from harness import files, trees
-from harness.context import cited, notes
-from harness.context.notes import Entry
+from harness.context import memory_file, repo_paths, search_terms
+from harness.context.memory_file import Entry
 from harness.errors import UsageError
 from harness.git import Repo
 from harness.graph import citations, database
@@ -27,43 +26,6 @@ _SCHEMA = """
     CREATE INDEX IF NOT EXISTS cites_by_entry ON cites(entry);
     CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5(title, body, tokenize='porter unicode61');
 """
-# Scripts that put no spaces between words, or join particles to them: kana, Han, Hangul and Thai.
-_UNSPACED = "\u0e00-\u0e7f\u3041-\u30fa\u30fc-\u30ff\u3400-\u9fff\uac00-\ud7af"
-_COMMON = re.compile(
-    "an?|and|are|as|at|be|by|can|do|does|for|from|has|have|how|i|in|is|it|of|on|or|should|that|the|this"
-    "|to|was|we|what|when|where|which|why|will|with"
-)
-_MAX_TERMS = 48
-
-
-def tokens(text: str) -> list[str]:
-    """Words, with the parts of identifiers, and overlapping pairs of characters in unspaced scripts."""
-    found = []
-    for word in re.findall(r"[^\W_]+", unicodedata.normalize("NFKC", text)):
-        if word.isascii():
-            parts = [] if word[1:].islower() else re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", word)
-            found += [word, *parts] if len(parts) > 1 else [word]
-            continue
-        for at, run in enumerate(re.split(f"([{_UNSPACED}]+)", word)):
-            found += [run[start : start + 2] for start in range(len(run))] if at % 2 else [run] * bool(run)
-    return [word.lower() for word in found]
-
-
-def telling(text: str) -> list[str]:
-    words = tokens(text)
-    # A run's last character stands alone so that the index can find it; a query needs only the pairs.
-    words = [word for before, word in zip(["", *words], words, strict=False) if not _ends(before, word)]
-    return [word for word in words if not _COMMON.fullmatch(word)] or words
-
-
-def terms(query: str) -> list[str]:
-    """A query's distinct words as FTS5 phrases. They hold only letters and digits, so none is syntax."""
-    words = list(dict.fromkeys(telling(query)))[:_MAX_TERMS]
-    return [f'"{word}"' + "*" * (len(word) == 1 and not word.isascii()) for word in words]
-
-
-def _ends(pair: str, word: str) -> bool:
-    return len(pair) == 2 and word == pair[1] and not word.isascii()
 
 
 def is_empty(repo: Repo) -> bool:
@@ -92,12 +54,13 @@ class Catalogue:
         for table, column in (("words", "rowid"), ("cites", "entry"), ("entries", "id")):
             run(f"DELETE FROM {table} WHERE {column} = (SELECT id FROM entries WHERE path = ?)", [path])
         if stamp is not None:
-            entry = read(self.repo, path)
+            entry = read_entry(self.repo, path)
             packed = zlib.compress(msgspec.msgpack.encode(entry), 1)
             row = run("INSERT INTO entries VALUES (NULL, ?, ?, ?)", (path, stamp, packed)).lastrowid
             if entry.kind != UNREADABLE:
                 texts = (
-                    " ".join(tokens(text)) for text in (entry.title, " ".join([entry.body, *entry.cites]))
+                    " ".join(search_terms.tokens(text))
+                    for text in (entry.title, " ".join([entry.body, *entry.cites]))
                 )
                 run("INSERT INTO words(rowid, title, body) VALUES (?, ?, ?)", (row, *texts))
             for file in {cite.partition(":")[0] for cite in entry.cites}:
@@ -140,13 +103,13 @@ def _stamps(repo: Repo) -> Iterator[tuple[str, int]]:
                     yield f"{folder}/{name}{tail}", hash(stamp)
 
 
-def read(repo: Repo, path: str) -> Entry:
+def read_entry(repo: Repo, path: str) -> Entry:
     name = path.removesuffix("/spec.md").rpartition("/")[2].removesuffix(".md")
-    if not cited.inside(repo, path):  # its text would reach a prompt
+    if not repo_paths.inside(repo, path):  # its text would reach a prompt
         return Entry(name, path, UNREADABLE, f"{path} links out of the repository.")
     try:
         if path.startswith(trees.MEMORY):
-            return notes.parse(files.read_text(repo.path / path, notes.MAX_BYTES), path)
+            return memory_file.parse(files.read_text(repo.path / path, memory_file.MAX_BYTES), path)
         text = re.sub(
             r"(?s)\A(---|\+\+\+)\n.*?\n\1\n|<!--.*?(?:-->|\Z)", "", files.read_text(repo.path / path)
         )
@@ -154,4 +117,4 @@ def read(repo: Repo, path: str) -> Entry:
         return Entry(name, path, UNREADABLE, str(error))
     kind = "task" if path.startswith(trees.ARCHIVE) else "record"
     cites = {file: "" for file, _ in citations.references(text) if "/" in file} if kind == "record" else {}
-    return Entry(name, path, kind, *notes.split_title(text), cites=cites)
+    return Entry(name, path, kind, *memory_file.split_title(text), cites=cites)

@@ -2,7 +2,7 @@
 
 import os
 
-from harness.errors import UsageError
+from harness.context import repo_paths
 from harness.git import Repo
 from harness.graph import citations
 
@@ -10,29 +10,10 @@ _FOLDER = "folder"
 _MAX_BYTES = 5 * 1024 * 1024
 
 
-def inside(repo: Repo, path: str) -> str | None:
-    """The real file of a path of the repository; None when it leads out of it, or into git's own folder."""
-    real = os.path.realpath(os.path.join(repo.root, path)) if "\0" not in path else ""
-    is_gits = ".git" in real.removeprefix(repo.root).lower().split(os.sep)
-    return real if real.startswith(repo.root + os.sep) and not is_gits else None
-
-
-def relative(repo: Repo, typed: str) -> str:
-    """A path as typed, from this folder or else from the root, as the repository spells it."""
-    real = inside(repo, os.path.abspath(typed))
-    if not real or (not os.path.exists(real) and os.path.exists(repo.path / typed)):
-        real = inside(repo, typed)
-    if not real and os.path.realpath(typed) != repo.root:
-        raise UsageError(
-            f"{typed} is outside the repository's files.", "Give a path among them.", guard="context"
-        )
-    return repo.relative(real or repo.root)
-
-
 def take(repo: Repo, cite: str) -> tuple[str, str] | None:
     """`path`, `path:Name` or `path:line` in its stored form, with its digests. None for no such code."""
     path, _, name = cite.replace("::", ":").partition(":")
-    real = inside(repo, path)
+    real = repo_paths.inside(repo, path)
     if not real or not os.path.isfile(real):
         return (path.rstrip("/"), _FOLDER) if real and os.path.isdir(real) and not name else None
     code = _read(real)

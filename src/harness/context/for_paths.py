@@ -8,7 +8,7 @@ from harness.config import Config
 from harness.context import capabilities, memory
 from harness.git import Repo
 from harness.globs import covers
-from harness.graph import citations, reach
+from harness.graph import citations, impact
 from harness.graph.calls import Graph
 from harness.graph.index import Index, ask
 from harness.graph.modules import folders_above, join
@@ -52,7 +52,7 @@ def _pieces(index: Index, settings: Config, paths: list[str]) -> Iterator[str]:
         yield f"Documents that mention it: {some(documents, _LISTED)}"
     yield from (entry.line() for entry in memory.bearing_on(repo, "", patterns))
     graph = Graph(index)
-    if tests := reach.namesake_tests(graph, inside):
+    if tests := impact.namesake_tests(graph, inside):
         yield f"Tests named for it: {some(tests, _LISTED)}"
     for path in inside[:_LISTED]:
         labels = (graph.label(each) for each in graph.in_file(path) if not graph.definition(each).parent)
