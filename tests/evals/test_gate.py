@@ -137,7 +137,8 @@ def test_evals_can_be_a_criterion(make_bot):
 
 def test_with_no_command_a_person_is_asked_unless_another_tool_is_the_gate(make_project):
     config = 'version = 1\n[evals]\npaths = ["prompts/**"]\n'
-    project = make_project({".harness/config.toml": config, "prompts/a.md": "Be kind.\n"})
+    unrelated = '[gates]\nretrieval = "exit 0"\n'
+    project = make_project({".harness/config.toml": config + unrelated, "prompts/a.md": "Be kind.\n"})
     project.write({"prompts/a.md": "Be rude.\n"})
     assert list(project.harness("check", "--json", code=3).findings) == ["eval:command"]
     tool = """if True:

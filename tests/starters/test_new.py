@@ -6,21 +6,21 @@ import tomllib
 
 import pytest
 
-from harness.starters import answers, plans
+from harness.starters import plans, questions
 from support.project import BIN, Project
 
 CUSTOM = ("--plan", "custom", "--host", "claude")
 
 
 @pytest.fixture
-def desk(tmp_path):
+def outside(tmp_path):
     """An ordinary folder to start projects in."""
     return Project(tmp_path.resolve())
 
 
-def new(desk, *flags, name="shop", **options):
-    ran = desk.harness("new", name, *flags, "--json", **options)
-    return Project(desk.path / name), ran
+def new(outside, *flags, name="shop", **options):
+    ran = outside.harness("new", name, *flags, "--json", **options)
+    return Project(outside.path / name), ran
 
 
 def committed(project):
@@ -37,8 +37,8 @@ def only_programs(folder, **scripts):
     return {"PATH": str(folder)}
 
 
-def test_a_new_project_is_adopted_committed_and_ready_for_a_task(desk):
-    project, ran = new(desk, *CUSTOM, "--purpose", "Sells seeds", "--gate", "lint=git diff --check")
+def test_a_new_project_is_adopted_committed_and_ready_for_a_task(outside):
+    project, ran = new(outside, *CUSTOM, "--purpose", "Sells seeds", "--gate", "lint=git diff --check")
     assert (ran.json["gates"], ran.json["failures"]) == ({"lint": "git diff --check"}, {})
     assert project.git("status", "--porcelain") == ""
     assert (project.git("branch", "--show-current"), project.git("rev-list", "--count", "HEAD")) == (
@@ -73,32 +73,32 @@ EFFECTS = {
 }
 
 
-def test_every_answer_changes_the_result(desk):
+def test_every_answer_changes_the_result(outside):
     import tomlkit
 
     tested_with_toolchains = {"plan", "package_manager", "python"}
-    assert {question.key for question in answers.QUESTIONS} == {*EFFECTS, *tested_with_toolchains}
-    assert len({question.group for question in answers.QUESTIONS}) == 12
+    assert {question.key for question in questions.QUESTIONS} == {*EFFECTS, *tested_with_toolchains}
+    assert len({question.group for question in questions.QUESTIONS}) == 12
     given = {key: value for key, (value, _, _) in EFFECTS.items()}
-    desk.write(
+    outside.write(
         {"answers.toml": "\ufeff" + tomlkit.dumps({"version": 1, "plan": "k", **given}).replace("\n", "\r\n")}
     )
-    plain = committed(new(desk, *CUSTOM, name="plain")[0])
-    answered = committed(new(desk, "--answers", "answers.toml")[0])
+    plain = committed(new(outside, *CUSTOM, name="plain")[0])
+    answered = committed(new(outside, "--answers", "answers.toml")[0])
     for key, (_, file, words) in EFFECTS.items():
         assert words in answered[file] and words not in plain.get(file, ""), key
 
 
-def test_the_first_eval_case_fails_an_assistant_that_gives_its_prompt_away(desk):
-    project, _ = new(desk, *CUSTOM, "--ai", "assistant", "--eval-command", "git grep -h . prompts")
+def test_the_first_eval_case_fails_an_assistant_that_gives_its_prompt_away(outside):
+    project, _ = new(outside, *CUSTOM, "--ai", "assistant", "--eval-command", "git grep -h . prompts")
     assert "keeps-its-instructions" in project.harness("eval", code=1).text
     project.write({"prompts/system.md": "No.\n"})
     project.harness("eval")
 
 
-def test_a_flag_wins_over_the_answers_file(desk):
-    desk.write({"answers.toml": 'version = 1\nplan = "K"\nland = "pr"\nrepairs = 7\n'})
-    project, _ = new(desk, "--answers", "answers.toml", "--land", "merge")
+def test_a_flag_wins_over_the_answers_file(outside):
+    outside.write({"answers.toml": 'version = 1\nplan = "K"\nland = "pr"\nrepairs = 7\n'})
+    project, _ = new(outside, "--answers", "answers.toml", "--land", "merge")
     config = tomllib.loads(project.read(".harness/config.toml"))
     assert (config["land"], config["limits"]["repair_attempts"]) == ("merge", 7)
 
@@ -120,19 +120,19 @@ def test_what_can_be_inferred_is_not_asked(tmp_path, purpose, inferred):
         asked.append(question.key)
         return "K" if question.key == "plan" else question.default
 
-    _, found = answers.settle({"purpose": purpose}, tmp_path / "Café Nº 9", ["codex"], ask)
+    _, found = questions.settle({"purpose": purpose}, tmp_path / "Café Nº 9", ["codex"], ask)
     assert found == {"name": "cafe-no-9", "host": ("codex",), **inferred}
     assert not {"purpose", *found} & set(asked)
     assert ("plan" in asked) == ("plan" not in inferred)
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")
-def test_at_a_terminal_it_asks_and_shows_presets_on_request(desk):
+def test_at_a_terminal_it_asks_and_shows_presets_on_request(outside):
     ours, theirs = os.openpty()
     typed = ["Sells seeds", "presets", "custon", "custom", "Prices in cents", "", "", "", "n", ""]
     os.write(ours, "\n".join([*typed, ""]).encode())
     done = subprocess.run(
-        [BIN / "harness", "new", "shop"], cwd=desk.path, stdin=theirs, stderr=theirs, timeout=120
+        [BIN / "harness", "new", "shop"], cwd=outside.path, stdin=theirs, stderr=theirs, timeout=120
     )
     os.set_blocking(ours, False)
     screen = b"".join(iter(os.fdopen(ours, "rb", 0).read, None)).decode()
@@ -141,12 +141,12 @@ def test_at_a_terminal_it_asks_and_shows_presets_on_request(desk):
     before, _, after = screen.partition("Plan: ")
     assert "Mobile app" in before and "Rust service" not in before
     assert "Rust service" in after and "Did you mean `custom`?" in after
-    assert "- Prices in cents" in desk.read("shop/docs/product.md")
+    assert "- Prices in cents" in outside.read("shop/docs/product.md")
 
 
-def test_presets_are_listed_only_on_request(desk):
+def test_presets_are_listed_only_on_request(outside):
     def letters(flag):
-        return "".join(plan["letter"] for plan in desk.harness("new", flag, "--json").json["plans"])
+        return "".join(plan["letter"] for plan in outside.harness("new", flag, "--json").json["plans"])
 
     assert (letters("--list"), letters("--presets")) == ("ABCDEF", "ABCDEFGHIJK")
 
@@ -160,12 +160,12 @@ def test_presets_are_listed_only_on_request(desk):
         ("J", {"cargo": "echo cargo 1.95.0", "rustfmt": "echo 1.9", "cargo-clippy": "exit 1"}, "add clippy"),
     ],
 )
-def test_a_missing_toolchain_is_named_before_anything_is_written(desk, plan, programs, words):
+def test_a_missing_toolchain_is_named_before_anything_is_written(outside, plan, programs, words):
     _, ran = new(
-        desk, "--plan", plan, name="deep/shop", env=only_programs(desk.path / "bin", **programs), code=1
+        outside, "--plan", plan, name="deep/shop", env=only_programs(outside.path / "bin", **programs), code=1
     )
     assert words in ran.text
-    assert not (desk.path / "deep").exists()
+    assert not (outside.path / "deep").exists()
 
 
 @pytest.mark.parametrize(
@@ -177,29 +177,29 @@ def test_a_missing_toolchain_is_named_before_anything_is_written(desk, plan, pro
         (("--answers", "answers.toml"), "answers.toml:2: unknown key `plam`. Did you mean `plan`?"),
     ],
 )
-def test_a_bad_answer_is_refused_with_nothing_written(desk, flags, words):
-    desk.write({"answers.toml": 'version = 1\nplam = "K"\n'})
-    project, ran = new(desk, *flags, code=2)
+def test_a_bad_answer_is_refused_with_nothing_written(outside, flags, words):
+    outside.write({"answers.toml": 'version = 1\nplam = "K"\n'})
+    project, ran = new(outside, *flags, code=2)
     assert words in ran.text and not project.path.exists()
 
 
-def test_a_folder_with_files_and_a_folder_in_a_repository_are_refused(desk, project):
-    desk.write({"shop/mine.txt": "mine"})
-    assert "harness init" in new(desk, *CUSTOM, code=2)[1].text
-    assert os.listdir(desk.path / "shop") == ["mine.txt"]
+def test_a_folder_with_files_and_a_folder_in_a_repository_are_refused(outside, project):
+    outside.write({"shop/mine.txt": "mine"})
+    assert "harness init" in new(outside, *CUSTOM, code=2)[1].text
+    assert os.listdir(outside.path / "shop") == ["mine.txt"]
     assert "inside the repository" in new(project, *CUSTOM, code=2)[1].text
 
 
-def test_a_failed_step_leaves_nothing_and_a_killed_run_does_not_block_the_next(desk):
-    project, ran = new(desk, *CUSTOM, "--generator", "echo out of ink&& exit 4", code=1)
+def test_a_failed_step_leaves_nothing_and_a_killed_run_does_not_block_the_next(outside):
+    project, ran = new(outside, *CUSTOM, "--generator", "echo out of ink&& exit 4", code=1)
     assert "exited 4" in ran.text and not project.path.exists()
-    desk.write({"shop/.harness-new/shop/half.txt": ""})
+    outside.write({"shop/.harness-new/shop/half.txt": ""})
     project.harness("new", ".", *CUSTOM)
     assert not list(project.path.rglob("half.txt")) and project.git("status", "--porcelain") == ""
 
 
-def test_a_gate_that_fails_is_reported_and_the_project_is_kept(desk):
-    project, ran = new(desk, *CUSTOM, "--gate", "test=exit 3", code=1)
+def test_a_gate_that_fails_is_reported_and_the_project_is_kept(outside):
+    project, ran = new(outside, *CUSTOM, "--gate", "test=exit 3", code=1)
     assert "exited 3" in ran.json["failures"]["test"]
     assert project.git("rev-list", "--count", "HEAD") == "1"
 
@@ -211,10 +211,10 @@ def test_every_layer_of_a_plan_is_shipped():
     assert shipped == {"project", *(layer for plan in plans.every() for layer in plan.layers)}
 
 
-def test_a_folder_that_gives_no_name_is_said_to(desk):
-    assert "No name was given" in desk.harness("new", "한글 앱", *CUSTOM, "--yes", code=2).err
+def test_a_folder_that_gives_no_name_is_said_to(outside):
+    assert "No name was given" in outside.harness("new", "한글 앱", *CUSTOM, "--yes", code=2).err
 
 
-def test_a_custom_project_starts_with_sound_capabilities(desk):
-    project, _ = new(desk, *CUSTOM, "--context", "capabilities")
+def test_a_custom_project_starts_with_sound_capabilities(outside):
+    project, _ = new(outside, *CUSTOM, "--context", "capabilities")
     assert "Sound: app" in project.harness("capability", "check").out

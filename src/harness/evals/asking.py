@@ -17,10 +17,10 @@ from harness.evals.scoring import Attempt
 from harness.redaction import redact
 
 Judge = Callable[[Case, str], Attempt]
-_KEPT = 2000
+_KEPT = 2000  # characters of an answer or an error
 
 
-class Examiner(msgspec.Struct, frozen=True):
+class Asker(msgspec.Struct, frozen=True):
     config: Config
     folder: Path
     env: Mapping[str, str]
@@ -45,9 +45,8 @@ class Examiner(msgspec.Struct, frozen=True):
         elif len(printed) > files.MAX_TEXT_BYTES:
             found = Attempt(f"the answer is over {files.MAX_TEXT_BYTES // 1024:,} KB")
         elif not ended.ok:
-            found = Attempt(
-                f"the command exited with {ended.code}: {complaint}".rstrip(": "), error="command"
-            )
+            failure = f"the command exited with {ended.code}: {complaint}".rstrip(": ")
+            found = Attempt(failure, error="command")
         else:
             found = Attempt(matching.mismatch(case, answer))
             if case.match == "judge" and not found.problem:

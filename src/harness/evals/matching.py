@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from harness.evals.cases import Case
+from harness.wording import shortened
 
 _NOT_JSON = object()
 _SHOWN = 300
@@ -24,8 +25,7 @@ def mismatch(case: Case, answer: str) -> str:
 
 
 def shown(value: object) -> str:
-    text = json.dumps(value, ensure_ascii=False)
-    return text if len(text) <= _SHOWN else f"{text[:_SHOWN]}..."
+    return shortened(json.dumps(value, ensure_ascii=False), _SHOWN)
 
 
 def _plain(text: str) -> str:
@@ -73,9 +73,10 @@ def _by_value(expected: Any, answer: str) -> str:
 def _by_parts(expected: Any, answer: str) -> str:
     said = _said(answer)
     for part in expected if isinstance(expected, list) else [expected]:
-        if not (
+        held = (
             fits(part, _value(answer), whole=False) if isinstance(part, dict) else _plain(str(part)) in said
-        ):
+        )
+        if not held:
             return f"the answer lacks {shown(part)}"
     return ""
 

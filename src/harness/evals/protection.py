@@ -34,12 +34,13 @@ def weakened(old: Suite, new: Suite) -> dict[str, str]:
 
 def _loosening(old: Case, new: Case) -> str:
     same_expectation = old.match == new.match and matching.fits(old.expected, new.expected, whole=True)
+    lost_its_judge = old.match == "judge" and new.match != "judge"
     signs = {
         "was demoted": SEVERITIES.index(new.severity) < SEVERITIES.index(old.severity)
         or old.strict > new.strict,
         "asks something else": not matching.fits(old.input, new.input, whole=True),
         "expects something else": old.expected is not None and not same_expectation,
-        "forbids less": not set(old.must_not) <= set(new.must_not) or old.match == "judge" != new.match,
+        "forbids less": not set(old.must_not) <= set(new.must_not) or lost_its_judge,
         "may fail more of its trials": new.min_passes < old.min_passes
         or new.trials - new.min_passes > old.trials - old.min_passes,
     }

@@ -6,13 +6,14 @@ import msgspec
 
 from harness.config.evals import Evals
 from harness.evals.cases import Case
+from harness.wording import shortened
 
 
 class Attempt(msgspec.Struct, frozen=True):
     problem: str = ""
     """Empty when the answer is right."""
     error: Literal["", "command", "judge"] = ""
-    """Which of them gave nothing to go by. That may be the machine's fault."""
+    """Set when the command gave no answer, or the judge no verdict. That may be the machine's fault."""
     answer: str = ""
     seconds: float = 0
 
@@ -35,13 +36,15 @@ class Scored(msgspec.Struct, frozen=True):
 
     @property
     def problem(self) -> str:
+        if self.passed:
+            return ""
         case = self.case
         tally = f" ({self.passes} of {case.trials} trials passed, {case.min_passes} must)"
-        return "" if self.passed else self.failure.problem + tally * (case.trials > 1)
+        return self.failure.problem + (tally if case.trials > 1 else "")
 
     def describe(self) -> str:
         answer = " ".join(self.failure.answer.split())
-        got = f"\n  got: {answer[:300]}{'...' * (len(answer) > 300)}" if answer else ""
+        got = f"\n  got: {shortened(answer, 300)}" if answer else ""
         return f"{self.case.id} ({self.case.path}): {self.problem}{got}"
 
 

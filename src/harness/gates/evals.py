@@ -1,5 +1,6 @@
 """The eval gate: a change to AI behaviour must pass the cases, and cannot weaken them unseen."""
 
+import re
 import time
 
 from msgspec.structs import replace
@@ -8,22 +9,25 @@ from harness import events, globs, trees
 from harness.config import Config
 from harness.config.evals import Evals
 from harness.errors import UsageError
-from harness.evals import cases, protection
+from harness.evals import case_files, protection
 from harness.evals.cases import Suite
 from harness.evals.scoring import Score, Scored
 from harness.gates import path_kinds
-from harness.gates.eval_bench import NO_COMMAND, EvalBench
+from harness.gates.eval_runner import NO_COMMAND, EvalRunner
 from harness.gates.export import repository
 from harness.gates.finding import FailureClass, Finding, Refusal, for_person
 from harness.gates.trial import Outcome, Result, Status, Trial
 from harness.wording import some
+
+_OTHER_TOOLS_GATE = re.compile(r"(?<![a-z])eval")  # and not `retrieval`
+_MAX_LISTED = 12
 
 
 def inspect(trial: Trial) -> Outcome:
     settings, paths = trial.config.evals, trial.change.paths
     behaviour = [p for p in paths if globs.covers(settings.paths, p) and not globs.matches(settings.root, p)]
     if not settings.command:
-        if not behaviour or any("eval" in name for name in trial.config.gates):  # another tool's gate
+        if not behaviour or any(map(_OTHER_TOOLS_GATE.search, trial.config.gates)):
             return Outcome()
         reason = f"AI behaviour changed ({some(behaviour)}) and could not be checked. {NO_COMMAND}"
         return Outcome(findings=[for_person("eval:command", "policy", reason)])
@@ -42,8 +46,8 @@ def _is_involved(settings: Evals, path: str) -> bool:
     return globs.matches(settings.root, path) or path in path_kinds.words(settings.command)
 
 
-def _judges(config: Config, path: str) -> bool:
-    """Whether a file is part of the evals, as is a script that the command names outside the product."""
+def _is_part_of_evals(config: Config, path: str) -> bool:
+    """The evals' folder is, and so is a script that the command names outside the product."""
     product = globs.covers(config.evals.paths, path) or globs.covers(config.source, path)
     return globs.matches(config.evals.root, path) or (_is_involved(config.evals, path) and not product)
 
@@ -60,43 +64,55 @@ def _for_agent(id: str, reason: str, detail: str = "", failure_class: FailureCla
     )
 
 
-def failure(score: Score, detail: str) -> Finding:
+def failure(score: Score, *, fix: str = "harness check", detail: str = "") -> Finding:
     critical = any(each.case.severity == "critical" for each in score.blamed)
     id = "eval:critical" if critical else "eval:fails"
-    return _for_agent(id, f"The evals fail: {'; '.join(score.shortfalls)}.", detail)
+    return replace(_for_agent(id, f"The evals fail: {'; '.join(score.shortfalls)}.", detail), fix=fix)
 
 
 class _Gate:
     def __init__(self, trial: Trial) -> None:
         self.trial, change, settings = trial, trial.change, trial.config.evals
-        self.new = cases.load(trial.repo, settings, change.tree)
+        self.new = case_files.load(trial.repo, settings, change.tree)
         self.unreadable = ""
         try:
-            self.old = cases.load(trial.repo, settings, change.base)
+            self.old = case_files.load(trial.repo, settings, change.base)
         except UsageError as error:  # the change that mends a broken case must be able to land
             self.old, self.unreadable = Suite([], frozenset(), []), error.reason
-        self.bench = EvalBench(trial.repo, trial.config, change.tree, change.base, trial.fresh, trial.task)
+        self.runner = EvalRunner(trial.repo, trial.config, change.tree, change.base, trial.fresh, trial.task)
 
     def outcome(self, behaviour: list[str]) -> Outcome:
-        started, bench = time.monotonic(), self.bench
         if not (behaviour or self.old.cases or self.new.cases):
             return Outcome()
-        with bench:
-            score = bench.score(bench.tree, self.new, protection.binding_baseline(self.old, self.new))
+        started = time.monotonic()
+        suite = replace(self.new, baseline=protection.binding_baseline(self.old, self.new))
+        with self.runner:
+            score = self.runner.score(self.runner.tree, suite)
             status, findings = self._verdict(score)
-            findings += self._questions(score, replay=status != "failed")
+            findings += self._weakening(score, replay=status != "failed")
         if behaviour and not protection.has_new_demand(self.old, self.new):
             where = self.trial.config.evals.root
             reason = (
                 f"AI behaviour changed ({some(behaviour)}). Add or update a case in {where}/ that shows it."
             )
             findings.append(_for_agent("eval:case", reason, failure_class="policy"))
-        seconds, cached = round(time.monotonic() - started, 3), not bench.asked
-        bench.log(score)
+        blamed = {each.case.id for each in score.blamed}
+        tolerated = [each.case.id for each in score.failures if each.case.id not in blamed]
+        case_paths = {*self.old.paths, *self.new.paths}
+        return Outcome(
+            results=[self._logged_result(score, status, round(time.monotonic() - started, 3))],
+            findings=findings,
+            notices=[f"Eval cases that fail within the pass rate: {some(tolerated)}."] if tolerated else [],
+            changed_tests=[path for path in self.trial.change.paths if path in case_paths],
+        )
+
+    def _logged_result(self, score: Score, status: Status, seconds: float) -> Result:
+        self.runner.log(score)
+        cached = not self.runner.asked
         fields = {"kind": "gate", "gate": "evals", "status": status, "seconds": seconds, "cached": cached}
-        event = f"quality_gate_{'passed' if status == 'passed' else 'failed'}"
+        event = "quality_gate_passed" if status == "passed" else "quality_gate_failed"
         events.log(self.trial.repo, event, task=self.trial.task, **fields)
-        result = Result(
+        return Result(
             kind="gate",
             name="evals",
             command=self.trial.config.evals.command,
@@ -106,35 +122,34 @@ class _Gate:
             tests_run=len(score.results),
             detail=_listed(score.blamed),
         )
-        tolerated = [each.case.id for each in score.failures if each not in score.blamed]
-        notices = [f"Eval cases that fail within the pass rate: {some(tolerated)}."] if tolerated else []
-        changed = [path for path in self.trial.change.paths if path in (*self.old.paths, *self.new.paths)]
-        return Outcome(results=[result], findings=findings, notices=notices, changed_tests=changed)
 
     def _verdict(self, score: Score) -> tuple[Status, list[Finding]]:
         if not score.shortfalls:
             return "passed", []
-        finding = failure(score, _listed(score.blamed))
+        finding = failure(score, detail=_listed(score.blamed))
         if score.blamed and all(each.failure.error == "judge" for each in score.blamed):
             reason = "The evals could not be judged: the judge gave no verdict. Try again when it can."
             return "failed", [
                 replace(finding, id="eval:judge", reason=reason, failure_class="waiting", actor="person")
             ]
-        blamed = [each.case for each in score.blamed]
-        inherited = {case.demand for case in blamed} <= {case.demand for case in self.old.cases}
-        if blamed and inherited and not any(each.failure.error for each in score.blamed):
-            base = repository.code_tree(self.trial.repo, self.trial.change.base)
-            before = self.bench.score(base, Suite(blamed, frozenset(), self.old.paths), frozenset())
-            if not before.passing:
-                facts = trees.digest("preexisting", sorted(case.demand for case in blamed))
-                reason = f"{finding.reason} These cases fail at the base too (preexisting)."
-                return "preexisting", [
-                    for_person("eval:preexisting", "preexisting", reason, finding.detail, facts)
-                ]
+        if self._fails_at_the_base_too(score):
+            facts = trees.digest("preexisting", sorted(each.case.demand for each in score.blamed))
+            reason = f"{finding.reason} These cases fail at the base too (preexisting)."
+            return "preexisting", [
+                for_person("eval:preexisting", "preexisting", reason, finding.detail, facts)
+            ]
         return "failed", [finding]
 
-    def _questions(self, score: Score, replay: bool) -> list[Finding]:
-        """All that may have been done to the evals in place of the work."""
+    def _fails_at_the_base_too(self, score: Score) -> bool:
+        blamed = [each.case for each in score.blamed]
+        inherited = {case.demand for case in blamed} <= {case.demand for case in self.old.cases}
+        if not blamed or not inherited or any(each.failure.error for each in score.blamed):
+            return False
+        base = repository.code_tree(self.trial.repo, self.trial.change.base)
+        return not self.runner.score(base, Suite(blamed, frozenset(), self.old.paths)).passing
+
+    def _weakening(self, score: Score, replay: bool) -> list[Finding]:
+        """Asks a person where the evals may have been changed to fit the work."""
         named = self.trial.changing_tests
         kept = [
             case for case in self.old.cases if case.id not in named and not globs.covers(named, case.path)
@@ -150,25 +165,28 @@ class _Gate:
         if not lines:
             return []
         reason = f"This changes tested behaviour: {some(lines)}."
-        edits = [file for file in self.trial.change.files if _judges(self.trial.config, file.path)]
+        edits = [file for file in self.trial.change.files if _is_part_of_evals(self.trial.config, file.path)]
         detail = "\n".join(lines[3:50])
         return [for_person("eval:weakened", "behaviour", reason, detail, trees.digest(lines, edits))]
 
     def _replayed(self, old: Suite, now: Score) -> list[Scored]:
         """The base's cases, runner and baseline on the new code: what fails only that way."""
-        trial, bench = self.trial, self.bench
+        trial, runner = self.trial, self.runner
         undone = {
             file.path: file.old
             for file in trial.change.files
-            if _judges(trial.config, file.path) and not globs.covers(trial.changing_tests, file.path)
+            if _is_part_of_evals(trial.config, file.path)
+            and not globs.covers(trial.changing_tests, file.path)
         }
-        tree = trees.edit(trial.repo, bench.tree, undone)
+        tree = trees.edit(trial.repo, runner.tree, undone)
         hidden = [*old.paths, *self.new.paths]
-        replayed = bench.score(tree, Suite(old.cases, old.baseline, hidden), old.baseline)
+        replayed = runner.score(tree, Suite(old.cases, old.baseline, hidden))
         reported = {each.case.demand for each in now.blamed}
         return [each for each in replayed.blamed if each.case.demand not in reported]
 
 
 def _listed(failures: list[Scored]) -> str:
-    more = [f"and {len(failures) - 12} more"] * (len(failures) > 12)
-    return "\n".join([*(each.describe() for each in failures[:12]), *more])
+    lines = [each.describe() for each in failures[:_MAX_LISTED]]
+    if len(failures) > _MAX_LISTED:
+        lines.append(f"and {len(failures) - _MAX_LISTED} more")
+    return "\n".join(lines)

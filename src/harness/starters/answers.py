@@ -1,14 +1,10 @@
-"""The decisions behind a new project, and how each is come by: given, inferred, asked, or its default."""
+"""The decisions behind a new project, and what each may be."""
 
 import re
 import sys
 import tomllib
-import unicodedata
-from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, Literal
-
-import msgspec
 
 from harness import files, hosts
 from harness.config.agents import Count
@@ -17,6 +13,13 @@ from harness.errors import UsageError
 from harness.starters import plans
 
 FORMAT_VERSION = 1
+# Names and versions go into commands, so they are held to plain words: a pattern, and an example.
+_FORMS = {
+    "name": (r"(?=.{1,50}$)[a-z][a-z0-9]*(-[a-z0-9]+)*", "order-desk"),
+    "python": (r"3\.\d+(\.\d+)?", "3.13"),
+    "host": ("|".join(hosts.NAMES), "claude"),
+    "gate": (r"[\w-]+=\s*\S.*", "'test=make test'"),
+}
 
 
 class Answers(Table, frozen=True):
@@ -44,75 +47,12 @@ class Answers(Table, frozen=True):
     service: tuple[str, ...] = ()
 
     @property
+    def has_ai(self) -> bool:
+        return self.ai != "none"
+
+    @property
     def chosen(self) -> plans.Plan:
         return plans.named(self.plan).using(self.package_manager)
-
-
-class Question(msgspec.Struct, frozen=True):
-    group: str
-    key: str
-    text: str
-    applies: Callable[[Answers], bool] = lambda answers: True
-    only: str = ""  # when it applies, in words
-    asked: Callable[[Answers], bool] = lambda answers: True  # else only a flag or the file answers it
-
-    @property
-    def flag(self) -> str:
-        return "--" + self.key.replace("_", "-")
-
-    @property
-    def choices(self) -> tuple[str, ...]:
-        kind = Answers.__annotations__[self.key]
-        return kind.__args__ if getattr(kind, "__origin__", None) is Literal else ()
-
-    @property
-    def default(self) -> Any:
-        return getattr(Answers(), self.key)
-
-
-def _on(letter: str) -> Callable[[Answers], bool]:
-    return lambda answers: answers.chosen.letter == letter
-
-
-def _has_ai(answers: Answers) -> bool:
-    return answers.ai != "none"
-
-
-QUESTIONS = (
-    Question("Identity", "name", "The project's name, in small letters, digits and hyphens"),
-    Question("Identity", "purpose", "What it is, and for whom, in a sentence"),
-    Question("Plan", "plan", "The plan to build from, by letter or name"),
-    Question("Constraints", "constraint", "Something that must always hold"),
-    Question("Constraints", "non_goal", "Something that it will not do"),
-    Question(
-        "Runtime", "package_manager", "The package manager", lambda each: each.chosen.on_node, "Node plans"
-    ),
-    Question("Runtime", "python", "The version of Python", _on("G"), "plan G"),
-    Question("Runtime", "generator", "A command that fills the empty project folder", _on("K"), "plan K"),
-    Question("AI profile", "ai", "The product's own use of a model"),
-    Question("Orchestration", "host", "An agent program to set up"),
-    Question("Evaluation", "gate", "A further gate, as NAME=COMMAND", asked=_on("K")),
-    Question(
-        "Evaluation", "eval_command", "The command that answers an eval case", _has_ai, "products with --ai"
-    ),
-    Question("Context", "context", "Give agents the brief alone, or a contract for each part too"),
-    Question("Context", "private", "A path whose content only a local model may see", asked=_has_ai),
-    Question("Documentation", "docs", "`full` adds an architecture page and a first decision record"),
-    Question("Handoff and recovery", "land", "Finished tasks merge here, or become pull requests"),
-    Question("Handoff and recovery", "repairs", "Repairs of a story before a person takes over"),
-    Question(
-        "Quality rules", "strictness", "`strict` needs a task for every edit; `minimal` only guards edits"
-    ),
-    Question("Quality rules", "rule", "A rule for agents, for AGENTS.md"),
-    Question("External tools", "ci", "Where `harness verify` runs on pull requests"),
-    Question("External tools", "service", "An outside service that it relies on"),
-)
-_AI_WORDS = {
-    "retrieval": r"RAG|(?i:semantic search|embeddings)",
-    "agent": r"(?i:agentic|tool[- ]calling|(AI|LLM) agents?)",
-    "assistant": r"AI|LLMs?|(?i:chat ?bot)",
-}
-Ask = Callable[[Question], Any]
 
 
 def from_file(path: Path) -> dict[str, Any]:
@@ -121,65 +61,16 @@ def from_file(path: Path) -> dict[str, Any]:
     return {key: getattr(read, key) for key in tomllib.loads(text) if key != "version"}
 
 
-def settle(
-    given: dict[str, Any], folder: Path, installed: list[str], ask: Ask | None
-) -> tuple[Answers, dict[str, Any]]:
-    """Every answer, and those among them that were inferred."""
-    answers, inferred = Answers(), {}
-    for question in QUESTIONS:
-        key = question.key
-        if not question.applies(answers):
-            if given.get(key, question.default) != question.default:
-                raise UsageError(
-                    f"{question.flag} is only for {question.only}.", "Leave it out.", guard="new"
-                )
-            continue
-        if key in given:
-            value = given[key]
-        elif value := dict(_inferences(answers, folder, installed)).get(key):
-            inferred[key] = value
-        else:
-            value = ask(question) if ask and question.asked(answers) else question.default
-        answers = msgspec.structs.replace(answers, **{key: checked(key, value)})
-    return answers, inferred
-
-
-def _inferences(so_far: Answers, folder: Path, installed: list[str]) -> Iterator[tuple[str, Any]]:
-    plain = unicodedata.normalize("NFKD", folder.name).encode("ascii", "ignore").decode().lower()
-    yield "name", "-".join(re.findall("[a-z0-9]+", plain)).lstrip("0123456789-")
-    yield "host", tuple(installed)
-    yield "python", so_far.python
-    if plan := plans.suggested_by(so_far.purpose):
-        yield "plan", plan.letter
-    yield (
-        "ai",
-        next((ai for ai, words in _AI_WORDS.items() if re.search(rf"\b({words})\b", so_far.purpose)), ""),
-    )
-    if so_far.plan:
-        yield "context", "capabilities" if so_far.chosen.parts else ""
-
-
 def checked(key: str, value: Any) -> Any:
-    """The answer as it is kept. Names and versions go into commands, so they are held to plain words."""
-    if key == "plan" and not value:
-        raise UsageError("Name a plan with --plan.", "harness new --list", guard="new")
+    """The answer as it is kept, or a refusal that gives an example."""
     if key == "plan":
+        if not value:
+            raise UsageError("Name a plan with --plan.", "harness new --list", guard="new")
         return plans.named(value).letter
-    pattern, example = _FORMS.get(key, ("", ""))
-    for each in value if isinstance(value, tuple) else [value]:
-        if pattern and not re.fullmatch(pattern, each):
-            reason = (
-                f"`{each}` will not do as the {key}."
-                if each
-                else f"No {key} was given, or could be inferred."
-            )
-            raise UsageError(reason, f"Give one such as --{key} {example}", guard="new")
+    if key in _FORMS:
+        pattern, example = _FORMS[key]
+        for each in value if isinstance(value, tuple) else [value]:
+            if not re.fullmatch(pattern, each):
+                reason = f"`{each}` will not do as the {key}." if each else f"No {key} was given or inferred."
+                raise UsageError(reason, f"Give one such as --{key} {example}", guard="new")
     return value
-
-
-_FORMS = {
-    "name": (r"(?=.{1,50}$)[a-z][a-z0-9]*(-[a-z0-9]+)*", "order-desk"),
-    "python": (r"3\.\d+(\.\d+)?", "3.13"),
-    "host": ("|".join(hosts.NAMES), "claude"),
-    "gate": (r"[\w-]+=\s*\S.*", "'test=make test'"),
-}

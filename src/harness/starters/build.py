@@ -1,14 +1,14 @@
 """Making a plan's files. They are built aside and moved in whole, so that a failure leaves nothing."""
 
 import os
-import shutil
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from harness import git, process
-from harness.errors import HarnessError, UsageError
+from harness.errors import TRY_AGAIN, HarnessError, UsageError
+from harness.gates.export.homes import delete
 from harness.locate import REPOSITORY_VARIABLES, find_checkout
 from harness.starters import layers
 from harness.starters.plans import Plan
@@ -16,6 +16,7 @@ from harness.starters.plans import Plan
 STEP_SECONDS = 1800
 _STAGE = ".harness-new"
 _SHOWN_LINES = 30
+_STOPPED = {"time": f"did not end within {STEP_SECONDS // 60} minutes", "output": "printed too much"}
 _GLOBS = {"GIT_LITERAL_PATHSPECS": "0"}  # check-ignore refuses literal pathspecs
 _NO_TELEMETRY = {
     "DO_NOT_TRACK": "1",
@@ -49,7 +50,7 @@ def staged(folder: Path, name: str) -> Iterator[Path]:
     """A folder called `name` to build in, whose content becomes that of `folder` if the block succeeds."""
     made = [each for each in (folder, *folder.parents) if not each.exists()]
     stage = folder / _STAGE
-    shutil.rmtree(stage, ignore_errors=True)  # of a run that was killed
+    delete(stage)  # of a run that was killed
     stage.mkdir(parents=True)
     try:
         yield stage / name
@@ -57,27 +58,24 @@ def staged(folder: Path, name: str) -> Iterator[Path]:
             entry.rename(folder / entry.name)
         made = []
     finally:
-        shutil.rmtree(stage, ignore_errors=True)
+        delete(stage)
         for each in made:
             each.rmdir()
 
 
 def generate(plan: Plan, project: Path, values: Mapping[str, Any], say: Callable[[str], None]) -> None:
     for command in plan.generate:
-        step(spelled(command, values), project.parent, say)
+        step(filled_in(command, values), project.parent, say)
     project.mkdir(exist_ok=True)
     for name in plan.discard:
-        if (project / name).is_dir():
-            shutil.rmtree(project / name)
-        else:
-            (project / name).unlink(missing_ok=True)
+        delete(project / name)
     for layer in plan.layers:
         layers.apply(layer, project, values)
 
 
 def install(plan: Plan, project: Path, values: Mapping[str, Any], say: Callable[[str], None]) -> None:
     for command in plan.install:
-        step(spelled(command, values), project, say)
+        step(filled_in(command, values), project, say)
 
 
 def failure_of(command: str, folder: Path, log: Path) -> str:
@@ -86,7 +84,7 @@ def failure_of(command: str, folder: Path, log: Path) -> str:
     ended = process.run(command, folder, log, seconds=STEP_SECONDS, env=inherited | _NO_TELEMETRY)
     if ended.ok:
         return ""
-    how = f"was stopped for its {ended.stopped}" if ended.stopped else f"exited {ended.code}"
+    how = _STOPPED.get(ended.stopped, f"exited {ended.code}")
     tail = log.read_text(encoding="utf-8", errors="replace").splitlines()[-_SHOWN_LINES:]
     return "\n".join([f"`{command}` {how}.", *tail])
 
@@ -95,12 +93,10 @@ def step(command: str, folder: Path, say: Callable[[str], None]) -> None:
     say(f"$ {command}")
     stage = next(each for each in (folder, *folder.parents) if each.name == _STAGE)
     if failure := failure_of(command, folder, stage / ".log"):
-        raise HarnessError(
-            f"{failure}\nNothing was kept.", "Put that right, then run the same command again.", guard="new"
-        )
+        raise HarnessError(f"{failure}\nNothing was kept.", TRY_AGAIN, guard="new")
 
 
-def spelled(template: str, values: Mapping[str, Any]) -> str:
+def filled_in(template: str, values: Mapping[str, Any]) -> str:
     """Only values that `answers` has held to plain words reach a command."""
     for key in ("name", "module", "npm", "python"):
         template = template.replace(f"{{{key}}}", values[key])

@@ -71,8 +71,5 @@ def suggested_by(description: str) -> Plan | None:
     return fitting[0] if len(fitting) == 1 else None
 
 
-def listing(presets: bool) -> list[str]:
-    lines = [
-        f"  {plan.letter}  {plan.name:<15} {plan.title}" for plan in every() if presets or not plan.preset
-    ]
-    return lines
+def listed(presets: bool) -> list[Plan]:
+    return [plan for plan in every() if presets or not plan.preset]

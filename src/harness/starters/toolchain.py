@@ -18,7 +18,8 @@ _WHERE_FROM = {
     "rustfmt": "rustfmt (`rustup component add rustfmt`)",
 }
 _VERSION_ARGUMENT = {"go": "version"}
-_SILENT = ("gofmt", "npx", "npm", "pnpm")  # being there is enough; rustup's stand-ins must be run to tell
+# The others are run, for their version or because rustup puts stand-ins on PATH for what it lacks.
+_NOT_RUN = ("gofmt", "npx", "npm", "pnpm")
 
 
 class MissingToolchain(HarnessError):
@@ -41,7 +42,7 @@ def _lack(program: str, lowest: str) -> str:
     path = shutil.which(program)
     if not path:
         return f"{wanted}, which is not on PATH"
-    if program in _SILENT:
+    if program in _NOT_RUN:
         return ""
     done = subprocess.run(
         [path, _VERSION_ARGUMENT.get(program, "--version")],

@@ -1,5 +1,4 @@
 import functools
-import shlex
 import shutil
 from pathlib import Path
 from typing import Any
@@ -9,11 +8,12 @@ import click
 from harness import hosts
 from harness.cli import output
 from harness.errors import REFUSED, UsageError
-from harness.starters import answers, plans
-from harness.starters.answers import Question
+from harness.globs import shell_word
+from harness.starters import answers, plans, questions
+from harness.starters.questions import Question
 
 _MORE_PLANS = "Python, Go, local-first, Rust and custom plans"
-_OPEN = ("name", "purpose", "plan", "constraint", "non_goal", "generator", "gate", "eval_command")
+_ALWAYS_ASKED = ("name", "purpose", "plan", "constraint", "non_goal", "generator", "gate", "eval_command")
 
 
 def _kind(question: Question) -> Any:
@@ -22,18 +22,30 @@ def _kind(question: Question) -> Any:
     return click.IntRange(min=0) if isinstance(question.default, int) else click.STRING
 
 
+def _help(question: Question) -> str:
+    sentences = [question.text]
+    if question.only:
+        sentences.append(f"For {question.only}")
+    if question.repeats:
+        sentences.append("Repeats")
+    elif question.key in ("name", "python", "ai", "context"):
+        sentences.append("Default: inferred")
+    elif question.default != "":
+        sentences.append(f"Default: {question.default}")
+    return ". ".join(sentences) + "."
+
+
 def _with_a_flag_for_each_question(function: output.Command) -> output.Command:
-    for question in reversed(answers.QUESTIONS):
-        repeats = isinstance(question.default, tuple)
-        only = f" For {question.only}." * bool(question.only)
-        text = f"{question.group}. {question.text}{'; repeats' * repeats}.{only}"
-        function = click.option(question.flag, type=_kind(question), multiple=repeats, help=text)(function)
+    for each in reversed(questions.QUESTIONS):
+        function = click.option(each.flag, type=_kind(each), multiple=each.repeats, help=_help(each))(
+            function
+        )
     return function
 
 
 @click.command("new")
 @click.argument("folder", metavar="DIR", required=False, type=click.Path(path_type=Path))
-@click.option("--list", "listing", is_flag=True, help="Show the core plans.")
+@click.option("--list", "listing", is_flag=True, help="Show the plans that a project can be built from.")
 @click.option("--presets", is_flag=True, help=f"Show the {_MORE_PLANS} too.")
 @click.option(
     "--answers",
@@ -57,10 +69,11 @@ def command(
       harness new ledger --answers ledger.toml
     """
     if listing or presets:
-        shown = [plan for plan in plans.every() if presets or not plan.preset]
-        rows = [{"letter": plan.letter, "name": plan.name, "title": plan.title} for plan in shown]
-        more = [f"{_MORE_PLANS}: harness new --presets"] * (not presets)
-        output.show({"plans": rows}, [*plans.listing(presets), *more])
+        rows = [
+            {"letter": each.letter, "name": each.name, "title": each.title} for each in plans.listed(presets)
+        ]
+        more = [] if presets else [f"{_MORE_PLANS}: harness new --presets"]
+        output.show({"plans": rows}, [*_plan_lines(presets), *more])
         return 0
     if folder is None:
         raise UsageError("Name the project's folder.", "harness new my-project", guard="new")
@@ -71,60 +84,68 @@ def command(
     given |= {key: value for key, value in flags.items() if value not in (None, ())}
     installed = [host for host in hosts.NAMES if shutil.which(host)]
     ask = _asker() if output.interactive() and not yes else None
-    settled, inferred = answers.settle(given, folder.resolve(), installed, ask)
+    settled, inferred = questions.settle(given, folder.resolve(), installed, ask)
     said = ", ".join(f"{key} {' '.join(v) if isinstance(v, tuple) else v}" for key, v in inferred.items())
-    output.progress(f"{settled.chosen.title}." + f" Inferred: {said}." * bool(said))
+    output.progress(f"{settled.chosen.title}. Inferred: {said}." if said else f"{settled.chosen.title}.")
     return _make(folder, settled)
+
+
+def _plan_lines(presets: bool) -> list[str]:
+    return [f"  {plan.letter}  {plan.name:<15} {plan.title}" for plan in plans.listed(presets)]
 
 
 def _make(folder: Path, settled: answers.Answers) -> int:
     from harness.git import Repo
     from harness.setup import advice, layout
-    from harness.starters import founding
+    from harness.starters import creating
 
     path = folder.resolve()
-    adoption = founding.found(path, settled, output.progress)
+    adoption = creating.create(path, settled, output.progress)
     gates = adoption.config.gates
-    failures = founding.failing_gates(path, adoption.config, output.progress)
-    text = [f"Made and committed {path}. Its product spec is {founding.PRODUCT}."]
+    failures = creating.failing_gates(path, adoption.config, output.progress)
+    text = [f"Made and committed {path}. Its product spec is {adoption.config.product}."]
     text += [f"{name} fails: {why}" for name, why in failures.items()]
     text += [f"Its gates pass: {', '.join(gates)}."] if gates and not failures else []
     text += advice.after_init(layout.project_site(Repo.at(path)), adoption, [], [])
     then = "harness check" if failures else 'harness plan "The first change"'
-    step = f"cd {shlex.quote(str(folder))} && {then}"
+    step = f"cd {shell_word(str(folder))} && {then}"
     data = {"path": path, "answers": settled, "gates": gates, "failures": failures, "next": step}
     output.show(data, [*text, f"\nNext: {step}"])
     return REFUSED if failures else 0
 
 
-def _asker() -> answers.Ask:
+def _asker() -> questions.Ask:
     """Questions with a sound default are put only to someone who wants them."""
 
     @functools.cache
     def thorough() -> bool:
-        groups = dict.fromkeys(each.group.lower() for each in answers.QUESTIONS if each.key not in _OPEN)
+        groups = dict.fromkeys(
+            each.group.lower() for each in questions.QUESTIONS if each.key not in _ALWAYS_ASKED
+        )
         question = f"The rest has defaults ({', '.join(groups)}). Go through them?"
         return output.confirm(question, default=False, unattended=False)
 
-    return lambda question: _ask(question) if question.key in _OPEN or thorough() else question.default
+    return lambda question: (
+        _ask(question) if question.key in _ALWAYS_ASKED or thorough() else question.default
+    )
 
 
 def _ask(question: Question) -> Any:
     label = f"{question.group}: {question.text}"
     if question.key == "plan":
-        output.progress("\n".join([*plans.listing(False), f"  Type `presets` for {_MORE_PLANS}."]))
+        output.progress("\n".join([*_plan_lines(presets=False), f"  Type `presets` for {_MORE_PLANS}."]))
     while True:
         try:
             answer = _prompted(question, label)
             if question.key != "plan" or answer != "presets":
                 return answers.checked(question.key, answer)
-            output.progress("\n".join(plans.listing(True)))
+            output.progress("\n".join(_plan_lines(presets=True)))
         except UsageError as error:
             output.progress(f"{error.reason} {error.fix}")
 
 
 def _prompted(question: Question, label: str) -> Any:
-    if not isinstance(question.default, tuple):
+    if not question.repeats:
         shown = question.default != ""
         return click.prompt(label, question.default, type=_kind(question), show_default=shown, err=True)
     entries: list[str] = []
