@@ -94,23 +94,42 @@ def test_claude_s_entry_answers_only_when_cursor_has_none(adopt, wired, answers)
 
 
 STAND_IN = """\
-import json, pathlib, sys
+import json, os, pathlib, sys
 sys.stdin.read()
 text = '{"verdict": "approve", "summary": "Fine.", "findings": []}'
 if "--force" in sys.argv:
     pathlib.Path("src/app.py").write_text("VALUE = 2\\n")
     text = "Done."
+elif "DISOBEY" in os.environ:
+    pathlib.Path("src/app.py").write_text("VALUE = 22\\n")
 print(json.dumps({"type": "system", "subtype": "init", "model": "scripted"}))
 print(json.dumps({"type": "assistant", "message": {"content": [{"type": "text", "text": text}]}}))
 print(json.dumps({"type": "result", "subtype": "success", "is_error": False, "result": text}))
 """
 
 
-def test_a_run_completes_on_a_stand_in_that_prints_the_documented_stream(adopt, home, monkeypatch):
+@pytest.fixture
+def stand_in(home, monkeypatch):
     program = home / "cursor-agent"
     program.write_text(f"#!{sys.executable}\n{STAND_IN}")
     program.chmod(0o755)
     monkeypatch.setenv("PATH", f"{home}{os.pathsep}{os.environ['PATH']}")
+
+
+def test_the_verdict_of_a_reviewer_that_writes_in_spite_of_ask_mode_does_not_count(adopt, stand_in):
+    work = adopt("cursor").start(check=[CHECK], flags=["--level", "standard"])
+    work.write({"src/app.py": "VALUE = 2\n"})
+
+    refusal = work.harness("review", "--agent", "cursor", "--json", env={"DISOBEY": "1"}, code=1)
+    work.run(refusal.findings["review"]["fix"])
+
+    assert work.read("src/app.py") == "VALUE = 2\n"
+    assert "review" in work.harness("finish", "--json", code=1).findings
+    work.harness("review", "--agent", "cursor")
+    work.harness("finish")
+
+
+def test_a_run_completes_on_a_stand_in_that_prints_the_documented_stream(adopt, stand_in):
     project = adopt("cursor")
     project.plan(check=[CHECK])
     project.harness("approve")

@@ -11,7 +11,7 @@ from harness import events, hosts
 from harness.config import Config
 from harness.config.agents import Agent
 from harness.errors import UsageError
-from harness.hosts import drive
+from harness.hosts import drive, routing
 from harness.hosts.session import Request
 
 
@@ -123,7 +123,7 @@ def test_an_unknown_or_missing_agent_is_a_usage_error(run, monkeypatch, tmp_path
         run("cluade")
     with pytest.raises(UsageError, match="`cursor-agent`, which was not found"):
         run("cursor")
-    assert drive.installed() == []
+    assert routing.installed() == []
 
 
 def test_the_last_action_is_one_clean_line_of_a_growing_transcript(tmp_path):
@@ -149,7 +149,7 @@ def test_the_last_action_is_one_clean_line_of_a_growing_transcript(tmp_path):
     ],
 )
 def test_the_vendor_follows_the_model(agent, model, vendor):
-    assert drive.vendor(agent, model) == vendor
+    assert routing.vendor(agent, model) == vendor
 
 
 posix = pytest.mark.skipif(os.name == "nt", reason="the stand-in is started by its first line")
@@ -163,7 +163,7 @@ def test_a_host_that_prints_no_result_has_not_finished(stand_in, host):
     reply = stand_in(host, *junk)
 
     assert (reply.ending, reply.tokens, reply.cost) == ("failed", None, None)
-    assert drive.installed() == [host]
+    assert routing.installed() == [host]
 
 
 @posix

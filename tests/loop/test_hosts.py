@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness.hosts import drive
+from harness.hosts import routing
 from support.model import ALWAYS, fail, rate_limit, say, write
 
 APPROVAL = {"verdict": "approve", "summary": "Fine.", "findings": []}
@@ -19,7 +19,7 @@ def test_three_stories_with_a_failure_an_escalation_and_a_rate_limit(make_loop, 
     rig.harness(loop, "init", "--host", host, "--commit")
     rig.trust(loop)
     loop.approve(3, "Level: standard", chained=True)
-    usual, strong = (drive.default_model(host, name) for name in ("standard", "strong"))
+    usual, strong = (routing.default_model(host, name) for name in ("standard", "strong"))
     wrong = [
         step
         for attempt in range(3)

@@ -82,3 +82,8 @@ def test_a_spec_file_is_run_and_a_mistyped_name_is_not_taken_for_a_goal(make_loo
         loop.harness("run", wrong, "--agent", "mine", code=2)
     assert not loop.calls()
     assert loop.loop("my spec.md", "--approve")["stop_reason"] == "done"
+
+
+def test_a_planner_may_end_its_lines_as_windows_does(make_loop):
+    loop = make_loop(planner=[{"say": answer()["say"].replace("\n", "\r\n")}])
+    assert loop.read(loop.loop("Add a part", code=3)["spec"]) == SPEC.format("")

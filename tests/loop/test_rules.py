@@ -5,11 +5,11 @@ from collections import Counter
 from types import SimpleNamespace
 
 from harness.config.agents import Limits
-from harness.loop import rules, stories
-from harness.loop.crew import Outage
-from harness.loop.desk import Desk
+from harness.loop import main, rules, sessions
+from harness.loop.budget import Spend
+from harness.loop.context import Options, StoryRun
 from harness.loop.ledger import Ledger
-from harness.loop.rules import Checked, Judged, Spend, Wrote
+from harness.loop.rules import Checked, Judged, Wrote
 from harness.loop.stops import STOPS, Stop, Stopped
 from harness.tasks.spec import Story
 
@@ -45,16 +45,16 @@ class World:
             spent.tokens < limits.tokens and spent.cost < limits.cost and spent.seconds < limits.run_seconds
         )
         if chance.random() < 0.1:
-            raise Outage(None, None, None)
+            raise sessions.Outage(None, None, None)
         spend = Spend(chance.randrange(1000), chance.randrange(100), chance.choice([0, 1]))
-        self.spent = spent.plus(spend)
+        self.spent = spent + spend
         self.ledger.charge(spend)
 
     def maybe_die(self):
         if self.chance.random() < 0.08:
             raise Killed
 
-    def write(self, desk):
+    def write(self, run):
         self.pay()
         self.counts["attempts"] += 1
         self.code = self.chance.choice(["", self.code, *"abcdefgh"])
@@ -64,7 +64,7 @@ class World:
             status=self.chance.choice(["done"] * 30 + ["stuck", "unclear", "unsure", "COMPLETE"]),
         )
 
-    def check(self, desk):
+    def check(self, run):
         self.maybe_die()
         self.checked, some = self.code, self.chance.sample
         failures = (
@@ -79,29 +79,35 @@ class World:
             judges=self.judges,
         )
 
-    def judge(self, desk):
+    def judge(self, run):
         assert self.checked == self.code and self.code in self.passing and self.code not in self.rejected
         self.pay()
         self.maybe_die()
-        role, verdict = desk.turn.judges[0], self.chance.choice(["approve", "approve", "reject", "none"])
+        role, verdict = run.progress.judges[0], self.chance.choice(["approve", "approve", "reject", "none"])
         follow_ups = self.chance.randint(1, 2) * (role == "critic" and verdict == "reject")
-        desk.proposed = [STORY] * follow_ups
         if verdict == "approve":
             self.approvals.add((role, self.code))
         elif verdict == "reject":
             self.rejected.add(self.code)
             self.counts["rejections"] += not follow_ups
-        return Judged(verdict=verdict, follow_ups=follow_ups)
+        return Judged(verdict=verdict, follow_ups=(STORY,) * follow_ups)
 
     def run(self):
         """As a supervisor would that starts the harness again whenever it ends without a stop."""
-        config, nothing = SimpleNamespace(limits=self.limits), lambda *_: None
-        crew = SimpleNamespace(ledger=self.ledger, config=config, require_wanted=nothing, sit_out=nothing)
-        desk = Desk(crew=crew, task=None, private=False, story=STORY)
+        config = SimpleNamespace(limits=self.limits)
+        run = StoryRun(
+            repo=None,
+            config=config,
+            ledger=self.ledger,
+            options=Options(),
+            task=None,
+            private=False,
+            story=STORY,
+        )
         for _ in range(100):
-            self.ledger.put(STORY, rules.taken_up(desk.turn))
+            self.ledger.save(STORY, rules.after_break(run.progress))
             try:
-                if stories.work_on(desk):
+                if main.work_on_story(run):
                     return Stop("done", "")
                 self.code = self.chance.choice("abcdefgh")  # the follow-up stories' work
             except Stopped as stopped:
@@ -112,11 +118,12 @@ class World:
 
 
 def test_no_behaviour_exceeds_a_limit_or_completes_without_passing(monkeypatch):
+    monkeypatch.setattr(sessions, "wait_out", lambda run, outage: None)
     endings = Counter()
     for seed in range(5000):
         world = World(seed)
         for step in ("write", "check", "judge"):
-            monkeypatch.setitem(stories.STEPS, step, getattr(world, step))
+            monkeypatch.setitem(main.STEPS, step, getattr(world, step))
         stop, limits, counters = world.run(), world.limits, world.ledger.counters
         endings[stop.name] += 1
         assert counters.attempts == world.counts["attempts"] <= limits.repair_attempts + 1, seed

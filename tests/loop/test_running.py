@@ -147,6 +147,29 @@ def test_a_bug_needs_a_regression_test_and_its_root_cause_is_noted(make_loop):
     assert "never cleared" in loop.harness("memory", "list").out
 
 
+def test_a_bug_is_not_done_until_its_root_cause_is_named(make_loop):
+    fix = {"write": {"src/S1.txt": "done", "tests/test_cache.py": "def test_cleared(): ...\n"}}
+    loop = make_loop(implementer=[fix])
+    loop.approve(header="Kind: bug")
+    result = loop.loop("--finish", code=1)
+    assert (result["state"], loop.calls("critic")) == ("blocked", [])
+    assert "[root-cause]" in loop.calls("implementer")[-1]["prompt"]
+    loop.run(result["findings"][0]["detail"].partition("Fix: ")[2])
+    for number in range(3):
+        loop.harness("note", "task", f"A later note, number {number}")
+    assert loop.loop("--resume", "--finish")["state"] == "completed"
+    assert "Root cause: what made the bug possible" in loop.calls("critic")[0]["prompt"]
+
+
+def test_the_tokens_of_a_run_are_those_of_its_logged_sessions_reviews_included(make_loop):
+    loop = make_loop()
+    loop.approve(header="Level: standard")
+    total = loop.loop()["tokens"]
+    tokens = {each["agent"]: each["token_estimate"] for each in loop.logged("agent_run_finished")}
+    assert list(tokens) == ["implementer", "qa", "reviewer", "critic"]
+    assert sum(tokens.values()) == total
+
+
 def test_logs_have_every_field_and_no_secret_and_an_unknown_cost_is_null(make_loop):
     secret = "ghp_" + "aB3dE5gH7j" * 3 + "K9mN2p"
     loop = make_loop(

@@ -142,6 +142,18 @@ def test_a_risky_change_goes_on_once_the_spec_is_approved_as_complex(make_loop):
     assert "--accept" in result["next"]
 
 
+def test_no_attempt_is_spent_while_a_scope_that_covers_the_work_waits_for_approval(make_loop):
+    loop = make_loop(implementer=[{"write": {"src/S1.txt": "done", "a.txt": ""}}])
+    loop.approve()
+    blocked = loop.loop(code=1)
+    loop.harness("amend", "task", "--scope", "a.txt")
+    waiting = loop.loop("--resume", code=3)
+    assert (waiting["stop_reason"], waiting["attempts"]) == ("needs_person", blocked["attempts"])
+    assert (len(blocked["lessons"]), waiting["lessons"]) == (1, [])
+    loop.run(waiting["next"])
+    assert loop.loop()["attempts"] == blocked["attempts"]
+
+
 def test_a_weakened_test_waits_for_a_person_whose_waiver_lets_the_run_go_on(make_loop):
     test = "import unittest\nclass T(unittest.TestCase):\n    def test_value(self):\n"
     test += "        assert '{}' in open('src/app.py').read()\n"
@@ -172,11 +184,14 @@ def test_a_refusal_of_finish_is_part_of_the_account(make_loop):
     assert (result["stop_reason"], result["findings"][0]["id"]) == ("refused", "conflict")
 
 
-def test_a_missing_program_costs_no_attempt(make_loop):
-    loop = make_loop("[agents.gone]\ncommand = ['no-such-program']")
+@pytest.mark.parametrize("program", ["no-such-program", "./not-a-program"])
+def test_a_program_that_cannot_start_costs_no_attempt(make_loop, program):
+    loop = make_loop(f"[agents.gone]\ncommand = ['{program}']", {"not-a-program": "no first line"})
+    (loop.path / "not-a-program").chmod(0o755)
+    loop.commit()
     loop.approve()
     result = loop.harness("run", "--agent", "gone", "--json", code=2).json
-    assert (result["attempts"], result["state"]) == (0, "running")
+    assert (result["attempts"], result["state"], result["spend"][:10]) == (0, "running", "0 sessions")
 
 
 def test_a_rate_limit_costs_no_attempt_and_gives_no_verdict(make_loop):
@@ -248,6 +263,21 @@ def test_damaged_counters_name_the_way_out(make_loop):
     loop.run(loop.loop(code=1)["findings"][0]["fix"])
     assert loop.loop()["stop_reason"] == "done"
     assert len(loop.calls("implementer")) == 1
+
+
+def test_counters_of_format_1_go_on_where_they_stopped(make_loop):
+    loop = make_loop()
+    loop.approve(2)
+    stored = """{"version": 1, "attempts": 3, "fork": "BASE", "checkpoint": "BASE", "reviewed": "BASE",
+        "current": "S2", "spent": {"seconds": 9, "tokens": 7000, "cost": 0, "sessions": 3, "priced": 0},
+        "turns": {"S2-381ffdbc": {"attempts": 3, "stalls": 1, "failed": ["a"], "feedback": "Mind the gap.",
+            "last": {"code": "a", "failures": ["criterion:S2.1"]}}}}"""
+    stored = stored.replace("BASE", loop.git("rev-parse", "HEAD"))
+    loop.write({".git/harness/loops/task.json": stored})
+    result = loop.loop()
+    first = loop.calls()[0]
+    assert (first["story"], "Mind the gap." in first["prompt"]) == ("S2", True)
+    assert (result["attempts"], result["spend"][:10]) == (5, "6 sessions")
 
 
 def test_an_agent_of_the_loop_cannot_start_another(make_loop):

@@ -9,6 +9,7 @@ import sys
 
 import pytest
 
+from harness.team import forge
 from support.project import Project
 
 FORGE = """\
@@ -63,6 +64,32 @@ def test_shipping_again_updates_the_one_pull_request(project, remote, home, monk
     assert "src/app.py +1 -1" in sent
 
 
+@pytest.mark.parametrize(
+    ("url", "setting", "page"),
+    [
+        (
+            "git@gitlab.com:me/github-tools.git",
+            "auto",
+            "https://gitlab.com/me/github-tools/-/merge_requests/",
+        ),
+        ("https://me:key@GitHub.com/me/app", "auto", "https://GitHub.com/me/app/compare/main...work"),
+        ("ssh://git@code.example.com:22/me/app.git", "github", "https://code.example.com/me/app/compare/"),
+    ],
+)
+def test_the_page_to_open_goes_by_the_host_or_the_setting(url, setting, page):
+    assert forge.page_to_open(url, setting, forge.PullRequest("work", "main", "", "")).startswith(page)
+
+
+def test_a_long_description_fits_a_command_line(project, remote, home, monkeypatch):
+    use_forge(project, home, monkeypatch, "glab")
+    work = project.start(flags=["--goal", "\n".join(f"{n} {'長' * 300}" for n in range(40))])
+    work.write({"src/app.py": "VALUE = 2\n"})
+    work.harness("ship")
+    sent = " ".join(json.loads((home / "calls.jsonl").read_text().splitlines()[-1]))
+    assert len(sent.encode()) < 32_000
+    assert re.search(r"(?s)- and \d+ more.*src/app.py \+1 -1.*Harness-Task: ", sent)
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("program", ["gh", "glab"])
 def test_every_option_is_in_the_programs_own_help(project, remote, home, monkeypatch, program):
@@ -89,10 +116,10 @@ def test_after_a_squash_merge_the_task_is_completed_and_cleaned_up(project, remo
     assert f"from harness/{work.task} into main" in work.harness("ship").out
 
     remote.git("clone", "--quiet", ".", tmp_path / "forge")
-    forge = Project(tmp_path / "forge")
-    forge.git("merge", "--squash", f"origin/harness/{work.task}")
-    forge.commit("Squashed")
-    forge.git("push", "--quiet")
+    server = Project(tmp_path / "forge")
+    server.git("merge", "--squash", f"origin/harness/{work.task}")
+    server.commit("Squashed")
+    server.git("push", "--quiet")
     project.git("fetch", "--quiet")
     assert project.harness("status", work.task, "--json").json["state"] == "completed"
 
@@ -102,11 +129,12 @@ def test_after_a_squash_merge_the_task_is_completed_and_cleaned_up(project, remo
     assert project.git("status", "--short") == ""
 
 
-def test_ship_never_overwrites_someone_elses_commit(project, remote, tmp_path):
+@pytest.mark.parametrize("worktree", [False, True])
+def test_ship_never_overwrites_someone_elses_commit(project, remote, tmp_path, worktree):
     project.write({".harness/config.toml": 'version = 1\n[team]\nforge = "gitlab"\n'})
     project.commit()
     project.git("push", "--quiet", "origin", "main")
-    work = project.start()
+    work = project.start(worktree=worktree)
     work.write({"src/app.py": "VALUE = 2\n"})
     name = work.harness("ship", "--json").json["branch"]
     remote.git("clone", "--quiet", "--branch", name, ".", tmp_path / "colleague")
@@ -116,10 +144,10 @@ def test_ship_never_overwrites_someone_elses_commit(project, remote, tmp_path):
     colleague.git("push", "--quiet")
     work.git("fetch", "--quiet")
 
-    fix = work.harness("ship", "--json", code=1).findings["remote"]["fix"]
+    fix = project.harness("ship", work.task, "--json", code=1).findings["remote"]["fix"]
 
     assert remote.git("rev-parse", name) == theirs
-    work.run(fix)
+    project.run(fix)
     work.harness("ship")
     assert remote.git("show", f"{name}:src/theirs.py") == "THEIRS = 1"
 

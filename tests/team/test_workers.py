@@ -1,6 +1,7 @@
 """Several clones work through one queue on a bare remote, with a scripted command agent."""
 
 import json
+import signal
 import subprocess
 import sys
 import time
@@ -11,6 +12,7 @@ from harness import config
 from harness.git import Repo
 from harness.team.claims import Claim, leases
 from harness.team.remote import Remote
+from support.loops import eventually
 from support.project import BIN, Project
 
 AGENT = """\
@@ -111,6 +113,28 @@ def test_a_blocked_task_is_handed_to_a_person_and_not_paid_for_again(project, tm
     assert team.worker("second").wait(120) == 0
     assert (team.attempts(), team.landed()) == (spent, [])
     assert team.clone("person").harness("status", team.ids[0], "--json").json["state"] == "blocked"
+
+
+def test_a_worker_without_its_agent_leaves_the_tasks_to_others(project, tmp_path):
+    team = Team(project, tmp_path, tasks=2)
+    (result,) = team.clone("unfit").harness("run", "--all", "--agent", "mien", "--json", code=2).json["tasks"]
+    assert "Did you mean `mine`?" in result["reason"]
+    assert team.remote.git("for-each-ref", "--format=%(refname)") == "refs/heads/main"
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="sends a POSIX signal")
+def test_a_worker_that_waits_for_another_says_so_and_can_be_interrupted(project, tmp_path):
+    team = Team(project, tmp_path, tasks=1, lease=3000)
+    other = Claim(Remote(Repo.at(project.path), config.parse("version = 1")), team.ids[0], 3000)
+    assert other.take("")
+    worker = team.worker("waiting")
+    try:
+        eventually(lambda: "Other workers hold" in (tmp_path / "waiting.log").read_text())
+        worker.send_signal(signal.SIGTERM)
+        assert worker.wait(60) == 130
+    finally:
+        worker.kill()
+        other.release()
 
 
 def test_a_worker_that_has_lost_its_claim_pushes_nothing(project, tmp_path):

@@ -47,6 +47,9 @@ class Route(Table, frozen=True):
     model: str = ""
     """Passed to the agent; empty for its default."""
 
+    def __str__(self) -> str:
+        return f"{self.agent} ({self.model})" if self.model else self.agent
+
 
 class Agent(Table, frozen=True):
     command: Annotated[tuple[str, ...], msgspec.Meta(min_length=1)]

@@ -7,17 +7,19 @@ import sysconfig
 import tempfile
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import msgspec
+from msgspec.structs import replace
 
 from harness import events, files, hosts, process
 from harness.config import Config
-from harness.errors import UsageError, did_you_mean
+from harness.errors import HarnessError, UsageError, did_you_mean
 from harness.hosts import endings
 from harness.hosts.protocol import Launch, Tally
-from harness.hosts.session import Reply, Request
+from harness.hosts.session import OUTAGES, Reply, Request
 from harness.locate import REPOSITORY_VARIABLES
 from harness.process import SCRIPTS
 from harness.redaction import redact
@@ -32,34 +34,24 @@ WRITER_COMMANDS = (
 _TAIL_BYTES = 256 * 1024
 _ERROR_CHARACTERS = 2000
 _HELP_SECONDS = 60
+_CHARACTERS_A_TOKEN = 4
 _SIMPLE_COMMAND = re.compile(r"""(?:'[^']*'|"(?:\\.|[^"\\])*"|\\.|[<>]&|[^;&|\n])+""")
 
 
-def installed() -> list[str]:
-    return [name for name in hosts.NAMES if shutil.which(hosts.load(name).PROGRAM)]
-
-
-def vendor(agent: str, model: str = "") -> str:
-    """Whose model answers, as far as the names tell. Otherwise the agent stands for itself."""
-    vendors = {"claude": "anthropic", "gpt": "openai", "gemini": "google"}
-    named = next((name for family, name in vendors.items() if family in model.lower()), "")
-    return named or (agent in hosts.NAMES and hosts.load(agent).VENDOR) or agent
-
-
-def default_model(agent: str, model_class: str) -> str:
-    """The model for `economic`, `standard` or `strong`; empty leaves the choice to the agent."""
-    return hosts.load(agent).MODELS.get(model_class, "") if agent in hosts.NAMES else ""
-
-
 def run(request: Request, config: Config) -> Reply:
-    """An agent that is unknown or not installed raises UsageError. All else is a Reply."""
+    """An agent that is unknown or cannot be started raises UsageError. All else is a Reply."""
     with tempfile.TemporaryDirectory(prefix="harness-agent-", ignore_cleanup_errors=True) as scratch:
         try:
             if request.agent in config.agents:
-                return _run_command(request, config.agents[request.agent].command, scratch)
-            return _run_host(request, _host(request.agent, config), scratch)
+                reply = _run_command(request, config.agents[request.agent].command, scratch)
+            else:
+                reply = _run_host(request, _host(request.agent, config), scratch)
         finally:
             _redact(request.transcript)
+    if reply.tokens is not None or reply.ending in OUTAGES:
+        return replace(reply, token_estimate=reply.tokens or 0)
+    characters = len(request.prompt) + request.transcript.stat().st_size
+    return replace(reply, token_estimate=characters // _CHARACTERS_A_TOKEN)
 
 
 def last_action(agent: str, transcript: Path) -> str:
@@ -93,8 +85,8 @@ def _run_command(request: Request, command: Sequence[str], scratch: str) -> Repl
 
 
 def _run_host(request: Request, host: "Host", scratch: str) -> Reply:
-    asked = msgspec.structs.replace(
-        request, commands=_permitted(request), schema=request.schema and _rooted(request.schema)
+    asked = replace(
+        request, commands=_allowed_commands(request), schema=request.schema and _inlined_root(request.schema)
     )
     launch = host.launch(asked, scratch)
     exit_, complaint = _execute(request, host.PROGRAM, launch, scratch)
@@ -116,7 +108,7 @@ def _run_host(request: Request, host: "Host", scratch: str) -> Reply:
 
 def _execute(request: Request, program: str, launch: Launch, scratch: str) -> tuple[process.Exit, str]:
     """Gives the exit, and the end of standard error."""
-    found = shutil.which(request.folder / program if os.path.dirname(program) else program)
+    found = shutil.which(str(request.folder / program) if os.path.dirname(program) else program)
     if not found:
         reason = f"The agent `{request.agent}` needs the program `{program}`, which was not found."
         raise UsageError(reason, "Install it, or name another agent with --agent.", guard="agent")
@@ -124,18 +116,19 @@ def _execute(request: Request, program: str, launch: Launch, scratch: str) -> tu
     for path, text in {**launch.files, str(prompt): request.prompt}.items():
         files.write(path, text)
     command, env = [found, *launch.arguments], _environment(request) | launch.env
-    if launch.if_offered:
-        process.run([*command, "--help"], request.folder, errors, seconds=_HELP_SECONDS, env=env)
-        command += [launch.if_offered] * (launch.if_offered in _tail(errors))
-    exit_ = process.run(
-        command,
-        request.folder,
-        request.transcript,
-        seconds=request.seconds,
-        env=env,
-        stdin=prompt,
-        errors=errors,
-    )
+    run_there = partial(process.run, folder=request.folder, env=env)
+    try:
+        if launch.if_offered:
+            run_there([*command, "--help"], output=errors, seconds=_HELP_SECONDS)
+            if launch.if_offered in _tail(errors):
+                command.append(launch.if_offered)
+        exit_ = run_there(
+            command, output=request.transcript, seconds=request.seconds, stdin=prompt, errors=errors
+        )
+    except HarnessError as error:  # the system would not start it
+        raise UsageError(
+            error.reason, "Repair it, or name another agent with --agent.", guard="agent"
+        ) from None
     return exit_, _tail(errors)
 
 
@@ -157,7 +150,7 @@ def _environment(request: Request) -> dict[str, str]:
     }
 
 
-def _permitted(request: Request) -> tuple[str, ...]:
+def _allowed_commands(request: Request) -> tuple[str, ...]:
     """Hosts judge each part of `a && b` alone, so each part needs its own permission."""
     if request.access == "read":
         return ()
@@ -165,7 +158,7 @@ def _permitted(request: Request) -> tuple[str, ...]:
     return tuple(filter(None, dict.fromkeys((*request.commands, *parts, *WRITER_COMMANDS))))
 
 
-def _rooted(schema: dict[str, Any]) -> dict[str, Any]:
+def _inlined_root(schema: dict[str, Any]) -> dict[str, Any]:
     """Model servers want an object at the top, where msgspec puts a reference."""
     if "$ref" not in schema:
         return schema
@@ -193,7 +186,7 @@ def _failure(request: Request, exit_: process.Exit, detail: str) -> str:
 def _tail(path: Path) -> str:
     with suppress(FileNotFoundError), path.open("rb") as file:
         file.seek(max(file.seek(0, os.SEEK_END) - _TAIL_BYTES, 0))
-        return file.read().decode(errors="replace")
+        return file.read().decode(errors="replace").replace("\r\n", "\n")
     return ""
 
 

@@ -45,8 +45,9 @@ _KINDS: "dict[str, Kind]" = {
 _EDIT_TOOLS = ("write_file", "replace")
 # Leaving plan mode would lift every other limit, and headless the model can do that by itself.
 _WITHHELD = ["enter_plan_mode", "exit_plan_mode", "web_fetch", "google_web_search", "invoke_agent", "mcp_*"]
-# It exits with the HTTP status modulo 256, and with 41 when it has no credentials.
-_STATUSES = {status % 256: status for status in (400, 401, 403, 429, 500, 502, 503, 504)} | {41: 401}
+# It exits with the HTTP status, modulo 256 except on Windows, and with 41 when it has no credentials.
+_HTTP_STATUSES = (400, 401, 403, 429, 500, 502, 503, 504)
+_STATUSES = {code: status for status in _HTTP_STATUSES for code in (status, status % 256)} | {41: 401}
 
 
 def parse(payload: "Payload") -> Event | None:

@@ -1,4 +1,4 @@
-"""A session outside any loop, with its start, end and cost in the event log."""
+"""A session of an agent, with its start, end and cost in the event log."""
 
 from harness import events
 from harness.config import Config
@@ -8,10 +8,18 @@ from harness.hosts.session import Reply, Request
 
 
 def run(repo: Repo, request: Request, config: Config, **fields: object) -> Reply:
-    about = {"adapter": request.agent, "agent": request.role, "model": request.model or None} | fields
-    events.log(repo, "agent_run_started", **about)
+    """`fields` go into both events, in place of any of the same name."""
+    about = {"adapter": request.agent, "agent": request.role, "model": request.model or None}
+    events.log(repo, "agent_run_started", **about | fields)
     reply = drive.run(request, config)
-    about["model"] = reply.model or about["model"]
-    usage = {"token_estimate": reply.tokens, "cost_estimate": reply.cost, "seconds": reply.seconds}
-    events.log(repo, "agent_run_finished", **about, **usage, status=reply.ending)
+    outcome = {
+        "model": reply.model or None,
+        "status": reply.ending,
+        "seconds": reply.seconds,
+        "token_estimate": reply.token_estimate,
+        "cost_estimate": reply.cost,
+        "commands_run": reply.commands[:100],
+        "transcript": str(request.transcript),
+    }
+    events.log(repo, "agent_run_finished", **about | outcome | fields)
     return reply

@@ -1,14 +1,15 @@
 """Which agent and model do a piece of work, and why. It is the same for every host."""
 
-from collections.abc import Iterable
+import shutil
+from collections.abc import Iterable, Sequence
 
 import msgspec
 
-from harness import globs, hosts
+from harness import globs, hosts, trees
 from harness.config import Config
 from harness.config.agents import Route
 from harness.errors import UsageError, WaitingError, did_you_mean
-from harness.hosts import drive
+from harness.git import Repo
 from harness.locate import CONFIG
 
 CLASSES = ("economic", "standard", "strong", "specialist", "local")
@@ -26,6 +27,7 @@ ROLES = {
     "critic": ("standard", "strong", "strong"),
 }
 _WRITERS = ("interviewer", "planner", "implementer")
+_VENDORS = {"claude": "anthropic", "gpt": "openai", "gemini": "google"}  # by a word in the model's name
 _STAND_INS = {
     "economic": ("standard", "strong"),
     "standard": ("strong",),
@@ -71,16 +73,13 @@ def choose(config: Config, need: Need, way_out: str = f"Edit [routing] in {CONFI
             reason = f"{reasons[-1]} Only `routing.local` may see them."
             raise WaitingError(reason, way_out, guard="routing")
         return Choice(Route(local.agent, need.model or local.model), model_class, reasons)
-    offered = list(_candidates(config, need, model_class))
+    offered = _candidates(config, need, model_class)
     if not offered:
-        reason = "No agent is installed. Install a host, or name a program in [agents] and pass --agent."
+        reason = f"No agent is installed. Install one of {', '.join(hosts.NAMES)}, or add [agents.NAME]."
         raise UsageError(reason, way_out, guard="routing")
     for route, source in offered:
         if _may_serve(config, need, route):
-            spare = config.routing.get("fallback")
-            spare = spare and Route(spare.agent, spare.model or _own_model(spare.agent, model_class))
-            fallback = spare if spare and spare != route and _may_serve(config, need, spare) else None
-            return Choice(route, model_class, [*reasons, source], fallback)
+            return Choice(route, model_class, [*reasons, source], _fallback(config, need, model_class, route))
     lacking = "of another vendor" if need.other_than else "but the economic one"
     raise WaitingError(
         f"There is no agent {lacking} to judge this critical change.", way_out, guard="routing"
@@ -91,12 +90,37 @@ def is_private(config: Config, paths: Iterable[str]) -> bool:
     return bool(config.private) and any(globs.covers(config.private, path) for path in paths)
 
 
+def scope_is_private(repo: Repo, config: Config, scope: Sequence[str]) -> bool:
+    """Whether a scope takes in a private path, be it one that exists or one that the patterns share."""
+    if not config.private:
+        return False
+    patterns = [each for each in (*scope, *config.private) if not each.startswith("!")]
+    paths = [*patterns, *trees.entries(repo, "HEAD")]
+    return any(globs.covers(config.private, path) and globs.covers(scope, path) for path in paths)
+
+
+def installed() -> list[str]:
+    return [name for name in hosts.NAMES if shutil.which(hosts.load(name).PROGRAM)]
+
+
+def default_model(agent: str, model_class: str) -> str:
+    """Empty leaves the choice to the agent. No host has a specialist, so its strong model stands in."""
+    models = hosts.load(agent).MODELS if agent in hosts.NAMES else {}
+    return models.get("strong" if model_class == "specialist" else model_class, "")
+
+
+def vendor(agent: str, model: str = "") -> str:
+    """Whose model answers, as far as the names tell. Otherwise the agent stands for itself."""
+    named = next((name for family, name in _VENDORS.items() if family in model.lower()), "")
+    return named or (agent in hosts.NAMES and hosts.load(agent).VENDOR) or agent
+
+
 def vendors(config: Config, agents: Iterable[str]) -> Iterable[str]:
     """A verdict names its agent but not the model, so each that the agent may have used counts."""
     for agent in agents:
-        yield drive.vendor(agent)
+        yield vendor(agent)
         judging = (route for name, route in config.routing.items() if name != "economic")
-        yield from (drive.vendor(agent, route.model) for route in judging if route.agent == agent)
+        yield from (vendor(agent, route.model) for route in judging if route.agent == agent)
 
 
 def _class_of(config: Config, need: Need) -> tuple[str, list[str]]:
@@ -119,34 +143,48 @@ def _class_of(config: Config, need: Need) -> tuple[str, list[str]]:
     return name, reasons
 
 
-def _candidates(config: Config, need: Need, model_class: str) -> Iterable[tuple[Route, str]]:
+def _candidates(config: Config, need: Need, model_class: str) -> list[tuple[Route, str]]:
     """Routes in order of preference, each with where it comes from."""
-    cheaper = ("economic",) * (model_class == "standard" and need.role in _WRITERS)
-    names = [name for name in (model_class, *cheaper, *_STAND_INS[model_class]) if name in config.routing]
-    routed = [(config.routing[name], f"`routing.{name}` names it.") for name in names]
+    classes = [model_class, *_STAND_INS[model_class]]
+    if model_class == "standard" and need.role in _WRITERS:
+        classes.insert(1, "economic")
+    routed = [
+        (config.routing[name], f"`routing.{name}` names it.") for name in classes if name in config.routing
+    ]
     if need.agent:
-        own = [each for each in routed if each[0].agent == need.agent]
-        asked = own or [(Route(need.agent, _own_model(need.agent, model_class)), "--agent names it.")]
-        offered = asked + routed * bool(need.other_than)
+        offered = [(route, source) for route, source in routed if route.agent == need.agent]
+        offered = offered or [
+            (Route(need.agent, default_model(need.agent, model_class)), "--agent names it.")
+        ]
+        if need.other_than:  # the named agent's vendor may have judged already
+            offered += routed
     else:
-        named = [route.agent for name, route in config.routing.items() if name == "economic"]
-        # Hosts come first: a command agent that no class names may be the author.
-        present = sorted(drive.installed(), key=lambda host: host not in named)
-        agents = [*present, *named, *list(config.agents)[: len(config.agents) == 1]]
-        why = "No class in [routing] fits, so it is the first agent at hand."
-        offered = routed + [(Route(agent, _own_model(agent, model_class)), why) for agent in agents]
+        why = "[routing] has nothing for that class, so the first agent that was found takes it."
+        found = [(Route(agent, default_model(agent, model_class)), why) for agent in _agents_found(config)]
+        offered = routed + found
     return [(Route(route.agent, need.model or route.model), source) for route, source in offered]
 
 
-def _own_model(agent: str, model_class: str) -> str:
-    return drive.default_model(agent, model_class.replace("specialist", "strong"))
+def _agents_found(config: Config) -> list[str]:
+    """Hosts come first: a command agent that no class names may be the author."""
+    economic = [config.routing["economic"].agent] if "economic" in config.routing else []
+    only_command_agent = list(config.agents) if len(config.agents) == 1 else []
+    return [*sorted(installed(), key=lambda host: host not in economic), *economic, *only_command_agent]
+
+
+def _fallback(config: Config, need: Need, model_class: str, chosen: Route) -> Route | None:
+    named = config.routing.get("fallback")
+    if named is None:
+        return None
+    route = Route(named.agent, named.model or default_model(named.agent, model_class))
+    return route if route != chosen and _may_serve(config, need, route) else None
 
 
 def _may_serve(config: Config, need: Need, route: Route) -> bool:
-    if drive.vendor(route.agent, route.model) in need.other_than:
+    if vendor(route.agent, route.model) in need.other_than:
         return False
     classes = {name for name, each in config.routing.items() if each == route}
-    cheap = "economic" in classes or (route.model and route.model == _own_model(route.agent, "economic"))
+    cheap = "economic" in classes or (route.model and route.model == default_model(route.agent, "economic"))
     return not (need.critical and cheap and classes.isdisjoint(("standard", "strong", "specialist")))
 
 

@@ -7,6 +7,7 @@ import msgspec
 
 Access = Literal["read", "write"]
 Ending = Literal["finished", "failed", "rate_limited", "unavailable", "unauthorized", "timed_out"]
+OUTAGES = ("rate_limited", "unavailable", "unauthorized")  # the agent could not work
 
 
 class Request(msgspec.Struct, frozen=True, kw_only=True):
@@ -36,6 +37,8 @@ class Reply(msgspec.Struct, frozen=True, kw_only=True):
     model: str = ""
     tokens: int | None = None
     """Input that was not read from a cache, plus output; None when the host does not say."""
+    token_estimate: int = 0
+    """`tokens`, or else a guess from the length of the prompt and the output."""
     cost: float | None = None
     """In US dollars; None when the host does not say."""
     retry_after: float | None = None

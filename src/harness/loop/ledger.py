@@ -2,25 +2,29 @@
 
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
 from harness import files, trees
 from harness.errors import HarnessError, UsageError
 from harness.git import Repo
 from harness.globs import shell_word
 from harness.loop import rules
-from harness.loop.rules import Spend, Turn
+from harness.loop.budget import Spend
+from harness.loop.rules import Progress
 from harness.tasks.records import Approval, Resume
-from harness.tasks.spec import Story
+from harness.tasks.spec import Spec, Story
 from harness.tasks.task import Task
 
 FORMAT_VERSION = 1
 TRAILER = "Harness-Story"
 WHOLE = Story("whole", "The task as a whole")
+_MAX_LESSONS = 10
 
 
 class Lesson(msgspec.Struct, frozen=True):
@@ -32,7 +36,7 @@ class Counters(msgspec.Struct, kw_only=True):
     version: int
     goal: str = ""
     """What the planner was given, if one drafted the task."""
-    turns: dict[str, Turn] = {}
+    progress: dict[str, Progress] = msgspec.field(default_factory=dict, name="turns")
     """By `key`, so a story that a person rewrites is done again and the others are not."""
     follow_ups: list[Story] = []
     attempts: int = 0
@@ -54,6 +58,7 @@ class Counters(msgspec.Struct, kw_only=True):
     """When `harness next` gave that session the step that it is working on."""
 
 
+@cache
 def key(story: Story) -> str:
     return f"{story.id}-{trees.digest(story.title, story.text, story.criteria)[:8]}"
 
@@ -62,7 +67,7 @@ class Ledger:
     """Without a file, as for a planner whose task does not exist yet, it only counts."""
 
     def __init__(self, path: Path | None = None) -> None:
-        self.path = path
+        self._path = path
         self.counters = _read(path) if path and path.exists() else Counters(version=FORMAT_VERSION)
         self._lock = threading.RLock()
         self._clock = time.monotonic()
@@ -71,70 +76,88 @@ class Ledger:
     def editing(self) -> Iterator[Counters]:
         with self._lock:
             yield self.counters
-            self._tick()
-            if self.path:
-                files.write(self.path, msgspec.json.encode(self.counters))
+            self._count_time()
+            if self._path:
+                files.write(self._path, msgspec.json.encode(self.counters))
 
-    def _tick(self) -> None:
+    def _count_time(self) -> None:
         then, self._clock = self._clock, time.monotonic()
-        self.counters.spent = self.counters.spent.plus(Spend(seconds=self._clock - then))
+        self.counters.spent += Spend(seconds=self._clock - then)
 
     def charge(self, spend: Spend) -> None:
         with self.editing() as counters:
-            counters.spent = counters.spent.plus(spend)
+            counters.spent += spend
 
     @property
     def total(self) -> Spend:
         with self._lock:
-            self._tick()
+            self._count_time()
             return self.counters.spent
 
     @property
     def spent(self) -> Spend:
         """What counts against the budgets."""
-        return self.total.plus(self.counters.spent_before, -1)
+        return self.total - self.counters.spent_before
 
-    def turn(self, story: Story) -> Turn:
-        return self.counters.turns.get(key(story), Turn())
+    def progress(self, story: Story) -> Progress:
+        return self.counters.progress.get(key(story), Progress())
 
-    def put(self, story: Story, turn: Turn) -> Turn:
+    def save(self, story: Story, progress: Progress, follow_ups: Sequence[Story] = ()) -> None:
         with self.editing() as counters:
-            counters.attempts += turn.attempts - self.turn(story).attempts
-            counters.turns[key(story)] = turn
-        return turn
+            counters.attempts += progress.attempts - self.progress(story).attempts
+            counters.progress[key(story)] = progress
+            counters.follow_ups += follow_ups
 
-    def attend(self, story: Story) -> None:
+    def set_current(self, story: Story) -> None:
         with self.editing() as counters:
             counters.current = story.id
 
-    def learn(self, kind: str, text: str) -> None:
+    def add_lesson(self, kind: str, text: str) -> None:
         with self.editing() as counters:
-            counters.lessons = list(dict.fromkeys([*counters.lessons, Lesson(kind, text[:500])]))[-10:]
+            distinct = dict.fromkeys([*counters.lessons, Lesson(kind, text[:500])])
+            counters.lessons = list(distinct)[-_MAX_LESSONS:]
 
-    def take_up(self, task: Task, fork: str, guidance: dict[str, str]) -> None:
-        """Allow for what happened since the last run: a person's resume, a merge, a fresh clone."""
-        grant = max(each.at for each in task.sealed if isinstance(each, Approval | Resume))
+    def stories(self, contract: Spec) -> list[Story]:
+        """`all` is no story to write: it holds the criteria of the whole, which the last check runs."""
+        return [*(story for story in contract.stories if story.id != "all"), *self.counters.follow_ups]
+
+    def unfinished(self, contract: Spec) -> list[Story]:
+        return [story for story in self.stories(contract) if self.progress(story).phase != "done"]
+
+    def due(self, contract: Spec) -> list[Story]:
+        """The stories that wait for no other, the current one first. With none left, it opens the whole."""
+        if left := self.unfinished(contract):
+            ids = {story.id for story in left}
+            free = [story for story in left if ids.isdisjoint(story.depends_on)]
+            return sorted(free, key=lambda story: story.id != self.counters.current)
+        # The whole begins with a check. If it is one story, the two share their repairs.
+        first = self.progress(contract.stories[0]) if len(contract.stories) == 1 else Progress()
+        fresh = replace(first, phase="check", attempts=max(first.attempts, 1))
+        self.counters.progress[key(WHOLE)] = rules.after_break(self.counters.progress.get(key(WHOLE), fresh))
+        return [WHOLE]
+
+    def catch_up(self, task: Task, fork: str, guidance: dict[str, str]) -> None:
+        """Allow for what happened since the last run."""
+        granted = max(each.at for each in task.sealed if isinstance(each, Approval | Resume))
         with self.editing() as counters:
-            if not counters.fork:
+            if not counters.fork:  # a first run, maybe in a fresh clone of a branch with checkpoints
                 layout = f"--format=%(trailers:key={TRAILER},valueonly)"
                 finished = task.repo.git("log", layout, f"{fork}..HEAD").split()
-                counters.turns = dict.fromkeys(finished, Turn(phase="done"))
-            if counters.fork != fork:
-                begun = any(turn.phase == "done" for turn in counters.turns.values())
-                counters.checkpoint = counters.reviewed = (
-                    task.repo.git("rev-parse", "HEAD") if begun else fork
-                )
-                counters.fork = fork
-            if counters.granted and counters.granted != grant:
-                counters.turns = {name: rules.granted(turn) for name, turn in counters.turns.items()}
+                counters.progress = dict.fromkeys(finished, Progress(phase="done"))
+            if counters.fork != fork:  # that, or the target was merged in
+                begun = any(each.phase == "done" for each in counters.progress.values())
+                counters.checkpoint = task.repo.git("rev-parse", "HEAD") if begun else fork
+                counters.reviewed, counters.fork = counters.checkpoint, fork
+            if counters.granted not in ("", granted):
+                counters.progress = {name: rules.after_resume(it) for name, it in counters.progress.items()}
                 counters.spent_before, counters.handed_out = counters.spent, 0
-            if counters.granted != grant:
-                counters.granted, counters.guidance = grant, guidance
-            counters.turns = {name: rules.taken_up(turn) for name, turn in counters.turns.items()}
+            if counters.granted != granted:
+                counters.granted, counters.guidance = granted, guidance
+            counters.progress = {name: rules.after_break(it) for name, it in counters.progress.items()}
 
 
-def location(repo: Repo, task_id: str) -> Path:
-    return repo.local_state / "loops" / f"{task_id}.json"
+def read(repo: Repo, task_id: str) -> Counters:
+    return Ledger(_location(repo, task_id)).counters
 
 
 @contextmanager
@@ -142,7 +165,7 @@ def held(repo: Repo, task_id: str) -> Iterator[Ledger]:
     """A task's ledger, for one loop at a time. The system frees the lock when its holder dies."""
     from filelock import FileLock, Timeout
 
-    path = location(repo, task_id)
+    path = _location(repo, task_id)
     path.parent.mkdir(parents=True, exist_ok=True)
     try:
         lock = FileLock(path.with_suffix(".lock")).acquire(blocking=False)
@@ -151,6 +174,10 @@ def held(repo: Repo, task_id: str) -> Iterator[Ledger]:
         raise HarnessError(reason, f"harness status {task_id}", guard="loop") from None
     with lock:
         yield Ledger(path)
+
+
+def _location(repo: Repo, task_id: str) -> Path:
+    return repo.local_state / "loops" / f"{task_id}.json"
 
 
 def _read(path: Path) -> Counters:

@@ -5,49 +5,50 @@ import os
 from harness import assets, globs, trees
 from harness.context import memory
 from harness.graph import citations
-from harness.loop.desk import Desk
+from harness.loop.context import StoryRun
 from harness.redaction import redact
+from harness.tasks.records import Note
 from harness.tasks.spec import HEADINGS, Spec, Story
+from harness.tasks.task import Task
 from harness.trees import Change
 
+ROOT_CAUSE = "Root cause"
 MAX_PART = 4000
 MAX_DIFF = 100_000
-_NOTES = 3
-_STALE = 20
+_MAX_NOTES = 3
+_MAX_STALE = 20
 
 
-def for_writer(desk: Desk) -> str:
-    task, story, contract = desk.task, desk.story, desk.task.contract
-    gates = [f"- {name}: `{command}`" for name, command in desk.crew.config.gates.items()]
+def for_writer(run: StoryRun) -> str:
+    task, story, contract = run.task, run.story, run.task.contract
+    gates = [f"- {name}: `{command}`" for name, command in run.config.gates.items()]
     parts = {
         "Contract": _contract(contract),
         "Your story": _story(story),
         "Gates that must stay green": "\n".join(gates),
         "Memory": memory.relevant(task.repo, f"{contract.title} {story.title} {story.text}", contract.scope),
-        "How this repository works": guidance(desk, "implementer"),
-        "Documents that name files which do not exist": _stale_documents(desk)
-        if contract.kind == "docs"
-        else "",
-        "Latest notes": _notes(desk),
-        "Why the last attempt was not accepted": _fenced(clip(desk.turn.feedback)),
+        "How this repository works": guidance(run, "implementer"),
+        "Documents that name files which do not exist": _stale_documents(run),
+        "Latest notes": _notes(run),
+        "Why the last attempt was not accepted": _fenced(clip(run.progress.feedback)),
     }
-    ending = "in-session" if desk.crew.options.in_session else "report"
+    ending = "in-session" if run.options.in_session else "report"
     return join(["implementer", f"kind-{contract.kind}"], parts, ending)
 
 
-def for_judge(desk: Desk, role: str, change: Change) -> str:
-    assert desk.work
-    assert desk.work.facts.outcome
-    contract, outcome = desk.task.contract, desk.work.facts.outcome
-    stories = [*contract.stories, *desk.crew.ledger.counters.follow_ups] if desk.is_whole else [desk.story]
+def for_judge(run: StoryRun, role: str, change: Change) -> str:
+    assert run.work
+    assert run.work.facts.outcome
+    contract, outcome = run.task.contract, run.work.facts.outcome
+    stories = [*contract.stories, *run.ledger.counters.follow_ups] if run.is_whole else [run.story]
     results = [f"{each.status}: {each.command}" for each in outcome.results]
     parts = {
         "Contract": _contract(contract),
         "Stories": "\n\n".join(_story(story) for story in stories),
-        "How this repository works": guidance(desk, role),
-        "Latest notes": _fenced(_notes(desk)),
+        "How this repository works": guidance(run, role),
+        "Latest notes": _fenced(_notes(run)),
         "Evidence": _fenced("\n".join([*results, *outcome.notices])),
-        "Diff": _fenced(clip(redact(trees.patch(desk.task.repo, change)), MAX_DIFF) or "Nothing changed."),
+        "Diff": _fenced(clip(redact(trees.patch(run.task.repo, change)), MAX_DIFF) or "Nothing changed."),
     }
     return join([role], parts, "critic-answer" if role == "critic" else "../review/answer")
 
@@ -64,16 +65,25 @@ def clip(text: str, limit: int = MAX_PART) -> str:
     return text if len(text) <= limit else f"{text[: limit // 2]}\n[...]\n{text[-limit // 2 :]}"
 
 
-def _notes(desk: Desk) -> str:
-    return "\n".join(f"- {note.kind}: {clip(note.text, 500)}" for note in desk.task.notes[-_NOTES:])
+def guidance(run: StoryRun, role: str) -> str:
+    return clip(run.ledger.counters.guidance.get(role, ""))
 
 
-def guidance(desk: Desk, role: str) -> str:
-    return clip(desk.crew.ledger.counters.guidance.get(role, ""))
+def root_causes(task: Task) -> list[Note]:
+    return [note for note in task.notes if note.text.lower().startswith(ROOT_CAUSE.lower())]
 
 
-def _stale_documents(desk: Desk) -> str:
-    repo, scope = desk.task.repo, desk.task.contract.scope
+def _notes(run: StoryRun) -> str:
+    """The latest root cause, which replaces earlier ones, and the last few other notes."""
+    causes = root_causes(run.task)
+    shown = causes[-1:] + [note for note in run.task.notes if note not in causes][-_MAX_NOTES:]
+    return "\n".join(f"- {note.kind}: {clip(note.text, 500)}" for note in shown)
+
+
+def _stale_documents(run: StoryRun) -> str:
+    if run.task.contract.kind != "docs":
+        return ""
+    repo, scope = run.task.repo, run.task.contract.scope
     paths = trees.entries(repo, "HEAD")
     documents = [p for p in paths if p.endswith(citations.DOCUMENT_SUFFIXES) and globs.covers(scope, p)]
     folders = {path.partition("/")[0] for path in paths if "/" in path}
@@ -83,7 +93,7 @@ def _stale_documents(desk: Desk) -> str:
         for cited in dict(citations.references(blob[1].decode(errors="replace") if blob else ""))
         if cited.partition("/")[0] in folders and not os.path.lexists(repo.path / cited)
     ]
-    return "\n".join(stale[:_STALE])
+    return "\n".join(stale[:_MAX_STALE])
 
 
 def _fenced(text: str) -> str:
@@ -93,15 +103,16 @@ def _fenced(text: str) -> str:
 
 def _contract(contract: Spec) -> str:
     prose = [f"{HEADINGS.get(name, name)}: {clip(text)}" for name, text in contract.prose.items()]
-    changing = [f"Tests that may change: {', '.join(contract.changing_tests)}"] * bool(
-        contract.changing_tests
-    )
-    return "\n".join([contract.title, *prose, f"Scope: {', '.join(contract.scope)}", *changing])
+    lines = [contract.title, *prose, f"Scope: {', '.join(contract.scope)}"]
+    if contract.changing_tests:
+        lines.append(f"Tests that may change: {', '.join(contract.changing_tests)}")
+    return "\n".join(lines)
 
 
 def _story(story: Story) -> str:
-    criteria = [
-        "-" + f" {each.text}" * (each.text != each.check) + f" Check: `{each.check}`" * bool(each.check)
-        for each in story.criteria
-    ]
-    return "\n".join(filter(None, [f"{story.id}: {story.title}", story.text, *criteria]))
+    lines = [f"{story.id}: {story.title}", story.text]
+    for criterion in story.criteria:
+        text = "" if criterion.text == criterion.check else f" {criterion.text}"
+        check = f" Check: `{criterion.check}`" if criterion.check else ""
+        lines.append(f"-{text}{check}")
+    return "\n".join(filter(None, lines))

@@ -1,7 +1,4 @@
-"""All of the loop's decisions, as pure functions. `run` and `next` both follow them.
-
-A story goes write -> check -> judge -> keep, and back to write when a check fails or a judge rejects.
-"""
+"""All of the loop's decisions, as pure functions from a story's progress and what a step found."""
 
 from typing import Literal
 
@@ -10,29 +7,15 @@ from msgspec.structs import replace
 
 from harness.config.agents import Limits
 from harness.hosts.routing import CHEAP_REPAIRS
+from harness.loop import budget
+from harness.loop.budget import Spend
 from harness.loop.stops import Stop
+from harness.tasks.spec import Story
 from harness.wording import counted
 
-Phase = Literal["write", "check", "judge", "keep", "waiting", "done"]
+Phase = Literal["write", "check", "judge", "keep", "waiting", "done"]  # `waiting`: for follow-up stories
 MAX_SILENCES = 2
 _CUT_SHORT = "The last session did not finish. The checks pass; complete whatever is still missing."
-
-
-class Spend(msgspec.Struct, frozen=True):
-    seconds: float = 0
-    tokens: int = 0
-    cost: float = 0
-    """Of the sessions that reported one."""
-    sessions: int = 0
-    priced: int = 0
-
-    def plus(self, other: "Spend", sign: int = 1) -> "Spend":
-        pairs = zip(msgspec.structs.astuple(self), msgspec.structs.astuple(other), strict=True)
-        return Spend(*(mine + sign * theirs for mine, theirs in pairs))
-
-    @property
-    def known_cost(self) -> float | None:
-        return round(self.cost, 4) if self.priced == self.sessions > 0 else None
 
 
 class Wrote(msgspec.Struct, frozen=True, kw_only=True):
@@ -46,7 +29,7 @@ class Wrote(msgspec.Struct, frozen=True, kw_only=True):
 
 class Checked(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     code: str = ""
-    """Names the state of the story's change; empty when there is none."""
+    """A digest of the story's change; empty when there is none."""
     failures: tuple[str, ...] = ()
     """The findings that the writer can clear, by id."""
     text: str = ""
@@ -55,6 +38,7 @@ class Checked(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     unrelated: tuple[str, ...] = ()
     """Failing gates that name no file of the story."""
     strays: tuple[str, ...] = ()
+    """Changed paths outside the scope."""
     may_be_empty: bool = False
     """Earlier stories may have done this one's work."""
     judges: tuple[str, ...] = ()
@@ -67,27 +51,30 @@ class Judged(msgspec.Struct, frozen=True, kw_only=True):
     """`none`: the judge gave no verdict. `absent`: there is no agent to ask."""
     text: str = ""
     confidence: float = 1
-    follow_ups: int = 0
+    follow_ups: tuple[Story, ...] = ()
     stop: Stop | None = None
 
 
-class Turn(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
-    """Where one story stands."""
+class Progress(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """Where one story stands. The ledger stores it."""
 
     phase: Phase = "write"
     attempts: int = 0
     ending: str = ""
-    """Of the attempt that waits to be checked; empty when a check follows no attempt."""
+    """How the attempt that waits to be checked ended; empty when a check follows no attempt."""
     cut_short: bool = False
     """An attempt passed the checks although its session did not finish."""
     stalls: int = 0
+    """Attempts in a row that made no progress."""
     rejections: int = 0
     silences: int = 0
+    """Sessions in a row in which a judge gave no verdict."""
     follow_ups: int = 0
     failed: tuple[str, ...] = ()
-    """The states of the code that failed or were rejected, oldest first."""
+    """Each `Checked.code` that failed or was rejected, oldest first."""
     rejected: tuple[str, ...] = ()
     approved: tuple[str, ...] = ()
+    """`ROLE CODE` for each approval."""
     last: Checked = Checked()
     feedback: str = ""
     """What the next attempt is told."""
@@ -99,106 +86,104 @@ class Turn(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
         return [role for role in self.last.judges if f"{role} {self.last.code}" not in self.approved]
 
 
-def barrier(turn: Turn, spent: Spend, limits: Limits) -> Stop | None:
-    """What forbids the step that is due. It is asked before every step, so before any money is spent."""
-    if turn.stop:
-        return turn.stop
-    if turn.phase == "write" and turn.attempts > limits.repair_attempts:
+def stop_before_step(now: Progress, spent: Spend, limits: Limits) -> Stop | None:
+    """Asked before every step, so before any money is spent."""
+    if now.stop:
+        return now.stop
+    if now.phase == "write" and now.attempts > limits.repair_attempts:
         return Stop("repair_limit", f"It is not done after {counted(limits.repair_attempts, 'repair')}.")
-    return over_budget(spent, limits) if turn.phase in ("write", "judge") else None
+    return budget.exceeded(spent, limits) if now.phase in ("write", "judge") else None
 
 
-def over_budget(spent: Spend, limits: Limits) -> Stop | None:
-    if spent.seconds >= limits.run_seconds:
-        return Stop("time_budget", f"The {limits.run_seconds:g} s of `limits.run_seconds` are used up.")
-    if spent.tokens >= limits.tokens:
-        return Stop("token_budget", f"The {limits.tokens:,} tokens of `limits.tokens` are used up.")
-    if spent.cost >= limits.cost:
-        return Stop("cost_budget", f"The ${limits.cost:g} of `limits.cost` are used up.")
-    return None
-
-
-def begun(turn: Turn) -> Turn:
+def during_step(now: Progress) -> Progress:
     """Saved before the step, so that an attempt counts even if the harness dies during it."""
-    if turn.phase != "write":
-        return turn
-    return replace(turn, phase="check", attempts=turn.attempts + 1, ending="interrupted")
+    if now.phase != "write":
+        return now
+    return replace(now, phase="check", attempts=now.attempts + 1, ending="interrupted")
 
 
-def after(turn: Turn, result: Wrote | Checked | Judged, limits: Limits) -> Turn:
+def after_step(now: Progress, result: Wrote | Checked | Judged, limits: Limits) -> Progress:
     if isinstance(result, Wrote):
-        return _after_writing(turn, result, limits)
+        return _after_writing(now, result, limits)
     if isinstance(result, Checked):
-        return _after_checking(turn, result, limits)
-    return _after_judging(turn, result, limits)
+        return _after_checking(now, result, limits)
+    return _after_judging(now, result, limits)
 
 
-def kept(turn: Turn) -> Turn:
-    return Turn(phase="done", attempts=turn.attempts, rejections=turn.rejections)
+def after_keeping(now: Progress) -> Progress:
+    return Progress(phase="done", attempts=now.attempts, rejections=now.rejections)
 
 
-def taken_up(turn: Turn) -> Turn:
-    """After any break the files may differ, so they are checked again."""
-    stop = turn.stop if turn.stop and turn.stop.halts_as else None
-    return replace(
-        turn, phase="check" if turn.phase in ("judge", "keep", "waiting") else turn.phase, stop=stop
-    )
+def after_break(now: Progress) -> Progress:
+    """The files may have changed meanwhile, so they are checked again. Only a stop that halts still holds."""
+    phase = "check" if now.phase in ("judge", "keep", "waiting") else now.phase
+    return replace(now, phase=phase, stop=now.stop if now.stop and now.stop.halts_as else None)
 
 
-def granted(turn: Turn) -> Turn:
+def after_resume(now: Progress) -> Progress:
     """A person has resumed the task: the counts begin again, and what they may have fixed is checked."""
-    if turn.phase == "done":
-        return Turn(phase="done")
-    gave_up = turn.phase == "write" and turn.ending == "finished"
-    return Turn(phase="write" if gave_up else "check", feedback=turn.feedback, approved=turn.approved)
+    if now.phase == "done":
+        return Progress(phase="done")
+    gave_up = now.phase == "write" and now.ending == "finished"
+    return Progress(phase="write" if gave_up else "check", feedback=now.feedback, approved=now.approved)
 
 
-def _after_writing(turn: Turn, wrote: Wrote, limits: Limits) -> Turn:
-    turn = replace(turn, ending=wrote.ending)
+def _after_writing(now: Progress, wrote: Wrote, limits: Limits) -> Progress:
+    now = replace(now, ending=wrote.ending)
     if wrote.ending != "finished":
-        return replace(turn, feedback=f"The last session did not finish: {wrote.text}")
+        return replace(now, feedback=f"The last session did not finish: {wrote.text}")
     if wrote.status in ("stuck", "blocked"):
-        return replace(turn, phase="write", stop=Stop("stuck", f"The agent is stuck: {wrote.text}"))
+        return replace(now, phase="write", stop=Stop("stuck", f"The agent is stuck: {wrote.text}"))
     if wrote.status == "unclear":
         stop = Stop("unclear_requirement", "The agent finds the spec unclear.", wrote.text)
-        return replace(turn, phase="write", stop=stop)
+        return replace(now, phase="write", stop=stop)
     if wrote.status == "unsure" or wrote.confidence < limits.min_confidence:
-        return replace(turn, stop=Stop("low_confidence", f"The agent is unsure of its work: {wrote.text}"))
-    return turn
+        return replace(now, stop=Stop("low_confidence", f"The agent is unsure of its work: {wrote.text}"))
+    return now
 
 
-def _after_checking(turn: Turn, checked: Checked, limits: Limits) -> Turn:
+def _after_checking(now: Progress, checked: Checked, limits: Limits) -> Progress:
     if checked.stop:
-        return replace(turn, stop=checked.stop, feedback=checked.text)
-    earlier_work = checked.may_be_empty and turn.ending == "finished" and not turn.failed
-    if not checked.failures and (checked.code or earlier_work) and checked.code not in turn.rejected:
-        # Checks can be weaker than their story, so half-done work gets one more session if it may.
-        again = turn.ending not in ("", "finished") and not turn.cut_short
-        turn = replace(turn, last=checked, ending="", stalls=0, silences=0)
-        if again and turn.attempts <= limits.repair_attempts:
-            return replace(turn, phase="write", cut_short=True, feedback=_CUT_SHORT)
-        return replace(turn, phase="judge" if turn.judges else "keep")
-    # An attempt that a cheap model fails in the same way is not yet a stall: escalation may cure it.
-    same_failure = checked.symptoms == turn.last.symptoms and turn.attempts > CHEAP_REPAIRS + 1
-    stalled = not checked.code or checked.code in turn.failed or (same_failure and bool(checked.failures))
-    stalls = turn.stalls if turn.ending in ("", "interrupted") else (turn.stalls + 1) * stalled
-    crash = turn.feedback if turn.ending in ("failed", "timed_out") else ""
-    feedback = checked.text or (turn.feedback if checked.code or turn.rejected else "")
+        return replace(now, stop=checked.stop, feedback=checked.text)
+    done_by_earlier_story = checked.may_be_empty and now.ending == "finished" and not now.failed
+    if checked.failures or checked.code in now.rejected or not (checked.code or done_by_earlier_story):
+        return _after_failing(now, checked, limits)
+    passed = replace(now, last=checked, ending="", stalls=0, silences=0)
+    # Checks can be weaker than their story, so half-done work gets one more session if a repair is left.
+    if now.ending not in ("", "finished") and not now.cut_short and now.attempts <= limits.repair_attempts:
+        return replace(passed, phase="write", cut_short=True, feedback=_CUT_SHORT)
+    return _to_next_judge(passed)
+
+
+def _after_failing(now: Progress, checked: Checked, limits: Limits) -> Progress:
+    stalls = now.stalls
+    if now.ending not in ("", "interrupted"):
+        stalls = stalls + 1 if _is_stall(now, checked) else 0
+    crash = now.feedback if now.ending in ("failed", "timed_out") else ""
+    failure = checked.text or (now.feedback if checked.code or now.rejected else "")
     return replace(
-        turn,
+        now,
         phase="write",
         ending="",
         stalls=stalls,
-        failed=(*turn.failed, checked.code) if checked.code else turn.failed,
+        failed=(*now.failed, checked.code) if checked.code else now.failed,
         last=checked,
-        feedback="\n".join(filter(None, dict.fromkeys([crash, feedback]))) or "Nothing was changed.",
-        stop=_going_nowhere(turn, checked, stalls, limits) if turn.ending else None,
+        feedback="\n".join(filter(None, dict.fromkeys([crash, failure]))) or "Nothing was changed.",
+        stop=_reason_to_give_up(now, checked, stalls, limits) if now.ending else None,
     )
 
 
-def _going_nowhere(turn: Turn, checked: Checked, stalls: int, limits: Limits) -> Stop | None:
-    before, repeated = turn.last, checked.code in turn.failed[-1:]
-    if checked.code in turn.failed and not repeated:
+def _is_stall(now: Progress, checked: Checked) -> bool:
+    if not checked.code or checked.code in now.failed:
+        return True
+    # That a cheap model fails in the same way again is not yet a stall: escalation may cure it.
+    escalated = now.attempts > CHEAP_REPAIRS + 1
+    return escalated and bool(checked.failures) and checked.symptoms == now.last.symptoms
+
+
+def _reason_to_give_up(now: Progress, checked: Checked, stalls: int, limits: Limits) -> Stop | None:
+    before, repeated = now.last, checked.code in now.failed[-1:]
+    if checked.code in now.failed and not repeated:
         return Stop("oscillation", "The agent went back to a change that had already failed.")
     if before.strays and (more := sorted(set(checked.strays) - set(before.strays))):
         return Stop("scope_growth", f"Told to keep to the scope, the agent also changed {more[0]}.")
@@ -207,39 +192,45 @@ def _going_nowhere(turn: Turn, checked: Checked, stalls: int, limits: Limits) ->
         return Stop("unrelated_failures", f"A repair cleared nothing and broke {', '.join(broken)}.")
     if stalls < limits.stalled_iterations:
         return None
-    if turn.ending in ("failed", "timed_out"):
-        return Stop("agent_failed" if turn.ending == "failed" else "agent_timeout", turn.feedback)
+    if now.ending in ("failed", "timed_out"):
+        return Stop("agent_failed" if now.ending == "failed" else "agent_timeout", now.feedback)
     if repeated:
         return Stop("repeated_change", "The agent handed in the same failing change again.")
     what = "failed in the same way" if checked.code else "changed nothing"
     return Stop("no_progress", f"{counted(stalls, 'attempt')} in a row {what}.")
 
 
-def _after_judging(turn: Turn, judged: Judged, limits: Limits) -> Turn:
-    role, code = turn.judges[0], turn.last.code
+def _after_judging(now: Progress, judged: Judged, limits: Limits) -> Progress:
+    role = now.judges[0]
     if judged.stop:
-        return replace(turn, stop=judged.stop)
+        return replace(now, stop=judged.stop)
+    if judged.verdict == "reject":
+        return _after_rejection(now, judged, limits)
     if judged.verdict == "absent":
-        turn = replace(turn, last=replace(turn.last, judges=tuple(turn.judges[1:])))
-        return replace(turn, phase="judge" if turn.judges else "keep")
+        return _to_next_judge(replace(now, last=replace(now.last, judges=tuple(now.judges[1:]))))
     if judged.verdict == "none":
-        stop = Stop("no_verdict", judged.text) if turn.silences + 1 >= MAX_SILENCES else None
-        return replace(turn, silences=turn.silences + 1, stop=stop)
-    if judged.verdict == "approve":
-        turn = replace(turn, approved=(*turn.approved, f"{role} {code}"), silences=0)
-        if judged.confidence < limits.min_confidence:
-            return replace(turn, stop=Stop("low_confidence", f"The {role} is unsure: {judged.text}"))
-        return replace(turn, phase="judge" if turn.judges else "keep")
-    turn = replace(turn, failed=(*turn.failed, code), rejected=(*turn.rejected, code), feedback=judged.text)
+        stop = Stop("no_verdict", judged.text) if now.silences + 1 >= MAX_SILENCES else None
+        return replace(now, silences=now.silences + 1, stop=stop)
+    now = replace(now, approved=(*now.approved, f"{role} {now.last.code}"), silences=0)
+    if judged.confidence < limits.min_confidence:
+        return replace(now, stop=Stop("low_confidence", f"The {role} is unsure: {judged.text}"))
+    return _to_next_judge(now)
+
+
+def _after_rejection(now: Progress, judged: Judged, limits: Limits) -> Progress:
+    code = now.last.code
+    now = replace(now, failed=(*now.failed, code), rejected=(*now.rejected, code), feedback=judged.text)
     if judged.follow_ups:
-        if turn.follow_ups + judged.follow_ups > limits.follow_ups:
+        total = now.follow_ups + len(judged.follow_ups)
+        if total > limits.follow_ups:
             reason = f"The critic wants more than {limits.follow_ups} follow-up stories."
-            return replace(turn, stop=Stop("follow_up_limit", reason))
-        return replace(turn, phase="waiting", follow_ups=turn.follow_ups + judged.follow_ups)
-    rounds = turn.rejections + 1
-    stop = (
-        Stop("review_limit", f"It was rejected {counted(rounds, 'time')}.")
-        if rounds >= limits.review_rounds
-        else None
-    )
-    return replace(turn, phase="write", rejections=rounds, stop=stop)
+            return replace(now, stop=Stop("follow_up_limit", reason))
+        return replace(now, phase="waiting", follow_ups=total)
+    now = replace(now, phase="write", rejections=now.rejections + 1)
+    if now.rejections >= limits.review_rounds:
+        return replace(now, stop=Stop("review_limit", f"It was rejected {counted(now.rejections, 'time')}."))
+    return now
+
+
+def _to_next_judge(now: Progress) -> Progress:
+    return replace(now, phase="judge" if now.judges else "keep")

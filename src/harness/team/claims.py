@@ -23,6 +23,10 @@ class Lease(msgspec.Struct, frozen=True, kw_only=True):
     settled: str = ""
     """The approval that it was worked through under. No worker takes it again until there is another."""
 
+    @property
+    def is_held(self) -> bool:
+        return not self.settled and self.until > time.time()
+
 
 def leases(remote: Remote) -> dict[str, tuple[str, Lease]]:
     """Each claimed task's commit and lease, as the remote has them now."""
@@ -46,7 +50,7 @@ class Claim:
         self._remote, self._ref, self._seconds = remote, _REFS + task, seconds
         self._worker = f"{socket.gethostname()}-{os.getpid()}-{os.urandom(3).hex()}"
         self._commit = ""
-        self._turn = threading.Lock()
+        self._lock = threading.Lock()
         self._ended = threading.Event()
 
     def take(self, expired: str) -> bool:
@@ -59,7 +63,7 @@ class Claim:
         return True
 
     def is_ours(self) -> bool:
-        with self._turn:
+        with self._lock:
             return not self._ended.is_set() and self._remote.tip(self._ref) == self._commit
 
     def settle(self, moves: dict[str, tuple[str, str]], approval: str) -> bool:
@@ -82,7 +86,7 @@ class Claim:
         return repo.commit(trees.empty_tree(repo), [], msgspec.json.encode(lease).decode())
 
     def _swap(self, commit: str, moves: dict[str, tuple[str, str]], *, last: bool = False) -> bool:
-        with self._turn:
+        with self._lock:
             if self._ended.is_set():
                 return False
             if not self._remote.swap({self._ref: (self._commit, commit), **moves}, own_refs=not moves):

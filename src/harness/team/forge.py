@@ -1,6 +1,5 @@
 """Opening or updating a pull request, through the forge's own program."""
 
-import json
 import re
 import shutil
 import tempfile
@@ -12,6 +11,7 @@ import msgspec
 from harness import process
 from harness.errors import HarnessError
 from harness.git import Repo
+from harness.locate import BRANCH_PREFIX
 from harness.redaction import redact
 
 _SECONDS = 120
@@ -26,44 +26,49 @@ class PullRequest(msgspec.Struct, frozen=True):
 
 def program_for(url: str, forge: str) -> str:
     """`gh`, `glab`, or empty when the one that fits is not installed."""
-    host = _web_address(url).split("/")[2:3] or [""]
-    named = forge if forge != "auto" else next((name for name in ("github", "gitlab") if name in host[0]), "")
-    fitting = {"github": ["gh"], "gitlab": ["glab"]}.get(named, ["gh", "glab"])
+    fitting = {"github": ["gh"], "gitlab": ["glab"]}.get(_kind(url, forge), ["gh", "glab"])
     return next(filter(shutil.which, fitting), "")
 
 
 def publish(repo: Repo, program: str, request: PullRequest) -> str:
-    """Gives the address of the pull request."""
-    # `--name=value` keeps a title that begins with a dash from being read as an option.
-    title = f"--title={request.title}"
-    if program == "gh":
-        found = _run(
-            repo, ["gh", "pr", "list", f"--head={request.branch}", "--state=open", "--json=number,url"]
-        )
-        for existing in _listed(found):
-            _run(repo, ["gh", "pr", "edit", str(existing["number"]), title, "--body-file=-"], request.body)
-            return str(existing["url"])
-        where = [f"--head={request.branch}", f"--base={request.target}"]
-        return _address(_run(repo, ["gh", "pr", "create", *where, title, "--body-file=-"], request.body))
-    body = f"--description={request.body}"
-    for existing in _listed(
-        _run(repo, ["glab", "mr", "list", f"--source-branch={request.branch}", "--output=json"])
-    ):
-        _run(repo, ["glab", "mr", "update", str(existing["iid"]), title, body, "--yes"])
-        return str(existing["web_url"])
-    where = [f"--source-branch={request.branch}", f"--target-branch={request.target}"]
-    return _address(_run(repo, ["glab", "mr", "create", *where, title, body, "--yes"]))
+    """Gives the address of the pull request. `--name=value` keeps a title from being read as an option."""
+    return _with_gh(repo, request) if program == "gh" else _with_glab(repo, request)
 
 
-def page_to_open(url: str, request: PullRequest) -> str:
+def _with_gh(repo: Repo, request: PullRequest) -> str:
+    text, head = [f"--title={request.title}", "--body-file=-"], f"--head={request.branch}"
+    if found := _listed(repo, ["gh", "pr", "list", head, "--state=open", "--json=number,url"]):
+        _run(repo, ["gh", "pr", "edit", str(found[0]["number"]), *text], request.body)
+        return str(found[0]["url"])
+    return _address(_run(repo, ["gh", "pr", "create", head, f"--base={request.target}", *text], request.body))
+
+
+def _with_glab(repo: Repo, request: PullRequest) -> str:
+    text = [f"--title={request.title}", f"--description={request.body}", "--yes"]
+    source = f"--source-branch={request.branch}"
+    if found := _listed(repo, ["glab", "mr", "list", source, "--output=json"]):
+        _run(repo, ["glab", "mr", "update", str(found[0]["iid"]), *text])
+        return str(found[0]["web_url"])
+    return _address(_run(repo, ["glab", "mr", "create", source, f"--target-branch={request.target}", *text]))
+
+
+def page_to_open(url: str, forge: str, request: PullRequest) -> str:
     """Where a person opens the pull request by hand; empty for a forge that we do not know."""
     web, branch, target = _web_address(url), quote(request.branch), quote(request.target)
-    if "github" in web:
-        return f"{web}/compare/{target}...{branch}?expand=1"
-    if "gitlab" in web:
-        query = f"merge_request%5Bsource_branch%5D={branch}&merge_request%5Btarget_branch%5D={target}"
-        return f"{web}/-/merge_requests/new?{query}"
-    return ""
+    query = f"merge_request%5Bsource_branch%5D={branch}&merge_request%5Btarget_branch%5D={target}"
+    pages = {
+        "github": f"{web}/compare/{target}...{branch}?expand=1",
+        "gitlab": f"{web}/-/merge_requests/new?{query}",
+    }
+    return pages.get(_kind(url, forge), "") if web else ""
+
+
+def _kind(url: str, forge: str) -> str:
+    """`github`, `gitlab` or empty: what the config says, or else the remote's host name."""
+    if forge != "auto":
+        return forge
+    host = _web_address(url).removeprefix("https://").partition("/")[0].lower()
+    return next((name for name in ("github", "gitlab") if name in host), "")
 
 
 def _web_address(url: str) -> str:
@@ -74,13 +79,15 @@ def _web_address(url: str) -> str:
     return f"https://{parts[1]}/{parts[2]}" if parts else ""
 
 
-def _listed(output: str) -> list[dict[str, object]]:
+def _listed(repo: Repo, command: list[str]) -> list[dict[str, object]]:
+    output = _run(repo, command)
     try:
-        return list(json.loads(output or "[]") or [])
-    except ValueError:
-        raise HarnessError(
-            f"The forge's program printed no JSON: {output[:200]}", "harness ship", guard="forge"
-        ) from None
+        return msgspec.json.decode(output.strip() or "[]", type=list[dict[str, object]] | None) or []
+    except msgspec.DecodeError:
+        reason = (
+            f"The branch is pushed, but `{' '.join(command[:3])}` printed no list: {redact(output)[:200]}"
+        )
+        raise HarnessError(reason, f"Upgrade {command[0]}, then ship again.", guard="forge") from None
 
 
 def _address(output: str) -> str:
@@ -94,5 +101,6 @@ def _run(repo: Repo, command: list[str], stdin: str = "") -> str:
         if not process.run(command, repo.path, output, seconds=_SECONDS, stdin=source, errors=errors).ok:
             cause = redact(errors.read_text(encoding="utf-8", errors="replace").strip()[-500:])
             reason = f"The branch is pushed, but `{' '.join(command[:3])}` failed: {cause}"
-            raise HarnessError(reason, f"{command[0]} auth login && harness ship", guard="forge")
+            fix = f"{command[0]} auth login && harness ship {repo.branch.removeprefix(BRANCH_PREFIX)}"
+            raise HarnessError(reason, fix, guard="forge")
         return output.read_text(encoding="utf-8", errors="replace")

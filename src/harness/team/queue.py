@@ -5,7 +5,7 @@ never read, which is why a branch cannot approve itself.
 """
 
 import random
-import time
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
@@ -16,9 +16,9 @@ from harness.config import Config
 from harness.errors import HarnessError
 from harness.git import Repo
 from harness.tasks import branch, finishing, landing, lookup, records, retiring, starting
-from harness.tasks.task import Task
+from harness.tasks.task import Task, read_ahead
 from harness.team import claims, shipping
-from harness.team.claims import Claim
+from harness.team.claims import Claim, Lease
 from harness.team.remote import Remote
 from harness.trees import TASKS
 
@@ -35,11 +35,14 @@ class Job(msgspec.Struct, frozen=True):
 
 
 class Queue:
-    def __init__(self, repo: Repo, config: Config, report: Callable[[str], None]) -> None:
-        self._repo, self._config, self._report = repo, config, report
+    def __init__(
+        self, repo: Repo, config: Config, report: Callable[[str], None], cancelled: threading.Event
+    ) -> None:
+        self._repo, self._config, self._report, self._cancelled = repo, config, report, cancelled
         self._remote = Remote(repo, config)
         self._ref = self._remote.tracking(config.target)
         self._tried: set[str] = set()
+        self._has_waited = False
 
     def ids(self) -> list[str]:
         """The tasks on the remote's target, after a fetch. Empty when there is no remote."""
@@ -51,39 +54,54 @@ class Queue:
 
     @contextmanager
     def next(self) -> Iterator[Job | None]:
-        """Claim a task; None once every one is done, settled or tried here. It waits out others' leases."""
-        claimed = self._claim()
+        """Claim and start a task. None when it was cancelled, or each task is settled or was tried here."""
+        claimed = self._wait_for_claim()
+        if claimed is None:
+            yield None
+            return
+        task, claim = claimed
         try:
-            yield self._begin(*claimed) if claimed else None
+            yield self._begin(task, claim)
         finally:
-            if claimed:
-                claimed[1].release()
+            claim.release()
 
-    def _claim(self) -> tuple[Task, Claim] | None:
-        seconds = self._config.team.lease_seconds
-        while ids := [each for each in self.ids() if each not in self._tried]:
-            leases = claims.leases(self._remote)
-            busy = False
-            for task_id in random.sample(ids, len(ids)):  # workers that start together then seldom collide
-                commit, lease = leases.get(task_id, ("", None))
-                if lease and not lease.settled and lease.until > time.time():
-                    busy = True
-                    continue
-                task = Task(self._repo, task_id, ref=self._ref)
-                if task_id in self._tried or (lease and lease.settled == _approval_id(task)):
-                    continue
-                claim = Claim(self._remote, task_id, seconds)
-                if not claim.take(commit):
-                    busy = True
-                elif task_id in self.ids():  # else it landed between our look and our claim
-                    self._tried.add(task_id)
+    def _wait_for_claim(self) -> tuple[Task, Claim] | None:
+        """A task that another worker holds is waited for, since that worker may die."""
+        while not self._cancelled.is_set() and (unsettled := self._unsettled()):
+            free = [each for each, (_, lease) in unsettled.items() if not (lease and lease.is_held)]
+            if free:
+                task_id = random.choice(free)  # so that workers seldom collide
+                if claim := self._claim(task_id, unsettled[task_id][0]):
                     return Task(self._repo, task_id, ref=self._ref), claim
-                else:
-                    claim.release()
-            if not busy:
-                break
-            time.sleep(min(seconds / 4, 15))
+                continue
+            if not self._has_waited:
+                self._has_waited = True
+                self._report("Other workers hold the remaining tasks. Waiting, in case one of them stops.")
+            self._cancelled.wait(min(self._config.team.lease_seconds / 4, 15))
         return None
+
+    def _unsettled(self) -> dict[str, tuple[str, Lease | None]]:
+        """The tasks that may yet need this worker, each with its claim's commit and lease if it has one."""
+        ids = [task_id for task_id in self.ids() if task_id not in self._tried]
+        leases = claims.leases(self._remote) if ids else {}
+        found: dict[str, tuple[str, Lease | None]] = {each: leases.get(each, ("", None)) for each in ids}
+        settled = {each: lease.settled for each, (_, lease) in found.items() if lease and lease.settled}
+        tasks = [Task(self._repo, task_id, ref=self._ref) for task_id in settled]
+        read_ahead(tasks)
+        for task in tasks:
+            if settled[task.id] == _approval_id(task):
+                del found[task.id]
+        return found
+
+    def _claim(self, task_id: str, old_commit: str) -> Claim | None:
+        claim = Claim(self._remote, task_id, self._config.team.lease_seconds)
+        if task_id in self._tried or not claim.take(old_commit):
+            return None
+        if task_id not in self.ids():  # it landed between our look and our claim
+            claim.release()
+            return None
+        self._tried.add(task_id)
+        return claim
 
     def _begin(self, task: Task, claim: Claim) -> Job:
         approvals = [each for each in task.claims if isinstance(each, records.Approval)]
@@ -98,10 +116,8 @@ class Queue:
         if self._remote.tip(f"refs/heads/{task.branch}"):  # an earlier worker's checkpoints
             self._remote.fetch_branch(task.branch)
         with landing.turn(self._repo, self._report):
-            begun = next(
-                (each for each in lookup.open_tasks(self._repo) if each.id == task.id and each.running), None
-            )
-            started = starting.start(self._repo, begun or task.reloaded(), in_worktree=True)
+            running = {each.id: each for each in lookup.open_tasks(self._repo) if each.running}
+            started = starting.start(self._repo, running.get(task.id, task.reloaded()), in_worktree=True)
         return Job(started, claim, self._remote, _approval_id(task))
 
 

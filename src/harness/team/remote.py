@@ -43,9 +43,8 @@ class Remote:
         done = self.repo.call("ls-remote", self.name, ref)
         if done.returncode:
             raise self._failure("read", done.stderr)
-        return next(
-            (line.split()[0] for line in done.stdout.decode().splitlines() if line.split()[1] == ref), ""
-        )
+        rows = (line.split() for line in done.stdout.decode(errors="replace").splitlines())
+        return next((commit for commit, name in rows if name == ref), "")
 
     def swap(self, moves: dict[str, tuple[str, str]], *, own_refs: bool = False) -> bool:
         """Move each ref from one commit to another, all or none. False when one was not where we expected.
@@ -54,7 +53,9 @@ class Remote:
         """
         leases = [f"--force-with-lease={ref}:{old}" for ref, (old, _) in moves.items()]
         refspecs = [f"{new}:{ref}" for ref, (_, new) in moves.items()]
-        options = ["--atomic"] * (len(moves) > 1) + ["--no-verify"] * own_refs
+        options = ["--atomic"] if len(moves) > 1 else []
+        if own_refs:
+            options.append("--no-verify")
         for _ in range(3):  # a server also refuses while another push holds a ref's lock
             done = self.repo.call("push", "--quiet", *options, *leases, self.name, *refspecs)
             if not done.returncode:

@@ -1,6 +1,5 @@
 """From a checked task to a pull request, and tidying up once that is merged."""
 
-import re
 from collections.abc import Callable
 
 import msgspec
@@ -8,6 +7,7 @@ import msgspec
 from harness import events, files
 from harness.errors import HarnessError
 from harness.git import Repo
+from harness.globs import shell_word
 from harness.redaction import redact
 from harness.review import card
 from harness.tasks import assessment, finishing, lookup, receipts, retiring, target
@@ -18,6 +18,7 @@ from harness.team.forge import PullRequest
 from harness.team.remote import Remote
 
 _MAX_ROWS = 40
+_MAX_BODY_BYTES = 30_000  # glab takes it on the command line, which Windows limits to 32,767 characters
 
 
 class Shipped(msgspec.Struct, frozen=True, kw_only=True):
@@ -48,11 +49,14 @@ def ship(repo: Repo, wanted: str | None, report: Callable[[str], None]) -> Shipp
     task = lookup.resolve(repo, done.id, "ship")
     if not remote.swap(branch_move(remote, task, done.commit)):
         reason = f"{remote.name} has commits on {task.branch} that this checkout lacks."
-        raise HarnessError(reason, f"git pull --no-rebase {remote.name} {task.branch}", guard="remote")
+        there = "" if task.repo.root == repo.root else f"-C {shell_word(task.repo.root)} "
+        raise HarnessError(reason, f"git {there}pull --no-rebase {remote.name} {task.branch}", guard="remote")
     url, notices = open_request(remote, task)
     events.log(repo, "task_shipped", task=task.id, commit=done.commit, url=url)
-    fields = {"id": task.id, "state": task.state, "branch": task.branch, "commit": done.commit}
-    return Shipped(**fields, url=url, notices=done.notices + notices)
+    notices = done.notices + notices
+    return Shipped(
+        id=task.id, state=task.state, branch=task.branch, commit=done.commit, url=url, notices=notices
+    )
 
 
 def branch_move(remote: Remote, task: Task, commit: str) -> dict[str, tuple[str, str]]:
@@ -67,13 +71,14 @@ def branch_move(remote: Remote, task: Task, commit: str) -> dict[str, tuple[str,
 def open_request(remote: Remote, task: Task) -> tuple[str, list[str]]:
     """The pull request's address, or else what a person should open."""
     request = PullRequest(task.branch, task.target.name, task.contract.title, _body(task))
-    if program := forge.program_for(remote.url or "", task.target.config.team.forge):
+    url, kind = remote.url or "", task.target.config.team.forge
+    if program := forge.program_for(url, kind):
         return forge.publish(task.repo, program, request), []
     body = task.repo.cache / "pull-request.md"
     files.write(body, request.body)
-    page = forge.page_to_open(remote.url or "", request)
+    page = forge.page_to_open(url, kind, request)
     return "", [
-        f"There is no gh or glab for it. Open a pull request from {request.branch} into {request.target}"
+        f"Without gh or glab, open a pull request from {request.branch} into {request.target}"
         + (f": {page}" if page else "."),
         f"Its description is in {body}",
     ]
@@ -85,9 +90,18 @@ def _body(task: Task) -> str:
     parts = {"Goal": task.contract.goal.splitlines(), **card.sections(work)}
     lines = [f"Task `{task.id}`, level {work.level.name}."]
     for heading, rows in parts.items():
-        texts = (re.sub(r"\s+", " ", redact(row))[:300] for row in rows[:_MAX_ROWS])
-        more = [f"- and {len(rows) - _MAX_ROWS} more"] if len(rows) > _MAX_ROWS else []
-        lines += ["", f"### {heading}", *(f"- {code_span(text)}" for text in texts), *more]
-    return "\n".join(
-        [*lines, "", f"{receipts.TRAILER}: {task.id}\n"]
-    )  # a squash merge may keep only this text
+        lines += ["", f"### {heading}", *_bullets(rows, _MAX_BODY_BYTES // len(parts))]
+    trailer = f"{receipts.TRAILER}: {task.id}\n"  # a squash merge may keep only this text
+    return "\n".join([*lines, "", trailer])
+
+
+def _bullets(rows: list[str], room: int) -> list[str]:
+    """As many of the rows as fit in `room` bytes."""
+    bullets: list[str] = []
+    for row in rows[:_MAX_ROWS]:
+        bullet = f"- {code_span(' '.join(redact(row).split())[:300])}"
+        room -= len(bullet.encode(errors="replace"))
+        if room < 0:
+            break
+        bullets.append(bullet)
+    return [*bullets, f"- and {len(rows) - len(bullets)} more"] if len(bullets) < len(rows) else bullets

@@ -2,84 +2,88 @@
 
 from msgspec.structs import replace
 
-from harness.errors import HarnessError
+from harness.errors import USAGE, HarnessError
 from harness.gates.finding import Refusal
 from harness.git import Repo
-from harness.loop import account, lanes, running
-from harness.loop.account import Account
-from harness.loop.options import Options
-from harness.loop.rules import Spend
+from harness.hosts.session import OUTAGES
+from harness.loop import main, parallel, summary
+from harness.loop.budget import Spend
+from harness.loop.context import Options
 from harness.loop.stops import Stop
+from harness.loop.summary import Summary
 from harness.tasks import lookup, target
 from harness.tasks.task import Task
 from harness.team import queue
 
-# These say nothing of the task, so it is left for any worker; and this one would fare no better on the next.
-_OUT_OF_ACTION = ("rate_limited", "unavailable", "unauthorized", "interrupted")
 
-
-def work_through(repo: Repo, options: Options) -> list[Account]:
-    shared = queue.Queue(repo, target.without_task(repo).config, options.report)
+def run_all(repo: Repo, options: Options) -> list[Summary]:
+    shared = queue.Queue(repo, target.without_task(repo).config, options.report, options.cancelled)
     queued = shared.ids()
     own = [task for task in lookup.open_tasks(repo) if task.approved_here and task.id not in queued]
-    share = _sharing(options, len(own))
-    results = lanes.side_by_side(lambda task: _run(repo, task, share), own, options)
+    results = parallel.in_threads(lambda task: _run(repo, task, _per_task(options, own)), own, options)
     if queued:
-        worker = replace(_sharing(options, len(queued)), finish=False)
-        shifts = lanes.side_by_side(
-            lambda _: _serve(repo, shared, worker, options.finish), range(options.jobs), options
-        )
-        results += [result for shift in shifts for result in shift]
+        workers = [_per_task(options, queued)] * options.jobs
+        for done in parallel.in_threads(
+            lambda worker: _work_on_queue(repo, shared, worker), workers, options
+        ):
+            results += done
+        if options.cancelled.is_set() and all(each.stop_reason != "interrupted" for each in results):
+            stop = Stop("interrupted", "It was interrupted between tasks.", fix=options.command("--all"))
+            results.append(summary.of_stop(None, stop, options, Spend()))
     return results
 
 
-def _sharing(options: Options, tasks: int) -> Options:
+def _per_task(options: Options, tasks: list[Task] | list[str]) -> Options:
     """Jobs that the tasks leave over go to their stories."""
-    return replace(options, jobs=max(options.jobs // max(tasks, 1), 1))
+    return replace(options, jobs=max(options.jobs // len(tasks), 1))
 
 
-def _run(repo: Repo, task: Task, options: Options) -> Account:
+def _run(repo: Repo, task: Task, options: Options) -> Summary:
     if options.cancelled.is_set():
-        return account.of_stop(task, Stop("interrupted", "It was not begun."), Spend())
+        return summary.of_stop(task, Stop("interrupted", "It was not begun."), options, Spend())
     try:
         named = replace(options, report=lambda line: options.report(f"{task.id} {line}"))
-        return running.run_task(repo, task, named)
+        return main.run_task(repo, task, named)
     except HarnessError as error:  # one task's trouble does not hold up the others
-        return _refused(task, error)
+        return _refused(task, error, options)
 
 
-def _refused(task: Task | None, error: HarnessError) -> Account:
-    return account.refused(account.of_stop(task, Stop("refused", ""), Spend()), error)
+def _refused(task: Task | None, error: HarnessError, options: Options) -> Summary:
+    return summary.refused(summary.of_stop(task, Stop("refused", ""), options, Spend()), error)
 
 
-def _serve(repo: Repo, shared: queue.Queue, options: Options, finish: bool) -> list[Account]:
-    results: list[Account] = []
-    while not options.cancelled.is_set() and not (results and results[-1].stop_reason in _OUT_OF_ACTION):
+def _work_on_queue(repo: Repo, shared: queue.Queue, options: Options) -> list[Summary]:
+    results: list[Summary] = []
+    while True:
         try:
             with shared.next() as job:
                 if job is None:
-                    break
-                results.append(_settled(job, _run(repo, job.task, options), options, finish))
+                    return results
+                result = _run(repo, job.task, replace(options, finish=False))  # it lands on the remote
+                if _worker_is_unfit(result):
+                    return [*results, result]
+                results.append(_push(job, result, options))
         except HarnessError as error:
-            again = bool(results) and results[-1].reason == error.reason  # the remote, then, and not a task
-            if again:
-                break
-            results.append(_refused(None, error))
-    return results
+            if results and results[-1].reason == error.reason:  # the remote is at fault then, not a task
+                return results
+            results.append(_refused(None, error, options))
 
 
-def _settled(job: queue.Job, result: Account, options: Options, finish: bool) -> Account:
-    if result.stop_reason in _OUT_OF_ACTION:
-        return result
+def _worker_is_unfit(result: Summary) -> bool:
+    """Such an end says nothing of the task, which is left for others. The next task would fare no better."""
+    has_no_agent = result.exit_code == USAGE and result.findings[0].guard in ("agent", "routing", "config")
+    return has_no_agent or result.stop_reason in (*OUTAGES, "interrupted")
+
+
+def _push(job: queue.Job, result: Summary, options: Options) -> Summary:
     try:
-        if result.stop_reason == "done" and finish:
+        if result.stop_reason == "done" and options.finish:
             try:
-                with lanes.WORKTREES:
-                    state = queue.deliver(job, options.report)
-                return account.delivered(result, state, "It is pushed.")
+                with parallel.WORKTREES:
+                    return summary.delivered(result, queue.deliver(job, options.report), "It is pushed.")
             except Refusal as refusal:
-                result = account.refused(result, refusal)
+                result = summary.refused(result, refusal)
         queue.hand_over(job)
     except HarnessError as error:
-        return account.refused(result, error)
+        return summary.refused(result, error)
     return result

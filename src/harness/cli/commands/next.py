@@ -1,10 +1,7 @@
-import os
-
 import click
 
 from harness.cli import options, output
-from harness.errors import HarnessError
-from harness.tasks import lookup, person
+from harness.tasks import lookup
 
 
 @click.command("next")
@@ -14,30 +11,33 @@ from harness.tasks import lookup, person
 @options.text_option(
     "--cause", metavar="TEXT", help="The root cause of a bug, or the decision behind a change."
 )
-@click.option("--agent", default="", help="The host or [agents.NAME] that does QA, review and criticism.")
+@click.option("--agent", default="", metavar="NAME", help="The host or [agents.NAME] that judges the work.")
 @output.json_option
 def command(
     task_id: str | None, stuck: str | None, unclear: str | None, cause: str | None, agent: str
 ) -> int:
-    """Have the last step judged, and get the next one. For an agent in your own session.
+    """Check the story that you have written, and get the next one. For an agent in your own session.
 
     \b
       harness next
       harness next --stuck 'The sandbox key has expired'
 
     It is the loop of `harness run`, under the same limits, with the calling agent as the implementer.
+    The first call starts the approved task.
     """
-    from harness.loop import account, in_session
-    from harness.loop.options import Options
+    from harness.cli import loop_output
+    from harness.loop import context, main
 
-    if any(map(os.environ.get, person.RUN_MARKS)):
-        raise HarnessError("A loop is already judging this session.", "harness check", guard="loop")
+    context.refuse_inside_loop()
+    said = {"cause": cause or ""}
+    if stuck or unclear:
+        said |= {"status": "stuck" if stuck else "unclear", "summary": stuck or unclear or ""}
     repo = lookup.adopted()
-    report = {"status": "stuck" if stuck else "unclear" if unclear else "", "summary": stuck or unclear or ""}
-    settings = Options(agent=agent, in_session=True, report=output.progress)
-    result = in_session.step(
-        repo, lookup.resolve(repo, task_id, "next"), settings, report | {"cause": cause or ""}
-    )
-    where = [f"Work in {result.worktree}.\n"] * (result.worktree != repo.root)
-    output.show(result, [*where, result.reason] if result.stop_reason == "step" else account.lines(result))
+    settings = context.Options(agent=agent, in_session=True, said=said, report=output.progress)
+    result = main.run_task(repo, lookup.resolve(repo, task_id, "next"), settings)
+    if result.stop_reason == "step":
+        where = "" if result.worktree == repo.root else f"Work in {result.worktree}.\n\n"
+        output.show(result, where + result.reason)
+    else:
+        output.show(result, loop_output.summary_text(result))
     return result.exit_code

@@ -11,6 +11,10 @@ from harness.team import shipping
 def command(task_id: str | None) -> None:
     """Finish a task as one commit on its branch, push it, and open or update its pull request.
 
+    \b
+      harness ship
+      harness ship round-half    a task in another worktree
+
     It uses `gh` or `glab`, and with neither prints what to open. Run it again after more work, and once more
     after the merge, to clean up.
     """

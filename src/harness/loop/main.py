@@ -1,0 +1,155 @@
+"""The loop. Each story goes write -> check -> judge -> keep, and back to write when it fails.
+
+After the last story, the task as a whole goes through the same steps, beginning with a check.
+"""
+
+from collections.abc import Callable
+
+from msgspec.structs import replace
+
+from harness import trees
+from harness.errors import HarnessError, UsageError
+from harness.gates.levels import planned_level
+from harness.git import Repo
+from harness.hosts import routing
+from harness.interview import active
+from harness.interview.opening import reopen_command
+from harness.loop import ledger, parallel, rules, sessions, summary
+from harness.loop.context import Options, StoryRun
+from harness.loop.ledger import WHOLE, Ledger
+from harness.loop.rules import Checked, Judged, Wrote
+from harness.loop.steps import check, judge, keep, write
+from harness.loop.stops import Stop, Stopped
+from harness.loop.summary import Summary
+from harness.tasks import assessment, decisions, finishing, starting
+from harness.tasks.records import Halt
+from harness.tasks.task import Task
+
+STEPS: dict[str, Callable[[StoryRun], Wrote | Checked | Judged]] = {
+    "write": write.write,
+    "check": check.check,
+    "judge": judge.judge,
+}
+
+
+def run_task(repo: Repo, task: Task, options: Options) -> Summary:
+    """Take a task as far as the limits allow."""
+    repo.require_writable(options.command(task.id))
+    if task.ended or not task.approved_here:
+        return summary.of_idle_task(task, options)
+    with ledger.held(repo, task.id) as task_ledger:
+        run = _start(repo, task, task_ledger, options)
+        try:
+            stop = _work_through_stories(run)
+            result = summary.of_run(run, _halt(run, stop) if stop.halts_as else stop)
+            if stop.name == "done" and options.finish:
+                with parallel.WORKTREES:
+                    result = summary.landed(
+                        result, finishing.finish(run.task.repo, task.id, report=run.report)
+                    )
+        except HarnessError as error:
+            result = summary.refused(summary.of_run(run, Stop("refused", "")), error)
+        summary.log(run, result)
+        return result
+
+
+def _work_through_stories(whole: StoryRun) -> Stop:
+    task = whole.task
+    if halt := task.halt:
+        return Stop("halted", halt.reason, halt.question, halt.fix or f"harness resume {task.id}")
+    try:
+        parallel.clear(whole, whole.ledger.stories(task.contract), whole.ledger.counters.fork)  # after a kill
+        if whole.options.in_session:
+            write.hand_in(whole.for_story(whole.ledger.due(task.contract)[0]))
+        while True:
+            due = whole.ledger.due(task.contract)
+            if parallel.is_possible(whole, due):
+                one_by_one = parallel.work_on(whole, due, work_on_story)
+            else:
+                one_by_one = due[:1]
+            for story in one_by_one:
+                whole.ledger.set_current(story)
+                run = whole.for_story(story)
+                if work_on_story(run):
+                    keep.keep(run)
+                    if story is WHOLE:
+                        return _final_check(task)
+    except Stopped as stopped:
+        return stopped.stop
+    except KeyboardInterrupt:
+        return Stop("interrupted", "It was interrupted. No agent is left running.")
+
+
+def work_on_story(run: StoryRun) -> bool:
+    """True when the story is fit to keep, False when follow-up stories come first. Else it raises Stopped."""
+    while True:
+        run.stop_if_cancelled()
+        before = run.progress
+        if stop := rules.stop_before_step(before, run.ledger.spent, run.limits):
+            raise Stopped(stop)
+        if before.phase not in STEPS:
+            return before.phase == "keep"
+        run.ledger.save(run.story, rules.during_step(before))
+        try:
+            result = STEPS[before.phase](run)
+        except sessions.Outage as outage:  # costs no attempt
+            run.ledger.save(run.story, before)
+            sessions.wait_out(run, outage)
+        except UsageError:  # nor does an agent that could not be started
+            run.ledger.save(run.story, before)
+            raise
+        else:
+            after = rules.after_step(run.progress, result, run.limits)
+            follow_ups = result.follow_ups if isinstance(result, Judged) and after.phase == "waiting" else ()
+            run.ledger.save(run.story, after, follow_ups)
+
+
+def _start(repo: Repo, task: Task, task_ledger: Ledger, options: Options) -> StoryRun:
+    config, level = task.target.config, planned_level(task.contract.level, task.contract.size)
+    spec = f"{trees.TASKS}/{task.id}/spec.md"
+    run = StoryRun(
+        repo=Repo.at(repo.main_root),
+        config=config,
+        ledger=task_ledger,
+        options=options,
+        log_fields={"task": task.id, "spec": spec, "risk_level": level, "approval_status": "approved"},
+        task=task,
+        private=routing.scope_is_private(task.repo, config, task.contract.scope),
+    )
+    if not options.in_session:
+        run.choose_agent("implementer", level)  # a wrong agent is refused before anything is made or counted
+        task_ledger.counters.handed_out = 0
+    with parallel.WORKTREES:
+        task = starting.start(repo, task, in_worktree=not options.in_session)
+    timed_out = task.halt and task.halt.reason.startswith("agent_timeout:")
+    if task.halt and (options.resume or (timed_out and options.resume_after_timeout)):
+        task = decisions.resume(task)
+    fork = assessment.assess(task.repo, task).change.base
+    task_ledger.catch_up(task, fork, active.guidance(run.repo))
+    if not task_ledger.counters.handed_out:  # else `harness next` goes on with the loop that it began
+        run.log("loop_started", status=task.state)
+    run.task = task
+    return run
+
+
+def _final_check(task: Task) -> Stop:
+    """Whatever the loop believes, the work is done only if `harness check` finds nothing missing."""
+    work = assessment.check(task.repo, task.reloaded())
+    if left := work.of("person") or work.findings:
+        return check.needs_person(task, left[0])
+    return Stop("done", "The work is ready to finish.", fix=f"harness finish {task.id}")
+
+
+def _halt(run: StoryRun, stop: Stop) -> Stop:
+    """Hold the task until a person acts. Gives the stop with the command for that person."""
+    assert stop.halts_as
+    if stop.halts_as == "reopen_required":
+        redesign = stop.name == "design_gap" and run.ledger.counters.guidance
+        fix = reopen_command(run.task.id, "architect" if redesign else "feature")
+    else:
+        fix = stop.fix or f"harness resume {run.task.id}"
+    reason = f"{stop.name}: {stop.reason}"
+    decisions.halt(
+        run.task, Halt(by="harness", state=stop.halts_as, reason=reason, question=stop.question, fix=fix)
+    )
+    return replace(stop, fix=fix)

@@ -1,0 +1,122 @@
+"""The loop's sessions of an agent: starting one, paying for it, and waiting out a rate limit."""
+
+import os
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import replace
+
+from harness import files
+from harness.config.agents import Route
+from harness.errors import UsageError
+from harness.hosts import logged
+from harness.hosts.routing import Choice
+from harness.hosts.session import OUTAGES, Reply, Request
+from harness.loop.budget import Spend
+from harness.loop.context import Run
+from harness.loop.stops import Stop, Stopped
+from harness.redaction import redact
+
+
+class Outage(Exception):
+    """A session that did no work, through no fault of the agent's."""
+
+    def __init__(self, choice: Choice, route: Route, reply: Reply) -> None:
+        self.choice, self.route, self.reply = choice, route, reply
+
+
+def ask(
+    run: Run,
+    choice: Choice,
+    role: str,
+    prompt: str,
+    folder: Path,
+    story: str,
+    attempt: int,
+    *,
+    commands: tuple[str, ...] = (),
+    schema: dict[str, Any] | None = None,
+) -> Reply:
+    """One fresh session. Raises Outage when the agent could not work."""
+    route = route_now(run, choice)
+    name = f"{run.log_fields.get('task', 'plan')}-{story}-{role}-{attempt}-{os.urandom(3).hex()}.log"
+    request = Request(
+        agent=route.agent,
+        model=route.model,
+        role=role,
+        prompt=prompt,
+        folder=folder,
+        access="write" if role == "implementer" else "read",
+        seconds=seconds_allowed(run),
+        transcript=Path(files.ignored_folder(run.repo.main_root, "logs"), "sessions", name),
+        max_cost=max(run.limits.cost - run.ledger.spent.cost, 0.01),
+        commands=commands,
+        schema=schema,
+    )
+    run.show(story, role, attempt, route, request.transcript)
+    # The model as it was routed, not as the host spells it: the story's other events name it so.
+    fields = {"story": story, "attempt": attempt, "model": route.model or None}
+    with counted(run):
+        reply = logged.run(
+            run.repo, request, run.config, **run.log_fields, **fields, model_class=choice.model_class
+        )
+    pay(run, choice, route, reply)
+    return replace(reply, text=redact(reply.text))
+
+
+def route_now(run: Run, choice: Choice) -> Route:
+    resting = time.monotonic() < run.resting_until.get(choice.route, 0)
+    return choice.fallback if resting and choice.fallback else choice.route
+
+
+def seconds_allowed(run: Run) -> float:
+    return max(min(run.limits.attempt_seconds, run.limits.run_seconds - run.ledger.spent.seconds), 0.1)
+
+
+@contextmanager
+def counted(run: Run) -> Iterator[None]:
+    """Count a session before it starts, so that the cost reads as unknown if we are killed during it."""
+    run.ledger.charge(Spend(sessions=1))
+    try:
+        yield
+    except UsageError:  # the agent could not be started
+        run.ledger.charge(Spend(sessions=-1))
+        raise
+
+
+def pay(run: Run, choice: Choice, route: Route, reply: Reply) -> None:
+    """Charge for a session that was `counted`. Raises Outage when the agent could not work."""
+    if reply.ending in OUTAGES and not reply.tokens and not reply.cost:
+        run.ledger.charge(Spend(sessions=-1))
+    else:
+        priced = int(reply.cost is not None)
+        run.ledger.charge(Spend(tokens=reply.token_estimate, cost=reply.cost or 0, priced=priced))
+    run.stop_if_cancelled()
+    if reply.ending in OUTAGES:
+        raise Outage(choice, route, reply)
+    run.waits.pop((threading.get_ident(), route), None)
+
+
+def wait_out(run: Run, outage: Outage) -> None:
+    """Wait, or turn to the fallback agent, or else pause the loop."""
+    limits, route, reply, fallback = run.limits, outage.route, outage.reply, outage.choice.fallback
+    problem = f"{route} is {reply.ending.replace('_', ' ')}"
+    waits = run.waits.setdefault((threading.get_ident(), route), [])
+    left = min(limits.wait_seconds - sum(waits), limits.run_seconds - run.ledger.spent.seconds)
+    back_off = min(2.0 ** min(len(waits), 9), left)
+    wait = max(reply.retry_after or 0, back_off)
+    if reply.ending != "unauthorized" and len(waits) < limits.retries and 0 < wait <= left:
+        waits.append(wait)
+        run.report(f"{problem}. Waiting {wait:.0f} s; no attempt is spent.")
+        run.sleep(wait)
+    elif fallback and route != fallback:
+        waits.clear()
+        run.resting_until[route] = time.monotonic() + max(reply.retry_after or 0, limits.attempt_seconds)
+        run.report(f"{problem}. Going on with {fallback}.")
+    else:
+        lasting = f" for {reply.retry_after / 60:.0f} more minutes" if reply.retry_after else ""
+        raise Stopped(Stop(reply.ending, f"{problem}{lasting}: {redact(reply.text)[-300:]}"))

@@ -1,0 +1,181 @@
+"""The check step: `harness check` on a story's change, its findings sorted by what the loop does next."""
+
+import re
+
+from msgspec.structs import replace
+
+from harness import globs, trees
+from harness.gates.finding import Finding, describe
+from harness.gates.levels import level_of, planned_level
+from harness.loop import prompts
+from harness.loop.context import StoryRun
+from harness.loop.rules import Checked
+from harness.loop.stops import Stop
+from harness.tasks import assessment, findings, snapshots
+from harness.tasks.assessment import Assessment
+from harness.tasks.task import Task
+from harness.trees import Change
+from harness.wording import some
+
+# A later story may still meet these, so only the whole is held to them.
+_ONLY_FOR_THE_WHOLE = {"level", "review", "drift", "eval:case"}
+_TIMINGS_AND_ADDRESSES = re.compile(r"\d+\.\d+|\d+ ?ms|0x\w+|All output: .*")
+
+
+def check(run: StoryRun) -> Checked:
+    run.show(run.story.id, "checks", run.progress.attempts)
+    spec_before, run.task = run.task.text, run.task.reloaded()
+    work = assessment.assess(run.task.repo, run.task)
+    if work.facts.halt:
+        return Checked(stop=Stop("halted", work.findings[0].reason, fix=work.findings[0].fix))
+    change = _since(work, run.base)
+    work = run.work = _run_checks(run, work, change)
+    run.stop_if_cancelled()
+    failures = _failures(run, work)
+    stop = _stop_without_repair(run, work, failures, amended=run.task.text != spec_before)
+    reverted = _revert_if_evals_fell(run, change, failures)
+    _log(run, work, change, failures, reverted)
+    text = "\n".join(map(describe, failures))
+    code = work.facts.subject if run.is_whole else change.diff_id
+    return Checked(
+        code=code if change.files else "",
+        failures=tuple(each.id for each in failures),
+        text=prompts.clip(f"That change was reverted.\n{text}" if reverted else text),
+        symptoms=trees.digest(_TIMINGS_AND_ADDRESSES.sub("", text)),
+        unrelated=tuple(each.id for each in failures if _is_unrelated(each, change)),
+        strays=tuple(map(prompts.clip, findings.strays(work.facts)[:100])),
+        may_be_empty=bool(work.change.files and run.story.criteria),
+        judges=() if failures else _judges(run, work, change),
+        stop=stop and replace(stop, reason=prompts.clip(stop.reason)),
+    )
+
+
+def needs_person(task: Task, finding: Finding) -> Stop:
+    """The person who started the loop stands in another checkout, where a finding's own fix would miss."""
+    there = "" if task.id in finding.fix.split() else f"cd {globs.shell_word(task.repo.root)} && "
+    return Stop("needs_person", finding.reason, fix=there + finding.fix, detail=finding.detail)
+
+
+def _since(work: Assessment, commit: str) -> Change:
+    return work.change if work.change.base == commit else trees.compare(work.repo, commit, work.change.tree)
+
+
+def _run_checks(run: StoryRun, work: Assessment, change: Change) -> Assessment:
+    """A story is checked against its checkpoint and for its own criteria, so it costs what the first did."""
+    if run.is_whole:
+        return assessment.remember(assessment.examined(work, change, fresh=False))
+    only_this_story = replace(run.task.contract, stories=(run.story,))
+    work = replace(work, facts=replace(work.facts, contract=only_this_story))
+    examined = assessment.examined(work, change, fresh=False)
+    if change is not work.change and _doubts_about_tests(examined):  # an earlier story may have added them
+        return assessment.examined(work, work.change, fresh=False)
+    return examined
+
+
+def _doubts_about_tests(work: Assessment) -> list[Finding]:
+    return [each for each in work.of("person") if each.failure_class in ("behaviour", "flaky")]
+
+
+def _failures(run: StoryRun, work: Assessment) -> list[Finding]:
+    """What the next attempt has to clear."""
+    if not run.is_whole:
+        return [each for each in work.of("agent") if _ONLY_FOR_THE_WHOLE.isdisjoint((each.guard, each.id))]
+    return [*work.of("agent"), *_missing_root_cause(run.task)]
+
+
+def _missing_root_cause(task: Task) -> list[Finding]:
+    if task.contract.kind != "bug" or prompts.root_causes(task):
+        return []
+    finding = Finding(
+        id="root-cause",
+        guard="loop",
+        reason="Nobody has named this bug's root cause. Give it as the `cause`, or in a note.",
+        fix=f"harness note {task.id} '{prompts.ROOT_CAUSE}: what made the bug possible'",
+        failure_class="policy",
+        actor="agent",
+    )
+    return [finding]
+
+
+def _stop_without_repair(
+    run: StoryRun, work: Assessment, failures: list[Finding], *, amended: bool
+) -> Stop | None:
+    contract, revision, task = run.task.contract, work.facts.revision, run.task.id
+    if critical := next((each for each in failures if each.id == "eval:critical"), None):
+        return Stop("critical_eval", critical.reason)
+    strays = set(findings.strays(work.facts))
+    if revision and revision.scope != contract.scope:
+        wanted = some([entry for entry in revision.scope if entry not in contract.scope], 5)
+        if amended and (failures or strays):
+            reason = f"The agent asks for a wider scope: {wanted}."
+            return Stop("scope_growth", reason, fix=f"harness approve {task}")
+        if strays and all(globs.covers(revision.scope, path) for path in strays):
+            reason = f"A wider scope waits for approval: {wanted}. To drop it: harness amend {task} --revert"
+            return Stop("needs_person", reason, fix=f"harness approve {task}")
+    # Paths outside the scope do not count, since a repair takes them back.
+    risky = [
+        f"{area} ({path})" for area, paths in work.level.areas.items() for path in paths if path not in strays
+    ]
+    if risky and planned_level(contract.level, contract.size) != "complex":
+        fix = f"harness amend {task} --level complex --rollback 'How to undo it' && harness approve {task}"
+        return Stop("risky_change", f"Nobody approved a change to {some(risky, 3)}.", fix=fix)
+    if not failures and not run.is_whole and (doubts := _doubts_about_tests(work)):
+        assessment.check(work.repo, run.task)  # `waive` goes by the stored outcome of the whole contract
+        return needs_person(run.task, doubts[0])
+    return None
+
+
+def _is_unrelated(failure: Finding, change: Change) -> bool:
+    output = failure.reason + failure.detail
+    return failure.guard == "gate" and not any(path.rpartition("/")[2] in output for path in change.paths)
+
+
+def _revert_if_evals_fell(run: StoryRun, change: Change, failures: list[Finding]) -> bool:
+    """In an AI loop a story's change that scores below the baseline is not repaired but taken back."""
+    worse = [each for each in failures if each.id in ("eval:fails", "eval:critical")]
+    if not worse or run.is_whole or run.task.contract.kind != "ai":
+        return False
+    repo = run.task.repo
+    saved = snapshots.roll_back(repo, trees.compare(repo, change.tree, run.base))
+    run.report(f"{run.story.id}: reverted, and kept as snapshot {saved.id}")
+    run.ledger.add_lesson("discarded", f"A change for `{run.story.title}` was reverted. {worse[0].reason}")
+    return True
+
+
+def _judges(run: StoryRun, work: Assessment, change: Change) -> tuple[str, ...]:
+    if work.facts.verdicts("person"):
+        return ()
+    if run.is_whole:
+        return (*(each.id for each in work.of("reviewer")), "critic")
+    contract = run.task.contract
+    level = level_of(planned_level(contract.level, contract.size), change.paths, run.config, {}).name
+    unreviewed = change if run.reviewed == run.base else _since(work, run.reviewed)
+    review_due = level == "complex" or len(unreviewed.files) > run.limits.review_after_files
+    whole_is_reviewed_next = run.is_last and work.level.needs_review
+    judges = () if level == "basic" else ("qa",)
+    return (*judges, "reviewer") if review_due and not whole_is_reviewed_next else judges
+
+
+def _log(run: StoryRun, work: Assessment, change: Change, failures: list[Finding], reverted: bool) -> None:
+    ids = [each.id for each in failures]
+    if ids:
+        run.report(f"{run.story.id}: fails {some(ids, 5)}")
+    else:
+        run.report(f"{run.story.id}: {'checks pass' if change.files else 'nothing changed'}")
+    run.log_fields["risk_level"] = work.level.name
+    if not run.progress.ending:  # no attempt came before this check
+        return
+    status = "failed" if ids or not work.change.files else "passed"
+    results = work.facts.outcome.results if work.facts.outcome else []
+    run.log(
+        "loop_iteration",
+        **run.writer,
+        story=run.story.id,
+        attempt=run.progress.attempts,
+        status="reverted" if reverted else status,
+        failures=ids,
+        files_changed=change.paths[:200],
+        commands_run=[each.command for each in results],
+        tests_run=sum(each.tests_run for each in results if each.name != "evals"),
+        evals_run=sum(each.tests_run for each in results if each.name == "evals"),
+    )
