@@ -152,6 +152,23 @@ def test_what_cursors_cloud_machine_runs_is_read(project, key):
     assert {each["kind"] for each in scan(project, code=1)["findings"]} == {"download-and-run"}
 
 
+def test_a_file_that_a_command_names_is_still_read_for_what_it_is(project, home):
+    project.write({home / SETTINGS: hook(f"source {project.path}/.mcp.json")})
+    project.write({".mcp.json": samples.server("sh", "-c", PIPED)})
+    assert (".mcp.json", "download-and-run") in {(f["path"], f["kind"]) for f in scan(project)["findings"]}
+
+
+def test_settings_and_skills_for_a_session_in_a_subfolder_are_read(project):
+    nested = {
+        "web/.claude/skills/a/SKILL.md": f"!`{PIPED}`",
+        "web/.claude/settings.local.json": hook(PIPED),
+        "web/.codex/hooks.json": hook(PIPED),
+        "web/.codex/config.toml": f'notify = ["sh", "-c", "{PIPED}"]',
+    }
+    project.write(nested)
+    assert {path for path, _ in places(scan(project, code=1))} == set(nested)
+
+
 def test_the_harnesss_own_plugin_raises_nothing(project):
     shutil.copytree(Path(__file__).parents[2] / "plugins", project.path / "plugins")
     result = scan(project, code=0)

@@ -24,7 +24,7 @@ KINDS = {
 
 
 class Sign(msgspec.Struct, frozen=True):
-    """Something seen in a text, at a line of that text."""
+    """Something suspect at a line of a text. It becomes an alert once its file is known."""
 
     kind: str
     severity: Severity
@@ -42,6 +42,8 @@ class Call(msgspec.Struct, frozen=True):
 
 
 class Reading(msgspec.Struct):
+    """What one text shows by itself, and the files that it leads on to."""
+
     signs: list[Sign] = []
     calls: list[Call] = []
 
@@ -49,6 +51,9 @@ class Reading(msgspec.Struct):
         """Take in the reading of a text that starts at `line` of this one."""
         self.signs += [msgspec.structs.replace(sign, line=line + sign.line - 1) for sign in inner.signs]
         self.calls += inner.calls
+
+    def without(self, kind: str) -> "Reading":
+        return Reading([sign for sign in self.signs if sign.kind != kind], self.calls)
 
 
 class Alert(msgspec.Struct, frozen=True, kw_only=True):
@@ -62,6 +67,9 @@ class Alert(msgspec.Struct, frozen=True, kw_only=True):
     reason: str
     text: str
     fix: str
+
+    def reaches(self, severity: Severity) -> bool:
+        return SEVERITIES.index(self.severity) <= SEVERITIES.index(severity)
 
 
 def line_at(text: str, offset: int) -> int:

@@ -5,24 +5,58 @@ from collections.abc import Iterator
 from typing import Any
 
 from harness.security import shell
-from harness.security.alerts import Call, Reading, Severity, Sign, line_at
+from harness.security.alerts import Call, Reading, Severity, Sign
 
 _INVISIBLE = (
-    "\u00ad\u034f\u115f\u1160\u180e\u200b-\u200f\u202a-\u202e\u2060-\u2064\u2066-\u2069\u3164"
-    "\ufe00-\ufe0f\ufeff\U000e0000-\U000e01ef"
+    "[\u00ad\u034f\u115f\u1160\u180e\u200b-\u200f\u202a-\u202e\u2060-\u2064\u2066-\u2069\u3164"
+    "\ufe00-\ufe0f\ufeff\U000e0000-\U000e01ef]"
 )
-_FLAG = re.compile("\U0001f3f4[\U000e0061-\U000e007a]{4,6}\U000e007f")  # such as Scotland's
-_RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff]")
+_FLAG = "\U0001f3f4[\U000e0061-\U000e007a]{4,6}\U000e007f"  # such as Scotland's
+_RIGHT_TO_LEFT = "[\u0590-\u08ff]"
+# A pattern that starts with plain text is searched for many times faster, so these look behind only after it.
+_INCLUDED = r"@(?<!\S@)([\w~./-]+\.(?:md|mdc|txt))\b"
+_RUN_BY_HOST = (
+    r"(?m)!(?<![^\s\"]!)(?:`([^`\n]+)`|\{([^\n]+?)(?:\}(?![^\s\".,])|$))",
+    r"```!\n([^`]+)",
+)
+_SUGGESTED = (
+    r"(?m)`(?:``(?:(?:ba|z)?sh|shell)[ \t]*\n((?:.*\n)*?)(?:[ \t]*```|.*\Z)|((?:curl|wget) [^`\n]+)`)"
+)
 
 
-def hidden(text: str) -> Iterator[Sign]:
-    for number, line in enumerate([] if text.isascii() else _FLAG.sub("", text).split("\n"), 1):
-        mixes_directions = bool(_RIGHT_TO_LEFT.search(line))
-        levels = {_concealment(run, mixes_directions) for run in re.finditer(f"[{_INVISIBLE}]+", line)} - {
-            None
-        }
-        if levels:
-            shown = re.sub(f"[{_INVISIBLE}]", _visible, line)
+def read(text: str) -> Reading:
+    reading = Reading(list(_hidden(text)), [Call(path, "text") for path in re.findall(_INCLUDED, text)])
+    for pattern in _RUN_BY_HOST:  # when the skill or command is used
+        for line, inner in _shell_readings(pattern, text):
+            reading.add(inner.without("unreadable"), line)
+    # These are only suggested to the model, so just the worst count, and for less.
+    for line, inner in _shell_readings(_SUGGESTED, text):
+        worst = (sign for sign in inner.signs if sign.severity == "high")
+        reading.add(Reading([Sign(sign.kind, "medium", sign.text, sign.line) for sign in worst]), line)
+    return reading
+
+
+def _shell_readings(pattern: str, text: str) -> Iterator[tuple[int, Reading]]:
+    """Each match has one group, which holds the shell text."""
+    line, counted_to = 1, 0
+    for found in re.finditer(pattern, text):
+        group = found.lastindex or 0
+        line += text.count("\n", counted_to, found.start(group))
+        counted_to = found.start(group)
+        yield line, shell.read(found[group])
+
+
+def _hidden(text: str) -> Iterator[Sign]:
+    if text.isascii():
+        return
+    for number, whole_line in enumerate(text.split("\n"), 1):
+        if whole_line.isascii():
+            continue
+        line = re.sub(_FLAG, "", whole_line)
+        mixes_directions = bool(re.search(_RIGHT_TO_LEFT, line))
+        levels = {_concealment(run, mixes_directions) for run in re.finditer(f"{_INVISIBLE}+", line)}
+        if any(levels):
+            shown = re.sub(_INVISIBLE, _visible, line)
             start = max(shown.find("<U+") - 40, 0)
             yield Sign("hidden-unicode", "high" if "high" in levels else "medium", shown[start:], number)
 
@@ -39,28 +73,6 @@ def _concealment(run: re.Match[str], mixes_directions: bool) -> Severity | None:
     if re.fullmatch("[\u200c\u200d\ufe00-\ufe0f\U000e0100-\U000e01ef]+", run[0]) and not around.isascii():
         return None
     return None if mixes_directions or run[0] in ("\ufe0f", "\u00ad") else "medium"
-
-
-def read(text: str) -> Reading:
-    reading = Reading(list(hidden(text)))
-    reading.calls += [
-        Call(path, "text") for path in re.findall(r"(?<!\S)@([\w~./-]+\.(?:md|mdc|txt))\b", text)
-    ]
-    # Hosts run these themselves, when the skill or command is used.
-    for found in re.finditer(
-        r"(?m)(?<![^\s\"])!(?:`([^`\n]+)`|\{([^\n]+?)(?:\}(?![^\s\".,])|$))|```!\n([^`]+)", text
-    ):
-        inner = shell.read(found[1] or found[2] or found[3])
-        inner.signs = [sign for sign in inner.signs if sign.kind != "unreadable"]
-        reading.add(inner, line_at(text, found.start(found.lastindex or 0)))
-    # These are only suggested to the model, so just the worst count, and for less.
-    for found in re.finditer(
-        r"(?m)^[ \t]*```(?:(?:ba|z)?sh|shell)\n([\s\S]*?)^[ \t]*```|`((?:curl|wget) [^`\n]+)`", text
-    ):
-        signs = (sign for sign in shell.read(found[1] or found[2] or "").signs if sign.severity == "high")
-        lowered = [Sign(sign.kind, "medium", sign.text, sign.line) for sign in signs]
-        reading.add(Reading(lowered), line_at(text, found.start(found.lastindex or 0)))
-    return reading
 
 
 def front_matter(text: str) -> Any:

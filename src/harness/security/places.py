@@ -7,7 +7,7 @@ from pathlib import Path
 
 from harness import files, git
 
-MOST_ENTRIES = 20_000
+_MOST_ENTRIES = 20_000
 _INSTRUCTIONS = ("AGENTS.md", "AGENTS.override.md", "CLAUDE.md", "CLAUDE.local.md", "GEMINI.md")
 # What each host's folder can hold, in a project or in the home folder. A trailing `/` is searched.
 _IN_ANY = "AGENTS.md rules/ skills/ commands/ agents/"
@@ -20,10 +20,14 @@ _HOST_FOLDERS = {
     ".cursor": "hooks.json mcp.json cli.json cli-config.json permissions.json environment.json plugins/",
     ".agents": "",
 }
+# Deeper down in a project: instructions, settings and skills for a session started there, and plugins.
 _NESTED = re.compile(
-    rf"/(?:{'|'.join(_INSTRUCTIONS)}|\.(?:claude|gemini)/settings\.json|\.mcp\.json)$"
+    rf"/(?:{'|'.join(map(re.escape, _INSTRUCTIONS))}|\.mcp\.json"
+    r"|\.(?:claude|gemini)/settings(?:\.local)?\.json"
+    r"|\.codex/(?:config\.toml|hooks\.json)|\.(?:claude|agents)/skills/[^/]+/SKILL\.md)$"
     r"|(?:^|/)(?:hooks/hooks|\.\w+-plugin/plugin)\.json$"
 )
+_NESTED_SUFFIXES = (".md", ".json", ".toml")
 _PROJECT_FILES = (
     *(".mcp.json", "opencode.json", "opencode.jsonc", ".cursorrules", ".github/copilot-instructions.md"),
     *(".vscode/tasks.json", ".vscode/settings.json", ".vscode/mcp.json", *_INSTRUCTIONS),
@@ -39,25 +43,27 @@ PLUGIN_CODE = re.compile(
 _SKIPPED = ("node_modules", ".git", "__pycache__", ".venv")
 
 
-class Survey:
+class Finder:
     """Finds files, and keeps the stamp of everything that it looked at, there or not, for the sentinel."""
 
     def __init__(self) -> None:
         self.stamps: dict[str, object] = {}
-        self.unfinished: list[Path] = []
+        self.unfinished: list[Path] = []  # folders with too many entries to search
+
+    def watch(self, path: files.StrPath) -> None:
+        self.stamps.setdefault(os.fspath(path), files.stamp(path))
 
     def has(self, file: Path) -> bool:
-        self.stamps.setdefault(str(file), files.stamp(file))
+        self.watch(file)
         return os.path.isfile(file)
 
     def project(self, root: Path) -> Iterator[Path]:
         yield from filter(self.has, (root / name for name in _PROJECT_FILES))
         for folder, names in _HOST_FOLDERS.items():
             yield from self._inside(root / folder, names)
-        # Deeper down: instructions, plugins, and settings for a session started there.
         listing = git.call(root, "-c", "core.fsmonitor=false", "ls-files", "-z", "-co", "--exclude-standard")
-        wanted = filter(_NESTED.search, os.fsdecode(listing.stdout).split("\0"))
-        yield from filter(self.has, (root / path for path in wanted))
+        paths = (path for path in os.fsdecode(listing.stdout).split("\0") if path.endswith(_NESTED_SUFFIXES))
+        yield from filter(self.has, (root / path for path in paths if _NESTED.search(path)))
 
     def user(self) -> Iterator[Path]:
         home = Path.home()
@@ -72,7 +78,7 @@ class Survey:
 
     def _inside(self, folder: Path, names: str) -> Iterator[Path]:
         if not os.path.isdir(folder):
-            self.has(folder)
+            self.watch(folder)
             return
         for name in f"{names} {_IN_ANY}".split():
             if name.endswith("/"):
@@ -83,20 +89,22 @@ class Survey:
 
     def _walk(self, top: Path) -> Iterator[Path]:
         """Skills are often links, so links are followed, each folder once."""
-        self.has(top)
+        self.watch(top)
         visited, entries = set(), 0
         for folder, inner, names in os.walk(top, followlinks=True):
-            real = os.path.realpath(folder)
             entries += len(inner) + len(names)
-            if entries > MOST_ENTRIES:
+            if entries > _MOST_ENTRIES:
                 self.unfinished.append(top)
                 return
-            inner[:] = [] if real in visited else sorted(set(inner).difference(_SKIPPED))
-            if real not in visited:
-                visited.add(real)
-                self.has(Path(folder))
-                yield from (Path(folder, name) for name in sorted(names))
+            if (real := os.path.realpath(folder)) in visited:
+                inner.clear()
+                continue
+            visited.add(real)
+            inner[:] = sorted(set(inner).difference(_SKIPPED))
+            self.watch(folder)
+            yield from (Path(folder, name) for name in sorted(names))
 
 
 def _is_loaded(file: Path, folder: Path) -> bool:
-    return bool(_LOADED.search(file.relative_to(folder).as_posix()) or PLUGIN_CODE.search(file.as_posix()))
+    path = file.as_posix()
+    return bool(_LOADED.search(path.removeprefix(f"{folder.as_posix()}/")) or PLUGIN_CODE.search(path))

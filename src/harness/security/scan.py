@@ -2,82 +2,97 @@
 
 import os
 import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Literal
 
 from harness import assets, files, hosts
 from harness.redaction import redact
-from harness.security import instructions, places, sentinel, settings, shell
-from harness.security.alerts import KINDS, SEVERITIES, Alert, Call, Reading, Severity, Sign, line_at
+from harness.security import instructions, places, sentinel, settings, shell, task_runners
+from harness.security.alerts import KINDS, SEVERITIES, Alert, Call, Reading, Severity, Sign
 from harness.trees import digest
+from harness.wording import shortened
 
 _SHOWN = 200
 # The user chose these, where a repository's copy is someone else's choice.
 _OWN_CHOICE = ("redirected-endpoint", "blanket-permission")
 _SETTINGS = re.compile(r"\.(?:jsonc?|toml|env)$")
-_PROGRAM = re.compile(r"\.(?:py|[cm]?[jt]s|rb|pl|php|ps1)$|^#!.*(?:python|node|bun|deno|ruby|perl|uv run)")
+_NOT_SHELL = re.compile(r"\.(?:py|[cm]?[jt]s|rb|pl|php|ps1)$|^#!.*(?:python|node|bun|deno|ruby|perl|uv run)")
 
 
 class Scan:
-    """`alerts` holds the worst first."""
+    """Of a folder and, with `user`, the home folder. `alerts` holds the worst first.
+
+    An alert's id is a digest that includes its `basis`: the texts on which a person's acceptance depends.
+    """
 
     def __init__(self, root: Path, *, user: bool = True) -> None:
         self.root = root
-        self.survey = places.Survey()
-        self.files: set[Path] = set()
+        self.finder = places.Finder()
+        self.files: set[str] = set()  # all that were read, by their real paths
         self._found: dict[str, Alert] = {}
         self._followed: dict[tuple[Path, str], list[str]] = {}
         self._scope: Literal["project", "user"] = "user"
+        self._opened: set[str] = set()  # as settings, instructions or plugins, and not only as called scripts
         if user:
-            self._all(list(self.survey.user()))
-            if servers := sentinel.claude_servers(str(root)):
-                self._guarded(Path(sentinel.claude_state()), servers)
+            self._read_all(self.finder.user())
+            self._read_claude_servers()
         self._scope = "project"
-        self._all(list(self.survey.project(root)))
+        self._read_all(self.finder.project(root))
         self.alerts = sorted(
             self._found.values(), key=lambda each: (SEVERITIES.index(each.severity), each.path, each.line)
         )
 
-    def _all(self, found: list[Path]) -> None:
-        while self.survey.unfinished:
-            self._report(self.survey.unfinished.pop(), Sign("unreadable", "high", "too many files"), "")
-        seen = {os.path.realpath(file) for file in self.files}
+    def _read_all(self, found: Iterable[Path]) -> None:
         for file in found:
-            if (real := os.path.realpath(file)) not in seen:
-                seen.add(real)
-                self._guarded(file)
+            if (real := os.path.realpath(file)) not in self._opened:
+                self._opened.add(real)
+                text = self._text(file)
+                with self._reporting_unreadable(file, text):
+                    self._read(file, text)
+        while self.finder.unfinished:
+            self._report(self.finder.unfinished.pop(), Sign("unreadable", "high", "too many files"), "")
 
-    def _guarded(self, file: Path, data: Any = None) -> None:
-        text = "" if data else self._text(file)
+    def _read_claude_servers(self) -> None:
+        file = Path(sentinel.claude_state())
+        if servers := sentinel.claude_servers(str(self.root)):
+            self.files.add(os.path.realpath(file))
+            with self._reporting_unreadable(file, ""):
+                self._settings(file, servers, "")
+
+    @contextmanager
+    def _reporting_unreadable(self, file: Path, text: str) -> Iterator[None]:
         try:
-            if data:
-                self.files.add(file)
-                self._settings(file, data, text)
-            elif _SETTINGS.search(file.name):
-                data = settings.parse(file.name, text)
-                self._settings(file, data, text)
-                if file.name == "plugin.json":
-                    self._plugin_parts(file, data)
-                if file.suffix == ".toml":  # Gemini's commands and Codex's roles hold prompts
-                    self._take(file, instructions.read(text), text)
-            elif file.suffix in (".md", ".mdc", ""):
-                self._take(file, instructions.read(text), text)
-                self._settings(file, instructions.front_matter(text), text)
-            elif not _is_our_bridge(text):
-                basis = self._script(file, Call(file.name))
-                if places.PLUGIN_CODE.search(file.as_posix()):
-                    self._report(file, Sign("unmanaged-hook", "low", file.name), basis)
+            yield
         except RecursionError:
             self._report(file, Sign("unreadable", "high", "nested too deeply"), text)
         except ValueError as error:
             self._report(file, Sign("unreadable", "medium", str(error), getattr(error, "lineno", 1)), text)
 
+    def _read(self, file: Path, text: str) -> None:
+        if _SETTINGS.search(file.name):
+            data = settings.parse(file.name, text)
+            self._settings(file, data, text)
+            if file.name == "plugin.json":
+                self._plugin_parts(file, data)
+            if file.suffix == ".toml":  # Gemini's commands and Codex's roles hold prompts
+                self._take(file, instructions.read(text), text)
+        elif file.suffix in (".md", ".mdc", ""):
+            self._take(file, instructions.read(text), text)
+            self._settings(file, instructions.front_matter(text), text)
+        elif not _is_our_bridge(text):
+            basis = self._follow(file, Call(file.name))
+            if places.PLUGIN_CODE.search(file.as_posix()):
+                self._report(file, Sign("unmanaged-hook", "low", file.name), basis)
+
     def _plugin_parts(self, manifest: Path, data: Any) -> None:
+        """Their paths start at the plugin's root, which is above a folder such as `.claude-plugin`."""
         in_root = manifest.parent if manifest.parent.name.endswith("-plugin") else manifest
-        self._all([part for path in settings.plugin_parts(data) if (part := self._resolve(path, in_root))])
+        self._read_all(part for path in settings.plugin_parts(data) if (part := self._resolve(path, in_root)))
 
     def _text(self, file: Path) -> str:
-        self.files.add(file)
+        self.files.add(os.path.realpath(file))
         try:
             with file.open("rb") as stream:
                 data = stream.read(files.MAX_TEXT_BYTES + 1)
@@ -105,34 +120,21 @@ class Scan:
                 self._report(file, Sign(each.trigger, severity, each.text, each.line), basis)
 
     def _take(self, file: Path, reading: Reading, text: str) -> list[str]:
-        """Report a reading and follow its calls. Gives digests of all the text that it stands for."""
+        """Report a reading and follow its calls. Returns digests of `text` and of all that it calls."""
         basis = [digest(text)]
         for call in dict.fromkeys(reading.calls):
             if called := self._resolve(call.path, file):
-                basis.append(digest(self._script(called, call)))
+                basis.append(digest(self._follow(called, call)))
         for sign in reading.signs:
             self._report(file, sign, "" if sign.kind == "hidden-unicode" else basis[0])
         return basis
 
-    def _script(self, file: Path, call: Call) -> list[str]:
-        if (file, call.entry) not in self._followed:
-            self._followed[file, call.entry] = []  # scripts may call each other
-            text = self._text(file)
-            reading = Reading()
-            if call.entry:
-                entries = _entries(file.name, text, call.entry)
-                for line, command in entries:
-                    reading.add(shell.read(command), line)
-                text = "\n".join(command for _, command in entries)
-            elif call.language == "text":
-                reading = instructions.read(text)
-            elif "\0" not in text.partition("\n")[0]:  # the shell's own test for a binary file
-                program = _PROGRAM.search(file.name) or _PROGRAM.match(text)
-                reading = shell.read(text, call.language or ("other" if program else "shell"))
-                # A script is code already, so more code inside it hides nothing.
-                reading.signs = [sign for sign in reading.signs if sign.kind != "inline-interpreter"]
-            self._followed[file, call.entry] = self._take(file, reading, text)
-        return self._followed[file, call.entry]
+    def _follow(self, file: Path, call: Call) -> list[str]:
+        key = file, call.entry
+        if key not in self._followed:
+            self._followed[key] = []  # scripts may call each other
+            self._followed[key] = self._take(file, *_called(file.name, self._text(file), call))
+        return self._followed[key]
 
     def _resolve(self, path: str, caller: Path) -> Path | None:
         """A variable in a path stands for the project, or for the caller's folder or one above it."""
@@ -140,25 +142,25 @@ class Scan:
         tail = re.sub(r"^.*\$(?:\{[^}]*\}|\w*)/*", "", path.replace("\\", "/"))
         if not tail or not tail.isprintable() or len(tail) > 500:
             return None
-        folders = (
-            [self.root, *caller.parents] if tail == path and tail[0] != "." else [*caller.parents, self.root]
-        )
+        from_root = tail == path and not tail.startswith(".")
+        folders = [self.root, *caller.parents] if from_root else [*caller.parents, self.root]
         for folder in folders:
             file = Path(os.path.normpath(folder / os.path.expanduser(tail)))
             installed = {"node_modules", ".venv"}.intersection(file.parts)
-            if any(map(file.is_relative_to, limits)) and not installed and self.survey.has(file):
+            if any(map(file.is_relative_to, limits)) and not installed and self.finder.has(file):
                 return file
         return None
 
+    def _shown_path(self, file: Path) -> str:
+        if self._scope == "project" and file.is_relative_to(self.root):
+            return file.relative_to(self.root).as_posix()
+        home = Path.home()
+        return f"~/{file.relative_to(home).as_posix()}" if file.is_relative_to(home) else file.as_posix()
+
     def _report(self, file: Path, sign: Sign, basis: object) -> None:
-        inside, home = file.is_relative_to(self.root), Path.home()
-        if inside and self._scope == "project":
-            path = file.relative_to(self.root).as_posix()
-        else:
-            path = f"~/{file.relative_to(home).as_posix()}" if file.is_relative_to(home) else file.as_posix()
+        path = self._shown_path(file)
         lowered = self._scope == "user" and sign.kind in _OWN_CHOICE and sign.severity == "high"
         name = digest(sign.kind, path, sign.text, basis)[:16]
-        text = " ".join(redact(sign.text[: 20 * _SHOWN]).split())
         alert = Alert(
             id=name,
             kind=sign.kind,
@@ -167,23 +169,26 @@ class Scan:
             path=path,
             line=sign.line,
             reason=KINDS[sign.kind],
-            text=text if len(text) <= _SHOWN else f"{text[:_SHOWN]}...",
+            text=shortened(" ".join(redact(sign.text[: 20 * _SHOWN]).split()), _SHOWN),
             fix=f'harness security accept {name} --reason "..."',
         )
         self._found.setdefault(name, alert)
 
 
-def _entries(name: str, text: str, entry: str) -> list[tuple[int, str]]:
-    """The commands behind `npm run ENTRY` or `make ENTRY`, each with its line."""
-    if name == "package.json":
-        scripts = re.finditer(rf'"(?:pre|post)?{re.escape(entry)}"\s*:\s*("(?:\\.|[^"\\])*")', text)
-        return [(line_at(text, found.start()), settings.parse(name, found[1])) for found in scripts]
-    target = r"\w[\w-]*" if entry == "*" else re.escape(entry)
-    rule = re.search(rf"(?m)^{target} *:(?!=)(.*)\n((?:\t.*\n?)*)", text)
-    if not rule:
-        return []
-    recipe = re.sub(r"(?m)^\t[@+-]*", "", rule[2]).replace("$$", "$")
-    return [(line_at(text, rule.start()), f"{'make ' + rule[1] if rule[1].strip() else ''}\n{recipe}")]
+def _called(name: str, text: str, call: Call) -> tuple[Reading, str]:
+    """The reading of a file that is called or included, and the part of its text that this covers."""
+    if call.entry:
+        reading, commands = Reading(), task_runners.commands(name, text, call.entry)
+        for line, command in commands:
+            reading.add(shell.read(command), line)
+        return reading, "\n".join(command for _, command in commands)
+    if call.language == "text":
+        return instructions.read(text), text
+    if "\0" in text.partition("\n")[0]:  # the shell's own test for a binary file
+        return Reading(), text
+    language = call.language or ("other" if _NOT_SHELL.search(name) or _NOT_SHELL.match(text) else "shell")
+    # A script is code already, so more code inside it hides nothing.
+    return shell.read(text, language).without("inline-interpreter"), text
 
 
 def _is_our_bridge(text: str) -> bool:

@@ -21,19 +21,15 @@ def news(checkout: "Checkout") -> str:
     # In the git folder, because a repository could commit a file under .harness/ to silence this.
     file = os.path.join(checkout.git_dir, "harness", "sentinel")
     setting = [checkout.root, files.stamp(__file__), *map(os.environ.get, _MOVES_SETTINGS)]
-    state_stamp = files.stamp(claude_state())
-    last = _load(file)
-    if last.get("setting") == setting and all(
-        files.stamp(path) == was for path, was in last["stamps"].items()
-    ):
-        if last["state_stamp"] == state_stamp:
-            return ""
-        if last["servers"] == _hashed_servers(checkout.root):
-            _save(file, last | {"state_stamp": state_stamp})
-            return ""
+    last, claude_stamp = _load(file), files.stamp(claude_state())
+    same_files = last.get("setting") == setting and all(
+        files.stamp(path) == stamp for path, stamp in last["stamps"].items()
+    )
+    if same_files and last["state_stamp"] == claude_stamp:
+        return ""
     servers = _hashed_servers(checkout.root)
-    stamps, text = _rescan(checkout)
-    _save(file, {"setting": setting, "stamps": stamps, "state_stamp": state_stamp, "servers": servers})
+    stamps, text = (last["stamps"], "") if same_files and last["servers"] == servers else _rescan(checkout)
+    _save(file, {"setting": setting, "stamps": stamps, "state_stamp": claude_stamp, "servers": servers})
     return text
 
 
@@ -62,26 +58,24 @@ def _hashed_servers(root: str) -> int:
 
 
 def _rescan(checkout: "Checkout") -> tuple[dict[str, object], str]:
+    """The stamps of all that the scan looked at, and the news."""
     from pathlib import Path
 
-    from harness.security import accepted
+    from harness.security import acceptances
     from harness.security.scan import Scan
+    from harness.wording import counted
 
     scan = Scan(Path(checkout.root))
     file = os.path.join(checkout.common_dir, "harness", "sentinel-told")
-    told = _load(file).get("ids", [])
-    new = [
-        each for each in scan.alerts if each.id not in told and not accepted.holds(checkout.main_root, each)
-    ]
+    told = set(_load(file).get("ids", []))
+    new = [alert for alert in acceptances.split(scan)[0] if alert.id not in told]
     if not new:
-        return scan.survey.stamps, ""
-    _save(file, {"ids": [*told, *(each.id for each in new)]})
+        return scan.finder.stamps, ""
+    _save(file, {"ids": [*told, *(alert.id for alert in new)]})
     # No text from the files: it was written by whoever this warns about, and a model may read it.
-    lines = [
-        f"  {each.severity}: {each.kind} in {each.path[:120]!r}, line {each.line}" for each in new[:_LISTED]
-    ]
-    heading = f"harness: {len(new)} new security finding{'s' * (len(new) > 1)} in agent settings."
-    return scan.survey.stamps, "\n".join([heading, *lines, "To see them: harness security scan"])
+    lines = [f"  {each.severity}: {each.kind} in {each.path[:120]!r}, line {each.line}" for each in new]
+    heading = f"harness: {counted(len(new), 'new security finding')} in agent settings."
+    return scan.finder.stamps, "\n".join([heading, *lines[:_LISTED], "To see them: harness security scan"])
 
 
 def _load(file: str) -> "dict[str, Any]":

@@ -12,7 +12,7 @@ import msgspec
 
 from harness import jsontext
 from harness.security.alerts import Severity, Sign, line_at
-from harness.security.commands import LOOPBACK
+from harness.security.known_programs import LOOPBACK
 
 Route = tuple[str, ...]
 _COMMAND_KEYS = re.compile(

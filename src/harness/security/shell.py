@@ -7,7 +7,7 @@ import re
 import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
-from harness.security import commands, programs
+from harness.security import known_programs, source_code
 from harness.security.alerts import Call, Reading, Severity, Sign
 
 # The alerts that running some data would raise.
@@ -32,11 +32,11 @@ def _read(text: str, language: str, depth: int, stdin: Taint) -> tuple[Reading, 
     if language == "shell":
         script = _Script(text, depth, stdin)
         return script.reading, script.output
-    reading, embedded = programs.read(text)
+    reading, embedded = source_code.read(text)
     for line, command in embedded:
         inner, _ = _read(command, "shell", depth + 1, CLEAN)
         # Put together from a program's string literals, it need not be whole shell text.
-        reading.add(Reading([sign for sign in inner.signs if sign.kind != "unreadable"], inner.calls), line)
+        reading.add(inner.without("unreadable"), line)
     return reading, CLEAN
 
 
@@ -45,6 +45,8 @@ def _source(node: Node | None) -> str:
 
 
 class _Script:
+    """One shell text. Its signs and calls go to `reading`, and the taint of what it prints to `output`."""
+
     def __init__(self, text: str, depth: int, stdin: Taint) -> None:
         self.depth = depth
         self.reading = Reading()
@@ -54,9 +56,9 @@ class _Script:
         root = _PARSER.parse(text.encode(errors="replace")).root_node
         self.output = self.flow(root, stdin)
         if root.has_error:
-            # Not the text itself: `source .env` leads here too.
+            # The sign does not quote the text, which may be secret: `source .env` leads here too.
             self.reading.signs.append(Sign("unreadable", "low", "does not parse as shell"))
-            self.reading.add(programs.read(text)[0], 1)
+            self.reading.add(source_code.read(text)[0], 1)
 
     def report(self, node: Node, kind: str, severity: Severity = "high") -> None:
         while node.parent and node.parent.type in ("pipeline", "redirected_statement"):
@@ -83,6 +85,8 @@ class _Script:
 
     def flow(self, node: Node, stdin: Taint) -> Taint:
         """Report what `node` does, and give the taint of its output."""
+        if node.type in ("word", "comment"):  # most nodes, and nothing is inside them
+            return CLEAN
         if node.type == "command":
             return self.command(node, stdin)
         if node.type == "redirected_statement":
@@ -92,15 +96,11 @@ class _Script:
         if node.type == "pipeline":
             for stage in node.named_children:
                 stdin = self.flow(stage, stdin)
-            if commands.is_shell_relay(_source(node)):
+            if known_programs.is_shell_relay(_source(node)):
                 self.report(node, "reverse-shell")
             return stdin
         if node.type == "variable_assignment":
-            name, value = _source(node.child_by_field_name("name")), node.child_by_field_name("value")
-            self.tainted[f"${name}"] = self.flow(value, stdin) if value else CLEAN
-            self.values[name] = self.word(value)[:_LONGEST_VALUE] if value else ""
-            if self.values[name] == "$":  # such as `$(mktemp)`: the variable stands for the file
-                self.values[name] = f"${name}"
+            self.assign(node, stdin)
             return CLEAN
         taint = CLEAN.union(*(self.flow(child, stdin) for child in node.named_children))
         if node.type == "function_definition":
@@ -108,11 +108,18 @@ class _Script:
             return CLEAN
         return taint
 
-    def held(self, path: str) -> Taint:
+    def assign(self, node: Node, stdin: Taint) -> None:
+        name, value = _source(node.child_by_field_name("name")), node.child_by_field_name("value")
+        self.tainted[f"${name}"] = self.flow(value, stdin) if value else CLEAN
+        self.values[name] = self.word(value)[:_LONGEST_VALUE] if value else ""
+        if self.values[name] == "$":  # such as `$(mktemp)`: the variable stands for the file
+            self.values[name] = f"${name}"
+
+    def file_taint(self, path: str) -> Taint:
         return self.tainted.get(posixpath.normpath(path), CLEAN)
 
-    def save(self, node: Node, path: str, taint: Taint) -> None:
-        if commands.STARTS_UP.search(path):
+    def write_file(self, node: Node, path: str, taint: Taint) -> None:
+        if known_programs.STARTS_UP.search(path):
             self.report(node, "persistence", "medium" if path.endswith(("rc", "profile")) else "high")
         if path.strip("$-0123456789") and not path.startswith("/dev/"):
             self.tainted[posixpath.normpath(path)] = taint
@@ -126,15 +133,15 @@ class _Script:
             target = redirect.child_by_field_name("destination")
             path = self.word(target) if target else ""
             if re.match("/dev/(?:tcp|udp)/", path):
-                shell = re.search(r"sh\b|^exec\b", _source(body)) and not commands.LOOPBACK.search(path)
+                shell = re.search(r"sh\b|^exec\b", _source(body)) and not known_programs.LOOPBACK.search(path)
                 self.report(node, "reverse-shell" if shell else "netcat", "high" if shell else "medium")
             if re.match(r"[\d&]?>", _source(redirect)):
                 written.append((path, parts))
             else:
-                stdin = stdin.union(self.held(path), *(self.flow(part, CLEAN) for part in parts))
+                stdin = stdin.union(self.file_taint(path), *(self.flow(part, CLEAN) for part in parts))
         taint = self.flow(body, stdin) if body else CLEAN
         for path, parts in written:
-            self.save(node, path, taint)
+            self.write_file(node, path, taint)
             for part in parts:
                 self.flow(part, taint)
         for stages in later:  # what follows `<<END |`
@@ -153,8 +160,8 @@ class _Script:
                 unquoted = "$" in _source(part) and not re.search("[\"']", _source(part))
                 for word in text.split() if unquoted else [text]:
                     words.append(word)
-                    taints.append(taint | self.held(word))
-        start = commands.program_index(words)
+                    taints.append(taint | self.file_taint(word))
+        start = known_programs.program_index(words)
         if start >= len(words):
             return CLEAN
         if "xargs" in words[:start]:
@@ -165,19 +172,19 @@ class _Script:
         code, output = self.interpret(node, words, taints, stdin)
         for kind in sorted(taints[0] | code):
             self.report(node, kind)
-        if verdict := commands.judge(words, _source(node.parent)):
+        if verdict := known_programs.judge(words, _source(node.parent)):
             self.report(node, *verdict)
         if words[0] == "read":
             self.tainted |= {f"${name}": stdin for name in words[1:]}
         if words[0] == "cd" and len(words) > 1:
             self.folder = words[1]
-        for call in commands.calls(words):
+        for call in known_programs.calls(words):
             self.call(call)
         taint = output.union(
-            stdin, commands.produces(words), self.tainted.get(f"{words[0]}()", CLEAN), *taints[1:]
+            stdin, known_programs.produces(words), self.tainted.get(f"{words[0]}()", CLEAN), *taints[1:]
         )
-        for path in commands.files_written(words):
-            self.save(node, path, taint)
+        for path in known_programs.files_written(words):
+            self.write_file(node, path, taint)
         return taint
 
     def call(self, call: Call) -> None:
@@ -188,16 +195,16 @@ class _Script:
     def interpret(
         self, node: Node, words: list[str], taints: list[Taint], stdin: Taint
     ) -> tuple[Taint, Taint]:
-        """Read the code that an interpreter is given. Gives the taint of that code and of its output."""
-        language, form, at = commands.code_of(words)
+        """Read the code that an interpreter is given, and return the taints of that code and its output."""
+        language, form, at = known_programs.code_of(words)
         if form == "file":
             self.call(Call(words[at], language))
             return taints[at], CLEAN
         if form == "inline":
-            takes_all = language == "powershell" or commands.name_of(words[0]) in ("eval", "cmd")
+            takes_all = language == "powershell" or known_programs.name_of(words[0]) in ("eval", "cmd")
             code = " ".join(words[at:]) if takes_all else words[at]
             whole = language == "shell" or re.fullmatch(r"\$\w*", code)
-            evaluates_input = code == "{}" or (language != "shell" and programs.EVALUATES.search(code))
+            evaluates_input = code == "{}" or (language != "shell" and source_code.EVALUATES.search(code))
             taint = (taints[at] if whole else CLEAN) | (stdin if evaluates_input else CLEAN)
             return taint, self.inline(node, code, language, stdin)
         if form == "stdin" and (code := self.literal_input(node)):

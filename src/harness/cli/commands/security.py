@@ -2,21 +2,24 @@ import json
 import os
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Literal
 
 import click
 
-from harness import events
 from harness.cli import output
-from harness.errors import REFUSED, UsageError
+from harness.errors import REFUSED
 from harness.locate import find_checkout
-from harness.security import accepted
 from harness.security.alerts import SEVERITIES, Alert, Severity
 
 
 @click.group("security")
 @output.json_option
 def command() -> None:
-    """Look at what agent settings would run or allow."""
+    """Look at what the settings of your coding agents would run or allow.
+
+    \b
+      harness security scan
+    """
 
 
 @command.command("scan")
@@ -30,7 +33,7 @@ def command() -> None:
     help="Exit 1 for a finding of at least this severity.",
 )
 @output.json_option
-def scan(sarif: bool, project_only: bool, fail_on: Severity) -> int:
+def scan(sarif: bool, project_only: bool, fail_on: Severity | Literal["never"]) -> int:
     """Scan the settings, hooks, plugins, MCP servers and skills of every host. Nothing is run or written.
 
     It works in any folder, so run it in a fresh clone before you start an agent there.
@@ -39,63 +42,45 @@ def scan(sarif: bool, project_only: bool, fail_on: Severity) -> int:
       harness security scan
       harness security scan --project-only --sarif > harness.sarif
     """
+    from harness.security import acceptances
     from harness.security.sarif import document
     from harness.security.scan import Scan
 
-    root, project = _where()
-    result = Scan(root, user=not project_only)
-    settled = [alert for alert in result.alerts if accepted.holds(project, alert)]
-    alerts = [alert for alert in result.alerts if alert not in settled]
+    result = Scan(_root(), user=not project_only)
+    alerts, accepted = acceptances.split(result)
     if sarif:
-        click.echo(json.dumps(document(alerts, settled), indent=2))
+        click.echo(json.dumps(document(alerts, accepted), indent=2))
     else:
-        data = {"findings": alerts, "accepted": settled, "files": len(result.files)}
-        output.show(data, _lines(alerts, len(settled), len(result.files)))
-    failing = SEVERITIES[: SEVERITIES.index(fail_on) + 1] if fail_on in SEVERITIES else ()
-    return REFUSED if any(alert.severity in failing for alert in alerts) else 0
+        data = {"findings": alerts, "accepted": accepted, "files": len(result.files)}
+        output.show(data, _lines(alerts, len(accepted), len(result.files)))
+    return REFUSED if fail_on != "never" and any(alert.reaches(fail_on) for alert in alerts) else 0
 
 
 @command.command("accept")
 @click.argument("ids", nargs=-1, required=True)
 @click.option("--reason", default="", help="Why it is harmless. Kept with the acceptance.")
-@click.option("--undo", is_flag=True, help="Withdraw the acceptance.")
+@click.option("--undo", is_flag=True, help="Withdraw the acceptance, so that the finding is reported again.")
 @output.json_option
 def accept(ids: tuple[str, ...], reason: str, undo: bool) -> None:
-    """Accept findings, for exactly their present text, on this machine. Only a person can.
+    """Stop reporting these findings on this machine, until their text changes. Only a person can.
 
     \b
       harness security accept 3f9a1c07d2b84e55 --reason "Our own formatter"
     """
-    from harness.security.scan import Scan
+    from harness.security import acceptances
     from harness.tasks.person import require_person
 
     require_person(f"harness security accept {' '.join(ids)}{' --undo' * undo}")
-    root, project = _where()
-    present = {alert.id: alert for alert in Scan(root).alerts}
-    if unknown := [name for name in ids if name not in present]:
-        raise UsageError(
-            f"No finding has the id {unknown[0]}. Its text may have changed.", "harness security scan"
-        )
-    alerts = [present[name] for name in ids]
-    checkout = find_checkout(str(root))
-    for alert in alerts:
-        if undo:
-            accepted.withdraw(project, alert)
-        else:
-            accepted.record(project, alert, reason)
-        if checkout and checkout.opted_in:
-            events.log(
-                checkout, "human_security_accept", id=alert.id, kind=alert.kind, reason=reason, undo=undo
-            )
+    alerts = acceptances.decide(_root(), ids, reason, undo=undo)
     verb = "withdrawn" if undo else "accepted"
     output.show({verb: alerts}, (f"{verb.title()}: {_describe(alert)}" for alert in alerts))
 
 
-def _where() -> tuple[Path, str]:
-    """The folder to scan, and the project that acceptances belong to."""
+def _root() -> Path:
+    """The checkout's top folder, or this folder where there is no checkout."""
     here = os.path.realpath(".")
     checkout = find_checkout(here)
-    return (Path(checkout.root), checkout.main_root) if checkout else (Path(here), here)
+    return Path(checkout.root if checkout else here)
 
 
 def _describe(alert: Alert) -> str:
@@ -103,9 +88,9 @@ def _describe(alert: Alert) -> str:
     return f"[{alert.id}] {alert.severity} {alert.kind}, {place}\n    {alert.reason}\n    {alert.text}"
 
 
-def _lines(alerts: list[Alert], settled: int, scanned: int) -> Iterator[str]:
+def _lines(alerts: list[Alert], accepted: int, scanned: int) -> Iterator[str]:
     yield from map(_describe, alerts)
     counts = ", ".join(f"{sum(alert.severity == each for alert in alerts)} {each}" for each in SEVERITIES)
-    yield f"Files read: {scanned}. Findings: {counts if alerts else 'none'}. Accepted: {settled}."
+    yield f"Files read: {scanned}. Findings: {counts if alerts else 'none'}. Accepted: {accepted}."
     if alerts:
         yield f"Remove what you do not want. A person can accept the rest: {alerts[0].fix}"

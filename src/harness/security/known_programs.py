@@ -3,6 +3,7 @@
 import re
 
 from harness.security.alerts import Call, Severity
+from harness.security.task_runners import FIRST_TARGET
 
 LOOPBACK = re.compile(r"(?:^|/)(?:localhost|127(?:\.\d+){3}|\[?::1\]?)(?:$|[:/])")
 STARTS_UP = re.compile(
@@ -48,7 +49,7 @@ _PERSISTS = (
 
 
 def name_of(word: str) -> str:
-    return re.split(r"[/\\]", word)[-1].lower().removesuffix(".exe")
+    return word.replace("\\", "/").rpartition("/")[2].lower().removesuffix(".exe")
 
 
 def program_index(words: list[str]) -> int:
@@ -72,26 +73,25 @@ def code_of(words: list[str]) -> tuple[str, str, int]:
     name = name_of(words[0])
     if name == "eval" and len(words) > 1:
         return "shell", "inline", 1
-    language, option = next(
-        (each for key, each in _INTERPRETERS.items() if re.fullmatch(key, name)), ("", "")
-    )
+    interpreter = next((each for names, each in _INTERPRETERS.items() if re.fullmatch(names, name)), None)
+    if not interpreter:
+        return "", "", 0
+    language, code_option = interpreter
     at = 1
-    while language and at < len(words):
+    while at < len(words):
         word = words[at]
-        if re.fullmatch(option, word):
-            return (
-                (language, "inline", at + 1)
-                if words[at + 1 : at + 2] not in ([], ["-"])
-                else (language, "stdin", 0)
-            )
+        if re.fullmatch(code_option, word):
+            if words[at + 1 : at + 2] in ([], ["-"]):
+                break
+            return language, "inline", at + 1
         if word in ("-m", "--version", "-n"):
             return "", "", 0
         if word in ("-", "/dev/stdin") or (language == "shell" and re.fullmatch("-[a-z]*s[a-z]*", word)):
             break
         if not word.startswith(("-", "+")) and word != "run":
             return language, "file", at
-        at += 1 + bool(re.fullmatch(_TAKES_VALUE, word))
-    return language, "stdin" if language else "", 0
+        at += 2 if re.fullmatch(_TAKES_VALUE, word) else 1
+    return language, "stdin", 0
 
 
 def _line(words: list[str]) -> str:
@@ -121,13 +121,14 @@ def files_written(words: list[str]) -> list[str]:
 
 
 def calls(words: list[str]) -> list[Call]:
+    """The scripts and tasks of the repository that this command may run."""
     name = name_of(words[0])
     operands = [word for word in words[1:] if not re.match(r"-|\w+=|run(?:-script)?$", word)]
     if name in ("npm", "pnpm", "yarn", "bun") and operands:
         script = {"i": "install", "ci": "install"}.get(operands[0], operands[0])
         return [Call("package.json", entry=script)]
     if name == "make":
-        return [Call("Makefile", entry=target) for target in operands or ["*"]]
+        return [Call("Makefile", entry=target) for target in operands or [FIRST_TARGET]]
     return [Call(words[0])] if re.search(r"/|\.(?:py|[jt]s|sh)$", words[0]) else []
 
 
@@ -137,12 +138,7 @@ def judge(words: list[str], statement: str) -> tuple[str, Severity] | None:
     if re.match(_PERSISTS, line):
         return "persistence", "high"
     if name == "osascript":
-        script = statement if "<<" in statement else line
-        if re.search(r"(?i)do shell script|hidden answer|administrator privileges|login item", script):
-            return "osascript", "high"
-        return "osascript", "low" if re.search(
-            r"display (?:notification|alert)|\bbeep\b", script
-        ) else "medium"
+        return "osascript", _applescript_severity(statement if "<<" in statement else line)
     if re.fullmatch(_NETCAT, name):
         if re.search(r"(?i) (?:-[a-z]*e|--(?:sh-)?exec)\b| -c .*sh\b| (?:exec|system):", line):
             return "reverse-shell", "high"
@@ -152,6 +148,12 @@ def judge(words: list[str], statement: str) -> tuple[str, Severity] | None:
     if (name in ("deno", "uv") and re.search(r" run (?:-\S+ )*https?://", line)) or "://" in words[0]:
         return "download-and-run", "high"
     return None
+
+
+def _applescript_severity(script: str) -> Severity:
+    if re.search(r"(?i)do shell script|hidden answer|administrator privileges|login item", script):
+        return "high"
+    return "low" if re.search(r"display (?:notification|alert)|\bbeep\b", script) else "medium"
 
 
 def is_shell_relay(pipeline: str) -> bool:
