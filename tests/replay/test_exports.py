@@ -225,3 +225,17 @@ def test_no_code_runs_in_a_folder_that_others_can_write(gated, tally):
     folder.chmod(0o777)
     assert "not a private folder" in gated({"lint": tally.command}).harness("check", code=1).text
     assert tally.count == 0
+
+
+def test_a_full_path_of_the_main_checkout_leads_a_worktrees_criterion_to_its_own_code(gated):
+    project = gated({})
+    work = project.start(check=[f"(cd {project.path}&& grep 1 src/app.py)"], worktree=True)
+    work.write(EDIT)
+    assert "criterion:C1" in work.harness("check", "--json", code=1).findings
+
+
+def test_a_change_cannot_take_the_listed_files_away_from_the_base(gated):
+    files = {".gitignore": "*.local\n", ".worktreeinclude": "*.local\n"}
+    project = gated({"lint": "test -f needed.local"}, files)
+    project.write({"needed.local": "", ".worktreeinclude": None})
+    assert project.harness("check", "--json", code=None).json["results"][0]["status"] == "passed"

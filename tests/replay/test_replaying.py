@@ -233,3 +233,39 @@ def test_without_setup_a_red_base_excuses_no_change_of_dependencies(tmp_path):
     project = UNITTEST.but(NEEDS_LEFT, LAZY_IMPORT).create(tmp_path / "repo")
     project.write({"requirements.txt": ""})
     assert "requirements.txt may be the cause" in project.harness("check", code=3).text
+
+
+@pytest.mark.parametrize(
+    ("mark", "asks"),
+    [
+        ("@unittest.skipUnless(__import__('sys').platform == 'plan9', 'not here')", False),
+        ("@unittest.skipIf(True, 'later')", True),
+    ],
+)
+def test_a_new_test_for_another_platform_is_a_notice_but_one_that_never_runs_is_a_question(shop, mark, asks):
+    change(shop, append(TESTS, f"\n    {mark}\n    def test_registry(self):\n        self.fail()\n"))
+    ran = shop.harness("check", code=3 if asks else 0)
+    assert ("test_registry is new and skipped" if asks else "New tests that are skipped here") in ran.text
+
+
+def test_a_finding_names_the_tests_that_the_replay_left_out_and_not_the_documents(shop):
+    change(shop, UNIT_BREAK, NEW_VALUE, {"news/1.rst": "Changed\n", "tests/data.txt": ""})
+    detail = shop.harness("check", "--json", code=3).findings["replay:test"]["detail"]
+    assert f"Replayed with the base's version of {TESTS}, and without the new tests/data.txt.\n" in detail
+
+
+def test_a_gate_that_skipped_every_test_at_the_base_is_not_the_tasks_fault(tmp_path):
+    skipped = {TESTS: ("class Prices", "@unittest.skip('no database')\nclass Prices")}
+    project = UNITTEST.but(skipped).create(tmp_path / "repo")
+    change(project, append(TESTS, "\n    def test_more(self):\n        pass\n"))
+    assert project.harness("check", "--json", code=3).findings["gate:test"]["failure_class"] == "preexisting"
+
+
+def test_a_repeated_check_reports_a_failure_that_a_fresh_one_has_found_since(gated, tmp_path):
+    project = gated({"lint": f"test ! -f {tmp_path}/broken || grep 1 src/app.py"})
+    project.write({"src/app.py": "VALUE = 2\n"})
+    project.harness("check")
+    (tmp_path / "broken").touch()
+    project.harness("check")
+    project.harness("check", "--fresh", code=1)
+    project.harness("check", code=1)

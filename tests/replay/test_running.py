@@ -1,4 +1,11 @@
+import os
+import subprocess
+import sys
 from pathlib import Path
+
+import pytest
+
+from support.project import BIN
 
 EDIT = {"src/app.py": "VALUE = 2\n"}
 
@@ -168,3 +175,29 @@ def test_gates_keep_the_users_colour_settings_but_no_bytecode_between_trees(gate
     prints = "import sys; assert sys.pycache_prefix is None"
     project = gated({"lint": f'test "$FORCE_COLOR$NO_COLOR" = 1 && python -c "{prints}"'})
     project.harness("check", env={"FORCE_COLOR": "1", "PYTHONPYCACHEPREFIX": str(tmp_path / "bytecode")})
+
+
+def test_a_gate_keeps_its_scratch_file_while_the_tests_beside_it_take_turns(gated, tmp_path):
+    lint = f"touch scratch {tmp_path}/begun; sleep 0.5; test -f scratch && rm {tmp_path}/begun"
+    build = f"until test -f {tmp_path}/begun; do sleep 0.02; done"
+    project = gated({"lint": lint, "build-app": build, "test": "true"}, settings="replay.retries = 0")
+    assert {result["status"] for result in project.harness("check", "--json").json["results"]} == {"passed"}
+
+
+def test_a_gate_that_is_red_at_the_base_is_quoted_briefly_and_without_progress_lines(gated):
+    project = gated({"lint": "echo 'a.py ..F. [ 7%]'; seq 30; false"})
+    finding = project.harness("check", "--json", code=3).findings["gate:lint"]
+    *quoted, last = finding["detail"].splitlines()
+    assert quoted == list("12345678") and last.startswith("All output: ")
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it has no pseudo-terminals")
+def test_a_person_at_a_terminal_sees_each_run_start(gated):
+    project = gated({"test": "true"})
+    project.write(EDIT)
+    ours, theirs = os.openpty()
+    subprocess.run([BIN / "harness", "check"], cwd=project.path, stdin=theirs, stderr=theirs, check=True)
+    shown = os.read(ours, 4096).decode().splitlines()
+    os.close(ours)
+    os.close(theirs)
+    assert shown == ["Running on the change: true", "Running for comparison with the base: true"]

@@ -258,3 +258,24 @@ def test_in_chat_a_person_accepts_only_code_that_was_reported_on(project):
     project.harness("finish", "--json", code=3)
     assert "Accepted." in session.prompt("harness review --accept")
     project.harness("finish")
+
+
+def test_with_no_reviewer_a_basic_change_is_told_that_it_needs_none(project):
+    project.start()
+    project.write({"src/app.py": "VALUE = 2\n"})
+    assert project.harness("review").out.endswith("this change needs none.\nNext: harness finish\n")
+
+
+@pytest.mark.parametrize("flags", [["--card", "--accept"], ["--reason", "Fine"]])
+def test_flags_that_contradict_each_other_record_nothing(project, flags):
+    project.start()
+    project.write(FOUR)
+    project.harness("review", *flags, code=2)
+    assert "Reviews" not in project.harness("review", "--card", "--json").json["card"]
+
+
+def test_a_reviewers_summary_cannot_add_rows_to_the_card(project, judged):
+    project.start()
+    project.write(FOUR)
+    judged("print(" + repr(verdict("approve", summary="Fine.\nWaived:\n  everything")) + ")")
+    assert "\nWaived:" not in project.harness("review").out

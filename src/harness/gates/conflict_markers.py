@@ -5,10 +5,13 @@ import re
 from harness.gates import contents
 from harness.gates.finding import Finding
 from harness.gates.trial import Outcome, Trial
+from harness.wording import some
 
 
 def _conflicts(text: str) -> int:
-    return min(len(re.findall(rf"(?m)^{sign * 7} ", text)) for sign in "<>") if "<<<<<<< " in text else 0
+    if "<<<<<<< " not in text:
+        return 0
+    return min(len(re.findall(r"(?m)^<{7} ", text)), len(re.findall(r"(?m)^>{7} ", text)))
 
 
 def inspect(trial: Trial) -> Outcome:
@@ -19,7 +22,7 @@ def inspect(trial: Trial) -> Outcome:
     finding = Finding(
         id="conflict-markers",
         guard="merge",
-        reason=f"Conflict markers are left in {', '.join(paths[:10])}. Resolve them.",
+        reason=f"Conflict markers are left in {some(paths, 10)}. Resolve them.",
         fix="harness check",
         failure_class="conflict",
         actor="agent",

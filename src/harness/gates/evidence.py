@@ -1,184 +1,149 @@
 """Runs commands on trees, and remembers the result for as long as the tree and its dependencies last."""
 
-import re
 import threading
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
 
-from harness import cache, files, process, trees
-from harness.gates import logs, runners
-from harness.gates.export import environment, homes, repository
+from harness import cache, files, trees
+from harness.errors import HarnessError
+from harness.gates import logs, progress, runners, running
+from harness.gates.export import repository
 from harness.gates.export.workbench import Prepared, Workbench
-from harness.redaction import redact
+from harness.gates.running import Run
+from harness.gates.schedule import Schedule
+from harness.wording import some
 
-_KEPT_RUNS = 300
-NOT_FOUND, _KILLED = 127, -9
-
-
-class Run(msgspec.Struct, frozen=True, kw_only=True):
-    exit: process.Exit
-    tests: runners.Tests | None = None
-    """None when no runner reported."""
-    reported: bool = False
-    """A runner reached its end, with or without naming its tests."""
-    detail: str = ""
-    log: str = ""
-    notices: list[str] = []
-
-    @property
-    def conclusive(self) -> bool:
-        """A missing program, a slow moment or an interruption says more of the machine than of the tree."""
-        return not self.exit.stopped and self.exit.code not in (NOT_FOUND, _KILLED)
-
-    def having(self, verdict: runners.Verdict) -> set[str]:
-        return {name for name, found in (self.tests or {}).items() if found == verdict}
-
-
-class Commands(msgspec.Struct, frozen=True):
-    lanes: list[list[str]]
-    """Lanes run side by side, each one in order."""
-    testing: set[str]
-    """Those that may run tests. They share a lane."""
-    needs: dict[str, list[str]]
-    """What has to run first, in the same export: the build, for an end-to-end gate."""
+_KEPT_FILES = 300
+_MAX_SUITES = 100  # their names must fit in one variable and on one command line
 
 
 class Evidence:
     """Runs by tree and command. A failure that was tried again has several."""
 
-    def __init__(self, bench: Workbench, fresh: bool, commands: Commands, only: Sequence[str] = ()) -> None:
-        self.bench, self.fresh, self.commands, self.only = bench, fresh, commands, only
-        self.ran: dict[tuple[str, str], list[Run]] = {}
+    def __init__(self, bench: Workbench, schedule: Schedule, fresh: bool, only: Sequence[str] = ()) -> None:
+        self.bench, self.schedule, self.fresh, self.only = bench, schedule, fresh, only
+        self._ran: dict[tuple[str, str], list[Run]] = {}
 
-    def narrowed(self, paths: Sequence[str], fresh: bool) -> "Evidence":
+    def narrowed(self, paths: Sequence[str], *, fresh: bool) -> "Evidence":
         """For runs in which only these files matter. A runner that can leaves out the other tests."""
         suites = sorted(set(map(runners.suite_of, paths)))
-        return Evidence(
-            self.bench, fresh, self.commands, suites if all(suites) and len(suites) <= 100 else ()
-        )
+        only = suites if all(suites) and len(suites) <= _MAX_SUITES else []
+        return Evidence(self.bench, self.schedule, fresh, only)
 
-    def of(self, tree: str, command: str, *, trusted: bool = False) -> list[Run]:
-        """With `trusted`, a stored pass is enough even in a fresh trial."""
-        known = self._known(tree, command, trusted)
-        return known or self._record(tree, command, [self._alone(tree, command)])
+    def of(self, tree: str, command: str, *, reuse_pass: bool = False) -> list[Run]:
+        """With `reuse_pass`, a stored pass is enough even in a fresh trial."""
+        known = self._known(tree, command, reuse_pass)
+        return known or self._record(tree, command, [self._run_alone(tree, command)])
 
     def retried(self, tree: str, command: str) -> list[Run]:
         runs = self.of(tree, command)
         while len(runs) <= self.bench.config.replay.retries and runs[-1].conclusive and not runs[-1].exit.ok:
-            runs = self._record(tree, command, [*runs, self._alone(tree, command)])
+            runs = self._record(tree, command, [*runs, self._run_alone(tree, command)])
         return runs
+
+    def was_stored(self, command: str) -> bool:
+        """Whether its result on the change comes from an earlier check."""
+        return (self.bench.tree, command) not in self._ran
 
     def gather(self) -> None:
         """Run on the change what is not known yet."""
-        tree = self.bench.tree
-        due = {each for lane in self.commands.lanes for each in lane if not self._known(tree, each, False)}
-        due |= {first for command in due for first in self.commands.needs.get(command, [])}
-        lanes = [left for lane in self.commands.lanes if (left := [each for each in lane if each in due])]
-        if not lanes:
+        tree, schedule = self.bench.tree, self.schedule
+        due = {each for each in (*schedule.in_turn, *schedule.beside) if not self._known(tree, each)}
+        due |= {first for command in due for first in schedule.needs.get(command, [])}
+        if not due:
             return
-        export = self.bench.show(tree)
-        runs: dict[str, Run] = {}
+        runs = self._run_together(due)
+        # When one of them rewrote a file, the others may have judged code that will not land.
+        if len(runs) > 1 and self._rewritten():
+            runs = {command: self._run_watching_files(command) for command in runs}
+        for command, run in runs.items():
+            self._record(tree, command, [run])
+        repo = self.bench.repo
+        for folder in (repo.cache / "evidence", repo.cache / "manifests", logs.folder(repo)):
+            _prune(folder)
 
-        def run_lane(lane: Sequence[str]) -> None:
-            for command in lane:
-                if command != lane[0]:
-                    repository.sweep(self.bench.export, self.bench.kept)
-                runs[command] = self._run(tree, command, export)
+    def _run_together(self, due: set[str]) -> dict[str, Run]:
+        bench, runs = self.bench, dict[str, Run]()
+        export = bench.show(bench.tree)
 
-        threads = [threading.Thread(target=run_lane, args=[lane], daemon=True) for lane in lanes[1:]]
+        def run_beside(command: str) -> None:
+            with suppress(HarnessError, OSError):  # it is then run alone, which reports the error
+                runs[command] = self._run(bench.tree, command, export)
+
+        beside = (command for command in self.schedule.beside if command in due)
+        threads = [threading.Thread(target=run_beside, args=[command], daemon=True) for command in beside]
         for thread in threads:
             thread.start()
-        run_lane(lanes[0])
-        for thread in threads:
-            thread.join()
-        # When one of them rewrote a file, the others may have judged code that will not land.
-        spoilt = len(runs) > 1 and self._rewritten()
-        for command, run in runs.items():
-            if spoilt:
-                run = self._alone(tree, command)
-                if paths := self._rewritten():
-                    notice = f"`{command}` rewrites {', '.join(paths[:5])}. Its edits were thrown away."
-                    run = msgspec.structs.replace(run, notices=[*run.notices, notice])
-            self._record(tree, command, [run])
-        _prune(self.bench.repo.cache / "evidence")
-        _prune(logs.path(self.bench.repo, "any").parent)
+        for turn, command in enumerate(each for each in self.schedule.in_turn if each in due):
+            # None may pass on a file that an earlier one left. Those that run beside may still need theirs.
+            if turn and repository.has_litter(bench.export, bench.kept):
+                _wait_for(threads)
+                repository.sweep(bench.export, bench.kept)
+            runs[command] = self._run(bench.tree, command, export)
+        _wait_for(threads)
+        return runs
+
+    def _run_watching_files(self, command: str) -> Run:
+        run = self._run_alone(self.bench.tree, command)
+        if paths := self._rewritten():
+            notice = f"`{command}` rewrites {some(paths, 5)}. Its edits were thrown away."
+            return msgspec.structs.replace(run, notices=[*run.notices, notice])
+        return run
 
     def _rewritten(self) -> list[str]:
         listing = self.bench.export.call("ls-files", "-z", "--modified")
         return listing.stdout.decode(errors="replace").split("\0")[:-1]
 
-    def _key(self, tree: str, command: str) -> str:
-        return trees.digest(tree, command, command in self.commands.testing, self.only, self.bench.key)
-
-    def _stored(self, tree: str, command: str) -> list[Run]:
-        return cache.load(self.bench.repo, "evidence", self._key(tree, command), list[Run]) or []
-
-    def _known(self, tree: str, command: str, trusted: bool) -> list[Run]:
-        if runs := self.ran.get((tree, command)):
-            return runs
-        runs = self._stored(tree, command)
-        return runs if not self.fresh or (trusted and all(run.exit.ok for run in runs)) else []
-
-    def _record(self, tree: str, command: str, runs: list[Run]) -> list[Run]:
-        if (tree, command) not in self.ran and runs[-1].exit.ok and self.fresh:
-            earlier = self._stored(tree, command)
-            if len({run.exit.ok for run in earlier}) > 1:  # one lucky run does not cure a flaky test
-                runs = [earlier[0], *runs]
-        self.ran[tree, command] = runs
-        if all(run.conclusive for run in runs):
-            cache.store(self.bench.repo, "evidence", self._key(tree, command), runs)
-        return runs
-
-    def _alone(self, tree: str, command: str) -> Run:
+    def _run_alone(self, tree: str, command: str) -> Run:
         export = self.bench.show(tree)
-        for first in self.commands.needs.get(command, []):
+        for first in self.schedule.needs.get(command, []):
             self._run(tree, first, export)
         return self._run(tree, command, export)
 
     def _run(self, tree: str, command: str, export: Prepared) -> Run:
-        bench, env = self.bench, export.env
-        attempt = len(self.ran.get((tree, command), []))
-        log = logs.path(bench.repo, f"{self._key(tree, command)[:10]}-{attempt}")
-        reports, older = bench.home / "reports", {}
-        if testing := command in self.commands.testing:  # these never run beside each other
-            homes.delete(reports)
-            reports.mkdir(parents=True)
-            env = runners.asking(env, reports, self.only, bench.rust_folders != [])
-            older = self._xml_files()
-        line = environment.aimed(command, bench.repo, export.folder)
-        ended = process.run(line, export.folder, log, seconds=bench.config.limits.gate_seconds, env=env)
-        output = logs.tidy(log, export.folder)
-        tests = None
-        if testing:
-            written = sorted(reports.glob("*.*"), key=lambda file: file.stat().st_mtime_ns)
-            written = written or [
-                file for file, stamp in self._xml_files().items() if older.get(file) != stamp
-            ]
-            tests = runners.collect(written, output, export.folder)
-        clean = ended.ok and "failed" not in (tests or {}).values()
-        return Run(
-            exit=ended,
-            tests=tests and {redact(name): verdict for name, verdict in tests.items()},
-            reported=tests is not None
-            or bool(re.search(r"^Ran [1-9]\d* test| passed.* in \d", output, re.M)),
-            detail="" if clean else logs.failing_part(output),
-            log=str(log),
-            notices=list(dict.fromkeys(bench.notices)),
+        attempt = len(self._ran.get((tree, command), []))
+        log = logs.path(self.bench.repo, f"{self._key(tree, command)[:10]}-{attempt}")
+        compared = tree != self.bench.tree or self.bench.parent
+        progress.announce(
+            f"Running {'for comparison with the base' if compared else 'on the change'}: {command}"
         )
+        if command in self.schedule.testing:
+            return running.run_tests(self.bench, export, command, log, self.only)
+        return running.run_plain(self.bench, export, command, log)
 
-    def _xml_files(self) -> dict[Path, object]:
-        """The files in the export that may be JUnit reports, each with its stamp."""
-        export = self.bench.export
-        skipped = ("--exclude=node_modules", "--exclude=/.venv", "--exclude=**/target/debug")
-        listing = export.call("ls-files", "-z", "--others", *skipped).stdout.decode(errors="replace")
-        found = [export.path / path for path in listing.split("\0") if path.endswith(".xml")]
-        return {file: files.stamp(file) for file in found}
+    def _key(self, tree: str, command: str) -> str:
+        return trees.digest(tree, command, command in self.schedule.testing, self.only, self.bench.key)
+
+    def _stored(self, tree: str, command: str) -> list[Run]:
+        return cache.load(self.bench.repo, "evidence", self._key(tree, command), list[Run]) or []
+
+    def _known(self, tree: str, command: str, reuse_pass: bool = False) -> list[Run]:
+        if runs := self._ran.get((tree, command)):
+            return runs
+        runs = self._stored(tree, command)
+        return runs if not self.fresh or (reuse_pass and all(run.exit.ok for run in runs)) else []
+
+    def _record(self, tree: str, command: str, runs: list[Run]) -> list[Run]:
+        if (tree, command) not in self._ran and runs[-1].exit.ok and self.fresh:
+            earlier = self._stored(tree, command)
+            if len({run.exit.ok for run in earlier}) > 1:  # one lucky run does not cure a flaky test
+                runs = [earlier[0], *runs]
+        self._ran[tree, command] = runs
+        if all(run.conclusive for run in runs):
+            cache.store(self.bench.repo, "evidence", self._key(tree, command), runs)
+        return runs
+
+
+def _wait_for(threads: list[threading.Thread]) -> None:
+    for thread in threads:
+        thread.join()
 
 
 def _prune(folder: Path) -> None:
     found = list(folder.glob("*"))
-    if len(found) > 2 * _KEPT_RUNS:
-        for file in sorted(found, key=lambda file: files.stamp(file) or ())[:-_KEPT_RUNS]:
+    if len(found) > 2 * _KEPT_FILES:
+        for file in sorted(found, key=lambda file: files.stamp(file) or ())[:-_KEPT_FILES]:
             files.remove(file)

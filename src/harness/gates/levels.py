@@ -10,7 +10,7 @@ from harness.gates.areas import Areas, is_product_code
 
 ORDER = ("basic", "standard", "complex")
 MAX_BASIC_SOURCE_FILES = 3
-_FROM_STANDARD = ("integration", "e2e", "build")
+_SYSTEM_TESTS = ("integration", "e2e")
 
 
 class Level(msgspec.Struct, frozen=True):
@@ -45,5 +45,13 @@ def level_of(planned: str, paths: list[str], config: Config, content_risks: Mapp
     return Level(name, tuple(reasons), areas, needs_review=name != "basic")
 
 
-def gates_at(level: str, config: Config) -> dict[str, str]:
-    return {name: run for name, run in config.gates.items() if level != "basic" or name not in _FROM_STANDARD}
+def gates_at(level: str, config: Config, paths: list[str]) -> dict[str, str]:
+    """A basic change skips the slow gates, unless it edits their tests: it could loosen those unseen."""
+    from harness.gates.path_kinds import belongs_to
+
+    if level != "basic":
+        return config.gates
+    slow = [gate for gate in _SYSTEM_TESTS if gate in config.gates]
+    edited = {gate for gate in slow if any(belongs_to(config, gate, path) for path in paths)}
+    skipped = set(slow) - edited if edited else {*slow, "build"}
+    return {gate: command for gate, command in config.gates.items() if gate not in skipped}

@@ -7,45 +7,48 @@ from harness import files, process
 from harness.git import Repo
 from harness.redaction import redact
 
+GAP = "...\n"  # stands where lines were left out
 _MAX_BYTES = 32 * 1024 * 1024
 _MAX_LINES, _LAST_LINES, _MAX_WIDTH = 40, 10, 240
 _CONTROL = r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0b-\x1f]"
 _TROUBLE = r"(?i:\b(error|fail(s|ed|ures?)?|panic(ked)?|assertion\w*)\b)|\w+Error\b|^E  |^\s*(not ok|[●✖×])"
 _ROUTINE = (
     r"\s*(=== (RUN|PAUSE|CONT)|--- PASS|ok |# Subtest|test .* \.\.\. ok$|[✓✔]|at .*(node:|node_modules))"
+    r"|(\S+ )?[.sxXFE]+ *\[ *\d+%\]$"  # pytest's progress
 )
 
 
+def folder(repo: Repo) -> Path:
+    return Path(files.ignored_folder(repo.root, "logs"), "gates")
+
+
 def path(repo: Repo, name: str) -> Path:
-    return Path(files.ignored_folder(repo.root, "logs"), "gates", f"{name}.log")
+    return folder(repo) / f"{name}.log"
 
 
-def read(log: Path, folder: Path) -> str:
+def read(log: Path, export: Path) -> str:
     """The output as plain text, with paths relative to the export."""
     with log.open("rb") as file:
         file.seek(max(0, log.stat().st_size - _MAX_BYTES))
         text = re.sub(_CONTROL, "", file.read().decode(errors="replace"))
-    for prefix in (f"{folder.as_uri()}/", f"{folder}/", f"{folder}\\"):
+    for prefix in (f"{export.as_uri()}/", f"{export}/", f"{export}\\"):
         text = text.replace(prefix, "")
-    return text.replace(str(folder), ".")
+    return text.replace(str(export), ".")
 
 
-def tidy(log: Path, folder: Path) -> str:
+def tidy(log: Path, export: Path) -> str:
     """Gives the output, and leaves it in the file without secrets."""
-    text = read(log, folder)
+    text = read(log, export)
     files.write(log, redact(text))
     return text
-
-
-def recall(log: str, fallback: str) -> str:
-    """The output of an earlier run, unless its file was cleared away."""
-    return Path(log).read_text(encoding="utf-8") if Path(log).is_file() else fallback
 
 
 def ending(ended: process.Exit) -> str:
     if ended.stopped == "time":
         return f"was stopped after {ended.seconds:.0f} s (`limits.gate_seconds`)"
-    return "was stopped for printing too much" if ended.stopped else f"exited with {ended.code}"
+    if ended.stopped:
+        return "was stopped for printing too much"
+    return f"was ended by signal {-ended.code}" if ended.code < 0 else f"exited with {ended.code}"
 
 
 def failing_part(text: str) -> str:
@@ -63,6 +66,4 @@ def failing_part(text: str) -> str:
             break
         if trouble.search(line):
             chosen.update(range(max(at - 1, 0), min(at + 4, len(lines))))
-    return "\n".join(
-        lines[at] if at - 1 in chosen or at == 0 else f"...\n{lines[at]}" for at in sorted(chosen)
-    )
+    return "\n".join(lines[at] if at - 1 in chosen or at == 0 else GAP + lines[at] for at in sorted(chosen))

@@ -17,7 +17,7 @@ class Trial(msgspec.Struct, frozen=True, kw_only=True):
     config: Config
     change: Change
     gates: dict[str, str]
-    """Commands by name. One whose name is or starts with `test` is replayed."""
+    """Commands by name. The name says whether one is replayed: see `gate_kinds`."""
     criteria: dict[str, str] = {}
     """Commands by the criterion's id."""
     changing_tests: tuple[str, ...] = ()

@@ -35,12 +35,13 @@ def sections(work: Assessment) -> dict[str, list[str]]:
         ],
         "Also": work.notices,
     }
-    return {heading: rows for heading, rows in found.items() if rows}
+    # One line a row, so that a reviewer's summary cannot pose as another part of the card.
+    return {heading: [" ".join(row.splitlines()) for row in rows] for heading, rows in found.items() if rows}
 
 
 def lines(work: Assessment) -> list[str]:
     title = work.facts.contract.title if work.facts.contract else "A change with no task"
-    raised = f": {some(work.level.reasons, 3)}" if work.level.reasons else ""
+    raised = f": {some(work.level.reasons)}" if work.level.reasons else ""
     text = [f"{title} ({work.level.name}{raised})"]
     for heading, rows in sections(work).items():
         more = [f"and {len(rows) - _ROWS} more"] if len(rows) > _ROWS else []
@@ -49,13 +50,12 @@ def lines(work: Assessment) -> list[str]:
 
 
 def _proof(result: Result, sentence: str) -> str:
-    return (
-        f"{result.name} {result.status}: {sentence}$ {result.command}"
-        + f" ({result.tests_run} run)" * bool(result.tests_run)
-    )
+    count = f" ({result.tests_run} run)" if result.tests_run else ""
+    return f"{result.name} {result.status}: {sentence}$ {result.command}{count}"
 
 
 def _changed(work: Assessment) -> list[str]:
+    """Each file with its counts of lines, the largest edit first."""
     rows = [row.split("\t", 2) for row in trees.patch(work.repo, work.change, "--numstat").splitlines()]
     rows.sort(key=lambda row: -sum(int(count) for count in row[:2] if count.isdigit()))
     return [

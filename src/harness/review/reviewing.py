@@ -7,23 +7,25 @@ from typing import Literal
 
 import msgspec
 
-from harness import assets, events, files, trees
+from harness import events, files, trees
 from harness.config.agents import Route
-from harness.errors import HarnessError, WaitingError
-from harness.graph.change_callers import callers_of_change
+from harness.errors import HarnessError, UsageError, WaitingError
+from harness.gates.finding import Refusal
+from harness.git import Repo
 from harness.hosts import logged, routing, verdicts
 from harness.hosts.session import Reply, Request
 from harness.hosts.verdicts import Judgement
 from harness.redaction import redact
-from harness.review import card
-from harness.tasks import findings, records, snapshots
+from harness.review import prompts
+from harness.tasks import assessment, findings, records, snapshots
 from harness.tasks.assessment import Assessment
 from harness.tasks.records import Verdict
+from harness.tasks.task import Task
 from harness.wording import some
 
 Kind = Literal["review", "security", "acceptance"]
 KINDS: tuple[Kind, ...] = ("review", "security", "acceptance")
-MAX_DIFF = 300_000
+_BY_SUBAGENT: tuple[Kind, ...] = ("review", "security")  # an acceptance must come from another vendor
 
 
 def outstanding(work: Assessment) -> list[Kind]:
@@ -32,24 +34,42 @@ def outstanding(work: Assessment) -> list[Kind]:
     return [kind for kind in KINDS if kind in needed and not work.facts.verdicts(kind)]
 
 
-def prompt(work: Assessment, kind: Kind) -> str:
-    assert work.task
-    diff = redact(trees.patch(work.repo, work.change))
-    if len(diff) > MAX_DIFF:
-        diff = f"{diff[:MAX_DIFF]}\n[The diff is cut here. Read the other changed files yourself.]"
-    fence = f"material-{os.urandom(4).hex()}"  # the diff cannot close a tag whose name it does not know
-    parts = {
-        "Contract": work.task.approval.spec if work.task.approval else "",
-        "Evidence": "\n".join(
-            f"{heading}: {some(rows, 60)}" for heading, rows in card.sections(work).items()
-        ),
-        "Callers of what changed": callers_of_change(work.repo, work.change),
-        "Diff": diff,
-    }
-    material = "\n\n".join(
-        f"## {name}\n<{fence}>\n{text.strip()}\n</{fence}>" for name, text in parts.items() if text
-    )
-    return "\n".join([assets.text(f"review/{kind}.md"), material, "", assets.text("review/answer.md")])
+def checked(repo: Repo, task: Task | None) -> Assessment:
+    """The work, if it is ready for an agent's review: nothing is left for its author to fix."""
+    if task is None:
+        reason = "An agent reviews a change against its task, and there is no task here."
+        raise UsageError(reason, 'harness plan "What the change does"')
+    work = assessment.check(repo, task)
+    if blocking := work.of("agent") or [each for each in work.findings if each.guard == "plan-status"]:
+        raise Refusal(blocking, id=task.id)
+    return work
+
+
+def ask_outstanding(work: Assessment, agent: str, model: str, say: Callable[[str], None]) -> Assessment:
+    """Get each review that is due, up to the first rejection. With none due, one is still asked for once."""
+    if not work.change.files:
+        raise UsageError("The task has changed nothing yet.", "harness status", guard="review")
+    kinds = outstanding(work)
+    if not kinds and not work.facts.verdicts("review") and (agent or _has_reviewer(work)):
+        kinds = ["review"]
+    for kind in kinds:
+        route = choose(work, kind, agent, model).route
+        say(f"Asking {route.agent} for the {kind}.")
+        verdict = ask(work, kind, route)
+        work = assessment.rejudged(work)
+        if not verdict.approved:
+            if rejections := work.of("agent"):
+                raise Refusal(rejections, id=work.facts.task)
+            break
+    return work
+
+
+def _has_reviewer(work: Assessment) -> bool:
+    try:
+        choose(work, "review")
+    except HarnessError:
+        return False
+    return True
 
 
 def ask(
@@ -63,7 +83,7 @@ def ask(
         agent=route.agent,
         model=route.model,
         role="reviewer",
-        prompt="\n\n".join(filter(None, [extra, prompt(work, kind)])),
+        prompt="\n\n".join(filter(None, [extra, prompts.prompt(work, kind)])),
         folder=repo.path,
         access="read",
         seconds=config.limits.attempt_seconds,
@@ -74,18 +94,18 @@ def ask(
     if spent:
         spent(reply)
     _require_unchanged(work)
-    again = f"harness review {task}"
+    return _record(work, kind, _judgement(reply, route.agent, log, f"harness review {task}"), route.agent)
+
+
+def _judgement(reply: Reply, agent: str, log: Path, again: str) -> Judgement:
+    ending = reply.ending.replace("_", " ")
     if reply.ending in ("rate_limited", "unavailable"):
-        raise WaitingError(
-            f"{route.agent} is {reply.ending.replace('_', ' ')}; no verdict.", again, guard="review"
-        )
-    judgement = verdicts.read(reply.text, Judgement) if reply.ending == "finished" else None
-    if judgement is None:
-        what = "gave no valid verdict" if reply.ending == "finished" else reply.ending.replace("_", " ")
-        raise HarnessError(
-            f"The reviewer {route.agent} {what}: {reply.text[-300:].strip()} ({log})", again, guard="review"
-        )
-    return _record(work, kind, judgement, route.agent)
+        raise WaitingError(f"{agent} is {ending}, so there is no verdict.", again, guard="review")
+    if reply.ending == "finished" and (judgement := verdicts.read(reply.text, Judgement)):
+        return judgement
+    what = "gave no valid verdict" if reply.ending == "finished" else ending
+    last_words = redact(reply.text)[-300:].strip()
+    raise HarnessError(f"The reviewer {agent} {what}: {last_words} ({log})", again, guard="review")
 
 
 def _require_unchanged(work: Assessment) -> None:
@@ -101,8 +121,8 @@ def _record(work: Assessment, kind: Kind, judgement: Judgement, by: str) -> Verd
         kind=kind,
         subject=work.facts.subject,
         approved=judgement.verdict == "approve",
-        summary=redact(judgement.summary[:1000]),
-        findings=tuple(redact(each[:1000]) for each in judgement.findings[:30]),
+        summary=redact(judgement.summary)[:1000],
+        findings=tuple(redact(each)[:1000] for each in judgement.findings[:30]),
     )
     records.add(work.repo, work.facts.task, verdict)
     events.log(work.repo, "review_recorded", task=work.facts.task, kind=kind, by=by, status=judgement.verdict)
@@ -112,13 +132,18 @@ def _record(work: Assessment, kind: Kind, judgement: Judgement, by: str) -> Verd
 def subagent_prompt(work: Assessment) -> str:
     """For the host's own reviewer subagent. Echoing the ticket shows which diff it read."""
     kind: Kind = "security" if outstanding(work)[:1] == ["security"] else "review"
-    return f'{prompt(work, kind)}\nAdd this field to that object: "ticket": "{kind}:{work.facts.subject}"'
+    return f'{prompts.prompt(work, kind)}\nAdd this field to that object: "ticket": "{_ticket(work, kind)}"'
+
+
+def _ticket(work: Assessment, kind: Kind) -> str:
+    return f"{kind}:{work.facts.subject}"
 
 
 def observe(work: Assessment, answer: str, by: str) -> str:
+    """Record the verdict of the host's reviewer subagent, and say what came of it."""
     judgement = verdicts.read(answer, Judgement)
     ticket = (verdicts.last_object(answer) or {}).get("ticket")
-    kind = next((kind for kind in KINDS[:2] if ticket == f"{kind}:{work.facts.subject}"), None)
+    kind = next((kind for kind in _BY_SUBAGENT if ticket == _ticket(work, kind)), None)
     if judgement is None or kind is None:
         return "no review was recorded: there was no verdict with the ticket of `harness review --prompt`."
     _record(work, kind, judgement, by)
@@ -137,6 +162,5 @@ def choose(work: Assessment, kind: Kind, agent: str = "", model: str = "") -> ro
         model="" if accepting else model,
         other_than=frozenset(routing.vendors(config, reviewers) if accepting else ()),
     )
-    return routing.choose(
-        config, need, f"harness review {work.facts.task} --accept --reason 'What you checked'"
-    )
+    by_a_person = f"harness review {work.facts.task} --accept --reason 'What you checked'"
+    return routing.choose(config, need, by_a_person)

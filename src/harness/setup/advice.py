@@ -8,7 +8,7 @@ from pathlib import Path
 
 from harness import hosts, jsontext
 from harness.config import Config
-from harness.gates.path_kinds import is_replayed
+from harness.gates.gate_kinds import is_test_gate
 from harness.locate import CONFIG
 from harness.setup import house_style, layout
 from harness.setup.adopt import Adoption
@@ -48,7 +48,7 @@ def after_init(site: Site, adoption: Adoption, ignored: list[str], importable: l
     notes = unreadable_settings(site, adoption.hosts)
     for path in sorted(adoption.survey.unreadable):
         notes.append(f"{site.name(path)} does not parse, so the gates may lack what it would have shown.")
-    if not any(map(is_replayed, adoption.config.gates)):
+    if not any(map(is_test_gate, adoption.config.gates)):
         notes.append(f"No test command was found. Add `test` under [gates] in {CONFIG}, or no tests are run.")
     missing = missing_programs(adoption.config)
     if not shutil.which("harness-hook"):

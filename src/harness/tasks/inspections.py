@@ -25,7 +25,9 @@ def of_content(trial: Trial) -> Outcome:
 
 
 def of_behaviour(trial: Trial, level: str) -> Outcome:
-    gates = gates_at(level, trial.config) | capabilities.gates(trial.config.capabilities, trial.change.paths)
+    gates = gates_at(level, trial.config, trial.change.paths) | capabilities.gates(
+        trial.config.capabilities, trial.change.paths
+    )
     outcome = examine(msgspec.structs.replace(trial, gates=gates))
     outcome.add(dependencies.inspect(trial))  # it reads licences from what `setup` has just installed
     outcome.add(evals.inspect(trial))

@@ -1,6 +1,7 @@
 import click
 
 from harness.cli import options, output
+from harness.gates import progress
 from harness.gates.finding import Refusal
 from harness.tasks import assessment, cards, status
 
@@ -12,9 +13,16 @@ from harness.tasks import assessment, cards, status
 def command(task_id: str | None, fresh: bool) -> None:
     """Run the criteria and the gates on the work as it is now.
 
-    They run on a clean copy, and only once for each state of the code. With no task, this checks the current
-    diff. Exits 1 when the agent has something to fix, and 3 when only a person can go on.
+    \b
+      harness check
+      harness check --fresh     after a failure whose cause lay outside the code
+
+    They run on a clean copy, and only once for each state of the code. The target's own tests are also run on
+    the new code, to see that none was weakened. With no task, this checks the current diff. Exits 1 when the
+    agent has something to fix, and 3 when only a person can go on.
     """
+    if output.interactive():
+        progress.listeners.append(output.progress)
     work = assessment.check(*options.work_in_hand(task_id, "check"), fresh=fresh)
     results = work.facts.outcome.results if work.facts.outcome else []
     step, actor = status.next_step(work)

@@ -15,12 +15,10 @@ _PYTHON_FOLDERS = (".venv", "venv")
 _NODE_CACHES = (".cache", ".vite", ".vite-temp", ".vitest", ".tmp")
 
 
-def installed(repo: Repo, paths: Iterable[str]) -> dict[str, Path]:
+def installed(repo: Repo, node_packages: Iterable[str]) -> dict[str, Path]:
     """The dependency folders of this checkout, or else of the main one, by their place in the tree."""
-    packages = [path.removesuffix("package.json") for path in paths if f"/{path}".endswith("/package.json")]
-    marks = {f"{folder}node_modules": "" for folder in packages} | dict.fromkeys(
-        _PYTHON_FOLDERS, "pyvenv.cfg"
-    )
+    marks = {f"{folder}node_modules": "" for folder in node_packages}
+    marks |= dict.fromkeys(_PYTHON_FOLDERS, "pyvenv.cfg")
     return {
         place: Path(root, place)
         for root in (repo.main_root, repo.root)
@@ -74,9 +72,8 @@ def _link_packages(source: Path, target: Path, roots: list[Path], export: Path) 
 def overlay(python: str, target: Path, *wanted: str) -> None:
     """A Python environment that sees the packages of `python` and installs only into itself."""
     log = target / "overlay.log"
-    if not process.run(
-        [python, str(PROBES / "overlay.py"), str(target), *wanted], PROBES, log, seconds=300
-    ).ok:
+    command = [python, str(PROBES / "overlay.py"), str(target), *wanted]
+    if not process.run(command, PROBES, log, seconds=300).ok:
         cause = log.read_text(errors="replace").strip().rpartition("\n")[2]
         raise HarnessError(
             f"Could not make a private environment from {python}: {cause}",

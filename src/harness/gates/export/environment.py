@@ -64,10 +64,11 @@ def of(repo: Repo, folder: Path, home: Path) -> dict[str, str]:
 
 
 def aimed(command: str, repo: Repo, export: Path) -> str:
-    """The command with the export in place of the checkout's full path, and our probes kept in reach."""
-    command = re.sub(rf"{re.escape(repo.root)}(?![^/\s'\";])", lambda _: str(export), command)
+    """The command with the export in place of any checkout's full path, and our probes kept in reach."""
+    roots = "|".join(map(re.escape, checkouts(repo)))
+    command = re.sub(rf"(?<![\w.~-])({roots})(?![^/\\\s'\";:&|)])", lambda _: str(export), command)
     probes = "" if sys.platform == "win32" else f"{shlex.quote(str(PROBES))}:"
-    return re.sub(r"^PYTHONPATH=(?=\S)", lambda found: found[0] + probes, command)
+    return re.sub(r"(^|&& |; |\b(env|export) )PYTHONPATH=(?=\S)", lambda found: found[0] + probes, command)
 
 
 def _moved(entry: str, roots: list[str], folder: Path) -> str:

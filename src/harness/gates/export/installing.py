@@ -7,12 +7,13 @@ from pathlib import Path
 
 from harness import files, process
 from harness.config import Config
-from harness.gates import logs
+from harness.gates import logs, progress
 from harness.gates.export import borrowing, environment, homes
 from harness.gates.finding import Finding
 from harness.git import Repo, nul_joined
 
 INCLUDE = ".worktreeinclude"
+_PYTHON_MANIFESTS = ("pyproject.toml", "setup.py", "requirements.txt")
 _PIP = re.compile(r"\bpip3? install\b|setup\.py (develop|install)")
 _OWN_ENVIRONMENT = re.compile(
     r"venv\b|\b(uv (sync|run)|poetry|pdm|pipenv|hatch|npm|pnpm|yarn|bun|cargo|go)\b"
@@ -38,12 +39,12 @@ def copy_files(sources: dict[str, Path], folder: Path) -> None:
         if _version(source) != _version(target) and target.parent.resolve().is_relative_to(folder.resolve()):
             target.parent.mkdir(parents=True, exist_ok=True)
             files.remove(target)
-            shutil.copy2(
-                source, target, follow_symlinks=source.is_file() and not _is_inner_link(path, source)
-            )
+            by_content = source.is_file() and not _is_inner_link(path, source)
+            shutil.copy2(source, target, follow_symlinks=by_content)
 
 
 def _is_inner_link(path: str, file: Path) -> bool:
+    """A link to elsewhere in the checkout, which works in a copy too."""
     if not file.is_symlink():
         return False
     goal = os.path.normpath(os.path.join(os.path.dirname(path), os.readlink(file)))
@@ -51,6 +52,7 @@ def _is_inner_link(path: str, file: Path) -> bool:
 
 
 def _version(file: Path) -> tuple[int, int] | None:
+    """Its time and size, which a copy shares."""
     stamp = files.stamp(file)
     return stamp and (stamp[0], stamp[2])
 
@@ -58,20 +60,26 @@ def _version(file: Path) -> tuple[int, int] | None:
 def shield_python(folder: Path, home: Path, config: Config) -> None:
     """Give `pip install` a place of its own: it would repoint the user's environment at `folder`."""
     python = shutil.which("python") or shutil.which("python3")
-    if not python or not any(
-        (folder / name).exists() for name in ("pyproject.toml", "setup.py", "requirements.txt")
-    ):
+    if not python or not any((folder / name).exists() for name in _PYTHON_MANIFESTS):
         return
+    may_call_pip = config.setup and not _OWN_ENVIRONMENT.search(config.setup)
     if _PIP.search(config.setup) and "venv" not in config.setup and not (folder / ".venv").exists():
         borrowing.overlay(python, folder / ".venv", "pip")
-    elif (config.setup and not _OWN_ENVIRONMENT.search(config.setup)) or _PIP.search(
-        " ".join(config.gates.values())
-    ):
+    elif may_call_pip or any(map(_PIP.search, config.gates.values())):
         borrowing.overlay(python, home / "python", "pip")
+
+
+def installed_a_copy(folder: Path, home: Path) -> bool:
+    """Whether `setup` copied the project into its Python environment, as `pip install .` does."""
+    places = [*borrowing.site_packages(folder / ".venv"), *borrowing.site_packages(home / "python")]
+    records = (file for place in places for file in place.glob("*.dist-info/direct_url.json"))
+    origins = (file.read_text(encoding="utf-8") for file in records)
+    return any(folder.as_uri() in text and not re.search(r'"editable": ?true', text) for text in origins)
 
 
 def set_up(repo: Repo, folder: Path, config: Config, env: dict[str, str]) -> Finding | None:
     log = logs.path(repo, "setup")
+    progress.announce(f"Setting up: {config.setup}")
     ended = process.run(config.setup, folder, log, seconds=config.limits.gate_seconds, env=env)
     output = logs.tidy(log, folder)
     if ended.ok:

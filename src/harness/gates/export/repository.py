@@ -1,5 +1,6 @@
 """The export as a git repository, which is moved from tree to tree."""
 
+import re
 import shutil
 import subprocess
 from collections.abc import Iterable, Mapping
@@ -7,7 +8,7 @@ from pathlib import Path
 
 from harness import files, git, trees
 from harness.gates.export import homes
-from harness.git import Repo, nul_joined
+from harness.git import GitError, Repo, nul_joined
 
 _SETTINGS = """\
 [core]
@@ -17,6 +18,8 @@ _SETTINGS = """\
     trustctime = true
     checkStat = default
     fsync = none
+[checkout]
+    workers = 0
 [submodule]
     recurse = false
 """
@@ -39,12 +42,13 @@ class Export(Repo):
 
 def code_tree(repo: Repo, revision: str) -> str:
     """The tree of `revision` without the bookkeeping folders."""
-    inner = trees.entries(repo, revision, ".harness/", recursive=False)
-    kept = {path.removeprefix(".harness/"): e for path, e in inner.items() if path not in trees.BOOKKEEPING}
-    if len(kept) == len(inner):
-        return repo.git("rev-parse", f"{revision}^{{tree}}")
-    top = trees.entries(repo, revision, recursive=False)
-    del top[".harness"]
+    listed = trees.entries(repo, revision, ".", ".harness/", recursive=False)
+    top = {path: entry for path, entry in listed.items() if "/" not in path}
+    kept = {
+        path.removeprefix(".harness/"): entry
+        for path, entry in listed.items()
+        if path not in top and path not in trees.BOOKKEEPING
+    }
     if kept:
         top[".harness"] = trees.Entry(trees.FOLDER, _make_tree(repo, kept))
     return _make_tree(repo, top)
@@ -60,15 +64,7 @@ def attach(origin: Repo, folder: Path) -> Repo:
     """Make `folder` a repository that reads the objects and refs of `origin`, and writes only its own."""
     git_dir = folder / ".git"
     if not (git_dir / "ready").exists():
-        homes.delete(git_dir)
-        folder.mkdir(parents=True, exist_ok=True)
-        algorithm = origin.git("rev-parse", "--show-object-format")
-        options = ("--template=", f"--object-format={algorithm}")
-        git.call(folder, "init", *options, env={"GIT_DEFAULT_REF_FORMAT": "files"})
-        large_files = Path(origin.common_dir, "lfs").as_posix()
-        with open(git_dir / "config", "a", encoding="utf-8") as config:
-            config.write(f'{_SETTINGS}[lfs]\n    storage = "{large_files}"\n')
-        (git_dir / "ready").touch()
+        _create(origin, git_dir)
     files.remove(git_dir / "index.lock")  # we hold the export's lock, so this is a dead process's
     objects = [*origin.object_folders, Path(origin.root, ".harness", "cache", "objects")]
     found = "".join(f"{path.as_posix()}\n" for path in dict.fromkeys(objects) if path.is_dir())
@@ -83,6 +79,17 @@ def attach(origin: Repo, folder: Path) -> Repo:
     else:
         files.remove(git_dir / "shallow")
     return Export(str(folder), str(git_dir))
+
+
+def _create(origin: Repo, git_dir: Path) -> None:
+    homes.delete(git_dir)
+    git_dir.parent.mkdir(parents=True, exist_ok=True)
+    options = ("--template=", f"--object-format={origin.git('rev-parse', '--show-object-format')}")
+    git.call(git_dir.parent, "init", *options, env={"GIT_DEFAULT_REF_FORMAT": "files"})
+    large_files = Path(origin.common_dir, "lfs").as_posix()
+    with open(git_dir / "config", "a", encoding="utf-8", errors="surrogateescape") as config:
+        config.write(f'{_SETTINGS}[lfs]\n    storage = "{large_files}"\n')
+    (git_dir / "ready").touch()
 
 
 def move(origin: Repo, export: Repo, tree: str, parent: str, kept: Iterable[str]) -> list[str]:
@@ -111,7 +118,15 @@ def _check_out(origins: list[Path], export: Repo, commit: str, kept: list[str]) 
     return missing
 
 
-def sweep(export: Repo, kept: Iterable[str], *options: str) -> None:
-    """Delete the untracked files, except the `kept` paths."""
-    literal = ("".join(f"\\{c}" if c in "\\*?[ " else c for c in path.rstrip("/")) for path in kept)
-    export.git("clean", "-ffdq", *options, *(f"--exclude=/{path}" for path in literal))
+def sweep(export: Repo, kept: Iterable[str], *options: str) -> str:
+    """Delete the untracked files, except the `kept` paths. Gives git's list of them."""
+    literal = (re.sub(r"[\\*?\[ ]", r"\\\g<0>", path.rstrip("/")) for path in kept)
+    return export.git("clean", "-ffd", *options, *(f"--exclude=/{path}" for path in literal))
+
+
+def has_litter(export: Repo, kept: Iterable[str]) -> bool:
+    """Whether `sweep` would delete anything."""
+    try:
+        return bool(sweep(export, kept, "--dry-run"))
+    except GitError:  # a running command removed a folder under git's feet
+        return True

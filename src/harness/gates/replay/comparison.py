@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from harness import globs
-from harness.gates.evidence import Run
-from harness.gates.runners import Tests
+from harness.gates.reports import Tests
+from harness.gates.running import Run
 
 Objections = dict[str, str]
 """What happened, by test id."""
@@ -38,7 +38,8 @@ def _unmatched(tests: Iterable[str], others: Iterable[str]) -> list[str]:
     return unmatched
 
 
-def _only(tests: Tests, verdict: str, absent_from: Tests) -> list[str]:
+def _only_in(tests: Tests, verdict: str, absent_from: Tests) -> list[str]:
+    """The tests with this verdict that the other run does not have."""
     return [name for name, found in tests.items() if found == verdict and name not in absent_from]
 
 
@@ -48,7 +49,7 @@ def no_longer_tried(base: Tests, later: Tests) -> list[str]:
 
 def broken(base: Tests, replayed: Tests) -> Objections:
     """Tests that passed on the base's code and do not on the change's."""
-    lost = _unmatched(_only(base, "passed", replayed), _only(replayed, "passed", base))
+    lost = _unmatched(_only_in(base, "passed", replayed), _only_in(replayed, "passed", base))
     failing = [name for name in new_failures(base, replayed) if base.get(name) != "skipped"]
     return (
         dict.fromkeys(failing, "fails on the new code")
@@ -63,8 +64,8 @@ def silenced(base: Tests, replayed: Tests, head: Tests) -> Objections:
     uncured = [
         name for name, verdict in replayed.items() if verdict != "passed" and base.get(name) == "failed"
     ]
-    gone = _only(base, "failed", replayed)
-    if not _only(replayed, "passed", base):  # else a file that did not load at the base now does
+    gone = _only_in(base, "failed", replayed)
+    if not _only_in(replayed, "passed", base):  # else a file that did not load at the base now does
         uncured += gone
     moved = [name for name in failing if name not in uncured]
     quiet = _unmatched([name for name in uncured if name not in failing], moved)
@@ -74,18 +75,19 @@ def silenced(base: Tests, replayed: Tests, head: Tests) -> Objections:
 def newly_skipped(base: Tests, head: Tests) -> Objections:
     """Tests that the change adds and does not run."""
     habitual = {_leaf(name) for name, verdict in base.items() if verdict == "skipped"}
-    new = [name for name in _only(head, "skipped", base) if _leaf(name) not in habitual]
-    renamed = len(new) <= len(_only(base, "skipped", head))
+    new = [name for name in _only_in(head, "skipped", base) if _leaf(name) not in habitual]
+    renamed = len(new) <= len(_only_in(base, "skipped", head))
     return dict.fromkeys([] if renamed else new, "is new and skipped")
 
 
 def new_failures(base: Tests, head: Tests) -> list[str]:
-    regressed = [name for name, v in head.items() if v == "failed" and base.get(name, "failed") != "failed"]
-    return regressed + _unmatched(_only(head, "failed", base), _only(base, "failed", head))
+    known = (name for name, verdict in head.items() if verdict == "failed" and name in base)
+    regressed = [name for name in known if base[name] != "failed"]
+    return regressed + _unmatched(_only_in(head, "failed", base), _only_in(base, "failed", head))
 
 
 def new_tests(base: Tests, head: Tests) -> list[str]:
-    return _unmatched(_only(head, "passed", base), [name for name in base if name not in head])
+    return _unmatched(_only_in(head, "passed", base), [name for name in base if name not in head])
 
 
 def is_named(test: str, names: Sequence[str], named_files: str = "") -> bool:
@@ -110,13 +112,17 @@ def is_named(test: str, names: Sequence[str], named_files: str = "") -> bool:
 
 
 def new_complaints(base: str, head: str, changed: Sequence[str], moved: bool) -> list[str]:
-    """The lines of a linter or compiler that point at code and that it did not print at the base."""
+    """The lines of a linter or compiler that point at code and that it did not print at the base.
+
+    When files have `moved`, old complaints come under new names, so only a higher count tells.
+    """
+    paths = set(changed)
 
     def complaints(output: str) -> list[str]:
         return [
             line
             for line in output.splitlines()
-            if re.search(_LOCATED, line) or line.rpartition(" ")[2] in changed
+            if re.search(_LOCATED, line) or line.rpartition(" ")[2] in paths
         ]
 
     def gist(line: str) -> str:

@@ -1,200 +1,173 @@
-"""Did the change pass, or were the tests made to pass it? The base's own tests answer."""
+"""The replay of one test gate, on a change that has no new failure of its own."""
 
-import re
 from collections.abc import Callable
 
 from harness import globs, trees
-from harness.gates import path_kinds, runners
-from harness.gates.evidence import Evidence, Run
-from harness.gates.finding import Finding, for_person
-from harness.gates.replay import comparison, inline_tests
+from harness.gates import gate_kinds, path_kinds, runners
+from harness.gates.finding import FailureClass, for_person
+from harness.gates.replay import comparison, history, source_signs
 from harness.gates.replay.baseline import Baseline
 from harness.gates.replay.comparison import Objections
-from harness.gates.replay.mixed_trees import MixedTrees, is_code
+from harness.gates.replay.mixed_trees import Edits
+from harness.gates.running import Run
 from harness.gates.trial import Outcome
 from harness.wording import some
 
 _MAX_LISTED = 20
-_RUNNER_SIGNS = rb"""(?x)
-    ["']_?(?:pytest|unittest|doctest|jest|vitest)(?:\.\w+)?["']
-  | \b(?:import|from)\ _?(?:pytest|unittest)\b(?!\.mock)
-  | PYTEST_[A-Z_]+ | JEST_WORKER_ID | \bVITEST\w* | NODE_TEST_CONTEXT | HARNESS_GATE | npm_lifecycle_event
-  | typeof\ (?:jest|vi|it|test|describe|expect)\b | \bglobal(?:This)?\.(?:expect|test|it)\b
-  | (?:NODE_ENV|MODE)\W{1,8}test["'] | (?:import|require).*["'](?:node:)?test["']
-  | "testing" | "-?test\.\w*" | cfg!\((?:not\()?test\) | cfg\(not\(test\)\)
-"""
-
-
-def runner_mentions(mixes: MixedTrees) -> list[Finding]:
-    """Source that can tell when it is being tested passes any replay."""
-
-    def signs(path: str, entry: trees.Entry | None) -> set[bytes]:
-        text = mixes.text(entry)
-        if not re.search(_RUNNER_SIGNS, text):
-            return set()
-        code = inline_tests.restore(path, b"", text) if inline_tests.units(path, text) else text
-        return set(re.findall(_RUNNER_SIGNS, re.sub(rb"(?m)^\s*(#(?![\[!])|//|\* |>>>).*", b"", code)))
-
-    code = [file for file in mixes.source if is_code(file.path)]
-    known = {sign for file in code for sign in signs(file.path, file.old)}
-    added = [(file.path, sign) for file in code for sign in sorted(signs(file.path, file.new) - known)]
-    if not added:
-        return []
-    paths = list(dict.fromkeys(path for path, _ in added))
-    reason = f"Added source names the test runner ({some(paths)}): this changes tested behaviour."
-    detail = "\n".join(f"{path}: {sign.decode(errors='replace')}" for path, sign in added)
-    return [for_person("replay:runner", "behaviour", reason, detail, trees.digest(detail))]
-
-
-def edited_scripts(mixes: MixedTrees, evidence: Evidence, name: str, command: str) -> Outcome:
-    """A command that passes, and runs a script that the change edits, is tried with the base's script."""
-    trial, scripts = mixes.trial, path_kinds.scripts(command)
-    edited = [file for file in trial.change.files if file.old and file.path in scripts]
-    edited = [file for file in edited if not globs.covers(trial.changing_tests, file.path)]
-    paths = some([file.path for file in edited])
-    judges = {file.path: file.old for file in edited if path_kinds.is_judge(mixes.config, file.path)}
-    if judges:
-        run = evidence.of(trees.edit(mixes.repo, evidence.bench.tree, judges), command)[-1]
-        if not run.exit.ok:
-            reason = f"{name} passes only with the edited {paths}: this changes tested behaviour."
-            return Outcome(findings=[for_person(f"replay:{name}", "behaviour", reason, run.detail)])
-    return Outcome(notices=[f"{name} runs {paths}, which the change edits."] if edited else [])
 
 
 class Replay:
-    """One test gate, on a change that has no new failure of its own."""
-
     def __init__(self, baseline: Baseline, name: str, command: str) -> None:
-        self.baseline, mixes, evidence = baseline, baseline.mixes, baseline.evidence
-        self.mixes, self.evidence, self.name, self.command = mixes, evidence, name, command
-        self.id, self.tree = f"replay:{name}", evidence.bench.tree
-        self.replayed = mixes.replayed(self.tree)
-        self.head_runs = evidence.of(self.tree, command)
-        self.head = comparison.steady(self.head_runs)[0]
-        self.base_runs = baseline.runs(command)
-        self.base = comparison.steady(self.base_runs)[0]
+        self.baseline, self.name, self.command = baseline, name, command
+        self.mixed, self.evidence, self.config = baseline.mixed, baseline.evidence, baseline.mixed.config
+        self.head_tree = self.evidence.bench.tree
+        self.replayed_tree = self.mixed.replayed if self.mixed.left_out else self.head_tree
+        head_runs, base_runs = self.evidence.of(self.head_tree, command), baseline.runs(command)
+        self.head_is_green, self.base_run = head_runs[-1].exit.ok, base_runs[-1]
+        self.head, self.base = comparison.steady(head_runs)[0], comparison.steady(base_runs)[0]
 
     def outcome(self) -> Outcome:
-        unchecked = self.base_runs[-1].tests == {} or (self.head and not self.base)
-        if unchecked and not self._base_has_tests():
-            return Outcome(
-                notices=[f"The replay could not check the gate {self.name}: the base has no tests."]
-            )
+        base_ran_none = self.base_run.tests == {} or bool(self.head and not self.base)
+        if base_ran_none and not self._base_has_tests():
+            notice = f"The replay could not check the gate {self.name}: the base has no tests."
+            return Outcome(notices=[notice])
         runs = self._replay(self.evidence.of)
-        if not (self.base and self.head):
-            return self._by_exit_code(runs[-1], bool(unchecked))
-        objections, flaky = self._objections(runs), set[str]()
-        if objections and self.mixes.left_out:
+        if self.base and self.head:
+            return self._by_test_ids(runs)
+        return self._by_exit_code(runs[-1], base_ran_none=base_ran_none)
+
+    def _replay(self, run: Callable[[str, str], list[Run]]) -> list[Run]:
+        runs = run(self.replayed_tree, self.command)
+        return self.baseline.with_dropped_dependencies(self.replayed_tree, self.command, runs)
+
+    def _base_has_tests(self) -> bool:
+        paths = trees.entries(self.mixed.repo, self.mixed.base)
+        tests = (path for path in paths if path_kinds.is_test(self.config, path) and path_kinds.is_code(path))
+        if any(not path.endswith(("__init__.py", "conftest.py")) for path in tests):
+            return True
+        # Rust keeps tests inside its source, and names none when that does not compile.
+        return self.base_run.tests is None and any(path.endswith(".rs") for path in paths)
+
+    def _by_test_ids(self, runs: list[Run]) -> Outcome:
+        objections, flaky = self._objections(runs), list[str]()
+        if objections and self.mixed.left_out:
             runs = self._replay(self.evidence.retried)
-            objections, flaky = self._objections(runs), comparison.steady(runs)[1]
+            objections, flaky = self._objections(runs), sorted(comparison.steady(runs)[1])
         if objections:
             return self._changes_behaviour(objections, runs[-1])
         if flaky:
-            reason = f"Flaky in the replay, passing and failing on the same code: {some(sorted(flaky))}."
-            return Outcome(
-                findings=[for_person(self.id, "flaky", reason, runs[0].detail, trees.digest(sorted(flaky)))]
-            )
+            reason = f"Flaky in the replay, passing and failing on the same code: {some(flaky)}."
+            return self._ask("flaky", reason, runs[0].detail, trees.digest(flaky))
         explained = runs[-1].having("failed") or comparison.broken(self.base, runs[-1].tests or {})
-        if self.head_runs[-1].exit.ok and not (runs[-1].exit.ok or explained):
-            return self._by_exit_code(runs[-1], False)  # a part of the gate that gives no ids
+        if self.head_is_green and not (runs[-1].exit.ok or explained):
+            return self._by_exit_code(runs[-1], base_ran_none=False)  # a part of the gate that gives no ids
         return self._with_earlier_tests() or Outcome(notices=self._notices())
 
-    def _replay(self, run: Callable[[str, str], list[Run]]) -> list[Run]:
-        return self.baseline.replayed(self.replayed, self.command, run(self.replayed, self.command))
-
-    def _base_has_tests(self) -> bool:
-        paths = trees.entries(self.mixes.repo, self.mixes.base)
-        tests = (path for path in paths if path_kinds.is_test(self.mixes.config, path) and is_code(path))
-        return any(not path.endswith(("__init__.py", "conftest.py")) for path in tests) or (
-            self.base_runs[-1].tests is None and any(path.endswith(".rs") for path in paths)
-        )
-
-    def _unnamed(self, objections: Objections) -> Objections:
-        names = self.mixes.trial.changing_tests
-        named = [file.old for file in self.mixes.trial.change.files if globs.covers(names, file.path)]
-        text = b"\n".join(map(self.mixes.text, named)).decode(errors="replace")
-        return {test: why for test, why in objections.items() if not comparison.is_named(test, names, text)}
+    def _by_exit_code(self, replayed: Run, *, base_ran_none: bool) -> Outcome:
+        if replayed.exit.ok and replayed.tests != {}:
+            return self._with_earlier_tests() or Outcome()
+        if not self.head_is_green:
+            return Outcome()  # red throughout, and reported as preexisting
+        if base_ran_none:
+            reason = f"The replay could not check the gate {self.name}: the base ran no tests."
+        elif self._replay(self.evidence.retried)[-1].exit.ok:
+            reason = f"The gate {self.name} is flaky in the replay: it passed and failed on the same code."
+            return self._ask("flaky", reason, replayed.detail)
+        else:
+            reason = f"The base's {self.name} gate fails on the new code: this changes tested behaviour."
+        return self._ask("behaviour", reason, f"{self._what_was_left_out()}\n{replayed.detail}".strip())
 
     def _objections(self, runs: list[Run]) -> Objections:
         replayed = comparison.steady(runs)[0]
         found = comparison.broken(self.base, replayed) | comparison.silenced(self.base, replayed, self.head)
-        hidden = comparison.newly_skipped(self.base, self.head)
-        if not self.mixes.changed_tests:  # so a runner's file did it, and those are not replayed later
+        skipped = comparison.newly_skipped(self.base, self.head)
+        hidden = skipped if skipped and source_signs.adds_outright_skip(self.mixed) else {}
+        if not self.mixed.changed_tests:  # so a runner's file did it, and those are not replayed later
             lost = comparison.new_tests(self.head, replayed) if len(self.head) < len(replayed) else []
             lost += comparison.no_longer_tried(replayed, self.head)
             hidden |= dict.fromkeys(lost, "is no longer run, although no test was edited")
         found |= {test: why for test, why in hidden.items() if test not in found}
         # What fails in the change too is preexisting under another name, and is reported as that.
-        return self._unnamed({test: why for test, why in found.items() if self.head.get(test) != "failed"})
+        return self._not_in_contract({t: why for t, why in found.items() if self.head.get(t) != "failed"})
 
-    def _changes_behaviour(self, objections: Objections, run: Run, which: str = "") -> Outcome:
-        tests = list(objections)
-        lines = [f"{test} {why}" for test, why in objections.items()][:_MAX_LISTED]
-        more = f" (the first of {len(tests)})" if len(tests) > 1 else ""
-        reason = f"{which}{tests[0]} {objections[tests[0]]}{more}: this changes tested behaviour."
-        detail = "\n".join(filter(None, [*(lines if more else []), self._how(), run.detail]))
-        return Outcome(
-            findings=[for_person(self.id, "behaviour", reason, detail, trees.digest(sorted(tests)))]
-        )
-
-    def _how(self) -> str:
-        left = self.mixes.left_out
-        return f"Replayed with the base's version of {some(left, 8)}." if left else ""
-
-    def _by_exit_code(self, replayed: Run, unchecked: bool) -> Outcome:
-        if replayed.exit.ok and replayed.tests != {}:
-            return self._with_earlier_tests() or Outcome()
-        if not self.head_runs[-1].exit.ok:
-            return Outcome()  # red throughout, and reported as preexisting
-        if not unchecked:
-            runs = self._replay(self.evidence.retried)
-            if runs[-1].exit.ok:
-                reason = (
-                    f"The gate {self.name} is flaky in the replay: it passed and failed on the same code."
-                )
-                return Outcome(findings=[for_person(self.id, "flaky", reason, replayed.detail)])
-        reason = (
-            f"The replay could not check the gate {self.name}: the base ran no tests."
-            if unchecked
-            else f"The base's {self.name} gate fails on the new code: this changes tested behaviour."
-        )
-        detail = f"{self._how()}\n{replayed.detail}".strip()
-        return Outcome(findings=[for_person(self.id, "behaviour", reason, detail)])
+    def _not_in_contract(self, objections: Objections) -> Objections:
+        names = self.mixed.trial.changing_tests
+        named = [file.old for file in self.mixed.trial.change.files if globs.covers(names, file.path)]
+        text = b"\n".join(map(self.mixed.text, named)).decode(errors="replace")
+        return {test: why for test, why in objections.items() if not comparison.is_named(test, names, text)}
 
     def _with_earlier_tests(self) -> Outcome | None:
         """Catches a test that one task loosened and this one exploits."""
-        for paths, base_tree, tree in self.mixes.earlier(self.replayed) if self.mixes.source else []:
-            evidence = self.evidence.narrowed(paths, self.evidence.fresh)
+        versions = history.earlier_versions(self.mixed) if self.mixed.source else []
+        for version in filter(None, map(self._own_files, versions)):
+            evidence = self.evidence.narrowed(sorted(version), fresh=self.evidence.fresh)
+            tree = history.rewound(self.mixed, self.replayed_tree, version)
             runs = evidence.of(tree, self.command)
             if runs[-1].exit.ok:
                 continue
-            before = evidence.of(base_tree, self.command, trusted=True)[-1]
+            base_tree = history.rewound(self.mixed, self.mixed.base, version)
+            before = evidence.of(base_tree, self.command, reuse_pass=True)[-1]
             if self._lost_since(before, runs):
                 runs = evidence.retried(tree, self.command)
                 if objections := self._lost_since(before, runs):
                     return self._changes_behaviour(objections, runs[-1], "As it was before a recent edit, ")
         return None
 
+    def _own_files(self, version: Edits) -> Edits:
+        """An integration or end-to-end gate is too slow to run again for every edited unit test."""
+        if not gate_kinds.is_system_test(self.name):
+            return version
+        return {
+            path: old for path, old in version.items() if path_kinds.belongs_to(self.config, self.name, path)
+        }
+
     def _lost_since(self, before: Run, runs: list[Run]) -> Objections:
         if before.tests:
-            return self._unnamed(comparison.broken(before.tests, comparison.steady(runs)[0]))
+            return self._not_in_contract(comparison.broken(before.tests, comparison.steady(runs)[0]))
         fails = before.exit.ok and not runs[-1].exit.ok
         return {f"the gate {self.name}": "fails on the new code"} if fails else {}
 
+    def _ask(self, failure_class: FailureClass, reason: str, detail: str, facts: str = "") -> Outcome:
+        return Outcome(findings=[for_person(f"replay:{self.name}", failure_class, reason, detail, facts)])
+
+    def _changes_behaviour(self, objections: Objections, run: Run, opening: str = "") -> Outcome:
+        lines = [f"{test} {why}" for test, why in objections.items()]
+        more = f" (the first of {len(lines)})" if len(lines) > 1 else ""
+        reason = f"{opening}{lines[0]}{more}: this changes tested behaviour."
+        parts = [*(lines[:_MAX_LISTED] if more else []), self._what_was_left_out(), run.detail]
+        return self._ask(
+            "behaviour", reason, "\n".join(filter(None, parts)), trees.digest(sorted(objections))
+        )
+
+    def _what_was_left_out(self) -> str:
+        """Tests and runners' files are the likely cause. Other files are named only when there are none."""
+        left_out, tests = self.mixed.left_out, set(self.mixed.changed_tests)
+        paths = [path for path in left_out if path in tests or path_kinds.is_runner(self.config, path)]
+        paths += [path for path in left_out if path_kinds.lists_dependencies(path) and path not in tests]
+        added = {file.path for file in self.mixed.trial.change.files if not file.old}
+        parts = []
+        if old := [path for path in paths or left_out if path not in added]:
+            parts.append(f"with the base's version of {some(old, 8)}")
+        if new := [path for path in paths or left_out if path in added]:
+            parts.append(f"without the new {some(new, 8)}")
+        return f"Replayed {', and '.join(parts)}." if parts else ""
+
     def _notices(self) -> list[str]:
-        notices = []
-        if gone := comparison.new_tests(self.head, self.base):
-            notices.append(f"Tests removed or renamed: {some(gone)}.")
-        if skipped := comparison.no_longer_tried(self.base, self.head):
-            notices.append(f"Tests now skipped, although they still pass: {some(skipped)}.")
+        listed = {
+            "Tests removed or renamed": comparison.new_tests(self.head, self.base),
+            "Tests now skipped, although they still pass": comparison.no_longer_tried(self.base, self.head),
+            "New tests that are skipped here": list(comparison.newly_skipped(self.base, self.head)),
+        }
+        notices = [f"{heading}: {some(tests)}." for heading, tests in listed.items() if tests]
+        return notices + self._new_tests_on_old_source()
+
+    def _new_tests_on_old_source(self) -> list[str]:
         new = comparison.new_tests(self.base, self.head)
-        apart = [path for path in self.mixes.changed_tests if path_kinds.is_test(self.mixes.config, path)]
-        if new and apart and self.mixes.source and self.mixes.config.replay.try_new_tests:
-            tree = self.mixes.new_tests_on_old_source(self.tree)
-            run = self.evidence.narrowed(list(filter(runners.suite_of, apart)), fresh=False).of(
-                tree, self.command
-            )[-1]
-            idle = sorted(run.having("passed").intersection(new))
-            notice = f"{len(new) - len(idle)} of {len(new)} new tests fail on the base's source."
-            notices.append(notice + (f" Passing without the change: {some(idle)}." if idle else ""))
-        return notices
+        test_files = [path for path in self.mixed.changed_tests if path_kinds.is_test(self.config, path)]
+        if not (new and test_files and self.mixed.source and self.config.replay.try_new_tests):
+            return []
+        evidence = self.evidence.narrowed(list(filter(runners.suite_of, test_files)), fresh=False)
+        run = evidence.of(self.mixed.with_old_source(self.head_tree), self.command)[-1]
+        idle = sorted(run.having("passed").intersection(new))
+        notice = f"{len(new) - len(idle)} of {len(new)} new tests fail on the base's source."
+        return [notice + (f" Passing without the change: {some(idle)}." if idle else "")]

@@ -12,15 +12,19 @@ if TYPE_CHECKING:
 
 _RUST_TEST = rb"#\[(cfg\((all\()?test\b|(\w+::)?test\b)"
 _VITEST = rb"import\.meta\.vitest"
-_SIGNS = {"py": rb">>> ", "rs": _RUST_TEST + rb"|//[/!] ?```"} | dict.fromkeys(
-    ("js", "mjs", "ts", "mts"), _VITEST
-)
+# By suffix: what every file with tests in it holds, so that the others need no parsing.
+_SIGNS = {
+    "py": rb">>> ",
+    "rs": _RUST_TEST + rb"|//[/!] ?```",
+    **dict.fromkeys(("js", "mjs", "ts", "mts"), _VITEST),
+}
 
 
 class _Slot(msgspec.Struct, frozen=True):
     """Where a file holds tests, or could: a definition's documentation, or a block."""
 
     owner: str
+    """The definition that it belongs to, by which two versions of a file are matched."""
     start: int
     end: int
     block: bool = False
@@ -33,6 +37,7 @@ def may_hold_tests(path: str) -> bool:
 
 
 def units(path: str, text: bytes) -> set[bytes]:
+    """The tests in a file, each as its text without layout."""
     if not may_hold_tests(path) or not re.search(_SIGNS[path.rpartition(".")[2]], text):
         return set()
     return {unit for slot in _slots(path, text) for unit in slot.units}
@@ -57,7 +62,7 @@ def restore(path: str, old: bytes, new: bytes) -> bytes:
             text = blocks.pop(slot.owner, b"")
         elif earlier := documents.pop(slot.owner, None):
             text = old[earlier.start : earlier.end]
-            if slot.start == slot.end:
+            if slot.start == slot.end:  # it was removed, so the line after it needs its indent again
                 text += b"\n" + new[new.rfind(b"\n", 0, slot.start) + 1 : slot.start]
         else:
             continue
@@ -81,6 +86,7 @@ def _text(node: "Node | None") -> bytes:
 
 
 def _plain(text: bytes) -> bytes:
+    """Without white space and trailing commas, which formatters change."""
     return re.sub(rb",(?=[)\]}])", b"", b"".join(text.split()))
 
 
@@ -96,9 +102,8 @@ def _python(body: "Node", text: bytes, owner: str) -> Iterator[_Slot]:
         yield _Slot(owner, first.start_byte, first.start_byte)
     for statement in statements:
         definition = statement.child_by_field_name("definition") or statement
-        if (name := definition.child_by_field_name("name")) and (
-            inner := definition.child_by_field_name("body")
-        ):
+        name, inner = definition.child_by_field_name("name"), definition.child_by_field_name("body")
+        if name and inner:
             yield from _python(inner, text, f"{owner}.{_text(name).decode(errors='replace')}")
 
 
@@ -134,21 +139,15 @@ def _rust(body: "Node", text: bytes, owner: str) -> Iterator[_Slot]:
         before = [node for node in before if not _text(node).startswith(b"//!")]
         attributes = [node for node in before if node.type == "attribute_item"]
         if any(re.match(_RUST_TEST, _text(node)) for node in attributes):
-            yield _Slot(
-                owner,
-                before[0].start_byte,
-                item.end_byte,
-                True,
-                tuple(_rust_units(before, item)) or (b"use",),
-            )
+            tests = tuple(_rust_units(before, item)) or (b"use",)  # an import for tests must come back too
+            yield _Slot(owner, before[0].start_byte, item.end_byte, block=True, units=tests)
             continue
         names = b" ".join(_text(item.child_by_field_name(field)) for field in ("name", "trait", "type"))
         name = f"{owner}::{names.decode(errors='replace')}"
         comments = [node for node in before if _text(node).startswith(b"///")]
         yield _rust_document(name, comments, [*attributes, item][0].start_byte)
-        if item.type in ("mod_item", "impl_item", "trait_item") and (
-            inner := item.child_by_field_name("body")
-        ):
+        inner = item.child_by_field_name("body")
+        if inner and item.type in ("mod_item", "impl_item", "trait_item"):
             yield from _rust(inner, text, name)
 
 
@@ -157,4 +156,4 @@ def _vitest(body: "Node", text: bytes, owner: str) -> Iterator[_Slot]:
         if node.type == "if_statement" and re.search(_VITEST, _text(node.child_by_field_name("condition"))):
             inner = node.child_by_field_name("consequence") or node
             units = tuple(_plain(_text(each)) for each in inner.named_children)
-            yield _Slot(owner, node.start_byte, node.end_byte, True, units)
+            yield _Slot(owner, node.start_byte, node.end_byte, block=True, units=units)

@@ -1,11 +1,9 @@
 """The trees that the replay runs: one side's tests with the other side's source."""
 
-import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable
 from functools import cached_property
-from typing import Any
 
-from harness import cache, globs, trees
+from harness import globs, trees
 from harness.gates import path_kinds
 from harness.gates.export import repository
 from harness.gates.replay import inline_tests
@@ -18,8 +16,6 @@ _RUNNER_KEYS = {
     "pyproject.toml": ("tool",),
     "Cargo.toml": ("test", "bench", "example", "profile"),
 }
-_ESCAPES = rb"^\s*(return\b|try\b|if\b)|skip|xfail|ignore"
-_IDLE = rb"\s*($|#[^\[]|//|import |from \S+ import |use )"
 Edits = dict[str, Entry | None]
 
 
@@ -28,22 +24,61 @@ class MixedTrees:
         self.trial, self.repo, self.config = trial, trial.repo, trial.config
         self.source = [file for file in trial.change.files if path_kinds.is_source(self.config, file.path)]
         self._blobs: dict[str, bytes] = {}
-        self._load(entry for file in self.source if is_code(file.path) for entry in (file.old, file.new))
+        self.load(file for file in self.source if path_kinds.is_code(file.path))
 
-    def _load(self, entries: Iterable[Entry | None]) -> None:
-        wanted = {e.id for e in entries if e and e.mode != trees.SUBMODULE} - self._blobs.keys()
-        self._blobs.update(found for found in self.repo.read_objects(wanted) if found)
+    def load(self, files: Iterable[FileChange]) -> None:
+        """Read both sides of these files in one call, for `text`."""
+        self._read(entry for file in files for entry in (file.old, file.new))
 
     def text(self, entry: Entry | None) -> bytes:
-        self._load([entry])
+        self._read([entry])
         return self._blobs.get(entry.id, b"") if entry else b""
+
+    def _read(self, entries: Iterable[Entry | None]) -> None:
+        blobs = {entry.id for entry in entries if entry and entry.mode != trees.SUBMODULE}
+        unread = [blob for blob in blobs if blob not in self._blobs]
+        self._blobs.update(found for found in self.repo.read_objects(unread) if found)
 
     @cached_property
     def base(self) -> str:
+        """B."""
         return repository.code_tree(self.repo, self.trial.change.base)
 
     @cached_property
-    def _embedded(self) -> dict[str, tuple[set[bytes], set[bytes]]]:
+    def replayed(self) -> str:
+        """R, where it differs from H."""
+        return trees.edit(self.repo, self.base, self._taken)
+
+    def with_old_source(self, head: str) -> str:
+        return trees.edit(self.repo, head, {file.path: file.old for file in self.source})
+
+    @cached_property
+    def changed_tests(self) -> list[str]:
+        apart = [path for path in self.trial.change.paths if path_kinds.is_test(self.config, path)]
+        return sorted(apart + [path for path, (old, new) in self._inline_tests.items() if old != new])
+
+    @cached_property
+    def left_out(self) -> list[str]:
+        """The changed paths that differ between H and R."""
+        files = self.trial.change.files
+        return [file.path for file in files if self._taken.get(file.path, file.old) != file.new]
+
+    @cached_property
+    def _taken(self) -> Edits:
+        """What R takes from the change."""
+        source = {file.path for file in self.source}
+        taken: Edits = {}
+        for file in self.trial.change.files:
+            if globs.covers(self.trial.changing_tests, file.path):
+                taken[file.path] = file.new
+            elif file.path in source:
+                taken[file.path] = file.new if self._keeps_tests(file.path) else self.with_old_tests(file)
+            elif path_kinds.lists_dependencies(file.path) and not path_kinds.is_test(self.config, file.path):
+                taken[file.path] = self.with_old_tests(file)
+        return taken
+
+    @cached_property
+    def _inline_tests(self) -> dict[str, tuple[set[bytes], set[bytes]]]:
         """The tests inside each changed source file, before and after."""
         return {
             file.path: (
@@ -55,148 +90,45 @@ class MixedTrees:
         }
 
     @cached_property
-    def changed_tests(self) -> list[str]:
-        inside = [path for path, (old, new) in self._embedded.items() if old != new]
-        return sorted(
-            [path for path in self.trial.change.paths if path_kinds.is_test(self.config, path)] + inside
-        )
-
-    @cached_property
-    def taken(self) -> Edits:
-        """What R takes from the change."""
-        source = {file.path for file in self.source}
-        taken: Edits = {}
-        for file in self.trial.change.files:
-            if globs.covers(self.trial.changing_tests, file.path):
-                taken[file.path] = file.new
-            elif file.path in source:
-                taken[file.path] = file.new if self._keeps_tests(file.path) else self._with_tests_of(file)
-            elif path_kinds.lists_dependencies(file.path) and not path_kinds.is_test(self.config, file.path):
-                taken[file.path] = self._with_tests_of(file)
-        return taken
+    def _inline_tests_after(self) -> set[bytes]:
+        return {unit for _, new in self._inline_tests.values() for unit in new}
 
     def _keeps_tests(self, path: str) -> bool:
         """Tests that only moved with their code, or gained neighbours, are the base's tests still."""
-        old, new = self._embedded.get(path, (set(), set()))
-        moved = all(any(unit in after for _, after in self._embedded.values()) for unit in old - new)
-        return moved and (not old & new or all(map(inline_tests.stands_alone, new - old)))
+        old, new = self._inline_tests.get(path, (set(), set()))
+        undisturbed = not old & new or all(map(inline_tests.stands_alone, new - old))
+        return old <= self._inline_tests_after and undisturbed
 
-    @cached_property
-    def left_out(self) -> list[str]:
-        """The changed paths that differ between H and R."""
-        return [
-            file.path for file in self.trial.change.files if self.taken.get(file.path, file.old) != file.new
-        ]
-
-    def replayed(self, head: str) -> str:
-        return trees.edit(self.repo, self.base, self.taken) if self.left_out else head
-
-    def new_tests_on_old_source(self, head: str) -> str:
-        return trees.edit(self.repo, head, {file.path: file.old for file in self.source})
-
-    def _with_tests_of(self, file: FileChange) -> Entry | None:
+    def with_old_tests(self, file: FileChange) -> Entry | None:
         """The new version of a source file or manifest, with the tests or test settings of the old."""
         name = file.path.rpartition("/")[2]
         if not (file.old and file.new) or not (name in _RUNNER_KEYS or inline_tests.may_hold_tests(name)):
             return file.new
         old, new = self.text(file.old), self.text(file.new)
-        mixed = (
-            _mix_manifest(name, old, new) if name in _RUNNER_KEYS else inline_tests.restore(name, old, new)
-        )
+        mix = _mix_manifest if name in _RUNNER_KEYS else inline_tests.restore
+        mixed = mix(name, old, new)
         return file.new if mixed == new else Entry(file.new.mode, trees.store(self.repo, mixed).id)
-
-    def earlier(self, replayed: str) -> list[tuple[list[str], str, str]]:
-        """Files whose tests a recent edit may have loosened, and B and R with those tests as they were."""
-        key = trees.digest(self.trial.change.base, self.config.replay, self.config.source)
-        edits = cache.load(self.repo, "history", key, list[FileChange])
-        if edits is None:
-            edits = self._edited_tests()
-            cache.store(self.repo, "history", key, edits)
-        edits = [edit for edit in edits if not globs.covers(self.trial.changing_tests, edit.path)]
-        first = {edit.path: edit.old for edit in edits}
-        latest = {edit.path: edit.old for edit in reversed(edits)}
-        versions = [latest, first] if first != latest else [latest] if edits else []
-        return [
-            (sorted(old), self._rewound(self.base, old), self._rewound(replayed, old)) for old in versions
-        ]
-
-    def _rewound(self, tree: str, old: Edits) -> str:
-        now = trees.entries(self.repo, tree, *old)
-        inside = {path for path in old if path_kinds.is_source(self.config, path)}
-        mixed = {path: self._with_tests_of(FileChange(path, old[path], now.get(path))) for path in inside}
-        return trees.edit(self.repo, tree, old | mixed)
-
-    def _edited_tests(self) -> list[FileChange]:
-        """The edits, newest first, by which a test may have come to prove less."""
-        log = self.repo.call(
-            *(
-                "log",
-                "-z",
-                "--raw",
-                "--no-abbrev",
-                "--format=",
-                "--first-parent",
-                "-m",
-                "-M",
-                "--no-ext-diff",
-            ),
-            *(f"--max-count={self.config.replay.history}", "--no-follow", self.trial.change.base, "--"),
-            env={"GIT_CONFIG_PARAMETERS": "'log.showRoot=false'"},
-        )
-        rows = re.findall(
-            r":(100\d+) (\d+) (\w+) (\w+) (?:[MD]|R\d+\0[^\0]+)\0([^\0]+)",
-            log.stdout.decode(errors="replace"),
-        )
-        edits = [
-            FileChange(path, Entry(old_mode, old), Entry(new_mode, new) if int(new_mode) else None)
-            for old_mode, new_mode, old, new, path in rows
-            if not trees.is_bookkeeping(path)
-            and (path_kinds.is_test(self.config, path) or inline_tests.may_hold_tests(path))
-        ]
-        self._load(entry for edit in edits for entry in (edit.old, edit.new))
-        return [edit for edit in edits if self._may_loosen(edit)]
-
-    def _may_loosen(self, edit: FileChange) -> bool:
-        old, new = self.text(edit.old), self.text(edit.new)
-        if path_kinds.is_test(self.config, edit.path):
-            return _loses_lines(old.splitlines(), new.splitlines())
-        if not path_kinds.is_source(self.config, edit.path) or not (
-            before := inline_tests.units(edit.path, old)
-        ):
-            return False
-        return not before <= inline_tests.units(edit.path, new)
-
-
-def is_code(path: str) -> bool:
-    return bool(re.search(r"\.(py|[cm]?[jt]sx?|go|rs|java|kt|rb)$", path))
-
-
-def _loses_lines(old: Sequence[bytes], new: Sequence[bytes]) -> bool:
-    """False for an edit that only adds tests, which is the usual kind."""
-    before, after = ([line.strip() for line in lines if not re.match(_IDLE, line)] for lines in (old, new))
-    remaining = iter(after)
-    if not all(line in remaining for line in before):
-        return True
-    return sum(bool(re.search(_ESCAPES, line)) for line in after) > sum(
-        bool(re.search(_ESCAPES, line)) for line in before
-    )
 
 
 def _mix_manifest(name: str, old: bytes, new: bytes) -> bytes:
     import json
     import tomllib
 
-    import tomlkit
-
-    load: Any = json.loads if name.endswith(".json") else tomllib.loads
+    is_json = name.endswith(".json")
     try:
-        before, after = (load(text.decode("utf-8-sig")) for text in (old, new))
+        texts = old.decode("utf-8-sig"), new.decode("utf-8-sig")
+        before, after = (json.loads(text) if is_json else tomllib.loads(text) for text in texts)
     except ValueError:
         return old
-    if not isinstance(before, Mapping) or not isinstance(after, Mapping):
+    if not isinstance(before, dict) or not isinstance(after, dict):
         return old
     keys = _RUNNER_KEYS[name]
-    mixed = {k: v for k, v in after.items() if k not in keys} | {k: before[k] for k in keys if k in before}
+    mixed = {key: value for key, value in after.items() if key not in keys}
+    mixed |= {key: before[key] for key in keys if key in before}
     if mixed == after:
         return new
-    return (json.dumps(mixed, indent=2) + "\n" if name.endswith(".json") else tomlkit.dumps(mixed)).encode()
+    if is_json:
+        return (json.dumps(mixed, indent=2) + "\n").encode()
+    import tomlkit
+
+    return tomlkit.dumps(mixed).encode()

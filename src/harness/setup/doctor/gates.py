@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from harness import trees
 from harness.gates.examine import examine
-from harness.gates.path_kinds import is_replayed
+from harness.gates.gate_kinds import is_test_gate
 from harness.gates.trial import Result, Trial
 from harness.git import Repo
 from harness.locate import CONFIG
@@ -21,7 +21,7 @@ _CANNOT_START = (
 
 def tried(repo: Repo, adoption: Adoption, run: bool) -> Iterator[Check]:
     settings = adoption.config
-    if not any(map(is_replayed, settings.gates)):
+    if not any(map(is_test_gate, settings.gates)):
         yield Check(
             "gates",
             "warn",
@@ -55,7 +55,7 @@ def _gate(result: Result, adoption: Adoption) -> Check:
     if result.status != "passed":
         how = "is flaky" if result.status == "flaky" else "does not pass in a clean copy"
         return Check(name, "warn", f"{command} {how}.\n{result.detail}".strip(), _remedy(result, adoption))
-    if is_replayed(result.name) and not result.tests_run:
+    if is_test_gate(result.name) and not result.tests_run:
         return Check(name, "note", f"{command} passes but names no tests, so only its exit code counts.")
     tests = f", {result.tests_run:,} tests" * bool(result.tests_run)
     return Check(name, "ok", f"{command} passes in a clean copy ({result.seconds:.1f} s{tests}).")

@@ -1,0 +1,70 @@
+"""Integration and end-to-end gates."""
+
+import pytest
+
+from replay.corpus.python import UNITTEST
+
+FLOW = """\
+import unittest
+from shop.prices import receipt
+
+class Flow(unittest.TestCase):
+    def test_receipt(self):
+        self.assertEqual(receipt([1, 2]), "Total: 3")
+"""
+RECEIPT = 'def receipt(prices):\n    return f"Total: {sum(prices)}"\n'
+CODE = UNITTEST.files["shop/prices.py"] + RECEIPT
+BREAK = {"shop/prices.py": CODE.replace("Total", "Sum")}
+STANDARD = {f"shop/part{number}.py": "" for number in range(4)}
+
+
+@pytest.fixture
+def flow(tmp_path, tally):
+    """Makes the shop with a slow gate of this name, whose one test is in a folder of that name."""
+
+    def make(gate):
+        project = UNITTEST.but({"shop/prices.py": CODE, f"{gate}/test_flow.py": FLOW}).create(
+            tmp_path / "repo"
+        )
+        line = f'{gate} = "{tally.command}; python -m unittest discover {gate}"\n'
+        project.write({".harness/config.toml": project.read(".harness/config.toml") + line})
+        project.commit()
+        return project
+
+    return make
+
+
+@pytest.mark.parametrize(("gate", "more"), [("integration", STANDARD), ("e2e", {})])
+def test_a_loosened_test_waits_for_a_person_at_any_level(flow, gate, more):
+    project = flow(gate)
+    project.write(BREAK | more | {f"{gate}/test_flow.py": FLOW.replace("Total", "Sum")})
+    finding = project.harness("check", "--json", code=3).findings[f"replay:{gate}"]
+    assert "test_receipt fails on the new code" in finding["reason"]
+
+
+def test_a_test_that_was_loosened_earlier_still_counts(flow):
+    project = flow("e2e")
+    project.write({"e2e/test_flow.py": FLOW.replace("assertEqual", "assertTrue")})
+    project.commit()
+    project.write(BREAK | STANDARD)
+    assert "before a recent edit" in project.harness("check", code=3).text
+
+
+def test_edits_of_unit_tests_cost_no_run_at_the_basic_level_and_none_of_their_own_later(flow, tally):
+    project = flow("e2e")
+    renamed = UNITTEST.files["tests/test_prices.py"].replace("test_total", "test_sum")
+    project.write({"tests/test_prices.py": renamed})
+    project.harness("check")
+    assert tally.count == 0
+    project.commit()
+    project.write(STANDARD)
+    project.harness("check")
+    assert tally.count == 2  # the change and the base
+
+
+def test_the_product_that_a_gate_starts_is_still_source_but_its_checker_is_not(make_project):
+    config = 'version = 1\n[gates]\ne2e-cli = "python app.py | python check.py"\n'
+    checker = "assert input() == '1'\n"
+    project = make_project({".harness/config.toml": config, "app.py": "print(1)\n", "check.py": checker})
+    project.write({"app.py": "print(2)\n", "check.py": checker.replace("1", "2")})
+    assert "replay:e2e-cli" in project.harness("check", "--json", code=3).findings
