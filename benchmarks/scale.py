@@ -1,31 +1,24 @@
-"""Every reading command and every host's hooks, on a small repository and on a large one.
+"""Commands and every host's hooks, on a small repository and on a large one.
 
 Run: uv run python benchmarks/scale.py [ROUNDS [FILES]]
 """
 
 import json
+import re
 import shutil
+import statistics
 import sys
 import tempfile
 
 from timing import BARE, BIN, Scratch, medians
 
-COMMANDS = (
-    *(
-        "--help",
-        "status",
-        "list",
-        "list --all",
-        "show",
-        "handoff",
-        "lint",
-        "route --agent mine",
-        "check",
-        "review --card",
-    ),
-    *("snapshot --list", "log", "stats", "context src/p0/m0.py", "memory search step", "capability list"),
-    *("architecture", "graph def step_1", "graph callers step_1", "security scan"),
-)
+READING = """
+--help; status; list; list --all; show; handoff; lint; route --agent mine; check; review --card
+snapshot --list; log; stats; doctor; update --dry-run; uninstall --dry-run; completion bash; interview list
+context src/p0/m0.py; memory list; memory search step; capability list; capability propose; architecture
+graph def step_1; graph outline src/p0/m1.py; graph callers step_1; graph callees step_1; graph impact
+graph affected; graph cycles; graph untested; security scan
+"""
 # Each host's names for its events, then its editing tool and that tool's path argument.
 CLAUDE = ("SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "Stop")
 HOSTS = {
@@ -64,6 +57,9 @@ def build(folder, name, files, archived, open_tasks):
     repo.commit()
     repo.run("git", "gc", "--quiet")
     ids = [repo.plan(f"Open task {number}", f"src/p{number}/**") for number in range(open_tasks)]
+    for task in ids[1::2]:  # half are under way on branches, and the rest are drafts
+        repo.run("harness", "approve", task, "--start")
+        repo.run("git", "switch", "--quiet", "main")
     repo.run("harness", "approve", ids[0], "--start")
     repo.write({"src/p0/m1.py": source.format(1) + "\nMORE = 1\n"})
     repo.run("harness", "graph", "index")
@@ -72,7 +68,8 @@ def build(folder, name, files, archived, open_tasks):
 
 def cases(repo):
     found = {BARE: repo.case(sys.executable, "-c", "pass"), "git status": repo.case("git", "status")}
-    found |= {f"harness {line}": repo.case(str(BIN / "harness"), *line.split()) for line in COMMANDS}
+    lines = re.split(r"; |\n", READING.strip())
+    found |= {f"harness {line}": repo.case(str(BIN / "harness"), *line.split()) for line in lines}
     for host, (names, tool, key) in HOSTS.items():
         for moment, name in zip(
             ("start", "prompt", "denied edit", "after a tool", "stop"), names, strict=True
@@ -89,20 +86,48 @@ def cases(repo):
     return found
 
 
+def writing_steps(repo, number):
+    """The commands that change something, in the order of one task's life."""
+    task = repo.plan(f"Round {number}")
+    yield "amend", task, "--scope", "docs"
+    yield "approve", task
+    yield "start", task
+    yield ("next",)
+    repo.write({"src/p0/m2.py": f"ROUND = {number}\n"})
+    yield from [("note", "Begun"), ("snapshot",), ("check",), ("sync",)]
+    repo.write({"README.md": "A stray edit\n"})
+    yield ("restore",)
+    repo.write({"src/p0/m2.py": "BROKEN\n"})
+    yield "rollback", "--yes"
+    yield "verify", "--base", "main"
+    yield from [("finish",), ("report",)]
+    yield "plan", "Second thoughts", "--scope", "src/p0"
+
+
+def time_writing(repo, rounds):
+    repo.run("harness", "finish")
+    taken = {}
+    for number in range(rounds):
+        for step in writing_steps(repo, number):
+            taken.setdefault(step[0], []).append(repo.cost("harness", *step)[0] * 1000)
+    return {name: statistics.median(times) for name, times in taken.items()}
+
+
 def main(rounds=9, files=50_000):
     with tempfile.TemporaryDirectory() as folder:
         sizes = {"small": (100, 5, 2), "large": (files, files // 25, files // 1000)}
-        every = {
-            (size, name): case
-            for size in sizes
-            for name, case in cases(build(folder, size, *sizes[size])).items()
-        }
+        repos = {size: build(folder, size, *sizes[size]) for size in sizes}
+        every = {(size, name): case for size in sizes for name, case in cases(repos[size]).items()}
         times = medians(every, rounds)
+        written = {size: time_writing(repos[size], min(rounds, 3)) for size in sizes}
     limits = {"small": 150, "large": 1.5 * times["large", "git status"] + 150}
     print(f"| ms | small (limit 150) | large (limit {limits['large']:.0f}) |\n|---|---|---|")
     for name in (name for size, name in times if size == "small"):
         cells = [f"{times[size, name]:.0f}{' (over)' * (times[size, name] > limits[size])}" for size in sizes]
         print(f"| {name} | {' | '.join(cells)} |")
+    print("\n| ms, no limit | small | large |\n|---|---|---|")
+    for name in written["small"]:
+        print(f"| harness {name} | {written['small'][name]:.0f} | {written['large'][name]:.0f} |")
 
 
 if __name__ == "__main__":

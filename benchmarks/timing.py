@@ -11,6 +11,18 @@ from pathlib import Path
 BIN = Path(sys.executable).parent
 BARE = "python -c pass"
 
+# Run in a small process of its own, since a child's peak memory counts its parent's at the fork.
+_MEASURE = """
+import os, sys, time
+began = time.perf_counter()
+quiet = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
+_, status, usage = os.wait4(os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ, file_actions=quiet), 0)
+peak = usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 976.5625)
+print(time.perf_counter() - began, usage.ru_utime + usage.ru_stime, peak)
+sys.exit(os.waitstatus_to_exitcode(status))
+"""
+MEASURED = (sys.executable, "-S", "-c", _MEASURE)
+
 
 class Scratch:
     """A repository with a home folder of its own."""
@@ -29,6 +41,10 @@ class Scratch:
         done = subprocess.run(command, cwd=self.path, env=self.env, input=stdin.encode(), capture_output=True)
         assert done.returncode in codes, (command, done.stdout, done.stderr)
         return done.stdout.decode()
+
+    def cost(self, *command, **options):
+        """Wall seconds, CPU seconds and peak MB."""
+        return tuple(map(float, self.run(*MEASURED, *command, **options).split()))
 
     def write(self, contents):
         for name, text in contents.items():

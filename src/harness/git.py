@@ -12,6 +12,10 @@ from harness.locate import Checkout, find_checkout
 
 # A signal to our process group must not stop these halfway: git would leave its lock files behind.
 _HOLDS_LOCKS = ("switch", "worktree", "update-ref", "update-index", "symbolic-ref", "merge")
+OUR_IDENTITY = {
+    **dict.fromkeys(("GIT_AUTHOR_NAME", "GIT_COMMITTER_NAME"), "harness"),
+    **dict.fromkeys(("GIT_AUTHOR_EMAIL", "GIT_COMMITTER_EMAIL"), "harness@localhost"),
+}
 
 
 class GitError(HarnessError):
@@ -170,10 +174,15 @@ class Repo(Checkout):
     def commit(self, tree: str, parents: Iterable[str], message: str, *, publish: bool = False) -> str:
         """A commit object. One to `publish` is the user's and is signed as theirs are; others are ours."""
         options = [word for parent in parents for word in ("-p", parent)]
-        identity: dict[str, str] = {}
-        if not publish:
-            for role in ("AUTHOR", "COMMITTER"):
-                identity |= {f"GIT_{role}_NAME": "harness", f"GIT_{role}_EMAIL": "harness@localhost"}
-        elif self.ask("config", "--type=bool", "commit.gpgSign") == "true":
-            options.append("-S")
+        if publish:
+            self.require_identity()
+            options += ["-S"] if self.ask("config", "--type=bool", "commit.gpgSign") == "true" else []
+        identity = None if publish else OUR_IDENTITY
         return self.git("commit-tree", *options, tree, stdin=message.encode(), env=identity)
+
+    def require_identity(self) -> None:
+        if self.ask("var", "GIT_COMMITTER_IDENT") is None:
+            fix = (
+                "git config --global user.name 'Your name' && git config --global user.email you@example.com"
+            )
+            raise GitError("Git does not know who you are, so it cannot commit.", fix, guard="git")

@@ -360,3 +360,15 @@ def test_at_a_terminal_approve_shows_the_contract_and_asks(project, typed, code,
     assert state(project)["state"] == after
     os.close(keyboard)
     os.close(terminal)
+
+
+def test_finish_reruns_nothing_when_checked_code_still_lacks_a_review(project, home):
+    count = f"echo ran >> {home.as_posix()}/runs"
+    project.start(check=[count], flags=["--level", "standard"])
+    project.write({"src/app.py": "VALUE = 2\n"})
+    project.harness("check")
+    assert set(project.harness("finish", "--json", code=1).findings) == {"review"}
+    assert (home / "runs").read_text().split() == ["ran"]
+    project.harness("review", "--accept", "--reason", "Read it")
+    project.harness("finish")
+    assert (home / "runs").read_text().split() == ["ran", "ran"]

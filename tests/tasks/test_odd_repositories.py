@@ -203,3 +203,14 @@ def test_a_halt_from_a_clock_that_is_ahead_can_be_lifted(project, command):
         work.write({f".harness/tasks/{work.task}/halt-{name}.json": json.dumps(halt)})
         assert work.harness("status", "--json").json["state"] == "blocked"
         assert work.harness(command, "--json").json["state"] == "running"
+
+
+def test_with_no_git_identity_only_finish_stops_and_says_how_to_get_one(project, home):
+    work = project.start(worktree=True)
+    project.write({"README.md": "Newer\n"})
+    project.commit()
+    (home / ".gitconfig").write_text("[user]\nuseConfigOnly = true\n")
+    work.write(TWO)
+    work.harness("sync")
+    work.run(work.harness("finish", "--json", code=1).findings["git"]["fix"])
+    work.harness("finish")

@@ -25,7 +25,7 @@ def compile_policy(checkout: Checkout) -> "Policy":
     if task and lookup.landed(task):
         task = None
     config = (task.target if task else target.without_task(repo)).config
-    waiting = [] if task else [each for each in lookup.open_tasks(repo) if not each.running]
+    waiting = [] if task else lookup.waiting_tasks(repo)
     return {
         "sources": sources,
         "stamps": stamps,

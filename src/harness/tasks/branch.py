@@ -7,11 +7,12 @@ from pathlib import Path
 
 from harness import files, trees, worktree
 from harness.errors import HarnessError
-from harness.git import Repo
+from harness.git import OUR_IDENTITY, Repo
 from harness.tasks import assessment, findings, nested
 from harness.tasks.task import Task
 from harness.trees import TASKS
 
+_PLAIN_MERGE = ("--quiet", "--ff", "--no-verify", "--no-autostash", "--no-gpg-sign", "--no-verify-signatures")
 _STEP_SECONDS = 20
 _GRACE_SECONDS = 2
 _OPERATIONS = {
@@ -88,9 +89,7 @@ def sync(task: Task) -> list[str]:
     repo = task.repo
     checkpoint(task, f"Work on: {task.contract.title}")
     message = f"Merge {task.target.name} into {task.branch}"
-    merge = repo.call(
-        "merge", "--quiet", "--ff", "--no-verify", "--no-autostash", "-m", message, task.target.tip
-    )
+    merge = repo.call("merge", *_PLAIN_MERGE, "-m", message, task.target.tip, env=OUR_IDENTITY)
     conflicts = repo.fields("diff-files", "--name-only", "--diff-filter=U", "-z")
     if merge.returncode and not conflicts:
         raise HarnessError(

@@ -122,7 +122,8 @@ def _scope(facts: Facts) -> Iterator[Finding]:
     )
     if facts.revision and all(globs.covers(facts.revision.scope, path) for path in paths):
         reason = (
-            f"Changed outside the approved scope: {named}. A revision that covers this waits for approval."
+            f"Changed outside the approved scope: {named}. A revision that covers this waits for approval. "
+            f"To keep the change, a person runs `harness approve {facts.task}`. Or put it back:"
         )
         finding = msgspec.structs.replace(finding, reason=reason)
     yield finding

@@ -81,8 +81,9 @@ def _prepare(task: Task, land: str, message: str) -> tuple[Landing, list[str]]:
         task.target = targets.named(task.repo, task.target_name, upstream=True)
     repo, target = task.repo, task.target
     branch.require_no_operation(repo)
+    repo.require_identity()
     work = assessment.assess(repo, task)
-    if not work.facts.approved or work.facts.halt:
+    if not work.facts.approved or work.facts.halt or _refusal_is_certain(work, target.tip):
         raise Refusal(work.findings, id=task.id)
     nested.require_settled(repo, task.id, work.change.base, task.contract.scope)
     merged = merge_result(work, target.tip, target.name)
@@ -120,6 +121,14 @@ def _prepare(task: Task, land: str, message: str) -> tuple[Landing, list[str]]:
     assessment.expire_waivers(work)
     snapshots.take(repo, f"Before finishing {task.id}", now)  # also keeps the branch's own commits
     return plan, work.notices + _altered_gates(work, target)
+
+
+def _refusal_is_certain(work: Assessment, tip: str) -> bool:
+    """Whether this very code was checked, and still lacks something that no rerun could supply."""
+    if work.facts.outcome is None or work.change.base != tip:
+        return False
+    from_running = {each.id for each in work.facts.outcome.findings if each.failure_class != "behaviour"}
+    return any(finding.id not in from_running for finding in work.findings)
 
 
 def _altered_gates(work: Assessment, target: targets.Target) -> list[str]:

@@ -64,12 +64,23 @@ def _branches(repo: Repo) -> dict[str, str]:
     return {ref.rpartition("/")[2]: ref for ref in reversed(refs) if is_id(ref.rpartition("/")[2])}
 
 
+def _unstarted(repo: Repo, branches: dict[str, str]) -> list[Task]:
+    folder = repo.path / TASKS
+    return [Task(repo, name) for name in _folders(folder) if name not in branches and _folders(folder / name)]
+
+
+def waiting_tasks(repo: Repo) -> list[Task]:
+    """This checkout's drafts, and its approved tasks that nobody has started."""
+    tasks = _unstarted(repo, _branches(repo))
+    ended = _ended_among(repo, None, [task.id for task in tasks])
+    return [task for task in tasks if task.id not in ended]
+
+
 def open_tasks(repo: Repo) -> list[Task]:
     """This checkout's task first, then its drafts, then what is under way elsewhere."""
     here = current(repo)
     branches = _branches(repo)
-    local = [name for name in _folders(repo.path / TASKS) if _folders(repo.path / TASKS / name)]
-    waiting = [Task(repo, name) for name in local if name not in branches]
+    waiting = _unstarted(repo, branches)
     elsewhere = []
     worktrees = repo.worktrees() if set(branches) - {here and here.id} else {}
     for task_id, ref in sorted(branches.items()):
@@ -131,7 +142,7 @@ def local_task(repo: Repo) -> Task | None:
     """This checkout's task, or else its only draft."""
     if task := current(repo):
         return Task(repo, task.id, ended=True) if landed(task) else task
-    waiting = [task for task in open_tasks(repo) if not task.running]
+    waiting = waiting_tasks(repo)
     return waiting[0] if len(waiting) == 1 else None
 
 
@@ -161,10 +172,18 @@ def resolve(repo: Repo, wanted: str | None, command: str) -> Task:
         tasks = matching
     if not tasks:
         raise UsageError("There is no open task.", 'harness plan "What the change does"', guard="task")
+    raise _which_one(tasks, command, "task" if wanted else UNNAMED)
+
+
+def require_none_elsewhere(repo: Repo, command: str) -> None:
+    """For a command that has found nothing to act on here, and so was meant for a task in a worktree."""
+    if tasks := [task for task in open_tasks(repo) if task.repo.root != repo.root]:
+        raise _which_one(tasks, command, "task")
+
+
+def _which_one(tasks: list[Task], command: str, guard: str) -> UsageError:
     listing = "".join(f"\n  {task.id}  ({task.state})" for task in tasks[:50])
-    raise UsageError(
-        f"Name the task:{listing}", f"harness {command} {tasks[0].id}", guard="task" if wanted else UNNAMED
-    )
+    return UsageError(f"Name the task:{listing}", f"harness {command} {tasks[0].id}", guard=guard)
 
 
 def under_way(task: Task) -> Task:

@@ -76,11 +76,16 @@ def of_task(task: Task, work: Assessment | None = None) -> Status:
 
 def without_task(repo: Repo, tasks: list[Task]) -> Status:
     summaries = [summary(repo, task) for task in tasks]
-    step = summaries[0].next if len(tasks) == 1 else "harness status ID" if tasks else PLAN
+    state = Status(tasks=summaries, next="harness status ID" if tasks else PLAN)
+    if len(tasks) == 1:
+        state.next = summaries[0].next
+        with suppress(HarnessError):  # the summary names what is broken
+            only = of_task(tasks[0])
+            if only.next_by == "person" or not any(each.actor == "agent" for each in only.findings):
+                state.next, state.next_by = only.next, only.next_by
     advice = "is not read as a task. Rename it, with only letters, digits and hyphens."
-    return Status(
-        tasks=summaries, next=step, notices=[f"{TASKS}/{name} {advice}" for name in lookup.misnamed(repo)]
-    )
+    state.notices = [f"{TASKS}/{name} {advice}" for name in lookup.misnamed(repo)]
+    return state
 
 
 def summary(repo: Repo, task: Task) -> Summary:
@@ -90,7 +95,7 @@ def summary(repo: Repo, task: Task) -> Summary:
     except HarnessError as error:  # one broken spec must not hide the other tasks
         title, state, step = error.reason, "draft", error.fix
     folder = task.repo.root if task.running and not task.ref else ""
-    if folder and folder != repo.root and not task.halt:
+    if folder and folder != repo.root and step == "harness check":
         step = f"cd {shell_word(folder)}"
     return Summary(id=task.id, title=title, state=state, next=step, worktree=folder)
 
@@ -123,10 +128,10 @@ def next_step(work: Assessment) -> tuple[str, str]:
 def _next_without_checking(task: Task) -> tuple[str, str]:
     if task.ended:
         return (f"harness finish {task.id}" if task.repo.branch == task.branch else PLAN), "agent"
+    if task.state == "draft" or (not task.ref and task.revision):
+        return towards_approval(task)
     if task.halt:
         return task.halt.fix or f"harness resume {task.id}", "person"
-    if task.state == "draft":
-        return towards_approval(task)
     return "harness check" if task.running and not task.ref else f"harness start {task.id}", "agent"
 
 

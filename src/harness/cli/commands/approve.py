@@ -44,7 +44,7 @@ def command(context: click.Context, task_id: str | None, and_start: bool) -> int
 
         output.progress("\n".join(shown))
         return int(context.invoke(start.command, task_id=task.id, worktree=False) or 0)
-    step = "harness check" if task.running else f"harness start {task.id}"
+    step = task.aim("harness check") if task.running else f"harness start {task.id}"
     fields = {
         "id": task.id,
         "state": task.state,

@@ -5,7 +5,8 @@ from harness.cli import options, output
 from harness.errors import WaitingError
 from harness.gates.finding import describe
 from harness.gates.levels import ORDER
-from harness.tasks import assessment, cards, decisions, status
+from harness.globs import shell_word
+from harness.tasks import assessment, cards, decisions, lookup, person, status
 
 
 @click.command("waive")
@@ -27,13 +28,16 @@ def command(finding_id: str, reason: str, task_id: str | None, to: str) -> None:
     work = assessment.assess(repo, task)
     again = f"harness waive {finding_id} --reason 'Why'"
     decisions.require_authority(work, again)
+    if not task and finding_id not in {each.id for each in work.findings}:
+        lookup.require_none_elsewhere(
+            repo, f"waive {shell_word(finding_id)} --reason {shell_word(reason)} --task"
+        )
     finding = None if finding_id == "level" else decisions.waivable(work, finding_id)
-    shown = (
-        describe(msgspec.structs.replace(finding, fix=""))
-        if finding
-        else f"Level {work.level.name}: {', '.join(work.level.reasons)}"
-    )
-    output.progress(shown)
+    if finding:
+        detail = finding.detail if output.interactive() or person.in_chat() else ""
+        output.progress(describe(msgspec.structs.replace(finding, fix="", detail=detail)))
+    else:
+        output.progress(f"Level {work.level.name}: {', '.join(work.level.reasons)}")
     decisions.require_seen(work, again)
     if not output.confirm("Waive it?", default=False, unattended=True):
         raise WaitingError("Not waived.", again, guard="person")
