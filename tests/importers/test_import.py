@@ -520,3 +520,20 @@ def test_a_capability_keeps_its_hints_in_any_config_and_a_difference_is_listed(p
     assert "Your config says" in run('[capabilities.lobby]\npaths = ["hall"]\n')["left"][0]["detail"]
     enabled = '[capabilities.lobby]\npaths = ["src"]\ncontract = "README.md"\nchecks = ["true"]\n'
     assert len(run(enabled)["unchanged"]) == 1
+
+
+def test_steps_with_no_boxes_and_a_page_with_no_heading_are_not_dropped(project):
+    pages = {"requirements.md": "Riders hire a bike.\n", "tasks.md": "1. Unlock it\n2. Return it\n"}
+    report = imported(project, {f".kiro/specs/hire/{name}": text for name, text in pages.items()})
+    assert [each["name"] for each in report["left"]] == ["The full text of tasks.md"]
+    assert "tasks.md" in only_task(project).prose["plan"]
+    assert "Riders hire a bike." in only_task(project).prose["plan"]
+
+
+@pytest.mark.parametrize(
+    ("name", "heading"),
+    [("plans/plan-hire.md", "Task Breakdown"), ("docs/specs/hire.spec.md", "Implementation Phases")],
+)
+def test_a_section_of_steps_with_no_boxes_goes_to_the_notes(project, name, heading):
+    imported(project, {name: f"# Hire\n> **Status**: Draft\n## Goal\nBikes\n## {heading}\n1. Unlock it\n"})
+    assert f"{heading.capitalize()}: Unlock it" in only_task(project).prose["plan"]

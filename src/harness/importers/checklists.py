@@ -15,6 +15,14 @@ def boxes(node: Node) -> list[Node]:
     ]
 
 
+def take_with_boxes(page: Node, pattern: str) -> Node:
+    """Like `Node.take`, but a section with no box is left for the notes."""
+    found = page.take_each(pattern)
+    for section in found:
+        section.taken = bool(boxes(section))
+    return Node.group([child for section in found for child in section.children])
+
+
 def _unboxed(item: Node) -> list[Node]:
     return [
         Node(each.kind, each.text, each.line, _unboxed(each)) for each in item.children if each.box is None

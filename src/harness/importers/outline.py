@@ -81,11 +81,11 @@ class Node(msgspec.Struct):
 
     def untaken_lines(self) -> list[str]:
         """A line for each entry of the sections that no reader took, after its heading."""
-        lines = []
+        label = f"{self.text.capitalize()}: " if self.level > 1 else ""
+        lines = [label + line for line in Node.group(self.body).lines()]
         for section in self.children:
             if section.kind == "section" and not section.taken:
-                label = "" if section.level == 1 else f"{section.text.capitalize()}: "
-                lines += [label + line for line in Node.group(section.body).lines()] + section.untaken_lines()
+                lines += section.untaken_lines()
         return lines
 
     @property

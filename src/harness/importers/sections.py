@@ -4,6 +4,7 @@ import re
 from itertools import takewhile
 from pathlib import Path
 
+from harness.importers import checklists
 from harness.importers.outline import Node
 from harness.importers.work import Criterion, Draft, LeftOut, Reading
 
@@ -51,8 +52,10 @@ def take_stray_criteria(node: Node) -> list[Criterion]:
     return criteria
 
 
-def with_other_pages(draft: Draft, folder: Path, *copied: str) -> Reading:
-    """The draft, pointing to the pages beside its source that are too long to copy."""
+def with_other_pages(draft: Draft, folder: Path, tasks: Node, *copied: str) -> Reading:
+    """The draft, pointing to the pages beside its source that it does not hold."""
+    if checklists.boxes(tasks) or not tasks.entries():  # steps are known by their boxes
+        copied += ("tasks",)
     others = ", ".join(sorted(each.name for each in folder.glob("*.md") if each.stem not in copied))
     if others:
         draft.notes.insert(0, f"Also read, in the source's folder: {others}")

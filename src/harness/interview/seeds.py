@@ -92,7 +92,8 @@ def read(path: Path, shape: type[Seed]) -> Seed:
     kind, word = data.get("seed") if isinstance(data, dict) else None, shell_word(str(path))
     if kind != shape.__struct_config__.tag:
         verb = {"task": "run", "harness": "scaffold"}.get(str(kind), "import")
-        reason = f"{path} is not a {shape.__struct_config__.tag} seed of this harness."
+        wanted = "task" if shape.__struct_config__.tag == "task" else "blueprint"
+        reason = f"{path} is not a {wanted} seed, as `harness seed` exports them."
         raise UsageError(reason, f"harness {verb} {word}", guard="seed")
     fix = f"Restore {path}, or delete it and export it again with `harness seed`."
     documents.require_version(data, str(path))

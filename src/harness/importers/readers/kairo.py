@@ -39,7 +39,7 @@ def spec(origin: Origin, path: Path) -> Reading:
     sections.add_usual(draft, page)
     level = re.search("basic|standard|complex", page.take("spec level").prose().lower())
     draft.level = level[0] if level else ""
-    phases = checklists.grouped(page.take("implementation phases"))
+    phases = checklists.grouped(checklists.take_with_boxes(page, "implementation phases"))
     stories = work.in_order([checklists.story_of(name, boxes) for name, boxes in phases])
     criteria = page.take("acceptance criteria").criteria() + _validation(page.take("validation"))
     draft.stories = work.with_final_story("Acceptance criteria", criteria, stories)

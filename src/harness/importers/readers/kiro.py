@@ -29,7 +29,7 @@ def feature(origin: Origin, folder: Path) -> Reading:
     others += sections.take_stray_criteria(requirements) + sections.take_stray_criteria(bugfix)
     draft.stories = with_final_story("Other requirements", others, [*steps, *wanted])
     draft.notes = requirements.untaken_lines() + bugfix.untaken_lines()
-    yield from sections.with_other_pages(draft, folder, "requirements", "tasks", "bugfix")
+    yield from sections.with_other_pages(draft, folder, tasks, "requirements", "bugfix")
 
 
 def _tasks(tasks: Node) -> list[Story]:
@@ -39,7 +39,7 @@ def _tasks(tasks: Node) -> list[Story]:
     for box in checklists.boxes(tasks):
         number = _NUMBER.match(box.text)
         # A box with no number belongs to the numbered task before it, if there is one.
-        is_subtask = bool(number[2]) and number[1] == current if number else bool(current)
+        is_subtask = (number[2] and number[1] == current) if number else current
         if not is_subtask:
             groups.append([])
         current = number[1] if number else current

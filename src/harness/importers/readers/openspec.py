@@ -28,7 +28,7 @@ def change(origin: Origin, folder: Path) -> Reading:
     last_step = list(range(len(steps)))[-1:]
     for path in sorted(folder.glob("specs/**/spec.md")):
         draft.stories += _requirements(outline.read(path), last_step)
-    yield from sections.with_other_pages(draft, folder, "proposal", "tasks", "README")
+    yield from sections.with_other_pages(draft, folder, tasks, "proposal", "README")
 
 
 def _requirements(spec: outline.Node, after: list[int]) -> list[Story]:

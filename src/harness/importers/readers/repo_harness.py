@@ -41,7 +41,8 @@ def plan(origin: Origin, path: Path) -> Reading:
     draft = Draft(page.title("plan", stem), page.take("summary").prose())
     draft.closed = path.parent.name == "archive" or _status(path) in _CLOSED
     # A captured plan holds its breakdown twice, and the last one is kept up to date.
-    steps = {box.one_line: box for box in checklists.boxes(page.take("task breakdown"))}
+    breakdown = checklists.take_with_boxes(page, "task breakdown")
+    steps = {box.one_line: box for box in checklists.boxes(breakdown)}
     draft.stories = work.in_order([work.Story(text, claimed=box.ticked) for text, box in steps.items()])
     _add_page(draft, page)
     if contract := _contract_of(origin.root, path):

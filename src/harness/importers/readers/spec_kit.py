@@ -27,7 +27,7 @@ def feature(origin: Origin, path: Path) -> Reading:
     overall += sections.take_stray_criteria(spec)
     draft.stories = with_final_story("Requirements and success criteria", overall, stories)
     draft.notes = spec.untaken_lines()
-    yield from sections.with_other_pages(work.not_empty(draft, path), path.parent, "spec", "tasks")
+    yield from sections.with_other_pages(work.not_empty(draft, path), path.parent, tasks, "spec")
 
 
 def _phases(tasks: Node) -> list[Story]:
