@@ -117,7 +117,7 @@ def affected(graph, ran):
         if (true := tests_of[path, line]) and not serves_tests(path):
             picked = [
                 test.path
-                for test in impact.affected(graph, impact.Origin("", [each], [path]))
+                for test in impact.affected(graph, impact.Origin([each], [path]))
                 if is_test(test.path)
             ]
             imported = {test for test in tests if path in closures[test]}

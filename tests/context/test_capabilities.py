@@ -113,3 +113,23 @@ def test_a_file_of_gits_own_is_no_contract(divided):
     settings = divided.read(".harness/config.toml")
     divided.write({".harness/config.toml": settings.replace("docs/billing.md", ".git/config")})
     assert "[core]" not in divided.harness("context", "src/billing").out
+
+
+def test_an_empty_value_or_a_folder_for_a_contract_is_refused(divided):
+    for option in (("--path", ""), ("--check", " "), ("--contract", "docs"), ("--contract", ".")):
+        divided.harness("capability", "add", "mail", "--path", "src/mail", *option, code=2)
+    assert divided.git("status", "--porcelain") == ""
+
+
+def test_a_path_is_stored_from_the_root_with_slashes(divided):
+    paths = ("--path", str(divided.path / "src/mail"), "--path", ".\\src\\mail\\*.py")
+    divided.harness("capability", "add", "mail", *paths)
+    stored = divided.harness("capability", "list", "--json").json["capabilities"]
+    assert stored["mail"]["paths"] == ["src/mail", "src/mail/*.py"]
+
+
+def test_each_proposal_can_be_added_whatever_its_folder_is_called(project):
+    project.write({f"{folder}/{name}.py": "" for folder in ("a.b", "a-b", "a b", "+++") for name in "xy"})
+    for proposal in project.harness("capability", "propose").out.splitlines():
+        project.harness(*shlex.split(proposal, comments=True)[1:])
+    assert len(project.harness("capability", "list", "--json").json["capabilities"]) == 4

@@ -161,3 +161,21 @@ def test_renewing_or_replacing_a_memory_keeps_its_kind(project, repo):
     for words in (["Keep ids opaque", "--cite", "src/money.py"], ["Hide ids", "--replaces", first.id]):
         project.harness("memory", "add", *words)
         assert [(each.id, each.kind) for each in memory.listed(repo)] == [(first.id, "decision")]
+
+
+@pytest.mark.parametrize("cite", ["money.py::round_half", "money.py#round_half", "../src/money.py:2"])
+def test_a_citation_is_read_as_editors_and_test_runners_write_it(project, repo, cite):
+    added = project.harness("memory", "add", "Round late", "--cite", cite, "--json", cwd="src").json
+    assert list(added["cites"]) == ["src/money.py:round_half"]
+
+
+def test_the_fix_for_a_repeated_memory_works_when_it_starts_like_an_option(project):
+    project.harness("memory", "add", "--", "-x is never passed")
+    refused = project.harness("memory", "add", "--json", "--", "-x is never passed", code=1).json
+    project.harness(*shlex.split(refused["findings"][0]["fix"])[1:])
+
+
+@pytest.mark.parametrize("suffix", ["md", "mdx", "rst", "adoc"])
+def test_a_decision_record_is_found_in_any_format_that_counts_as_one(project, repo, suffix):
+    project.write({f"docs/adr/0001.{suffix}": "Use one queue\n\nOrders must not overtake.\n"})
+    assert titles(repo, "overtake") == ["Use one queue"]

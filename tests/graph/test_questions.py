@@ -1,8 +1,13 @@
+import shlex
+from graphlib import TopologicalSorter
+
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from harness import trees
 from harness.git import Repo
-from harness.graph import change_callers, scope
+from harness.graph import change_callers, dependencies, scope
 
 
 def rows(project, *arguments, **options):
@@ -134,3 +139,81 @@ def test_an_alias_is_no_second_callee(make_project):
 
 def test_an_outline_says_when_there_is_no_code(make_project):
     assert "no code" in make_project({"README.md": "Text\n"}).harness("graph", "outline", ".").out
+
+
+@pytest.mark.parametrize(
+    ("cwd", "name"),
+    [
+        (".", "./src/shop/cart.py:total"),
+        (".", "cart.py:6"),
+        (".", "src/shop/cart.py::Cart::total"),
+        (".", "src/shop/cart.py#total"),
+        (".", "Cart::total"),
+        (".", "src/shop:total"),
+        ("tests", "../src/shop/cart.py:6"),
+        ("tests", "src/shop/cart.py:Cart.total"),
+    ],
+)
+def test_a_place_is_read_as_editors_and_test_runners_write_it(shop, cwd, name):
+    assert column(shop, "line", "def", name, cwd=cwd) == [5]
+
+
+@pytest.mark.parametrize(
+    ("question", "cause", "shown"),
+    [
+        (("callers", "src/shop/cart.py"), "is a path", "Cart.total"),
+        (("callers", "src/shop/cart.py:3"), "Nothing is defined", "Cart.total"),
+        (("callers", "round_halt"), "Did you mean", "round_half"),
+        (("affected", "src/shop/gone.py"), "no code that the graph reads", "Cart.total"),
+    ],
+)
+def test_a_refused_question_names_a_command_that_shows_what_to_ask(shop, question, cause, shown):
+    (finding,) = shop.harness("graph", *question, "--json", code=1).json["findings"]
+    assert cause in finding["reason"]
+    assert shown in column(shop, "name", *shlex.split(finding["fix"])[2:])
+
+
+def test_the_limit_of_an_outline_is_for_the_whole_folder(shop):
+    answer = shop.harness("graph", "outline", "src/shop", "--limit", "4", "--json").json
+    names = [row["name"] for section in answer["sections"] for row in section["results"]]
+    assert names == ["Cart", "Cart.total", "round_half"]  # the empty `__init__.py` takes a row too
+    assert answer["notes"] == ["And 1 more file. Name a path, or raise --limit."]
+
+
+def test_a_test_is_named_for_the_nearest_of_several_files_of_one_name(make_project):
+    paths = ("app/db/base.py", "app/views/base.py", "tests/db/test_base.py", "tests/view/test_base.py")
+    project = make_project(dict.fromkeys(paths, ""))
+    assert column(project, "path", "affected", "app/views/base.py") == ["tests/view/test_base.py"]
+
+
+@pytest.mark.parametrize(
+    ("test", "left"),
+    [
+        ("from a import run\nrun()\n", ["b.py"]),
+        ("from a import run as go\ngo()\n", ["b.py"]),
+        ("def test_it():\n    from b import run as go\n    go()\n", ["a.py"]),
+        ("from front import start\nstart()\n", ["a.py"]),
+        ("from elsewhere import run\nrun()\n", ["a.py", "b.py"]),
+        ("def test_it(thing):\n    thing.run()\n", []),
+    ],
+)
+def test_untested_tells_namesakes_apart_and_follows_renamed_imports(make_project, test, left):
+    code = "def run(): ...\ndef one(): run()\ndef two(): run()\n"
+    project = make_project(
+        {"a.py": code, "b.py": code, "front.py": "from b import run as start\n", "test_it.py": test}
+    )
+    assert column(project, "path", "untested") == left
+
+
+@given(st.sets(st.tuples(st.integers(0, 7), st.integers(0, 7)).filter(lambda pair: pair[0] != pair[1])))
+def test_cycles_share_no_import_and_leave_none_unreported(pairs):
+    imports = [dependencies.Import(str(user), 1, str(used), True) for user, used in sorted(pairs)]
+    loops = dependencies.loops(imports)
+    for loop in loops:
+        assert [each.target for each in loop] == [each.path for each in (*loop[1:], loop[0])]
+    reported = [each for loop in loops for each in loop]
+    assert len(reported) == len(set(reported))
+    rest = TopologicalSorter()
+    for each in set(imports) - set(reported):
+        rest.add(each.path, each.target)
+    rest.prepare()  # raises at a cycle

@@ -1,5 +1,6 @@
 """The parts of a repository and the imports between them, worked out on each request and never stored."""
 
+import itertools
 import re
 from collections import Counter
 from collections.abc import Mapping
@@ -27,40 +28,36 @@ class Part(msgspec.Struct):
 
 def parts(index: Index, groups: Mapping[str, tuple[str, ...]]) -> list[Part]:
     links = dependencies.between(Resolver(index), groups, index.languages)
-    return [
-        Part(
-            name,
-            patterns,
-            len(index.under(patterns)),
-            {
-                used: len({(each.path, each.line) for each in imports})
-                for (user, used), imports in sorted(links.items())
-                if user == name
-            },
-        )
-        for name, patterns in groups.items()
-    ]
+    uses: dict[str, dict[str, int]] = {name: {} for name in groups}
+    for (user, used), imports in sorted(links.items()):
+        uses[user][used] = len({(each.path, each.line) for each in imports})
+    return [Part(name, patterns, len(index.under(patterns)), uses[name]) for name, patterns in groups.items()]
 
 
 def proposed(index: Index, existing: Mapping[str, Capability]) -> dict[str, tuple[str, ...]]:
     """The folders into which the product's code first divides, less those that have a capability."""
-    every = Counter(path[: path.rfind("/") + 1] for path in index.languages if not serves_tests(path))
+    every = Counter(_folder(path) for path in index.languages if not serves_tests(path))
     code = {folder: count for folder, count in every.items() if not re.search(_BESIDE_THE_PRODUCT, folder)}
-    taken = {
-        p[: p.rfind("/") + 1]
-        for each in existing.values()
-        for p in index.under(each.paths)
-        if not serves_tests(p)
-    }
+    covered = (path for each in existing.values() for path in index.under(each.paths))
+    taken = {_folder(path) for path in covered if not serves_tests(path)} & code.keys()
     groups: dict[str, tuple[str, ...]] = {}
     for folder, _ in _divided("", code).most_common(_MAX_PARTS):
-        if not any(each.startswith(folder) for each in taken & code.keys()):
-            names = (folder[:-1].rpartition("/")[2], folder[:-1])
-            free = (re.sub(r"\W+", "-", name).strip("-") for name in names)
-            groups[next((n for n in free if n not in groups and n not in existing), folder)] = (
-                f"{folder}**",
-            )
+        if not any(each.startswith(folder) for each in taken):
+            groups[_free_name(folder, {*groups, *existing})] = (f"{folder}**",)
     return dict(sorted(groups.items()))
+
+
+def _folder(path: str) -> str:
+    return path[: path.rfind("/") + 1]
+
+
+def _free_name(folder: str, used: set[str]) -> str:
+    """The folder's own name, or else its whole path, in a form that `capability add` takes."""
+    own, whole = (
+        re.sub(r"\W+", "-", text).strip("-")[:60] or "part" for text in (folder.split("/")[-2], folder)
+    )
+    numbered = (f"{whole}-{number}" for number in itertools.count(2))
+    return next(name for name in itertools.chain((own, whole), numbered) if name not in used)
 
 
 def _divided(root: str, code: dict[str, int]) -> Counter[str]:

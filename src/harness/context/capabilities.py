@@ -1,17 +1,15 @@
-"""Capabilities as people and agents use them: their contracts, adding one, and what is wrong with one."""
+"""Capabilities as people and agents use them: their contracts, and adding one."""
 
+import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from harness import config, files
 from harness.config import Config
-from harness.context import cited_code, repo_paths
+from harness.context import repo_paths
 from harness.errors import UsageError
 from harness.git import Repo
-from harness.globs import covers
-from harness.graph import citations
-from harness.graph.languages import language_of
 from harness.locate import CONFIG
 from harness.redaction import redact
 
@@ -35,8 +33,8 @@ def contracts(repo: Repo, settings: Config) -> list[Contract]:
     """Each capability that has something to tell."""
     found = []
     for name, each in settings.capabilities.items():
-        promise = _promise(repo, each.contract).encode()
-        text = promise[:CONTRACT_BYTES].decode(errors="ignore") + "..." * (len(promise) > CONTRACT_BYTES)
+        whole = (promise(repo, each.contract) or "").encode()
+        text = whole[:CONTRACT_BYTES].decode(errors="ignore") + "..." * (len(whole) > CONTRACT_BYTES)
         checks = [f"A change here must pass `{check}`." for check in each.checks]
         if lines := [text] * bool(text) + checks:
             heading = f"Capability `{name}`" + f" ({each.contract})" * bool(text) + ":"
@@ -44,59 +42,17 @@ def contracts(repo: Repo, settings: Config) -> list[Contract]:
     return found
 
 
-def _written(repo: Repo, file: str) -> str | None:
+def promise(repo: Repo, file: str) -> str | None:
+    """A contract without its title and comments. None when it cannot be read, which `check` reports."""
     try:
-        return files.read_text(real) if (real := repo_paths.inside(repo, file)) else None
-    except (OSError, UsageError):  # `harness capability check` reports it
+        real = repo_paths.inside(repo, file)
+        return (
+            re.sub(r"(?s)<!--.*?(?:-->|\Z)|\A\s*# [^\n]*", "", files.read_text(real)).strip()
+            if real
+            else None
+        )
+    except (OSError, UsageError):
         return None
-
-
-def _promise(repo: Repo, file: str) -> str:
-    return re.sub(r"(?s)<!--.*?(?:-->|\Z)|\A\s*# [^\n]*", "", _written(repo, file) or "").strip()
-
-
-def problems(repo: Repo, settings: Config, names: Sequence[str]) -> Iterator[tuple[str, str, str]]:
-    """A capability's name, what is wrong with it, and the file to edit."""
-    present = repo.fields("ls-files", "-zco", "--exclude-standard")
-    for name in names:
-        each = settings.capabilities[name]
-        for pattern in each.paths:
-            if not any(covers([pattern.removeprefix("!")], path) for path in present):
-                yield name, f"no file matches `{pattern}`", CONFIG
-        promise = _promise(repo, each.contract)
-        if each.contract and not promise:
-            state = (
-                "is missing or not UTF-8 text in the repository"
-                if _written(repo, each.contract) is None
-                else "is still empty"
-            )
-            yield name, f"its contract {state}", each.contract
-        if (size := len(promise.encode())) > CONTRACT_BYTES:
-            yield (
-                name,
-                f"its contract has {size:,} bytes, and an agent is shown {CONTRACT_BYTES:,}",
-                each.contract,
-            )
-        for path, part in dict.fromkeys(citations.references(promise)):
-            whole = [file for file in present if f"/{file}".endswith("/" + path.lstrip("./"))]
-            if (
-                "/" in path
-                and language_of(path)
-                and not any(cited_code.take(repo, f"{f}:{part}") for f in whole)
-            ):
-                yield (
-                    name,
-                    f"its contract cites `{f'{path}:{part}'.rstrip(':')}`, which is gone",
-                    each.contract,
-                )
-
-
-def _pattern(typed: str) -> str:
-    mark, path = "!" * typed.startswith("!"), typed.removeprefix("!")
-    names = [name for name in path.split("/") if name not in ("", ".")]
-    if ".." in names:
-        raise UsageError(f"`{typed}` leads out of the repository.", "Give a pattern from its root.")
-    return mark + ("/".join(names) or "**")
 
 
 def add(
@@ -106,20 +62,37 @@ def add(
     import tomlkit
 
     if not re.fullmatch(r"\w[\w-]{0,63}", name):
-        raise UsageError(f"`{name}` cannot name a capability: use letters, digits, `-` and `_`.")
+        raise UsageError(
+            f"`{name}` cannot name a capability.", "Use at most 64 letters, digits, `-` and `_`."
+        )
     if name in config.in_work_tree(repo).capabilities:
         raise UsageError(f"There is already a capability `{name}`.", f"Edit {CONFIG}.")
+    if not all(text.strip() for text in (*paths, *checks, *promises)):
+        raise UsageError("A --path, --check or --promise is empty.", "Fill it in, or leave it out.")
     contract = repo_paths.relative(repo, contract or str(repo.path / f"docs/capabilities/{name}.md"))
-    if promises and (repo.path / contract).exists():
+    file = repo.path / contract
+    if file.is_dir():
+        raise UsageError(f"{contract or '.'} is a folder.", "Give --contract the name of a Markdown file.")
+    if promises and file.exists():
         raise UsageError(f"{contract} exists, and `--promise` would replace it.", "Leave `--promise` out.")
-    table = {"paths": [_pattern(each) for each in paths], "contract": contract} | (
-        {"checks": list(checks)} if checks else {}
-    )
+    table = {"paths": [_pattern(repo, each) for each in paths], "contract": contract}
+    if checks:
+        table["checks"] = list(checks)
     old = files.read_text(repo.path / CONFIG).removesuffix("\n")
     new = f"{old}\n\n" + tomlkit.dumps({"capabilities": {name: table}}).encode(errors="replace").decode()
     config.parse(new)
-    if not (repo.path / contract).exists():
-        body = "".join(f"- {promise}\n" for promise in promises) or _SKELETON
-        files.write(repo.path / contract, f"# {name}\n\n{body}")
+    if not file.exists():
+        files.write(file, f"# {name}\n\n" + ("".join(f"- {line}\n" for line in promises) or _SKELETON))
     files.rewrite(repo.path / CONFIG, new)
     return contract
+
+
+def _pattern(repo: Repo, typed: str) -> str:
+    """As the config wants it: from the root, with slashes, and with no `.` in it."""
+    mark, path = "!" * typed.startswith("!"), typed.removeprefix("!")
+    if os.path.isabs(path) and repo_paths.inside(repo, path):
+        path = repo_paths.relative(repo, path)
+    names = [name for name in re.split(r"[/\\]", path) if name not in ("", ".")]
+    if ".." in names:
+        raise UsageError(f"`{typed}` leads out of the repository.", "Give a pattern from its root.")
+    return mark + ("/".join(names) or "**")

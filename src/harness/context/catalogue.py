@@ -95,10 +95,11 @@ def _stamps(repo: Repo) -> Iterator[tuple[str, int]]:
         except OSError:
             continue
         tail = "/spec.md" if folder == trees.ARCHIVE else ""
+        suffixes = ".md" if folder == trees.MEMORY else citations.DOCUMENT_SUFFIXES
         with listing:
             for each in listing:
                 name = each.name
-                wanted = (tail or name.endswith(".md")) and name.isprintable()
+                wanted = (tail or name.endswith(suffixes)) and name.isprintable()
                 if stamp := wanted and files.stamp(each.path + tail):
                     yield f"{folder}/{name}{tail}", hash(stamp)
 

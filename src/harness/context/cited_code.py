@@ -5,9 +5,18 @@ import os
 from harness.context import repo_paths
 from harness.git import Repo
 from harness.graph import citations
+from harness.graph.languages import split_place
 
 _FOLDER = "folder"
 _MAX_BYTES = 5 * 1024 * 1024
+
+
+def as_typed(repo: Repo, typed: str) -> str:
+    """A citation typed in any folder, as `path` or `path:name` from the repository's root."""
+    path, name = split_place(typed)
+    if not name and not os.path.exists(typed):
+        path, _, name = typed.partition(":")
+    return f"{repo_paths.relative(repo, path)}:{name}".removesuffix(":")
 
 
 def take(repo: Repo, cite: str) -> tuple[str, str] | None:

@@ -8,10 +8,11 @@ from harness.config import Config
 from harness.context import capabilities, memory
 from harness.git import Repo
 from harness.globs import covers
-from harness.graph import citations, impact
-from harness.graph.calls import Graph
+from harness.graph import citations
+from harness.graph.definitions import Definitions
 from harness.graph.index import Index, ask
-from harness.graph.modules import folders_above, join
+from harness.graph.named_tests import named_for
+from harness.graph.paths import folders_above, join
 from harness.wording import some
 
 _LISTED = 12
@@ -24,21 +25,21 @@ class Context(msgspec.Struct):
 
 
 def gather(repo: Repo, settings: Config, paths: list[str], budget: int) -> Context:
-    pieces = ask(repo, lambda index: list(_pieces(index, settings, paths)))
-    if not pieces:
+    sections = ask(repo, lambda index: list(_sections(index, settings, paths)))
+    if not sections:
         return Context("", 0)
-    pieces.insert(0, memory.AUTHORITY)
-    kept = memory.fitting(pieces, budget)
-    if len(kept) < len(pieces):
+    sections.insert(0, memory.AUTHORITY)
+    kept = memory.fitting(sections, budget)
+    if len(kept) < len(sections):
         kept, room = [], budget - len(_LEFT_OUT) - 3
-        for piece in pieces:  # a long piece does not keep out the short ones after it
-            kept += (fit := memory.fitting([piece], room))
+        for section in sections:  # a long section does not keep out the short ones after it
+            kept += (fit := memory.fitting([section], room))
             room -= sum(len(each.encode(errors="replace")) + 1 for each in fit)
-    left_out = len(pieces) - len(kept)
+    left_out = len(sections) - len(kept)
     return Context("\n".join(kept + [_LEFT_OUT.format(left_out)] * bool(left_out)), left_out)
 
 
-def _pieces(index: Index, settings: Config, paths: list[str]) -> Iterator[str]:
+def _sections(index: Index, settings: Config, paths: list[str]) -> Iterator[str]:
     repo, patterns = index.repo, [path or "**" for path in paths]
     inside = index.under(patterns)
     folders = sorted({folder for path in paths for folder in folders_above(f"{path}/")})
@@ -51,8 +52,8 @@ def _pieces(index: Index, settings: Config, paths: list[str]) -> Iterator[str]:
     if documents := [path for path in documents if path not in shown]:
         yield f"Documents that mention it: {some(documents, _LISTED)}"
     yield from (entry.line() for entry in memory.bearing_on(repo, "", patterns))
-    graph = Graph(index)
-    if tests := impact.namesake_tests(graph, inside):
+    graph = Definitions(index)
+    if tests := named_for(index, inside):
         yield f"Tests named for it: {some(tests, _LISTED)}"
     for path in inside[:_LISTED]:
         labels = (graph.label(each) for each in graph.in_file(path) if not graph.definition(each).parent)

@@ -15,8 +15,8 @@ from harness.context.catalogue import UNREADABLE, Catalogue, consult, is_empty, 
 from harness.context.memory_file import Entry, Kind
 from harness.errors import HarnessError, UsageError
 from harness.git import Repo
-from harness.globs import covers
 from harness.graph import citations
+from harness.graph.paths import covered, folders_above
 from harness.redaction import redact
 
 AUTHORITY = (
@@ -78,7 +78,9 @@ def _add(catalogue: Catalogue, note: Note, old: Entry | None) -> Entry:
 
 def _duplicate(repo: Repo, entry: Entry, twin: Entry) -> HarnessError:
     cites = [f"--cite={cite}" for cite in twin.cites | entry.cites if cited_code.take(repo, cite)]
-    fix = ["harness", "memory", "add", entry.text, "--kind", entry.kind, *cites, "--replaces", twin.id]
+    options = ["--kind", entry.kind, *cites, "--replaces", twin.id]
+    words = [*options, "--", entry.text] if entry.text.startswith("-") else [entry.text, *options]
+    fix = ["harness", "memory", "add", *words]
     reason = f"This is already remembered as {twin.id}: {twin.title}"
     return HarnessError(reason, shlex.join(fix), guard="memory-duplicate")
 
@@ -99,7 +101,7 @@ def _entry(repo: Repo, note: Note) -> Entry:
         )
     taken = {cite: cited_code.take(repo, cite) for cite in note.cites}
     if missing := [cite for cite, digests in taken.items() if not digests]:
-        raise UsageError(f"There is no `{missing[0]}` to cite.", "Cite PATH, PATH:NAME or PATH:LINE.")
+        raise UsageError(f"There is no `{missing[0] or '.'}` to cite.", "Cite PATH, PATH:NAME or PATH:LINE.")
     mentioned = (f"{path}:{name}".rstrip(":") for path, name in islice(citations.references(text), 20))
     cites = dict(filter(None, taken.values() or (cited_code.take(repo, cite) for cite in mentioned)))
     title, body = memory_file.split_title(text)
@@ -180,8 +182,9 @@ def marked(repo: Repo, entries: Iterable[Entry]) -> Iterator[Entry]:
 
 def relevant(repo: Repo, text: str, paths: Iterable[str], budget: int = 1500) -> str:
     """What bears on a text and on paths or patterns, as lines for a prompt in at most `budget` bytes."""
-    lines = fitting((entry.line() for entry in bearing_on(repo, text, paths)), budget - len(AUTHORITY) - 13)
-    return "\n".join([f"Remembered. {AUTHORITY}", *lines]) if lines else ""
+    heading = f"Remembered. {AUTHORITY}"
+    lines = fitting((entry.line() for entry in bearing_on(repo, text, paths)), budget - len(heading) - 1)
+    return "\n".join([heading, *lines]) if lines else ""
 
 
 def bearing_on(repo: Repo, text: str, paths: Iterable[str]) -> Iterator[Entry]:
@@ -194,13 +197,9 @@ def bearing_on(repo: Repo, text: str, paths: Iterable[str]) -> Iterator[Entry]:
 def _bearing_on(catalogue: Catalogue, text: str, patterns: list[str]) -> list[Entry]:
     """An entry must cite one of the paths, or share two words with the text: one is too often chance."""
     cites = catalogue.citations() if patterns else []
-    starts = tuple(re.split(r"[*?\[{]", pattern)[0] for pattern in patterns)  # most paths need no matching
-    near = {
-        path
-        for path in {path for path, _ in cites}
-        if (path.startswith(starts) and covers(patterns, path))
-        or any(pattern.startswith(f"{path}/") for pattern in patterns)
-    }
+    cited = sorted({path for path, _ in cites})
+    above = {folder for pattern in patterns for folder in folders_above(pattern)}
+    near = {*covered(cited, patterns), *above}
     citing = {row for path, row in cites if path in near}
     phrases = search_terms.terms(text)
     shared = Counter(row for phrase in phrases for row in catalogue.matching(phrase))

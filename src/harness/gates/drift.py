@@ -3,7 +3,7 @@
 import posixpath
 import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
 
 from harness import trees
@@ -45,11 +45,12 @@ def _check_dependencies(trial: Trial, paths: list[str], outcome: Outcome) -> Non
         known = dependencies.between(resolve.Resolver(before), groups, sources)
         return {pair: imports for pair, imports in links.items() if pair not in known}
 
+    written = cache(lambda: list(_written(trial, decisions_only=False)))
     for (user, used), imports in index.ask(trial.repo, added, change.tree).items():
         contracts = {capabilities[user].contract: [used], capabilities[used].contract: [user]}
         records = [
             path
-            for path, text in _written(trial, decisions_only=False)
+            for path, text in written()
             if all(_names(text, name) for name in contracts.get(path) or (user, used))
         ]
         reason = f"`{user}` now depends on `{used}`"
@@ -75,42 +76,53 @@ def _check_documents(trial: Trial, paths: list[str], outcome: Outcome) -> None:
     edits = {edit.path: edit for edit in contents.edits(trial.repo, trial.change)}
     contracts = {each.contract for each in trial.config.capabilities.values()}
     every_file = cache(lambda: list(trees.entries(trial.repo, trial.change.base)))
+    decisions = cache(lambda: list(_written(trial, decisions_only=True)))
     for document, text in documents.items():
         if document in edits and edits[document].old.split() != edits[document].new.split():
             continue
-        cited: dict[str, set[str]] = {}
-        for written, name in citations.references(text):
-            exact = {written.removeprefix("/"), posixpath.normpath(posixpath.join(document, "..", written))}
-            found = [p for p in paths if p in exact or ("/" in written and p.endswith(f"/{written}"))]
-            if found and (found[0] in exact or sum(p.endswith(f"/{written}") for p in every_file()) == 1):
-                cited.setdefault(found[0], set()).update([name] if name else [])
+        cited = _cited(document, text, paths, every_file)
         structural = document in contracts or bool(_ARCHITECTURE.search(document))
-        untrue = {path: list(_untruths(edits[path], cited[path], text, structural)) for path in cited}
-        _judge(trial, document, untrue, structural, outcome)
+        unanswered = {}
+        for path, names in cited.items():
+            untrue = list(_untruths(edits[path], names, text, structural))
+            if not untrue:
+                if structural:
+                    outcome.notices.append(
+                        f"{document} describes {path}, which changed. It may need an update."
+                    )
+            elif record := next((file for file, said in decisions() if path in said or document in said), ""):
+                outcome.notices.append(f"{document} cites {path}, and {record} answers for the change.")
+            else:
+                unanswered[path] = untrue
+        if unanswered:
+            outcome.findings.append(_outdated(trial, document, unanswered))
 
 
-def _judge(
-    trial: Trial, document: str, untrue: dict[str, list[str]], structural: bool, outcome: Outcome
-) -> None:
-    unanswered = {}
-    for path, lines in untrue.items():
-        decisions = _written(trial, decisions_only=True) if lines else ()
-        if record := next((each for each, text in decisions if path in text or document in text), ""):
-            outcome.notices.append(f"{document} cites {path}, and {record} answers for the change.")
-        elif lines:
-            unanswered[path] = lines
-        elif structural:
-            outcome.notices.append(f"{document} describes {path}, which changed. It may need an update.")
-    if unanswered:
-        outcome.findings.append(
-            _request(
-                f"drift:{document}",
-                f"{document} cites code that this changes. Update it, or record why it still holds.",
-                [line for lines in unanswered.values() for line in lines],
-                f"{document} still holds after the change to {', '.join(unanswered)}",
-                [file.path for file in trial.change.files if file.new and file.path in unanswered],
-            )
-        )
+def _cited(
+    document: str, text: str, paths: list[str], every_file: Callable[[], list[str]]
+) -> dict[str, set[str]]:
+    """Those of the paths that a document means, each with the definitions that it cites there."""
+    cited: dict[str, set[str]] = {}
+    for written, name in citations.references(text):
+        exact = {written.removeprefix("/"), posixpath.normpath(posixpath.join(document, "..", written))}
+        found = [path for path in paths if path in exact]
+        if not found and "/" in written:  # the end of a path will do where only one file has it
+            found = [path for path in paths if path.endswith(f"/{written}")]
+            if found and sum(path.endswith(f"/{written}") for path in every_file()) != 1:
+                continue
+        if found:
+            cited.setdefault(found[0], set()).update([name] if name else [])
+    return cited
+
+
+def _outdated(trial: Trial, document: str, untrue: dict[str, list[str]]) -> Finding:
+    return _request(
+        f"drift:{document}",
+        f"{document} cites code that this changes. Update it, or record why it still holds.",
+        [line for lines in untrue.values() for line in lines],
+        f"{document} still holds after the change to {', '.join(untrue)}",
+        [file.path for file in trial.change.files if file.new and file.path in untrue],
+    )
 
 
 def _untruths(edit: contents.Edit, cited: set[str], text: str, structural: bool) -> Iterator[str]:

@@ -1,10 +1,11 @@
 """What a reviewer is shown of the graph: the callers of what a change alters or removes."""
 
 from harness.git import Repo
-from harness.graph.answers import Answer, Questions
+from harness.graph.answers import Answer, Section
 from harness.graph.edits import Edits
 from harness.graph.index import Index, ask
 from harness.graph.languages import language_of, serves_tests
+from harness.graph.questions import Questions
 from harness.trees import Change
 
 _REVIEWED_DEFINITIONS = 30
@@ -26,7 +27,7 @@ def _callers(index: Index, change: Change) -> str:
     for gone in [each for each in edits.removed() if not serves_tests(each.path)][:_REVIEWED_DEFINITIONS]:
         if left := sorted({edge.path for edge in edits.before.callers(gone)} - set(change.paths)):
             title = f"{edits.before.label(gone)} is gone from {gone.path}; unchanged files that may use it"
-            sections.append(questions.section(f"{title}: {', '.join(left[:5])}", []))
+            sections.append(Section(f"{title}: {', '.join(left[:5])}", [], 0))
     altered = [
         e for e in edits.altered() if (e.path, graph.label(e)) in edits.old and not serves_tests(e.path)
     ]

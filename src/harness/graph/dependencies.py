@@ -71,13 +71,18 @@ def _modules(resolver: Resolver, path: str, chain: str) -> list[Value]:
 
 
 def cycles(resolver: Resolver) -> list[list[Import]]:
-    """Loops of imports that run as files load, shortest first. No import is in two of them."""
+    """The loops among the imports that run as files load."""
     resolver.index.complete()
-    graph = {
-        path: {each.target: each for each in imports(resolver, path) if each.at_load}
-        for path, language in sorted(resolver.index.languages.items())
-        if language.family != "rust"  # a crate's modules may use each other freely
-    }
+    # A crate's modules may use each other freely.
+    paths = [path for path, language in sorted(resolver.index.languages.items()) if language.family != "rust"]
+    return loops(each for path in paths for each in imports(resolver, path) if each.at_load)
+
+
+def loops(links: Iterable[Import]) -> list[list[Import]]:
+    """The shortest first. No import is in two of them."""
+    graph = defaultdict[str, dict[str, Import]](dict)
+    for each in links:
+        graph[each.path][each.target] = each
     found = []
     tangled = _between_cycles(graph)
     for start in sorted(tangled):
@@ -90,7 +95,7 @@ def cycles(resolver: Resolver) -> list[list[Import]]:
 def _between_cycles(graph: dict[str, dict[str, Import]]) -> set[str]:
     """The files that both lead to a cycle and are led to from one. No other can be part of one."""
     imported = {target for targets in graph.values() for target in targets}
-    leading = _unsortable({path: graph.get(path, {}) for path in imported})
+    leading = _unsortable({path: graph[path] for path in imported})
     importers = defaultdict[str, list[str]](list)
     for path in leading:
         for target in leading.intersection(graph[path]):

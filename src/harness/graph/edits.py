@@ -6,10 +6,19 @@ from functools import cached_property
 
 import msgspec
 
+from harness import config, trees
+from harness.git import Repo
 from harness.graph.calls import Edge, Graph
 from harness.graph.definitions import Value
 from harness.graph.index import Index
 from harness.trees import Change
+
+
+def current_change(repo: Repo) -> Change:
+    """The work tree against where it left the target branch. Before `init`, against HEAD."""
+    target = config.in_work_tree(repo).target if repo.opted_in else "HEAD"
+    base = repo.ask("merge-base", "HEAD", target) or repo.commit_id("HEAD") or trees.empty_tree(repo)
+    return trees.compare(repo, base, trees.snapshot(repo))
 
 
 class Edits:
@@ -19,6 +28,7 @@ class Edits:
         self.change = change
         self.before = Graph(Index(graph.index.repo, graph.index.store, change.base))
         self.old = self._labelled(self.before)
+        """The definitions that the changed files had, by path and label."""
 
     def altered(self) -> Iterator[Value]:
         """The definitions whose lines differ, or stand where some were removed."""

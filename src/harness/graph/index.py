@@ -1,9 +1,7 @@
 """The files of the work tree as it is now, or of any git tree, with their facts."""
 
 import os
-import re
 import stat
-from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache, cached_property
@@ -11,10 +9,10 @@ from itertools import chain
 from typing import TypeVar
 
 from harness.git import Repo
-from harness.globs import covers
 from harness.graph import listing, store
 from harness.graph.facts import Facts, blank
 from harness.graph.languages import SUFFIXES, languages_of
+from harness.graph.paths import covered
 
 Answer = TypeVar("Answer")
 
@@ -48,12 +46,8 @@ class Index:
         return f"{self.blobs[path]} {self.languages[path].grammar}"
 
     def under(self, patterns: Sequence[str]) -> list[str]:
-        """The code that patterns cover, in order. Only paths that start as a pattern does are matched."""
-        near: set[str] = set()
-        for start in (re.split(r"[*?\[{]", pattern)[0].lstrip("/") for pattern in patterns):
-            first, last = (bisect_left(self._sorted, start + end) for end in ("", "\U0010ffff"))
-            near.update(self._sorted[first:last], [start.rstrip("/")])
-        return sorted(path for path in near if path in self.languages and covers(patterns, path))
+        """The code that patterns cover, in order."""
+        return covered(self._sorted, patterns)
 
     @cached_property
     def _sorted(self) -> list[str]:

@@ -81,6 +81,14 @@ def language_of(path: str) -> Language | None:
     return languages_of([path]).get(path)
 
 
+def split_place(text: str) -> tuple[str, str]:
+    """A code file and the name or line after it, from `a.py:f`, `a.py::C::f` or `a.py#f`. Else no name."""
+    for at, character in enumerate(text):
+        if character in ":#" and text[:at].endswith(SUFFIXES):
+            return text[:at], text[at + 1 :].removeprefix(":").replace("::", ".")
+    return text, ""
+
+
 @cache
 def is_test(path: str) -> bool:
     """A file that a test runner collects."""

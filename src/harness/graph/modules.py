@@ -12,19 +12,10 @@ from typing import Any
 import msgspec
 
 from harness.graph.index import Index
+from harness.graph.paths import folders_above, join
 
 _SCRIPTS = (".ts", ".tsx", ".js", ".jsx", ".mts", ".mjs", ".cts", ".cjs", ".d.ts")
 _JSON_NOISE = r'("(?:\\.|[^"\\])*")|//[^\n]*|/\*.*?\*/|,(?=(?:\s|//[^\n]*\n)*[}\]])'
-
-
-def join(*parts: str) -> str:
-    path = posixpath.normpath(posixpath.join(*parts))
-    return "" if path == "." else path
-
-
-def folders_above(path: str) -> Iterator[str]:
-    while path.strip("/"):
-        yield (path := dirname(path))
 
 
 class Modules:
@@ -98,8 +89,12 @@ class Modules:
 
     @cached_property
     def _every_folder(self) -> set[str]:
-        nearest = {path[: path.rfind("/") + 1] for path in self.files}
-        return {f"{above}/" for folder in nearest for above in folders_above(folder) if above}
+        found = set()
+        for folder in {path[: path.rfind("/") + 1] for path in self.files}:
+            while folder and folder not in found:
+                found.add(folder)
+                folder = folder[: folder.rfind("/", 0, -1) + 1]
+        return found
 
     @cached_property
     def _files_backwards(self) -> list[str]:

@@ -39,7 +39,10 @@ def build_if_missing(checkout: Checkout) -> None:
     cache = os.path.join(checkout.main_root, ".harness", "cache")
     # A question about a few files leaves an index of only those, so the index's being there proves nothing.
     started = files.stamp(os.path.join(cache, _STARTED))
-    if started and (os.path.exists(os.path.join(cache, INDEX)) or time.time_ns() - started[0] < _RETRY_NS):
+    if started and time.time_ns() - started[0] < _RETRY_NS:
+        return
+    # An upgrade empties the index.
+    if started and os.path.exists(os.path.join(cache, INDEX)) and started[0] > os.stat(__file__).st_ctime_ns:
         return
     try:
         files.write(os.path.join(files.ignored_folder(checkout.main_root, "cache"), _STARTED), "")

@@ -11,7 +11,8 @@ from harness.graph import annotations, facts
 from harness.graph.definitions import Definitions, Value
 from harness.graph.facts import CONTAINERS, TYPE_MARK
 from harness.graph.index import Index
-from harness.graph.modules import Modules, folders_above, join
+from harness.graph.modules import Modules
+from harness.graph.paths import folders_above, join
 
 Values = frozenset[Value]
 UNKNOWN, FOREIGN = Value("unknown"), Value("foreign")

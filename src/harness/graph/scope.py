@@ -4,14 +4,14 @@ import re
 from collections import Counter
 
 from harness.git import Repo
-from harness.graph import impact
-from harness.graph.calls import Graph
 from harness.graph.index import Index, ask
 from harness.graph.languages import serves_tests
+from harness.graph.named_tests import named_for
 
 _QUICK_FILES = 300
 _SCOPE_FILES = 4
 _SCOPE_TESTS = 2
+_LEAST_SCORE = 10
 _FILLER = re.compile(
     r"(?i)\b(?:add|the|and|for|with|from|into|when|that|this|fix|make|use|new|not|all|get|set|has|its|out"
     r"|update|change|remove|support|allow|should|bug|error|tests?|refactor|implement|handle)\b"
@@ -24,26 +24,42 @@ def suggest_scope(repo: Repo, title: str) -> list[str]:
 
 
 def _scope(index: Index, title: str) -> list[str]:
-    graph, scores = Graph(index), Counter[str]()
     index.complete()
-    words = _words(topic := _FILLER.sub("", title))
-    spelled = set(re.findall(r"\w+", topic.lower()))
-    for name in index.store.vocabulary():
+    topic = _FILLER.sub("", title)
+    scores = _by_definitions(index, topic) + _by_paths(index, title, _words(topic))
+    ranked = sorted(scores, key=lambda path: (-scores[path], path))[:_SCOPE_FILES]
+    chosen = [path for path in ranked if scores[path] >= max(scores[ranked[0]] / 2, _LEAST_SCORE)]
+    return chosen + named_for(index, chosen)[:_SCOPE_TESTS]
+
+
+def _by_definitions(index: Index, topic: str) -> Counter[str]:
+    """A name that the topic's words make up scores by their number, shared among the files that define it."""
+    words, spelled = _words(topic), set(re.findall(r"\w+", topic.lower()))
+    scores = Counter[str]()
+    for name in filter(_any_of(words).search, index.store.vocabulary()):
         # The index folds case, so `roundHalf` is found only when the title's words make up all of it.
-        hits = [word for word in words if word in name]
-        if hits and len(re.sub("|".join([*(f"{hit}s?" for hit in hits), "_"]), "", name)) < 2:
+        hits = sorted((word for word in words if word in name), key=len, reverse=True)
+        if len(re.sub("|".join([*(f"{hit}s?" for hit in hits), "_"]), "", name)) < 2:
             paths = [path for path in index.files_that("defines", name) if not serves_tests(path)]
             for path in paths:
                 scores[path] += (len(hits) + (name in spelled)) ** 2 * 10 // len(paths)
+    return scores
+
+
+def _by_paths(index: Index, title: str, words: set[str]) -> Counter[str]:
+    """A file scores when the title spells out its path, and less when they share words."""
+    scores, hint = Counter[str](), _any_of(words)
     for path in index.languages:
-        if not serves_tests(path):
+        if (path in title or hint.search(path.lower())) and not serves_tests(path):
             stem = _words(path.rpartition("/")[2].rpartition(".")[0])
             if words & stem:
                 scores[path] += 20 * len(words & stem) // len(stem) + 10 * len(words & _words(path))
             scores[path] += 100 * (path in title)
-    ranked = sorted(scores, key=lambda path: (-scores[path], path))[:_SCOPE_FILES]
-    chosen = [path for path in ranked if scores[path] >= max(scores[ranked[0]] / 2, 10)]
-    return chosen + impact.namesake_tests(graph, chosen)[:_SCOPE_TESTS]
+    return scores
+
+
+def _any_of(words: set[str]) -> re.Pattern[str]:
+    return re.compile("|".join(words) or "(?!)")
 
 
 def _words(text: str) -> set[str]:

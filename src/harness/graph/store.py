@@ -131,6 +131,7 @@ def _words(facts: Facts) -> tuple[str, str, str]:
 
 def _cased(word: str) -> str:
     """The search folds case, and would give each file that has an `author` for `Author`."""
+    word = word.lstrip("@~")
     return f"#{word}" if word[:1].isupper() else word
 
 

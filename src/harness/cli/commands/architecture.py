@@ -15,6 +15,9 @@ def command() -> None:
     """Draw the capabilities as a Mermaid chart, with the number of imports on each arrow.
 
     With no capabilities, it draws those that `harness capability propose` suggests.
+
+    \b
+      harness architecture > architecture.mmd
     """
     repo = Repo.at()
     capabilities = config.in_work_tree(repo).capabilities if repo.opted_in else {}

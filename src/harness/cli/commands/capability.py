@@ -4,12 +4,10 @@ import shlex
 
 import click
 
-from harness import config, process
+from harness import config
 from harness.cli import output
-from harness.context import architecture, capabilities
-from harness.errors import UsageError, did_you_mean
-from harness.gates import logs
-from harness.gates.finding import Finding, Refusal
+from harness.context import architecture, capabilities, capability_check
+from harness.gates.finding import Refusal
 from harness.git import Repo
 from harness.graph.index import ask
 
@@ -30,7 +28,13 @@ def command() -> None:
 @command.command()
 @output.json_option
 def propose() -> None:
-    """Suggest capabilities from the folders and their imports. It writes nothing."""
+    """Suggest capabilities from the folders and their imports.
+
+    It writes nothing: run those of the commands that you want.
+
+    \b
+      harness capability propose
+    """
     repo = Repo.at()
     existing = config.in_work_tree(repo).capabilities if repo.opted_in else {}
     parts = ask(repo, lambda index: architecture.parts(index, architecture.proposed(index, existing)))
@@ -45,19 +49,29 @@ def propose() -> None:
 
 @command.command()
 @click.argument("name")
-@click.option("--path", "paths", multiple=True, required=True, help="A pattern from the root. Repeat it.")
-@click.option("--check", "checks", multiple=True, help="A command that a change here must pass.")
-@click.option("--promise", "promises", multiple=True, help="A line of the contract.")
-@click.option("--contract", default="", help="The contract's file [docs/capabilities/NAME.md].")
+@click.option(
+    "--path", "paths", multiple=True, required=True, metavar="GLOB", help="Its files, from the root. Repeats."
+)
+@click.option(
+    "--check", "checks", multiple=True, metavar="COMMAND", help="A change here must pass it. Repeats."
+)
+@click.option("--promise", "promises", multiple=True, help="A line of the contract. Repeats.")
+@click.option(
+    "--contract", default="", metavar="FILE", help="The contract's file [docs/capabilities/NAME.md]."
+)
 @output.json_option
 def add(
     name: str, paths: tuple[str, ...], checks: tuple[str, ...], promises: tuple[str, ...], contract: str
 ) -> None:
-    """Add a capability to the config and start its contract."""
+    """Add a capability to the config and start its contract.
+
+    \b
+      harness capability add billing --path 'src/billing/**' --promise 'Amounts are whole cents.'
+    """
     repo = Repo.at()
     file = capabilities.add(repo, name, paths, checks, contract, promises)
-    found = capabilities.problems(repo, config.in_work_tree(repo), [name])
-    left = [f"To do: {problem}. Edit {where}." for _, problem, where in found]
+    found = capability_check.problems(repo, config.in_work_tree(repo), [name])
+    left = [f"To do: {problem.what}. {problem.fix}" for problem in found]
     text = f"Added `{name}`, with its contract in {file}. It judges tasks once it is on the target branch."
     output.show({"name": name, "contract": file, "problems": left}, [text, *left])
 
@@ -65,7 +79,11 @@ def add(
 @command.command("list")
 @output.json_option
 def list_() -> None:
-    """List the capabilities."""
+    """List the capabilities, with their paths and contracts.
+
+    \b
+      harness capability list
+    """
     found = config.in_work_tree(Repo.at()).capabilities
     lines = [f"{name}  {' '.join(each.paths)}  {each.contract}".rstrip() for name, each in found.items()]
     output.show({"capabilities": found}, lines or "There are none. Try `harness capability propose`.")
@@ -75,37 +93,16 @@ def list_() -> None:
 @click.argument("names", nargs=-1)
 @output.json_option
 def check(names: tuple[str, ...]) -> None:
-    """See that paths and contracts are sound, and run the checks in the work tree."""
+    """Check the paths and contracts, and run the checks in the work tree.
+
+    With no name, it takes every capability.
+
+    \b
+      harness capability check billing
+    """
     repo = Repo.at()
     settings = config.in_work_tree(repo)
-    for unknown in set(names) - set(settings.capabilities):
-        advice = did_you_mean(unknown, list(settings.capabilities))
-        raise UsageError(f"There is no capability `{unknown}`. {advice}", "harness capability list")
     chosen = names or tuple(settings.capabilities)
-    failures = [
-        (name, problem, f"Edit {file}.", "")
-        for name, problem, file in capabilities.problems(repo, settings, chosen)
-    ]
-    for name in chosen:
-        for line in settings.capabilities[name].checks:
-            output.progress(f"{name}: {line}")
-            log, seconds = logs.path(repo, "capability"), settings.limits.gate_seconds
-            ended = process.run(line, repo.path, log, seconds=seconds)
-            if not ended.ok:
-                detail = logs.failing_part(logs.read(log, repo.path))
-                failures.append((name, f"`{line}` {logs.ending(ended)}", f"Make `{line}` pass.", detail))
-    if failures:
-        raise Refusal([_finding(*failure) for failure in failures])
+    if findings := capability_check.findings(repo, settings, chosen, output.progress):
+        raise Refusal(findings)
     output.show({"checked": chosen}, f"Sound: {', '.join(chosen)}." if chosen else "There are none to check.")
-
-
-def _finding(name: str, problem: str, fix: str, detail: str) -> Finding:
-    return Finding(
-        id=f"capability:{name}",
-        guard="capability",
-        reason=f"{name}: {problem}.",
-        fix=fix,
-        failure_class="check",
-        actor="agent",
-        detail=detail,
-    )

@@ -1,26 +1,22 @@
 """`harness graph`: small questions about the code's structure."""
 
 import gc
-import os
 from collections.abc import Callable
 
 import click
 
-from harness import globs
 from harness.cli import output
 from harness.git import Repo
-from harness.graph.answers import Answer, Questions
-from harness.graph.definitions import Value
-from harness.graph.impact import Origin
+from harness.graph.answers import Answer
 from harness.graph.index import Index, ask
-from harness.graph.subjects import find
+from harness.graph.questions import Questions
 
 _name = click.argument("name")
 _subjects = click.argument("subjects", metavar="[NAME|PATH]...", nargs=-1)
 
 
-def _options(limit: int) -> Callable[[output.Command], output.Command]:
-    rows = click.option("--limit", type=click.IntRange(1), default=limit, help=f"Rows to show [{limit}].")
+def _options(limit: int, shown: str = "Rows") -> Callable[[output.Command], output.Command]:
+    rows = click.option("--limit", type=click.IntRange(1), default=limit, help=f"{shown} to show [{limit}].")
     return lambda command: rows(output.json_option(command))
 
 
@@ -36,15 +32,18 @@ def command() -> None:
       harness graph callers Cart.total
       harness graph affected src/cart.py
     """
-    gc.freeze()
-    gc.set_threshold(200_000)  # parsing makes millions of short-lived objects, and no cycles among them
+    gc.disable()  # a question makes millions of objects, and hardly a cycle among them
 
 
 @command.command("def")
 @_name
 @_options(20)
 def definitions(name: str, limit: int) -> None:
-    """Where NAME is defined."""
+    """Where NAME is defined.
+
+    \b
+      harness graph def Cart.total
+    """
     _answer(limit, lambda questions: questions.definitions(name))
 
 
@@ -52,7 +51,11 @@ def definitions(name: str, limit: int) -> None:
 @_name
 @_options(20)
 def callers(name: str, limit: int) -> None:
-    """The lines that call or mention NAME."""
+    """The lines that call or mention NAME.
+
+    \b
+      harness graph callers src/cart.py:total
+    """
     _answer(limit, lambda questions: questions.callers(name))
 
 
@@ -60,7 +63,11 @@ def callers(name: str, limit: int) -> None:
 @_name
 @_options(30)
 def callees(name: str, limit: int) -> None:
-    """What NAME calls in this repository."""
+    """What NAME calls in this repository.
+
+    \b
+      harness graph callees Cart.total
+    """
     _answer(limit, lambda questions: questions.callees(name))
 
 
@@ -68,8 +75,12 @@ def callees(name: str, limit: int) -> None:
 @click.argument("subject", metavar="PATH|NAME")
 @_options(100)
 def outline(subject: str, limit: int) -> None:
-    """The definitions in a file, a folder or a class."""
-    _answer(limit, lambda questions: questions.outline(subject, _files(questions, subject)))
+    """The definitions in a file, a folder or a class.
+
+    \b
+      harness graph outline src/cart.py
+    """
+    _answer(limit, lambda questions: questions.outline(subject))
 
 
 @command.command()
@@ -77,36 +88,64 @@ def outline(subject: str, limit: int) -> None:
 @click.option("--depth", type=click.IntRange(1), default=3, help="Steps of callers to follow [3].")
 @_options(20)
 def impact(subjects: tuple[str, ...], depth: int, limit: int) -> None:
-    """What may break when these change. With no argument: what the current diff may break."""
-    _answer(limit, lambda questions: questions.impact(_origin(questions, subjects), depth))
+    """What may break when these change.
+
+    That is their callers, the callers of those, and so on. With no argument, it starts from all that differs
+    from the target branch.
+
+    \b
+      harness graph impact Cart.total --depth 2
+    """
+    _answer(limit, lambda questions: questions.impact(subjects, depth))
 
 
 @command.command()
 @_subjects
 @_options(10)
 def affected(subjects: tuple[str, ...], limit: int) -> None:
-    """The test files likeliest to run these. With no argument: those for the current diff."""
-    _answer(limit, lambda questions: questions.affected(_origin(questions, subjects)))
+    """The test files likeliest to run these.
+
+    With no argument, it starts from all that differs from the target branch. Run these tests first, and the
+    others too: a call through a callback or by reflection is not seen.
+
+    \b
+      harness graph affected src/cart.py
+    """
+    _answer(limit, lambda questions: questions.affected(subjects))
 
 
 @command.command()
-@_options(10)
+@_options(10, "Cycles")
 def cycles(limit: int) -> None:
-    """Files that import each other as they load."""
+    """Files that import each other as they load.
+
+    \b
+      harness graph cycles --limit 3
+    """
     _answer(limit, Questions.cycles)
 
 
 @command.command()
 @_options(20)
 def untested(limit: int) -> None:
-    """Code with several callers that no test reaches."""
+    """Code with several callers that no test reaches.
+
+    \b
+      harness graph untested --limit 5
+    """
     _answer(limit, Questions.untested)
 
 
 @command.command()
 @output.json_option
 def index() -> None:
-    """Parse what is not parsed yet. Every question does this itself."""
+    """Parse new and changed files now.
+
+    Every question does this itself, so it only saves the first one a wait.
+
+    \b
+      harness graph index
+    """
     count = ask(Repo.at(), Index.complete)
     output.show({"files": count}, f"{count} files are indexed.")
 
@@ -114,39 +153,3 @@ def index() -> None:
 def _answer(limit: int, question: Callable[[Questions], Answer]) -> None:
     answer = ask(Repo.at(), lambda index: question(Questions(index, limit)))
     output.show(answer, answer.text())
-    gc.freeze()  # the process ends now: freeing the graph piece by piece would only delay that
-
-
-def _files(questions: Questions, subject: str) -> list[str]:
-    """The code at a path, taken from this folder or else from the root. A bare word is a name first."""
-    index = questions.graph.index
-    if subject.isidentifier() and questions.graph.named(subject):
-        return []
-    here = os.path.relpath(os.path.realpath(subject), index.repo.root).replace(os.sep, "/")
-    for pattern in ("**" if here == "." else here, subject):
-        if found := [path for path in index.languages if globs.matches(pattern, path)]:
-            return sorted(found)
-    return []
-
-
-def _origin(questions: Questions, subjects: tuple[str, ...]) -> Origin:
-    graph, repo = questions.graph, questions.graph.index.repo
-    if not subjects:
-        from harness import config, trees
-        from harness.graph.edits import Edits
-
-        target = config.in_work_tree(repo).target if repo.opted_in else "HEAD"
-        base = repo.ask("merge-base", "HEAD", target) or repo.commit_id("HEAD") or trees.empty_tree(repo)
-        change = trees.compare(repo, base, trees.snapshot(repo))
-        edits = Edits(graph, change)
-        return Origin("The current diff", list(edits.altered()), change.paths, list(edits.orphans()))
-    starts: list[Value] = []
-    paths: list[str] = []
-    for subject in subjects:
-        if os.path.isfile(subject) or _files(questions, subject):
-            paths += (found := _files(questions, subject))
-            starts += [each for path in found for each in graph.in_file(path)]
-        else:
-            starts += (named := find(graph, subject))
-            paths += [each.path for each in named]
-    return Origin(" ".join(subjects), starts, paths)

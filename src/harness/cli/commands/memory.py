@@ -1,16 +1,22 @@
 """`harness memory`: what the project has learnt."""
 
 import sys
+from collections.abc import Callable
 
 import click
 
 from harness import config, files
 from harness.cli import output
-from harness.context import memory, memory_file, repo_paths
+from harness.context import cited_code, memory, memory_file
 from harness.context.memory_file import Entry, Kind
 from harness.git import Repo
 
 _id = click.argument("name", metavar="ID")
+
+
+def _kinds(*choices: str) -> Callable[[output.Command], output.Command]:
+    kind = click.Choice(choices, case_sensitive=False)
+    return click.option("--kind", "kinds", multiple=True, type=kind, help="Only this kind. Repeats.")
 
 
 @click.group("memory")
@@ -34,41 +40,58 @@ def command() -> None:
     help="Default: that of the memory which it renews or replaces, or else lesson.",
 )
 @click.option("--why", "--reason", default="", help="The reason for a decision, or a bug's root cause.")
-@click.option("--cite", "cites", multiple=True, help="PATH, PATH:NAME or PATH:LINE [the paths in TEXT].")
+@click.option(
+    "--cite",
+    "cites",
+    multiple=True,
+    metavar="PATH[:NAME|:LINE]",
+    help="The code that it is about [the paths in TEXT]. Repeats.",
+)
 @click.option("--replaces", default="", metavar="ID", help="Write this in place of another memory.")
 @output.json_option
 def add(text: str, kind: Kind | None, why: str, cites: tuple[str, ...], replaces: str) -> None:
-    """Add a memory. TEXT's first line is its title; `-` reads it from standard input."""
+    """Add a memory.
+
+    TEXT's first line is its title; `-` reads it from standard input.
+
+    \b
+      harness memory add "Totals were off by a cent" --kind bug --why "Rounded twice" --cite src/cart.py:total
+    """
     repo = _adopted()
     if text == "-":
         text = files.decode(
             sys.stdin.buffer.read(memory_file.MAX_BYTES + 1), "The memory", memory_file.MAX_BYTES
         )
-    places = [
-        repo_paths.relative(repo, path) + colon + name
-        for path, colon, name in (c.partition(":") for c in cites)
-    ]
+    places = [cited_code.as_typed(repo, cite) for cite in cites]
     entry = memory.add(repo, memory.Note(text, kind, why, places), replaces)
     output.show(entry, f"Remembered as {entry.path}")
 
 
 @command.command()
 @click.argument("words", nargs=-1, required=True)
-@click.option("--kind", "kinds", multiple=True, type=click.Choice([*memory_file.KINDS, "record", "task"]))
-@click.option("--limit", type=click.IntRange(1, 10**6), default=8, show_default=True)
+@_kinds(*memory_file.KINDS, "record", "task")
+@click.option("--limit", type=click.IntRange(1, 10**6), default=8, help="Results to show [8].")
 @output.json_option
 def search(words: tuple[str, ...], kinds: tuple[str, ...], limit: int) -> None:
-    """Search memories, decision records and archived tasks, the best match first."""
+    """Search memories, decision records and archived tasks, the best match first.
+
+    \b
+      harness memory search rounding --kind decision
+    """
     found = memory.search(_adopted(), " ".join(words), limit, kinds)
     output.show({"results": found}, [entry.line() for entry in found] or "Nothing matches.")
 
 
 @command.command("list")
-@click.option("--kind", "kinds", multiple=True, type=click.Choice(memory_file.KINDS))
+@_kinds(*memory_file.KINDS)
 @click.option("--stale", is_flag=True, help="Only those whose code has changed.")
 @output.json_option
 def list_(kinds: tuple[str, ...], stale: bool) -> None:
-    """List the memories, newest first."""
+    """List the memories, newest first.
+
+    \b
+      harness memory list --stale
+    """
     repo = _adopted()
     chosen = memory.marked(repo, (each for each in memory.listed(repo) if not kinds or each.kind in kinds))
     found = [entry for entry in chosen if entry.stale or not stale]
@@ -79,7 +102,11 @@ def list_(kinds: tuple[str, ...], stale: bool) -> None:
 @_id
 @output.json_option
 def confirm(name: str) -> None:
-    """Say that a stale memory still holds for the code as it is now."""
+    """Say that a stale memory still holds for the code as it is now.
+
+    \b
+      harness memory confirm money-is
+    """
     entry = memory.confirm(_adopted(), name)
     output.show(entry, f"{entry.id} holds for {', '.join(entry.cites) or 'no code in particular'}.")
 
@@ -88,7 +115,11 @@ def confirm(name: str) -> None:
 @_id
 @output.json_option
 def forget(name: str) -> None:
-    """Delete a memory, by its id or a unique prefix."""
+    """Delete a memory, by its id or a unique prefix.
+
+    \b
+      harness memory forget money-is
+    """
     entry = memory.forget(_adopted(), name)
     output.show(entry, f"Forgot {entry.id}: {entry.text}")
 

@@ -1,0 +1,90 @@
+"""What is wrong with a capability: its paths, its contract, or its checks."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+from harness import process
+from harness.config import Config
+from harness.context import capabilities, cited_code
+from harness.context.capabilities import CONTRACT_BYTES
+from harness.errors import UsageError, did_you_mean
+from harness.gates import logs
+from harness.gates.finding import Finding
+from harness.git import Repo
+from harness.graph import citations
+from harness.graph.languages import language_of
+from harness.graph.paths import covered
+from harness.locate import CONFIG
+
+
+class Problem(NamedTuple):
+    capability: str
+    what: str
+    fix: str
+    detail: str = ""
+
+
+def findings(
+    repo: Repo, settings: Config, names: Sequence[str], announce: Callable[[str], None]
+) -> list[Finding]:
+    """Runs the checks in the work tree, and announces each first."""
+    if unknown := [name for name in names if name not in settings.capabilities]:
+        advice = did_you_mean(unknown[0], list(settings.capabilities))
+        raise UsageError(
+            f"There is no capability `{unknown[0]}`. {advice}".strip(), "harness capability list"
+        )
+    return [
+        Finding(
+            id=f"capability:{each.capability}",
+            guard="capability",
+            reason=f"{each.capability}: {each.what}.",
+            fix=each.fix,
+            failure_class="check",
+            actor="agent",
+            detail=each.detail,
+        )
+        for each in (*problems(repo, settings, names), *_failed_checks(repo, settings, names, announce))
+    ]
+
+
+def problems(repo: Repo, settings: Config, names: Sequence[str]) -> Iterator[Problem]:
+    """Those that show without running anything."""
+    present = sorted(repo.fields("ls-files", "-zco", "--exclude-standard"))
+    for name in names:
+        each = settings.capabilities[name]
+        for pattern in each.paths:
+            if not covered(present, [pattern.removeprefix("!")]):
+                yield Problem(name, f"no file matches `{pattern}`", f"Edit {CONFIG}.")
+        for fault in _contract_faults(repo, each.contract, present) if each.contract else ():
+            yield Problem(name, f"its contract {fault}", f"Edit {each.contract}.")
+
+
+def _contract_faults(repo: Repo, file: str, present: list[str]) -> Iterator[str]:
+    promise = capabilities.promise(repo, file)
+    if promise is None:
+        yield "is missing or not UTF-8 text in the repository"
+        return
+    if not promise:
+        yield "is still empty"
+    if (size := len(promise.encode())) > CONTRACT_BYTES:
+        yield f"has {size:,} bytes, and an agent is shown {CONTRACT_BYTES:,}"
+    for path, name in dict.fromkeys(citations.references(promise)):
+        if "/" in path and language_of(path):
+            ending = "/" + path.lstrip("./")
+            meant = [each for each in present if f"/{each}".endswith(ending)]
+            if not any(cited_code.take(repo, f"{each}:{name}") for each in meant):
+                yield f"cites `{f'{path}:{name}'.rstrip(':')}`, which is gone"
+
+
+def _failed_checks(
+    repo: Repo, settings: Config, names: Sequence[str], announce: Callable[[str], None]
+) -> Iterator[Problem]:
+    for name in names:
+        for line in settings.capabilities[name].checks:
+            announce(f"{name}: {line}")
+            log = logs.path(repo, "capability")
+            ended = process.run(line, repo.path, log, seconds=settings.limits.gate_seconds)
+            output = logs.tidy(log, repo.path)
+            if not ended.ok:
+                failure = f"`{line}` {logs.ending(ended)}"
+                yield Problem(name, failure, f"Make `{line}` pass.", logs.failing_part(output))

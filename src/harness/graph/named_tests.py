@@ -1,0 +1,43 @@
+"""The test files that are named for some code, as `tests/test_money.py` is for `src/money.py`."""
+
+import re
+from collections import defaultdict
+
+from harness.graph.index import Index
+from harness.graph.languages import is_test, serves_tests
+
+_FEW_SUBJECTS = 20
+
+
+def named_for(index: Index, paths: list[str]) -> list[str]:
+    """The closest first. Of many `base.py`, a `test_base.py` is for the one with the nearest path."""
+    asked = {path for path in paths if path in index.languages and not serves_tests(path)}
+    subjects = {_subject(path) for path in asked}
+    # A search for a few words spares most paths the slower look at their names.
+    hint = re.compile("|".join(map(re.escape, subjects)) if len(subjects) <= _FEW_SUBJECTS else "")
+    namesakes = defaultdict[tuple[str, str], list[str]](list)
+    for path in filter(hint.search, index.languages) if subjects else ():
+        if (subject := _subject(path)) in subjects:
+            namesakes[index.languages[path].family, subject].append(path)
+    closeness = {}
+    for group in namesakes.values():
+        tests = [path for path in group if serves_tests(path) and is_test(path)]
+        code = {path: _words(path) for path in group if not serves_tests(path)} if tests else {}
+        for test in tests:
+            own = _words(test)
+            shared = {path: len(own & words) for path, words in code.items()}
+            best = max(shared.values(), default=0)
+            if any(path in asked and count == best for path, count in shared.items()):
+                closeness[test] = best
+    return sorted(closeness, key=lambda test: (-closeness[test], test))
+
+
+def _subject(path: str) -> str:
+    """`money`, for `src/money.py` and for `tests/test_money.py`."""
+    *folders, name = path.split("/")
+    stem = re.sub(r"^test_|[._-]?(?:[Tt]ests?|spec)$", "", name.rpartition(".")[0])
+    return folders[-1] if folders and stem in ("", "__init__", "index", "mod") else stem
+
+
+def _words(path: str) -> set[str]:
+    return {word.removesuffix("s") for word in re.findall("[a-z0-9]+", path.lower())} - {"test"}

@@ -1,0 +1,198 @@
+"""The questions that the graph answers, each as short ranked lists.
+
+What only one question needs is imported when it is asked, since loading is most of a small question's time.
+"""
+
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import TYPE_CHECKING, TypeVar
+
+import msgspec
+
+from harness.graph import subjects
+from harness.graph.answers import Answer, Row, Section, Status
+from harness.graph.calls import RESOLVED, Edge, Graph
+from harness.graph.definitions import Value
+from harness.graph.index import Index
+from harness.graph.languages import serves_tests
+from harness.wording import counted, shortened
+
+if TYPE_CHECKING:
+    from harness.graph.impact import AffectedTest, Origin, Reached
+
+Item = TypeVar("Item")
+
+_MAX_NAMESAKES = 3
+_CODE_WIDTH = 110
+
+
+class Questions:
+    def __init__(self, index: Index, limit: int) -> None:
+        self.graph = Graph(index)
+        self.limit = limit
+        self._lines = cache(lambda path: index.read(path).split(b"\n"))
+
+    def definitions(self, name: str) -> Answer:
+        found = subjects.definitions(self.graph, name)
+        return Answer([self._section(f"{name}: {counted(len(found), 'definition')}", found, self._defined)])
+
+    def outline(self, subject: str) -> Answer:
+        if not self.graph.index.languages:
+            return Answer([], ["There is no code here in a language that the graph reads."])
+        if not (paths := subjects.files(self.graph, subject)):
+            named = subjects.definitions(self.graph, subject)
+            return Answer([self._outline(each) for each in named[:_MAX_NAMESAKES]])
+        sections, room = [], self.limit
+        for path in paths:
+            sections.append(section := self._outline(Value("def", path)))
+            del section.results[room:]
+            if (room := room - max(section.total, 1)) <= 0:
+                break
+        left = len(paths) - len(sections)
+        return Answer(
+            sections, [f"And {counted(left, 'more file')}. Name a path, or raise --limit."] * bool(left)
+        )
+
+    def _outline(self, whole: Value) -> Section:
+        graph, span = self.graph, self.graph.definition(whole)
+
+        def belongs(value: Value) -> bool:
+            definition = graph.definition(value)
+            if definition.owner and graph.holder(value) == whole:
+                return True
+            is_local = graph.kind(graph.enclosing(value.path, definition.parent)) == "function"
+            return span.line <= definition.line <= span.end and not is_local
+
+        return self._section(
+            self._heading(whole), list(filter(belongs, graph.in_file(whole.path))), self._defined
+        )
+
+    def callers(self, name: str) -> Answer:
+        groups, notes = self._overloads(name)
+        return Answer([self.callers_of(group) for group in groups], notes)
+
+    def callers_of(self, overloads: list[Value]) -> Section:
+        every = [edge for each in overloads for edge in self.graph.callers(each)]
+        surest: dict[tuple[str, int], Edge] = {}
+        for edge in sorted(every, key=lambda e: (not e.call, -e.certainty, serves_tests(e.path), e)):
+            surest.setdefault((edge.path, edge.line), edge)
+        ranked = list(surest.values())
+        calls = [edge for edge in ranked if edge.call]
+        resolved = sum(edge.certainty == RESOLVED for edge in calls)
+        tally = f"{counted(resolved, 'resolved call')}, {len(calls) - resolved} possible"
+        if mentions := len(ranked) - len(calls):
+            tally += f", {counted(mentions, 'mention')}"
+        return self._section(f"{self._heading(overloads[0])}: {tally}", ranked, self._caller)
+
+    def callees(self, name: str) -> Answer:
+        groups, notes = self._overloads(name)
+        return Answer([self._callees_of(group) for group in groups], notes)
+
+    def _callees_of(self, overloads: list[Value]) -> Section:
+        every = [edge for each in overloads for edge in self.graph.callees(each)]
+        first: dict[tuple[str, str], Edge] = {}
+        for edge in sorted(every, key=lambda edge: (edge.certainty != RESOLVED, edge.line, edge.target)):
+            first.setdefault((edge.target.path, self.graph.label(edge.target)), edge)
+        title = f"{self._heading(overloads[0])} calls {counted(len(first), 'definition')} of this repository"
+        return self._section(title, list(first.values()), self._callee)
+
+    def impact(self, typed: Sequence[str], depth: int) -> Answer:
+        from harness.graph.impact import MAX_FOLLOWED, Walk
+
+        title, origin = self._origin(typed)
+        walk = Walk(self.graph, origin, depth)
+        ranked = sorted(walk.found.values(), key=lambda r: (serves_tests(r.source.path), -r.weight, r.source))
+        tests = sum(serves_tests(each.source.path) for each in ranked)
+        places = counted(len({each.source.path for each in ranked}), "file")
+        title += f" reaches {counted(len(ranked), 'definition')} in {places}, {tests} of them in tests"
+        notes = [] if walk.complete else [f"Stopped after the likeliest {MAX_FOLLOWED} callers."]
+        return Answer([self._section(title, ranked, self._reached)], notes)
+
+    def affected(self, typed: Sequence[str]) -> Answer:
+        from harness.graph.impact import affected
+
+        title, origin = self._origin(typed)
+
+        def row(test: "AffectedTest") -> Row:
+            unreached = Row(test.path, 1, "", note="changed" if test.path in origin.paths else "named for it")
+            shown = self._reached(test.reached[0]) if test.reached else unreached
+            shown.note = f"score {test.score:.2f}, {shown.note}"
+            return shown
+
+        tests = affected(self.graph, origin)
+        title += f": {counted(len(tests), 'test file')}, the likeliest first"
+        return Answer([self._section(title, tests, row)])
+
+    def _origin(self, typed: Sequence[str]) -> tuple[str, "Origin"]:
+        from harness.graph.impact import Origin
+
+        if typed:
+            return " ".join(typed), Origin(*subjects.definitions_and_files(self.graph, typed))
+        from harness.graph.edits import Edits, current_change
+
+        edits = Edits(self.graph, current_change(self.graph.index.repo))
+        return "The current diff", Origin(list(edits.altered()), edits.change.paths, list(edits.orphans()))
+
+    def cycles(self) -> Answer:
+        from harness.graph import dependencies
+
+        loops, sections = dependencies.cycles(self.graph), []
+        for loop in loops[: self.limit]:
+            rows = [self._with_code(Row(each.path, each.line, "", note=f"to {each.target}")) for each in loop]
+            sections.append(Section(f"A cycle of {len(loop)} files", rows, len(loop)))
+        return Answer(sections, [f"{counted(len(loops), 'import cycle')}, {len(sections)} shown."])
+
+    def untested(self) -> Answer:
+        from harness.graph.untested import untested
+
+        def row(found: tuple[Value, int]) -> Row:
+            return msgspec.structs.replace(self._defined(found[0]), note=f"{found[1]} callers")
+
+        central = untested(self.graph)
+        title = f"{counted(len(central), 'central definition')} that no test reaches"
+        return Answer([self._section(title, central, row)])
+
+    def _overloads(self, name: str) -> tuple[list[list[Value]], list[str]]:
+        """The first definitions that a name means, overloads together, and a note of any others."""
+        groups: dict[tuple[str, str], list[Value]] = {}
+        for each in subjects.definitions(self.graph, name):
+            groups.setdefault((each.path, self.graph.label(each)), []).append(each)
+        others = [f"{path}:{label}" for path, label in groups][_MAX_NAMESAKES:]
+        notes = [f"{len(others)} more have this name. Ask for one as `{others[0]}`."] if others else []
+        return list(groups.values())[:_MAX_NAMESAKES], notes
+
+    def _section(self, title: str, items: Sequence[Item], row: Callable[[Item], Row]) -> Section:
+        return Section(title, [self._with_code(row(item)) for item in items[: self.limit]], len(items))
+
+    def _heading(self, value: Value) -> str:
+        return f"{self.graph.label(value)} ({self._place(value)})" if value.at else value.path
+
+    def _place(self, value: Value) -> str:
+        return f"{value.path}:{self.graph.definition(value).line}"
+
+    def _defined(self, value: Value) -> Row:
+        definition = self.graph.definition(value)
+        return Row(value.path, definition.line, self.graph.label(value), note=f"to {definition.end}")
+
+    def _caller(self, edge: Edge) -> Row:
+        caller = self.graph.label(self.graph.enclosing(edge.path, edge.scope, edge.line))
+        return Row(edge.path, edge.line, caller, "", _status(edge), "" if edge.call else "mention")
+
+    def _callee(self, edge: Edge) -> Row:
+        return Row(
+            edge.path, edge.line, self.graph.label(edge.target), "", _status(edge), self._place(edge.target)
+        )
+
+    def _reached(self, reached: "Reached") -> Row:
+        row = self._caller(reached.edge)
+        row.status, row.note = "resolved" if reached.resolved else "possible", counted(reached.steps, "step")
+        return row
+
+    def _with_code(self, row: Row) -> Row:
+        code = b"".join(self._lines(row.path)[row.line - 1 : row.line])
+        row.code = shortened(code.decode("utf-8-sig", "replace").strip(), _CODE_WIDTH)
+        return row
+
+
+def _status(edge: Edge) -> Status:
+    return "resolved" if edge.certainty == RESOLVED else "possible"
