@@ -32,3 +32,7 @@ def test_waive_asks_which_task_is_meant(project, work):
         project.harness("waive", "scope", "--reason", "It's fine", "--json", code=2).findings["task"]["fix"]
     )
     work.harness("check")
+
+
+def test_check_says_that_it_passed_the_task_over(project, work):
+    assert f"not a check of {work.task}" in project.harness("check").out

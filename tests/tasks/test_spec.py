@@ -214,5 +214,32 @@ def test_a_pattern_that_would_stall_the_hooks_is_refused(project):
     assert "holds too much" in project.harness("plan", "Many", "--scope", pattern, code=2).err
 
 
+@pytest.mark.parametrize(
+    ("folder", "typed", "meant"),
+    [
+        (".", "scr/**", ["src/**"]),
+        (".", "SRC/app.py", ["src/app.py"]),
+        (".", "src/apps.py", None),
+        (".", "src/**,README.md", ["src/**", "README.md"]),
+        ("src", "app.py", ["src/app.py"]),
+        (".", "src/new/*.py", None),
+        ("src", "*.md", None),
+    ],
+)
+def test_a_slip_in_the_scope_is_named_before_approval(project, folder, typed, meant):
+    notices = project.harness("plan", "It", "--scope", typed, "--check", "make", "--json", cwd=folder).json[
+        "notices"
+    ]
+    assert len(notices) == bool(meant)
+    if meant:
+        project.run(notices[0].partition("slip: ")[2])
+    assert _draft(project)["scope"] == (meant or [typed])
+
+
+def test_a_full_path_inside_the_repository_is_taken_from_its_root(project):
+    project.plan(scope=[f"{project.path}/src/**", f"!{project.path}/src/app.py"])
+    assert _draft(project)["scope"] == ["src/**", "!src/app.py"]
+
+
 def test_a_usage_error_is_one_json_object_too(project):
     assert "Did you mean `approve`" in project.harness("aprove", "--json", code=2).findings["usage"]["reason"]

@@ -94,7 +94,10 @@ def invoke(arguments: list[str]) -> int:
     except click.ClickException as error:
         context = getattr(error, "ctx", None)
         fix = f"{context.command_path if context else 'harness'} --help"
-        return output.refuse(errors.UsageError(error.format_message(), fix, guard="usage"))
+        reason = error.format_message()
+        if "unexpected extra argument" in reason:
+            reason += ". Put text and patterns in quotes, and repeat an option for each of its values."
+        return output.refuse(errors.UsageError(reason, fix, guard="usage"))
     except errors.HarnessError as error:
         if error.guard == errors.UNNAMED:
             error.fix = " ".join(

@@ -70,8 +70,9 @@ def spec_options(command: Command) -> Command:
     return command
 
 
-def additions(flags: dict[str, Any]) -> "Additions":
+def additions(repo: Repo, flags: dict[str, Any]) -> "Additions":
     from harness.tasks.drafting import Additions, bullets
+    from harness.tasks.scope_typos import from_root
 
     prose = {
         "goal": flags["goal"],
@@ -82,7 +83,7 @@ def additions(flags: dict[str, Any]) -> "Additions":
     return Additions(
         kind=flags["kind"],
         level=flags["level"],
-        scope=flags["scope"],
+        scope=tuple(from_root(repo.path, pattern) for pattern in flags["scope"]),
         criteria=(*(Criterion(run, run) for run in flags["check"]), *map(Criterion, flags["criterion"])),
         changing_tests=flags["changes_test"],
         size=dict(map(_score, flags["size"])),

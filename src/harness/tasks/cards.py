@@ -5,7 +5,7 @@ import msgspec
 from harness.gates.finding import describe
 from harness.gates.levels import planned_level
 from harness.gates.trial import Result
-from harness.tasks import drafting, lint
+from harness.tasks import drafting, lint, scope_typos
 from harness.tasks.spec import HEADINGS
 from harness.tasks.status import Status, Summary
 from harness.tasks.task import Task
@@ -55,7 +55,8 @@ def revision(task: Task) -> list[str]:
 
 
 def warnings(task: Task) -> list[str]:
-    return [f"Note: {gap.problem}" for gap in lint.gaps(task.draft, task.id)]
+    problems = [gap.problem for gap in lint.gaps(task.draft, task.id)]
+    return [f"Note: {problem}" for problem in (*problems, *scope_typos.notices(task))]
 
 
 def status(state: Status) -> list[str]:

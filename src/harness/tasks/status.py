@@ -15,6 +15,7 @@ from harness.tasks.assessment import Assessment
 from harness.tasks.records import Note
 from harness.tasks.task import Task, read_ahead
 from harness.trees import TASKS
+from harness.wording import some
 
 PLAN = 'harness plan "What the change does" --scope GLOB --check COMMAND'
 
@@ -86,6 +87,14 @@ def without_task(repo: Repo, tasks: list[Task]) -> Status:
     advice = "is not read as a task. Rename it, with only letters, digits and hyphens."
     state.notices = [f"{TASKS}/{name} {advice}" for name in lookup.misnamed(repo)]
     return state
+
+
+def passed_over(repo: Repo) -> list[str]:
+    """For a command that ran with no task, so that its success is not taken for a task's."""
+    tasks = lookup.open_tasks(repo)
+    if not tasks:
+        return []
+    return [f"This was not a check of {some([task.id for task in tasks])}. See: harness status {tasks[0].id}"]
 
 
 def summary(repo: Repo, task: Task) -> Summary:

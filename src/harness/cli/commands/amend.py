@@ -26,5 +26,5 @@ def command(task_id: str | None, drop: tuple[str, ...], revert: bool, **flags: A
     text = task.approval.spec if revert and task.approval else task.text
     for entry in drop:
         text = drafting.drop(text, entry)
-    task = planning.revise(task, drafting.extend(text, options.additions(flags)))
+    task = planning.revise(task, drafting.extend(text, options.additions(task.repo, flags)))
     show_draft(task, "Amended")

@@ -26,12 +26,13 @@ def command(task_id: str | None, fresh: bool) -> None:
     work = assessment.check(*options.work_in_hand(task_id, "check"), fresh=fresh)
     results = work.facts.outcome.results if work.facts.outcome else []
     step, actor = status.next_step(work)
-    lines = [*cards.results(results), *(f"Note: {notice}" for notice in work.notices)]
+    notices = work.notices + ([] if work.task else status.passed_over(work.repo))
+    lines = [*cards.results(results), *(f"Note: {notice}" for notice in notices)]
     fields = {
         "id": work.facts.task or None,
         "level": work.level.name,
         "results": results,
-        "notices": work.notices,
+        "notices": notices,
     }
     if blocking := work.of("agent") + work.of("person"):
         output.preface(lines)

@@ -24,7 +24,7 @@ def command(title: str, **flags: Any) -> None:
     repo = lookup.adopted()
     running = lookup.current(repo)
     config = (running.target if running else target.without_task(repo)).config
-    additions = options.additions(flags)
+    additions = options.additions(repo, flags)
     if config.product:
         additions.prose["context"] = f"Product spec: {config.product}"
     task = planning.create(repo, drafting.extend(drafting.blank(title), additions))
