@@ -102,6 +102,31 @@ def test_a_manifest_of_the_wrong_shape_is_unreadable_and_not_empty(path, text):
     assert manifests.read(path, text) is None
 
 
+@pytest.mark.parametrize(
+    ("path", "text", "expected"),
+    [
+        (
+            "pyproject.toml",
+            '[project]\ndependencies = ["Our_Lib", "near", "far"]\n[tool.uv.sources]\n'
+            'our-lib = {workspace = true}\nnear = {path = "../near"}\n'
+            'far = [{git = "https://git.example/far", marker = "os_name == \'nt\'"}]\n',
+            [("far", "https://git.example/far")],
+        ),
+        (
+            "pyproject.toml",
+            '[tool.poetry.dependencies]\na = [{version = "1", python = "<3.12"}, {git = "https://git.example/a"}]\n',
+            [("a", ""), ("a", "https://git.example/a")],
+        ),
+        ("docs/requirements.txt", "The system shall answer.\nsphinx (>=7)\n", [("sphinx", "")]),
+        ("setup.cfg", "[options]\ninstall_requires: one\n\n  two==2\n", [("one", ""), ("two", "")]),
+        ("Cargo.toml", '[dependencies]\npython = "1"\n', [("python", "")]),
+    ],
+    ids=["uv's sources", "poetry's lists", "prose", "setup.cfg's other spelling", "a crate named python"],
+)
+def test_a_manifest_gives_exactly_its_outside_dependencies(path, text, expected):
+    assert [(each.name, each.source) for each in manifests.read(path, text)] == expected
+
+
 def test_licences_come_from_what_each_package_manager_left_on_the_machine(project, home):
     project.write({path: text for path, (text, _) in MANIFESTS.items()})
     project.write(

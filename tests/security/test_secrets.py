@@ -89,6 +89,14 @@ pad_token = "AuthenticationTokenProvider"
 }
 
 
+def test_a_key_that_is_replaced_between_the_same_header_and_footer_is_found(project):
+    project.write({"deploy/id_rsa": key_block(1)})
+    project.commit()
+    project.write({"deploy/id_rsa": key_block(2)})
+    [finding] = check(project, "secrets")["findings"]
+    assert finding["reason"].startswith("deploy/id_rsa:1 ")
+
+
 def test_each_leak_is_found_and_never_repeated(project):
     project.write(LEAKS | {".gitattributes": "* -diff\n"})
     outcome = check(project, "secrets")

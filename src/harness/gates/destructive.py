@@ -7,18 +7,6 @@ from pathlib import PurePosixPath
 from harness.gates import contents
 from harness.gates.trial import Outcome, Trial
 
-_CUES = (
-    "drop",
-    "truncate",
-    "delete",
-    "remove",
-    "destroy",
-    "flush",
-    "reset",
-    "force",
-    "data-loss",
-    "migrate:",
-)
 _NAME = r"""(?:[\w.$%?:#@]|\{[^{}\n]*\}|\\?"[\w.]+\\?"|`\w+`|\[\w+\]|["']\s*\+\s*[\w.]+)+"""
 _END = r"""\s*(?:[;,"'`)]|$|(?:CASCADE|RESTRICT|RESTART|PURGE|RETURNING)\b)"""
 # The string may end and go on: `"DELETE FROM users " + "WHERE id = ?"`.
@@ -31,30 +19,50 @@ _SQL = rf"""(?imx)\b(?:
   | DELETE\s+FROM\s+(?:ONLY\s+)?(?>{_NAME})(?:[ ]+(?:AS[ ]+)?\w+(?=;))?
     (?:\s+WHERE\s+(?:1\s*=\s*1|TRUE|1)(?={_END})(?!\s*AND\b)|(?={_END}){_NO_CONDITION})
 )"""
-_CALLS = r"""(?mx)
-    (?<!def[ ])\b(?:drop_(?:table|column|all|tables|collection|database|join_table)
-    |remove_(?:columns?|reference))
-    (?:\(|[ ]+[:"'])
-  | (?:\.|::|->)[dD]rop(?:Table|Columns?|Database|Schema|Collection|AllTables|IfExists)(?:IfExists)?\(
-  | \bSchema::drop\( | \bmigrations\.(?:DeleteModel|RemoveField)\( | \.EnsureDeleted(?:Async)?\(
-  | \bdrop(?:_if_exists)?[ (]table\(
-  | <drop(?:Table|Column)\b | ^[ \t]*-[ ]drop(?:Table|Column):
-  | \.objects(?:\.all\(\))?\.delete\(\) | \.query(?:\([\w.]+\))?\.delete\( | \bexecute\(\s*delete\(\w+\)\s*\)
-  | \b[A-Z]\w*(?:\.all|\.unscoped)?\.(?:delete|destroy)_all\b(?!\(\w)
-  | \.(?:deleteMany|delete_many)\(\s*(?:\{\s*\}\s*)?\) | \bdb\.[\w.()"']{1,80}\.drop\(\)
-  | \b(?:knex|table)\(["']\w+["']\)(?:\.|->)(?:del|delete|truncate)\(\)
-  | \b[A-Z]\w*::truncate\(\)
-  | \.destroy\(\s*\{\s*(?:truncate:\s*true|where:\s*\{\s*\}) | \.sync\(\s*\{\s*force:\s*true
-  | [rR]epository\.deleteAll(?:InBatch)?\(\) | \.flush(?:all|db|All|Db|DB)\(
-  | \bredis-cli\b.{0,80}(?i:flush(?:all|db))
-  | \bprisma[ ]migrate[ ]reset\b | --accept-data-loss\b | \b(?:rails|rake)[ ]db:(?:drop|reset)\b
-  | \bartisan[ ]migrate:(?:fresh|reset|refresh)\b | \bmanage\.py[ ]flush\b | (?<![\w.])dropdb[ ]
-"""
+_SQL_CUE = r"drop\s|truncate\s|delete\s+from"
+_SQL_SUFFIXES = ".sql .psql .ddl .cql"
+# The same acts as libraries and tools spell them, each under a lower-case cue that all its matches hold.
+# Most files hold no cue, and searching them for the patterns would be most of this check's time.
+_CALLS = (
+    (
+        "drop_",
+        r"""(?<!def )\bdrop_(?:table|column|all|tables|collection|database|join_table)(?:\(| +[:"'])""",
+    ),
+    ("drop", r"(?:\.|::|->)[dD]rop(?:Table|Columns?|Database|Schema|Collection|AllTables)(?:IfExists)?\("),
+    ("dropifexists", r"(?:\.|::|->)[dD]ropIfExists\("),
+    ("drop(", r"""\bSchema::drop\(|\bdb\.[\w.()"']{1,80}\.drop\(\)"""),
+    ("table(", r"\bdrop(?:_if_exists)?[ (]table\("),
+    ("<drop", r"<drop(?:Table|Column)\b"),
+    ("- drop", r"(?m)^[ \t]*- drop(?:Table|Column):"),
+    ("dropdb ", r"(?<![\w.])dropdb "),
+    ("remove_", r"""(?<!def )\bremove_(?:columns?|reference)(?:\(| +[:"'])"""),
+    ("migrations.", r"\bmigrations\.(?:DeleteModel|RemoveField)\("),
+    (".ensuredeleted", r"\.EnsureDeleted(?:Async)?\("),
+    (".delete(", r"\.objects(?:\.all\(\))?\.delete\(\)|\.query(?:\([\w.]+\))?\.delete\("),
+    ("delete(", r"\bexecute\(\s*delete\(\w+\)\s*\)"),
+    (".delete_all", r"\b[A-Z]\w*(?:\.all|\.unscoped)?\.delete_all\b(?!\(\w)"),
+    (".destroy_all", r"\b[A-Z]\w*(?:\.all|\.unscoped)?\.destroy_all\b(?!\(\w)"),
+    (".delete", r"\.(?:deleteMany|delete_many)\(\s*(?:\{\s*\}\s*)?\)"),
+    (".deleteall", r"[rR]epository\.deleteAll(?:InBatch)?\(\)"),
+    ("knex(", r"""\bknex\(["']\w+["']\)\.(?:del|delete|truncate)\(\)"""),
+    ("table(", r"""\btable\(["']\w+["']\)(?:\.|->)(?:del|delete|truncate)\(\)"""),
+    ("::truncate(", r"\b[A-Z]\w*::truncate\(\)"),
+    (".destroy(", r"\.destroy\(\s*\{\s*(?:truncate:\s*true|where:\s*\{\s*\})"),
+    (".sync(", r"\.sync\(\s*\{\s*force:\s*true"),
+    (".flushall", r"\.flush(?:all|All)\("),
+    (".flushdb", r"\.flush(?:db|Db|DB)\("),
+    ("redis-cli", r"\bredis-cli\b.{0,80}(?i:flush(?:all|db))"),
+    ("prisma migrate", r"\bprisma migrate reset\b"),
+    ("--accept-data-loss", r"--accept-data-loss\b"),
+    (" db:", r"\b(?:rails|rake) db:(?:drop|reset)\b"),
+    ("artisan migrate:", r"\bartisan migrate:(?:fresh|reset|refresh)\b"),
+    ("manage.py flush", r"\bmanage\.py flush\b"),
+)
 _STRING = r""""(?:\\.|[^"\\\n])*"?|'(?:\\.|[^'\\\n])*'?|`[^`]*`"""
 _TRIPLE = r"""(?:"{3}[\s\S]*?"{3}|'{3}[\s\S]*?'{3})"""
 _HASH, _BLOCK = r"(?<!\S)#.*", r"/\*[\s\S]*?(?:\*/|\Z)"
 _COMMENTS = {
-    ".sql .psql .ddl .cql": rf"--.*|{_BLOCK}|{_HASH}",
+    _SQL_SUFFIXES: rf"--.*|{_BLOCK}|{_HASH}",
     ".py": rf"#.*|(?:\A|(?<=:\n)|(?<=\n\n))[ \t]*r?{_TRIPLE}",
     ".rb .rake .sh .bash .yml .yaml .toml .ex .exs .pl .r .ps1 .tf .mk": _HASH,
     ".xml .html": r"<!--[\s\S]*?(?:-->|\Z)",
@@ -64,29 +72,32 @@ _COMMENTS = {
 
 
 def inspect(trial: Trial) -> Outcome:
-    edits = [
-        edit for edit in contents.edits(trial.repo, trial.change) if not contents.is_illustration(edit.path)
-    ]
-    renamed = {edit.old for edit in edits if not edit.new}
+    edits = contents.edits(trial.repo, trial.change)
+    edits = [edit for edit in edits if not contents.is_illustration(edit.path)]
+    deleted = {edit.old for edit in edits if not edit.new}
     outcome = Outcome()
     for edit in edits:
-        now = Counter[str]() if edit.new in renamed else statements(edit.path, edit.new)
+        if edit.new in deleted:  # the file was only renamed
+            continue
+        now = _statements(edit.path, edit.new)
         # Comparing both sides also sees a WHERE line that was taken away.
-        if now and (added := now - statements(edit.path, edit.old)):
+        if now and (added := now - _statements(edit.path, edit.old)):
             outcome.risks.setdefault("data", []).append(edit.path)
             outcome.notices.append(f"{edit.path} can destroy data: {'; '.join(list(added)[:3])}")
     return outcome
 
 
-def statements(path: str, text: str) -> Counter[str]:
+def _statements(path: str, text: str) -> Counter[str]:
     lowered = text.lower()
-    if not any(cue in lowered for cue in _CUES):
+    calls = [pattern for cue, pattern in _CALLS if cue in lowered]
+    may_hold_sql = re.search(_SQL_CUE, lowered)
+    if not (calls or may_hold_sql):
         return Counter()
     suffix = PurePosixPath(path).suffix.lower()
     code = _without_comments(suffix, text)
-    found = [match[0] for match in re.finditer(_CALLS, code)]
-    if re.search(r"(?:drop|truncate)\s|delete\s+from", lowered):
-        in_sql_file = suffix in (".sql", ".psql", ".ddl", ".cql")
+    found = [match[0] for pattern in calls for match in re.finditer(pattern, code)]
+    if may_hold_sql:
+        in_sql_file = suffix in _SQL_SUFFIXES.split()
         found += [match[0] for match in re.finditer(_SQL, code) if in_sql_file or _is_query(match)]
     return Counter(" ".join(statement.split()).rstrip("( ") for statement in found)
 

@@ -16,12 +16,14 @@ _PLACEHOLDER = re.compile(
     r"(?i)example|sample|dummy|fake|mock|placeholder|redacted|change[_-]?(?:me|this|it)|replace|your|insert"
     r"|(?<![a-z])(?:test|todo|demo)|passw|p[@a]ssw0|secret|xxxx|\*\*\*|\.\.\.|abcdef|abc123|123456|(.)\1{5}"
 )
+# A variable, path, template or file name where the value would stand.
 _REFERENCE = re.compile(
     r"^(?:[$%@/~#]|\.+/|ENC\b|sha\d+-)|[{}<>]|\$\(|\.[a-z]{2,5}$|^[A-Z0-9]+(?:_[A-Z0-9]+)+$"
 )
 _CODE = re.compile(r"[A-Za-z_]\w*(?:\(|\.[A-Za-z_]+\b)")
 _WORD = re.compile(r"[A-Z]?[a-z]{3,}|[A-Z]{4,}")
 _LOCAL_HOST = re.compile(r"^(?:[^.]*|127\..*|0\.0\.0\.0)$|(?:^|\.)(?:example|test|invalid|localhost)\b")
+# Files whose random-looking values are checksums or examples.
 _MADE_UP = re.compile(
     r"(?i)(?:\.lock|\.lockfile|[-.]lock\.\w+|shrinkwrap\.json|\.sum|\.snap|\.min\.js|\.map)$"
     r"|[._-](?:example|sample|template|dist)(?:\.\w+)?$|(?:^|/)examples?/"
@@ -52,17 +54,26 @@ def inspect(trial: Trial) -> Outcome:
         if edit.too_large:
             outcome.notices.append(f"{edit.path} is over 5 MB and was not searched for secrets.")
         made_up = contents.is_illustration(edit.path) or _MADE_UP.search(edit.path)
-        lines = edit.new.split("\n")
-        for secret, value in _scan(edit.new, bare_values=bool(_BARE_VALUES.search(edit.path))):
+        lines = _added_lines(edit)
+        for secret, value in _scan("\n".join(lines), bare_values=bool(_BARE_VALUES.search(edit.path))):
+            counts = not made_up or secret.kind in redaction.VENDOR_SHAPES
+            if not (counts or secret.kind == "private key"):
+                continue
             if any(value in other.old for other in edits):  # moved or reformatted, not added
                 continue
-            if not made_up or secret.kind in redaction.VENDOR_SHAPES:
+            if counts:
                 finding = _finding(edit.path, secret, digest(edit.path, lines[secret.line - 1], value))
                 findings.setdefault(finding.id, finding)
-            elif secret.kind == "private key":
+            else:
                 outcome.notices.append(f"{edit.path}:{secret.line} adds a private key, taken for a fixture.")
     outcome.findings += findings.values()
     return outcome
+
+
+def _added_lines(edit: contents.Edit) -> list[str]:
+    """The new text with the old lines left blank. Only a private key spans lines, so its file stays whole."""
+    old = set() if "PRIVATE KEY" in edit.new else set(edit.old.split("\n"))
+    return ["" if line in old else line for line in edit.new.split("\n")]
 
 
 def _finding(path: str, secret: Secret, facts: str) -> Finding:
@@ -84,9 +95,8 @@ def _scan(text: str, *, bare_values: bool) -> Iterator[tuple[Secret, str]]:
     """Each secret with its value, under the first kind that fits it."""
     seen: set[int] = set()
     line_ends: list[int] = []
-    for kind, pattern in redaction.shapes_in(
-        text, redaction.VENDOR_SHAPES | redaction.GENERAL_SHAPES
-    ).items():
+    shapes = redaction.VENDOR_SHAPES | redaction.GENERAL_SHAPES
+    for kind, pattern in redaction.shapes_in(text, shapes).items():
         for found in re.finditer(pattern, text):
             group = found.re.groupindex.get("secret", 0)
             value = _key_material(found[0]) if kind == "private key" else found[group]

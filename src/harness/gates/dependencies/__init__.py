@@ -5,7 +5,7 @@ import re
 from harness.config.licences import Licences
 from harness.gates import contents
 from harness.gates.dependencies import manifests, spdx
-from harness.gates.dependencies.manifests import Dependency
+from harness.gates.dependencies.manifests import Dependency, Identity
 from harness.gates.finding import Finding
 from harness.gates.trial import Outcome, Trial
 from harness.redaction import redact
@@ -14,29 +14,29 @@ from harness.trees import digest
 
 def inspect(trial: Trial) -> Outcome:
     outcome = Outcome()
-    known: set[tuple[str, str, str]] = set()
-    declared: list[tuple[str, Dependency]] = []
+    known: set[Identity] = set()
+    declared: dict[Identity, tuple[str, Dependency]] = {}
     for edit in contents.edits(trial.repo, trial.change):
         known |= {each.identity for each in manifests.read(edit.path, edit.old) or ()}
         now = manifests.read(edit.path, edit.new)
         if now is None:
             outcome.notices.append(f"{edit.path} does not parse, so its new dependencies are unknown.")
-        declared += [(edit.path, each) for each in now or ()]
-    for path, dependency in declared:
-        if dependency.identity not in known:
-            known.add(dependency.identity)
-            outcome.add(_judge(trial, path, dependency))
+        for each in now or ():
+            declared.setdefault(each.identity, (edit.path, each))
+    if new := [declared[identity] for identity in declared if identity not in known]:
+        from harness.gates.dependencies.installed import Installed
+
+        installed = Installed(trial.repo)
+        for path, dependency in new:
+            outcome.add(_judge(trial.config.licences, path, dependency, installed.licence(path, dependency)))
     return outcome
 
 
-def _judge(trial: Trial, path: str, dependency: Dependency) -> Outcome:
-    from harness.gates.dependencies import metadata
-
-    licence = metadata.licence(trial, path, dependency)
+def _judge(policy: Licences, path: str, dependency: Dependency, licence: str) -> Outcome:
     origin = redact(f" from {dependency.source}") if dependency.source else ""
     said = f"licence {licence}" if licence else "licence unknown: no local metadata names one"
     outcome = Outcome(notices=[f"New dependency {dependency.name}{origin} in {path} ({said})."])
-    if objection := _objection(trial.config.licences, dependency.name, licence):
+    if objection := _objection(policy, dependency.name, licence):
         name = "licence:" + re.sub(r"[^\w./-]+", "-", dependency.name).strip("-")
         finding = Finding(
             id=name,
@@ -57,4 +57,8 @@ def _objection(policy: Licences, name: str, licence: str) -> str:
         return ""
     if not licence:
         return "has no known licence" if policy.unknown == "ask" else ""
-    return "" if spdx.permits(policy, licence) else f"is under {licence}, which [licences] does not permit"
+    return (
+        ""
+        if spdx.permits(policy, licence)
+        else f"is under {licence}, which the config's [licences] does not permit"
+    )

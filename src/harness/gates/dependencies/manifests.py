@@ -7,6 +7,10 @@ from typing import Any
 
 import msgspec
 
+Identity = tuple[str, str, str]
+# A name, its extras, and then a URL, or whatever else may follow a name and no sentence does.
+_REQUIREMENT = r"([A-Za-z0-9][\w.-]*)\s*(?:\[.*?\])?\s*(?:@\s*(\S+)|$|[<>=!~;(\\]|--)"
+
 
 class Dependency(msgspec.Struct, frozen=True):
     ecosystem: str
@@ -16,7 +20,8 @@ class Dependency(msgspec.Struct, frozen=True):
     """Where it comes from, when that is not the registry."""
 
     @property
-    def identity(self) -> tuple[str, str, str]:
+    def identity(self) -> Identity:
+        """What makes it new: another version does not."""
         return self.ecosystem, self.name, self.source
 
 
@@ -43,7 +48,7 @@ def _requirements(lines: Iterable[object]) -> Iterator[Dependency]:
         if re.match(r"[\w+]+://", text):
             name = re.search(r"egg=([\w.-]+)", text) or re.search(r"([\w-]+)[^/]*/?$", text)
             yield Dependency("python", python_name(name[1] if name else text), source=text.split()[0])
-        elif found := re.match(r"([A-Za-z0-9][\w.-]*)(?![\w./:-])\s*(?:\[.*?\])?\s*(?:@\s*(\S+))?", text):
+        elif found := re.match(_REQUIREMENT, text):
             yield Dependency("python", python_name(found[1]), source=found[2] or "")
 
 
@@ -58,13 +63,23 @@ def _tables(data: Any, *routes: str) -> list[Any]:
     return found
 
 
-def _keyed(ecosystem: str, tables: list[Any]) -> Iterator[Dependency]:
-    for name, value in (pair for table in tables for pair in table.items()):
-        details = value if isinstance(value, dict) else {"version": value}
-        if "path" not in details and not details.get("workspace") and name != "python":
-            name = python_name(name) if ecosystem == "python" else str(details.get("package", name))
-            source = details.get("git") or details.get("url") or ""
-            yield Dependency(ecosystem, name, str(details.get("version", "")), str(source))
+def _from_tables(ecosystem: str, tables: list[Any]) -> Iterator[Dependency]:
+    """Tables of names, each with a version, a table of details, or a list of those for several platforms."""
+    for name, given in (pair for table in tables for pair in table.items()):
+        for value in given if isinstance(given, list) else [given]:
+            details = value if isinstance(value, dict) else {"version": value}
+            if "path" not in details and not details.get("workspace"):
+                real_name = python_name(name) if ecosystem == "python" else str(details.get("package", name))
+                source = details.get("git") or details.get("url") or ""
+                yield Dependency(ecosystem, real_name, str(details.get("version", "")), str(source))
+
+
+def _requirements_file(text: str) -> Iterator[Dependency]:
+    return _requirements(text.splitlines())
+
+
+def _pipfile(text: str) -> Iterator[Dependency]:
+    return _from_tables("python", _tables(tomllib.loads(text), "packages", "dev-packages"))
 
 
 def _pyproject(text: str) -> Iterator[Dependency]:
@@ -72,11 +87,15 @@ def _pyproject(text: str) -> Iterator[Dependency]:
     lists = ("project.dependencies", "project.optional-dependencies.*", "dependency-groups.*")
     tools = ("build-system.requires", "tool.uv.dev-dependencies", "tool.pdm.dev-dependencies.*")
     poetry = ("dependencies", "dev-dependencies", "group.*.dependencies")
-    sources = {each.name: each.source for each in _keyed("python", _tables(data, "tool.uv.sources"))}
+    uv_sources = _tables(data, "tool.uv.sources")
+    sources = {each.name: each.source for each in _from_tables("python", uv_sources)}
+    # The project itself, and those whose source is a folder or a member of the workspace.
+    local = {python_name(name) for names in (_tables(data, "project.name"), *uv_sources) for name in names}
     for each in _requirements(line for lines in _tables(data, *lists, *tools) for line in lines):
-        if each.name not in map(python_name, _tables(data, "project.name")):
+        if each.name in sources or each.name not in local:
             yield msgspec.structs.replace(each, source=sources.get(each.name, each.source))
-    yield from _keyed("python", _tables(data, *(f"tool.poetry.{route}" for route in poetry)))
+    of_poetry = _from_tables("python", _tables(data, *(f"tool.poetry.{route}" for route in poetry)))
+    yield from (each for each in of_poetry if each.name != "python")
 
 
 def _setup_py(text: str) -> Iterator[Dependency]:
@@ -92,9 +111,17 @@ def _setup_py(text: str) -> Iterator[Dependency]:
 
 
 def _setup_cfg(text: str) -> Iterator[Dependency]:
-    blocks = re.findall(r"(?m)^(?:install|setup)_requires\s*=(.*(?:\n[ \t].*)*)", text)
-    blocks += re.findall(r"(?m)^\[options\.extras_require\]((?:\n(?!\[).*)*)", text)
-    return _requirements(re.sub(r"(?m)^[\w.-]+\s*=", "", "\n".join(blocks)).splitlines())
+    import configparser
+
+    parser = configparser.ConfigParser(interpolation=None, strict=False)
+    try:
+        parser.read_string(text)
+    except configparser.Error as error:
+        raise ValueError(error) from None
+    blocks = _tables(parser, "options.install_requires", "options.setup_requires")
+    if parser.has_section("options.extras_require"):
+        blocks += parser["options.extras_require"].values()
+    return _requirements("\n".join(blocks).splitlines())
 
 
 def _package_json(text: str) -> Iterator[Dependency]:
@@ -116,7 +143,7 @@ def _go_mod(text: str) -> Iterator[Dependency]:
 def _cargo(text: str) -> Iterator[Dependency]:
     kinds = ("dependencies", "dev-dependencies", "build-dependencies")
     routes = (place + kind for place in ("", "target.*.", "workspace.") for kind in kinds)
-    return _keyed("cargo", _tables(tomllib.loads(text), *routes))
+    return _from_tables("cargo", _tables(tomllib.loads(text), *routes))
 
 
 def _pom(text: str) -> Iterator[Dependency]:
@@ -148,10 +175,8 @@ def _gradle_catalogue(text: str) -> Iterator[Dependency]:
 
 _READERS: dict[str, Callable[[str], Iterator[Dependency]]] = {
     r"pyproject\.toml": _pyproject,
-    r"(?:[^/]*requirements[^/]*|requirements/[^/]*)\.(?:txt|in)": lambda text: _requirements(
-        text.splitlines()
-    ),
-    r"Pipfile": lambda text: _keyed("python", _tables(tomllib.loads(text), "packages", "dev-packages")),
+    r"(?:[^/]*requirements[^/]*|requirements/[^/]*)\.(?:txt|in)": _requirements_file,
+    r"Pipfile": _pipfile,
     r"setup\.py": _setup_py,
     r"setup\.cfg": _setup_cfg,
     r"package\.json": _package_json,
