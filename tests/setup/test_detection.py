@@ -225,6 +225,40 @@ CASES = {
         "pnpm install --frozen-lockfile",
         {"test": "pnpm --no-bail -r --workspace-concurrency 1 test"},
     ),
+    "pnpm, with a test script that first runs the other gates": (
+        {
+            "pnpm-lock.yaml": "",
+            "package.json": package(
+                {
+                    "lint": "eslint .",
+                    "tsc": "tsc",
+                    "test": "pnpm lint && pnpm run tsc && vitest run --coverage",
+                }
+            ),
+        },
+        "pnpm install --frozen-lockfile",
+        {"lint": "pnpm run lint", "typecheck": "pnpm run tsc", "test": "pnpm exec vitest run --coverage"},
+    ),
+    "npm, with a test script that first runs something else": (
+        {
+            "package.json": package(
+                {"lint": "xo", "seed": "x", "test": "npm run lint && npm run seed && jest"}, []
+            )
+        },
+        "",
+        {"lint": "npm run lint", "test": "npm test"},
+    ),
+    "uv, with a pre-commit hook that leaves a file out": (
+        {
+            "uv.lock": "",
+            "pyproject.toml": PROJECT,
+            "a.py": "",
+            ".pre-commit-config.yaml": "- repo: x\n  hooks:\n  - id: ruff-format\n  - id: ruff\n"
+            "    args: [--fix]\n    exclude: a.py\n",
+        },
+        "uv sync --frozen",
+        {"format": "uv run --with ruff ruff format --check ."},
+    ),
     "bun, whose test script drives a browser": (
         {
             "bun.lock": "",

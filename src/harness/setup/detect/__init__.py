@@ -64,25 +64,33 @@ def detect(found: Survey) -> Detected:
 
 def _combined(recipes: list[tuple[str, Recipe]], found: Survey) -> Detected:
     source = [f"{folder}/{pattern}".lstrip("/") for folder, recipe in recipes for pattern in recipe.source]
-    setups = [_in(folder, each.setup, back=True) for folder, each in recipes if any(each.gates.values())]
+    setups = [_there_and_back(folder, each.setup) for folder, each in recipes if any(each.gates.values())]
+    root_first = sorted(recipes, key=lambda each: bool(each[0]))
     gates: dict[str, str] = {}
     # Each project gets gates of its own: in one command, a failure at the base would hide all after it.
     for gate in GATES:
-        for folder, recipe in sorted(recipes, key=lambda each: bool(each[0])):
+        for folder, recipe in root_first:
             if command := recipe.gates.get(gate):
-                label = (
-                    re.sub(r"[^a-z0-9]+", "-", folder.rpartition("/")[2].lower()).strip("-") or recipe.tool
-                )
-                names = (gate, f"{gate}-{label}", f"{gate}-{label}-{recipe.tool}", f"{gate}-{len(gates)}")
-                gates[next(name for name in names if name not in gates)] = _in(folder, command)
+                gates[_free_name(gate, folder, recipe.tool, gates)] = _in_folder(folder, command)
     return Detected(_shortened(source or make.source(found)), joined(*setups), gates)
 
 
-def _in(folder: str, command: str, *, back: bool = False) -> str:
+def _free_name(gate: str, folder: str, tool: str, taken: dict[str, str]) -> str:
+    label = re.sub(r"[^a-z0-9]+", "-", folder.rpartition("/")[2].lower()).strip("-") or tool
+    names = (gate, f"{gate}-{label}", f"{gate}-{label}-{tool}", f"{gate}-{len(taken)}")
+    return next(name for name in names if name not in taken)
+
+
+def _in_folder(folder: str, command: str) -> str:
+    if not folder:
+        return command
+    return f"cd {shlex.quote(f'./{folder}' if folder.startswith('-') else folder)} && {command}"
+
+
+def _there_and_back(folder: str, command: str) -> str:
     if not folder or not command:
         return command
-    way_back = f" && cd {'/'.join('..' for _ in folder.split('/'))}" * back
-    return f"cd {shlex.quote('./' * folder.startswith('-') + folder)} && {command}{way_back}"
+    return f"{_in_folder(folder, command)} && cd {'/'.join('..' for _ in folder.split('/'))}"
 
 
 def _shortened(patterns: list[str]) -> list[str]:

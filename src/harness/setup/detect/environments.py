@@ -10,7 +10,7 @@ from typing import Any
 
 import msgspec
 
-from harness.setup.detect.survey import Survey, joined, table
+from harness.setup.detect.survey import Recipe, Survey, joined, table
 from harness.setup.exact_text import peek
 
 _REQUIREMENTS = r"([\w-]*requirements[\w.-]*|requirements/[\w.-]+|tests?/requirements[\w.-]*)\.txt"
@@ -52,22 +52,23 @@ def groups_of(project: Survey, manifest: dict[str, Any]) -> list[Group]:
     groups += [
         Group("group", name, str(items)) for name, items in table(manifest, "dependency-groups").items()
     ]
-    extras = table(manifest, "project", "optional-dependencies") | table(poetry, "extras")
-    section = project.text("setup.cfg").partition("[options.extras_require]")[2].split("\n[")[0]
-    extras |= dict(re.findall(r"(?m)^([\w-]+)\s*=(.*(?:\n[ \t].*)*)", section))
-    literal = project.text("setup.py").partition("extras_require")[2].partition("}")[0]
-    extras |= dict(re.findall(r"""['"]([\w-]+)['"]\s*:\s*(\[.*?\]|\w+)""", literal, re.DOTALL))
-    groups += [Group("extra", name, str(items)) for name, items in extras.items()]
+    groups += [Group("extra", name, str(items)) for name, items in _extras(project, manifest).items()]
     if not project.has("uv.lock", "poetry.lock"):
         listed = project.matching(_REQUIREMENTS)
         groups += [Group("file", name, re.sub("#.*", "", project.text(name))) for name in listed]
     return groups
 
 
-def around(
-    project: Survey, manifest: dict[str, Any], groups: list[Group], checks: dict[str, str]
-) -> tuple[str, str, dict[str, str]]:
-    """The installer, its set-up command, and the checks as they are run in what it has installed."""
+def _extras(project: Survey, manifest: dict[str, Any]) -> dict[str, Any]:
+    extras = table(manifest, "project", "optional-dependencies") | table(manifest, "tool", "poetry", "extras")
+    section = project.text("setup.cfg").partition("[options.extras_require]")[2].split("\n[")[0]
+    extras |= dict(re.findall(r"(?m)^([\w-]+)\s*=(.*(?:\n[ \t].*)*)", section))
+    literal = project.text("setup.py").partition("extras_require")[2].partition("}")[0]
+    return extras | dict(re.findall(r"""['"]([\w-]+)['"]\s*:\s*(\[.*?\]|\w+)""", literal, re.DOTALL))
+
+
+def recipe(project: Survey, manifest: dict[str, Any], groups: list[Group], checks: dict[str, str]) -> Recipe:
+    """How to install what the checks need, and the checks as they are then run."""
     tools = [command.split()[0] for command in checks.values() if not command.startswith("python ")]
     needed, missing = _needed(groups, tools)
     pinned = [_pinned(project, tool) for tool in missing]
@@ -76,22 +77,19 @@ def around(
     locked = project.has("uv.lock") or bool(project.outer and project.outer.has("uv.lock"))
     signs_of_uv = "uv" in table(manifest, "tool") or ("project" in manifest and project.runs("uv (sync|run)"))
     if (locked and manifest) or (signs_of_uv and not project.has("poetry.lock")):
-        tool, setup = "uv", _uv_setup(manifest, needed, locked)
-        prefix = " ".join(["uv run", *(f"--with {each}" for each in pinned), ""])
+        added = "".join(f"--with {each} " for each in pinned)
         gates = {
-            name: (prefix if line.split()[0] in missing else "uv run ") + line
+            name: f"uv run {added if line.split()[0] in missing else ''}{line}"
             for name, line in checks.items()
         }
-    elif project.has("poetry.lock") or table(manifest, "tool", "poetry"):
-        flags = _flags(needed, {"extra": "--extras", "group": "--with"})
-        additions = f"poetry run python -m pip install -q {' '.join(pinned)}" if pinned else ""
-        tool, setup = "poetry", joined(f"poetry install --no-interaction{flags}", additions)
+        return Recipe(tool="uv", setup=_uv_setup(manifest, needed, locked), gates=gates)
+    if project.has("poetry.lock") or table(manifest, "tool", "poetry"):
         gates = {name: f"poetry run {line}" for name, line in checks.items()}
-    else:
-        tool, setup = "pip", _pip_setup(project, manifest, needed, pinned)
-        python = _VENV_PYTHON if setup else _PYTHON
-        gates = {name: f"{python} {_as_module(line)}" for name, line in checks.items()}
-    return tool, setup, gates
+        return Recipe(tool="poetry", setup=_poetry_setup(needed, pinned), gates=gates)
+    setup = _pip_setup(project, manifest, needed, pinned)
+    python = _VENV_PYTHON if setup else _PYTHON
+    gates = {name: f"{python} {_as_module(line)}" for name, line in checks.items()}
+    return Recipe(tool="pip", setup=setup, gates=gates)
 
 
 def _needed(groups: list[Group], tools: list[str]) -> tuple[list[Group], list[str]]:
@@ -100,10 +98,11 @@ def _needed(groups: list[Group], tools: list[str]) -> tuple[list[Group], list[st
     needed += [group for group in groups if _TEST_GROUP.fullmatch(group.name) and group not in needed]
     missing = []
     for tool in dict.fromkeys(tools):
-        if not any(group.holds(tool) for group in needed):
-            holders = [group for group in groups if group.holds(tool)]
-            needed += sorted(holders, key=lambda group: ("dev" not in group.name, len(group.name)))[:1]
-            missing += [tool] * (not holders)
+        holders = [group for group in groups if group.holds(tool)]
+        if not holders:
+            missing.append(tool)
+        elif not any(group in needed for group in holders):
+            needed.append(min(holders, key=lambda group: ("dev" not in group.name, len(group.name))))
     return needed, missing
 
 
@@ -126,10 +125,16 @@ def _uv_setup(manifest: dict[str, Any], needed: list[Group], locked: bool) -> st
         for each in needed
         if each.kind != "group" or (defaults != "all" and f"'{each.name}'" not in str(defaults))
     ]
-    members = " --all-packages" * ("workspace" in table(manifest, "tool", "uv"))
+    frozen = " --frozen" if locked else ""
+    members = " --all-packages" if "workspace" in table(manifest, "tool", "uv") else ""
     flags = _flags(chosen, {"extra": "--extra", "group": "--group"})
     listed = _flags(needed, {"file": "-r"})
-    return joined(f"uv sync{' --frozen' * locked}{members}{flags}", listed and f"{_UV_PIP}{listed}")
+    return joined(f"uv sync{frozen}{members}{flags}", listed and f"{_UV_PIP}{listed}")
+
+
+def _poetry_setup(needed: list[Group], tools: list[str]) -> str:
+    install = "poetry install --no-interaction" + _flags(needed, {"extra": "--extras", "group": "--with"})
+    return joined(install, f"poetry run python -m pip install -q {' '.join(tools)}" if tools else "")
 
 
 def _pip_setup(project: Survey, manifest: dict[str, Any], needed: list[Group], tools: list[str]) -> str:
@@ -138,17 +143,18 @@ def _pip_setup(project: Survey, manifest: dict[str, Any], needed: list[Group], t
     wanted = _flags(needed, {"file": "-r", "group": "--group"}) + "".join(f" {tool}" for tool in tools)
     if is_installable(project, manifest):
         wanted = f" -e {shlex.quote(f'.[{extras}]' if extras else '.')}{wanted}"
-    if wanted and shutil.which("uv") and not _pip_has_own_index():
+    if not wanted:
+        return ""
+    if shutil.which("uv") and not _pip_has_own_index():
         return f"uv venv -q --allow-existing && {_UV_PIP}{wanted}"
     install = f"{_VENV_PYTHON} -m pip install -q"
     ignored = ".venv" in (project.outer or project).text(".gitignore") or sys.platform == "win32"
-    steps = (
+    return joined(
         f"{_PYTHON} -m venv .venv",
-        "echo '*' > .venv/.gitignore" * (not ignored),
-        f"{install} -U pip" * ("--group" in wanted),  # an older pip has no dependency groups
+        "" if ignored else "echo '*' > .venv/.gitignore",
+        f"{install} -U pip" if "--group" in wanted else "",  # an older pip has no dependency groups
         install + wanted,
     )
-    return joined(*steps) if wanted else ""
 
 
 def _pip_has_own_index() -> bool:

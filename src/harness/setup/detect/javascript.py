@@ -20,31 +20,44 @@ _SUFFIXES = (".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts", ".vue
 
 def recipe(project: Survey) -> Recipe | None:
     manifest = project.data("package.json")
-    named = str(manifest.get("packageManager", ""))
-    locked = [tool for name, tool in LOCKS.items() if project.has(name)]
-    hinted = ["pnpm"] * project.has("pnpm-workspace.yaml") + ["bun"] * project.has("bunfig.toml")
-    tool = next(each for each in (named.partition("@")[0], *locked, *hinted, "npm") if each in EXECUTE)
-    workspace = "workspaces" in manifest or "packages:" in project.text("pnpm-workspace.yaml")
-    folders = project.folders_with("package.json")[1:] if workspace else []
+    is_workspace = "workspaces" in manifest or "packages:" in project.text("pnpm-workspace.yaml")
+    folders = project.folders_with("package.json")[1:] if is_workspace else []
     members = [project.data(f"{folder}/package.json") for folder in folders]
+    named = str(manifest.get("packageManager", ""))
     modern_yarn = project.has(".yarnrc.yml") or bool(re.match(r"yarn@(?!1\.)", named))
-    package = Package(tool, _scripts(manifest), list(map(_scripts, members)), modern_yarn)
+    package = Package(_tool(project, named), _scripts(manifest), list(map(_scripts, members)), modern_yarn)
     dependencies = _dependencies(manifest)
+    gates = _gates(project, package, dependencies, members)
+    source = project.source(_SUFFIXES, "package.json")
+    if not source and not any(gates.values()):
+        return None
+    locked = any(project.has(name) for name, tool in LOCKS.items() if tool == package.tool)
+    setup = _install(package, locked) if dependencies or members else ""
+    if gates["e2e"] and "@playwright/test" in dependencies:
+        setup = joined(setup, f"{EXECUTE[package.tool]} playwright install")
+    return Recipe(tool=package.tool, source=source, setup=setup, gates=gates)
+
+
+def _tool(project: Survey, named: str) -> str:
+    if (name := named.partition("@")[0]) in EXECUTE:
+        return name
+    signs = LOCKS | {"pnpm-workspace.yaml": "pnpm", "bunfig.toml": "bun"}
+    return next((tool for file, tool in signs.items() if project.has(file)), "npm")
+
+
+def _gates(
+    project: Survey, package: Package, dependencies: set[str], members: list[dict[str, Any]]
+) -> dict[str, str]:
     implied = _implied(project, package, dependencies)
     gates = {gate: scripts.command_for(package, gate) or implied.get(gate, "") for gate in scripts.NAMES}
+    gates["test"] = scripts.tests_alone(package, gates) or gates["test"]
     script = scripts.behind_test(package)
     if re.search("playwright test|cypress run", script) and not re.search("jest|vitest|mocha|--test", script):
-        gates["test"], gates["e2e"] = implied.get("test", ""), gates["test"]
+        gates["test"], gates["e2e"] = implied["test"], gates["test"]
     builds = re.search(r"\b(build|tsc|turbo|nx)\b", script)
     if gates["test"] and gates["build"] and not builds and _tests_need_build(project, members):
         gates["test"], gates["build"] = joined(gates["build"], gates["test"]), ""
-    setup = _install(package, tool in locked) if dependencies or members else ""
-    if gates["e2e"] and "@playwright/test" in dependencies:
-        setup = joined(setup, f"{EXECUTE[tool]} playwright install")
-    source = project.source(_SUFFIXES, "package.json")
-    return (
-        Recipe(tool=tool, source=source, setup=setup, gates=gates) if source or any(gates.values()) else None
-    )
+    return gates
 
 
 def _scripts(manifest: dict[str, Any]) -> dict[str, str]:
@@ -60,7 +73,7 @@ def _install(package: Package, locked: bool) -> str:
     if package.tool == "npm":
         return "npm ci" if locked else "npm install --no-package-lock"
     if package.tool == "yarn" and package.modern_yarn:
-        return "yarn install" + " --immutable" * locked
+        return "yarn install --immutable" if locked else "yarn install"
     unlocked = "--no-save" if package.tool == "bun" else "--no-lockfile"
     return f"{package.tool} install {'--frozen-lockfile' if locked else unlocked}"
 

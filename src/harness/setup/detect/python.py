@@ -16,10 +16,11 @@ _SRC_ON_PATH = "set PYTHONPATH=src&& " if sys.platform == "win32" else "PYTHONPA
 def projects(found: Survey) -> list[str]:
     """A root that only gathers members, or only configures tools, leaves the work to those beneath it."""
     root = found.data("pyproject.toml")
-    gathers = root and not (
-        {"project", "build-system"} & {*root} or {"poetry", "pytest"} & {*table(root, "tool")}
-    )
-    if gathers and not found.has(*_MANIFESTS[1:]) and (inner := found.folders_with(*_MANIFESTS)[1:]):
+    is_project = {"project", "build-system"} & root.keys() or {"poetry", "pytest"} & table(
+        root, "tool"
+    ).keys()
+    only_gathers = root and not is_project and not found.has(*_MANIFESTS[1:])
+    if only_gathers and (inner := found.folders_with(*_MANIFESTS)[1:]):
         return inner
     return found.projects(_MANIFESTS, ("uv.lock", "poetry.lock"))
 
@@ -31,10 +32,11 @@ def recipe(project: Survey) -> Recipe | None:
     checks = _checks(project, groups, source)
     if not source and "test" not in checks:
         return None
-    tool, setup, gates = environments.around(project, manifest, groups, checks)
+    installed = environments.recipe(project, manifest, groups, checks)
+    gates = dict(installed.gates)
     if "test" in gates and "src/**" in source and not environments.is_installable(project, manifest):
         gates["test"] = _SRC_ON_PATH + gates["test"]
-    return Recipe(tool=tool, source=source, setup=setup, gates=gates)
+    return Recipe(tool=installed.tool, source=source, setup=installed.setup, gates=gates)
 
 
 class _Tools:
@@ -58,13 +60,17 @@ class _Tools:
         called = self.configured(tool) and self.project.runs(f"{tool} ")
         return self.declared(tool) or self.in_pre_commit(tool) or called
 
-    def enforced(self, tool: str) -> bool:
-        return self.in_pre_commit(tool) or self.project.enforces(_call_of(tool))
+    def enforced(self, tool: str, hook: str = "") -> bool:
+        """A hook that leaves files out is a sign that the tool fails on the whole folder."""
+        partial = self.project.runs(rf"id: {hook or tool} *\n(?: +(?!- id:|- repo:)\S.*\n)*? +exclude:")
+        if self.in_pre_commit(tool) and not partial:
+            return True
+        return self.project.runs(_call_of(tool)) or not (partial or self.project.has_ci)
 
 
 def _call_of(tool: str) -> str:
-    """Matches a command line, an argument list or a CI action, and not a requirement or a table's name."""
-    as_command = rf"""(?<![\w.\[-]){tool}( +[-\w$.{{]| *$)|(run\(|\[)\s*['"]{tool}['"], ['"][-.cf]"""
+    """Matches a command line, an argument list or a CI action, but no requirement, table or hook id."""
+    as_command = rf"""(?<![\w.\[-])(?<!id: ){tool}( +[-\w$.{{]| *$)|(run\(|\[)\s*['"]{tool}['"], ['"][-.cf]"""
     return rf"""(?m){as_command}|{tool}-action|uses: \S*/{tool}@|= ['"]{tool}['"]|hatch (fmt|check)"""
 
 
@@ -74,10 +80,11 @@ def _checks(project: Survey, groups: list[environments.Group], source: list[str]
     paths = [pattern.removesuffix("/**") for pattern in source]
     packages = [path for path in paths if path.endswith("src") or project.has(f"{path}/__init__.py")]
     code = shlex.join(packages or paths)
-    ruff = (tools.used("ruff") or tools.configured("ruff")) and tools.enforced("ruff")
+    ruff = tools.used("ruff") or tools.configured("ruff")
+    ruff_lints = ruff and tools.enforced("ruff", hook="ruff(-check)?")
     checks = {
-        "format": _format_command(tools, ruff),
-        "lint": _ruff_check(tools) if ruff else _flake8_command(tools, code),
+        "format": _format_command(tools, ruff and tools.enforced("ruff", hook="ruff-format")),
+        "lint": _ruff_check(tools) if ruff_lints else _flake8_command(tools, code),
         "typecheck": _type_command(tools, code),
         "test": _test_command(project, tools.used("pytest") or tools.configured("pytest")),
     }

@@ -63,8 +63,9 @@ def _own_script(package: Package, gate: str) -> str:
         has_steps = f"pre{name}" in package.scripts or f"post{name}" in package.scripts
         if gate == "test" and not has_steps and _STOPS_AT_A_MEMBER.fullmatch(line):
             return line.replace("pnpm ", "pnpm --no-bail ", 1)
-        alias = re.fullmatch(r"(?:yarn|pnpm|bun)(?: run)? (\S+)", line)
-        return _run(package.tool, name, package.scripts.get(alias[1], "") if alias else line)
+        # npm hands no arguments on to a script that another one calls.
+        alias = "" if line.startswith("npm ") else _script_called(line)
+        return _run(package.tool, name, package.scripts.get(alias, line))
     return ""
 
 
@@ -85,6 +86,30 @@ def _members_script(package: Package, gate: str) -> str:
         if _is_fit(gate, "\n".join(_expanded(package, scripts, name) for scripts in package.members)):
             return _run_in_members(package, name)
     return ""
+
+
+def tests_alone(package: Package, gates: dict[str, str]) -> str:
+    """The last step of a test script such as `pnpm lint && vitest run`, when the others are gates already.
+
+    The replay runs the test gate several times, and a linter that fails in it would hide every test.
+    """
+    *checks, last = (step.strip() for step in package.scripts.get("test", "").split("&&"))
+    if not checks or {"pretest", "posttest"} & package.scripts.keys():
+        return ""
+    others = {gates["format"], gates["lint"], gates["typecheck"]}
+    if not all(_run(package.tool, _script_called(step), "") in others for step in checks):
+        return ""
+    if (name := _script_called(last)) in package.scripts:
+        is_fit = _is_fit("test", _expanded(package, package.scripts, name))
+        return _run(package.tool, name, package.scripts[name]) if is_fit else ""
+    runner = re.fullmatch(r"(?:pnpm |yarn )?((?:vitest run|jest|mocha|ava)(?: [^|;]*)?)", last)
+    is_plain = runner and runner[1].split()[0] not in package.scripts and not _UNFIT.search(last)
+    return f"{EXECUTE[package.tool]} {runner[1]}" if runner and is_plain else ""
+
+
+def _script_called(line: str) -> str:
+    call = re.fullmatch(r"(?:npm run|(?:yarn|pnpm|bun)(?: run)?) (\S+)", line)
+    return call[1] if call else ""
 
 
 def behind_test(package: Package) -> str:
@@ -130,7 +155,7 @@ def _run(tool: str, name: str, line: str) -> str:
     command = "npm test" if (tool, name) == ("npm", "test") else f"{tool} run {shlex.quote(name)}"
     # Without `run`, Vitest watches wherever it has a terminal.
     if re.search(r"(^|&& )vitest(?! run)( (?!--run)[^&|; ]+)*$", line):
-        return f"{command}{' --' * (tool == 'npm')} --run"
+        return f"{command} -- --run" if tool == "npm" else f"{command} --run"
     return command
 
 

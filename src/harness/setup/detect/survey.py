@@ -46,7 +46,7 @@ class Recipe(msgspec.Struct, frozen=True, kw_only=True):
     """How one project is built and checked. Paths and commands are relative to its folder."""
 
     tool: str
-    source: list[str]
+    source: list[str] = []
     setup: str = ""
     gates: dict[str, str] = {}  # an empty command stands for none
 
@@ -128,22 +128,23 @@ class Survey:
 
     def source(self, suffixes: tuple[str, ...], manifest: str) -> list[str]:
         """Patterns for the product's code: the top folders and files of this project and of its members."""
-        members = {path[: -len(manifest)] for path in self.paths if f"/{path}".endswith(f"/{manifest}")}
-        # A folder such as `packages` only holds members, so the pattern goes on below it.
+        members = {path.removesuffix(manifest) for path in self.paths if f"/{path}".endswith(f"/{manifest}")}
         holders = {member[: end + 1] for member in members for end, each in enumerate(member) if each == "/"}
-        found: dict[str, None] = {}
-        for path in self.paths:
-            if path.endswith(suffixes) and not _TEST_FILE.search(path):
-                *folders, name = path.split("/")
-                depth = 0
-                while depth < len(folders) and "/".join(folders[: depth + 1]) + "/" in holders:
-                    depth += 1
-                top = folders[: depth + 1]
-                if not any(map(_NOT_SOURCE.fullmatch, top)) and (
-                    depth < len(folders) or not _TOOL_FILE.fullmatch(name)
-                ):
-                    found["/".join([*top, "**" if depth < len(folders) else name])] = None
-        return list(found)
+        code = (path for path in self.paths if path.endswith(suffixes) and not _TEST_FILE.search(path))
+        return list(dict.fromkeys(filter(None, (_source_pattern(path, holders) for path in code))))
+
+
+def _source_pattern(path: str, holders: set[str]) -> str:
+    """The first folder or file on the path that is not a member, or a folder such as `packages` above one."""
+    *folders, name = path.split("/")
+    prefix = ""
+    for folder in folders:
+        if _NOT_SOURCE.fullmatch(folder):
+            return ""
+        prefix += f"{folder}/"
+        if prefix not in holders:
+            return f"{prefix}**"
+    return "" if _TOOL_FILE.fullmatch(name) else path
 
 
 def table(data: Any, *keys: str) -> dict[str, Any]:

@@ -9,6 +9,10 @@ from harness.setup.detect.survey import Recipe, Survey
 
 GOLANGCI_SETTINGS = r"\.golangci\.\w+"
 GRADLE_FILES = ("settings.gradle", "settings.gradle.kts", "build.gradle", "build.gradle.kts")
+_MAVEN_FORMATTERS = {
+    "spotless-maven": "spotless:check",
+    "spring-javaformat-maven": "spring-javaformat:validate",
+}
 
 
 def go(project: Survey) -> Recipe | None:
@@ -19,27 +23,27 @@ def go(project: Survey) -> Recipe | None:
     tagged = project.runs(r"-tags[= ]['\"]?integration")
     golangci = project.matching(GOLANGCI_SETTINGS) and shutil.which("golangci-lint")
     gates = {
-        "format": f"! gofmt -l . | grep {listed}" * (sys.platform != "win32"),  # gofmt itself exits 0
+        "format": "" if sys.platform == "win32" else f"! gofmt -l . | grep {listed}",  # gofmt itself exits 0
         "lint": "golangci-lint run" if golangci else "go vet ./...",
-        "test": "go test ./..." * bool(project.matching(r".*_test\.go")),
+        "test": "go test ./..." if project.matching(r".*_test\.go") else "",
         "build": f"go build -o {os.devnull} ./...",
-        "integration": "go test -tags integration ./..." * tagged,
+        "integration": "go test -tags integration ./..." if tagged else "",
     }
     return Recipe(tool="go", source=["**/*.go"], gates=gates)
 
 
 def rust(project: Survey) -> Recipe:
     manifest = project.text("Cargo.toml")
-    members = " --workspace" * bool(re.search(r"(?m)^\[workspace\]", manifest))
+    members = " --workspace" if re.search(r"(?m)^\[workspace\]", manifest) else ""
     rustfmt, clippy = r"cargo.*\bfmt\b|rustfmt", "clippy"
     has_style = project.has("rustfmt.toml", ".rustfmt.toml")
     has_lints = project.has("clippy.toml", ".clippy.toml") or "lints.clippy" in manifest
     formats = project.enforces(rustfmt) if has_style else project.runs(rustfmt)
     lints = project.enforces(clippy) if has_lints else project.runs(clippy)
-    strictly = " -- -D warnings" * project.runs(r"clippy.*(-D ?|--deny[= ])warnings")
+    strictly = " -- -D warnings" if project.runs(r"clippy.*(-D ?|--deny[= ])warnings") else ""
     gates = {
-        "format": "cargo fmt --all --check" * formats,
-        "lint": f"cargo clippy{members}{strictly}" * lints,
+        "format": "cargo fmt --all --check" if formats else "",
+        "lint": f"cargo clippy{members}{strictly}" if lints else "",
         "test": f"cargo test{members} --no-fail-fast",
     }
     return Recipe(tool="cargo", source=project.source((".rs",), "Cargo.toml"), gates=gates)
@@ -55,24 +59,17 @@ def maven(project: Survey) -> Recipe:
     checkstyle = re.search(r"(?s)maven-checkstyle-plugin((?!</plugin>|<executions>).)*<configLocation>", pom)
     gates = {
         "format": formatter and f"{program} {formatter}",
-        "lint": f"{program} checkstyle:check" * bool(checkstyle),
-        "test": f"{program} test" * bool(project.matching(r"(.*/)?src/test/.*")),
+        "lint": f"{program} checkstyle:check" if checkstyle else "",
+        "test": f"{program} test" if project.matching(r"(.*/)?src/test/.*") else "",
         "build": f"{program} package -DskipTests",
-        "integration": f"{program} verify" * ("maven-failsafe-plugin" in pom),
+        "integration": f"{program} verify" if "maven-failsafe-plugin" in pom else "",
     }
     return Recipe(tool="maven", source=_jvm_source(project), gates=gates)
 
 
-_MAVEN_FORMATTERS = {
-    "spotless-maven": "spotless:check",
-    "spring-javaformat-maven": "spring-javaformat:validate",
-}
-
-
 def gradle(project: Survey) -> Recipe | None:
-    if project.has("pom.xml") or (
-        project.outer and project.outer.has("pubspec.yaml", "package.json") and project.root.name == "android"
-    ):
+    in_mobile_app = project.outer and project.outer.has("pubspec.yaml", "package.json")
+    if project.has("pom.xml") or (in_mobile_app and project.root.name == "android"):
         return None  # a second build of the same code, or the shell that a mobile framework generates
     program = f"{_wrapper(project, 'gradlew', 'gradle')} --console=plain"
     scripts = re.sub(r"(?m)^\s*//.*", "", project.text(*project.matching(r"([^/]+/)?build\.gradle(\.kts)?")))
@@ -84,7 +81,7 @@ def gradle(project: Survey) -> Recipe | None:
     gates = {
         "format": task(("spotless", "spotlessCheck"), (r"gradle\.ktlint|plugins\.ktlint", "ktlintCheck")),
         "lint": task(("detekt", "detekt"), (r"\bcheckstyle\b", "checkstyleMain")),
-        "test": f"{program} {runner}" * bool(project.matching(r"(.*/)?src/(test|\w+Test)/.*")),
+        "test": f"{program} {runner}" if project.matching(r"(.*/)?src/(test|\w+Test)/.*") else "",
         "build": f"{program} assemble",
         "integration": task((r"\bintegrationTest\b", "integrationTest")),
     }
