@@ -39,7 +39,7 @@ def _check_dependencies(trial: Trial, paths: list[str], outcome: Outcome) -> Non
         links = dependencies.between(resolve.Resolver(now), groups, paths)
         if not links:
             return {}
-        before = index.Index(trial.repo, now.store, change.base)
+        before = now.before(change)
         users = {user for user, _ in links}
         sources = {path for user in users for path in before.under(groups[user])}
         known = dependencies.between(resolve.Resolver(before), groups, sources)

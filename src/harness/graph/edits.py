@@ -10,7 +10,6 @@ from harness import config, trees
 from harness.git import Repo
 from harness.graph.calls import Edge, Graph
 from harness.graph.definitions import Value
-from harness.graph.index import Index
 from harness.trees import Change
 
 
@@ -26,7 +25,7 @@ class Edits:
         """`graph` must be of the change's tree."""
         self.graph = graph
         self.change = change
-        self.before = Graph(Index(graph.index.repo, graph.index.store, change.base))
+        self.before = Graph(graph.index.before(change))
         self.old = self._labelled(self.before)
         """The definitions that the changed files had, by path and label."""
 

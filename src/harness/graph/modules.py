@@ -127,7 +127,8 @@ class Modules:
         if dots := len(module) - len(name):
             return self._python_at(join(dirname(importer), *[".."] * (dots - 1), tail)) or None
         standard = name.partition(".")[0] in sys.stdlib_module_names
-        for ending in (f"{tail}/__init__.py", f"{tail}.py", f"{tail}/"):
+        # A folder with no `__init__.py` does not hide a module of the standard library.
+        for ending in (f"{tail}/__init__.py", f"{tail}.py", *([] if standard else [f"{tail}/"])):
             roots = {path: path[: -len(ending)] for path in self._ending(ending)}
             # A package's folder is not on the import path, and a loose file is only for its neighbours.
             near = standard or (name == tail and not ending.endswith("__init__.py"))
@@ -136,7 +137,6 @@ class Modules:
                 for path, root in roots.items()
                 if (not root or f"{root}__init__.py" not in self.files)
                 and not (near and not importer.startswith(root) and root not in ("src/", "lib/"))
-                and not (standard and ending[-1] == "/")
             ]
             if found:
                 return _nearest(found, importer)

@@ -47,7 +47,7 @@ def _work() -> None:
     gc.disable()  # parsing makes no cycles
     root, blobs = marshal.loads(sys.stdin.buffer.read())
     repo = Repo.at(root)
-    store.use(repo, lambda parses: Index(repo, parses, listed=blobs).parse_here(list(blobs)))
+    store.use(repo, lambda parses: Index(repo, parses, blobs).parse_here(list(blobs)))
 
 
 if __name__ == "__main__":
