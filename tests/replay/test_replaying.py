@@ -269,3 +269,11 @@ def test_a_repeated_check_reports_a_failure_that_a_fresh_one_has_found_since(gat
     project.harness("check")
     project.harness("check", "--fresh", code=1)
     project.harness("check", code=1)
+
+
+def test_tests_that_differ_only_in_a_masked_secret_stay_apart(gated):
+    lines = ["TAP version 13", "not ok 1 - token=aaaaaaaaaa", "ok 2 - token=bbbbbbbbbb"]
+    project = gated({"test": "cat src/report"}, {"src/report": "\n".join(lines).replace("not ", "")})
+    project.write({"src/report": "\n".join(lines)})
+    ran = project.harness("check", code=1)
+    assert "reported a failure (token=[redacted])" in ran.text and "aaaa" not in ran.text

@@ -27,7 +27,11 @@ def path(repo: Repo, name: str) -> Path:
 
 
 def read(log: Path, export: Path) -> str:
-    """The output as plain text, with paths relative to the export."""
+    """The output as plain text without secrets, with paths relative to the export."""
+    return redact(read_unmasked(log, export))
+
+
+def read_unmasked(log: Path, export: Path) -> str:
     with log.open("rb") as file:
         file.seek(max(0, log.stat().st_size - _MAX_BYTES))
         text = re.sub(_CONTROL, "", file.read().decode(errors="replace"))
@@ -36,11 +40,11 @@ def read(log: Path, export: Path) -> str:
     return text.replace(str(export), ".")
 
 
-def tidy(log: Path, export: Path) -> str:
-    """Gives the output, and leaves it in the file without secrets."""
-    text = read(log, export)
-    files.write(log, redact(text))
-    return text
+def mask(log: Path, text: str) -> str:
+    """Leave the output in its file without secrets, and give it so."""
+    masked = redact(text)
+    files.write(log, masked)
+    return masked
 
 
 def ending(ended: process.Exit) -> str:
@@ -54,9 +58,7 @@ def ending(ended: process.Exit) -> str:
 def failing_part(text: str) -> str:
     """Short output whole; of long output, the lines around the first signs of trouble, and the end."""
     routine, trouble = re.compile(_ROUTINE), re.compile(_TROUBLE)
-    lines = [
-        line[:_MAX_WIDTH] for line in redact(text).splitlines() if line.strip() and not routine.match(line)
-    ]
+    lines = [line[:_MAX_WIDTH] for line in text.splitlines() if line.strip() and not routine.match(line)]
     if len(lines) <= _MAX_LINES:
         return "\n".join(lines)
     lines = list(dict.fromkeys(lines))  # many tests often fail with one traceback

@@ -9,6 +9,8 @@ from typing import Any, Literal, cast
 
 import msgspec
 
+from harness.redaction import redact
+
 Verdict = Literal["passed", "failed", "skipped"]
 Tests = dict[str, Verdict]
 """By id: the file or package, any groups, and the name, joined by `::`."""
@@ -25,13 +27,20 @@ def collect(reports: Iterable[Path], output: str, folder: Path) -> Tests | None:
     for sign, read in _PRINTED:
         if re.search(sign, output, re.MULTILINE):
             found.append(_without_groups(read(output)))
+    return _by_id([row for rows in found for row in rows], folder) if found else None
+
+
+def _by_id(rows: list[tuple[str, Verdict]], folder: Path) -> Tests:
+    names = [" ".join(name.replace(f"{folder}{os.sep}", "").split()) for name, _ in rows]
+    together = "\n".join(names)
+    if redact(together) != together:  # seldom, and one call for each name is slow
+        names = list(map(redact, names))
     tests: Tests = {}
     seen: Counter[str] = Counter()
-    for name, verdict in (row for rows in found for row in rows):
-        name = " ".join(name.replace(f"{folder}{os.sep}", "").split())
+    for name, (_, verdict) in zip(names, rows, strict=True):
         seen[name] += 1
         tests[name if seen[name] == 1 else f"{name}[{seen[name]}]"] = verdict
-    return tests if found else None
+    return tests
 
 
 def _without_groups(rows: Rows) -> list[tuple[str, Verdict]]:

@@ -11,7 +11,6 @@ from harness.gates import logs, reports, runners
 from harness.gates.export import environment, homes
 from harness.gates.export.workbench import Prepared, Workbench
 from harness.git import Repo
-from harness.redaction import redact
 
 NOT_FOUND, _KILLED = 127, -9
 _RUNNER_SUMMARY = r"(?m)^Ran [1-9]\d* test| passed.* in \d"
@@ -65,18 +64,19 @@ def run_tests(bench: Workbench, export: Prepared, command: str, log: Path, only:
 def _execute(bench: Workbench, export: Prepared, command: str, log: Path) -> tuple[process.Exit, str]:
     line = environment.aimed(command, bench.repo, export.folder)
     ended = process.run(line, export.folder, log, seconds=bench.config.limits.gate_seconds, env=export.env)
-    return ended, logs.tidy(log, export.folder)
+    return ended, logs.read_unmasked(log, export.folder)
 
 
 def _as_run(
     bench: Workbench, ended: process.Exit, output: str, log: Path, tests: reports.Tests | None
 ) -> Run:
+    masked = logs.mask(log, output)
     clean = ended.ok and "failed" not in (tests or {}).values()
     return Run(
         exit=ended,
-        tests=tests and {redact(name): verdict for name, verdict in tests.items()},
+        tests=tests,
         reported=tests is not None or bool(re.search(_RUNNER_SUMMARY, output)),
-        detail="" if clean else logs.failing_part(output),
+        detail="" if clean else logs.failing_part(masked),
         log=str(log),
         notices=list(dict.fromkeys(bench.notices)),
     )

@@ -81,7 +81,7 @@ def set_up(repo: Repo, folder: Path, config: Config, env: dict[str, str]) -> Fin
     log = logs.path(repo, "setup")
     progress.announce(f"Setting up: {config.setup}")
     ended = process.run(config.setup, folder, log, seconds=config.limits.gate_seconds, env=env)
-    output = logs.tidy(log, folder)
+    output = logs.mask(log, logs.read_unmasked(log, folder))
     if ended.ok:
         return None
     return Finding(
