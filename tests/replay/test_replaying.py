@@ -1,4 +1,5 @@
 import shutil
+import sys
 
 import pytest
 
@@ -277,3 +278,9 @@ def test_tests_that_differ_only_in_a_masked_secret_stay_apart(gated):
     project.write({"src/report": "\n".join(lines)})
     ran = project.harness("check", code=1)
     assert "reported a failure (token=[redacted])" in ran.text and "aaaa" not in ran.text
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems allow no such name")
+def test_test_data_may_have_a_name_that_is_not_utf8(shop):
+    change(shop, UNIT_BREAK, NEW_VALUE, {"tests/caf\udce9.txt": ""})
+    assert "without the new tests/caf" in shop.harness("check", code=3).text

@@ -185,10 +185,10 @@ def test_a_gate_keeps_its_scratch_file_while_the_tests_beside_it_take_turns(gate
 
 
 def test_a_gate_that_is_red_at_the_base_is_quoted_briefly_and_without_progress_lines(gated):
-    project = gated({"lint": "echo 'a.py ..F. [ 7%]'; seq 30; false"})
+    project = gated({"lint": "seq 30; echo 'a.py ..F. [ 7%]'; false"})
     finding = project.harness("check", "--json", code=3).findings["gate:lint"]
     *quoted, last = finding["detail"].splitlines()
-    assert quoted == list("12345678") and last.startswith("All output: ")
+    assert quoted == ["26", "27", "28", "29", "30"] and last.startswith("All output: ")
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="it has no pseudo-terminals")

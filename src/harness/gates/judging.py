@@ -13,7 +13,7 @@ from harness.gates.finding import Finding, Refusal, for_person
 from harness.gates.replay import comparison, scripts, source_signs
 from harness.gates.replay.baseline import Baseline
 from harness.gates.replay.gate import Replay
-from harness.gates.replay.mixed_trees import MixedTrees
+from harness.gates.replay.mixed_trees import MixedTrees, as_text
 from harness.gates.running import NOT_FOUND, Run
 from harness.gates.schedule import schedule_of
 from harness.gates.trial import Outcome, Result, Status, Trial
@@ -23,12 +23,12 @@ from harness.wording import some
 Kind = Literal["gate", "criterion"]
 Ruling = tuple[Status, Outcome]
 _ALWAYS_REPORTS = r"(^|\brun |-m |&& |/bin/)(pytest|unittest)\b(?!.*--(version|help|co|fixtures))"
-_MAX_COMPLAINTS, _MAX_PREEXISTING_LINES = 40, 8
+_MAX_COMPLAINTS, _MAX_PREEXISTING_LINES = 40, 5
 
 
 def judge(trial: Trial, bench: Workbench) -> Outcome:
     mixed = MixedTrees(trial)
-    outcome = Outcome(changed_tests=mixed.changed_tests)
+    outcome = Outcome(changed_tests=list(map(as_text, mixed.changed_tests)))
     evidence = Evidence(bench, schedule_of(trial), trial.fresh)
     baseline = Baseline(mixed, evidence)
     try:
@@ -160,7 +160,7 @@ class _Check:
             reason += f" Repair it, change it in {CONFIG} on the target, or waive it once for all tasks."
         lines = self.run.detail.splitlines()
         if len(lines) > _MAX_PREEXISTING_LINES:  # it is printed on every check, and is not the task's to fix
-            lines = [*lines[:_MAX_PREEXISTING_LINES], f"All output: {self.run.log}"]
+            lines = [*lines[-_MAX_PREEXISTING_LINES:], f"All output: {self.run.log}"]
         return self._waits(reason, "\n".join(lines))
 
     def _rule_after_retries(self) -> Ruling:

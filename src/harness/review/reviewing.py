@@ -94,7 +94,7 @@ def ask(
     if spent:
         spent(reply)
     _require_unchanged(work)
-    return _record(work, kind, _judgement(reply, route.agent, log, f"harness review {task}"), route.agent)
+    return record(work, kind, _judgement(reply, route.agent, log, f"harness review {task}"), route.agent)
 
 
 def _judgement(reply: Reply, agent: str, log: Path, again: str) -> Judgement:
@@ -115,7 +115,7 @@ def _require_unchanged(work: Assessment) -> None:
         raise HarnessError(reason, f"harness rollback {saved.id} --yes", guard="review")
 
 
-def _record(work: Assessment, kind: Kind, judgement: Judgement, by: str) -> Verdict:
+def record(work: Assessment, kind: Kind, judgement: Judgement, by: str) -> Verdict:
     verdict = Verdict(
         by=by,
         kind=kind,
@@ -146,7 +146,7 @@ def observe(work: Assessment, answer: str, by: str) -> str:
     kind = next((kind for kind in _BY_SUBAGENT if ticket == _ticket(work, kind)), None)
     if judgement is None or kind is None:
         return "no review was recorded: there was no verdict with the ticket of `harness review --prompt`."
-    _record(work, kind, judgement, by)
+    record(work, kind, judgement, by)
     return f"{kind} recorded: {judgement.verdict}. {judgement.summary}"
 
 

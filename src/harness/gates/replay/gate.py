@@ -8,7 +8,7 @@ from harness.gates.finding import FailureClass, for_person
 from harness.gates.replay import comparison, history, source_signs
 from harness.gates.replay.baseline import Baseline
 from harness.gates.replay.comparison import Objections
-from harness.gates.replay.mixed_trees import Edits
+from harness.gates.replay.mixed_trees import Edits, as_text
 from harness.gates.running import Run
 from harness.gates.trial import Outcome
 from harness.wording import some
@@ -150,7 +150,7 @@ class Replay:
             parts.append(f"with the base's version of {some(old, 8)}")
         if new := [path for path in paths or left_out if path in added]:
             parts.append(f"without the new {some(new, 8)}")
-        return f"Replayed {', and '.join(parts)}." if parts else ""
+        return as_text(f"Replayed {', and '.join(parts)}.") if parts else ""
 
     def _notices(self) -> list[str]:
         listed = {

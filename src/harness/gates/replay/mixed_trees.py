@@ -1,5 +1,6 @@
 """The trees that the replay runs: one side's tests with the other side's source."""
 
+import os
 from collections.abc import Iterable
 from functools import cached_property
 
@@ -108,6 +109,11 @@ class MixedTrees:
         mix = _mix_manifest if name in _RUNNER_KEYS else inline_tests.restore
         mixed = mix(name, old, new)
         return file.new if mixed == new else Entry(file.new.mode, trees.store(self.repo, mixed).id)
+
+
+def as_text(path: str) -> str:
+    """For an outcome, which is stored as JSON: a file's name need not be UTF-8."""
+    return os.fsencode(path).decode(errors="replace")
 
 
 def _mix_manifest(name: str, old: bytes, new: bytes) -> bytes:
