@@ -1,4 +1,4 @@
-"""Times `report` on 1,000 tasks, and `stats` and `log` on a million events, with their peak memory.
+"""Times `report`, `eval`, `stats` and `log` at two sizes or at a large one, with their peak memory.
 
 Usage: python benchmarks/reports.py [--runs N]
 """
@@ -11,39 +11,37 @@ import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from datetime import UTC, datetime, timedelta
 from itertools import count, islice
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
+from timing import MEASURED
+
 from report import sample
 from support.project import BIN, Project
 
 FILES = {".harness/config.toml": "version = 1\n"}
 PLAIN = "import json\nfor line in open('.harness/logs/runs.jsonl'): json.loads(line)"
-# A child's peak memory starts at its parent's, so a small process stands between.
-PEAK = """
-import os, subprocess, sys
-child = subprocess.Popen(sys.argv[1:], stdout=subprocess.DEVNULL)
-_, status, usage = os.wait4(child.pid, 0)
-print(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 976.5625))
-sys.exit(status != 0)
-"""
 
 
 def timed(command, folder):
     """Wall seconds, CPU seconds and peak MB."""
-    began = time.perf_counter()
-    printed = subprocess.check_output([sys.executable, "-S", "-c", PEAK, *command], cwd=folder)
-    return time.perf_counter() - began, *map(float, printed.split())
+    return tuple(map(float, subprocess.check_output([*MEASURED, *command], cwd=folder).split()))
 
 
 def row(label, command, folder, runs):
     samples = [timed(command, folder) for _ in range(runs)]
     wall, cpu, peak = map(statistics.median, zip(*samples, strict=True))
     print(f"| {label} | {wall:.2f} | {cpu:.2f} | {peak:.0f} |", flush=True)
+
+
+def eval_files(cases):
+    files = {
+        f"evals/golden/{n}.json": json.dumps({"input": f"q{n}", "expected": f"q{n}"}) for n in range(cases)
+    }
+    return files | {".harness/config.toml": 'version = 1\n[evals]\ncommand = "cat"\n'}
 
 
 def million_events(project):
@@ -61,16 +59,22 @@ def main():
     runs = parser.parse_args().runs
     with tempfile.TemporaryDirectory() as scratch:
         Path(scratch, ".gitconfig").write_text("[user]\nname = Benchmark\nemail = benchmark@example.com\n")
-        os.environ["HOME"] = scratch
+        os.environ["HOME"] = os.environ["TMPDIR"] = scratch
         os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
         print("| Command | Wall s | CPU s | Peak MB |\n|---|---|---|---|")
         for label, sizes in (
-            ("900 landed, 50 on branches, 50 drafts", (900, 50, 50)),
-            ("all on branches", (1, 999)),
+            ("100 tasks: 90 landed, 5 on branches, 5 drafts", (90, 5, 5)),
+            ("1,000 tasks: 900 landed, 50 on branches, 50 drafts", (900, 50, 50)),
+            ("1,000 tasks: all on branches", (1, 999)),
         ):
             project = Project.create(Path(scratch, str(sizes[0])), FILES)
             sample.fill(project, *sizes, lines=100)
-            row(f"`report`, 1,000 tasks: {label}", [BIN / "harness", "report"], project.path, runs)
+            row(f"`report`, {label}", [BIN / "harness", "report"], project.path, runs)
+        for cases in (100, 1000):
+            project = Project.create(Path(scratch, f"evals-{cases}"), eval_files(cases))
+            for words in ("eval --fresh", "eval"):
+                label = f"`{words}`, {cases:,} cases answered by `cat`"
+                row(label, [BIN / "harness", *words.split()], project.path, runs)
         project = Project.create(Path(scratch, "logs"), FILES)
         million_events(project)
         row("`json.loads` on each of a million events", [sys.executable, "-c", PLAIN], project.path, runs)
