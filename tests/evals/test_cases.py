@@ -83,6 +83,14 @@ def test_only_a_person_accepts_a_baseline_and_then_no_case_may_fall(make_bot):
     bot.harness("eval")
 
 
+def test_a_broken_baseline_and_one_that_cannot_help_are_explained(make_bot):
+    bot = make_bot({"evals/golden/a.json": {"input": "a", "expected": "b"}}, ECHO)
+    bot.write({"evals/baseline.json": "<<<<<<< HEAD\n"})
+    assert "delete evals/baseline.json" in bot.harness("eval", "--accept", code=2).err
+    bot.write({"evals/baseline.json": None})
+    assert "the evals still fail: 0 of 1" in bot.harness("eval", "--accept").out
+
+
 def test_noisy_cases_are_repeated(make_bot):
     script = "import os; print('no' if os.environ['HARNESS_EVAL_TRIAL'] == '2' else 'yes')"
     case = {"input": "", "expected": "yes", "trials": 3}

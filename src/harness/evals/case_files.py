@@ -73,9 +73,11 @@ def _parsed(data: bytes, path: str) -> Any:
 
 def _baseline(data: bytes, path: str) -> frozenset[str]:
     try:
-        return frozenset(msgspec.convert(_parsed(data, path), Baseline).passing)
-    except msgspec.ValidationError as error:
-        raise _mistake(path, f"not a baseline of version 1: {error}") from None
+        return frozenset(msgspec.json.decode(files.decode(data, path), type=Baseline).passing)
+    except (msgspec.DecodeError, RecursionError) as error:  # as after a merge of two accepted baselines
+        reason = f"{path} is not a baseline of version 1: {error}."
+        fix = f"Repair it, or delete {path} and have a person run: harness eval --accept"
+        raise UsageError(reason, fix, guard="evals") from None
 
 
 def _cases_in(data: bytes, path: str, settings: Evals) -> Iterator[Case]:

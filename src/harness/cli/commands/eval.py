@@ -3,7 +3,7 @@ import click
 from harness import config, files, trees
 from harness.cli import output
 from harness.errors import UsageError
-from harness.evals import baseline, case_files, cases, junit
+from harness.evals import baseline, case_files, cases, junit, scoring
 from harness.evals.scoring import Score
 from harness.gates import eval_runner, evals
 from harness.gates.finding import Refusal
@@ -47,6 +47,10 @@ def command(names: tuple[str, ...], fresh: bool, report: str | None, accept: boo
         if dropped := baseline.accept(repo, settings.evals, score, suite.baseline, person.name(repo)):
             lines.append(f"No longer in the baseline: {', '.join(dropped)}")
         lines.append(f"Accepted as the baseline. Commit {settings.evals.baseline}.")
+        if missed := scoring.score(score.results, frozenset(), settings.evals).shortfalls:
+            lines.append(
+                f"A baseline does not lower the pass rates, so the evals still fail: {'; '.join(missed)}."
+            )
     elif score.shortfalls:
         output.preface(lines)
         raise Refusal([evals.failure(score, fix="harness eval")], **_fields(score))
