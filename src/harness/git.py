@@ -12,6 +12,9 @@ from harness.locate import Checkout, find_checkout
 
 # A signal to our process group must not stop these halfway: git would leave its lock files behind.
 _HOLDS_LOCKS = ("switch", "worktree", "update-ref", "update-index", "symbolic-ref", "merge")
+# Git itself waits for a stalled remote for ever, which would hang an unattended worker.
+_REACHES_A_REMOTE = ("fetch", "push", "ls-remote")
+REMOTE_SECONDS = 1800
 OUR_IDENTITY = {
     **dict.fromkeys(("GIT_AUTHOR_NAME", "GIT_COMMITTER_NAME"), "harness"),
     **dict.fromkeys(("GIT_AUTHOR_EMAIL", "GIT_COMMITTER_EMAIL"), "harness@localhost"),
@@ -31,9 +34,12 @@ def call(
             spawn.git_command(os.fspath(folder), *arguments),
             input=stdin,
             capture_output=True,
+            timeout=REMOTE_SECONDS if arguments[0] in _REACHES_A_REMOTE else None,
             start_new_session=arguments[0] in _HOLDS_LOCKS,
             env=spawn.git_environment() | {"GIT_LITERAL_PATHSPECS": "1", **(env or {})},
         )
+    except subprocess.TimeoutExpired as error:
+        return subprocess.CompletedProcess(error.cmd, 1, b"", b"no answer in %d seconds" % REMOTE_SECONDS)
     except FileNotFoundError:
         raise UsageError("git is not on PATH.", "Install git 2.38 or newer.") from None
 
@@ -142,11 +148,12 @@ class Repo(Checkout):
         wanted = list(names)
         if not wanted:
             return []
-        output = self.git_bytes("cat-file", "--batch", stdin=os.fsencode("\n".join(wanted) + "\n"))
+        output = self.git_bytes("cat-file", "--batch", "-z", stdin=nul_joined(wanted))
         found: list[tuple[str, bytes] | None] = []
         at = 0
-        for _ in wanted:
-            end = output.index(b"\n", at)
+        for name in map(os.fsencode, wanted):
+            echoed = output.startswith(name, at)  # as a missing one is, with any line break in its path
+            end = output.index(b"\n", at + len(name) * echoed)
             header = output[at:end].split()
             at = end + 1
             if header[-1].isdigit():

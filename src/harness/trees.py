@@ -175,10 +175,10 @@ def entries(repo: Repo, tree: str, *paths: str, recursive: bool = True) -> dict[
     return {path: Entry(header[:6], header.rpartition(" ")[2]) for header, path in rows}
 
 
-def files_in(tree_id: str, content: bytes) -> dict[str, str]:
-    """The blob of each ordinary file in one raw tree object, by name."""
+def listed(tree_id: str, content: bytes) -> dict[str, Entry]:
+    """The entries of one raw tree object, by name."""
     rows = re.findall(rb"(?s)(\d+) ([^\0]+)\0(.{%d})" % (len(tree_id) // 2), content)
-    return {os.fsdecode(name): blob.hex() for mode, name, blob in rows if mode.startswith(b"100")}
+    return {os.fsdecode(name): Entry(mode.decode().zfill(6), raw.hex()) for mode, name, raw in rows}
 
 
 def store(repo: Repo, content: bytes) -> Entry:
@@ -186,13 +186,60 @@ def store(repo: Repo, content: bytes) -> Entry:
 
 
 def edit(repo: Repo, tree: str, changes: Mapping[str, Entry | None]) -> str:
-    """`tree` with each file set, or removed for None."""
+    """`tree` with each file set, or removed for None. Only the folders on their way are read and written."""
     if not changes:
         return tree
-    with private_index(repo) as env:
-        repo.git("read-tree", tree, env=env)
-        repo.git("update-index", "-z", "--index-info", stdin=index_info(changes.items(), repo), env=env)
-        return repo.git("write-tree", env=env)
+    by_folder: dict[str, dict[str, Entry | None]] = {"": {}}
+    for path, entry in changes.items():
+        folder, name = _split(path)
+        by_folder.setdefault(folder, {})[name] = entry
+        while (folder := _split(folder)[0]) not in by_folder:
+            by_folder[folder] = {}
+    folders = sorted(by_folder, key=len, reverse=True)  # so each comes before its parent, and the root last
+    found = repo.read_objects(f"{tree}:{folder}" for folder in folders)
+    if found[-1] is None:
+        raise GitError(f"{tree} is not a tree here.", "git fsck", guard="git")
+    contents = {folder: listed(*each) if each else {} for folder, each in zip(folders, found, strict=True)}
+    for folder in folders:
+        for name, entry in by_folder[folder].items():
+            _place(contents[folder], name, entry, is_folder=False)
+        if folder:
+            parent, name = _split(folder)
+            made = Entry(FOLDER, _tree_id(contents[folder], len(found[-1][0]))) if contents[folder] else None
+            _place(contents[parent], name, made, is_folder=True)
+    rows = (row for folder in folders for row in (*map(_tree_row, contents[folder].items()), ""))
+    # `--missing` keeps a partial clone from fetching every file in these folders.
+    return repo.git("mktree", "-z", "--batch", "--missing", stdin=nul_joined(rows)).rpartition("\n")[2]
+
+
+def _split(path: str) -> tuple[str, str]:
+    """A folder's path keeps its slash, with which git finds no file of that name."""
+    folder, slash, name = path.removesuffix("/").rpartition("/")
+    return folder + slash, name
+
+
+def _place(folder: dict[str, Entry], name: str, entry: Entry | None, *, is_folder: bool) -> None:
+    if entry:
+        folder[name] = entry
+    elif name in folder and (folder[name].mode == FOLDER) == is_folder:
+        del folder[name]
+
+
+def _tree_id(folder: dict[str, Entry], id_length: int) -> str:
+    """What git will call this tree, so that it and its parents can be written in one call."""
+    ordered = sorted(folder.items(), key=lambda row: os.fsencode(row[0]) + b"/" * (row[1].mode == FOLDER))
+    body = b"".join(
+        os.fsencode(f"{e.mode.lstrip('0')} {name}\0") + bytes.fromhex(e.id) for name, e in ordered
+    )
+    return hashlib.new(
+        "sha1" if id_length == 40 else "sha256", b"tree %d\0%b" % (len(body), body)
+    ).hexdigest()
+
+
+def _tree_row(row: tuple[str, Entry]) -> str:
+    name, entry = row
+    kind = {FOLDER: "tree", SUBMODULE: "commit"}.get(entry.mode, "blob")
+    return f"{entry.mode} {kind} {entry.id}\t{name}"
 
 
 def index_info(changes: Iterable[tuple[str, Entry | None]], repo: Repo) -> bytes:

@@ -1,4 +1,4 @@
-"""The snapshot of `check` and the quick diff of `status` must both name the files that are really there."""
+"""Our quick ways to take and edit trees, held against git's own."""
 
 import os
 import random
@@ -6,8 +6,9 @@ import shutil
 
 import pytest
 
-from harness import trees
+from harness import git, trees
 from harness.git import Repo
+from support.project import Project
 
 NAMES = ("a", "b c", "é", "d/a", "d/e/f", "ignored")
 
@@ -56,3 +57,30 @@ def test_the_snapshot_and_the_quick_diff_agree_with_git(make_project, tmp_path, 
         quick, tree = trees.diff_work_tree(repo, "HEAD"), trees.snapshot(repo)
         assert tree == _added_by_git(project, tmp_path / "index")
         assert quick == trees.diff(repo, "HEAD", tree)
+
+
+@pytest.mark.parametrize("algorithm", ["sha1", "sha256"])
+def test_an_edited_tree_is_the_one_that_git_would_write(tmp_path, algorithm):
+    project = Project(tmp_path)
+    project.git("init", "--quiet", f"--object-format={algorithm}")
+    chance, repo, env = random.Random(1), Repo.at(tmp_path), {"GIT_INDEX_FILE": str(tmp_path / "index")}
+    blob, tree = trees.store(repo, b"text").id, repo.git("write-tree", env=env)
+    choices = [None, None, *(trees.Entry(mode, blob) for mode in ("100644", "100755", "120000"))]
+    choices.append(trees.Entry(trees.SUBMODULE, "1" * len(blob)))
+    for _ in range(60):
+        changes = {}
+        for _ in range(chance.randint(1, 4)):
+            path = "/".join(chance.choices(["a", "a.b", "a0", "é", "x\ny"], k=chance.randint(1, 3)))
+            nested = (
+                f"{path}/".startswith(f"{p}/") or p.startswith(f"{path}/") for p in changes if changes[p]
+            )
+            changes[path] = None if any(nested) else chance.choice(choices)
+        tree = trees.edit(repo, tree, changes)
+        repo.git("update-index", "-z", "--index-info", stdin=trees.index_info(changes.items(), repo), env=env)
+        assert tree == repo.git("write-tree", env=env)
+
+
+def test_a_stalled_remote_is_given_up_on(project, monkeypatch):
+    monkeypatch.setattr(git, "REMOTE_SECONDS", 1)
+    done = git.call(project.path, "ls-remote", "--upload-pack", "read -r line #", ".")
+    assert (done.returncode, done.stderr) == (1, b"no answer in 1 seconds")

@@ -4,9 +4,8 @@ import os
 
 from harness import files, spawn
 from harness.hooks import policy as policies
-from harness.hooks import quickgit
 from harness.hosts.protocol import Answer
-from harness.locate import Checkout, find_checkout
+from harness.locate import STATUS, Checkout, find_checkout
 from harness.security import sentinel
 
 TYPE_CHECKING = False
@@ -22,11 +21,12 @@ def handle(call: "Call") -> Answer:
     session.told = [topic for topic in session.told if not topic.startswith(("capability ", "hint "))]
     if session.root != checkout.root and os.path.isdir(session.root):
         checkout = find_checkout(session.root) or checkout
-    return Answer(context=_brief(checkout, session.folder), notice=sentinel.news(call.checkout))
+    status = spawn.Query(checkout, *STATUS)
+    news = sentinel.news(call.checkout)  # while git looks for edits
+    return Answer(context=_brief(checkout, _state(checkout, status), session.folder), notice=news)
 
 
-def _brief(checkout: Checkout, sessions_folder: str) -> str:
-    state = _state(checkout)
+def _brief(checkout: Checkout, state: str, sessions_folder: str) -> str:
     stored = policies.read_cache(checkout, "brief")
     if stored and stored["state"] == state:
         return str(stored["text"])
@@ -42,10 +42,10 @@ def _brief(checkout: Checkout, sessions_folder: str) -> str:
     return text
 
 
-def _state(checkout: Checkout) -> str:
+def _state(checkout: Checkout, status: spawn.Query) -> str:
     """Differs whenever the brief could."""
     policy = policies.load(checkout)
-    uncommitted = quickgit.status(checkout)
+    uncommitted = status.output().split("\0")[:-1]
     watched = [
         os.path.join(checkout.common_dir, checkout.head_ref or "HEAD"),
         os.path.join(checkout.common_dir, "harness", "seals", "_repository"),

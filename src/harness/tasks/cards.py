@@ -94,4 +94,5 @@ def results(found: list[Result]) -> list[str]:
         tests = f"{result.tests_run} test{'s' * (result.tests_run > 1)}, " if result.tests_run else ""
         return f"{tests}{'cached' if result.cached else f'{result.seconds:.1f} s'}"
 
-    return [f"{each.status:7} {each.name}: {each.command} ({facts(each)})" for each in found]
+    width = max((len(each.status) for each in found), default=0) + 1
+    return [f"{each.status:{width}} {each.name}: {each.command} ({facts(each)})" for each in found]

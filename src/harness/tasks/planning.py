@@ -26,10 +26,9 @@ def new_id(title: str) -> str:
 
 def create(repo: Repo, text: str, task_id: str = "") -> Task:
     """A new draft from a spec's Markdown."""
-    title = spec.parse(text).title
     if task_id and not re.fullmatch(r"[a-z0-9][a-z0-9-]{0,79}", task_id):
         raise UsageError(f"`{task_id}` cannot be a task's id. Use lower-case letters, digits and hyphens.")
-    return revise(Task(repo, task_id or new_id(title)), text)
+    return revise(Task(repo, task_id or new_id(spec.parse(text).title)), text)
 
 
 def revise(task: Task, text: str) -> Task:

@@ -195,7 +195,11 @@ def read_ahead(tasks: list[Task]) -> None:
 def _committed_files(tasks: list[Task]) -> list[dict[str, bytes]]:
     repo = tasks[0].repo
     folders = repo.read_objects(f"{task.ref}:{home}/{task.id}" for task in tasks for home in (ARCHIVE, TASKS))
-    listed = [trees.files_in(*folder) if folder else {} for folder in folders]
+    listed = [_blobs(*folder) if folder else {} for folder in folders]
     named = [archived | current for archived, current in zip(listed[::2], listed[1::2], strict=True)]
     contents = dict(filter(None, repo.read_objects({blob for names in named for blob in names.values()})))
     return [{name: contents[blob] for name, blob in names.items()} for names in named]
+
+
+def _blobs(tree_id: str, content: bytes) -> dict[str, str]:
+    return {name: each.id for name, each in trees.listed(tree_id, content).items() if each.mode[:3] == "100"}

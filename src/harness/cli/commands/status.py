@@ -14,9 +14,10 @@ def command(task_id: str | None) -> None:
     task = lookup.resolve(repo, task_id, "status") if task_id else lookup.local_task(repo)
     state = status.of_task(task) if task else status.without_task(repo, lookup.open_tasks(repo))
     if not task and (repo.path / INTERVIEWS).is_dir():
-        from harness.interview import replies
         from harness.interview.state import listed
 
         for interview in (each for each in listed(repo)[0] if not each.ended):
-            state.notices.append(f"The interview {interview.id} is open: {replies.next_step(interview)}")
+            state.notices.append(
+                f"The interview {interview.id} is open: harness interview --id {interview.id}"
+            )
     output.show(state, cards.status(state))
