@@ -1,4 +1,4 @@
-"""Times `harness init` and the hooks' fire-once check, beside a bare interpreter.
+"""Times `harness init`, `doctor` and the hooks' fire-once check, beside a bare interpreter.
 
 Usage: python benchmarks/init.py [--runs N]
 """
@@ -6,6 +6,7 @@ Usage: python benchmarks/init.py [--runs N]
 import argparse
 import os
 import resource
+import shutil
 import statistics
 import subprocess
 import sys
@@ -43,16 +44,23 @@ def timed(command, folder):
 
 
 def measure(root, runs):
-    commands = {"python -c pass": [sys.executable, "-c", "pass"], "init": [HARNESS, "init"]}
-    commands["init --commit"] = [HARNESS, "init", "--commit"]
+    # In this order: the commands that only read come after the `init --commit` that they look at.
+    commands = {
+        "python -c pass": [sys.executable, "-c", "pass"],
+        "git status": ["git", "status"],
+        "init": [HARNESS, "init"],
+        "init --commit": [HARNESS, "init", "--commit"],
+        "doctor --no-gates": [HARNESS, "doctor", "--no-gates"],
+        "update --dry-run": [HARNESS, "update", "--dry-run"],
+    }
     samples = {name: [] for name in commands}
     start = subprocess.check_output(["git", "rev-parse", "HEAD"], cwd=root, text=True).strip()
     for _ in range(runs + 1):  # the first round warms the caches
         for name, command in commands.items():
+            if name.startswith("init"):
+                undo = f"git reset -q --hard {start} && git clean -qxdf"
+                subprocess.run(undo, shell=True, cwd=root, check=True)
             samples[name].append(timed(command, root))
-            subprocess.run(
-                f"git reset -q --hard {start} && git clean -qxdf", shell=True, cwd=root, check=True
-            )
     return {
         name: [statistics.median(part) for part in zip(*rows[1:], strict=True)]
         for name, rows in samples.items()
@@ -66,9 +74,16 @@ def main():
     with tempfile.TemporaryDirectory() as scratch:
         Path(scratch, ".gitconfig").write_text("[user]\nname = Benchmark\nemail = benchmark@example.com\n")
         os.environ["HOME"] = scratch
+        # No host is on this PATH: `doctor` would start Codex to ask it, and time that too.
+        programs = Path(scratch, "bin")
+        programs.mkdir()
+        for program in (shutil.which("git"), HARNESS.with_name("harness-hook")):
+            (programs / Path(program).name).symlink_to(program)
+        (programs / "python3").symlink_to(sys.executable)  # the detected gates name it
+        os.environ["PATH"] = str(programs)
         os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
         print("| Files | Command | Wall ms | CPU ms | CPU, times the interpreter |\n|---|---|---|---|---|")
-        for files in (200, 10_000):
+        for files in (200, 5_000, 50_000):
             make_repository(root := Path(scratch, str(files)), files)
             medians = measure(root, runs)
             for name, (wall, cpu) in medians.items():

@@ -1,4 +1,4 @@
-"""What the sentinel and the three content checks cost, set against starting Python.
+"""What the sentinel, the scan and the three content checks cost, set against starting Python.
 
 Run: python benchmarks/security.py
 """
@@ -22,6 +22,14 @@ checkout = locate.find_checkout(os.getcwd())
 start = time.process_time()
 from harness.security import sentinel
 sentinel.news(checkout)
+print(time.process_time() - start)
+"""
+SCAN = """
+import time
+from pathlib import Path
+start = time.process_time()
+from harness.security.scan import Scan
+Scan(Path.cwd())
 print(time.process_time() - start)
 """
 CHECKS = """
@@ -83,11 +91,14 @@ def claude_state(sessions):
 
 if __name__ == "__main__":
     print("| Case | Median | Ratio to `python -c pass` |\n|---|---|---|")
-    for count in (0, 30, 300):
+    for count in (0, 30, 300, 1000):
         measure(f"Sentinel, nothing changed, {count} skills", SENTINEL, settings(count))
     measure(
         "Sentinel, 30 skills, a 50 KB ~/.claude.json rewritten", SENTINEL, settings(30), None, claude_state
     )
+    for count in (100, 1000):
+        plugins = {f"plugins/p{number}/.claude-plugin/plugin.json": "{}" for number in range(count)}
+        measure(f"Scan, {count} skills and {count} plugins", SCAN, settings(count) | plugins)
     code = {f"src/{file.name}": file.read_text(encoding="utf-8") for file in sorted(SOURCE.glob("*.py"))[:10]}
     edited = {name: f"{text}\nVALUE = 1\n" for name, text in code.items()} | {"requirements.txt": "click\n"}
     measure("Three checks, ten edited files and a new dependency", CHECKS, code, edited)

@@ -116,6 +116,12 @@ def test_null_stands_for_no_hooks_and_comes_back_on_uninstall(make_project, mine
     assert project.read(SETTINGS) == mine
 
 
+def test_the_harnesss_own_scripts_earn_no_language_server(make_project):
+    project = make_project({})
+    project.harness("init", "--host", "claude", "--host", "pi")
+    assert "typescript-lsp" not in project.harness("doctor", "--no-gates").out
+
+
 def test_a_dry_run_shows_each_diff_and_writes_nothing(make_project):
     project = make_project({SETTINGS: MINE})
     report = project.harness("init", "--dry-run", "--commit", "--format-on-edit", "strict").out

@@ -1,7 +1,10 @@
 """The real programs, against a scripted model."""
 
+import re
+
 import pytest
 
+from harness import hosts
 from support.model import say
 
 
@@ -41,6 +44,30 @@ def test_user_and_project_hooks_together_brief_once(project, make_rig, host):
     assert max(call.text.count("A note to count") for call in rig.model.calls) == 1
     signed = project.read(".git/harness/events-answered")
     assert "user;" in signed and "project;" in signed
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("host", ["claude", "codex", "gemini", "opencode", "pi"])
+def test_hosts_read_a_skills_header_in_the_form_that_biome_wants(project, make_rig, host):
+    rig = make_rig(host)
+    project.write({"biome.json": "{}"})
+    project.harness("init", "--host", host, "--commit")
+    skill = project.read(f"{hosts.load(host).WIRING.skills}/harness-plan/SKILL.md")
+    assert skill.startswith("---\n\n")
+    rig.trust(project)
+    rig.chat(project, host, "Hello", say("Hello"))
+    # Codex tells the scripted model only the names of skills, whatever their headers look like.
+    listed = "- harness-plan: " if host == "codex" else re.search("description: (.*)", skill)[1]
+    assert any(listed in call.text for call in rig.model.calls)
+
+
+@pytest.mark.slow
+def test_opencode_loads_the_users_plugin_from_under_xdg_config_home(project, make_rig, home):
+    rig = make_rig("opencode")
+    rig.env["XDG_CONFIG_HOME"] = str((home / ".config").rename(home / "moved"))
+    rig.harness(project, "init", "--global", "--host", "opencode")
+    rig.chat(project, "opencode", "Hello", say("Hello"))
+    assert (project.path / ".git/harness/seen/opencode").exists()
 
 
 def test_the_users_hooks_cover_claude_started_in_a_subfolder(project, make_rig):

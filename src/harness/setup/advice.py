@@ -127,7 +127,8 @@ def companions(root: Path) -> list[str]:
 def language_servers(adoption: Adoption) -> list[str]:
     if "claude" not in adoption.hosts:
         return []
-    files = Counter(path.rpartition(".")[2] for path in adoption.survey.paths)
+    # Hidden folders hold settings, and among them the harness's own scripts.
+    files = Counter(path.rpartition(".")[2] for path in adoption.survey.paths if not path.startswith("."))
     served = {
         server: sum(files[suffix] for suffix in suffixes.split())
         for suffixes, server in _LANGUAGE_SERVERS.items()

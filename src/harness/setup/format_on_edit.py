@@ -7,20 +7,13 @@ import os
 
 from harness import files
 from harness.locate import Checkout
+from harness.setup.user_folders import user_state
 
 SWITCH = "format-on-edit"
 MODES = ("off", "advise", "strict")
 _SECONDS = 10
 _WEB_SUFFIXES = (".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts", ".json", ".jsonc", ".css")
 _PROJECT_PROGRAMS = (".venv/bin", ".venv/Scripts", "node_modules/.bin")
-
-
-def config_home() -> str:
-    return os.environ.get("XDG_CONFIG_HOME") or os.path.join(os.path.expanduser("~"), ".config")
-
-
-def user_state() -> str:
-    return os.path.join(config_home(), "harness")
 
 
 def _mode_in(state: files.StrPath) -> str:

@@ -16,8 +16,9 @@ def for_json(root: Path) -> Style:
     """One line for each event is shortest, but only the spread-out form suits formatters at any width."""
     if not re.search(_JSON_FORMATTERS, _tool_names(root)):
         return Style(one_line=True)
-    formatted = "".join(peek(root / name) for name in ("biome.json", "biome.jsonc", "package.json"))
-    return Style(jsontext.indent_of(formatted, Style()))
+    biome = _biome_settings(root)
+    default = Style("\t" if biome else "  ")
+    return Style(jsontext.indent_of(biome or peek(root / "package.json"), default))
 
 
 def for_skills(root: Path, skills: dict[str, str]) -> dict[str, str]:
@@ -33,8 +34,12 @@ def formatters_disagree(root: Path) -> bool:
 
 
 def _biome_wants_a_blank_line(root: Path) -> bool:
-    settings = peek(root / "biome.json") or peek(root / "biome.jsonc")
+    settings = _biome_settings(root)
     return bool(settings) and not re.search(r'"frontmatter"\s*:\s*true', settings)
+
+
+def _biome_settings(root: Path) -> str:
+    return peek(root / "biome.json") or peek(root / "biome.jsonc")
 
 
 def _tool_names(root: Path) -> str:

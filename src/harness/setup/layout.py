@@ -9,12 +9,13 @@ from harness import assets, hosts
 from harness.git import Repo
 from harness.hosts.protocol import Wiring, hook_command
 from harness.interview import skills
-from harness.setup import format_on_edit, house_style
+from harness.setup import house_style
 from harness.setup.additions import Addition, holds_hook
 from harness.setup.additions.hook_entries import HookEntries
 from harness.setup.additions.marked import RETIRED, Block, OwnedFile, is_stamped, up_to_block
 from harness.setup.changes import Site
 from harness.setup.exact_text import peek
+from harness.setup.user_folders import config_home, user_state
 
 DEFAULT_HOSTS = ("claude", "codex")
 INSTRUCTIONS = "AGENTS.md"
@@ -26,14 +27,14 @@ def project_site(repo: Repo) -> Site:
 
 
 def user_site() -> Site:
-    return Site(Path.home(), Path(format_on_edit.user_state()), user=True)
+    return Site(Path.home(), Path(user_state()), user=True)
 
 
 def user_folder(wiring: Wiring) -> Path:
     if moved := os.environ.get(wiring.home_variable):
         return Path(os.path.abspath(moved))
     if wiring.user_folder.startswith(".config/"):
-        return Path(format_on_edit.config_home(), wiring.user_folder.removeprefix(".config/"))
+        return Path(config_home(), wiring.user_folder.removeprefix(".config/"))
     return Path.home() / wiring.user_folder
 
 

@@ -22,7 +22,7 @@ def command() -> None:
     """
 
 
-@command.command("scan")
+@command.command("scan", short_help="Report what could run unasked, or hide from you.")
 @click.option("--sarif", is_flag=True, help="Print SARIF 2.1.0, for code scanning.")
 @click.option("--project-only", is_flag=True, help="Leave out the settings in your home folder.")
 @click.option(
@@ -56,7 +56,7 @@ def scan(sarif: bool, project_only: bool, fail_on: Severity | Literal["never"]) 
     return REFUSED if fail_on != "never" and any(alert.reaches(fail_on) for alert in alerts) else 0
 
 
-@command.command("accept")
+@command.command("accept", short_help="Stop reporting a finding that is harmless.")
 @click.argument("ids", nargs=-1, required=True)
 @click.option("--reason", default="", help="Why it is harmless. Kept with the acceptance.")
 @click.option("--undo", is_flag=True, help="Withdraw the acceptance, so that the finding is reported again.")

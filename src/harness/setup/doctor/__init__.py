@@ -82,7 +82,7 @@ def _matches_any(pattern: str, paths: list[str]) -> bool:
 def _files(repo: Repo, adoption: Adoption) -> Iterator[Check]:
     site = layout.project_site(repo)
     for line in advice.unreadable_settings(site, adoption.hosts):
-        yield Check("files", "warn", line, "Take those out of the file.")
+        yield Check("files", "warn", line, "Take the comments, trailing commas and BOM out of it.")
     for change in adoption.changes:
         if change.left_alone == "skipped":
             yield Check("files", "fail", change.reason, f"Repair {site.name(change.path)}, then: {FIX}")

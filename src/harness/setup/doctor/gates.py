@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 
 from harness import trees
-from harness.gates.examine import examine
 from harness.gates.gate_kinds import is_test_gate
 from harness.gates.trial import Result, Trial
 from harness.git import Repo
@@ -38,6 +37,8 @@ def tried(repo: Repo, adoption: Adoption, run: bool) -> Iterator[Check]:
 
 def _on_clean_export(repo: Repo, adoption: Adoption) -> Iterator[Check]:
     """The work tree as it is stands for both the base and the change."""
+    from harness.gates.examine import examine
+
     tree = trees.snapshot(repo)
     base = repo.commit(tree, filter(None, [repo.commit_id("HEAD")]), "As it is")
     settings, no_change = adoption.config, trees.Change(base, tree, ())
