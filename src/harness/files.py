@@ -34,18 +34,26 @@ def decode(data: bytes, name: str, limit: int = MAX_TEXT_BYTES) -> str:
 
 def write(path: StrPath, content: str | bytes) -> None:
     """Replace a file by rename, through any symlink, keeping its permissions."""
+    data = content.encode("utf-8", "surrogateescape") if isinstance(content, str) else content
+    if os.path.exists(path) and not os.path.isfile(path):  # a rename would put a file in a device's place
+        with open(path, "wb") as stream:
+            stream.write(data)
+        return
     target = os.path.realpath(path)
     folder, name = os.path.split(target)
     os.makedirs(folder, exist_ok=True)
-    partial = os.path.join(folder, f".{name}.{os.urandom(4).hex()}.partial")
+    partial = os.path.join(folder, f".{name[:50]}.{os.urandom(4).hex()}.partial")
     try:
         with open(partial, "xb") as file:
             if os.path.exists(target):
                 os.chmod(partial, os.stat(target).st_mode)
-            file.write(content.encode("utf-8", "surrogateescape") if isinstance(content, str) else content)
+            file.write(data)
         os.replace(partial, target)
-    except BaseException:
-        remove(partial)
+    except BaseException as error:
+        if os.path.exists(partial):
+            remove(partial)
+        if isinstance(error, OSError):
+            error.filename = os.fspath(path)
         raise
 
 

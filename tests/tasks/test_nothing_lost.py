@@ -1,5 +1,8 @@
 """Work that lies where a diff does not look."""
 
+import os
+import subprocess
+
 import pytest
 
 TWO = {"src/app.py": "VALUE = 2\n"}
@@ -92,3 +95,14 @@ def test_fixes_work_from_another_checkout(project):
     for _ in ("check", "finish"):
         project.run(project.harness("status", work.task, "--json").json["next"])
     assert project.read("src/app.py") == "VALUE = 2\n"
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="no named pipes here")
+def test_a_pipe_named_as_the_output_is_written_to_and_not_replaced(project, tmp_path):
+    pipe = tmp_path / "pipe"
+    os.mkfifo(pipe)
+    with (tmp_path / "page").open("wb") as page, subprocess.Popen(["cat", pipe], stdout=page) as reader:
+        project.harness("report", "--output", pipe)
+        if not pipe.is_fifo():
+            reader.kill()
+    assert pipe.is_fifo() and "</html>" in (tmp_path / "page").read_text(encoding="utf-8")

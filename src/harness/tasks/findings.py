@@ -170,7 +170,8 @@ def _requirements(facts: Facts, contract: Spec, at: Level) -> Iterator[Finding]:
 
 
 def _because(at: Level) -> str:
-    return f" (raised by {', '.join(at.reasons)})" if at.reasons else ""
+    cause = "it has" if at.name == "basic" else "raised by"
+    return f" ({cause} {', '.join(at.reasons)})" if at.reasons else ""
 
 
 def reviews_needed(facts: Facts, at: Level) -> set[str]:
