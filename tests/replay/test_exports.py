@@ -134,6 +134,11 @@ def test_a_failing_setup_is_reported_with_its_output(gated):
     assert "exited with 7" in finding["reason"] and finding["detail"] == "no such package"
 
 
+def test_a_setup_whose_program_is_missing_says_to_install_it(gated):
+    project = gated({"lint": "true"}, settings='setup = "nosuchtool install"')
+    assert "Install the missing program, or change `setup`" in project.harness("check", code=1).text
+
+
 @pytest.mark.slow
 def test_pip_as_setup_installs_beside_the_users_environment(gated, tmp_path):
     backend = """\

@@ -14,7 +14,7 @@ from harness.gates.replay import comparison, scripts, source_signs
 from harness.gates.replay.baseline import Baseline
 from harness.gates.replay.gate import Replay
 from harness.gates.replay.mixed_trees import MixedTrees, as_text
-from harness.gates.running import NOT_FOUND, Run
+from harness.gates.running import Run
 from harness.gates.schedule import schedule_of
 from harness.gates.trial import Outcome, Result, Status, Trial
 from harness.locate import CONFIG
@@ -97,7 +97,7 @@ class _Check:
 
     def _rule(self) -> Ruling:
         run = self.run
-        if not run.conclusive and run.exit.code != NOT_FOUND:
+        if not run.conclusive and run.exit.code != logs.NOT_FOUND:
             return self._failed(logs.ending(run.exit), run.detail)
         if run.exit.ok and not self.failing:
             return self._rule_on_success()
@@ -149,7 +149,7 @@ class _Check:
         return self._red_at_base()
 
     def _red_at_base(self) -> Ruling:
-        if self.run.exit.code == NOT_FOUND:
+        if self.run.exit.code == logs.NOT_FOUND:
             reason = f"The gate {self.name} needs a program that is not installed."
             return self._waits(f"{reason} Install it, or waive {self.id}.", self.run.detail, "harness check")
         reason = f"The gate {self.name} already fails at the base (preexisting)."

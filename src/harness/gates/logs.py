@@ -8,13 +8,14 @@ from harness.git import Repo
 from harness.redaction import redact
 
 GAP = "...\n"  # stands where lines were left out
+NOT_FOUND = 127  # the shell's exit code for a missing program
 _MAX_BYTES = 32 * 1024 * 1024
 _MAX_LINES, _LAST_LINES, _MAX_WIDTH = 40, 10, 240
 _CONTROL = r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0b-\x1f]"
 _TROUBLE = r"(?i:\b(error|fail(s|ed|ures?)?|panic(ked)?|assertion\w*)\b)|\w+Error\b|^E  |^\s*(not ok|[●✖×])"
 _ROUTINE = (
     r"\s*(=== (RUN|PAUSE|CONT)|--- PASS|ok |# Subtest|test .* \.\.\. ok$|[✓✔]|at .*(node:|node_modules))"
-    r"|(\S+ )?[.sxXFE]+ *\[ *\d+%\]$"  # pytest's progress
+    r"|(\S+ )?[.sxXFE]+ *\[ *\d+%\]$|Progress: resolved "  # how far pytest and pnpm have come
 )
 
 
@@ -26,12 +27,13 @@ def path(repo: Repo, name: str) -> Path:
     return folder(repo) / f"{name}.log"
 
 
-def read(log: Path, export: Path) -> str:
-    """The output as plain text without secrets, with paths relative to the export."""
-    return redact(read_unmasked(log, export))
+def tidy(log: Path, export: Path) -> str:
+    """The output as plain text without secrets, which is also left in its file."""
+    return mask(log, read_unmasked(log, export))
 
 
 def read_unmasked(log: Path, export: Path) -> str:
+    """The output as plain text, with paths relative to the export."""
     with log.open("rb") as file:
         file.seek(max(0, log.stat().st_size - _MAX_BYTES))
         text = re.sub(_CONTROL, "", file.read().decode(errors="replace"))

@@ -12,7 +12,7 @@ from harness.gates.export import environment, homes
 from harness.gates.export.workbench import Prepared, Workbench
 from harness.git import Repo
 
-NOT_FOUND, _KILLED = 127, -9
+_KILLED = -9
 _RUNNER_SUMMARY = r"(?m)^Ran [1-9]\d* test| passed.* in \d"
 
 
@@ -29,7 +29,7 @@ class Run(msgspec.Struct, frozen=True, kw_only=True):
     @property
     def conclusive(self) -> bool:
         """A missing program, a slow moment or an interruption says more of the machine than of the tree."""
-        return not self.exit.stopped and self.exit.code not in (NOT_FOUND, _KILLED)
+        return not self.exit.stopped and self.exit.code not in (logs.NOT_FOUND, _KILLED)
 
     def having(self, verdict: reports.Verdict) -> set[str]:
         return {name for name, found in (self.tests or {}).items() if found == verdict}

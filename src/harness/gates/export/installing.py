@@ -11,6 +11,7 @@ from harness.gates import logs, progress
 from harness.gates.export import borrowing, environment, homes
 from harness.gates.finding import Finding
 from harness.git import Repo, nul_joined
+from harness.locate import CONFIG
 
 INCLUDE = ".worktreeinclude"
 _PYTHON_MANIFESTS = ("pyproject.toml", "setup.py", "requirements.txt")
@@ -81,13 +82,15 @@ def set_up(repo: Repo, folder: Path, config: Config, env: dict[str, str]) -> Fin
     log = logs.path(repo, "setup")
     progress.announce(f"Setting up: {config.setup}")
     ended = process.run(config.setup, folder, log, seconds=config.limits.gate_seconds, env=env)
-    output = logs.mask(log, logs.read_unmasked(log, folder))
+    output = logs.tidy(log, folder)
     if ended.ok:
         return None
+    remedy = "Install the missing program" if ended.code == logs.NOT_FOUND else "Repair what it reports"
     return Finding(
         id="setup",
         guard="setup",
-        reason=f"The set-up command `{config.setup}` {logs.ending(ended)}.",
+        reason=f"The set-up command `{config.setup}` {logs.ending(ended)}. "
+        f"{remedy}, or change `setup` in {CONFIG} on the target.",
         fix="harness check",
         failure_class="environment",
         actor="agent",
