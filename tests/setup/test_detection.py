@@ -99,6 +99,16 @@ CASES = {
         f"{PIP} -r requirements.txt pytest",
         {"test": "PYTHONPATH=src .venv/bin/python -m pytest -q"},
     ),
+    "pip, with a formatter whose version only pre-commit names": (
+        TESTED
+        | {
+            "pyproject.toml": f'{PROJECT}[project.optional-dependencies]\ndev = ["black>=23", "twine"]\n',
+            ".pre-commit-config.yaml": "- repo: https://example.com/black\n  rev: 24.1.0\n"
+            "  hooks:\n  - id: black\n",
+        },
+        f"{PIP} -e . black==24.1.0 pytest",
+        {"format": ".venv/bin/python -m black --check .", "test": ".venv/bin/python -m pytest -q"},
+    ),
     "django": (
         {"manage.py": "", "requirements.txt": "django", "shop/tests.py": "", ".gitignore": ".venv"},
         f"{PIP} -r requirements.txt",

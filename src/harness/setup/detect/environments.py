@@ -18,6 +18,7 @@ _TEST_GROUP = re.compile(r"(.*[-_/])?test(s|ing)?([-_/]requirements)?(\.txt)?")
 _PYTHON, _VENV_PYTHON = (
     ("python", r".venv\Scripts\python") if sys.platform == "win32" else ("python3", ".venv/bin/python")
 )
+_STYLE_TOOLS = ("ruff", "black")  # they need no plugins or stubs, and their verdicts change with each version
 _UV_PIP = "uv pip install -q -p .venv"  # named, or an active conda environment would get the packages
 _PIP_SETTINGS = (
     *("/etc/pip.conf", "/etc/xdg/pip/pip.conf", "~/.pip/pip.conf", "~/.config/pip/pip.conf"),
@@ -70,7 +71,7 @@ def _extras(project: Survey, manifest: dict[str, Any]) -> dict[str, Any]:
 def recipe(project: Survey, manifest: dict[str, Any], groups: list[Group], checks: dict[str, str]) -> Recipe:
     """How to install what the checks need, and the checks as they are then run."""
     tools = [command.split()[0] for command in checks.values() if not command.startswith("python ")]
-    needed, missing = _needed(groups, tools)
+    needed, missing = _needed(project, groups, tools)
     pinned = [_pinned(project, tool) for tool in missing]
     if "pytest" in missing:  # then its plugins, too, are named only to tox
         pinned += dict.fromkeys(re.findall(r"(?m)^[ \t]+(pytest-[\w-]+)", project.text("tox.ini")))
@@ -92,22 +93,30 @@ def recipe(project: Survey, manifest: dict[str, Any], groups: list[Group], check
     return Recipe(tool="pip", setup=setup, gates=gates)
 
 
-def _needed(groups: list[Group], tools: list[str]) -> tuple[list[Group], list[str]]:
-    """The groups to install for these tools and for the tests, and the tools that none of them holds."""
+def _needed(project: Survey, groups: list[Group], tools: list[str]) -> tuple[list[Group], list[str]]:
+    """The groups to install for these tools and for the tests, and the tools to install beside them."""
     needed = [group for group in groups if group.kind == "always" or group.name == "requirements.txt"]
     needed += [group for group in groups if _TEST_GROUP.fullmatch(group.name) and group not in needed]
     missing = []
     for tool in dict.fromkeys(tools):
         holders = [group for group in groups if group.holds(tool)]
-        if not holders:
+        if not holders or _only_pre_commit_pins(project, tool, holders):
             missing.append(tool)
         elif not any(group in needed for group in holders):
             needed.append(min(holders, key=lambda group: ("dev" not in group.name, len(group.name))))
-    return needed, missing
+    # A version of pre-commit's could contradict a group that is installed anyway.
+    return needed, [tool for tool in missing if not any(group.holds(tool) for group in needed)]
+
+
+def _only_pre_commit_pins(project: Survey, tool: str, holders: list[Group]) -> bool:
+    """Then the group would bring the newest version, which finds faults that the project's does not."""
+    has_lock = any(each and each.has("uv.lock", "poetry.lock") for each in (project, project.outer))
+    is_pinned = has_lock or any(re.search(rf"(?i){tool} *==", group.text) for group in holders)
+    return tool in _STYLE_TOOLS and not is_pinned and _pinned(project, tool) != tool
 
 
 def _pinned(project: Survey, tool: str) -> str:
-    """A tool that only pre-commit installs, in the version that it does."""
+    """The tool in the version that pre-commit installs, if it does."""
     version = re.search(
         rf"repo: \S*/{tool}\S*\s+rev: ['\"]?(?:\w{{40}}.*frozen: )?v?(\d+\.[\d.]+)\b", project.automation
     )
