@@ -52,7 +52,7 @@ def test_init_adds_five_small_files_and_a_short_block(make_project):
     assert "@AGENTS.md" in project.read("CLAUDE.md")
     assert json.loads(project.read(SETTINGS)) == hosts.load("claude").WIRING.settings
     assert "trust the folder, then accept the hooks" in report
-    assert "To try them before the first task: harness doctor" in report
+    assert "one that fails holds up every task: harness doctor" in report
     assert "claude plugin install pyright-lsp@" in report
     assert report.endswith("Next: harness init --commit\n")
 

@@ -75,8 +75,6 @@ def _for_new_files(adoption: Adoption, importable: list[str]) -> list[str]:
         notes.append("golangci-lint is configured here. Once it is installed, make it the `lint` gate.")
     if house_style.formatters_disagree(survey.root):
         notes.append(f"Biome and Prettier disagree on a skill's header. If one objects: {skipping(adoption)}")
-    if adoption.first and adoption.config.gates:
-        notes.append("These gates are a first guess. To try them before the first task: harness doctor")
     if importable:
         notes.append(f"Files of {', '.join(importable)} are here. To bring them in: harness import")
     return notes + trust(adoption.hosts) + language_servers(adoption)

@@ -90,9 +90,10 @@ class SetupCommit:
 
 def _edits(repo: Repo, adoption: Adoption) -> Edits:
     folders = [folder for host in adoption.hosts for folder in layout.skill_folders(host)]
-    # Among these are the files that `update` retired. With no folders, git would list every deleted file.
-    deleted = repo.fields("ls-files", "-z", "--deleted", "--", *folders) if folders else []
-    edits: Edits = dict.fromkeys(deleted, RETIRED.added)
+    # With no folders git would list every file, and `--deleted` would have it look at every file too.
+    tracked = repo.fields("ls-files", "-z", "--", *folders) if folders else []
+    deleted = (name for name in tracked if not os.path.lexists(repo.path / name))
+    edits: Edits = dict.fromkeys(deleted, RETIRED.added)  # among them are those that `update` retired
     left_alone = {change.path for change in adoption.changes if change.left_alone}
     for path, addition in adoption.additions.items():
         real = path.resolve()

@@ -117,6 +117,8 @@ def _commit_and_show(repo: Repo, adoption: Adoption, report: Report, committing:
         text.append(f"\nCommitted on {branches}.")
     elif len(due) > 1:
         report.notes.append(f"The target's config judges tasks, so --commit commits on {branches}.")
+    if adoption.config.gates and adoption.first and not report.dry_run:
+        report.notes.append("Try the gates now, as one that fails holds up every task: harness doctor")
     report.next_step = report.next_step or (commit.COMMAND if due and not committing else _FIRST_PLAN)
     data = {
         "hosts": adoption.hosts,

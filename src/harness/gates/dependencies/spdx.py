@@ -35,13 +35,25 @@ def expression(declared: str) -> str:
     text = " ".join(declared.split())
     if re.fullmatch(rf"{_ID}(?: ?/ ?{_ID})+", text):  # Cargo's old spelling
         text = re.sub(" ?/ ?", " OR ", text)
+    if not _is_expression(text):
+        return _named(text[:300])
+    if text.upper() in ("UNKNOWN", "NONE", "NOASSERTION", "LICENSE", "LICENSE.TXT"):
+        return ""
+    return re.sub(r"[\w.:-]+", lambda word: _proper_id(word[0]), text)
+
+
+def _is_expression(text: str) -> bool:
+    """Whether ids and operators take turns."""
     words = re.findall(r"[^\s()]+", text)
-    alternates = all((word.upper() in _OPERATORS) == bool(at % 2) for at, word in enumerate(words))
-    if len(words) % 2 and alternates and all(re.fullmatch(_ID, word) for word in words) and len(words) < 99:
-        if text.upper() in ("UNKNOWN", "NONE", "NOASSERTION", "LICENSE", "LICENSE.TXT"):
-            return ""
-        return re.sub(r"(?i)\b[AL]?GPL(?:-?v?\d\b(?!\.)|(?![\w-]))", lambda loose: _named(loose[0]), text)
-    return _named(text[:300])
+    take_turns = all((word.upper() in _OPERATORS) == bool(at % 2) for at, word in enumerate(words))
+    return take_turns and len(words) % 2 == 1 and len(words) < 99 and all(re.fullmatch(_ID, w) for w in words)
+
+
+def _proper_id(word: str) -> str:
+    """`GPLv3`, `GPL3.0` and `GNU-GPL` look like ids, and would slip past a pattern such as `GPL-*`."""
+    loose = "gpl" in word.lower() and not re.match(r"(?i)[AL]?GPL-\d\.\d", word)
+    name = _named(word) if loose else ""
+    return name + "".join(re.findall(r"-only$|-or-later$", word)) if name else word
 
 
 def _named(text: str) -> str:
