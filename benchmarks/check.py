@@ -6,6 +6,7 @@ The gates do nothing, so all of the time is ours. Each round times every case on
 
 import os
 import resource
+import shutil
 import statistics
 import sys
 import tempfile
@@ -17,6 +18,7 @@ sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
 from support.project import Project
 
 ROUNDS = 15
+FIRST = "first check, which makes the export"
 CONFIG = 'version = 1\nsource = ["src/**"]\n[gates]\nlint = "true"\ntest = "exit 0"\n'
 BODY = "".join(f"def function_{n}(value):\n    return value + {n}\n\n\n" for n in range(20))
 
@@ -42,13 +44,15 @@ def main():
         "nothing changed since": [],
     }
     with tempfile.TemporaryDirectory() as scratch:
-        os.environ["TMPDIR"] = scratch
         project = Project.create(Path(scratch, "repo"), files | {".harness/config.toml": CONFIG})
         time.sleep(1)  # git reads every file that is as new as its index
         project.git("status")
         work = project.start(scope=["src/**", "tests/**"])
-        first = seconds(lambda: work.harness("check"))
-        times = {name: [] for name in ("python -c pass", *cases)}
+        times = {name: [] for name in ("python -c pass", *cases, FIRST)}
+        for _ in range(ROUNDS):
+            shutil.rmtree(work.path / ".harness" / "cache", ignore_errors=True)
+            os.environ["TMPDIR"] = tempfile.mkdtemp(dir=scratch)
+            times[FIRST].append(seconds(lambda: work.harness("check")))
         for number in range(ROUNDS):
             times["python -c pass"].append(seconds(lambda: work.run(sys.executable, "-c", "pass")))
             work.write({test: files[test]})
@@ -57,7 +61,7 @@ def main():
                 times[name].append(seconds(lambda: work.harness("check")))
     bare = statistics.median(wall for wall, _ in times["python -c pass"])
     print("| Median | Seconds | CPU seconds | Times bare Python |\n|---|---|---|---|")
-    for name, values in (times | {"first check, which makes the export (once)": [first]}).items():
+    for name, values in times.items():
         wall, cpu = map(statistics.median, zip(*values, strict=True))
         print(f"| {name} | {wall:.3f} | {cpu:.3f} | {wall / bare:.0f} |")
 

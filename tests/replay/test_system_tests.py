@@ -68,3 +68,10 @@ def test_the_product_that_a_gate_starts_is_still_source_but_its_checker_is_not(m
     project = make_project({".harness/config.toml": config, "app.py": "print(1)\n", "check.py": checker})
     project.write({"app.py": "print(2)\n", "check.py": checker.replace("1", "2")})
     assert "replay:e2e-cli" in project.harness("check", "--json", code=3).findings
+
+
+def test_a_gate_without_test_ids_that_is_red_at_the_base_still_blocks_a_new_complaint(gated):
+    project = gated({"e2e-web": "! grep -rnH BROKEN src"}, {"src/old.py": "BROKEN\n"})
+    project.write({"src/app.py": "BROKEN too\n"})
+    finding = project.harness("check", "--json", code=1).findings["gate:e2e-web"]
+    assert finding["detail"] == "src/app.py:1:BROKEN too"

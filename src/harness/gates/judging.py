@@ -141,7 +141,7 @@ class _Check:
                 return "preexisting", Outcome(notices=[notice])
         elif base.exit.ok or base.having("failed") or (base.tests and not run.tests):
             return None
-        elif not self.replayed:
+        elif not gate_kinds.is_test_gate(self.name):
             moved = any(not file.new for file in change.files)
             if new := comparison.new_complaints(base.output(), run.output(), change.paths, moved):
                 detail = "\n".join(new[:_MAX_COMPLAINTS])

@@ -47,11 +47,13 @@ def level_of(planned: str, paths: list[str], config: Config, content_risks: Mapp
 
 def gates_at(level: str, config: Config, paths: list[str]) -> dict[str, str]:
     """A basic change skips the slow gates, unless it edits their tests: it could loosen those unseen."""
-    from harness.gates.path_kinds import belongs_to
+    from harness.gates.path_kinds import belongs_to  # `status` loads this module, and needs no such patterns
 
     if level != "basic":
         return config.gates
     slow = [gate for gate in _SYSTEM_TESTS if gate in config.gates]
-    edited = {gate for gate in slow if any(belongs_to(config, gate, path) for path in paths)}
+    edited = {
+        gate for gate in slow if any(belongs_to(config, gate, config.gates[gate], path) for path in paths)
+    }
     skipped = set(slow) - edited if edited else {*slow, "build"}
     return {gate: command for gate, command in config.gates.items() if gate not in skipped}

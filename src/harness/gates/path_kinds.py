@@ -66,9 +66,9 @@ def is_checker(config: Config, script: str) -> bool:
     return is_test(config, script) or bool(re.search(r"(^|[/_-])(check|verify|lint)[^/]*$", script))
 
 
-def belongs_to(config: Config, gate: str, path: str) -> bool:
+def belongs_to(config: Config, gate: str, command: str, path: str) -> bool:
     """Whether this is a test or runner's file of one integration or end-to-end gate."""
-    named = [word for word in words(config.gates[gate]) if word]
+    named = [word for word in words(command) if word]
     tied = gate_kinds.is_named_for(gate, path) or globs.covers(named, path)
     return tied and (is_test(config, path) or is_runner(config, path))
 

@@ -1,6 +1,7 @@
 """The replay of one test gate, on a change that has no new failure of its own."""
 
 from collections.abc import Callable
+from functools import partial
 
 from harness import globs, trees
 from harness.gates import gate_kinds, path_kinds, runners
@@ -117,9 +118,8 @@ class Replay:
         """An integration or end-to-end gate is too slow to run again for every edited unit test."""
         if not gate_kinds.is_system_test(self.name):
             return version
-        return {
-            path: old for path, old in version.items() if path_kinds.belongs_to(self.config, self.name, path)
-        }
+        is_own = partial(path_kinds.belongs_to, self.config, self.name, self.command)
+        return {path: old for path, old in version.items() if is_own(path)}
 
     def _lost_since(self, before: Run, runs: list[Run]) -> Objections:
         if before.tests:
