@@ -179,6 +179,32 @@ def test_instructions_that_are_one_linked_file_get_one_block(make_project, link,
     assert project.git("status", "--porcelain") == ""
 
 
+def test_a_link_to_itself_is_named_and_left_alone(make_project):
+    project = make_project({})
+    (project.path / "CLAUDE.md").symlink_to("CLAUDE.md")
+    assert "skipped  CLAUDE.md: cannot be read" in project.harness("init", "--commit", code=1).out
+
+
+def test_a_file_in_the_place_of_a_folder_is_named_once(make_project):
+    project = make_project({".claude/skills": "../.agents/skills"})
+    for command in (["init"], ["doctor", "--no-gates"]):
+        assert project.harness(*command, code=1).out.count(".claude/skills: it is a file") == 1
+    other = make_project({".harness": ""}, name="other")
+    assert "Move .harness away" in other.harness("init", code=2).err
+
+
+def test_commit_waits_for_conflicts_to_be_resolved(make_project):
+    project = make_project({"a.txt": "1"})
+    project.write({"a.txt": "2"})
+    project.git("stash")
+    project.write({"a.txt": "3"})
+    project.commit()
+    project.run("git", "stash", "pop", code=1)
+    assert "other files have conflicts" in project.harness("init", "--commit", code=1).err
+    project.git("add", "a.txt")
+    assert project.harness("init", "--commit", "--json").json["committed"] == ["main"]
+
+
 def test_an_import_written_by_hand_is_not_repeated(make_project):
     project = make_project({"CLAUDE.md": "See @AGENTS.md\n"})
     project.harness("init")

@@ -128,7 +128,8 @@ def _removal(site: Site, path: Path, addition: Addition, force: bool, original: 
 
 
 def skipped(site: Site, path: Path, error: UnusableError) -> FileChange:
-    where = f"{site.name(path)}:{error.line}" if error.line else site.name(path)
+    name = site.name(error.culprit or path)
+    where = f"{name}:{error.line}" if error.line else name
     return FileChange(path, None, None, "skipped", f"{where}: {error}")
 
 

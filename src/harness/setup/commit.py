@@ -48,6 +48,9 @@ class SetupCommit:
         if any(Path(repo.git_dir, name).exists() for name in _UNDER_WAY):
             reason = "The files are written, but a merge or rebase is under way. Finish it, then commit them."
             raise HarnessError(reason, COMMAND, guard="setup")
+        if repo.git("ls-files", "--unmerged"):
+            reason = "The files are written, but other files have conflicts. Resolve those, then commit."
+            raise HarnessError(reason, COMMAND, guard="setup")
         made: dict[str | None, str] = {}  # by parent, so that branches at one commit stay together
         for branch in branches:
             here = branch in (repo.branch, "HEAD")
@@ -96,7 +99,7 @@ def _edits(repo: Repo, adoption: Adoption) -> Edits:
     edits: Edits = dict.fromkeys(deleted, RETIRED.added)  # among them are those that `update` retired
     left_alone = {change.path for change in adoption.changes if change.left_alone}
     for path, addition in adoption.additions.items():
-        real = path.resolve()
+        real = Path(os.path.realpath(path))
         holder = find_checkout(str(real))  # a link may lead to dotfiles, or a folder be a submodule
         if path not in left_alone and holder and holder.root == repo.root:
             edits[real.relative_to(repo.path).as_posix()] = addition.added

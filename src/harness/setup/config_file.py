@@ -28,7 +28,8 @@ def planned(repo: Repo, survey: Survey, settings: Mapping[str, Any]) -> FileChan
     try:
         before = read(repo.path)
     except UnusableError as error:
-        raise UsageError(f"{CONFIG}: {error}.", f"Move {CONFIG} away, then run harness init.") from None
+        name = error.culprit.name if error.culprit else CONFIG
+        raise UsageError(f"{name}: {error}.", f"Move {name} away, then run harness init.") from None
     text = _first_text(repo, survey) if before is None else before
     parsed(text)  # so that a fault is named by its line before any edit
     after = _with_settings(text, settings) if settings else text

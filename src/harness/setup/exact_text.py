@@ -8,9 +8,10 @@ from harness import files
 class UnusableError(Exception):
     """The file must be left alone until a person repairs it."""
 
-    def __init__(self, reason: str, line: int = 0) -> None:
+    def __init__(self, reason: str, line: int = 0, culprit: Path | None = None) -> None:
         super().__init__(reason)
         self.line = line
+        self.culprit = culprit  # what to repair, when that is not the file itself
 
 
 def read(path: Path) -> str | None:
@@ -18,7 +19,10 @@ def read(path: Path) -> str | None:
     try:
         with path.open("rb") as file:
             data = file.read(files.MAX_TEXT_BYTES + 1)
-    except FileNotFoundError:
+    except (FileNotFoundError, NotADirectoryError):  # Windows raises the first for both
+        holder = next(parent for parent in path.parents if parent.exists())
+        if not holder.is_dir():  # such as a link that git has checked out as a plain file
+            raise UnusableError("it is a file, where a folder is needed", culprit=holder) from None
         return None
     except OSError as error:
         raise UnusableError(f"cannot be read ({error.strerror})") from None

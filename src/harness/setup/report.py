@@ -1,6 +1,7 @@
 """Carrying out planned changes, and what `init`, `update` and `uninstall` then say."""
 
 import difflib
+import os
 from collections import Counter
 from pathlib import Path
 
@@ -79,7 +80,7 @@ class Report(msgspec.Struct):
         if change.reason:
             return change.reason
         if change.path.is_symlink():
-            return f"{name} (through a link to {self.site.name(change.path.resolve())})"
+            return f"{name} (through a link to {self.site.name(Path(os.path.realpath(change.path)))})"
         return f"{self.site.name(change.path.parents[1])}/" if _is_skill(change) else name
 
     def _diff(self, change: FileChange) -> str:

@@ -83,13 +83,12 @@ def _files(repo: Repo, adoption: Adoption) -> Iterator[Check]:
     site = layout.project_site(repo)
     for line in advice.unreadable_settings(site, adoption.hosts):
         yield Check("files", "warn", line, "Take the comments, trailing commas and BOM out of it.")
-    for change in adoption.changes:
-        if change.left_alone == "skipped":
-            yield Check("files", "fail", change.reason, f"Repair {site.name(change.path)}, then: {FIX}")
-        elif change.left_alone == "kept":
-            yield Check(
-                "files", "note", f"{change.reason}, so updates leave it alone.", "harness update --force"
-            )
+    # One cause can keep out many files, such as all the skills.
+    for reason, how in {change.reason: change.left_alone for change in adoption.changes}.items():
+        if how == "skipped":
+            yield Check("files", "fail", reason, f"Repair it, then: {FIX}")
+        elif how == "kept":
+            yield Check("files", "note", f"{reason}, so updates leave it alone.", "harness update --force")
     if stale := [site.name(change.path) for change in adoption.changes if change.differs]:
         yield Check("files", "warn", f"Missing or out of date: {some(stale, 4)}.", FIX)
 
