@@ -170,6 +170,14 @@ def test_the_tokens_of_a_run_are_those_of_its_logged_sessions_reviews_included(m
     assert sum(tokens.values()) == total
 
 
+def test_a_reviewer_that_edits_leaves_no_verdict_and_its_edit_is_undone(make_loop):
+    loop = make_loop(reviewer=[APPROVE | {"write": {"src/app.py": "spoilt"}}])
+    loop.approve(header="Level: standard")
+    result = loop.loop(code=1)
+    assert (result["stop_reason"], result["changed"]) == ("no_verdict", ["src/S1.txt"])
+    assert not list(loop.path.glob(".git/harness/seals/task/verdict-*"))
+
+
 def test_logs_have_every_field_and_no_secret_and_an_unknown_cost_is_null(make_loop):
     secret = "ghp_" + "aB3dE5gH7j" * 3 + "K9mN2p"
     loop = make_loop(

@@ -91,11 +91,10 @@ class Rig:
             try:
                 yield child
             finally:
-                with suppress(psutil.Error):
-                    for process in psutil.Process(child.pid).children(recursive=True) * (
-                        child.poll() is None
-                    ):
-                        process.kill()
+                if child.poll() is None:
+                    with suppress(psutil.Error):
+                        for process in psutil.Process(child.pid).children(recursive=True):
+                            process.kill()
                 child.kill()
 
     def _start(self, command, options):

@@ -72,7 +72,7 @@ def _ask_for_spec(run: Run, goal: str, clone: Repo) -> str:
         prompt = prompts.join(["planner"], parts, "planner-answer")
         choice = routing.choose(run.config, replace(need, repair=repair))
         try:
-            reply = sessions.ask(run, choice, "planner", prompt, clone.path, "plan", repair + 1)
+            _, reply = sessions.ask(run, choice, "planner", prompt, clone.path, "plan", repair + 1)
             return _spec_in(clone, reply, known_tasks)
         except sessions.Outage as outage:
             sessions.wait_out(run, outage)

@@ -7,10 +7,10 @@ from harness.context import memory
 from harness.graph import citations
 from harness.loop.context import StoryRun
 from harness.redaction import redact
+from harness.tasks.assessment import Assessment
 from harness.tasks.records import Note
 from harness.tasks.spec import HEADINGS, Spec, Story
 from harness.tasks.task import Task
-from harness.trees import Change
 
 ROOT_CAUSE = "Root cause"
 MAX_PART = 4000
@@ -36,10 +36,10 @@ def for_writer(run: StoryRun) -> str:
     return join(["implementer", f"kind-{contract.kind}"], parts, ending)
 
 
-def for_judge(run: StoryRun, role: str, change: Change) -> str:
-    assert run.work
-    assert run.work.facts.outcome
-    contract, outcome = run.task.contract, run.work.facts.outcome
+def for_judge(run: StoryRun, work: Assessment, role: str) -> str:
+    contract, outcome = run.task.contract, work.facts.outcome
+    assert outcome
+    change = trees.compare(work.repo, run.reviewed if role == "reviewer" else run.base, work.change.tree)
     stories = [*contract.stories, *run.ledger.counters.follow_ups] if run.is_whole else [run.story]
     results = [f"{each.status}: {each.command}" for each in outcome.results]
     parts = {

@@ -3,8 +3,6 @@
 import os
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -40,9 +38,11 @@ def ask(
     *,
     commands: tuple[str, ...] = (),
     schema: dict[str, Any] | None = None,
-) -> Reply:
-    """One fresh session. Raises Outage when the agent could not work."""
-    route = route_now(run, choice)
+) -> tuple[Route, Reply]:
+    """One fresh session: who answered, and what. Raises Outage when the agent could not work."""
+    resting = time.monotonic() < run.resting_until.get(choice.route, 0)
+    route = choice.fallback if resting and choice.fallback else choice.route
+    limits, spent = run.limits, run.ledger.spent
     name = f"{run.log_fields.get('task', 'plan')}-{story}-{role}-{attempt}-{os.urandom(3).hex()}.log"
     request = Request(
         agent=route.agent,
@@ -51,54 +51,36 @@ def ask(
         prompt=prompt,
         folder=folder,
         access="write" if role == "implementer" else "read",
-        seconds=seconds_allowed(run),
+        seconds=max(min(limits.attempt_seconds, limits.run_seconds - spent.seconds), 0.1),
         transcript=Path(files.ignored_folder(run.repo.main_root, "logs"), "sessions", name),
-        max_cost=max(run.limits.cost - run.ledger.spent.cost, 0.01),
+        max_cost=max(limits.cost - spent.cost, 0.01),
         commands=commands,
         schema=schema,
     )
     run.show(story, role, attempt, route, request.transcript)
     # The model as it was routed, not as the host spells it: the story's other events name it so.
     fields = {"story": story, "attempt": attempt, "model": route.model or None}
-    with counted(run):
-        reply = logged.run(
-            run.repo, request, run.config, **run.log_fields, **fields, model_class=choice.model_class
-        )
-    pay(run, choice, route, reply)
-    return replace(reply, text=redact(reply.text))
+    reply = _run_and_pay(run, request, run.log_fields | fields | {"model_class": choice.model_class})
+    run.stop_if_cancelled()
+    if reply.ending in OUTAGES:
+        raise Outage(choice, route, reply)
+    run.waits.pop((threading.get_ident(), route), None)
+    return route, replace(reply, text=redact(reply.text))
 
 
-def route_now(run: Run, choice: Choice) -> Route:
-    resting = time.monotonic() < run.resting_until.get(choice.route, 0)
-    return choice.fallback if resting and choice.fallback else choice.route
-
-
-def seconds_allowed(run: Run) -> float:
-    return max(min(run.limits.attempt_seconds, run.limits.run_seconds - run.ledger.spent.seconds), 0.1)
-
-
-@contextmanager
-def counted(run: Run) -> Iterator[None]:
-    """Count a session before it starts, so that the cost reads as unknown if we are killed during it."""
-    run.ledger.charge(Spend(sessions=1))
+def _run_and_pay(run: Run, request: Request, log_fields: dict[str, object]) -> Reply:
+    run.ledger.charge(Spend(sessions=1))  # first, so that the cost reads as unknown if we are killed
     try:
-        yield
+        reply = logged.run(run.repo, request, run.config, **log_fields)
     except UsageError:  # the agent could not be started
         run.ledger.charge(Spend(sessions=-1))
         raise
-
-
-def pay(run: Run, choice: Choice, route: Route, reply: Reply) -> None:
-    """Charge for a session that was `counted`. Raises Outage when the agent could not work."""
     if reply.ending in OUTAGES and not reply.tokens and not reply.cost:
         run.ledger.charge(Spend(sessions=-1))
     else:
         priced = int(reply.cost is not None)
         run.ledger.charge(Spend(tokens=reply.token_estimate, cost=reply.cost or 0, priced=priced))
-    run.stop_if_cancelled()
-    if reply.ending in OUTAGES:
-        raise Outage(choice, route, reply)
-    run.waits.pop((threading.get_ident(), route), None)
+    return reply
 
 
 def wait_out(run: Run, outage: Outage) -> None:

@@ -72,10 +72,8 @@ def _has_reviewer(work: Assessment) -> bool:
     return True
 
 
-def ask(
-    work: Assessment, kind: Kind, route: Route, spent: Callable[[Reply], None] | None = None, extra: str = ""
-) -> Verdict:
-    """Run one reviewer and record its verdict. `spent` gets its reply, whatever that was."""
+def ask(work: Assessment, kind: Kind, route: Route) -> Verdict:
+    """Run one reviewer and record its verdict."""
     repo, config, task = work.repo, work.facts.config, work.facts.task
     repo.require_writable(f"harness review {task}")
     log = Path(files.ignored_folder(repo.root, "logs"), "reviews", f"{task}-{kind}-{os.urandom(3).hex()}.log")
@@ -83,7 +81,7 @@ def ask(
         agent=route.agent,
         model=route.model,
         role="reviewer",
-        prompt="\n\n".join(filter(None, [extra, prompts.prompt(work, kind)])),
+        prompt=prompts.prompt(work, kind),
         folder=repo.path,
         access="read",
         seconds=config.limits.attempt_seconds,
@@ -91,8 +89,6 @@ def ask(
         schema=msgspec.json.schema(Judgement),
     )
     reply = logged.run(repo, request, config, task=task, risk_level=work.level.name)
-    if spent:
-        spent(reply)
     _require_unchanged(work)
     return record(work, kind, _judgement(reply, route.agent, log, f"harness review {task}"), route.agent)
 

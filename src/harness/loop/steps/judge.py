@@ -1,20 +1,21 @@
 """The judge step: QA and review of a story; the recorded reviews and the critic of the whole."""
 
 from contextlib import suppress
-from functools import partial
 from typing import Literal
 
 import msgspec
 from msgspec.structs import replace
 
-from harness import globs, trees
+from harness import globs
 from harness.errors import HarnessError
-from harness.hosts import verdicts
+from harness.hosts import routing, verdicts
+from harness.hosts.session import Reply
 from harness.hosts.verdicts import Judgement
 from harness.loop import prompts, sessions
 from harness.loop.context import StoryRun
 from harness.loop.rules import Judged
 from harness.loop.stops import Stop
+from harness.review import prompts as review_prompts
 from harness.review import reviewing
 from harness.tasks import assessment, snapshots
 from harness.tasks.assessment import Assessment
@@ -37,21 +38,41 @@ class Critique(msgspec.Struct, frozen=True):
 
 
 def judge(run: StoryRun) -> Judged:
-    role, work = run.progress.judges[0], run.work
+    """Ask the next judge: `qa`, `reviewer`, `critic`, or one of the reviews that `finish` needs."""
+    role, work, story = run.progress.judges[0], run.work, run.story.id
     assert work
+    review = next((kind for kind in reviewing.KINDS if kind == role), None)
     try:
-        kind = next((kind for kind in reviewing.KINDS if kind == role), None)
-        judged = _recorded_review(run, work, kind) if kind else _ask_judge(run, work, role)
+        choice = _choose_reviewer(run, work, review) if review else run.choose_agent(role, work.level.name)
     except HarnessError as error:
-        if error.guard == "routing":  # a review that `finish` needs stays open, and so goes to a person
-            run.report(f"{run.story.id}: no {role}. {error.reason}")
-            return Judged(verdict="absent")
-        if error.guard != "review":
+        if error.guard != "routing":
             raise
-        judged = Judged(verdict="none", text=error.reason)
-    judged = _voided_by_edits(work, role) or judged
-    run.report(f"{run.story.id}: {role}: {judged.verdict}. {judged.text}".partition("\n")[0])
+        run.report(f"{story}: no {role}. {error.reason}")
+        return Judged(verdict="absent")  # a review that `finish` needs stays open, and so goes to a person
+    prompt = _review_prompt(run, work, review) if review else prompts.for_judge(run, work, role)
+    # Hosts make every field of a schema required, and the critic's further ones are optional.
+    schema = None if role == "critic" else msgspec.json.schema(Judgement)
+    asked_as, attempt = "reviewer" if review else role, run.progress.attempts
+    route, reply = sessions.ask(run, choice, asked_as, prompt, work.repo.path, story, attempt, schema=schema)
+    judgement = verdicts.read(reply.text, Judgement) if reply.ending == "finished" else None
+    judged = _voided_by_edits(work, role)
+    if judged is None:
+        judged = _outcome(run, role, reply, judgement)
+        if review and judgement:
+            reviewing.record(work, review, judgement, route.agent)
+            run.work = assessment.rejudged(work)  # who reviewed decides who may accept
+    run.report(f"{story}: {role}: {judged.verdict}. {judged.text}".partition("\n")[0])
     return judged
+
+
+def _choose_reviewer(run: StoryRun, work: Assessment, review: reviewing.Kind) -> routing.Choice:
+    if run.private:  # the contract is part of the prompt, even if the diff holds nothing private
+        work = replace(work, facts=replace(work.facts, config=replace(run.config, private=("**",))))
+    return reviewing.choose(work, review, run.options.agent, run.options.model)
+
+
+def _review_prompt(run: StoryRun, work: Assessment, review: reviewing.Kind) -> str:
+    return f"{prompts.guidance(run, 'reviewer')}\n\n{review_prompts.prompt(work, review)}".lstrip()
 
 
 def _voided_by_edits(work: Assessment, role: str) -> Judged | None:
@@ -67,38 +88,11 @@ def _voided_by_edits(work: Assessment, role: str) -> Judged | None:
     return Judged(verdict="none", text=f"{text} That was undone, and is kept as snapshot {saved.id}.")
 
 
-def _recorded_review(run: StoryRun, work: Assessment, kind: reviewing.Kind) -> Judged:
-    """One of the reviews that `finish` needs, as `harness review` would run it."""
-    config = replace(run.config, limits=replace(run.limits, attempt_seconds=sessions.seconds_allowed(run)))
-    if run.private:  # the contract is part of the prompt, even if the diff holds nothing private
-        config = replace(config, private=("**",))
-    bounded = replace(work, facts=replace(work.facts, config=config))
-    choice = reviewing.choose(bounded, kind, run.options.agent, run.options.model)
-    route = sessions.route_now(run, choice)
-    run.show(run.story.id, kind, run.progress.attempts, route)
-    with sessions.counted(run):
-        pay = partial(sessions.pay, run, choice, route)
-        verdict = reviewing.ask(bounded, kind, route, pay, prompts.guidance(run, "reviewer"))
-    run.work = assessment.rejudged(work)  # who reviewed decides who may accept
-    text = "\n".join([verdict.summary, *verdict.findings])
-    return Judged(verdict="approve" if verdict.approved else "reject", text=prompts.clip(text))
-
-
-def _ask_judge(run: StoryRun, work: Assessment, role: str) -> Judged:
-    base = run.reviewed if role == "reviewer" else run.base
-    prompt = prompts.for_judge(run, role, trees.compare(work.repo, base, work.change.tree))
-    # Hosts make every field of a schema required, and the critic's further ones are optional.
-    schema = None if role == "critic" else msgspec.json.schema(Judgement)
-    choice = run.choose_agent(role, work.level.name)
-    reply = sessions.ask(
-        run, choice, role, prompt, work.repo.path, run.story.id, run.progress.attempts, schema=schema
-    )
-    judgement = verdicts.read(reply.text, Judgement) if reply.ending == "finished" else None
+def _outcome(run: StoryRun, role: str, reply: Reply, judgement: Judgement | None) -> Judged:
     if judgement is None:
         return Judged(verdict="none", text=f"The {role} gave no verdict: {reply.text[-300:].strip()}")
-    judged = Judged(
-        verdict=judgement.verdict, text=prompts.clip("\n".join([judgement.summary, *judgement.findings]))
-    )
+    text = prompts.clip("\n".join([judgement.summary, *judgement.findings]))
+    judged = Judged(verdict=judgement.verdict, text=text)
     return _with_critique(run, judged, _read_critique(reply.text)) if role == "critic" else judged
 
 

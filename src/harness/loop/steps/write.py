@@ -31,12 +31,13 @@ def write(run: StoryRun) -> Wrote:
     previous = run.choose_agent("implementer", level, repair=max(attempt - 2, 0))
     if choice.model_class != previous.model_class and not run.escalated:
         _note_escalation(run, previous.route, choice)
-    route = sessions.route_now(run, choice)
-    run.writer = {"adapter": route.agent, "agent": "implementer", "model": route.model or None}
     checks = [each.check for each in (contract.criteria if run.is_whole else story.criteria) if each.check]
     commands = (*checks, *run.config.gates.values(), *_OWN_COMMANDS)
     prompt, folder = prompts.for_writer(run), run.task.repo.path
-    reply = sessions.ask(run, choice, "implementer", prompt, folder, story.id, attempt, commands=commands)
+    route, reply = sessions.ask(
+        run, choice, "implementer", prompt, folder, story.id, attempt, commands=commands
+    )
+    run.writer = {"adapter": route.agent, "agent": "implementer", "model": route.model or None}
     if reply.ending != "finished":
         return Wrote(ending=reply.ending, text=reply.text)
     return _take_report(run, verdicts.last_object(reply.text) or {}, _new_blocker(run.task))
