@@ -52,7 +52,7 @@ def total_megabytes(command, folder, home):
 
 
 def measured(command, folder, home):
-    """CPU and wall seconds of a command with the children that it waits for, and the largest one's peak MB."""
+    """CPU and wall seconds of a command with the children that it waits for, and the largest one's MB."""
     started = time.perf_counter()
     child = start(command, folder, home)
     _, status, usage = os.wait4(child.pid, 0)
@@ -200,9 +200,8 @@ def main():
         rows = []
         for number, project in enumerate(options.projects):
             rows += compare(project, Path(scratch, str(number)), peer, options)
-        print(
-            "\n| Project | Slowest question | CPU | Wall | Times the limit | Memory |\n|---|---|---|---|---|---|"
-        )
+        print("\n| Project | Slowest question | CPU | Wall | Times the limit | Memory |")
+        print("|---" * 6 + "|")
         print(*rows, sep="\n")
 
 

@@ -86,8 +86,8 @@ class _Reader:
         self.definitions = [Definition("", "module", 1, source.count(b"\n") + 1, -1)]
         self.modules: dict[str, int] = {}
         self.imports: list[facts.Import] = []
-        self.calls: dict[str, Pairs] = {}
-        self.references: dict[str, Pairs] = {}
+        self.calls = defaultdict[str, Pairs](list)
+        self.references = defaultdict[str, Pairs](list)
         # The innermost scope from each offset on.
         self.offsets, self.scopes = [0], [0]
 
@@ -95,11 +95,13 @@ class _Reader:
         self._read_definitions()
         self._read_imports()
         for role in ("param", "bind", "field", "export"):
-            merged: dict[int, Match] = {}
-            for match in self.matches[role]:
-                merged.setdefault(match[role][0].start_byte, {}).update(match)
-            for start, match in merged.items():
-                self._read_binding(role, match, self.scopes[bisect_right(self.offsets, start) - 1])
+            self._read_bindings(role)
+        self._read_returns_and_bases()
+        self._read_references(self._read_calls())
+        self._read_loose_calls()
+        return facts.pack(self.definitions, list(self.modules), self.imports, self.calls, self.references)
+
+    def _read_returns_and_bases(self) -> None:
         for match in self.matches["return"]:
             scope = self._scope(node := match["return"][0])
             if self.definitions[scope].kind == "object":  # an arrow function's whole body
@@ -109,9 +111,6 @@ class _Reader:
             scope = self._scope(node := match["base"][0])
             chain = self.chains.of(node).removesuffix(".[]")
             self._bind(scope, facts.BASES, max(self.definitions[scope].parent, 0), [chain])
-        self._read_references(self._read_calls())
-        self._read_loose_calls()
-        return facts.pack(self.definitions, list(self.modules), self.imports, self.calls, self.references)
 
     def _scope(self, node: Node) -> int:
         return self.scopes[bisect_right(self.offsets, node.start_byte) - 1]
@@ -127,7 +126,8 @@ class _Reader:
             if not held or held[-1] != (scope, value):
                 held.append((scope, value))
 
-    def _read_definitions(self) -> None:
+    def _merged_definitions(self) -> list[tuple[Node, str, Match]]:
+        """Each with its kind, outer ones first."""
         merged: dict[int, tuple[Node, str, Match]] = {}
         for match in self.matches["def"]:
             capture = next(name for name in match if name.startswith("def."))
@@ -137,14 +137,17 @@ class _Reader:
                 kind = kind if first == "type" else first
                 match = seen | match | {"mark": seen.get("mark", []) + match.get("mark", [])}
             merged[node.id] = node, kind, match
-        around: list[tuple[int, int]] = []
+        return sorted(merged.values(), key=lambda each: (each[0].start_byte, -each[0].end_byte))
+
+    def _read_definitions(self) -> None:
+        around: list[tuple[int, int]] = []  # where each open scope ends, and its number
 
         def leave(offset: int) -> None:
             while around and around[-1][0] <= offset:
                 self.offsets.append(around.pop()[0])
                 self.scopes.append(around[-1][1] if around else 0)
 
-        for node, kind, match in sorted(merged.values(), key=lambda m: (m[0].start_byte, -m[0].end_byte)):
+        for node, kind, match in self._merged_definitions():
             leave(node.start_byte)
             around.append((node.end_byte, self._define(node, kind, match, around[-1][1] if around else 0)))
             self.offsets.append(node.start_byte)
@@ -162,8 +165,9 @@ class _Reader:
             owner = text(match["owner"][0])
         if not owner and self.definitions[parent].kind == "impl":
             owner = self.definitions[parent].owner
-        marks = [facts.last_name(self.chains.of(mark)) for mark in match.get("mark", ())]
-        marks += ["property"] * ("property" in match)
+        marks = [facts.last_name(self.chains.of(mark)) for mark in match["mark"]] if "mark" in match else []
+        if "property" in match:
+            marks.append("property")
         line, end = named.start_point[0] + 1, node.end_point[0] + 1
         self.definitions.append(Definition(name, kind, line, end, parent, owner, marks))
         self.chains.known[node.id] = f"#{at}"
@@ -175,41 +179,50 @@ class _Reader:
         return at
 
     def _read_imports(self) -> None:
-        deferred = [match["deferred"][0].byte_range for match in self.matches["deferred"]]
-
-        def record(node: Node, chain: str) -> None:
-            late = self._outside_blocks(self._scope(node)) or any(
-                start <= node.start_byte < end for start, end in deferred
-            )
-            self.imports.append(facts.Import(chain, node.start_point[0] + 1, not late))
-
         for match in self.matches["module"]:
-            node = match["module"][0]
-            scope, module = self._scope(node), self.chains.text(node).strip("\"'`")
-            chain = self._module(module)
-            names = [self.chains.text(match[each][0]) for each in ("imported", "alias") if each in match]
-            if "imported" in match or "default" in match:
-                chain += "." + (names[0] if "imported" in match else "default")
-            if "implicit" not in match:
-                record(node, chain)
-            if "loaded" in match:
-                self.chains.known[match["loaded"][0].id] = chain
-            elif "whole" in match:
-                name = _package_name(module) if self.language.family == "go" else module.partition(".")[0]
-                self._bind(
-                    scope, name, scope, [chain if self.language.family == "go" else self._module(name)]
-                )
-            elif names or "star" in match:
-                self._bind(scope, names[-1] if names else facts.STARS, scope, [chain])
+            self._read_import(match)
         for match in self.matches["use"]:
             scope = self._scope(node := match["use"][0])
             for name, chain in use_paths(self.chains.text(node)):
-                record(node, chain)
+                self._record_import(node, chain)
                 if name != chain or name == facts.STARS:
                     self._bind(scope, name, scope, [chain])
 
+    def _read_import(self, match: Match) -> None:
+        node = match["module"][0]
+        scope, module = self._scope(node), self.chains.text(node).strip("\"'`")
+        chain = self._module(module)
+        names = [self.chains.text(match[each][0]) for each in ("imported", "alias") if each in match]
+        if "imported" in match or "default" in match:
+            chain += "." + (names[0] if "imported" in match else "default")
+        if "implicit" not in match:
+            self._record_import(node, chain)
+        if "loaded" in match:
+            self.chains.known[match["loaded"][0].id] = chain
+        elif "whole" in match and self.language.family == "go":
+            self._bind(scope, _package_name(module), scope, [chain])
+        elif "whole" in match:  # `import a.b` binds `a`
+            top = module.partition(".")[0]
+            self._bind(scope, top, scope, [self._module(top)])
+        elif names or "star" in match:
+            self._bind(scope, names[-1] if names else facts.STARS, scope, [chain])
+
+    def _record_import(self, node: Node, chain: str) -> None:
+        deferred = (match["deferred"][0].byte_range for match in self.matches["deferred"])
+        in_function = self._outside_blocks(self._scope(node)) != 0
+        late = in_function or any(start <= node.start_byte < end for start, end in deferred)
+        self.imports.append(facts.Import(chain, node.start_point[0] + 1, not late))
+
     def _module(self, name: str) -> str:
         return f"@{self.modules.setdefault(name, len(self.modules))}"
+
+    def _read_bindings(self, role: str) -> None:
+        merged: dict[int, Match] = {}  # several patterns may each tell a part of one binding
+        for match in self.matches[role]:
+            start = match[role][0].start_byte
+            merged[start] = merged[start] | match if start in merged else match
+        for start, match in merged.items():
+            self._read_binding(role, match, self.scopes[bisect_right(self.offsets, start) - 1])
 
     def _read_binding(self, role: str, match: Match, scope: int) -> None:
         node, holder = match[role][0], scope if role == "param" else self._outside_blocks(scope)
@@ -256,8 +269,7 @@ class _Reader:
             node = match["call"][0]
             starts.add(start := node.start_byte)
             chain = chains.member(match["receiver"][0], node) if "receiver" in match else chains.of(node)
-            site = node.end_point[0] + 1, self.scopes[bisect_right(self.offsets, start) - 1]
-            calls.setdefault(chain, []).append(site)
+            calls[chain].append((node.end_point[0] + 1, self.scopes[bisect_right(self.offsets, start) - 1]))
         if self.language.family == "python":  # there `super()` runs no constructor
             calls.pop("super", None)
         return starts
@@ -270,7 +282,7 @@ class _Reader:
             if found := _LOOSE_CALL.search(source, max(node.start_byte - 80, 0), node.end_byte):
                 unread = "?." * (source[found.start() - 1 : found.start()] in (b".", b":"))
                 chain = unread + found[0].decode().replace("::", ".")
-                calls.setdefault(chain, []).append((node.end_point[0] + 1, self._scope(node)))
+                calls[chain].append((node.end_point[0] + 1, self._scope(node)))
         nodes = (match["broken"][0] for match in self.matches["broken"])
         for node in sorted(nodes, key=lambda node: (node.start_byte, -node.end_byte)):
             if node.start_byte < done:
@@ -279,7 +291,7 @@ class _Reader:
             for found in _SEEMING_CALL.finditer(source, start, done):
                 line, start = line + source.count(b"\n", start, found.start()), found.start()
                 if not found[1]:
-                    calls.setdefault(f"?.{found[2].decode()}", []).append((line, self._scope(node)))
+                    calls[f"?.{found[2].decode()}"].append((line, self._scope(node)))
 
     def _read_references(self, covered: set[int]) -> None:
         """One for each scope and chain. A chain that starts where a longer one does is part of that."""
@@ -297,7 +309,7 @@ class _Reader:
                 line = node.end_point[0] + 1
                 if chain != around.name or line != around.line:
                     mentioned.add(use)
-                    self.references.setdefault(chain, []).append((line, scope))
+                    self.references[chain].append((line, scope))
 
 
 def _package_name(module: str) -> str:

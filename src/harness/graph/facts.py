@@ -17,6 +17,7 @@ from harness.graph.tables import Pairs, Table
 UNREAD, LITERAL = "?", "!"
 # Names that no program can bind, under which a definition keeps more of its facts.
 RETURNS, BASES, STARS, ALIASED = "->", "^", "*", "="
+_NO_NAMES, _NO_VALUES = frozenset((BASES, STARS, ALIASED)), frozenset((UNREAD, LITERAL))
 TYPE_MARK = ":"
 CONTAINERS = frozenset(("class", "interface", "type", "impl", "object"))
 
@@ -100,8 +101,8 @@ def _aliases(definitions: list[Definition]) -> dict[str, Pairs]:
     found: dict[str, Pairs] = {}
     for at, definition in enumerate(definitions):
         for place, (name, held) in enumerate(definition.names.items()):
-            for _, chain in held:
-                if chain in (UNREAD, LITERAL) or name in (BASES, STARS, ALIASED):
+            for _, chain in () if name in _NO_NAMES else held:
+                if chain in _NO_VALUES:
                     continue
                 key = alias_key(chain)
                 own_name = definitions[int(key[1:])].name if key[:1] == "#" and key[1:].isdecimal() else key

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 Answer = TypeVar("Answer")
 
-_BATCH_FILES = 200
+_BATCH_FILES = 400
 
 
 def ask(repo: Repo, question: Callable[["Index"], Answer], tree: str = "") -> Answer:

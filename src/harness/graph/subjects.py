@@ -24,8 +24,9 @@ def definitions(graph: Definitions, typed: str) -> list[Value]:
         *around, last = re.split(r"\.|(?<=\w)#", name)
         found = [
             each
-            for each in graph.named(last)
-            if (each.path == exact if exact else f"/{where}" in f"/{each.path}")
+            for each in (graph.in_file(exact) if exact else graph.named(last))
+            if graph.definition(each).name == last
+            and (exact or f"/{where}" in f"/{each.path}")
             and _is_within(around, _address(graph, each))
         ]
     if not found:

@@ -5,6 +5,7 @@ Not `multiprocessing`: where it cannot fork, its children import from the curren
 
 import gc
 import marshal
+import math
 import os
 import subprocess
 import sys
@@ -22,13 +23,14 @@ _MAX_PROCESSES = 3
 def sharing(repo: Repo, blobs: dict[str, str]) -> Iterator[list[str]]:
     """Hands out files, and gives those that are left for this process. It ends when the others have."""
     count = max(min(len(blobs) // _FILES_EACH, os.cpu_count() or 1, _MAX_PROCESSES), 1)
-    paths = list(blobs)
+    # By suffix, since each process pays for each grammar that it loads.
+    paths, size = sorted(blobs, key=lambda path: path.rpartition(".")[2]), math.ceil(len(blobs) / count)
     with ExitStack() as running:
-        for number in range(1, count):
-            share = {path: blobs[path] for path in paths[number::count]}
+        for start in range(size, len(paths), size):
+            share = {path: blobs[path] for path in paths[start : start + size]}
             with suppress(OSError):  # the caller parses whatever a worker did not
                 running.enter_context(_start(repo, share))
-        yield paths[::count]
+        yield paths[:size]
 
 
 def _start(repo: Repo, blobs: dict[str, str]) -> subprocess.Popen[bytes]:
@@ -48,6 +50,7 @@ def _work() -> None:
     root, blobs = marshal.loads(sys.stdin.buffer.read())
     repo = Repo.at(root)
     store.use(repo, lambda parses: Index(repo, parses, blobs).parse_here(list(blobs)))
+    gc.freeze()  # nor is there any to collect at exit
 
 
 if __name__ == "__main__":
