@@ -71,7 +71,9 @@ class Graph(Resolver):
         found = {each: self._certainty(values, each) for each in meant}
         for each in self.named(name) if UNKNOWN in values or "." in chain else ():
             if each not in found and self.index.languages[each.path].family == family:
-                found[each] = guesses.likelihood(self, path, scope, chain, self._binding(each))
+                found[each] = guesses.likelihood(
+                    self, path, scope, chain, self._binding(each), UNKNOWN in values
+                )
         return {each: certainty for each, certainty in found.items() if certainty}
 
     def _binding(self, value: Value, *, only_called: bool = False) -> Binding:
@@ -114,11 +116,11 @@ class Graph(Resolver):
         # A default export or a closure is bound by its number.
         words = [name, f"#{target.at}"] if path == target.path else [name]
         rows = [row for word in words for row in tables.rows_with(file.aliases, word)]
-        for at, place, key in sorted({(at, place, key) for key, pairs in rows for at, place in pairs}):
+        keys = {key for key, _ in rows}
+        for at, alias, held in file.slots(pair for _, pairs in rows for pair in pairs) if rows else ():
             here = Value("def", path, at)
-            alias, held = file.slot(at, place)
             values = (
-                self.evaluate(path, scope, chain) for scope, chain in held if facts.alias_key(chain) == key
+                self.evaluate(path, scope, chain) for scope, chain in held if facts.alias_key(chain) in keys
             )
             if alias == name or not any(target in self.reached(each) for each in values):
                 continue
@@ -156,7 +158,8 @@ class Graph(Resolver):
                 return 0
         elif not call:  # a mention is guessed at only as an override of a member that it was traced to
             bindings = [each for each in bindings if each.holder and "." in chain and UNKNOWN not in values]
-        return max([guesses.likelihood(self, path, scope, chain, each) for each in bindings], default=0)
+        untraced = UNKNOWN in values
+        return max([guesses.likelihood(self, path, scope, chain, each, untraced) for each in bindings] or [0])
 
     def _reached(self, values: Values) -> Values:
         """The definitions that calling any of these values runs."""

@@ -6,8 +6,10 @@ file's third definition; `@3`, its third imported module; `!`, a literal; or `?`
 """
 
 import re
+from collections.abc import Iterable, Iterator
 from functools import cached_property, lru_cache
-from itertools import islice
+from itertools import groupby
+from operator import itemgetter
 
 import msgspec
 
@@ -66,9 +68,11 @@ class Facts(msgspec.Struct, array_like=True, dict=True):
         """Decoded on first use: most files that a question opens are only searched."""
         return _decode_definitions(self.packed_definitions)
 
-    def slot(self, at: int, place: int) -> tuple[str, list[tuple[int, str]]]:
-        """The name that a pair of `aliases` points to, and what it holds."""
-        return next(islice(self.definitions[at].names.items(), place, None))
+    def slots(self, pairs: Iterable[tuple[int, int]]) -> Iterator[tuple[int, str, list[tuple[int, str]]]]:
+        """For pairs of `aliases`: the definition, the name that it binds, and what that holds."""
+        for at, places in groupby(sorted(set(pairs)), key=itemgetter(0)):
+            slots = list(self.definitions[at].names.items())
+            yield from ((at, *slots[place]) for _, place in places)
 
 
 _decode_definitions = msgspec.msgpack.Decoder(list[Definition]).decode

@@ -26,9 +26,11 @@ class Binding(NamedTuple):
     """A class's name leads to its constructor when it is called, and not when it is mentioned."""
 
 
-def likelihood(resolver: Resolver, path: str, scope: int, chain: str, binding: Binding) -> float:
+def likelihood(
+    resolver: Resolver, path: str, scope: int, chain: str, binding: Binding, untraced: bool
+) -> float:
+    """`untraced`: the chain may stand for something that could not be followed."""
     head, language = chain.rpartition(".")[0], resolver.index.languages[path]
-    untraced = UNKNOWN in resolver.meaning(path, scope, chain)
     if not head:
         if binding.name in ("cls", "super", "Self"):
             return _by_dispatch(resolver, resolver.evaluate(path, scope, chain), binding)

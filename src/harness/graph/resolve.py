@@ -15,10 +15,12 @@ from harness.graph.modules import Modules
 from harness.graph.paths import folders_above, join
 
 Values = frozenset[Value]
+# What cannot be followed, and what is known to be no code of this repository.
 UNKNOWN, FOREIGN = Value("unknown"), Value("foreign")
 _NOTHING: Values = frozenset()
 _UNKNOWN, _FOREIGN = frozenset([UNKNOWN]), frozenset([FOREIGN])
 _BUILT_IN_MAKERS = frozenset(("dict", "list", "set", "str", "open", "Map", "Set", "WeakMap", "Date"))
+_SELF_FORMS = {"cls": "subclass", "Self": "def", "super": "super", "base": "super"}
 _MAX_DEPTH = 60
 _MAX_VALUES = 40
 
@@ -89,7 +91,8 @@ class Resolver(Definitions):
         return {each for subclass in self.subclasses(base) for each in self.lineage(subclass)}
 
     def evaluate(self, path: str, scope: int, chain: str) -> Values:
-        return self._known.get(key := (path, scope, chain)) or self._once(key, lambda: self._evaluate(*key))
+        """What a chain may stand for, read in a scope of a file."""
+        return self._known.get(key := (path, scope, chain)) or self._once(key, self._evaluate)
 
     def meaning(self, path: str, scope: int, chain: str) -> Values:
         """As `evaluate`, but a property at the end stands for itself, not for what it gives."""
@@ -123,21 +126,21 @@ class Resolver(Definitions):
         )
 
     def member(self, value: Value, name: str) -> Values:
-        found = self._known.get(key := (value, name)) or self._once(key, lambda: self._member(*key))
+        found = self._known.get(key := (value, name)) or self._once(key, self._member)
         return found if found or value.form == "folder" else _UNKNOWN  # a package may span several folders
 
     def located(self, path: str, module: str) -> Values:
         found = self.modules.locate(module, path)
         return _UNKNOWN if found is None else _modules(found) or _FOREIGN
 
-    def _once(self, key: tuple[object, ...], compute: Callable[[], Values]) -> Values:
+    def _once(self, key: tuple[object, ...], compute: Callable[..., Values]) -> Values:
         """A question that depends on itself adds nothing to its own answer."""
         if key not in self._known:
             if self._depth > _MAX_DEPTH:
                 return _UNKNOWN
             self._known[key] = _NOTHING
             self._depth += 1
-            values = compute()
+            values = compute(*key)
             self._depth -= 1
             self._known[key] = values if len(values) <= _MAX_VALUES else _UNKNOWN
         return self._known[key]
@@ -168,34 +171,44 @@ class Resolver(Definitions):
         return self._lookup(path, scope, step)
 
     def _lookup(self, path: str, start: int, name: str) -> Values:
+        """A bare name, from the scope `start` outwards."""
         language, definitions = self.index.languages[path], self.index.facts(path).definitions
         scope = start
         while scope >= 0:
+            if start and not scope:  # one answer serves every function of the file
+                return self.evaluate(path, 0, name)
             here, definition = Value("def", path, scope), definitions[scope]
-            contains = definition.kind in CONTAINERS
-            if name in definition.names and (
-                not contains or (scope == start and language.family == "python")
-            ):
+            # Members are no bare names, except in the body of a Python class.
+            visible = definition.kind not in CONTAINERS or (scope == start and language.family == "python")
+            if visible and name in definition.names:
                 values = self._slot(here, name)
-                return self._fixture(path, name) or values if values == _UNKNOWN and scope else values
-            if name in language.selves or language.implicit_self:
-                holder = here if contains and definition.kind != "impl" else self.holder(here)
-                if holder and name in language.selves and (self.kind(holder) != "object" or scope != start):
-                    forms = {"cls": "subclass", "Self": "def", "super": "super", "base": "super"}
-                    return frozenset([holder.seen_as(forms.get(name, "instance"))])
-                if holder and all(name != self.definition(each).name for each in self.lineage(holder)):
-                    if found := self._inherited(self.lineage(holder), name, instance=True):
-                        return found
-                elif definition.owner and name in language.selves:
-                    return _UNKNOWN
+                is_unknown_local = scope and values == _UNKNOWN
+                return (self._fixture(path, name) if is_unknown_local else None) or values
+            if (name in language.selves or language.implicit_self) and (
+                found := self._of_self(here, start, name)
+            ):
+                return found
             if name == "super" and language.family == "rust" and definition.kind == "module" and scope:
-                return frozenset([Value("def", path, definition.parent)])
+                return frozenset([self.parent(here)])
             if facts.STARS in definition.names and (found := self._starred(here, name)):
                 return found
             scope = definition.parent
         return self._unbound(path, name)
 
+    def _of_self(self, here: Value, start: int, name: str) -> Values:
+        """`self` and its like, or a member where the language lets `self` be left out."""
+        definition, is_self = self.definition(here), name in self.index.languages[here.path].selves
+        holder = here if definition.kind in CONTAINERS and definition.kind != "impl" else self.holder(here)
+        # In an object literal's own values, `this` is still that of the code around it.
+        if holder and is_self and (self.kind(holder) != "object" or here.at != start):
+            return frozenset([holder.seen_as(_SELF_FORMS.get(name, "instance"))])
+        # A class's own name means the class, and not its constructor.
+        if holder and all(name != self.definition(each).name for each in self.lineage(holder)):
+            return self._inherited(self.lineage(holder), name, instance=True)
+        return _UNKNOWN if definition.owner and is_self else _NOTHING
+
     def _unbound(self, path: str, name: str) -> Values:
+        """A name that the file does not bind is a built-in, unless another file could have given it."""
         language, file = self.index.languages[path], self.index.facts(path)
         if language.family == "rust":
             return _modules(self.modules.rust_root(name, path)) or _FOREIGN
@@ -222,15 +235,17 @@ class Resolver(Definitions):
         return _union(self.evaluate(owner.path, scope, text) for scope, text in held)
 
     def _starred(self, owner: Value, name: str) -> Values:
-        def search() -> Values:
-            for module in (reached := [owner]):
-                if module.form == "def":
-                    reached += sorted(e for e in self._slot(module, facts.STARS) - set(reached) if e.path)
-            # In a barrel of modules that import from the barrel, only the one that defines the name counts.
-            defining = [each for each in reached[1:] if self._defines(each, name)]
-            return _union(self._exported(each, name) for each in defining or reached[1:])
+        """A name that comes by `import *`, through any number of them."""
 
-        return self._once((owner, facts.STARS, name), search)
+        return self._once((owner, facts.STARS, name), self._search_stars)
+
+    def _search_stars(self, owner: Value, slot: str, name: str) -> Values:
+        for module in (reached := [owner]):
+            if module.form == "def":
+                reached += sorted(each for each in self._slot(module, slot) - set(reached) if each.path)
+        # In a barrel of modules that import from the barrel, only the one that defines the name counts.
+        defining = [each for each in reached[1:] if self._defines(each, name)]
+        return _union(self._exported(each, name) for each in defining or reached[1:])
 
     def _defines(self, module: Value, name: str) -> bool:
         held = self.definition(module).names.get(name, ()) if module.form == "def" else ()
@@ -243,12 +258,11 @@ class Resolver(Definitions):
             return _FOREIGN
         if value.form == "folder" or self.kind(value) == "module":
             found = self._exported(value, name)
-            if not found and value.form == "def":  # CommonJS: members of what `module.exports` is set to
-                whole = [each for each in self._slot(value, "default") if self.kind(each) != "variable"]
-                return (
-                    frozenset([value]) if name == "default" else _union(self.member(e, name) for e in whole)
-                )
-            return found
+            if found or value.form == "folder":
+                return found
+            # CommonJS: the module is its own default export, and has the members of `module.exports`.
+            whole = [each for each in self._slot(value, "default") if self.kind(each) != "variable"]
+            return frozenset([value]) if name == "default" else _union(self.member(e, name) for e in whole)
         if self.definition(value).kind not in CONTAINERS:
             return frozenset([value]) if name in ("call", "apply") else self._detached(value, name)
         return self._inherited(
@@ -273,28 +287,25 @@ class Resolver(Definitions):
         return (held if held - _UNKNOWN else children or held) or self._starred(module, name)
 
     def _inherited(self, lineage: list[Value], name: str, *, instance: bool) -> Values:
+        """The member of the first class that has it. With `instance`, also what methods set on the object."""
         for at, owner in enumerate(lineage):
             definition = self.definition(owner)
-            own = (
-                f".{name}"
-                if instance or definition.kind == "object" or not owner.path.endswith(".py")
-                else ""
-            )
-            if name in definition.names or own in definition.names:
-                declared, assigned = self._slot(owner, name), self._slot(owner, own)
-                if any(self.is_property(each) for each in declared):
+            with_fields = instance or definition.kind == "object" or not owner.path.endswith(".py")
+            field = f".{name}" if with_fields else ""
+            if name in definition.names or field in definition.names:
+                declared, assigned = self._slot(owner, name), self._slot(owner, field)
+                if any(map(self.is_property, declared)):
                     return declared
                 # An attribute that is set on the object does not hide a method from the code before it.
                 later = _NOTHING if declared else self._inherited(lineage[at + 1 :], name, instance=False)
-                return (
-                    declared | assigned | frozenset(e for e in later if self.kind(e) == "function")
-                    or _UNKNOWN
-                )
+                methods = frozenset(each for each in later if self.kind(each) == "function")
+                return declared | assigned | methods or _UNKNOWN
             if found := self._detached(owner, name):
                 return found
         return _NOTHING
 
     def _detached(self, owner: Value, name: str) -> Values:
+        """The methods of a type that are written outside it, as in Go or on a JavaScript prototype."""
         if not self.index.languages[owner.path].detached_methods and not owner.path.endswith("js"):
             return _NOTHING
         own = self.definition(owner).name
@@ -317,6 +328,7 @@ class Resolver(Definitions):
         return frozenset([value]) if self.kind(value) == "class" and step == "[]" else _UNKNOWN
 
     def _typed(self, path: str, scope: int, text: str) -> Values:
+        """What has a written type."""
         values: set[Value] = set()
         for form, inner in annotations.read(text):
             if form in ("sequence", "map"):

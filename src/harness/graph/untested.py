@@ -55,7 +55,7 @@ class _Search:
         file = self.graph.index.facts(path)
         wanted = self._wanted(tables.steps(file.aliases))
         rows = [row for name in wanted for row in tables.rows_with(file.aliases, name)]
-        aliases = {file.slot(*pair)[0] for _, pairs in rows for pair in pairs}
+        aliases = {name for _, name, _ in file.slots(pair for _, pairs in rows for pair in pairs)}
         for table in (file.calls, file.references):
             steps = tables.steps(table)
             for name in sorted(self._wanted(steps) | (aliases & steps)):
