@@ -8,6 +8,7 @@ from harness import files, spawn
 from harness.locate import find_checkout
 
 _BEGIN_BY_ASSESSING = ("status", "check", "handoff", "review", "route")
+_BEGIN_WITH_THE_GRAPH = ("graph", "context", "architecture")
 
 
 def main() -> int:
@@ -29,10 +30,12 @@ def _give_git_a_head_start(command: str) -> None:
     """On a large repository, looking for edits takes git as long as the program takes to load."""
     try:
         checkout = find_checkout(os.getcwd())
-        if checkout and command == "graph":
+        if checkout and command in _BEGIN_WITH_THE_GRAPH:
             from harness.graph import listing
 
             listing.begin(checkout)
+            if [word for word in sys.argv[2:] if word != "--json"] in (["impact"], ["affected"]):
+                spawn.begin_scan(checkout)  # they are about the current diff
         elif checkout and command in _BEGIN_BY_ASSESSING and (command == "check" or checkout.sealed_task):
             spawn.begin_scan(checkout)
     except OSError:  # the command itself meets this again, and reports it

@@ -72,7 +72,7 @@ def _modules(resolver: Resolver, path: str, chain: str) -> list[Value]:
 
 def cycles(resolver: Resolver) -> list[list[Import]]:
     """The loops among the imports that run as files load."""
-    resolver.index.complete()
+    resolver.index.load_all()
     # A crate's modules may use each other freely.
     paths = [path for path, language in sorted(resolver.index.languages.items()) if language.family != "rust"]
     return loops(each for path in paths for each in imports(resolver, path) if each.at_load)

@@ -109,10 +109,14 @@ def _aliases(definitions: list[Definition]) -> dict[str, Pairs]:
                 if chain in _NO_VALUES:
                     continue
                 key = alias_key(chain)
-                own_name = definitions[int(key[1:])].name if key[:1] == "#" and key[1:].isdecimal() else key
-                if name != own_name:
+                if name != own_name(definitions, key):
                     found.setdefault(key, []).append((at, place))
     return found
+
+
+def own_name(definitions: list[Definition], step: str) -> str:
+    """A step itself, or for `#3` the name of that definition."""
+    return definitions[int(step[1:])].name if step[:1] == "#" and step[1:].isdecimal() else step
 
 
 @lru_cache(8192)

@@ -41,6 +41,7 @@ class Index:
         self._is_work_tree = is_work_tree
         edited = [path for path, blob in listed.items() if blob == ON_DISK and path in self.languages]
         self.blobs = listed | {path: blobs.id_of(blobs.on_disk(repo, path)) for path in edited}
+        self._loaded: dict[str, Facts] = {}
         self.files_that = cache(self._files_that)
         self.facts = cache(self._facts)
 
@@ -67,7 +68,7 @@ class Index:
     def _facts(self, path: str) -> Facts:
         if path not in self.languages:
             return blank()
-        if found := self.store.load(self._key(path)):
+        if found := self._loaded.get(key := self._key(path)) or self.store.load(key):
             return found
         self.parse([path])
         return self.store.load(self._key(path)) or blank()
@@ -100,6 +101,11 @@ class Index:
             self.parse(self.unparsed())
             self.store.mark_complete(self._listing())
         return len(self.languages)
+
+    def load_all(self) -> None:
+        """Ahead of a question about every file."""
+        self.complete()
+        self._loaded = self.store.load_many(set(map(self._key, self.languages)))
 
     def _listing(self) -> bytes:
         return os.fsencode("\0".join([*self.blobs, *self.blobs.values()]))

@@ -69,10 +69,14 @@ class Store:
             connection.execute("INSERT OR IGNORE INTO complete VALUES (?)", [_checksum(listing)])
 
     def load(self, key: str) -> Facts | None:
-        row = self.connection.execute(
-            "SELECT CAST(facts AS BLOB) FROM parses WHERE key = ?", [key]
-        ).fetchone()
-        return _decode(zlib.decompress(row[0] or b"")) if row else None
+        query = "SELECT CAST(facts AS BLOB) FROM parses WHERE key = ?"
+        row = self.connection.execute(query, [key]).fetchone()
+        return _unpack(row[0]) if row else None
+
+    def load_many(self, keys: set[str]) -> dict[str, Facts]:
+        """One pass over the whole store, which beats asking for most of it a row at a time."""
+        rows = self.connection.execute("SELECT key, CAST(facts AS BLOB) FROM parses")
+        return {key: _unpack(body) for key, body in rows if key in keys}
 
     def save(self, parsed: Iterable[tuple[str, Facts]]) -> None:
         rows = [  # level 0: only zlib's checksum is wanted
@@ -115,6 +119,10 @@ class Store:
                 connection.execute("DELETE FROM complete")
                 connection.executemany("DELETE FROM parses WHERE id = ?", unused)
                 connection.executemany("DELETE FROM words WHERE rowid = ?", unused)
+
+
+def _unpack(body: bytes | None) -> Facts:
+    return _decode(zlib.decompress(body or b""))
 
 
 def _checksum(listing: bytes) -> str:

@@ -2,13 +2,15 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from harness.errors import HarnessError
 from harness.globs import shell_word
 from harness.graph.definitions import Definitions, Value
 from harness.graph.index import Index
 from harness.graph.languages import language_of, serves_tests, split_place
+
+_FILES_FOR_A_GUESS = 30
 
 
 def definitions(graph: Definitions, typed: str) -> list[Value]:
@@ -31,6 +33,10 @@ def definitions(graph: Definitions, typed: str) -> list[Value]:
         ]
     if not found:
         raise _not_found(graph, typed, exact, name)
+    return _ranked(graph, found)
+
+
+def _ranked(graph: Definitions, found: Iterable[Value]) -> list[Value]:
     return sorted(found, key=lambda each: (serves_tests(each.path), graph.label(each).count("."), each))
 
 
@@ -90,11 +96,14 @@ def _close_names(graph: Definitions, name: str) -> list[str]:
 
     graph.index.complete()
     words = get_close_matches(name.rpartition(".")[2].lower(), graph.index.store.vocabulary(), 3, 0.75)
-    labels = (
-        graph.label(each)
-        for word in words
-        for path in graph.index.files_that("defines", word)[:3]
-        for each in graph.in_file(path)
-        if graph.definition(each).name.lower() == word
-    )
+    labels = []
+    for word in words:
+        paths = sorted(graph.index.files_that("defines", word), key=serves_tests)[:_FILES_FOR_A_GUESS]
+        named = (
+            each
+            for path in paths
+            for each in graph.in_file(path)
+            if graph.definition(each).name.lower() == word
+        )
+        labels += [graph.label(each) for each in _ranked(graph, named)]
     return list(dict.fromkeys(labels))[:4]

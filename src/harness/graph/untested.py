@@ -5,6 +5,7 @@ A use is resolved only while it can still reach something new.
 """
 
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 
 from harness.graph import facts, tables
 from harness.graph.calls import Graph
@@ -18,7 +19,7 @@ _CENTRAL_CALLERS = 2
 
 def untested(graph: Graph) -> list[tuple[Value, int]]:
     """Each with the number of its callers, the most called first."""
-    graph.index.complete()
+    graph.index.load_all()
     paths = sorted(graph.index.languages)
     search = _Search(graph, [path for path in paths if not serves_tests(path)])
     for path in filter(serves_tests, paths):
@@ -79,16 +80,18 @@ class _Search:
                 self._unreached[name].add(own)
             if holds_test(graph, own):
                 self._waiting.append(own)
-            for name, held in definition.names.items():
-                passed_on = (chain for _, chain in held if chain[0] == "@" or not at)
-                is_variable = any(chain[0] == "#" and self._is_named(path, chain, name) for _, chain in held)
-                if not is_variable and any(facts.last_name(chain) != name for chain in passed_on):
-                    self._renamed.add(name)
+            self._renamed.update(self._renames(own))
 
-    def _is_named(self, path: str, chain: str, name: str) -> bool:
-        return (
-            chain[1:].isdecimal() and self.graph.definition(Value("def", path, int(chain[1:]))).name == name
-        )
+    def _renames(self, scope: Value) -> Iterator[str]:
+        """The names that a scope imports, or a file exports, under another name than their own."""
+        definitions = self.graph.index.facts(scope.path).definitions
+        for name, held in definitions[scope.at].names.items():
+            chains = [chain for _, chain in held if chain[0] == "@" or not scope.at]
+            # What is defined under the name itself is found as a namesake.
+            if chains and all(
+                facts.own_name(definitions, facts.last_name(chain)) != name for chain in chains
+            ):
+                yield name
 
     def _names(self, value: Value) -> list[str]:
         """A constructor is also called by its class's name."""
