@@ -2,7 +2,7 @@ import shlex
 
 import pytest
 
-from harness.context import memory
+from harness.context import memory, relevance
 from harness.errors import HarnessError
 from harness.git import Repo
 
@@ -63,7 +63,7 @@ def test_a_memory_goes_stale_only_when_the_code_that_it_cites_changes(project, r
     assert memory.search(repo, "banks", 1)[0].stale == []
     project.write({"src/money.py": MONEY.replace("round(", "int(")})
     assert "STALE, changed since: src/money.py:round_half" in project.harness("memory", "list", "--stale").out
-    assert "STALE" in memory.relevant(repo, "", ["src/**"])
+    assert "STALE" in relevance.relevant(repo, "", ["src/**"])
     project.harness("memory", "confirm", "banks")
     assert memory.search(repo, "banks", 1)[0].stale == []
     project.write({"src/money.py": None})
@@ -132,16 +132,16 @@ def test_a_damaged_cache_rebuilds_itself(project, repo):
 
 
 def test_only_what_bears_on_a_task_reaches_its_prompt_and_within_the_budget(project, repo):
-    assert memory.relevant(repo, "Round invoices", ["src/**"]) == ""
+    assert relevance.relevant(repo, "Round invoices", ["src/**"]) == ""
     assert not (project.path / ".harness/cache").exists()
     memory.add(repo, memory.Note("Floats drift", cites=["src/money.py"]))
     memory.add_all(repo, [memory.Note("Invoices are rounded last"), memory.Note("Invoices go by mail")])
-    text = memory.relevant(repo, "Round the invoice", ["src/**"])
-    assert memory.AUTHORITY in text
+    text = relevance.relevant(repo, "Round the invoice", ["src/**"])
+    assert relevance.AUTHORITY in text
     assert ("Floats drift" in text, "rounded last" in text, "by mail" in text) == (True, True, False)
-    assert "Floats" not in memory.relevant(repo, "Round the invoice", ["docs/**"])
+    assert "Floats" not in relevance.relevant(repo, "Round the invoice", ["docs/**"])
     for budget in range(0, 400, 23):
-        assert len(memory.relevant(repo, "Round the invoice", ["src/**"], budget).encode()) <= budget
+        assert len(relevance.relevant(repo, "Round the invoice", ["src/**"], budget).encode()) <= budget
 
 
 @pytest.mark.parametrize(
@@ -179,3 +179,11 @@ def test_the_fix_for_a_repeated_memory_works_when_it_starts_like_an_option(proje
 def test_a_decision_record_is_found_in_any_format_that_counts_as_one(project, repo, suffix):
     project.write({f"docs/adr/0001.{suffix}": "Use one queue\n\nOrders must not overtake.\n"})
     assert titles(repo, "overtake") == ["Use one queue"]
+
+
+def test_the_fix_for_a_repeated_memory_works_when_two_branches_have_added_it(project):
+    first = project.harness("memory", "add", "Money is cents", "--json").json["path"]
+    project.write({".harness/memory/merged.md": project.read(first)})
+    refused = project.harness("memory", "add", "Money is cents", "--why", "Drift", "--json", code=1).json
+    project.harness(*shlex.split(refused["findings"][0]["fix"])[1:])
+    assert "Why: Drift" in project.harness("memory", "search", "cents").out

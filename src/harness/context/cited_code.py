@@ -1,8 +1,10 @@
 """The code that a memory cites, and whether it is still as it was."""
 
 import os
+from collections.abc import Iterable, Iterator
 
 from harness.context import repo_paths
+from harness.context.memory_file import KINDS, Entry
 from harness.git import Repo
 from harness.graph import citations
 from harness.graph.languages import split_place
@@ -38,7 +40,18 @@ def take(repo: Repo, cite: str) -> tuple[str, str] | None:
     return (f"{path}:{labels[0]}", f"{citations.digest(code)} {parts[labels[0]].body}") if labels else None
 
 
-def has_changed(repo: Repo, cite: str, digests: str) -> bool:
+def mark_stale(repo: Repo, entries: Iterable[Entry]) -> Iterator[Entry]:
+    known: dict[tuple[str, str], bool] = {}
+    for entry in entries:
+        for cite in entry.cites.items() if entry.kind in KINDS else ():
+            if cite not in known:
+                known[cite] = _has_changed(repo, *cite)
+            if known[cite]:
+                entry.stale.append(cite[0])
+        yield entry
+
+
+def _has_changed(repo: Repo, cite: str, digests: str) -> bool:
     """The file's digest comes first, so that a file which is as it was needs no parse."""
     path = cite.partition(":")[0]
     whole = take(repo, path)

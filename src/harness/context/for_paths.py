@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import msgspec
 
 from harness.config import Config
-from harness.context import capabilities, memory
+from harness.context import capabilities, relevance
 from harness.git import Repo
 from harness.globs import covers
 from harness.graph import citations
@@ -28,12 +28,12 @@ def gather(repo: Repo, settings: Config, paths: list[str], budget: int) -> Conte
     sections = ask(repo, lambda index: list(_sections(index, settings, paths)))
     if not sections:
         return Context("", 0)
-    sections.insert(0, memory.AUTHORITY)
-    kept = memory.fitting(sections, budget)
+    sections.insert(0, relevance.AUTHORITY)
+    kept = relevance.fitting(sections, budget)
     if len(kept) < len(sections):
         kept, room = [], budget - len(_LEFT_OUT) - 3
         for section in sections:  # a long section does not keep out the short ones after it
-            kept += (fit := memory.fitting([section], room))
+            kept += (fit := relevance.fitting([section], room))
             room -= sum(len(each.encode(errors="replace")) + 1 for each in fit)
     left_out = len(sections) - len(kept)
     return Context("\n".join(kept + [_LEFT_OUT.format(left_out)] * bool(left_out)), left_out)
@@ -51,7 +51,7 @@ def _sections(index: Index, settings: Config, paths: list[str]) -> Iterator[str]
     shown = {*rules, *(each.file for each in contracts)}
     if documents := [path for path in documents if path not in shown]:
         yield f"Documents that mention it: {some(documents, _LISTED)}"
-    yield from (entry.line() for entry in memory.bearing_on(repo, "", patterns))
+    yield from (entry.line() for entry in relevance.bearing_on(repo, "", patterns))
     graph = Definitions(index)
     if tests := named_for(index, inside):
         yield f"Tests named for it: {some(tests, _LISTED)}"

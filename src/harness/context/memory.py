@@ -1,10 +1,9 @@
-"""What a project has learnt: adding to it, finding it, and handing the relevant part to an agent."""
+"""What a project has learnt: adding to it, searching it, and taking from it."""
 
 import re
 import shlex
 import time
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from itertools import islice
 
 import msgspec
@@ -16,13 +15,7 @@ from harness.context.memory_file import Entry, Kind
 from harness.errors import HarnessError, UsageError
 from harness.git import Repo
 from harness.graph import citations
-from harness.graph.paths import covered, folders_above
-from harness.redaction import redact
 
-AUTHORITY = (
-    "Where sources differ, trust in this order: the user, AGENTS.md, project docs, specs, memory, graph."
-)
-_CANDIDATES = 40
 _SAME = 0.85
 _WHY = "\n\nWhy: "
 _NEGATIONS = frozenset(("not", "no", "never", "t", "without", "avoid"))
@@ -61,19 +54,28 @@ def add_all(repo: Repo, many: Sequence[Note]) -> list[Entry | HarnessError]:
 def _add(catalogue: Catalogue, note: Note, old: Entry | None) -> Entry:
     repo = catalogue.repo
     entry = _entry(repo, note)
-    twin = _twin(catalogue, entry, old)
-    if same := old or twin:
+    twins = _twins(catalogue, entry)
+    if old and any(old.id == each.id for each in twins):  # two branches may each have added it
+        twins = []
+    if same := old or next(iter(twins), None):
         entry.id, entry.path = same.id, same.path
         entry.kind = note.kind or (same.kind if same.kind in memory_file.KINDS else entry.kind)
-    if twin:
-        # The same words about code that has changed, or more of it, are said to hold again.
-        if (twin.text, twin.kind) != (entry.text, entry.kind) or entry.cites.items() <= twin.cites.items():
-            raise _duplicate(repo, entry, twin)
-        entry.cites = twin.cites | entry.cites
+    if twins:
+        if old or not _renews(entry, twins[0]):
+            raise _duplicate(repo, entry, twins[0])
+        entry.cites = twins[0].cites | entry.cites
     files.write(repo.path / entry.path, memory_file.render(entry))
     with catalogue.database:
         catalogue.update(entry.path, hash(files.stamp(repo.path / entry.path)))
     return entry
+
+
+def _renews(entry: Entry, twin: Entry) -> bool:
+    """The same words about code that has changed, or about more of it, are said to hold again."""
+    return (twin.text, twin.kind) == (
+        entry.text,
+        entry.kind,
+    ) and not entry.cites.items() <= twin.cites.items()
 
 
 def _duplicate(repo: Repo, entry: Entry, twin: Entry) -> HarnessError:
@@ -111,14 +113,16 @@ def _entry(repo: Repo, note: Note) -> Entry:
     return Entry(name, f"{trees.MEMORY}/{name}.md", kind, title, body, created, cites)
 
 
-def _twin(catalogue: Catalogue, entry: Entry, old: Entry | None) -> Entry | None:
-    """A memory that already says this, in its title or its text, whatever the reasons given."""
+def _twins(catalogue: Catalogue, entry: Entry) -> list[Entry]:
+    """The memories that already say this, in their title or their text, whatever the reasons given."""
     said = entry.text.partition(_WHY)[0]
-    for other in map(catalogue.entry, catalogue.ranked(search_terms.terms(said), 5, " AND ")):
-        comparable = other.kind in memory_file.KINDS and not (old and old.id == other.id)
-        if comparable and (_alike(said, other.title) or _alike(said, other.text.partition(_WHY)[0])):
-            return other
-    return None
+    close = map(catalogue.entry, catalogue.ranked(search_terms.terms(said), 5, " AND "))
+    return [
+        other
+        for other in close
+        if other.kind in memory_file.KINDS
+        and (_alike(said, other.title) or _alike(said, other.text.partition(_WHY)[0]))
+    ]
 
 
 def _alike(text: str, other: str) -> bool:
@@ -160,7 +164,7 @@ def search(repo: Repo, query: str, limit: int, kinds: Sequence[str] = ()) -> lis
         found = map(catalogue.entry, catalogue.ranked(search_terms.terms(query), -1 if kinds else limit))
         return list(islice((entry for entry in found if not kinds or entry.kind in kinds), limit))
 
-    return [] if is_empty(repo) else list(marked(repo, consult(repo, best)))
+    return [] if is_empty(repo) else list(cited_code.mark_stale(repo, consult(repo, best)))
 
 
 def listed(repo: Repo) -> list[Entry]:
@@ -168,54 +172,3 @@ def listed(repo: Repo) -> list[Entry]:
     every = [] if is_empty(repo) else consult(repo, lambda catalogue: list(catalogue.entries()))
     own = (entry for entry in every if entry.path.startswith(trees.MEMORY))
     return sorted(own, key=lambda entry: (entry.created, entry.id), reverse=True)
-
-
-def marked(repo: Repo, entries: Iterable[Entry]) -> Iterator[Entry]:
-    known: dict[tuple[str, str], bool] = {}
-    for entry in entries:
-        for cite in entry.cites.items() if entry.kind in memory_file.KINDS else ():
-            if cite not in known:
-                known[cite] = cited_code.has_changed(repo, *cite)
-            entry.stale += [cite[0]] * known[cite]
-        yield entry
-
-
-def relevant(repo: Repo, text: str, paths: Iterable[str], budget: int = 1500) -> str:
-    """What bears on a text and on paths or patterns, as lines for a prompt in at most `budget` bytes."""
-    heading = f"Remembered. {AUTHORITY}"
-    lines = fitting((entry.line() for entry in bearing_on(repo, text, paths)), budget - len(heading) - 1)
-    return "\n".join([heading, *lines]) if lines else ""
-
-
-def bearing_on(repo: Repo, text: str, paths: Iterable[str]) -> Iterator[Entry]:
-    if is_empty(repo):
-        return iter(())
-    patterns = list(paths)
-    return marked(repo, consult(repo, lambda catalogue: _bearing_on(catalogue, text, patterns)))
-
-
-def _bearing_on(catalogue: Catalogue, text: str, patterns: list[str]) -> list[Entry]:
-    """An entry must cite one of the paths, or share two words with the text: one is too often chance."""
-    cites = catalogue.citations() if patterns else []
-    cited = sorted({path for path, _ in cites})
-    above = {folder for pattern in patterns for folder in folders_above(pattern)}
-    near = {*covered(cited, patterns), *above}
-    citing = {row for path, row in cites if path in near}
-    phrases = search_terms.terms(text)
-    shared = Counter(row for phrase in phrases for row in catalogue.matching(phrase))
-    worded = [
-        row for row in catalogue.ranked(phrases) if row in citing or shared[row] >= min(2, len(phrases))
-    ]
-    rows = dict.fromkeys([*(row for row in worded if row in citing), *worded[:3], *sorted(citing), *worded])
-    entries = [catalogue.entry(row) for row in islice(rows, _CANDIDATES)]
-    return sorted(entries, key=lambda entry: entry.kind == "task")
-
-
-def fitting(lines: Iterable[str], budget: int) -> list[str]:
-    """The first lines that fit, each with its line end, and with any secret written by hand masked."""
-    kept = []
-    for line in map(redact, lines):
-        if (budget := budget - len(line.encode(errors="replace")) - 1) < 0:
-            break
-        kept.append(line)
-    return kept

@@ -86,11 +86,10 @@ class _Search:
         """The names that a scope imports, or a file exports, under another name than their own."""
         definitions = self.graph.index.facts(scope.path).definitions
         for name, held in definitions[scope.at].names.items():
-            chains = [chain for _, chain in held if chain[0] == "@" or not scope.at]
+            ends = [facts.last_name(chain) for _, chain in held if chain[0] == "@" or not scope.at]
+            others = [end for end in ends if end != name]
             # What is defined under the name itself is found as a namesake.
-            if chains and all(
-                facts.own_name(definitions, facts.last_name(chain)) != name for chain in chains
-            ):
+            if others and all(facts.own_name(definitions, end) != name for end in others):
                 yield name
 
     def _names(self, value: Value) -> list[str]:

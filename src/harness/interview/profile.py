@@ -47,12 +47,12 @@ def facts(found: list[str], config: Config) -> list[str]:
 
 def bearing_on(repo: Repo, config: Config, idea: str) -> list[str]:
     """The files and the memories that the idea seems to be about."""
-    from harness.context import memory
+    from harness.context import relevance
     from harness.graph.scope import suggest_scope
 
     related = [path for path in suggest_scope(repo, idea[:500]) if not globs.covers(config.private, path)]
     named = [f"Likely files: {some(related, _SHOWN)}"] if related else []
-    return [*named, *filter(None, [memory.relevant(repo, idea, related, budget=800)])]
+    return [*named, *filter(None, [relevance.relevant(repo, idea, related, budget=800)])]
 
 
 def _folder(path: str) -> str:

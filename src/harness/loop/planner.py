@@ -7,7 +7,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from harness import config as configuration
-from harness.context import memory
+from harness.context import relevance
 from harness.errors import UsageError
 from harness.git import Repo
 from harness.graph.scope import suggest_scope
@@ -61,7 +61,7 @@ def _ask_for_spec(run: Run, goal: str, clone: Repo) -> str:
         "How this repository works": prompts.clip(active.guidance(run.repo).get("planner", "")),
         "Files that may be involved": "\n".join(likely),
         "Gates that run anyway": "\n".join(run.config.gates.values()),
-        "Memory": memory.relevant(run.repo, goal, likely),
+        "Memory": relevance.relevant(run.repo, goal, likely),
     }
     known_tasks = {task.id for task in lookup.open_tasks(clone)}
     repair, problem = 0, ""

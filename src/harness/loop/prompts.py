@@ -3,7 +3,7 @@
 import os
 
 from harness import assets, globs, trees
-from harness.context import memory
+from harness.context import relevance
 from harness.graph import citations
 from harness.loop.context import StoryRun
 from harness.redaction import redact
@@ -26,7 +26,9 @@ def for_writer(run: StoryRun) -> str:
         "Contract": _contract(contract),
         "Your story": _story(story),
         "Gates that must stay green": "\n".join(gates),
-        "Memory": memory.relevant(task.repo, f"{contract.title} {story.title} {story.text}", contract.scope),
+        "Memory": relevance.relevant(
+            task.repo, f"{contract.title} {story.title} {story.text}", contract.scope
+        ),
         "How this repository works": guidance(run, "implementer"),
         "Documents that name files which do not exist": _stale_documents(run),
         "Latest notes": _notes(run),

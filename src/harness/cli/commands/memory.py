@@ -93,7 +93,9 @@ def list_(kinds: tuple[str, ...], stale: bool) -> None:
       harness memory list --stale
     """
     repo = _adopted()
-    chosen = memory.marked(repo, (each for each in memory.listed(repo) if not kinds or each.kind in kinds))
+    chosen = cited_code.mark_stale(
+        repo, (each for each in memory.listed(repo) if not kinds or each.kind in kinds)
+    )
     found = [entry for entry in chosen if entry.stale or not stale]
     output.show({"memories": found}, [_row(entry) for entry in found] or "There are none.")
 
