@@ -148,8 +148,18 @@ def test_ship_never_overwrites_someone_elses_commit(project, remote, tmp_path, w
 
     assert remote.git("rev-parse", name) == theirs
     project.run(fix)
+    assert project.git("rev-parse", "main") == remote.git("rev-parse", "main")
     work.harness("ship")
     assert remote.git("show", f"{name}:src/theirs.py") == "THEIRS = 1"
+
+
+def test_a_pre_push_hook_that_refuses_runs_once_and_is_quoted(project, remote, home):
+    project.write({".git/hooks/pre-push": "#!/bin/sh\necho Lint first | tee -a ~/pushes; exit 1\n"})
+    (project.path / ".git/hooks/pre-push").chmod(0o755)
+    work = project.start()
+    work.write({"src/app.py": "VALUE = 2\n"})
+    assert "Lint first" in work.harness("ship", code=1).err
+    assert (home / "pushes").read_text() == "Lint first\n"
 
 
 def test_an_edit_made_after_the_merge_stops_the_clean_up_until_it_is_saved(project):

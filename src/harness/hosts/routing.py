@@ -64,7 +64,7 @@ class Choice(msgspec.Struct, frozen=True):
 
 
 def choose(config: Config, need: Need, way_out: str = f"Edit [routing] in {CONFIG}.") -> Choice:
-    """Raises WaitingError when the rules allow no agent, and UsageError when none is installed."""
+    """Raises WaitingError when the rules allow no agent, and UsageError when there is none to choose."""
     _validate(config, need.agent)
     model_class, reasons = _class_of(config, need)
     if model_class == "local":
@@ -75,7 +75,12 @@ def choose(config: Config, need: Need, way_out: str = f"Edit [routing] in {CONFI
         return Choice(Route(local.agent, need.model or local.model), model_class, reasons)
     offered = _candidates(config, need, model_class)
     if not offered:
-        reason = f"No agent is installed. Install one of {', '.join(hosts.NAMES)}, or add [agents.NAME]."
+        if config.agents:
+            reason = (
+                f"No agent is named for the {model_class} class. Pass --agent {next(iter(config.agents))}."
+            )
+        else:
+            reason = f"No agent is installed. Install one of {', '.join(hosts.NAMES)}, or add [agents.NAME]."
         raise UsageError(reason, way_out, guard="routing")
     for route, source in offered:
         if _may_serve(config, need, route):

@@ -3,7 +3,7 @@
 import time
 
 from harness.config import Config
-from harness.errors import HarnessError, UsageError
+from harness.errors import TRY_AGAIN, HarnessError, UsageError
 from harness.git import Repo
 from harness.redaction import redact
 
@@ -63,10 +63,10 @@ class Remote:
             now = {ref: self.tip(ref) for ref in moves}
             if now != {ref: old for ref, (old, _) in moves.items()}:
                 return now == {ref: new for ref, (_, new) in moves.items()}  # only the answer was lost
-        raise self._failure("push to", done.stderr)
+            if b" ! [" not in done.stderr and b"fatal:" not in done.stderr:
+                break  # the user's pre-push hook said no, and would again
+        raise self._failure("push to", done.stdout + done.stderr)
 
     def _failure(self, verb: str, message: bytes) -> HarnessError:
         cause = redact(message.decode(errors="replace").strip())
-        return HarnessError(
-            f"Could not {verb} {self.name}: {cause}", f"git ls-remote {self.name}", guard="remote"
-        )
+        return HarnessError(f"Could not {verb} {self.name}: {cause}", TRY_AGAIN, guard="remote")
