@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from harness.git import Repo
-from harness.graph import extract, index, prompt_hook, store, tables, workers
+from harness.graph import blobs, extract, index, prompt_hook, store, tables, workers
 from harness.graph.calls import Graph
 from harness.graph.definitions import Value
 from harness.graph.languages import language_of
@@ -215,3 +215,26 @@ def test_a_table_gives_back_the_rows_that_hold_a_step(rows):
     table = tables.pack(rows)
     assert {chain: list(pairs) for chain, pairs in tables.rows(table)} == rows
     assert [chain for chain, _ in tables.rows_with(table, "a")] == [c for c in rows if "a" in c.split(".")]
+
+
+def test_the_background_build_starts_again_only_after_an_upgrade(shop, monkeypatch):
+    started, repo = [], Repo.at(shop.path)
+    monkeypatch.setattr(prompt_hook, "_detach", started.append)
+    monkeypatch.setattr(prompt_hook, "_RETRY_NS", 0)
+    prompt_hook.build_if_missing(repo)
+    shop.harness("graph", "index")
+    prompt_hook.build_if_missing(repo)
+    assert len(started) == 1
+    os.utime(shop.path / ".harness/cache/graph.started", (0, 0))  # before this copy was installed
+    prompt_hook.build_if_missing(repo)
+    assert len(started) == 2
+
+
+def test_a_blob_that_git_lacks_is_not_remembered_as_an_empty_file(shop):
+    def defined(parses):
+        found = index.Index(Repo.at(shop.path), parses, {"late.py": blobs.id_of(b"def f(): ...\n")})
+        return [each.name for each in found.facts("late.py").definitions[1:]]
+
+    assert store.use(Repo.at(shop.path), defined) == []
+    shop.write({"late.py": b"def f(): ...\n"})
+    assert store.use(Repo.at(shop.path), defined) == ["f"]

@@ -66,14 +66,16 @@ class Catalogue:
             for file in {cite.partition(":")[0] for cite in entry.cites}:
                 run("INSERT INTO cites VALUES (?, ?)", (file, row))
 
-    def entries(self) -> Iterator[Entry]:
-        return (self.entry(row) for (row,) in self.database.execute("SELECT id FROM entries").fetchall())
+    def entries(self) -> list[Entry]:
+        return [
+            _unpack(packed) for (packed,) in self.database.execute("SELECT CAST(entry AS BLOB) FROM entries")
+        ]
 
     def entry(self, row: int) -> Entry:
-        packed = self.database.execute(
+        found = self.database.execute(
             "SELECT CAST(entry AS BLOB) FROM entries WHERE id = ?", [row]
         ).fetchone()
-        return msgspec.msgpack.decode(zlib.decompress(packed[0] if packed else b""), type=Entry)
+        return _unpack(found and found[0])
 
     def ranked(self, phrases: list[str], limit: int = -1, joiner: str = " OR ") -> list[int]:
         query = "SELECT rowid FROM words WHERE words MATCH ? ORDER BY bm25(words, 3, 1) LIMIT ?"
@@ -86,6 +88,10 @@ class Catalogue:
 
     def citations(self) -> list[tuple[str, int]]:
         return self.database.execute("SELECT path, entry FROM cites").fetchall()
+
+
+def _unpack(packed: bytes | None) -> Entry:
+    return msgspec.msgpack.decode(zlib.decompress(packed or b""), type=Entry)
 
 
 def _stamps(repo: Repo) -> Iterator[tuple[str, int]]:

@@ -169,6 +169,6 @@ def search(repo: Repo, query: str, limit: int, kinds: Sequence[str] = ()) -> lis
 
 def listed(repo: Repo) -> list[Entry]:
     """The memories, newest first, and any that cannot be read."""
-    every = [] if is_empty(repo) else consult(repo, lambda catalogue: list(catalogue.entries()))
+    every = [] if is_empty(repo) else consult(repo, Catalogue.entries)
     own = (entry for entry in every if entry.path.startswith(trees.MEMORY))
     return sorted(own, key=lambda entry: (entry.created, entry.id), reverse=True)

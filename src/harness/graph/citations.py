@@ -4,6 +4,7 @@ import hashlib
 import os
 import re
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from posixpath import dirname
 from typing import NamedTuple
 
@@ -60,6 +61,7 @@ def digest(code: bytes) -> str:
     return hashlib.sha256(bare).hexdigest()[:12]
 
 
+@lru_cache(32)  # many memories may cite one file
 def parts(path: str, code: bytes) -> dict[str, Part]:
     """The definitions of a file that others can name, by `Class.name`."""
     if not (language := language_of(path)):

@@ -63,7 +63,7 @@ class Walk:
                     self.found[source] = Reached(source, edge, steps + 1, passed, sure)
                     if source.at and steps + 1 < max_steps and not holds_test(graph, source):
                         heapq.heappush(waiting, (-passed * _EACH_STEP, steps + 1, sure, source))
-        self.complete = not waiting
+        self.complete = all(target in followed for *_, target in waiting)
 
     def _edges(self, target: Value) -> Iterator[Edge]:
         graph, definition = self.graph, self.graph.definition(target)
@@ -109,8 +109,10 @@ def affected(graph: Graph, origin: Origin) -> list[AffectedTest]:
     scores = {}
     for path, reached in by_file.items():
         reached.sort(key=lambda each: (-each.weight, each.edge.line))
+        # One direct call outweighs many distant ones.
         scores[path] = sum(each.weight**2 / rank for rank, each in enumerate(reached, 1))
     top = max(scores.values(), default=1)
+    # A file that is named for the code counts for more, and one that itself changes comes first.
     for path in named_for(graph.index, paths):
         scores[path] = scores.get(path, 0) + top * (1 if path in scores else _WORTH_RUNNING * 2)
     scores |= {path: 3 * top for path in paths if is_test(path) and path in graph.index.languages}

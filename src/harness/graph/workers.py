@@ -14,7 +14,7 @@ from contextlib import ExitStack, contextmanager, suppress
 
 from harness.git import Repo
 
-# A process takes as long to start as some 50 files do to parse, and about 45 MB.
+# A process costs the time of some 50 files to start, and about 50 MB.
 _FILES_EACH = 400
 _MAX_PROCESSES = 3
 
@@ -35,7 +35,9 @@ def sharing(repo: Repo, blobs: dict[str, str]) -> Iterator[list[str]]:
 
 def _start(repo: Repo, blobs: dict[str, str]) -> subprocess.Popen[bytes]:
     command = [sys.executable, "-P", "-X", "utf8", "-m", __name__]
-    worker = subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.DEVNULL)
+    worker = subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+    )
     assert worker.stdin
     with worker.stdin as job:
         job.write(marshal.dumps((repo.root, blobs)))
