@@ -8,6 +8,7 @@ from pathlib import Path
 
 from harness import files, spawn
 from harness.errors import TRY_AGAIN, HarnessError, UsageError, WaitingError
+from harness.globs import shell_word
 from harness.locate import Checkout, find_checkout
 
 # A signal to our process group must not stop these halfway: git would leave its lock files behind.
@@ -15,6 +16,7 @@ _HOLDS_LOCKS = ("switch", "worktree", "update-ref", "update-index", "symbolic-re
 # Git itself waits for a stalled remote for ever, which would hang an unattended worker.
 _REACHES_A_REMOTE = ("fetch", "push", "ls-remote")
 REMOTE_SECONDS = 1800
+_MOVED = "The worktree {} has lost its repository, which has moved."
 OUR_IDENTITY = {
     **dict.fromkeys(("GIT_AUTHOR_NAME", "GIT_COMMITTER_NAME"), "harness"),
     **dict.fromkeys(("GIT_AUTHOR_EMAIL", "GIT_COMMITTER_EMAIL"), "harness@localhost"),
@@ -61,6 +63,8 @@ class Repo(Checkout):
         if found is None:
             reason = f"{os.path.abspath(folder)} is not in a git repository."
             raise UsageError(reason, "Change to your project's folder, or start one: harness new DIR")
+        if not os.path.isdir(found.git_dir):
+            raise UsageError(_MOVED.format(found.root), "In the repository's new folder: git worktree repair")
         return cls(found.root, found.git_dir)
 
     @property
@@ -174,9 +178,16 @@ class Repo(Checkout):
         for field in self.fields("worktree", "list", "--porcelain", "-z"):
             if field.startswith("worktree "):
                 folder = Path(field.removeprefix("worktree ")).resolve()
-            elif field.startswith("branch ") and folder.is_dir():
+            elif field.startswith("branch ") and self._owns(folder):
                 folders[field.removeprefix("branch refs/heads/")] = folder
         return folders
+
+    def _owns(self, folder: Path) -> bool:
+        """A copy of a repository still lists the worktrees of the original."""
+        found = find_checkout(str(folder)) if folder.is_dir() else None
+        if found and not os.path.isdir(found.git_dir):
+            raise UsageError(_MOVED.format(folder), f"git -C {shell_word(self.main_root)} worktree repair")
+        return found is not None and found.common_dir == self.common_dir
 
     def commit(self, tree: str, parents: Iterable[str], message: str, *, publish: bool = False) -> str:
         """A commit object. One to `publish` is the user's and is signed as theirs are; others are ours."""

@@ -249,6 +249,16 @@ def index_info(changes: Iterable[tuple[str, Entry | None]], repo: Repo) -> bytes
     return nul_joined(f"{e.mode} {e.id}\t{path}" if e else f"0 {any_id}\t{path}" for path, e in ordered)
 
 
+def merge(repo: Repo, ours: str, theirs: str) -> tuple[str, list[str]]:
+    """The merged tree of two commits, and the paths that conflict."""
+    done = repo.call("merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", ours, theirs)
+    tree, *conflicts = os.fsdecode(done.stdout).rstrip("\0").split("\0")
+    if not tree:
+        cause = done.stderr.decode(errors="replace").partition("\n")[0]
+        raise GitError(f"git could not merge; that needs git 2.38: {cause}", "harness sync", guard="git")
+    return tree, conflicts or ["a renamed folder"] * done.returncode
+
+
 def empty_tree(repo: Repo) -> str:
     return repo.git("hash-object", "-t", "tree", "--stdin")
 

@@ -5,8 +5,11 @@ from collections.abc import Mapping
 from contextlib import suppress
 
 from harness import trees
+from harness.errors import HarnessError
 from harness.git import Repo
+from harness.globs import shell_word
 from harness.trees import SUBMODULE, Entry
+from harness.wording import some
 
 
 def put(repo: Repo, files: Mapping[str, Entry | None]) -> None:
@@ -42,6 +45,14 @@ def at_risk(repo: Repo, files: Mapping[str, Entry | None]) -> list[str]:
             inside = repo.fields("ls-files", "--others", "-z", "--", path)
             risky.update(inside)
     return sorted(risky)
+
+
+def overwriting(repo: Repo, paths: list[str]) -> HarnessError:
+    return HarnessError(
+        f"This would overwrite uncommitted work in {repo.root}: {some(paths, 20)}.",
+        f"git -C {shell_word(repo.root)} stash push --all -- {' '.join(map(shell_word, paths))}",
+        guard="merge",
+    )
 
 
 def _with_parents(path: str) -> list[str]:

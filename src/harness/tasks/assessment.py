@@ -1,16 +1,14 @@
 """Gathers the facts of a checkout for `findings`, from what is stored or by running the checks."""
 
-import os
-
 import msgspec
 
 from harness import cache, globs, trees
-from harness.errors import UsageError
 from harness.gates.finding import Finding
 from harness.gates.levels import Level
 from harness.gates.trial import Outcome, Trial
 from harness.git import Repo
 from harness.tasks import findings, records, target
+from harness.tasks.base import base_of_work, foreign_commits
 from harness.tasks.findings import Facts
 from harness.tasks.task import Task
 from harness.trees import MEMORY, Change, FileChange
@@ -36,6 +34,11 @@ class Assessment(msgspec.Struct, frozen=True, kw_only=True):
             found.append("The spec has edits that are not approved. To drop them: harness amend --revert")
         return found
 
+    @property
+    def stopped(self) -> bool:
+        """Whether a person must act before anything is run or changed."""
+        return any(finding.guard == "plan-status" for finding in self.findings)
+
     def of(self, actor: str) -> list[Finding]:
         return [finding for finding in self.findings if finding.actor == actor]
 
@@ -46,7 +49,8 @@ def assess(repo: Repo, task: Task | None, *, trees_needed: bool = True) -> Asses
     Without `trees_needed` it is quicker, but the change and the work tree have no tree to read from.
     """
     goal = task.target if task else target.without_task(repo)
-    base = _base(repo, goal)
+    base = base_of_work(repo, goal)
+    foreign = foreign_commits(repo, goal, task.id, base) if task else None
     tree = work_tree = trees.snapshot(repo) if trees_needed else ""
     differences = trees.diff(repo, base, tree) if tree else trees.diff_work_tree(repo, base)
     if left := _left_alone(task, differences):
@@ -67,6 +71,7 @@ def assess(repo: Repo, task: Task | None, *, trees_needed: bool = True) -> Asses
             approved=task.approved_here,
             revision=task.revision,
             halt=task.halt,
+            foreign_commits=foreign,
             notes=task.notes,
         )
     stored = _stored_outcome(repo, facts)
@@ -76,7 +81,7 @@ def assess(repo: Repo, task: Task | None, *, trees_needed: bool = True) -> Asses
 def check(repo: Repo, task: Task | None, *, fresh: bool = False) -> Assessment:
     """Run what has not run on this state of the code, and store the outcome for `assess`."""
     before = assess(repo, task)
-    if not before.facts.approved or before.facts.halt:
+    if before.stopped:
         return before
     return remember(examined(before, before.change, fresh=fresh))
 
@@ -152,20 +157,6 @@ def _outcome_key(facts: Facts) -> str:
     contract = facts.contract
     promised = contract and (contract.criteria, contract.changing_tests, contract.level, contract.size)
     return trees.digest(facts.change.code_id, facts.config, promised)
-
-
-def _base(repo: Repo, goal: target.Target) -> str:
-    if not goal.tip:
-        raise UsageError("This repository has no commit yet.", "git add --all && git commit -m 'Begin'")
-    if goal.ref == "HEAD":
-        return goal.tip
-    # Halfway through a merge of the target, the target's changes are in the work tree but are not the task's.
-    merging = ["MERGE_HEAD"] * os.path.exists(os.path.join(repo.git_dir, "MERGE_HEAD"))
-    if base := repo.ask("merge-base", goal.tip, "HEAD", *merging):
-        return base
-    shallow = os.path.exists(os.path.join(repo.common_dir, "shallow"))
-    fix = "git fetch --unshallow" if shallow else f"git rebase {goal.name}"
-    raise UsageError(f"This checkout shares no history with `{goal.name}`.", fix, guard="git")
 
 
 def _left_alone(task: Task | None, differences: list[FileChange]) -> set[FileChange]:

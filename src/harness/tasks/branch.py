@@ -1,14 +1,15 @@
 """Commits on a task's branch: checkpoints, and taking in the target."""
 
 import os
-import shutil
 import time
 from pathlib import Path
 
 from harness import files, trees, worktree
 from harness.errors import HarnessError
 from harness.git import OUR_IDENTITY, Repo
-from harness.tasks import assessment, findings, nested
+from harness.globs import shell_word
+from harness.tasks import assessment, lookup
+from harness.tasks.base import base_of_work
 from harness.tasks.task import Task
 from harness.trees import TASKS
 
@@ -78,6 +79,11 @@ def checkpoint(task: Task, message: str) -> str:
     repo = task.repo
     repo.require_writable("harness sync")
     require_no_operation(repo)
+    if (here := lookup.current(repo)) is None or here.id != task.id:
+        reason = f"{repo.root} has left the task's branch for {repo.branch or 'a detached commit'}."
+        raise HarnessError(
+            reason, f"git -C {shell_word(repo.root)} switch --merge {task.branch}", guard="git"
+        )
     tree = assessment.assess(repo, task).change.tree
     drafts = trees.diff(repo, "HEAD", tree, TASKS)
     others = {file.path: file.old for file in drafts if not file.path.startswith(f"{TASKS}/{task.id}/")}
@@ -88,6 +94,9 @@ def sync(task: Task) -> list[str]:
     """Merge the target into the task's branch. Gives the files that are left with conflict markers."""
     repo = task.repo
     checkpoint(task, f"Work on: {task.contract.title}")
+    arriving = trees.compare(repo, base_of_work(repo, task.target), task.target.tip).files
+    if risky := arriving and worktree.at_risk(repo, {file.path: file.new for file in arriving}):
+        raise worktree.overwriting(repo, risky)  # git itself would overwrite an ignored file
     message = f"Merge {task.target.name} into {task.branch}"
     merge = repo.call("merge", *_PLAIN_MERGE, "-m", message, task.target.tip, env=OUR_IDENTITY)
     conflicts = repo.fields("diff-files", "--name-only", "--diff-filter=U", "-z")
@@ -96,21 +105,3 @@ def sync(task: Task) -> list[str]:
             merge.stderr.decode(errors="replace").strip(), "git stash --include-untracked", guard="git"
         )
     return list(dict.fromkeys(conflicts))
-
-
-def restore(repo: Repo, task: Task | None) -> tuple[list[str], Path]:
-    """Undo the changes outside the scope. Gives their paths, and the folder that keeps a copy."""
-    # Plain copies, because a sandbox may not let us write a snapshot to the git folder.
-    name = f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}"
-    kept = Path(files.ignored_folder(repo.root, "logs"), "restored", name)
-    theirs = task.start.left_alone if task and task.start else {}
-    flattened = nested.flatten(repo, task.target.tip, kept, theirs) if task else []
-    work = assessment.assess(repo, task)
-    stray = set(findings.strays(work.facts))
-    wanted = {file.path: theirs.get(file.path, file.old) for file in work.change.files if file.path in stray}
-    for path in wanted:
-        if os.path.islink(repo.path / path) or os.path.isfile(repo.path / path):
-            (kept / path).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy2(repo.path / path, kept / path, follow_symlinks=False)
-    worktree.put(repo, wanted)
-    return [*(f"{path}/.git" for path in flattened), *wanted], kept

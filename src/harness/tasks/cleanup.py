@@ -8,6 +8,7 @@ from pathlib import Path
 from harness import events, files, trees, worktree
 from harness.gates.export import homes
 from harness.git import Repo
+from harness.locate import STATUS
 from harness.tasks import records
 from harness.trees import TASKS, FileChange
 
@@ -51,12 +52,14 @@ def _rescue(repo: Repo, main: Repo, task_id: str) -> list[str]:
         log.unlink()
     if (restored := repo.path / ".harness/logs/restored").is_dir():
         shutil.copytree(restored, logs / restored.name, symlinks=True, dirs_exist_ok=True)
-    ignored = repo.fields("ls-files", "--others", "--ignored", "--exclude-standard", "--directory", "-z")
-    folders = tuple(path for path in ignored if path.endswith("/"))  # installs and builds
+    ignored = [entry[3:] for entry in repo.fields(*STATUS, "--ignored=matching") if entry.startswith("!!")]
+    # Installs and caches go: a folder that a rule names, which is no file, or one that ignores itself.
+    folders = tuple(path.removesuffix(".gitignore") for path in ignored if path.endswith("/.gitignore"))
     own = [
         path
         for path in ignored
         if not path.startswith((".harness/", *folders))
+        and "__pycache__/" not in path
         and (repo.path / path).is_file()
         and not (
             (main.path / path).is_file() and filecmp.cmp(repo.path / path, main.path / path, shallow=False)

@@ -36,6 +36,7 @@ class Facts(msgspec.Struct, frozen=True, kw_only=True):
     revision: Spec | None = None
     """An edited spec that waits for approval."""
     halt: Halt | None = None
+    foreign_commits: Finding | None = None
     notes: list[Note] = []
     memories: list[FileChange] = []
     """Those that the work adds or alters."""
@@ -83,12 +84,14 @@ def open_findings(facts: Facts, at: Level) -> list[Finding]:
         )
         fix = facts.halt.fix or f"harness resume {facts.task}"
         return [_for_person("halted", reason, fix, guard="plan-status")]
+    waivers = {(each.finding, each.facts) for each in facts.records if isinstance(each, Waiver)}
+    if (foreign := facts.foreign_commits) and (foreign.id, foreign.facts) not in waivers:
+        return [foreign]  # all else would blame the task for them
     found = [*_scope(facts), *_checks(facts)]
     if facts.contract:
         found += _requirements(facts, facts.contract, at)
     if not facts.verdicts("person"):
         found += _reviews(facts, facts.contract, at) if facts.contract else _untasked_risk(facts, at)
-    waivers = {(each.finding, each.facts) for each in facts.records if isinstance(each, Waiver)}
     left = [each for each in found if not waivers or (each.id, waiver_facts(each, facts)) not in waivers]
     return sorted(left, key=lambda finding: _ORDER[finding.actor])
 

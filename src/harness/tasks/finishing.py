@@ -4,10 +4,11 @@ from collections.abc import Callable
 
 import msgspec
 
-from harness import config, events, trees
+from harness import config, events, trees, worktree
 from harness.errors import HarnessError
 from harness.gates.finding import Finding, Refusal
 from harness.git import Repo
+from harness.globs import shell_word
 from harness.tasks import (
     assessment,
     branch,
@@ -82,8 +83,10 @@ def _prepare(task: Task, land: str, message: str) -> tuple[Landing, list[str]]:
     repo, target = task.repo, task.target
     branch.require_no_operation(repo)
     repo.require_identity()
+    if to_branch := (land or target.config.land) == "pr":
+        _require_own_branch(task)
     work = assessment.assess(repo, task)
-    if not work.facts.approved or work.facts.halt or _refusal_is_certain(work, target.tip):
+    if work.stopped or _refusal_is_certain(work, target.tip):
         raise Refusal(work.findings, id=task.id)
     nested.require_settled(repo, task.id, work.change.base, task.contract.scope)
     merged = merge_result(work, target.tip, target.name)
@@ -106,7 +109,6 @@ def _prepare(task: Task, land: str, message: str) -> tuple[Landing, list[str]]:
     head = repo.git("rev-parse", "HEAD")
     unchanged = repo.git("log", "-1", "--format=%T %P%n%B", head) == f"{tree} {target.tip}\n{text}"
     commit = head if unchanged else repo.commit(tree, [target.tip], text, publish=True)
-    to_branch = (land or target.config.land) == "pr"
     plan = Landing(
         task=task.id,
         root=repo.root,
@@ -121,6 +123,16 @@ def _prepare(task: Task, land: str, message: str) -> tuple[Landing, list[str]]:
     assessment.expire_waivers(work)
     snapshots.take(repo, f"Before finishing {task.id}", now)  # also keeps the branch's own commits
     return plan, work.notices + _altered_gates(work, target)
+
+
+def _require_own_branch(task: Task) -> None:
+    repo = task.repo
+    if repo.branch != task.branch:
+        apart = repo.ask("rev-list", "-1", f"HEAD..refs/heads/{task.branch}")
+        git = f"git -C {shell_word(repo.root)}"
+        merge = f"{git} merge --no-edit {task.branch} && " if apart else ""
+        reason = f"A pull request is made from {task.branch}, and this checkout has left that branch."
+        raise HarnessError(reason, f"{merge}{git} switch --force-create {task.branch}", guard="git")
 
 
 def _refusal_is_certain(work: Assessment, tip: str) -> bool:
@@ -152,14 +164,8 @@ def merge_result(work: Assessment, tip: str, name: str) -> Change:
     # Task files never take part: the target's are kept, so they cannot conflict.
     tree = trees.edit(repo, change.tree, _task_files_undone(repo, change))
     commit = repo.commit(tree, [change.base], "The work")
-    merge = repo.call("merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", tip, commit)
-    tree, *conflicts = merge.stdout.decode(errors="replace").rstrip("\0").split("\0")
-    if not tree:
-        cause = merge.stderr.decode(errors="replace").partition("\n")[0]
-        raise HarnessError(
-            f"git could not merge with {name}; that needs git 2.38: {cause}", "harness sync", guard="git"
-        )
-    if merge.returncode:
+    tree, conflicts = trees.merge(repo, tip, commit)
+    if conflicts:
         reason = f"The work conflicts with {name} in {', '.join(conflicts[:10])}."
         conflict = Finding(
             id="conflict",
@@ -183,7 +189,7 @@ def _require_room(work: Assessment, merged: Change) -> None:
     if clashing := [
         f.path for f in arriving if f.path in theirs or (not f.old and (repo.path / f.path).is_file())
     ]:
-        raise landing.overwriting(repo, clashing)
+        raise worktree.overwriting(repo, clashing)
 
 
 def _sync(work: Assessment) -> str:

@@ -4,7 +4,7 @@ import msgspec
 
 from harness import trees
 from harness.config import capabilities
-from harness.gates import conflict_markers, dependencies, destructive, drift, evals, secrets
+from harness.gates import conflict_markers, dependencies, destructive, drift, evals, secrets, symlinks
 from harness.gates.examine import examine
 from harness.gates.levels import gates_at
 from harness.gates.trial import Outcome, Trial
@@ -13,8 +13,8 @@ from harness.gates.trial import Outcome, Trial
 def of_content(trial: Trial) -> Outcome:
     """The built-in checks that only read the diff."""
     outcome = Outcome()
-    for inspect in (secrets.inspect, conflict_markers.inspect, destructive.inspect, drift.inspect):
-        outcome.add(inspect(trial))
+    for check in (secrets, conflict_markers, symlinks, destructive, drift):
+        outcome.add(check.inspect(trial))
     base, tree = trial.change.base, trial.change.tree
     if notes := trees.diff(trial.repo, base, tree, *trees.NOTES):
         # Memories and interviews are no part of the work, but they land with it.

@@ -7,9 +7,7 @@ from pathlib import Path
 import msgspec
 
 from harness import events, files, trees, worktree
-from harness.errors import HarnessError
 from harness.git import GitError, Repo
-from harness.globs import shell_word
 from harness.locate import BRANCH_PREFIX
 from harness.tasks import branch, cleanup, snapshots
 from harness.trees import Entry, FileChange
@@ -65,20 +63,12 @@ def carry_out(repo: Repo, plan: Landing) -> list[str] | None:
     if _tip(repo, plan) not in (plan.before, None):
         return None
     branch.require_not_rebasing(repo, plan.onto)
-    if holder := _other_holder(repo, plan):
+    if holder := _holder(repo, plan):
         branch.require_no_operation(holder)
         if risky := worktree.at_risk(holder, _step(repo, plan.before, plan.commit)):
-            raise overwriting(holder, risky)
+            raise worktree.overwriting(holder, risky)
     files.write(journal(repo), msgspec.json.encode(plan))
     return _complete(repo, plan)
-
-
-def overwriting(repo: Repo, paths: list[str]) -> HarnessError:
-    return HarnessError(
-        f"Landing would overwrite uncommitted work in {repo.root}: {', '.join(paths[:20])}.",
-        f"git -C {shell_word(repo.root)} stash push --all -- {' '.join(map(shell_word, paths))}",
-        guard="merge",
-    )
 
 
 def recover(repo: Repo) -> tuple[Landing, list[str]] | None:
@@ -114,9 +104,10 @@ def _tip(repo: Repo, plan: Landing) -> str | None:
     return repo.commit_id(f"refs/heads/{plan.onto}")
 
 
-def _other_holder(repo: Repo, plan: Landing) -> Repo | None:
+def _holder(repo: Repo, plan: Landing) -> Repo | None:
+    """Where the branch that moves is checked out. That can be the task's folder, if the user has switched."""
     folder = repo.worktrees().get(plan.onto)
-    return Repo.at(folder) if folder and folder != Path(plan.root) else None
+    return Repo.at(folder) if folder and not (plan.for_pull_request and folder == Path(plan.root)) else None
 
 
 def _step(repo: Repo, old: str, new: str) -> dict[str, Entry | None]:
@@ -125,7 +116,7 @@ def _step(repo: Repo, old: str, new: str) -> dict[str, Entry | None]:
 
 def _move_branch(repo: Repo, plan: Landing) -> bool:
     """Files first and then the ref, as git does: the other order would leave a revert staged."""
-    holder, step = _other_holder(repo, plan), _step(repo, plan.before, plan.commit)
+    holder, step = _holder(repo, plan), _step(repo, plan.before, plan.commit)
     tip, refusal = _tip(repo, plan), None
     if tip in (plan.before, None):
         if holder:
@@ -176,11 +167,17 @@ def _leave_task(repo: Repo, plan: Landing) -> list[str]:
     elif own and own.branch != plan.onto:
         tip = f"refs/heads/{plan.onto}"
         _move_own_checkout(own, plan, tip)
-        if _other_holder(own, plan):
+        if _holder(own, plan):
             own.git("update-ref", "--no-deref", "HEAD", tip)
             notices.append(f"{plan.onto} is checked out elsewhere, so this checkout is now detached at it.")
         else:
             own.git("symbolic-ref", "-m", f"harness finish {plan.task}", "HEAD", tip)
-    repo.call("update-ref", "-d", task_ref, plan.head)  # stays if it has gained commits since
+    if left := repo.commit_id(task_ref):
+        if repo.ask("rev-list", "-1", f"{plan.head}..{left}"):
+            notices.append(
+                f"{BRANCH_PREFIX}{plan.task} is kept: it has commits that were not part of this work."
+            )
+        else:
+            repo.call("update-ref", "-d", task_ref, left)
     cleanup.forget(repo, plan.task)
     return notices

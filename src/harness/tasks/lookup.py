@@ -8,7 +8,7 @@ from harness import config
 from harness.errors import UNNAMED, HarnessError, UsageError, WaitingError, did_you_mean
 from harness.git import Repo
 from harness.locate import BRANCH_PREFIX
-from harness.tasks import records
+from harness.tasks import records, target
 from harness.tasks.task import Task, read_ahead
 from harness.trees import ARCHIVE, TASKS
 
@@ -31,10 +31,14 @@ def current(repo: Repo) -> Task | None:
     for task_id in _folders(repo.path / TASKS):
         if any(name.startswith("start-") for name in _names(records.seals_folder(repo, task_id))):
             task = Task(repo, task_id, running=True)
-            here = task.start and (task.start.root == repo.root or f"-{task_id}.lane-" in repo.root)
-            if here and branch != task.target_name:
+            if task.start and _began_here(repo, task_id, task.start.root) and branch != task.target_name:
                 return task
     return None
+
+
+def _began_here(repo: Repo, task_id: str, root: str) -> bool:
+    moved = repo.root == repo.main_root and not root.endswith(f"-{task_id}") and not os.path.isdir(root)
+    return root == repo.root or moved or f"-{task_id}.lane-" in repo.root
 
 
 def _names(folder: Path) -> list[str]:
@@ -100,7 +104,10 @@ def open_tasks(repo: Repo) -> list[Task]:
 
 
 def _target_refs(repo: Repo, here: Task | None) -> list[str]:
-    settings = here.target.config if here else config.in_work_tree(repo)
+    try:
+        settings = here.target.config if here else config.in_work_tree(repo)
+    except target.Missing:  # `approve` must still find the task, to give it another
+        settings = config.in_work_tree(repo)
     return [f"refs/heads/{settings.target}", f"refs/remotes/{settings.team.remote}/{settings.target}"]
 
 
@@ -111,7 +118,7 @@ def _ended_among(repo: Repo, here: Task | None, ids: list[str]) -> set[str]:
     wanted = [(task_id, ref) for ref in _target_refs(repo, here) for task_id in ids]
     found = repo.read_objects(f"{ref}:{ARCHIVE}/{task_id}/receipt.json" for task_id, ref in wanted)
     landed = {task_id for (task_id, _), receipt in zip(wanted, found, strict=True) if receipt}
-    return landed | set(_folders(repo.local_state / "abandoned"))
+    return landed | set(ids).intersection(_folders(repo.local_state / "abandoned"))
 
 
 def ended_tasks(repo: Repo) -> list[Task]:
@@ -128,20 +135,23 @@ def ended_tasks(repo: Repo) -> list[Task]:
 def merged_with_branch(repo: Repo) -> list[Task]:
     """Tasks that have reached the target but still have a local branch, as after a pull request."""
     local = [task_id for task_id, ref in _branches(repo).items() if ref.startswith("refs/heads/")]
-    return [
-        Task(repo, task_id, ended=True) for task_id in sorted(_ended_among(repo, None, local) & set(local))
-    ]
+    return [Task(repo, task_id, ended=True) for task_id in sorted(_ended_among(repo, None, local))]
 
 
 def landed(task: Task) -> bool:
     """Whether a task that is still checked out has reached its target, as after a squash merge."""
-    return task.receipt is not None and bool(_ended_among(task.repo, task, [task.id]))
+    possible = task.receipt is not None or not task.approved_here  # landing here removes its seals
+    return possible and bool(_ended_among(task.repo, task, [task.id]))
+
+
+def _ended_if_landed(task: Task) -> Task:
+    return next(each for each in ended_tasks(task.repo) if each.id == task.id) if landed(task) else task
 
 
 def local_task(repo: Repo) -> Task | None:
     """This checkout's task, or else its only draft."""
     if task := current(repo):
-        return Task(repo, task.id, ended=True) if landed(task) else task
+        return _ended_if_landed(task)
     waiting = waiting_tasks(repo)
     return waiting[0] if len(waiting) == 1 else None
 
@@ -159,11 +169,7 @@ def resolve(repo: Repo, wanted: str | None, command: str) -> Task:
         matching = matching or [task for task in tasks if task.id.startswith(wanted)]
         if len(matching) == 1:
             task = matching[0]
-            return (
-                Task(task.repo, task.id, ended=True)
-                if task.repo is repo and not task.ref and landed(task)
-                else task
-            )
+            return _ended_if_landed(task) if task.repo is repo and task.running and not task.ref else task
         if not matching:
             ids = [task.id for task in tasks[:10]]
             raise UsageError(

@@ -104,7 +104,7 @@ def approve(task: Task) -> Task:
     require_ready(task)
     approval = Approval(
         by=person.name(task.repo),
-        target=task.target_name,
+        target=task.new_target or task.target_name,
         contract=task.draft.hash,
         spec=task.text,
     )

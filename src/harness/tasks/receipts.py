@@ -31,6 +31,9 @@ def decode(data: bytes, name: str) -> Receipt:
     try:
         receipt = msgspec.json.decode(data, type=Receipt)
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        if b"\n<<<<<<< " in b"\n" + data:
+            fix = f"git checkout --ours -- :/{name} && git add :/{name}"
+            raise UsageError(f"{name} has a merge conflict. Either side will do.", fix) from None
         raise UsageError(f"{name} is not a receipt: {error}.", f"git log -- {name}") from None
     if receipt.version > FORMAT_VERSION:
         raise UsageError(f"{name} was written by a newer harness.", "Upgrade the harness.")

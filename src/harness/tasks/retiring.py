@@ -110,7 +110,7 @@ def _return_to_target(repo: Repo, task: Task, tree: str, theirs: dict[str, Entry
     }
     worktree.put(repo, undo)
     worktree.stage(repo, undo)
-    repo.git("switch", "--quiet", *["--detach"] * (name in repo.worktrees()), name)
+    repo.git("switch", "--quiet", "--no-overwrite-ignore", *["--detach"] * (name in repo.worktrees()), name)
     if task.ended and repo.branch:  # bring the merged work back into view; the user's own commits stop this
         repo.call("merge", "--quiet", "--ff-only", task.target.tip)
     worktree.put(repo, theirs)

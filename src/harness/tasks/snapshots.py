@@ -64,9 +64,22 @@ def undoing(repo: Repo, revision: str) -> Change:
     return trees.compare(repo, trees.snapshot(repo), revision)
 
 
-def roll_back(repo: Repo, change: Change) -> Snapshot:
+def carried_forward(repo: Repo, commit: str, target: str, *, in_task: bool) -> str:
+    """A task's old state, with what has come from the target since, which is not the task's to undo."""
+    saved_on = f"{commit}^" if commit.startswith(_REFS) else commit
+    if not in_task and repo.call("merge-base", "--is-ancestor", saved_on, "HEAD").returncode != 1:
+        return commit
+    base = repo.ask("merge-base", target, "HEAD")
+    if not base or not repo.ask("rev-list", "-1", f"{commit}..{base}"):
+        return commit
+    tree, conflicts = trees.merge(repo, base, commit)
+    own = trees.entries(repo, commit) if conflicts else {}
+    return trees.edit(repo, tree, {path: own.get(path) for path in conflicts})
+
+
+def roll_back(repo: Repo, change: Change, revision: str = "") -> Snapshot:
     """Apply `undoing`'s change to the files. Commits and task records stay, and it can itself be undone."""
-    name = change.tree.removeprefix(_REFS)
+    name = (revision or change.tree).removeprefix(_REFS)
     # A file that is ignored now but is in the snapshot would be overwritten without having been saved.
     hidden = [file.path for file in change.files if not file.old and os.path.isfile(repo.path / file.path)]
     kept = {path: trees.store(repo, (repo.path / path).read_bytes()) for path in hidden}

@@ -89,6 +89,7 @@ def _check_out(repo: Repo, task: Task, beside: bool) -> Task:
         command = [
             "switch",
             "--quiet",
+            "--no-overwrite-ignore",
             *([task.branch] if exists else ["--no-track", "-c", task.branch, point]),
         ]
     try:

@@ -1,5 +1,7 @@
 """The branch that work lands on, and the config there, which is what judges the work."""
 
+from contextlib import suppress
+
 import msgspec
 
 from harness import config as configuration
@@ -8,7 +10,7 @@ from harness.config import Config
 from harness.errors import HarnessError, UsageError, did_you_mean
 from harness.git import Repo
 from harness.globs import shell_word
-from harness.locate import CONFIG
+from harness.locate import BRANCH_PREFIX, CONFIG
 
 
 class Target(msgspec.Struct, frozen=True):
@@ -17,6 +19,29 @@ class Target(msgspec.Struct, frozen=True):
     """What work is tested against: the branch, or with `land = "pr"` its upstream."""
     tip: str
     config: Config
+
+
+class Missing(UsageError):
+    """The target branch does not exist."""
+
+
+def successor(repo: Repo, name: str) -> str:
+    """The one branch whose config names it as the target, once `name` is gone; else empty."""
+    if repo.commit_id(f"refs/heads/{name}"):
+        return ""
+    branches = [each for each in _branches(repo) if not each.startswith(BRANCH_PREFIX)]
+    heirs = []
+    for each, blob in zip(
+        branches, repo.read_objects(f"refs/heads/{b}:{CONFIG}" for b in branches), strict=True
+    ):
+        with suppress(UsageError):
+            if blob and configuration.parse(files.decode(blob[1], CONFIG)).target == each:
+                heirs.append(each)
+    return heirs[0] if len(heirs) == 1 else ""
+
+
+def _branches(repo: Repo) -> list[str]:
+    return repo.git("for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads").split()
 
 
 def named(repo: Repo, name: str, *, upstream: bool = False) -> Target:
@@ -45,12 +70,11 @@ def _committed(repo: Repo, name: str, upstream: bool = False) -> Target | None:
         remote = _remote(repo)
         ref = f"refs/remotes/{remote}/{name}"
         commit, blob = repo.read_objects([ref, f"{ref}:{CONFIG}"])
-        branches = repo.git("for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads").split()
-        if commit is None and branches:
+        if commit is None and (branches := _branches(repo)):
             fetch = f"git fetch {shell_word(remote)} {shell_word(f'{name}:{name}')}"
-            raise UsageError(
+            raise Missing(
                 f"The target branch `{name}` does not exist here. {did_you_mean(name, branches[:20])}",
-                f"Set `target` in {CONFIG}, or run: {fetch}",
+                f"On the right branch, set `target` in {CONFIG} and commit it. Or run: {fetch}",
                 guard="config",
             )
     if commit is None or blob is None:

@@ -168,7 +168,18 @@ class Task:
     @cached_property
     def target(self) -> target.Target:
         shared = any(approval.shared for approval in self.all(Approval))
-        return target.named(self.repo, self.target_name, upstream=shared or receipts.FILE in self.files)
+        try:
+            return target.named(self.repo, self.target_name, upstream=shared or receipts.FILE in self.files)
+        except target.Missing:
+            if self.approved_here and (heir := self.new_target):
+                reason = f"The target `{self.target_name}` is gone. A new approval aims the task at `{heir}`."
+                raise target.Missing(reason, f"harness approve {self.id}", guard="config") from None
+            raise
+
+    @property
+    def new_target(self) -> str:
+        """The branch that has taken the place of its target, if one has."""
+        return target.successor(self.repo, self.target_name)
 
     @property
     def target_name(self) -> str:

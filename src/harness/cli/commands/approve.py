@@ -22,7 +22,9 @@ def command(context: click.Context, task_id: str | None, and_start: bool) -> int
     person.require_person(again)
     planning.require_checked_out(task)
     shown = [*cards.revision(task), *cards.warnings(task)]
-    if task.approved_here and task.draft == task.contract and not task.halt:
+    if heir := task.new_target:
+        shown.append(f"Target: {heir}, in place of {task.target_name}")
+    if task.approved_here and task.draft == task.contract and not task.halt and not heir:
         shown = [f"{task.id} was already approved."]
     else:
         planning.require_ready(task)

@@ -1,7 +1,7 @@
 import click
 
 from harness.cli import options, output
-from harness.tasks import branch
+from harness.tasks import restoring
 from harness.wording import some
 
 
@@ -13,6 +13,10 @@ def command(task_id: str | None) -> None:
 
     A stray git repository inside the checkout becomes a plain folder.
     """
-    paths, kept = branch.restore(*options.work_in_hand(task_id, "restore"))
-    text = f"Put back {some(paths, 10)}. Copies are in {kept}" if paths else "Nothing is outside the scope."
+    paths, kept = restoring.restore(*options.work_in_hand(task_id, "restore"))
+    text = (
+        f"Undid the changes to {some(paths, 10)}. Copies are in {kept}"
+        if paths
+        else "Nothing is outside the scope."
+    )
     output.show({"restored": paths, "copies": kept if paths else None}, [text, "Next: harness check"])

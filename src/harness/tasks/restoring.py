@@ -1,0 +1,45 @@
+"""Undoing the changes outside a task's scope."""
+
+import os
+import shutil
+import time
+from pathlib import Path
+
+from harness import files, worktree
+from harness.gates.finding import Refusal
+from harness.git import Repo
+from harness.tasks import assessment, findings, nested
+from harness.tasks.task import Task
+from harness.trees import Entry
+
+
+def restore(repo: Repo, task: Task | None) -> tuple[list[str], Path]:
+    """Gives the paths, and the folder that keeps a copy of each."""
+    # Plain copies, because a sandbox may not let us write a snapshot to the git folder.
+    name = f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}"
+    kept = Path(files.ignored_folder(repo.root, "logs"), "restored", name)
+    theirs = task.start.left_alone if task and task.start else {}
+    flattened = nested.flatten(repo, task.target.tip, kept, theirs) if task else []
+    wanted = _as_they_were(repo, task, theirs)
+    # Ignore rules go first: without them, the user's own ignored files look like strays.
+    if rules := {path: entry for path, entry in wanted.items() if os.path.basename(path) == ".gitignore"}:
+        _put_back(repo, rules, kept)
+        wanted = {path: old for path, old in _as_they_were(repo, task, theirs).items() if path not in rules}
+    _put_back(repo, wanted, kept)
+    return [*(f"{path}/.git" for path in flattened), *rules, *wanted], kept
+
+
+def _as_they_were(repo: Repo, task: Task | None, theirs: dict[str, Entry | None]) -> dict[str, Entry | None]:
+    work = assessment.assess(repo, task)
+    if foreign := [finding for finding in work.findings if finding.id == "base"]:
+        raise Refusal(foreign)
+    stray = set(findings.strays(work.facts))
+    return {file.path: theirs.get(file.path, file.old) for file in work.change.files if file.path in stray}
+
+
+def _put_back(repo: Repo, wanted: dict[str, Entry | None], kept: Path) -> None:
+    for path in wanted:
+        if os.path.islink(repo.path / path) or os.path.isfile(repo.path / path):
+            (kept / path).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy2(repo.path / path, kept / path, follow_symlinks=False)
+    worktree.put(repo, wanted)
