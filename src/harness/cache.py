@@ -12,6 +12,7 @@ from harness.git import Repo
 
 Value = TypeVar("Value")
 _TAG_BYTES = 32
+_FORMAT = 2  # raise it when a stored value changes its shape, or the rules that made it change
 
 
 def store(repo: Repo, kind: str, key: str, value: object) -> None:
@@ -30,5 +31,5 @@ def load(repo: Repo, kind: str, key: str, shape: type[Value]) -> Value | None:
 
 def _tag(repo: Repo, kind: str, key: str, body: bytes) -> bytes:
     """Evidence of tampering, not a defence against it: `finish` reads no result of the change from here."""
-    where = os.fsencode(f"{repo.common_dir}\0{kind}\0{key}\0")
+    where = os.fsencode(f"{_FORMAT}\0{repo.common_dir}\0{kind}\0{key}\0")
     return hashlib.blake2s(where + body, digest_size=_TAG_BYTES // 2).hexdigest().encode()

@@ -7,6 +7,7 @@ from pathlib import Path
 from harness import config
 from harness.errors import UNNAMED, HarnessError, UsageError, WaitingError, did_you_mean
 from harness.git import Repo
+from harness.globs import shell_word
 from harness.locate import BRANCH_PREFIX
 from harness.tasks import records, target
 from harness.tasks.task import Task, read_ahead
@@ -54,7 +55,7 @@ def _folders(folder: Path) -> list[str]:
 
 def is_id(name: str) -> bool:
     """Folders and branches can come from anyone, and an id goes unquoted into suggested commands."""
-    return bool(re.fullmatch(r"\w[\w.-]*", name))
+    return bool(re.fullmatch(r"\w[\w.+@=,-]*", name))
 
 
 def misnamed(repo: Repo) -> list[str]:
@@ -127,7 +128,7 @@ def ended_tasks(repo: Repo) -> list[Task]:
     in_work_tree = set(_names(repo.path / ARCHIVE))
     for ref in _target_refs(repo, current(repo)):
         listing = repo.call("ls-tree", "-z", "--name-only", f"{ref}:{ARCHIVE}").stdout
-        for name in filter(is_id, os.fsdecode(listing).split("\0")):
+        for name in os.fsdecode(listing).split("\0")[:-1]:
             found.setdefault(name, Task(repo, name, ended=True, ref="" if name in in_work_tree else ref))
     return list(found.values())
 
@@ -189,7 +190,7 @@ def require_none_elsewhere(repo: Repo, command: str) -> None:
 
 def _which_one(tasks: list[Task], command: str, guard: str) -> UsageError:
     listing = "".join(f"\n  {task.id}  ({task.state})" for task in tasks[:50])
-    return UsageError(f"Name the task:{listing}", f"harness {command} {tasks[0].id}", guard=guard)
+    return UsageError(f"Name the task:{listing}", f"harness {command} {shell_word(tasks[0].id)}", guard=guard)
 
 
 def under_way(task: Task) -> Task:

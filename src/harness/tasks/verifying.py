@@ -114,10 +114,16 @@ def _tasks_in(repo: Repo, fork: str, tree: str) -> list[Task]:
     """Those that the change finishes or works on. A draft that came along is not one."""
     touched = [file.path.split("/") for file in trees.diff(repo, fork, tree, TASKS, ARCHIVE) if file.new]
     ids = {names[2] for names in touched if len(names) > 3} | {repo.branch.partition("harness/")[2]}
-    tasks = [Task(repo, task_id) for task_id in sorted(filter(lookup.is_id, ids))]
-    return [
-        task for task in tasks if (task.receipt.outcome == "completed" if task.receipt else task.approval)
+    named = (Task(repo, task_id) for task_id in sorted(ids - {""}))
+    tasks = [
+        each for each in named if (each.receipt.outcome == "completed" if each.receipt else each.approval)
     ]
+    for task in tasks:
+        if not lookup.is_id(task.id):
+            raise UsageError(
+                f"`{task.id}` cannot be a task's id.", "Rename its folder, with letters and digits."
+            )
+    return tasks
 
 
 def _joined(contracts: list[Spec], paths: list[str]) -> Spec | None:

@@ -11,7 +11,7 @@ from harness.gates.export import borrowing, installing
 from harness.gates.export.installing import INCLUDE
 from harness.git import Repo
 
-_FORMAT = 1
+_FORMAT = 2
 
 
 class Inputs:
