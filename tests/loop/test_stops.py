@@ -154,6 +154,17 @@ def test_no_attempt_is_spent_while_a_scope_that_covers_the_work_waits_for_approv
     assert loop.loop()["attempts"] == blocked["attempts"]
 
 
+def test_an_agent_that_switches_to_the_target_stops_the_loop_at_once(make_loop):
+    loop = make_loop(implementer=[RIGHT | {"shell": "git switch --quiet main"}])
+    loop.approve()
+    loop.harness("start")
+    result = loop.loop(code=3)
+    assert (result["stop_reason"], len(loop.calls())) == ("needs_person", 1)
+    assert loop.git("log", "--format=%s", "main") == "Begin"
+    loop.run(result["next"])
+    assert loop.loop()["attempts"] == 1
+
+
 def test_a_weakened_test_waits_for_a_person_whose_waiver_lets_the_run_go_on(make_loop):
     test = "import unittest\nclass T(unittest.TestCase):\n    def test_value(self):\n"
     test += "        assert '{}' in open('src/app.py').read()\n"

@@ -143,6 +143,7 @@ def test_ship_never_overwrites_someone_elses_commit(project, remote, tmp_path, w
     theirs = colleague.commit()
     colleague.git("push", "--quiet")
     work.git("fetch", "--quiet")
+    work.write({"src/app.py": "VALUE = 3\n"})
 
     fix = project.harness("ship", work.task, "--json", code=1).findings["remote"]["fix"]
 
@@ -151,6 +152,22 @@ def test_ship_never_overwrites_someone_elses_commit(project, remote, tmp_path, w
     assert project.git("rev-parse", "main") == remote.git("rev-parse", "main")
     work.harness("ship")
     assert remote.git("show", f"{name}:src/theirs.py") == "THEIRS = 1"
+    assert remote.git("show", f"{name}:src/app.py") == "VALUE = 3"
+
+
+def test_an_earlier_abandoned_task_does_not_make_a_shipped_one_count_as_merged(
+    project, remote, home, monkeypatch
+):
+    use_forge(project, home, monkeypatch, "gh")
+    project.harness("abandon", project.plan("Never mind"))
+    work = project.start()
+    work.write({"src/app.py": "VALUE = 2\n"})
+    for _ in range(2):
+        shipped = work.harness("ship", "--json").json
+        assert (shipped["state"], shipped["commit"]) == (
+            "running",
+            remote.git("rev-parse", shipped["branch"]),
+        )
 
 
 def test_a_pre_push_hook_that_refuses_runs_once_and_is_quoted(project, remote, home):

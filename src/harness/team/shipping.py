@@ -43,14 +43,18 @@ def ship(repo: Repo, wanted: str | None, report: Callable[[str], None]) -> Shipp
     if not wanted and not here and (merged := lookup.merged_with_branch(repo)):
         notices = [notice for task in merged for notice in retiring.tidy_merged(task)]
         return Shipped(id=merged[-1].id, state="completed", notices=notices)
+    task = lookup.resolve(repo, wanted, "ship") if wanted else here
+    # Before `finish` rewrites the branch's commit: afterwards the remote's would conflict with it.
+    if task and task.running and not task.ref and not lookup.landed(task):
+        there = remote.tip(f"refs/heads/{task.branch}")
+        if there and not _has_held(task, there):
+            raise _behind(repo, remote, task)
     done = finishing.finish(repo, wanted, land="pr", report=report)
     if done.state == "completed":
         return Shipped(id=done.id, state=done.state, notices=done.notices)
     task = lookup.resolve(repo, done.id, "ship")
     if not remote.swap(branch_move(remote, task, done.commit)):
-        reason = f"{remote.name} has commits on {task.branch} that this checkout lacks."
-        there = "" if task.repo.root == repo.root else f"-C {shell_word(task.repo.root)} "
-        raise HarnessError(reason, f"git {there}pull --no-rebase {remote.name} {task.branch}", guard="remote")
+        raise _behind(repo, remote, task)
     url, notices = open_request(remote, task)
     events.log(repo, "task_shipped", task=task.id, commit=done.commit, url=url)
     notices = done.notices + notices
@@ -63,9 +67,20 @@ def branch_move(remote: Remote, task: Task, commit: str) -> dict[str, tuple[str,
     """Replace the pushed branch, but only if it is at a commit that the local branch has held."""
     ref = f"refs/heads/{task.branch}"
     there = remote.tip(ref)
-    held = (task.repo.ask("log", "--walk-reflogs", "--format=%H", ref) or "").split()
-    ours = there == commit or (there and task.repo.ask("rev-list", "-1", there, "--not", *held[:200]) == "")
+    ours = there == commit or (there and _has_held(task, there))
     return {ref: (there if ours else "", commit)}
+
+
+def _has_held(task: Task, commit: str) -> bool:
+    held = (task.repo.ask("log", "--walk-reflogs", "--format=%H", f"refs/heads/{task.branch}") or "").split()
+    return task.repo.ask("rev-list", "-1", commit, "--not", *held[:200]) == ""
+
+
+def _behind(repo: Repo, remote: Remote, task: Task) -> HarnessError:
+    reason = f"{remote.name} has commits on {task.branch} that this checkout lacks."
+    where = "" if task.repo.root == repo.root else f"-C {shell_word(task.repo.root)} "
+    fix = f"git {where}pull --no-rebase --autostash {remote.name} {task.branch}"
+    return HarnessError(reason, fix, guard="remote")
 
 
 def open_request(remote: Remote, task: Task) -> tuple[str, list[str]]:

@@ -24,8 +24,14 @@ _TIMINGS_AND_ADDRESSES = re.compile(r"\d+\.\d+|\d+ ?ms|0x\w+|All output: .*")
 
 def check(run: StoryRun) -> Checked:
     run.show(run.story.id, "checks", run.progress.attempts)
-    spec_before, run.task = run.task.text, run.task.reloaded()
-    work = assessment.assess(run.task.repo, run.task)
+    repo, task = run.task.repo, run.task
+    if repo.branch == task.target_name:  # every further attempt would write there
+        fix = f"git -C {globs.shell_word(repo.root)} switch --merge {task.branch}"
+        return Checked(
+            stop=Stop("needs_person", f"The task's checkout was switched to {repo.branch}.", fix=fix)
+        )
+    spec_before, run.task = task.text, task.reloaded()
+    work = assessment.assess(repo, run.task)
     if work.facts.halt:
         return Checked(stop=Stop("halted", work.findings[0].reason, fix=work.findings[0].fix))
     change = _since(work, run.base)
