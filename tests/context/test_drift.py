@@ -90,6 +90,51 @@ def test_a_document_is_asked_about_only_when_it_may_be_wrong(divided, document, 
     assert [finding.id for finding in inspect(divided).findings] == [f"drift:{document}"] * asks
 
 
+def test_only_a_document_that_is_named_for_history_as_a_whole_is_spared(divided):
+    past = [
+        "CHANGES.rst",
+        "HISTORY.md",
+        "NEWS.md",
+        "UPGRADING.md",
+        "RELEASE_NOTES.md",
+        "pkg/ChangeLog.md",
+        "CHANGELOG-1.x.md",
+        "CHANGELOG.zh-CN.md",
+        ".changeset/tidy-owls.md",
+        "changelog.d/12.md",
+        "docs/releases/1.2.md",
+        "docs/whats-new.md",
+        "docs/migration-guide.md",
+        "docs/migrating-to-v2.md",
+        "docs/upgrade-from-1.md",
+        "docs/release-2.0.md",
+        "docs/v2-migration.md",
+        "docs/breaking-changes.md",
+        "site/blog/launch.md",
+        "docs/archive/plan.md",
+    ]
+    present = [
+        "docs/change-password.md",
+        "docs/newsletter.md",
+        "docs/migrations.md",
+        "docs/news-feed.md",
+        "docs/order-history.md",
+        "docs/history-api.md",
+        "docs/release-process.md",
+        "docs/upgrade-plan.md",
+        "docs/archiver.md",
+        "docs/my-blog/api.md",
+        "docs/change-detection/api.md",
+        "docs/migrator.md",
+        "docs/track-changes.md",
+        "docs/release.md",
+    ]
+    divided.write(dict.fromkeys(past + present, f"See {INVOICE}."))
+    divided.commit()
+    divided.write({INVOICE: None})
+    assert {finding.id for finding in inspect(divided).findings} == {f"drift:{path}" for path in present}
+
+
 def test_an_update_or_a_fresh_decision_clears_a_cited_change_each_time(divided):
     text = f"`{INVOICE}:total` adds up.\n"
     divided.write({"docs/tax.md": text})

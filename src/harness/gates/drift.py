@@ -15,7 +15,15 @@ from harness.graph import citations
 from harness.graph.languages import language_of, serves_tests
 
 # Such documents tell of the past, so no later change makes them wrong.
-_HISTORY = re.compile(r"(?i)\b(?:change|history|release|news|migrat|upgrad|blog/|archive)|^\.harness/")
+# A file or folder must be named for that as a whole: `change-password.md` and `migrations.md` are of today.
+_HISTORY = re.compile(
+    r"""(?ix) ^\.harness/ | (?:^|/) (?:blog|_posts)/ | (?:^|/) [._]? (?:v?\d+[-_.\ ])*
+    (?: change[-_\ ]?(?:logs?|sets?|notes) | (?:breaking[-_\ ])?changes | history | news(?:fragments)?
+      | releases | release[-_\ ]?(?:notes?|history) | what'?s[-_\ ]?new | archived? | archives
+      | migration | migrating | upgrade | upgrading | (?:migrate|release)(?=[-_.\ ](?:(?:to|from)[-_\ ])?v?\d)
+    ) (?: [-_.\ ] (?:(?:to|from)[-_\ ][^/]+ | guides? | notes | old | archive | d | v?\d[^/]*) )?
+    (?: / | (?:\.[\w-]+)+$ )"""
+)
 _ARCHITECTURE = re.compile(r"(?i)architecture|design")
 
 
