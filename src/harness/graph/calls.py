@@ -1,8 +1,10 @@
 """Who calls a definition, and what it calls."""
 
+from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache, lru_cache
+from typing import NamedTuple
 
 import msgspec
 
@@ -16,6 +18,8 @@ from harness.graph.resolve import UNKNOWN, Resolver, Values
 RESOLVED = 1.0
 _ONE_OF_SEVERAL = 0.7
 _MAX_NAMESAKES = 4
+# Among more definitions of one name than this, only an override is a likely callee.
+_CROWD = 200
 # `new` in Ruby, and calling what a call returns, leave such steps after the name that is called.
 _STILL_THE_CALL = frozenset(("()", "[]", "call", "apply"))
 
@@ -31,72 +35,133 @@ class Edge(msgspec.Struct, frozen=True, order=True, gc=False):
     """False where the name is only mentioned: passed as a value, extended, or used as a type."""
 
 
+class Search(NamedTuple):
+    """Which uses of a name are wanted."""
+
+    name: str
+    family: str
+    path: str
+    """The one file to look in. Empty for all."""
+    runs_when_read: bool
+    references: bool
+
+
+Use = tuple[str, int, int, str, bool]
+"""The path, line, scope and chain, and whether it is a call."""
+Candidates = Callable[[Search, Value, list[Binding]], Iterable[Use]]
+
+
 class Graph(Resolver):
     def __init__(self, index: Index) -> None:
         super().__init__(index)
         self.reached = cache(self._reached)
         self._certainty = cache(self._find_certainty)
+        self._aliases = cache(self._find_aliases)
+        self._calls = cache(self._find_calls)
+        self._by_holder = cache(self._group_by_holder)
 
-    def callers(self, target: Value, *, references: bool = True) -> list[Edge]:
-        """One edge for each line, the surest."""
+    def callers(
+        self, target: Value, *, references: bool = True, candidates: Candidates | None = None
+    ) -> list[Edge]:
+        """One edge for each line, the surest. `candidates` narrows the uses that are judged."""
         best: dict[tuple[str, int], Edge] = {}
-        for (path, _), bindings in self._bindings(target).items():
-            for edge in self._uses(path, bindings, target, references):
-                seen = best.get((path, edge.line))
-                if not seen or (edge.call, edge.certainty) > (seen.call, seen.certainty):
-                    best[path, edge.line] = edge
+        family, runs_when_read = self.index.languages[target.path].family, self.is_property(target)
+        for (name, within), bindings in self._bindings(target).items():
+            mentions = references and not all(each.only_called for each in bindings)
+            search = Search(name, family, within, runs_when_read, mentions)
+            uses = candidates(search, target, bindings) if candidates else self.uses(search)
+            for path, line, scope, chain, call in uses:
+                if certainty := self._judge(path, scope, chain, bindings, target, call):
+                    seen = best.get((path, line))
+                    if not seen or (call, certainty) > (seen.call, seen.certainty):
+                        best[path, line] = Edge(path, line, scope, target, certainty, call)
         return list(best.values())
+
+    def uses(self, search: Search) -> Iterator[Use]:
+        name, family, within, runs_when_read, references = search
+        for path in self._files(name, family, within):
+            file = self.index.facts(path)
+            searched = [(file.calls, True)] + [(file.references, False)] * (references or runs_when_read)
+            for table, called in searched:
+                for chain, sites in tables.rows_with(table, name):
+                    readings = _readings(chain, name, called, runs_when_read, references)
+                    for line, scope in sites if readings else ():
+                        for used, call in readings:
+                            yield path, line, scope, used, call
+
+    def _files(self, name: str, family: str, within: str) -> list[str]:
+        paths = [within] if within else self.index.files_that("uses", name)
+        return [path for path in paths if self.index.languages[path].family == family]
 
     def callees(self, source: Value) -> list[Edge]:
         """Calls of the project's own code from a definition and all that is nested in it."""
-        own, edges = self.definition(source), []
-        for chain, sites in tables.rows(self.index.facts(source.path).calls):
-            for line, scope in sites:
-                if own.line <= line <= own.end:
-                    found = self._targets(source.path, scope, chain)
-                    guessed = sum(certainty <= BY_NAME for certainty in found.values())
-                    edges += [
-                        Edge(source.path, line, scope, target, certainty, True)
-                        for target, certainty in found.items()
-                        if certainty > BY_NAME or guessed <= _MAX_NAMESAKES
-                    ]
+        own, calls, edges = self.definition(source), self._calls(source.path), []
+        first, last = (bisect_left(calls, (line,)) for line in (own.line, own.end + 1))
+        asked: set[tuple[str, Value]] = set()
+        for line, scope, chain in calls[first:last]:
+            found = self._targets(source.path, scope, chain, asked)
+            guessed = sum(certainty <= BY_NAME for certainty in found.values())
+            edges += [
+                Edge(source.path, line, scope, target, certainty, True)
+                for target, certainty in found.items()
+                if certainty > BY_NAME or guessed <= _MAX_NAMESAKES
+            ]
         return edges
 
-    def _targets(self, path: str, scope: int, chain: str) -> dict[Value, float]:
+    def _find_calls(self, path: str) -> list[tuple[int, int, str]]:
+        rows = tables.rows(self.index.facts(path).calls)
+        return sorted((line, scope, chain) for chain, sites in rows for line, scope in sites)
+
+    def _targets(
+        self, path: str, scope: int, chain: str, asked: set[tuple[str, Value]]
+    ) -> dict[Value, float]:
         """Each definition that a call may reach, with the certainty."""
         name, family = last_name(chain), self.index.languages[path].family
         values = self.meaning(path, scope, chain)
         reached = [each for each in self.reached(values) if each.at]
         meant = [each for each in reached if self.kind(each) != "variable"] or reached  # not its aliases too
         found = {each: self._certainty(values, each) for each in meant}
-        for each in self.named(name) if UNKNOWN in values or "." in chain else ():
+        namesakes = self.named(name) if UNKNOWN in values or "." in chain else []
+        if len(namesakes) > _CROWD:  # the overrides for a receiver are given at its first call
+            receivers = {(name, each) for each in guesses.open_receivers(self, path, scope, chain)} - asked
+            asked |= receivers
+            namesakes = [each for _, receiver in receivers for each in self._of_relatives(receiver, name)]
+        for each in namesakes:
             if each not in found and self.index.languages[each.path].family == family:
                 found[each] = guesses.likelihood(
                     self, path, scope, chain, self._binding(each), UNKNOWN in values
                 )
         return {each: certainty for each, certainty in found.items() if certainty}
 
+    def _of_relatives(self, receiver: Value, name: str) -> list[Value]:
+        members, relatives = self._by_holder(name), self.relatives(receiver.seen_as("def"))
+        return [each for holder in members.keys() & relatives for each in members[holder]]
+
+    def _group_by_holder(self, name: str) -> dict[Value | None, list[Value]]:
+        members = defaultdict[Value | None, list[Value]](list)
+        for each in self.named(name):
+            members[self.holder(each)].append(each)
+        return members
+
     def _binding(self, value: Value, *, only_called: bool = False) -> Binding:
         local = self.kind(self.parent(value)) == "function"
         return Binding(self.definition(value).name, value.path, self.holder(value), local, only_called)
 
     def _bindings(self, target: Value) -> dict[tuple[str, str], list[Binding]]:
-        """All that lead to the target, by each file that may use them and by name."""
+        """All that lead to the target, by name and by the one file that can use them, if only one can."""
         found = defaultdict[tuple[str, str], list[Binding]](list)
-        followed = defaultdict[object, set[Binding]](set)
-        languages = self.index.languages
-        for binding in (waiting := self._first_bindings(target)):  # grows as aliases are found
+        family = self.index.languages[target.path].family
+        # A default export or a closure is bound by its number.
+        numbered = self._aliases(f"#{target.at}", family, target.path).get(target, [])
+        for binding in (waiting := self._first_bindings(target) + numbered):  # grows as aliases are found
+            is_shared = not binding.local and self.index.files_that("uses", binding.name)
+            within = "" if is_shared else binding.path
+            alike = found[binding.name, within]
+            if not alike:
+                waiting += self._aliases(binding.name, family, within).get(target, [])
             # Hundreds of classes may bind one name. A few find every call that is traced through it.
-            alike = followed[binding.name, binding.local and binding.path]
-            if binding in alike or len(alike) >= _MAX_NAMESAKES:
-                continue
-            alike.add(binding)
-            users = [] if binding.local else self.index.files_that("uses", binding.name)
-            for path in sorted({binding.path, *users}):  # its own file may export it without naming it again
-                if languages[path].family == languages[target.path].family:
-                    if (path, binding.name) not in found:
-                        waiting += self._aliases(path, binding.name, target)
-                    found[path, binding.name].append(binding)
+            if binding not in alike and len(alike) < _MAX_NAMESAKES:
+                alike.append(binding)
         return found
 
     def _first_bindings(self, target: Value) -> list[Binding]:
@@ -110,39 +175,24 @@ class Graph(Resolver):
                 bindings += [Binding(word, each.path, None, True, True) for word in ("cls", "super")]
         return bindings
 
-    def _aliases(self, path: str, name: str, target: Value) -> Iterator[Binding]:
-        """Other names that this file gives to the target."""
-        file = self.index.facts(path)
-        # A default export or a closure is bound by its number.
-        words = [name, f"#{target.at}"] if path == target.path else [name]
-        rows = [row for word in words for row in tables.rows_with(file.aliases, word)]
-        keys = {key for key, _ in rows}
-        for at, alias, held in file.slots(pair for _, pairs in rows for pair in pairs) if rows else ():
-            here = Value("def", path, at)
-            values = (
-                self.evaluate(path, scope, chain) for scope, chain in held if facts.alias_key(chain) in keys
-            )
-            if alias == name or not any(target in self.reached(each) for each in values):
-                continue
-            if alias == facts.RETURNS:
-                yield self._binding(here)
-            else:
-                holder = here if self.kind(here) in CONTAINERS else None
-                yield Binding(alias.lstrip("."), path, holder, local=self.kind(here) == "function")
+    def _find_aliases(self, name: str, family: str, within: str) -> dict[Value, list[Binding]]:
+        """The other names that are given to whatever bears this one, by the definition that they lead to."""
+        found = defaultdict[Value, list[Binding]](list)
+        for path in self._files(name, family, within):
+            file = self.index.facts(path)
+            rows = dict(tables.rows_with(file.aliases, name))
+            for at, alias, held in file.slots(pair for pairs in rows.values() for pair in pairs):
+                for scope, chain in held if alias != name else ():
+                    if facts.alias_key(chain) in rows:
+                        for target in self.reached(self.evaluate(path, scope, chain)):
+                            found[target].append(self._alias(Value("def", path, at), alias))
+        return found
 
-    def _uses(self, path: str, bindings: list[Binding], target: Value, references: bool) -> Iterator[Edge]:
-        """`bindings` share one name."""
-        file, name = self.index.facts(path), bindings[0].name
-        runs_when_read = self.is_property(target)
-        references = references and not all(each.only_called for each in bindings)
-        searched = [(file.calls, True)] + [(file.references, False)] * (references or runs_when_read)
-        for table, called in searched:
-            for chain, sites in tables.rows_with(table, name):
-                uses = _readings(chain, name, called, runs_when_read, references)
-                for line, scope in sites if uses else ():
-                    for used, call in uses:
-                        if certainty := self._judge(path, scope, used, bindings, target, call):
-                            yield Edge(path, line, scope, target, certainty, call)
+    def _alias(self, scope: Value, name: str) -> Binding:
+        if name == facts.RETURNS:
+            return self._binding(scope)
+        holder = scope if self.kind(scope) in CONTAINERS else None
+        return Binding(name.lstrip("."), scope.path, holder, local=self.kind(scope) == "function")
 
     def _judge(
         self, path: str, scope: int, chain: str, bindings: list[Binding], target: Value, call: bool

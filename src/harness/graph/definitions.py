@@ -33,6 +33,7 @@ class Definitions:
         self.definition = cache(self._definition)
         self.kind = cache(self._kind)
         self.named = cache(self._named)
+        self._places = cache(self._find_places)
         self._variables = cache(self._find_variables)
 
     def _definition(self, value: Value) -> Definition:
@@ -43,12 +44,14 @@ class Definitions:
 
     def _named(self, name: str) -> list[Value]:
         """Every definition of that name."""
-        return [
-            Value("def", path, at)
-            for path in self.index.files_that("defines", name)
-            for at, definition in enumerate(self.index.facts(path).definitions)
-            if definition.name == name
-        ]
+        paths = self.index.files_that("defines", name)
+        return [Value("def", path, at) for path in paths for at in self._places(path).get(name, ())]
+
+    def _find_places(self, path: str) -> dict[str, list[int]]:
+        places: dict[str, list[int]] = {}
+        for at, definition in enumerate(self.index.facts(path).definitions):
+            places.setdefault(definition.name, []).append(at)
+        return places
 
     def is_property(self, value: Value) -> bool:
         return value.form == "def" and not _PROPERTY_MARKS.isdisjoint(self.definition(value).marks)
@@ -72,12 +75,15 @@ class Definitions:
         return [Value("def", path, at) for _, at in lines]
 
     def at_lines(self, path: str, lines: set[int]) -> list[Value]:
-        """The innermost named definition around each line."""
+        return sorted(set(self.around_lines(path, lines).values()))
+
+    def around_lines(self, path: str, lines: set[int]) -> dict[int, Value]:
+        """The innermost named definition around each line that has one."""
         around: dict[int, Value] = {}
         for each in self.in_file(path):
             definition = self.definition(each)
             around |= dict.fromkeys(lines.intersection(range(definition.line, definition.end + 1)), each)
-        return sorted(set(around.values()))
+        return around
 
     def enclosing(self, path: str, scope: int, line: int = 0) -> Value:
         """The named definition that a scope, or a line outside any, is part of. Failing that, the file."""

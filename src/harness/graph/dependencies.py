@@ -2,8 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
-from graphlib import CycleError, TopologicalSorter
 from itertools import product
 from typing import NamedTuple
 
@@ -20,6 +18,7 @@ class Import(NamedTuple):
 
 
 Links = dict[tuple[str, str], list[Import]]
+_ImportsByFile = dict[str, dict[str, Import]]
 
 
 def imports(resolver: Resolver, path: str) -> Iterator[Import]:
@@ -84,41 +83,53 @@ def loops(links: Iterable[Import]) -> list[list[Import]]:
     for each in links:
         graph[each.path][each.target] = each
     found = []
-    tangled = _between_cycles(graph)
-    for start in sorted(tangled):
-        while loop := _shortest_loop(graph, start, tangled):
-            found.append([graph[each.path].pop(each.target) for each in loop])
-        tangled.remove(start)
+    for tangle in (tangles := _tangles(graph, set(graph))):  # grows as they come apart
+        wasted = 0
+        for start in sorted(tangle):
+            while start in (reached := _search(graph, start, tangle)):
+                loop = [reached[start]]
+                while loop[-1].path != start:
+                    loop.append(reached[loop[-1].path])
+                found.append([graph[each.path].pop(each.target) for each in reversed(loop)])
+            tangle.remove(start)
+            if (wasted := wasted + len(reached)) > len(tangle):  # dividing it again now costs less
+                tangles += _tangles(graph, tangle)
+                break
     return sorted(found, key=lambda loop: (len(loop), loop))
 
 
-def _between_cycles(graph: dict[str, dict[str, Import]]) -> set[str]:
-    """The files that both lead to a cycle and are led to from one. No other can be part of one."""
-    imported = {target for targets in graph.values() for target in targets}
-    leading = _unsortable({path: graph[path] for path in imported})
-    importers = defaultdict[str, list[str]](list)
-    for path in leading:
-        for target in leading.intersection(graph[path]):
-            importers[target].append(path)
-    return _unsortable(importers)
+def _tangles(graph: _ImportsByFile, within: set[str]) -> list[set[str]]:
+    """The groups of files in which each leads to every other, by Kosaraju's algorithm."""
+    importers, finished, seen = defaultdict[str, list[str]](list), [], set()
+    waiting = [(path, False) for path in within]
+    while waiting:
+        path, is_finished = waiting.pop()
+        if is_finished:
+            finished.append(path)
+        elif path not in seen:
+            seen.add(path)
+            waiting.append((path, True))
+            for target in within.intersection(graph[path]):
+                importers[target].append(path)
+                waiting.append((target, False))
+    groups = []
+    for last in filter(seen.__contains__, reversed(finished)):
+        seen.remove(last)
+        for path in (group := [last]):
+            group += seen.intersection(importers[path])
+            seen.difference_update(importers[path])
+        groups.append(group)
+    return [set(group) for group in groups if len(group) > 1]
 
 
-def _unsortable(graph: Mapping[str, Iterable[str]]) -> set[str]:
-    sorter, left = TopologicalSorter(graph), set(graph)
-    with suppress(CycleError):  # it still gives all that no cycle holds back
-        sorter.prepare()
-    while ready := sorter.get_ready():
-        sorter.done(*ready)
-        left.difference_update(ready)
-    return left
-
-
-def _shortest_loop(graph: dict[str, dict[str, Import]], start: str, within: set[str]) -> list[Import]:
-    seen = {start}
-    for route in (routes := [[each] for each in graph[start].values()]):
-        if (last := route[-1].target) == start:
-            return route
-        if last in within and last not in seen:
-            seen.add(last)
-            routes += [[*route, each] for each in graph[last].values()]
-    return []
+def _search(graph: _ImportsByFile, start: str, within: set[str]) -> dict[str, Import]:
+    """The last import on the shortest way from `start` to each file, until one leads back to it."""
+    reached: dict[str, Import] = {}
+    for path in (waiting := [start]):
+        if start in graph[path]:
+            return reached | {start: graph[path][start]}
+        for target, each in graph[path].items():
+            if target in within and target not in reached:
+                reached[target] = each
+                waiting.append(target)
+    return reached

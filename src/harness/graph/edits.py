@@ -1,5 +1,6 @@
 """What a change does to definitions: those that it alters, and those that it removes."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 from functools import cached_property
@@ -10,6 +11,7 @@ from harness import config, trees
 from harness.git import Repo
 from harness.graph.calls import Edge, Graph
 from harness.graph.definitions import Value
+from harness.graph.sweep import Sweep
 from harness.trees import Change
 
 
@@ -43,14 +45,22 @@ class Edits:
 
     def orphans(self) -> Iterator[Edge]:
         """The untouched lines that used what is removed, where they stand now."""
-        for edge in (edge for each in self.removed() for edge in self.before.callers(each)):
-            if edge.path in self._blocks:
-                for tag, start, end, now, _ in self._blocks[edge.path]:
-                    if tag == "equal" and start < edge.line <= end:
-                        around = self.graph.at_lines(edge.path, {line := edge.line - start + now})
-                        yield msgspec.structs.replace(edge, line=line, scope=around[0].at if around else 0)
-            elif edge.path in self.graph.index.languages:
-                yield edge
+        sweep, by_file = Sweep(self.before), defaultdict[str, list[Edge]](list)
+        for edge in (edge for each in self.removed() for edge in sweep.callers(each)):
+            by_file[edge.path].append(edge)
+        for path, edges in by_file.items():
+            if path in self._blocks:
+                yield from self._moved(path, edges)
+            elif path in self.graph.index.languages:
+                yield from edges
+
+    def _moved(self, path: str, edges: list[Edge]) -> Iterator[Edge]:
+        kept = (block[1:4] for block in self._blocks[path] if block[0] == "equal")
+        lines = {line: line - start + now for start, end, now in kept for line in range(start + 1, end + 1)}
+        around = self.graph.around_lines(path, set(lines.values()))
+        for edge in edges:
+            if line := lines.get(edge.line):
+                yield msgspec.structs.replace(edge, line=line, scope=around[line].at if line in around else 0)
 
     def _labelled(self, graph: Graph) -> dict[tuple[str, str], Value]:
         paths = [path for path in self.change.paths if path in graph.index.languages]

@@ -8,8 +8,6 @@ file's third definition; `@3`, its third imported module; `!`, a literal; or `?`
 import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property, lru_cache
-from itertools import groupby
-from operator import itemgetter
 
 import msgspec
 
@@ -70,9 +68,14 @@ class Facts(msgspec.Struct, array_like=True, dict=True):
 
     def slots(self, pairs: Iterable[tuple[int, int]]) -> Iterator[tuple[int, str, list[tuple[int, str]]]]:
         """For pairs of `aliases`: the definition, the name that it binds, and what that holds."""
-        for at, places in groupby(sorted(set(pairs)), key=itemgetter(0)):
-            slots = list(self.definitions[at].names.items())
-            yield from ((at, *slots[place]) for _, place in places)
+        for at, place in sorted(set(pairs)):
+            if at not in self._slots:
+                self._slots[at] = list(self.definitions[at].names.items())
+            yield at, *self._slots[at][place]
+
+    @cached_property
+    def _slots(self) -> dict[int, list[tuple[str, list[tuple[int, str]]]]]:
+        return {}
 
 
 _decode_definitions = msgspec.msgpack.Decoder(list[Definition]).decode

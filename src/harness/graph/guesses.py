@@ -11,6 +11,7 @@ from harness.graph.resolve import UNKNOWN, Resolver, Values
 
 _OVERRIDE = 0.6
 BY_NAME = 0.5
+_OPEN_FORMS = ("instance", "subclass", "super")
 
 
 class Binding(NamedTuple):
@@ -48,22 +49,34 @@ def likelihood(
     return _by_name(resolver, path, chain, binding) if untraced and not own_object else 0
 
 
+def open_receivers(resolver: Resolver, path: str, scope: int, chain: str) -> list[Value]:
+    """What a member is called on, where that may be of a class that overrides it."""
+    head, language = chain.rpartition(".")[0], resolver.index.languages[path]
+    head = head or (language.selves[0] if language.implicit_self else "")
+    return [each for each in resolver.evaluate(path, scope, head) if each.form in _OPEN_FORMS]
+
+
+def receiver_word(chain: str) -> str:
+    """`shopcart` for `self._shop_cart.total`, to compare with the names of classes."""
+    return last_name(chain.rpartition(".")[0]).strip("_@").replace("_", "").lower()
+
+
 def _by_dispatch(resolver: Resolver, receivers: Values, binding: Binding) -> float:
     """The receiver's declared class may stand for one that overrides the member."""
     best = 0.0
     for receiver in receivers:
-        if receiver.form not in ("instance", "subclass", "super"):
+        if receiver.form not in _OPEN_FORMS:
             continue
         if binding.holder is None:
             best = max(best, _OVERRIDE * (receiver.form == "subclass"))
-        elif _may_override(resolver, receiver, binding.holder):
+        elif may_override(resolver, receiver, binding.holder):
             return _OVERRIDE
         elif _is_structural(resolver.definition(receiver)):
             best = BY_NAME / max(len(resolver.named(binding.name)) - 1, 1)
     return best
 
 
-def _may_override(resolver: Resolver, receiver: Value, holder: Value) -> bool:
+def may_override(resolver: Resolver, receiver: Value, holder: Value) -> bool:
     own = receiver.seen_as("def")
     if holder in resolver.lineage(own):
         return False
@@ -81,7 +94,7 @@ def _is_structural(definition: facts.Definition) -> bool:
 def _by_name(resolver: Resolver, path: str, chain: str, binding: Binding) -> float:
     if path != binding.path and is_test(binding.path) and serves_tests(path):
         return 0  # what one test file defines is not for another
-    receiver = last_name(chain.rpartition(".")[0]).strip("_@").replace("_", "").lower()
+    receiver = receiver_word(chain)
     owner = resolver.definition(binding.holder).name.lower() if binding.holder else ""
     alike = path == binding.path or (len(receiver) > 2 and receiver in owner)
     namesakes = max(len(resolver.named(binding.name)), 1)

@@ -3,12 +3,15 @@
 import heapq
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import cache
 from typing import NamedTuple
 
 from harness.graph.calls import RESOLVED, Edge, Graph
 from harness.graph.definitions import Value
 from harness.graph.languages import is_test
 from harness.graph.named_tests import named_for
+from harness.graph.paths import starting_with
+from harness.graph.sweep import Sweep
 
 # A caller's weight is that of what it calls, times the call's certainty and these.
 _EACH_STEP = 0.8
@@ -45,6 +48,8 @@ class Walk:
 
     def __init__(self, graph: Graph, origin: Origin, max_steps: int) -> None:
         self.graph = graph
+        self._sweep = Sweep(graph)
+        self._parameters = cache(self._find_parameters)
         self.found: dict[Value, Reached] = {}
         starts = set(origin.definitions) | ({_GONE} if origin.orphans else set())
         waiting = [(-1.0, 0, True, start) for start in sorted(starts)]
@@ -67,7 +72,7 @@ class Walk:
 
     def _edges(self, target: Value) -> Iterator[Edge]:
         graph, definition = self.graph, self.graph.definition(target)
-        yield from graph.callers(target)
+        yield from self._sweep.callers(target)
         # The language calls special methods itself, and a nested function runs for the one around it.
         around = graph.parent(target)
         if around.at and (graph.kind(around) == "function" or definition.name.startswith("__")):
@@ -77,13 +82,18 @@ class Walk:
 
     def _fixture_users(self, fixture: Value) -> Iterator[Edge]:
         """pytest hands a fixture to the functions of its file, or below its conftest.py, that name it."""
-        index, name = self.graph.index, self.graph.definition(fixture).name
-        folder, encoded = fixture.path.removesuffix("conftest.py"), name.encode()
-        for path in [path for path in index.languages if path.startswith(folder) and path.endswith(".py")]:
-            file = index.facts(path)
-            for at, each in enumerate(file.definitions if encoded in file.packed_definitions else ()):
-                if name in each.names and each.kind == "function":
-                    yield Edge(path, each.line, at, fixture, _EACH_STEP, True)
+        users = self._parameters(fixture.path.removesuffix("conftest.py"))
+        for each in users.pop(self.graph.definition(fixture).name, ()):  # a namesake would add nothing
+            yield Edge(each.path, self.graph.definition(each).line, each.at, fixture, _EACH_STEP, True)
+
+    def _find_parameters(self, start: str) -> dict[str, list[Value]]:
+        """The Python functions whose path starts so, by each name that they bind."""
+        index, found = self.graph.index, defaultdict[str, list[Value]](list)
+        for path in starting_with(index.under(["**"]), start):
+            for at, each in enumerate(index.facts(path).definitions if path.endswith(".py") else ()):
+                for name in each.names if each.kind == "function" else ():
+                    found[name].append(Value("def", path, at))
+        return found
 
 
 def holds_test(graph: Graph, value: Value) -> bool:

@@ -1,7 +1,8 @@
 """The test files that are named for some code, as `tests/test_money.py` is for `src/money.py`."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
+from itertools import chain
 
 from harness.graph.index import Index
 from harness.graph.languages import is_test, serves_tests
@@ -22,14 +23,26 @@ def named_for(index: Index, paths: list[str]) -> list[str]:
     closeness = {}
     for group in namesakes.values():
         tests = [path for path in group if serves_tests(path) and is_test(path)]
-        code = {path: _words(path) for path in group if not serves_tests(path)} if tests else {}
-        for test in tests:
-            own = _words(test)
-            shared = {path: len(own & words) for path, words in code.items()}
-            best = max(shared.values(), default=0)
-            if any(path in asked and count == best for path, count in shared.items()):
-                closeness[test] = best
+        code = [path for path in group if not serves_tests(path)]
+        closeness |= _nearest_to(asked, tests, code) if tests and asked.intersection(code) else {}
     return sorted(closeness, key=lambda test: (-closeness[test], test))
+
+
+def _nearest_to(asked: set[str], tests: list[str], code: list[str]) -> dict[str, int]:
+    """The tests whose path shares as many words with an asked file as with any of `code`, and that count."""
+    holders = defaultdict[str, list[str]](list)
+    for path in code:
+        for word in _words(path):
+            holders[word].append(path)
+    everywhere = {word for word, paths in holders.items() if len(paths) == len(code)}
+    found = {}
+    for test in tests:
+        own = _words(test)
+        shared = Counter(chain.from_iterable(holders[word] for word in own - everywhere))
+        best = max(shared.values(), default=0)
+        if not best or any(shared[path] == best for path in asked.intersection(shared)):
+            found[test] = best + len(own & everywhere)
+    return found
 
 
 def _subject(path: str) -> str:

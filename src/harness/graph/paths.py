@@ -18,11 +18,16 @@ def folders_above(path: str) -> Iterator[str]:
         yield (path := posixpath.dirname(path))
 
 
+def starting_with(paths: list[str], start: str) -> list[str]:
+    """`paths` must be sorted."""
+    return paths[bisect_left(paths, start) : bisect_left(paths, f"{start}\U0010ffff")]
+
+
 def covered(paths: list[str], patterns: Sequence[str]) -> list[str]:
     """Those of the sorted `paths` that are covered. Only those that start as a pattern does are tried."""
     if list(patterns) == ["**"]:
         return paths
     near: set[str] = set()
     for start in (re.split(r"[*?\[{]", pattern)[0].strip("/") for pattern in patterns):
-        near.update(paths[bisect_left(paths, start) : bisect_left(paths, f"{start}\U0010ffff")])
+        near.update(starting_with(paths, start))
     return sorted(path for path in near if covers(patterns, path))

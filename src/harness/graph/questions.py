@@ -15,6 +15,7 @@ from harness.graph.calls import RESOLVED, Edge, Graph
 from harness.graph.definitions import Value
 from harness.graph.index import Index
 from harness.graph.languages import serves_tests
+from harness.graph.sweep import Sweep
 from harness.wording import counted, shortened
 
 if TYPE_CHECKING:
@@ -72,7 +73,8 @@ class Questions:
         return Answer([self.callers_of(group) for group in groups], notes)
 
     def callers_of(self, overloads: list[Value]) -> Section:
-        every = [edge for each in overloads for edge in self.graph.callers(each)]
+        sweep = Sweep(self.graph)
+        every = [edge for each in overloads for edge in sweep.callers(each)]
         surest: dict[tuple[str, int], Edge] = {}
         for edge in sorted(every, key=lambda e: (not e.call, -e.certainty, serves_tests(e.path), e)):
             surest.setdefault((edge.path, edge.line), edge)

@@ -4,6 +4,7 @@ The order of statements is ignored: a name holds all that is ever given to it. W
 followed is `UNKNOWN`, which keeps a call "possible" and never makes it "resolved".
 """
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from functools import cache
 
@@ -30,7 +31,11 @@ class Resolver(Definitions):
         super().__init__(index)
         self.modules = Modules(index)
         self.subclasses = cache(self._subclasses)
-        self._relatives = cache(self._find_relatives)
+        self.relatives = cache(self._find_relatives)
+        self._heirs = defaultdict[Value, list[Value]](list)
+        """What descends from each class, in the files that have been searched."""
+        self._search_extending = cache(self._note_heirs_of_name)
+        self._search_file = cache(self._note_heirs_in_file)
         self._known: dict[tuple[object, ...], Values] = {}
         self._lineages: dict[Value, list[Value]] = {}
         self._depth = 0
@@ -64,19 +69,21 @@ class Resolver(Definitions):
 
     def _subclasses(self, root: Value) -> list[Value]:
         """At any remove, with the class itself."""
-        found, searched = {root}, set[str]()
-        for base in (waiting := [root]):
-            for path in self._files_extending(base):
-                if path in searched:
-                    continue
-                searched.add(path)
-                for at, definition in enumerate(self.index.facts(path).definitions):
-                    if facts.BASES in definition.names:
-                        child = Value("def", path, at)
-                        if child not in found and root in self.lineage(child):
-                            found.add(child)
-                            waiting.append(child)
-        return sorted(found)
+        self._search_extending(self.definition(root).name)
+        for heir in self._heirs[root]:  # grows with each search
+            self._search_extending(self.definition(heir).name)
+        return sorted([root, *self._heirs[root]])
+
+    def _note_heirs_of_name(self, name: str) -> None:
+        for path in self.index.files_that("extends", name):
+            self._search_file(path)
+
+    def _note_heirs_in_file(self, path: str) -> None:
+        for at, definition in enumerate(self.index.facts(path).definitions):
+            if facts.BASES in definition.names:
+                child, *bases = self.lineage(Value("def", path, at))
+                for base in bases:
+                    self._heirs[base].append(child)
 
     def _files_extending(self, base: Value) -> list[str]:
         return self.index.files_that("extends", self.definition(base).name)
@@ -85,9 +92,10 @@ class Resolver(Definitions):
         """Looked for among the subclasses of whichever seems to have fewer."""
         if len(self._files_extending(one)) > len(self._files_extending(other)):
             one, other = other, one
-        return other in self._relatives(one)
+        return other in self.relatives(one)
 
     def _find_relatives(self, base: Value) -> set[Value]:
+        """The classes that have a subclass in common with it."""
         return {each for subclass in self.subclasses(base) for each in self.lineage(subclass)}
 
     def evaluate(self, path: str, scope: int, chain: str) -> Values:

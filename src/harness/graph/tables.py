@@ -6,11 +6,15 @@ no source that we parse holds.
 """
 
 from collections.abc import Iterator, Mapping
+from functools import cache
 from typing import NewType
 
 Table = NewType("Table", str)
 Pairs = list[tuple[int, int]]
 Row = tuple[str, Iterator[tuple[int, int]]]
+
+# A generated file may be searched for each of its thousands of names, so a long table gets an index.
+_LONG = 30_000
 
 
 def pack(rows: Mapping[str, Pairs]) -> Table:
@@ -29,10 +33,22 @@ def rows(table: Table) -> Iterator[Row]:
 
 def rows_with(table: Table, step: str) -> Iterator[Row]:
     """The rows whose chain has this step."""
+    if len(table) > _LONG:
+        yield from map(_unpack, _rows_by_step(table).get(step, ()))
+        return
     wanted, end = f".{step}.", 0
     while (at := table.find(wanted, end)) >= 0:
         end = table.index("\0", at)
         yield _unpack(table[table.rfind("\0", 0, at) + 1 : end])
+
+
+@cache
+def _rows_by_step(table: Table) -> dict[str, list[str]]:
+    found: dict[str, list[str]] = {}
+    for row in table.split("\0"):
+        for step in set(row.split(".")[1:-1]):
+            found.setdefault(step, []).append(row)
+    return found
 
 
 def steps(table: Table) -> set[str]:
