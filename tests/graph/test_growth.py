@@ -29,6 +29,7 @@ GENERATED = {
     "tests/conftest.py": ("import pytest", "@pytest.fixture\ndef given{n}(): ..."),
     "tests/test_jobs.py": ("from one.classes import *", "def test_{n}(given{n}): Job{n}().run()"),
 }
+PART = "class Own:\n    def go(self, x): y = x.go(); self.go()\nclass Heir(Own):\n    def go(self): ...\n"
 QUESTIONS = {
     "def": lambda asked: asked.definitions("run"),
     "outline": lambda asked: asked.outline("one"),
@@ -48,10 +49,9 @@ def generate(project, count):
     for path, (first, repeated) in GENERATED.items():
         project.write({path: "\n".join([first, *(repeated.format(n=n) for n in range(count)), ""])})
     for n in range(count):
-        code = "class Own:\n    def go(self, x): y = x.go(); self.go()\nclass Heir(Own):\n    def go(self): ...\n"
         project.write(
             {
-                f"many/p{n:03}/part.py": f"import many.p{(n + 1) % count:03}.part\n{code}",
+                f"many/p{n:03}/part.py": f"import many.p{(n + 1) % count:03}.part\n{PART}",
                 f"many/p{n:03}/test_part.py": "from .part import Own\ndef test_it(): Own().go()\n",
             }
         )

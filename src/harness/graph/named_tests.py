@@ -20,7 +20,7 @@ def named_for(index: Index, paths: list[str]) -> list[str]:
     for path in filter(hint.search, index.languages) if subjects else ():
         if (subject := _subject(path)) in subjects:
             namesakes[index.languages[path].family, subject].append(path)
-    closeness = {}
+    closeness: dict[str, int] = {}
     for group in namesakes.values():
         tests = [path for path in group if serves_tests(path) and is_test(path)]
         code = [path for path in group if not serves_tests(path)]
