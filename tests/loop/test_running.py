@@ -147,18 +147,16 @@ def test_a_bug_needs_a_regression_test_and_its_root_cause_is_noted(make_loop):
     assert "never cleared" in loop.harness("memory", "list").out
 
 
-def test_a_bug_is_not_done_until_its_root_cause_is_named(make_loop):
+@pytest.mark.parametrize("named", [False, True])
+def test_the_critic_hears_a_bugs_root_cause_or_that_nobody_named_it(make_loop, named):
     fix = {"write": {"src/S1.txt": "done", "tests/test_cache.py": "def test_cleared(): ...\n"}}
     loop = make_loop(implementer=[fix])
     loop.approve(header="Kind: bug")
-    result = loop.loop("--finish", code=1)
-    assert (result["state"], loop.calls("critic")) == ("blocked", [])
-    assert "[root-cause]" in loop.calls("implementer")[-1]["prompt"]
-    loop.run(result["findings"][0]["detail"].partition("Fix: ")[2])
-    for number in range(3):
-        loop.harness("note", "task", f"A later note, number {number}")
-    assert loop.loop("--resume", "--finish")["state"] == "completed"
-    assert "Root cause: what made the bug possible" in loop.calls("critic")[0]["prompt"]
+    for text in ["Root cause: a stale cache"] * named + [f"A later note, number {n}" for n in range(3)]:
+        loop.harness("note", "task", text)
+    assert loop.loop("--finish")["state"] == "completed"
+    told = "Root cause: a stale cache" if named else "Nobody has named this bug's root cause"
+    assert told in loop.calls("critic")[0]["prompt"]
 
 
 def test_the_tokens_of_a_run_are_those_of_its_logged_sessions_reviews_included(make_loop):

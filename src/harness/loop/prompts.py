@@ -8,9 +8,7 @@ from harness.graph import citations
 from harness.loop.context import StoryRun
 from harness.redaction import redact
 from harness.tasks.assessment import Assessment
-from harness.tasks.records import Note
 from harness.tasks.spec import HEADINGS, Spec, Story
-from harness.tasks.task import Task
 
 ROOT_CAUSE = "Root cause"
 MAX_PART = 4000
@@ -71,15 +69,14 @@ def guidance(run: StoryRun, role: str) -> str:
     return clip(run.ledger.counters.guidance.get(role, ""))
 
 
-def root_causes(task: Task) -> list[Note]:
-    return [note for note in task.notes if note.text.lower().startswith(ROOT_CAUSE.lower())]
-
-
 def _notes(run: StoryRun) -> str:
     """The latest root cause, which replaces earlier ones, and the last few other notes."""
-    causes = root_causes(run.task)
+    causes = [note for note in run.task.notes if note.text.lower().startswith(ROOT_CAUSE.lower())]
     shown = causes[-1:] + [note for note in run.task.notes if note not in causes][-_MAX_NOTES:]
-    return "\n".join(f"- {note.kind}: {clip(note.text, 500)}" for note in shown)
+    lines = [f"- {note.kind}: {clip(note.text, 500)}" for note in shown]
+    if run.is_whole and run.task.contract.kind == "bug" and not causes:
+        lines.append("- Nobody has named this bug's root cause.")
+    return "\n".join(lines)
 
 
 def _stale_documents(run: StoryRun) -> str:

@@ -86,21 +86,7 @@ def _failures(run: StoryRun, work: Assessment) -> list[Finding]:
     """What the next attempt has to clear."""
     if not run.is_whole:
         return [each for each in work.of("agent") if _ONLY_FOR_THE_WHOLE.isdisjoint((each.guard, each.id))]
-    return [*work.of("agent"), *_missing_root_cause(run.task)]
-
-
-def _missing_root_cause(task: Task) -> list[Finding]:
-    if task.contract.kind != "bug" or prompts.root_causes(task):
-        return []
-    finding = Finding(
-        id="root-cause",
-        guard="loop",
-        reason="Nobody has named this bug's root cause. Give it as the `cause`, or in a note.",
-        fix=f"harness note {task.id} '{prompts.ROOT_CAUSE}: what made the bug possible'",
-        failure_class="policy",
-        actor="agent",
-    )
-    return [finding]
+    return work.of("agent")
 
 
 def _stop_without_repair(
