@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from harness.git import Repo
-from harness.graph import blobs, extract, index, prompt_hook, store, tables, workers
+from harness.graph import blobs, extract, index, prompt_hook, store, tables
 from harness.graph.calls import Graph
 from harness.graph.definitions import Value
 from harness.graph.languages import language_of
@@ -184,26 +184,6 @@ def test_a_missing_index_is_built_in_the_background_by_a_module_that_imports_lit
 def test_only_a_structural_question_earns_a_hint(prompt, command):
     hint = prompt_hook.hint(prompt)
     assert f"harness graph {command}" in hint if command else not hint
-
-
-@pytest.mark.parametrize("interpreter", [sys.executable, "no-such-python"])
-def test_a_large_build_is_shared_with_other_processes_and_needs_none_of_them(shop, monkeypatch, interpreter):
-    shop.write({f"many/m{number}.py": f"{CALL}x = {number}\n" for number in range(30)})
-    shop.commit()
-    shop.write({"many/m0.py": "", "untracked.py": CALL, "marshal.py": "exit()", "subprocess.py": "exit()"})
-    monkeypatch.chdir(shop.path)
-    monkeypatch.setattr(sys, "executable", interpreter)
-    monkeypatch.setattr(os, "cpu_count", lambda: 2)
-    monkeypatch.setattr(index, "_BATCH_FILES", 5)
-    monkeypatch.setattr(workers, "_FILES_EACH", 5)
-    parsed, real = [], extract.extract
-    monkeypatch.setattr(extract, "extract", lambda *given: parsed.append(given) or real(*given))
-    total = index.ask(Repo.at(shop.path), index.Index.complete)
-    assert unparsed(shop) == []
-    assert (len(parsed) < 0.7 * total) == (interpreter != "no-such-python")
-    assert callers(shop, "--limit=99") == sorted(
-        [*(f"many/m{n}.py" for n in range(1, 30)), *CALLERS, "untracked.py"]
-    )
 
 
 @given(

@@ -2,9 +2,8 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache, cached_property
-from itertools import chain
 from typing import TYPE_CHECKING, TypeVar
 
 from harness.git import Repo
@@ -113,25 +112,11 @@ class Index:
     def parse(self, paths: Iterable[str]) -> None:
         # A set's order differs between processes, so two that build at once share the work.
         waiting = list({path for path in paths if path in self.languages})
-        if len(waiting) > _BATCH_FILES and (waiting := list(chain(*self._unparsed_batches(waiting)))):
-            from harness.graph import workers
-
-            with workers.sharing(self.repo, {path: self._listed[path] for path in waiting}) as own:
-                self.parse_here(own)
-        self.parse_here(waiting)
-
-    def parse_here(self, paths: list[str]) -> None:
-        for batch in self._unparsed_batches(paths):
-            contents = blobs.contents(self.repo, {path: self._listed[path] for path in batch})
-            self.store.save(self._parse(path, content) for path, content in contents.items())
-
-    def _unparsed_batches(self, paths: list[str]) -> Iterator[list[str]]:
-        """Each is looked up as its turn comes, since another process may have parsed it by then."""
-        for start in range(0, len(paths), _BATCH_FILES):
-            keys = {path: self._key(path) for path in paths[start : start + _BATCH_FILES]}
+        for start in range(0, len(waiting), _BATCH_FILES):
+            keys = {path: self._key(path) for path in waiting[start : start + _BATCH_FILES]}
             stored = self.store.among(list(keys.values()))
-            if batch := [path for path, key in keys.items() if key not in stored]:
-                yield batch
+            batch = {path: self._listed[path] for path, key in keys.items() if key not in stored}
+            self.store.save(self._parse(*each) for each in blobs.contents(self.repo, batch).items())
 
     def _parse(self, path: str, content: bytes) -> tuple[str, Facts]:
         from harness.graph.extract import extract
