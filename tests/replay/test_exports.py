@@ -128,6 +128,17 @@ def test_what_setup_builds_from_the_source_follows_the_source(gated):
     assert project.harness("check", "--json", code=1).findings["gate:test"]["actor"] == "agent"
 
 
+def test_an_export_that_another_version_described_is_set_up_again(gated):
+    project = gated(
+        {"test": "grep 1 dist/app.py"}, {".gitignore": "dist\n"}, 'setup = "rm -rf dist; cp -r src dist"'
+    )
+    project.harness("check")
+    record = export_of(project).parent.parent / "installed.json"
+    record.write_text(record.read_text().replace("built_from", "inputs").replace("built_id", "inputs_id"))
+    project.write(EDIT)
+    assert project.harness("check", "--json", code=1).findings["gate:test"]["actor"] == "agent"
+
+
 def test_a_failing_setup_is_reported_with_its_output(gated):
     project = gated({"lint": "true"}, settings='setup = "echo no such package; exit 7"')
     finding = project.harness("check", "--json", code=1).findings["setup"]

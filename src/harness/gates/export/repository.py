@@ -18,8 +18,6 @@ _SETTINGS = """\
     trustctime = true
     checkStat = default
     fsync = none
-[checkout]
-    workers = 0
 [submodule]
     recurse = false
 """

@@ -31,16 +31,16 @@ class Prepared(msgspec.Struct, frozen=True):
 
 
 class _Installed(msgspec.Struct, kw_only=True):
-    """What the export holds besides its tree."""
+    """What the export holds besides its tree. No field has a default, so another shape reads as missing."""
 
     key: str
     since: float
     kept: list[str]
     """What `setup` made or was borrowed. It stays when the export moves to another tree."""
     borrowed: list[str]
-    built_from: list[str] = []
+    built_from: list[str]
     """Patterns for the source that `setup` builds from."""
-    built_id: str = ""
+    built_id: str
     """A digest of that source as it was built."""
 
 
@@ -145,10 +145,16 @@ class Workbench(ExitStack):
         was_set_up = bool(self.config.setup) and self._set_up_unless_offline()
         borrowed = {} if was_set_up else self.inputs.lendable
         borrowing.lend(self.repo, borrowed, folder)
-        key = self.inputs.install_key(borrowed=bool(borrowed))
-        installed = _Installed(key=key, since=time.time(), kept=self._untracked(), borrowed=list(borrowed))
-        if was_set_up and (patterns := self._built_from(installed.kept)):
-            installed.built_from, installed.built_id = patterns, self._source_id(patterns, self.tree)
+        made = self._untracked()
+        built_from = self._built_from(made) if was_set_up else []
+        installed = _Installed(
+            key=self.inputs.install_key(borrowed=bool(borrowed)),
+            since=time.time(),
+            kept=made,
+            borrowed=list(borrowed),
+            built_from=built_from,
+            built_id=self._source_id(built_from, self.tree) if built_from else "",
+        )
         for packages in borrowing.site_packages(folder / ".venv"):  # for gates that set PYTHONPATH
             files.write(packages / "zz_harness.pth", f"{environment.PROBES}\nimport harness_probe\n")
         self._remember(installed)
