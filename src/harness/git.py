@@ -12,7 +12,7 @@ from harness.globs import shell_word
 from harness.locate import Checkout, find_checkout
 
 # A signal to our process group must not stop these halfway: git would leave its lock files behind.
-_HOLDS_LOCKS = ("switch", "worktree", "update-ref", "update-index", "symbolic-ref", "merge")
+_HOLDS_LOCKS = ("switch", "worktree", "update-ref", "update-index", "symbolic-ref", "merge", "reset")
 # Git itself waits for a stalled remote for ever, which would hang an unattended worker.
 _REACHES_A_REMOTE = ("fetch", "push", "ls-remote")
 REMOTE_SECONDS = 1800
@@ -138,6 +138,9 @@ class Repo(Checkout):
 
     def commit_id(self, revision: str) -> str | None:
         return self.ask("rev-parse", "--quiet", "--verify", "--end-of-options", f"{revision}^{{commit}}")
+
+    def is_ancestor(self, older: str, newer: str) -> bool:
+        return self.call("merge-base", "--is-ancestor", older, newer).returncode == 0
 
     @property
     def branch(self) -> str:

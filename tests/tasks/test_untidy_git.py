@@ -37,14 +37,14 @@ def _landed(project):
 
 
 @pytest.mark.parametrize(
-    "leaving", ["git switch -q main", "git reset -q --hard main && git switch -qc other"]
+    ("leaving", "code"), [("git switch -q main", 3), ("git reset -q --hard main && git switch -qc other", 1)]
 )
-def test_a_run_commits_nothing_where_its_agent_has_switched_to(project, leaving):
+def test_a_run_commits_nothing_where_its_agent_has_switched_to(project, leaving, code):
     agent = f'[agents.mine]\ncommand = ["sh", "-c", "{leaving}; echo VALUE = 2 > src/app.py"]\n'
     project.write({".harness/config.toml": project.read(".harness/config.toml") + agent})
     before = project.commit()
     project.start(check=["git grep -q 2 src/app.py"])
-    assert "left the task's branch" in project.harness("run", "--agent", "mine", code=1).text
+    assert "switch --merge harness/" in project.harness("run", "--agent", "mine", code=code).text
     assert project.git("rev-parse", "main") == project.git("rev-parse", "HEAD") == before
 
 
@@ -96,30 +96,65 @@ def test_abandoned_work_comes_back_on_top_of_a_newer_target(project):
 
 @pytest.mark.parametrize("waived", [False, True])
 def test_a_commit_that_the_target_dropped_returns_only_by_a_persons_word(project, waived):
+    project.write({".harness/config.toml": 'version = 1\n[agents.mine]\ncommand = ["false"]\n'})
+    project.commit()
+    project.harness("approve", project.plan())
     project.write({"src/oops.py": "OOPS = 1\n"})
     project.commit("Oops")
-    project.start()
+    project.harness("start")
     project.write(TWO)
     project.git("branch", "--force", "main", "main~")
-    assert "Oops" in project.harness("check", code=3).err
+    _on_main(project, {"README.md": "Newer\n"})
+    for command in (["check"], ["sync"], ["run", "--agent", "mine"]):
+        assert "Oops" in project.harness(*command, code=3).text
+    project.git("merge", "--quiet", "--no-commit", "main")
+    project.write({"src/app.py": "VALUE = 3\n"})  # only the merge commit holds this
+    project.commit()
     if waived:
         project.harness("waive", "base", "--reason", "It belongs here")
     else:
         _follow_fix(project, "finish", code=3, finding="base")
     project.harness("finish")
     assert _landed(project) == ["src/app.py", "src/oops.py"][: 1 + waived]
+    assert project.read("src/app.py") == "VALUE = 3\n"
 
 
-@pytest.mark.parametrize("worktree", [False, True])
-def test_commits_pulled_past_the_local_target_are_not_the_tasks(project, tmp_path, worktree):
-    project.git("clone", "--quiet", ".", tmp_path / "clone")
+def test_a_reworded_commit_of_the_target_needs_no_person(project):
+    project.write({"README.md": "Newer\n"})
+    project.commit()
+    work = project.start(worktree=True)
+    work.write(TWO)
+    project.git("commit", "--quiet", "--amend", "--message", "Better words")
+    _follow_fix(work, "check", code=1, finding="base")
+    work.harness("finish")
+    assert _landed(project) == ["src/app.py"]
+
+
+@pytest.mark.parametrize("resolved", [False, True])
+def test_rollback_past_a_conflict_takes_nothing_from_the_target(project, resolved):
+    project.start()
+    project.write(TWO)
+    project.harness("snapshot")
+    _on_main(project, {"src/app.py": "VALUE = 3\n", "src/new.py": "NEW = 1\n"})
+    project.harness("sync", code=1)
+    project.write({"src/app.py": "VALUE = 5\n"})
+    if resolved:
+        project.commit()
+    assert project.harness("rollback", "--yes", "--json").json["conflicts"] == ["src/app.py"]
+    assert "VALUE = 3" in project.read("src/app.py") and project.read("src/new.py")
+    assert "conflict-markers" in project.harness("check", "--json", code=1).findings
+
+
+@pytest.mark.parametrize(("worktree", "remote"), [(False, "origin"), (True, "upstream")])
+def test_commits_pulled_past_the_local_target_are_not_the_tasks(project, tmp_path, worktree, remote):
+    project.git("clone", "--quiet", "--origin", remote, ".", tmp_path / "clone")
     clone = Project((tmp_path / "clone").resolve())
     work = clone.start(worktree=worktree)
     work.write(TWO)
     work.commit()
     project.write({"README.md": "Newer\n", "src/other.py": "OTHER = 2\n"})
     project.commit()
-    work.git("pull", "--quiet", "--rebase", "origin", "main")
+    work.git("pull", "--quiet", "--rebase", remote, "main")
     _follow_fix(work, "restore", code=3, finding="base")
     work.harness("finish")
     assert _landed(clone) == ["src/app.py"]
@@ -214,3 +249,32 @@ def test_an_abandoned_task_does_not_end_another_that_waits_for_its_merge(project
     project.harness("finish")
     state = project.harness("status", "--json").json
     assert (state["state"], state["next"]) == ("running", "harness ship")
+
+
+def test_sync_fetches_a_target_that_is_on_a_remote(project, tmp_path):
+    project.write({".harness/config.toml": 'version = 1\nland = "pr"\n'})
+    project.commit()
+    project.git("clone", "--quiet", ".", tmp_path / "clone")
+    work = Project(tmp_path / "clone").start()
+    project.write({"src/other.py": "OTHER = 2\n"})
+    project.commit()
+    work.harness("sync")
+    assert work.read("src/other.py") == "OTHER = 2\n"
+
+
+@pytest.mark.parametrize("ahead", [["local"], ["remote"], ["local", "remote"]])
+def test_a_task_that_was_tested_against_the_remote_lands_on_the_local_target(project, tmp_path, ahead):
+    project.git("clone", "--quiet", ".", tmp_path / "clone")
+    clone = Project((tmp_path / "clone").resolve())
+    work = clone.start(worktree=True)
+    work.write(TWO)
+    work.harness("ship")
+    for name in ahead:
+        side = clone if name == "local" else project
+        side.write({f"{name}.txt": "More\n"})
+        side.commit()
+    clone.git("fetch", "--quiet")
+    if len(ahead) == 2:
+        _follow_fix(work, "finish", code=1, finding="merge")
+    work.harness("finish")
+    assert _landed(clone) == ["src/app.py"] and all(clone.read(f"{name}.txt") for name in ahead)

@@ -26,3 +26,19 @@ def test_an_edit_beyond_their_finishes_needs_a_review(project, release, how):
     project.git("commit", "--quiet", "--all", *how, "--message", message)
     findings = project.harness("verify", "--base", release, "--json", code=1).findings
     assert "review" in findings and "scope" not in findings
+
+
+def test_a_replaced_message_and_a_queued_task_change_nothing(project, release):
+    project.git("commit", "--quiet", "--amend", "--message", "Squashed")
+    project.harness("approve", project.plan("Queued", check=["exit 1"]))
+    project.commit()
+    assert len(project.harness("verify", "--base", release, "--json").json["tasks"]) == 2
+
+
+def test_a_criterion_that_a_later_task_broke_is_refused(project):
+    base = project.git("rev-parse", "HEAD")
+    for value in (2, 3):
+        work = project.start(f"Make it {value}", check=[f"git grep --quiet {value} src"])
+        work.write({"src/app.py": f"VALUE = {value}\n"})
+        work.harness("finish")
+    assert list(project.harness("verify", "--base", base, "--json", code=1).findings) == ["criterion:1-C1"]

@@ -57,6 +57,9 @@ def _work_through_stories(whole: StoryRun) -> Stop:
     task = whole.task
     if halt := task.halt:
         return Stop("halted", halt.reason, halt.question, halt.fix or f"harness resume {task.id}")
+    work = assessment.assess(task.repo, task, trees_needed=False)
+    if work.stopped and work.of("person"):
+        return check.needs_person(task, work.findings[0])
     try:
         parallel.clear(whole, whole.ledger.stories(task.contract), whole.ledger.counters.fork)  # after a kill
         if whole.options.in_session:

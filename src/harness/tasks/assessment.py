@@ -36,7 +36,7 @@ class Assessment(msgspec.Struct, frozen=True, kw_only=True):
 
     @property
     def stopped(self) -> bool:
-        """Whether a person must act before anything is run or changed."""
+        """Whether something must be settled before anything is run."""
         return any(finding.guard == "plan-status" for finding in self.findings)
 
     def of(self, actor: str) -> list[Finding]:
@@ -50,7 +50,7 @@ def assess(repo: Repo, task: Task | None, *, trees_needed: bool = True) -> Asses
     """
     goal = task.target if task else target.without_task(repo)
     base = base_of_work(repo, goal)
-    foreign = foreign_commits(repo, goal, task.id, base) if task else None
+    foreign = foreign_commits(repo, goal) if task else None
     tree = work_tree = trees.snapshot(repo) if trees_needed else ""
     differences = trees.diff(repo, base, tree) if tree else trees.diff_work_tree(repo, base)
     if left := _left_alone(task, differences):

@@ -2,14 +2,16 @@
 
 import os
 
+from harness import trees
 from harness.errors import UsageError
-from harness.gates.finding import Finding
-from harness.git import Repo
+from harness.gates.finding import Actor, Finding
+from harness.git import OUR_IDENTITY, Repo
 from harness.globs import shell_word
-from harness.spawn import Query
 from harness.tasks.target import Target
-from harness.trees import TASKS
 from harness.wording import some
+
+_OUR_ADDRESS = OUR_IDENTITY["GIT_AUTHOR_EMAIL"]
+_OR_WAIVE = "If they are meant to land with the task, waive this."
 
 
 def base_of_work(repo: Repo, target: Target) -> str:
@@ -26,48 +28,77 @@ def base_of_work(repo: Repo, target: Target) -> str:
     raise UsageError(f"This checkout shares no history with `{target.name}`.", fix, guard="git")
 
 
-def foreign_commits(repo: Repo, target: Target, task: str, base: str) -> Finding | None:
+def foreign_commits(repo: Repo, target: Target) -> Finding | None:
     """They would be checked and landed as the task's work."""
-    fork = Query(repo, "merge-base", "--fork-point", target.ref, "HEAD")
-    upstream = f"refs/remotes/{target.config.team.remote}/{target.name}"
-    pulled = repo.ask("merge-base", "HEAD", target.tip, upstream) if target.ref != upstream else None
-    dropped = fork.output().strip()
-    name, here = shell_word(target.name), f"git -C {shell_word(repo.root)}"
-    if pulled and (subjects := _beyond(repo, pulled, base, task)):
-        remote = shell_word(upstream.removeprefix("refs/remotes/"))
-        reason = f"This branch holds commits of {remote} that {target.name} lacks: {some(subjects)}."
-        return _finding(reason, _catch_up(repo, target, remote), pulled)
-    if dropped and (subjects := _beyond(repo, dropped, base, task)):
-        reason = f"This branch holds commits that {target.name} has dropped or rewritten: {some(subjects)}."
-        onto = name if target.ref.startswith("refs/heads/") else shell_word(target.ref)
-        return _finding(reason, f"{here} rebase --autostash --onto {onto} {dropped[:12]}", dropped)
+    if not (others := _not_by_the_harness(repo, target)):
+        return None
+    if dropped := _newest_dropped(repo, target, others):
+        subjects = _subjects(repo, target, dropped)
+        if trees.merge(repo, target.tip, dropped) == (repo.git("rev-parse", f"{target.tip}^{{tree}}"), []):
+            reason = f"{target.name} has rewritten commits that this branch holds: {subjects}."
+            return _finding(reason, "harness sync", dropped, "agent")
+        reason = (
+            f"This branch holds commits that {target.name} has dropped or changed: {subjects}. {_OR_WAIVE}"
+        )
+        return _finding(reason, "harness sync --rebase", dropped, "person")
+    for remote in _remote_copies(repo, target):
+        pulled = repo.ask("merge-base", "HEAD", target.tip, remote)
+        if pulled in others and not _holds_the_task(repo, target, pulled):
+            subjects = _subjects(repo, target, pulled)
+            reason = (
+                f"This branch holds commits of {remote} that {target.name} lacks: {subjects}. {_OR_WAIVE}"
+            )
+            return _finding(reason, catch_up(repo, target.name, remote), pulled, "person")
     return None
 
 
-def _beyond(repo: Repo, commit: str, base: str, task: str) -> list[str]:
-    """The subjects of what `commit` has over `base`; none when that is the task's own branch."""
-    if commit == base or repo.git("rev-list", "-1", f"{base}..{commit}", "--", f"{TASKS}/{task}"):
+def _not_by_the_harness(repo: Repo, target: Target) -> list[str]:
+    """Of the commits that the target lacks, newest first."""
+    rows = repo.fields("log", "-z", "--topo-order", "--format=%H %ae", f"{target.tip}..HEAD")
+    return [row.split()[0] for row in rows if not row.endswith(f" {_OUR_ADDRESS}")]
+
+
+def _newest_dropped(repo: Repo, target: Target, commits: list[str]) -> str:
+    once_there = set(
+        (repo.ask("rev-list", "--walk-reflogs", "--max-count=200", target.ref, "--") or "").split()
+    )
+    found = (commit for commit in commits if commit in once_there)
+    return next((commit for commit in found if not _holds_the_task(repo, target, commit)), "")
+
+
+def _holds_the_task(repo: Repo, target: Target, commit: str) -> bool:
+    """As when the task's branch was merged or pushed there for a trial."""
+    return bool(repo.git("rev-list", "-1", f"--author=<{_OUR_ADDRESS}>", f"{target.tip}..{commit}"))
+
+
+def _remote_copies(repo: Repo, target: Target) -> list[str]:
+    if not target.ref.startswith("refs/heads/"):
         return []
-    return repo.fields("log", "-z", "--format=%s", f"{base}..{commit}")
+    tracked = repo.git("for-each-ref", "--format=%(upstream:short)", target.ref)
+    return list(dict.fromkeys(filter(None, [tracked, f"{target.config.team.remote}/{target.name}"])))
 
 
-def _catch_up(repo: Repo, target: Target, remote: str) -> str:
-    name = shell_word(target.name)
-    if holder := repo.worktrees().get(target.name):
+def _subjects(repo: Repo, target: Target, commit: str) -> str:
+    return some(repo.fields("log", "-z", "--format=%s", f"{target.tip}..{commit}"))
+
+
+def catch_up(repo: Repo, branch: str, ahead: str) -> str:
+    """The command that brings the commits of `ahead` into a local branch, wherever that is checked out."""
+    name, remote = shell_word(branch), shell_word(ahead)
+    if holder := repo.worktrees().get(branch):
         return f"git -C {shell_word(str(holder))} merge --no-edit {remote}"
-    if repo.call("merge-base", "--is-ancestor", target.tip, remote).returncode == 0:
+    if repo.is_ancestor(f"refs/heads/{branch}", ahead):
         return f"git fetch . {remote}:{name}"
     return f"git switch {name} && git merge --no-edit {remote} && git switch -"
 
 
-def _finding(reason: str, fix: str, commit: str) -> Finding:
-    reason += " If they are meant to land with the task, waive this."
+def _finding(reason: str, fix: str, commit: str, actor: Actor) -> Finding:
     return Finding(
         id="base",
         guard="plan-status",
         reason=reason,
         fix=fix,
         failure_class="state",
-        actor="person",
+        actor=actor,
         facts=commit,
     )

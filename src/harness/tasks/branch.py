@@ -6,9 +6,10 @@ from pathlib import Path
 
 from harness import files, trees, worktree
 from harness.errors import HarnessError
+from harness.gates.finding import Refusal
 from harness.git import OUR_IDENTITY, Repo
 from harness.globs import shell_word
-from harness.tasks import assessment, lookup
+from harness.tasks import assessment, lookup, snapshots
 from harness.tasks.base import base_of_work
 from harness.tasks.task import Task
 from harness.trees import TASKS
@@ -90,18 +91,33 @@ def checkpoint(task: Task, message: str) -> str:
     return advance(repo, trees.edit(repo, tree, others), message)
 
 
-def sync(task: Task) -> list[str]:
-    """Merge the target into the task's branch. Gives the files that are left with conflict markers."""
-    repo = task.repo
+def sync(task: Task, *, rebase: bool = False) -> list[str]:
+    """Take the target into the task's branch. Gives the files that are left with conflict markers."""
+    repo, target = task.repo, task.target
+    foreign = next((each for each in assessment.assess(repo, task).findings if each.id == "base"), None)
+    if foreign and foreign.actor == "person" and not (rebase and "--rebase" in foreign.fix):
+        raise Refusal([foreign], id=task.id)
     checkpoint(task, f"Work on: {task.contract.title}")
-    arriving = trees.compare(repo, base_of_work(repo, task.target), task.target.tip).files
+    base = base_of_work(repo, target)
+    arriving = trees.compare(repo, base, target.tip).files
     if risky := arriving and worktree.at_risk(repo, {file.path: file.new for file in arriving}):
         raise worktree.overwriting(repo, risky)  # git itself would overwrite an ignored file
-    message = f"Merge {task.target.name} into {task.branch}"
-    merge = repo.call("merge", *_PLAIN_MERGE, "-m", message, task.target.tip, env=OUR_IDENTITY)
+    if rebase or foreign:
+        return _rebase(task, foreign.facts if foreign else base)
+    message = f"Merge {target.name} into {task.branch}"
+    merge = repo.call("merge", *_PLAIN_MERGE, "-m", message, target.tip, env=OUR_IDENTITY)
     conflicts = repo.fields("diff-files", "--name-only", "--diff-filter=U", "-z")
     if merge.returncode and not conflicts:
-        raise HarnessError(
-            merge.stderr.decode(errors="replace").strip(), "git stash --include-untracked", guard="git"
-        )
+        cause = merge.stderr.decode(errors="replace").strip()
+        raise HarnessError(cause, "git stash --include-untracked", guard="git")
     return list(dict.fromkeys(conflicts))
+
+
+def _rebase(task: Task, fork: str) -> list[str]:
+    """All that changed since `fork`, as one commit on the target. `git rebase` loses what merges hold."""
+    repo, tip = task.repo, task.target.tip
+    snapshots.take(repo, f"Before rebasing {task.id}")
+    ours, theirs = (repo.commit(f"{commit}^{{tree}}", [fork], "Rebase") for commit in ("HEAD", tip))
+    tree, conflicts = trees.merge(repo, ours, theirs)
+    repo.git("reset", "--quiet", "--keep", repo.commit(tree, [tip], f"Work on: {task.contract.title}"))
+    return conflicts

@@ -23,6 +23,7 @@ from harness.tasks import (
 )
 from harness.tasks import target as targets
 from harness.tasks.assessment import Assessment
+from harness.tasks.base import catch_up
 from harness.tasks.landing import Landing
 from harness.tasks.receipts import Receipt
 from harness.tasks.records import Verdict, Waiver
@@ -80,10 +81,12 @@ def _just_landed(repo: Repo) -> str | None:
 def _prepare(task: Task, land: str, message: str) -> tuple[Landing, list[str]]:
     if land == "pr":
         task.target = targets.named(task.repo, task.target_name, upstream=True)
+    to_branch = (land or task.target.config.land) == "pr"
+    local_tip = "" if to_branch else _aim_at_local_target(task)
     repo, target = task.repo, task.target
     branch.require_no_operation(repo)
     repo.require_identity()
-    if to_branch := (land or target.config.land) == "pr":
+    if to_branch:
         _require_own_branch(task)
     work = assessment.assess(repo, task)
     if work.stopped or _refusal_is_certain(work, target.tip):
@@ -113,7 +116,7 @@ def _prepare(task: Task, land: str, message: str) -> tuple[Landing, list[str]]:
         task=task.id,
         root=repo.root,
         onto=task.branch if to_branch else target.name,
-        before=head if to_branch else target.tip,
+        before=head if to_branch else local_tip,
         commit=commit,
         head=head,
         work_tree=now,
@@ -125,10 +128,23 @@ def _prepare(task: Task, land: str, message: str) -> tuple[Landing, list[str]]:
     return plan, work.notices + _altered_gates(work, target)
 
 
+def _aim_at_local_target(task: Task) -> str:
+    """A worker's task is tested against the remote, but lands here. Gives the tip that its landing moves."""
+    repo, target = task.repo, task.target
+    local = repo.commit_id(f"refs/heads/{target.name}") if target.ref.startswith("refs/remotes/") else None
+    if local and not repo.is_ancestor(local, target.tip):
+        remote = target.ref.removeprefix("refs/remotes/")
+        if not repo.is_ancestor(target.tip, local):
+            reason = f"{target.name} and {remote} each have commits that the other lacks."
+            raise HarnessError(reason, catch_up(repo, target.name, remote), guard="merge")
+        task.target = targets.named(repo, target.name)
+    return local or target.tip
+
+
 def _require_own_branch(task: Task) -> None:
     repo = task.repo
     if repo.branch != task.branch:
-        apart = repo.ask("rev-list", "-1", f"HEAD..refs/heads/{task.branch}")
+        apart = repo.commit_id(task.branch) and not repo.is_ancestor(task.branch, "HEAD")
         git = f"git -C {shell_word(repo.root)}"
         merge = f"{git} merge --no-edit {task.branch} && " if apart else ""
         reason = f"A pull request is made from {task.branch}, and this checkout has left that branch."

@@ -85,7 +85,7 @@ def recover(repo: Repo) -> tuple[Landing, list[str]] | None:
 
 
 def _complete(repo: Repo, plan: Landing) -> list[str] | None:
-    if repo.call("merge-base", "--is-ancestor", plan.commit, f"refs/heads/{plan.onto}").returncode:
+    if not repo.is_ancestor(plan.commit, f"refs/heads/{plan.onto}"):
         if not _move_branch(repo, plan):
             return None
         if not plan.for_pull_request:
@@ -173,7 +173,7 @@ def _leave_task(repo: Repo, plan: Landing) -> list[str]:
         else:
             own.git("symbolic-ref", "-m", f"harness finish {plan.task}", "HEAD", tip)
     if left := repo.commit_id(task_ref):
-        if repo.ask("rev-list", "-1", f"{plan.head}..{left}"):
+        if not repo.is_ancestor(left, plan.head):
             notices.append(
                 f"{BRANCH_PREFIX}{plan.task} is kept: it has commits that were not part of this work."
             )

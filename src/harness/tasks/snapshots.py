@@ -64,17 +64,13 @@ def undoing(repo: Repo, revision: str) -> Change:
     return trees.compare(repo, trees.snapshot(repo), revision)
 
 
-def carried_forward(repo: Repo, commit: str, target: str, *, in_task: bool) -> str:
-    """A task's old state, with what has come from the target since, which is not the task's to undo."""
-    saved_on = f"{commit}^" if commit.startswith(_REFS) else commit
-    if not in_task and repo.call("merge-base", "--is-ancestor", saved_on, "HEAD").returncode != 1:
-        return commit
-    base = repo.ask("merge-base", target, "HEAD")
-    if not base or not repo.ask("rev-list", "-1", f"{commit}..{base}"):
-        return commit
-    tree, conflicts = trees.merge(repo, base, commit)
-    own = trees.entries(repo, commit) if conflicts else {}
-    return trees.edit(repo, tree, {path: own.get(path) for path in conflicts})
+def carried_forward(repo: Repo, commit: str, base: str, *, in_task: bool) -> tuple[str, list[str]]:
+    """A task's old state with what has come from the target since, and the paths where the two conflict."""
+    saved_on = repo.commit_id(f"{commit}^") if commit.startswith(_REFS) else commit
+    of_a_task = in_task or (saved_on and not repo.is_ancestor(saved_on, "HEAD"))
+    if not of_a_task or repo.is_ancestor(base, commit) or not repo.ask("merge-base", base, commit):
+        return commit, []
+    return trees.merge(repo, commit, base)
 
 
 def roll_back(repo: Repo, change: Change, revision: str = "") -> Snapshot:

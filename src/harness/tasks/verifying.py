@@ -15,7 +15,7 @@ from harness.tasks.findings import Facts
 from harness.tasks.records import Approval, Verdict, Waiver
 from harness.tasks.spec import LEVELS, Spec, Story
 from harness.tasks.task import Task
-from harness.trees import ARCHIVE, TASKS, Change, Entry
+from harness.trees import ARCHIVE, TASKS, Change
 
 
 class Verification(msgspec.Struct, frozen=True):
@@ -62,7 +62,7 @@ def verify(repo: Repo, base: str) -> Verification:
     # With no task there is no local review to ask for: the forge's review is the authority.
     findings = [finding for finding in work.findings if finding.id != "risk"]
     if len(tasks) > 1 and _finished_one_by_one(repo, change, tasks):
-        findings = [finding for finding in findings if finding.guard not in ("review", "criterion", "level")]
+        findings = [finding for finding in findings if not _is_about_reviews(finding)]
     findings += [_tampered(task) for task in sources if not _matches_its_record(task)]
     if not tasks and change.files and judge.plan == "always":
         findings.append(_NEEDS_TASK)
@@ -73,15 +73,24 @@ def verify(repo: Repo, base: str) -> Verification:
 
 def _finished_one_by_one(repo: Repo, change: Change, tasks: list[Task]) -> bool:
     """Whether the change is only these tasks' finishes. Each was reviewed alone; none for their sum."""
-    unseen = {task.id: task.receipt and task.receipt.diff for task in tasks}
-    written: dict[str, Entry | None] = {}
-    for commit in repo.git("rev-list", "--reverse", "--topo-order", f"{change.base}..HEAD").split():
-        if (task_id := receipts.task_of(repo, commit)) in unseen:
-            finish = trees.compare(repo, f"{commit}^", commit)
-            if unseen.pop(task_id) != finish.diff_id:
-                return False
-            written |= {file.path: file.new for file in finish.files}
-    return not unseen and all(written.get(file.path, ...) == file.new for file in change.files)
+    span = f"{change.base}..HEAD"
+    finishes = {}
+    for task in tasks:  # a squash merge may have replaced the commit's message, but it keeps the receipt
+        commit = repo.git("rev-list", "-1", span, "--", f"{ARCHIVE}/{task.id}/{receipts.FILE}")
+        if not commit or not task.receipt:
+            return False
+        finishes[commit] = trees.compare(repo, f"{commit}^", commit)
+        if finishes[commit].diff_id != task.receipt.diff:
+            return False
+    in_order = (
+        each for each in repo.git("rev-list", "--reverse", "--topo-order", span).split() if each in finishes
+    )
+    written = {file.path: file.new for commit in in_order for file in finishes[commit].files}
+    return all(written.get(file.path, ...) == file.new for file in change.files)
+
+
+def _is_about_reviews(finding: Finding) -> bool:
+    return finding.guard in ("review", "level") or finding.id.startswith("unverified:")
 
 
 def _matches_its_record(task: Task) -> bool:
@@ -118,6 +127,8 @@ def _tasks_in(repo: Repo, fork: str, tree: str) -> list[Task]:
     tasks = [
         each for each in named if (each.receipt.outcome == "completed" if each.receipt else each.approval)
     ]
+    if any(task.receipt for task in tasks):  # then those that are merely approved were only queued
+        tasks = [task for task in tasks if task.receipt or task.branch == repo.branch]
     for task in tasks:
         if not lookup.is_id(task.id):
             raise UsageError(

@@ -4,6 +4,8 @@ from harness import trees
 from harness.cli import output
 from harness.errors import WaitingError
 from harness.tasks import lookup, snapshots, target
+from harness.tasks.base import base_of_work
+from harness.wording import some
 
 _MAX_LINES = 200
 
@@ -23,21 +25,22 @@ def command(wanted: str | None, task_id: str | None, yes: bool) -> None:
     repo = lookup.under_way(lookup.resolve(repo, task_id, "rollback --task")).repo if task_id else repo
     revision = snapshots.find(repo, wanted)
     task = lookup.current(repo)
-    tip = (task.target if task else target.without_task(repo)).tip
-    change = snapshots.undoing(repo, snapshots.carried_forward(repo, revision, tip, in_task=bool(task)))
+    again = f"harness rollback {revision.rpartition('/')[2]}{f' --task {task_id}' if task_id else ''} --yes"
+    repo.require_writable(again)
+    goal = task.target if task else target.without_task(repo)
+    base = base_of_work(repo, goal) if goal.tip else ""
+    tree, conflicts = snapshots.carried_forward(repo, revision, base, in_task=bool(task))
+    change = snapshots.undoing(repo, tree)
     if not change.files:
         return output.show({"changed": [], "saved": None}, "The files are already as they were then.")
     patch = trees.patch(repo, change, "--stat", "--patch").splitlines()
     cut = [f"... and {len(patch) - _MAX_LINES} more lines"] if len(patch) > _MAX_LINES else []
     output.progress("\n".join(patch[:_MAX_LINES] + cut))
     if not yes and not output.confirm("Roll back?", default=False, unattended=False):
-        again = (
-            f"harness rollback {revision.rpartition('/')[2]}{f' --task {task_id}' if task_id else ''} --yes"
-        )
         raise WaitingError(
             f"This would change {len(change.files)} files. Nothing was changed.", again, guard="rollback"
         )
     saved = snapshots.roll_back(repo, change, revision)
-    output.show(
-        {"changed": change.paths, "saved": saved.id}, f"Rolled back. To undo: harness rollback {saved.id}"
-    )
+    clashes = [f"That state conflicts with {goal.name}. Resolve: {some(conflicts, 10)}"] if conflicts else []
+    fields = {"changed": change.paths, "saved": saved.id, "conflicts": conflicts}
+    output.show(fields, [f"Rolled back. To undo: harness rollback {saved.id}", *clashes])

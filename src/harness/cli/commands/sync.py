@@ -1,22 +1,44 @@
+import os
+
 import click
 
 from harness.cli import options, output
 from harness.errors import HarnessError
 from harness.globs import shell_word
 from harness.tasks import branch, lookup
+from harness.tasks.task import Task
+from harness.team.remote import Remote
 from harness.wording import some
 
 
 @click.command("sync")
 @options.task_argument
+@click.option(
+    "--rebase", is_flag=True, help="Put the work on the target as one commit, without what it has dropped."
+)
 @output.json_option
-def command(task_id: str | None) -> None:
-    """Commit the task's work as a checkpoint, and merge the target into its branch."""
+def command(task_id: str | None, rebase: bool) -> None:
+    """Commit the task's work as a checkpoint, and merge the target into its branch.
+
+    A target on a remote is fetched first. A rebase takes a snapshot, which keeps the branch's old commits.
+    """
     task = lookup.under_way(lookup.resolve(lookup.adopted(), task_id, "sync"))
-    if conflicts := branch.sync(task):
+    task.repo.require_writable(f"harness sync {task.id}" + " --rebase" * rebase)
+    as_of = "" if _fetched(task) else ", as last fetched"
+    if conflicts := branch.sync(task.reloaded(), rebase=rebase):
         reason = f"The merge left conflict markers in {some(conflicts, 10)}. Resolve them first."
-        raise HarnessError(
-            reason, f"git -C {shell_word(task.repo.root)} commit --all --no-edit", guard="merge"
-        )
-    text = f"{task.branch} is committed and holds all of {task.target.name}."
-    output.show({"id": task.id, "next": "harness check"}, [text, "Next: harness check"])
+        merging = os.path.exists(os.path.join(task.repo.git_dir, "MERGE_HEAD"))
+        commit = f"git -C {shell_word(task.repo.root)} commit --all --no-edit"
+        raise HarnessError(reason, commit if merging else task.aim("harness check"), guard="merge")
+    step = task.aim("harness check")
+    text = f"{task.branch} is committed and holds all of {task.target.name}{as_of}."
+    output.show({"id": task.id, "next": step}, [text, f"Next: {step}"])
+
+
+def _fetched(task: Task) -> bool:
+    if task.target.ref.startswith("refs/remotes/"):
+        try:
+            Remote(task.repo, task.target.config).fetch_branch(task.target.name)
+        except HarnessError:
+            return False
+    return True

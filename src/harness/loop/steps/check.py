@@ -34,6 +34,8 @@ def check(run: StoryRun) -> Checked:
     work = assessment.assess(repo, run.task)
     if work.facts.halt:
         return Checked(stop=Stop("halted", work.findings[0].reason, fix=work.findings[0].fix))
+    if work.stopped and work.of("person"):
+        return Checked(stop=needs_person(run.task, work.findings[0]))
     change = _since(work, run.base)
     work = run.work = _run_checks(run, work, change)
     run.stop_if_cancelled()
