@@ -26,10 +26,23 @@ GENERATED = {
         "from one.classes import *\ndef main(job, base: Base):",
         "    v{n} = Job{n}().run(); job.run(); base.run(); job{n}.run(); Job{n}.make()",
     ),
+    "barrel/index.ts": ("", "export * from './m{n}'"),
+    "stars/__init__.py": ("", "from .m{n} import *"),
     "tests/conftest.py": ("import pytest", "@pytest.fixture\ndef given{n}(): ..."),
     "tests/test_jobs.py": ("from one.classes import *", "def test_{n}(given{n}): Job{n}().run()"),
 }
-PART = "class Own:\n    def go(self, x): y = x.go(); self.go()\nclass Heir(Own):\n    def go(self): ...\n"
+# A file for each number.
+FILES = {
+    "many/p{n}/part.py": "import many.p{next}.part\n"
+    "class Own:\n    def go(self, x): y = x.go(); self.go()\nclass Heir(Own):\n    def go(self): ...",
+    "many/p{n}/test_part.py": "from .part import Own\ndef test_it(): Own().go()",
+    "loose/d{n}/tool.py": "def use(): ...",
+    "loose/d{n}/script.py": "import tool\ntool.use()",
+    "barrel/m{n}.ts": "import {{g{next}}} from './index'\nexport function g{n}() {{ g{next}() }}",
+    "stars/m{n}.py": "def h{n}(): ...",
+    "tests/test_h{n}.py": "from stars import *\ndef test_it(): len(h{n}())",
+    "go/a{n}.go": "package p\ntype T{n} struct{{}}\nfunc (t *T{n}) Run() {{ t.Run() }}",
+}
 QUESTIONS = {
     "def": lambda asked: asked.definitions("run"),
     "outline": lambda asked: asked.outline("one"),
@@ -40,6 +53,10 @@ QUESTIONS = {
     "impact": lambda asked: asked.impact(["one", "tests/conftest.py"], 3),
     "affected in one file": lambda asked: asked.affected(["one"]),
     "affected in many files": lambda asked: asked.affected(["many"]),
+    "affected through a barrel": lambda asked: asked.affected(["barrel"]),
+    "affected through stars": lambda asked: asked.affected(["stars"]),
+    "affected in loose files": lambda asked: asked.affected(["loose"]),
+    "affected in Go": lambda asked: asked.affected(["go"]),
     "cycles": lambda asked: asked.cycles(),
     "untested": lambda asked: asked.untested(),
 }
@@ -49,12 +66,8 @@ def generate(project, count):
     for path, (first, repeated) in GENERATED.items():
         project.write({path: "\n".join([first, *(repeated.format(n=n) for n in range(count)), ""])})
     for n in range(count):
-        project.write(
-            {
-                f"many/p{n:03}/part.py": f"import many.p{(n + 1) % count:03}.part\n{PART}",
-                f"many/p{n:03}/test_part.py": "from .part import Own\ndef test_it(): Own().go()\n",
-            }
-        )
+        numbers = {"n": n, "next": (n + 1) % count}
+        project.write({path.format(n=n): text.format(**numbers) + "\n" for path, text in FILES.items()})
     project.commit()
 
 

@@ -83,7 +83,8 @@ def loops(links: Iterable[Import]) -> list[list[Import]]:
     for each in links:
         graph[each.path][each.target] = each
     found = []
-    for tangle in (tangles := _tangles(graph, set(graph))):  # grows as they come apart
+    imported = {target for targets in graph.values() for target in targets}
+    for tangle in (tangles := _tangles(graph, imported)):  # grows as they come apart
         wasted = 0
         for start in sorted(tangle):
             while start in (reached := _search(graph, start, tangle)):
@@ -126,10 +127,10 @@ def _search(graph: _ImportsByFile, start: str, within: set[str]) -> dict[str, Im
     """The last import on the shortest way from `start` to each file, until one leads back to it."""
     reached: dict[str, Import] = {}
     for path in (waiting := [start]):
-        if start in graph[path]:
-            return reached | {start: graph[path][start]}
         for target, each in graph[path].items():
             if target in within and target not in reached:
                 reached[target] = each
+                if start in graph[target]:
+                    return reached | {start: graph[target][start]}
                 waiting.append(target)
     return reached

@@ -100,7 +100,7 @@ def holds_test(graph: Graph, value: Value) -> bool:
     definition = graph.definition(value)
     if value.path.endswith(".rs"):  # Rust keeps tests beside the code, in a module of this name
         return "test" in definition.marks or graph.label(value).partition(".")[0] == "tests"
-    return is_test(value.path) and definition.name.lower().startswith("test")
+    return definition.name.lower().startswith("test") and is_test(value.path)
 
 
 class AffectedTest(NamedTuple):

@@ -12,7 +12,7 @@ from typing import Any
 import msgspec
 
 from harness.graph.index import Index
-from harness.graph.paths import folders_above, join
+from harness.graph.paths import folders_above, join, starting_with
 
 _SCRIPTS = (".ts", ".tsx", ".js", ".jsx", ".mts", ".mjs", ".cts", ".cjs", ".d.ts")
 _JSON_NOISE = r'("(?:\\.|[^"\\])*")|//[^\n]*|/\*.*?\*/|,(?=(?:\s|//[^\n]*\n)*[}\]])'
@@ -25,6 +25,7 @@ class Modules:
         self._located: dict[tuple[str, str], list[str] | None] = {}
         self.child = cache(self._child)
         self._ending = cache(self._find_ending)
+        self._importable = cache(self._find_importable)
         self._manifests: dict[str, dict[str, Any]] = {}
 
     def locate(self, module: str, importer: str) -> list[str] | None:
@@ -129,18 +130,19 @@ class Modules:
         standard = name.partition(".")[0] in sys.stdlib_module_names
         # A folder with no `__init__.py` does not hide a module of the standard library.
         for ending in (f"{tail}/__init__.py", f"{tail}.py", *([] if standard else [f"{tail}/"])):
-            roots = {path: path[: -len(ending)] for path in self._ending(ending)}
-            # A package's folder is not on the import path, and a loose file is only for its neighbours.
-            near = standard or (name == tail and not ending.endswith("__init__.py"))
-            found = [
-                path
-                for path, root in roots.items()
-                if (not root or f"{root}__init__.py" not in self.files)
-                and not (near and not importer.startswith(root) and root not in ("src/", "lib/"))
-            ]
+            found = self._importable(ending)
+            if standard or (name == tail and not ending.endswith("__init__.py")):
+                # A loose file is only for its neighbours.
+                near = {f"{root}/{ending}".lstrip("/") for root in (*folders_above(importer), "src", "lib")}
+                found = sorted(path for path in near if path in starting_with(found, path)[:1])
             if found:
                 return _nearest(found, importer)
         return None if not standard and self._ending(f"{tail}.py") else []
+
+    def _find_importable(self, ending: str) -> list[str]:
+        """A package's folder is not on the import path."""
+        roots = {path: path[: -len(ending)] for path in self._ending(ending)}
+        return [path for path, root in roots.items() if not root or f"{root}__init__.py" not in self.files]
 
     def _go(self, module: str, importer: str) -> list[str]:
         if module == "package":  # the keyword: the file's own package
@@ -228,7 +230,8 @@ def _table(value: object) -> dict[str, Any]:
 
 
 def _nearest(paths: list[str], importer: str) -> list[str]:
+    """Of sorted paths, the shortest in the innermost folder around the importer that has any."""
     if len(paths) < 2:
         return paths
-    own = set(folders_above(importer))
-    return sorted(paths, key=lambda path: (-len(own.intersection(folders_above(path))), len(path), path))[:1]
+    inside = (starting_with(paths, f"{folder}/") for folder in folders_above(importer))
+    return [min(next(filter(None, inside), paths), key=len)]

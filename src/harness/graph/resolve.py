@@ -4,9 +4,11 @@ The order of statements is ignored: a name holds all that is ever given to it. W
 followed is `UNKNOWN`, which keeps a call "possible" and never makes it "resolved".
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from functools import cache
+from posixpath import dirname
 
 from harness.graph import annotations, facts
 from harness.graph.definitions import Definitions, Value
@@ -24,6 +26,7 @@ _BUILT_IN_MAKERS = frozenset(("dict", "list", "set", "str", "open", "Map", "Set"
 _SELF_FORMS = {"cls": "subclass", "Self": "def", "super": "super", "base": "super"}
 _MAX_DEPTH = 60
 _MAX_VALUES = 40
+_FEW_STARS = 8
 
 
 class Resolver(Definitions):
@@ -38,6 +41,9 @@ class Resolver(Definitions):
         self._search_file = cache(self._note_heirs_in_file)
         self._known: dict[tuple[object, ...], Values] = {}
         self._lineages: dict[Value, list[Value]] = {}
+        self._star_listings: dict[Value, dict[str, list[Value]]] = {}
+        self._by_owner = cache(self._group_by_owner)
+        self._go_files = cache(self._group_go_files)
         self._depth = 0
 
     def holder(self, value: Value) -> Value | None:
@@ -244,16 +250,38 @@ class Resolver(Definitions):
 
     def _starred(self, owner: Value, name: str) -> Values:
         """A name that comes by `import *`, through any number of them."""
-
         return self._once((owner, facts.STARS, name), self._search_stars)
 
     def _search_stars(self, owner: Value, slot: str, name: str) -> Values:
-        for module in (reached := [owner]):
-            if module.form == "def":
-                reached += sorted(each for each in self._slot(module, slot) - set(reached) if each.path)
+        # The many files that import one barrel share its listing.
+        is_barrel = len(self.definition(owner).names.get(slot, ())) > _FEW_STARS
+        roots = [owner] if is_barrel else [each for each in self._slot(owner, slot) if each.path]
+        listings = [self._star_listing(root) for root in sorted(roots)]
+        givers = [each for names in listings for key in (name, slot) for each in names.get(key, ())]
+        givers = [each for each in givers if each != owner]
         # In a barrel of modules that import from the barrel, only the one that defines the name counts.
-        defining = [each for each in reached[1:] if self._defines(each, name)]
-        return _union(self._exported(each, name) for each in defining or reached[1:])
+        defining = [each for each in givers if self._defines(each, name)]
+        return _union(self._exported(each, name) for each in defining or givers)
+
+    def _star_listing(self, root: Value) -> dict[str, list[Value]]:
+        """A module and all that it passes on, by the names that they bind. Packages are under `*` too."""
+        if root in self._star_listings:
+            return self._star_listings[root]
+        listing, seen, is_final = defaultdict[str, list[Value]](list), {root}, self._depth < _MAX_DEPTH
+        for module in (reached := [root]):
+            names = self.definition(module).names if module.form == "def" else {}
+            for name in names.keys() - {facts.STARS}:
+                listing[name].append(module)
+            if module.path.endswith(("/", "__init__.py", ".rs", ".java")):
+                listing[facts.STARS].append(module)
+            for scope, chain in names.get(facts.STARS, ()):
+                passed_on = self.evaluate(module.path, scope, chain)
+                is_final &= bool(passed_on)  # it is empty while that very import is being resolved
+                reached += sorted(each for each in passed_on - seen if each.path)
+                seen |= passed_on
+        if is_final:
+            self._star_listings[root] = listing
+        return listing
 
     def _defines(self, module: Value, name: str) -> bool:
         held = self.definition(module).names.get(name, ()) if module.form == "def" else ()
@@ -282,9 +310,9 @@ class Resolver(Definitions):
         if module.form == "folder":
             if any(child.path.endswith(".java") for child in children):
                 return _union(self._slot(child, name) for child in children)
-            files = [path for path in self.modules.folders.get(module.path, ()) if path.endswith(".go")]
-            declared = (each for each in self.named(name) if each.path in files) if files else ()
-            return children or _union(self._slot(Value("def", each.path), name) for each in declared)
+            has_go = any(path.endswith(".go") for path in self.modules.folders.get(module.path, ()))
+            declaring = self._go_files(name).get(module.path, ()) if has_go else ()
+            return children or _union(self._slot(Value("def", path), name) for path in declaring)
         if module.path.endswith(".java"):  # a static import
             classes = self._slot(module, module.path.rpartition("/")[2].removesuffix(".java"))
             return _union(self._inherited(self.lineage(each), name, instance=True) for each in classes)
@@ -293,6 +321,13 @@ class Resolver(Definitions):
         # `from . import x` in `__init__.py` binds x to itself, and means the submodule.
         held = self._slot(module, name)
         return (held if held - _UNKNOWN else children or held) or self._starred(module, name)
+
+    def _group_go_files(self, name: str) -> dict[str, list[str]]:
+        """Those that define a name, by folder."""
+        found = defaultdict[str, list[str]](list)
+        for path in dict.fromkeys(each.path for each in self.named(name) if each.path.endswith(".go")):
+            found[f"{dirname(path)}/"].append(path)
+        return found
 
     def _inherited(self, lineage: list[Value], name: str, *, instance: bool) -> Values:
         """The member of the first class that has it. With `instance`, also what methods set on the object."""
@@ -316,12 +351,16 @@ class Resolver(Definitions):
         """The methods of a type that are written outside it, as in Go or on a JavaScript prototype."""
         if not self.index.languages[owner.path].detached_methods and not owner.path.endswith("js"):
             return _NOTHING
-        own = self.definition(owner).name
-        return frozenset(
-            each
-            for each in self.named(name)
-            if own in self.definition(each).owner and self.holder(each) == owner
-        )
+        methods = self._by_owner(name).get(self.definition(owner).name, ())
+        return frozenset(each for each in methods if self.holder(each) == owner)
+
+    def _group_by_owner(self, name: str) -> dict[str, list[Value]]:
+        """The methods of a name, by each word of the type that they are written for."""
+        found = defaultdict[str, list[Value]](list)
+        for each in self.named(name):
+            for word in re.findall(r"[\w$]+", self.definition(each).owner):
+                found[word].append(each)
+        return found
 
     def _result(self, called: Value) -> Values:
         if called.form in ("def", "subclass") and self.definition(called).kind in ("class", "type"):
