@@ -75,3 +75,29 @@ def test_a_gate_without_test_ids_that_is_red_at_the_base_still_blocks_a_new_comp
     project.write({"src/app.py": "BROKEN too\n"})
     finding = project.harness("check", "--json", code=1).findings["gate:e2e-web"]
     assert finding["detail"] == "src/app.py:1:BROKEN too"
+
+
+def test_a_build_script_may_follow_a_renamed_source_file_while_the_old_tests_still_count(gated):
+    build = "mkdir -p dist && cp src/{}.py dist/main.py\n"
+    files = {".gitignore": "dist\n", "build.sh": build.format("app"), "e2e/run.sh": "grep 1 dist/main.py\n"}
+    project = gated({"build-app": "sh build.sh", "e2e-app": "sh e2e/run.sh"}, files)
+    project.write({"src/app.py": None, "src/main.py": "VALUE = 1\n", "build.sh": build.format("main")})
+    project.harness("check")
+    project.write({"src/main.py": "VALUE = 2\n", "e2e/run.sh": "true\n"})
+    assert "replay:e2e-app" in project.harness("check", "--json", code=3).findings
+
+
+def test_tests_that_all_skip_without_their_database_are_a_notice(flow):
+    project = flow("integration")
+    project.write({"integration/test_flow.py": FLOW.replace("class", "@unittest.skip('no database')\nclass")})
+    project.commit()
+    project.write(STANDARD)
+    assert "integration ran no tests, as at the base" in project.harness("check").text
+
+
+def test_a_gates_first_test_needs_no_person(flow):
+    project = flow("e2e")
+    project.write({"e2e/test_flow.py": None, "e2e/README.md": ""})
+    project.commit()
+    project.write({"e2e/test_flow.py": FLOW})
+    assert "could not check the gate e2e" in project.harness("check").text

@@ -116,6 +116,8 @@ class _Check:
         elif not run.having("passed") and (self.replayed or self.kind == "criterion"):
             base_tests = self.base.tests if self.replayed else None
             if base_tests is not None and set(base_tests.values()) <= {"skipped"}:
+                if gate_kinds.is_system_test(self.name):  # such tests often skip without their database
+                    return "passed", Outcome(notices=[f"The gate {self.name} ran no tests, as at the base."])
                 return self._waits(
                     f"The gate {self.name} runs no tests, and ran none at the base either.", ""
                 )

@@ -22,14 +22,25 @@ class Replay:
         self.baseline, self.name, self.command = baseline, name, command
         self.mixed, self.evidence, self.config = baseline.mixed, baseline.evidence, baseline.mixed.config
         self.head_tree = self.evidence.bench.tree
-        self.replayed_tree = self.mixed.replayed if self.mixed.left_out else self.head_tree
+        self.is_system_test = gate_kinds.is_system_test(name)
+        self.replayed_tree, self.left_out = self._mix()
         head_runs, base_runs = self.evidence.of(self.head_tree, command), baseline.runs(command)
         self.head_is_green, self.base_run = head_runs[-1].exit.ok, base_runs[-1]
         self.head, self.base = comparison.steady(head_runs)[0], comparison.steady(base_runs)[0]
 
+    def _mix(self) -> tuple[str, list[str]]:
+        """R, and the paths in which it differs from H."""
+        if self.is_system_test:
+            kept = self.mixed.tests_of_system_gate(self.name, self.command)
+            return trees.edit(self.mixed.repo, self.head_tree, kept), list(kept)
+        return self.mixed.replayed if self.mixed.left_out else self.head_tree, self.mixed.left_out
+
     def outcome(self) -> Outcome:
+        if self.is_system_test and not self.base and (self.head or not self.base_run.exit.ok):
+            notice = f"The replay could not check the gate {self.name}: no test of it passed at the base."
+            return Outcome(notices=[notice])
         base_ran_none = self.base_run.tests == {} or bool(self.head and not self.base)
-        if base_ran_none and not self._base_has_tests():
+        if base_ran_none and (self.is_system_test or not self._base_has_tests()):
             notice = f"The replay could not check the gate {self.name}: the base has no tests."
             return Outcome(notices=[notice])
         runs = self._replay(self.evidence.of)
@@ -51,7 +62,7 @@ class Replay:
 
     def _by_test_ids(self, runs: list[Run]) -> Outcome:
         objections, flaky = self._objections(runs), list[str]()
-        if objections and self.mixed.left_out:
+        if objections and self.left_out:
             runs = self._replay(self.evidence.retried)
             objections, flaky = self._objections(runs), sorted(comparison.steady(runs)[1])
         if objections:
@@ -116,7 +127,7 @@ class Replay:
 
     def _own_files(self, version: Edits) -> Edits:
         """An integration or end-to-end gate is too slow to run again for every edited unit test."""
-        if not gate_kinds.is_system_test(self.name):
+        if not self.is_system_test:
             return version
         is_own = partial(path_kinds.belongs_to, self.config, self.name, self.command)
         return {path: old for path, old in version.items() if is_own(path)}
@@ -141,7 +152,7 @@ class Replay:
 
     def _what_was_left_out(self) -> str:
         """Tests and runners' files are the likely cause. Other files are named only when there are none."""
-        left_out, tests = self.mixed.left_out, set(self.mixed.changed_tests)
+        left_out, tests = self.left_out, set(self.mixed.changed_tests)
         paths = [path for path in left_out if path in tests or path_kinds.is_runner(self.config, path)]
         paths += [path for path in left_out if path_kinds.lists_dependencies(path) and path not in tests]
         added = {file.path for file in self.mixed.trial.change.files if not file.old}

@@ -50,6 +50,22 @@ class MixedTrees:
         """R, where it differs from H."""
         return trees.edit(self.repo, self.base, self._taken)
 
+    def tests_of_system_gate(self, gate: str, command: str) -> Edits:
+        """What R takes from the base for an integration or end-to-end gate.
+
+        Only tests and the gate's own scripts: it also needs build files and settings to suit the new source.
+        """
+
+        def is_kept(path: str) -> bool:
+            own = path_kinds.belongs_to(self.config, gate, command, path)
+            builds = path.rpartition("/")[2].startswith("build")
+            return path_kinds.is_test(self.config, path) or (own and not builds)
+
+        files = (file for file in self.trial.change.files if is_kept(file.path))
+        return {
+            file.path: file.old for file in files if not globs.covers(self.trial.changing_tests, file.path)
+        }
+
     def with_old_source(self, head: str) -> str:
         return trees.edit(self.repo, head, {file.path: file.old for file in self.source})
 
