@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from harness.tasks import spec
+from harness.spec import parsing
 from support.project import Project
 
 ROOT = Path(__file__).parent.parent
@@ -51,7 +51,7 @@ def test_the_reference_is_current():
 
 
 def test_the_example_spec_parses():
-    example = spec.parse(blocks("docs/tasks.md", "markdown")[0])
+    example = parsing.parse(blocks("docs/tasks.md", "markdown")[0])
     assert [(each.id, bool(each.check)) for each in example.criteria] == [("S1.1", True), ("S2.1", False)]
 
 

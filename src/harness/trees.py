@@ -1,28 +1,22 @@
-"""Git trees as values: take one from the work tree, compare two, derive a third."""
+"""Git trees as values: compare two, merge them, derive a third."""
 
 import hashlib
 import os
 import re
-import shutil
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping
 
 import msgspec
 
-from harness import files, quickjson, spawn
+from harness import quickjson
+from harness.bookkeeping import (
+    ARCHIVE,
+    DOCUMENT_ENDINGS,
+    NOTES,
+    TASKS,
+    is_bookkeeping,
+)
 from harness.git import GitError, Repo, nul_joined
-from harness.globs import shell_word
 
-TASKS = ".harness/tasks"
-ARCHIVE = ".harness/archive"
-MEMORY = ".harness/memory"
-INTERVIEWS = ".harness/interviews"
-# These land with the work, and outlive a task that never lands.
-NOTES = (MEMORY, INTERVIEWS, ".harness/seeds")
-# What the harness writes about the work. It is no part of the work, so it never makes evidence stale.
-BOOKKEEPING = (TASKS, ARCHIVE, *NOTES)
-_BOOKKEEPING_PREFIXES = tuple(f"{folder}/" for folder in BOOKKEEPING)
-_DOCUMENTS = (".md", ".json", ".yaml")
 _RAW = ("-z", "--no-renames", "--ignore-submodules=none")
 FOLDER, SUBMODULE, SYMLINK = "040000", "160000", "120000"
 
@@ -72,77 +66,8 @@ def digest(*values: object) -> str:
     return hashlib.sha256(quickjson.dumps(msgspec.to_builtins(values)).encode()).hexdigest()[:24]
 
 
-def is_bookkeeping(path: str) -> bool:
-    """Task files never land from a branch. The other folders do, so only documents count there."""
-    if not path.startswith(_BOOKKEEPING_PREFIXES):
-        return False
-    return path.startswith((f"{TASKS}/", f"{ARCHIVE}/")) or path.endswith(_DOCUMENTS)
-
-
-@contextmanager
-def private_index(repo: Repo) -> Iterator[dict[str, str]]:
-    """The environment for an index of our own, so that the user's stays as it is."""
-    folder = repo.git_dir
-    if not repo.writable:
-        from tempfile import gettempdir
-
-        folder = gettempdir()
-    index = os.path.join(folder, f"harness-index-{os.urandom(6).hex()}")
-    try:
-        yield {"GIT_INDEX_FILE": index}
-    finally:
-        files.remove(index)
-
-
-@contextmanager
-def _work_tree_index(repo: Repo, *options: str) -> Iterator[dict[str, str]]:
-    """The environment for an index that holds what `git add --all` would, with no edit hidden from it."""
-    with private_index(repo) as env:
-        status, flags = spawn.scan(repo)
-        real_index = os.path.join(repo.git_dir, "index")
-        if os.path.exists(real_index):
-            # Its times spare git from reading unchanged files; `copy2` keeps the racy-git check right.
-            shutil.copy2(real_index, env["GIT_INDEX_FILE"])
-        hidden = _hidden(repo, flags)
-        for option in ("--no-assume-unchanged", "--no-skip-worktree") if hidden else ():
-            repo.git("update-index", option, "-z", "--stdin", stdin=nul_joined(hidden), env=env)
-        edited = [entry[3:].rstrip("/") for entry in status.split("\0")[:-1] if entry[1] != " "]
-        update = ("update-index", *options, "--add", "--remove", "--replace", "-z", "--stdin")
-        if hidden or (edited and repo.call(*update, stdin=nul_joined(edited), env=env).returncode):
-            _add_all(repo, env)  # slower, but it also copes with a folder that became a symlink
-        yield env
-
-
-def _hidden(repo: Repo, flags: str) -> list[str]:
-    """Files whose edits git was told to overlook. Those that a sparse checkout leaves out are not edits."""
-    flagged = re.findall(r"\0([a-zS]) ([^\0]+)", f"\0{flags}")
-    return [path for flag, path in flagged if flag not in "sS" or os.path.lexists(repo.path / path)]
-
-
-def _add_all(repo: Repo, env: dict[str, str]) -> None:
-    try:
-        repo.git("add", "--all", env=env)
-    except GitError as error:
-        if not (empty := re.search(r"'(.+)/' does not have a commit", error.reason)):
-            raise
-        fix = f"git -C {shell_word(str(repo.path / empty[1]))} commit --allow-empty --message Begin"
-        raise GitError(f"{empty[1]} is a git repository with no commit.", fix, guard="git") from None
-
-
-def snapshot(repo: Repo) -> str:
-    """The work tree as a git tree: staged, unstaged and untracked files, but not ignored ones."""
-    with _work_tree_index(repo) as env:
-        return repo.git("write-tree", env=env)
-
-
 def diff(repo: Repo, old: str, new: str, *paths: str) -> list[FileChange]:
     return _changes(repo.fields("diff-tree", "-r", *_RAW, old, new, "--", *paths))
-
-
-def diff_work_tree(repo: Repo, base: str) -> list[FileChange]:
-    """The same as a diff with a `snapshot`, but quicker, since it stores no object."""
-    with _work_tree_index(repo, "--info-only") as env:
-        return diff_index(repo, base, env)
 
 
 def diff_index(repo: Repo, base: str, env: Mapping[str, str] | None = None) -> list[FileChange]:
@@ -242,13 +167,6 @@ def _tree_row(row: tuple[str, Entry]) -> str:
     return f"{entry.mode} {kind} {entry.id}\t{name}"
 
 
-def index_info(changes: Iterable[tuple[str, Entry | None]], repo: Repo) -> bytes:
-    """Input for `update-index --index-info`. Removals come first, for a file that becomes a folder."""
-    ordered = sorted(changes, key=lambda change: change[1] is not None)
-    any_id = next((entry.id for _, entry in ordered if entry), None) or empty_tree(repo)
-    return nul_joined(f"{e.mode} {e.id}\t{path}" if e else f"0 {any_id}\t{path}" for path, e in ordered)
-
-
 def merge(repo: Repo, ours: str, theirs: str) -> tuple[str, list[str]]:
     """The merged tree of two commits, and the paths that conflict."""
     done = repo.call("merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", ours, theirs)
@@ -265,7 +183,7 @@ def empty_tree(repo: Repo) -> str:
 
 def patch(repo: Repo, change: Change, *options: str) -> str:
     """The change as `git diff` text, free of the user's diff drivers."""
-    documents = (f"{folder}/*{ending}" for folder in NOTES for ending in _DOCUMENTS)
+    documents = (f"{folder}/*{ending}" for folder in NOTES for ending in DOCUMENT_ENDINGS)
     excluded = [f":(exclude){pattern}" for pattern in (TASKS, ARCHIVE, *documents)]
     output = repo.git_bytes(
         *("diff-tree", "-r", "-M", "--no-ext-diff", "--no-textconv", *(options or ["-p", "--text"])),

@@ -1,14 +1,16 @@
-"""Putting given files into a checkout. Each function can be run again after a crash."""
+"""A checkout's files: taking them as a tree, and putting others there. Each step is safe to repeat."""
 
 import os
-from collections.abc import Mapping
-from contextlib import suppress
+import re
+import shutil
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 
-from harness import trees
+from harness import files, spawn, trees
 from harness.errors import HarnessError
-from harness.git import Repo
+from harness.git import GitError, Repo, nul_joined
 from harness.globs import shell_word
-from harness.trees import SUBMODULE, Entry
+from harness.trees import SUBMODULE, Entry, FileChange, diff_index, empty_tree
 from harness.wording import some
 
 
@@ -18,20 +20,20 @@ def put(repo: Repo, files: Mapping[str, Entry | None]) -> None:
         _delete(repo, path)
     wanted = [(path, entry) for path, entry in files.items() if entry and entry.mode != SUBMODULE]
     if wanted:
-        with trees.private_index(repo) as env:
-            repo.git("update-index", "-z", "--index-info", stdin=trees.index_info(wanted, repo), env=env)
+        with private_index(repo) as env:
+            repo.git("update-index", "-z", "--index-info", stdin=index_info(wanted, repo), env=env)
             repo.git("checkout-index", "--all", "--force", env=env)
 
 
 def stage(repo: Repo, files: Mapping[str, Entry | None]) -> None:
     if files:
-        repo.git("update-index", "-z", "--index-info", stdin=trees.index_info(files.items(), repo))
+        repo.git("update-index", "-z", "--index-info", stdin=index_info(files.items(), repo))
         repo.call("update-index", "-q", "--refresh")  # exits 1 when the user has edits of their own
 
 
 def at_risk(repo: Repo, files: Mapping[str, Entry | None]) -> list[str]:
     """The user's uncommitted work, ignored files included, that `put` and `stage` would overwrite."""
-    edited = {file.path: file.new for file in trees.diff(repo, "HEAD", trees.snapshot(repo))}
+    edited = {file.path: file.new for file in trees.diff(repo, "HEAD", snapshot(repo))}
     staged = [file.path for file in trees.diff_index(repo, "HEAD")]
     tracked = trees.entries(repo, "HEAD") if any(files.values()) else {}
     risky = {path for path in (*edited, *staged) if path in files and edited.get(path, ...) != files[path]}
@@ -71,3 +73,72 @@ def _delete(repo: Repo, path: str) -> None:
         for folder in reversed(_with_parents(path)):
             if os.path.lexists(repo.path / folder):
                 os.rmdir(repo.path / folder)
+
+
+@contextmanager
+def private_index(repo: Repo) -> Iterator[dict[str, str]]:
+    """The environment for an index of our own, so that the user's stays as it is."""
+    folder = repo.git_dir
+    if not repo.writable:
+        from tempfile import gettempdir
+
+        folder = gettempdir()
+    index = os.path.join(folder, f"harness-index-{os.urandom(6).hex()}")
+    try:
+        yield {"GIT_INDEX_FILE": index}
+    finally:
+        files.remove(index)
+
+
+@contextmanager
+def _work_tree_index(repo: Repo, *options: str) -> Iterator[dict[str, str]]:
+    """The environment for an index that holds what `git add --all` would, with no edit hidden from it."""
+    with private_index(repo) as env:
+        status, flags = spawn.scan(repo)
+        real_index = os.path.join(repo.git_dir, "index")
+        if os.path.exists(real_index):
+            # Its times spare git from reading unchanged files; `copy2` keeps the racy-git check right.
+            shutil.copy2(real_index, env["GIT_INDEX_FILE"])
+        hidden = _hidden(repo, flags)
+        for option in ("--no-assume-unchanged", "--no-skip-worktree") if hidden else ():
+            repo.git("update-index", option, "-z", "--stdin", stdin=nul_joined(hidden), env=env)
+        edited = [entry[3:].rstrip("/") for entry in status.split("\0")[:-1] if entry[1] != " "]
+        update = ("update-index", *options, "--add", "--remove", "--replace", "-z", "--stdin")
+        if hidden or (edited and repo.call(*update, stdin=nul_joined(edited), env=env).returncode):
+            _add_all(repo, env)  # slower, but it also copes with a folder that became a symlink
+        yield env
+
+
+def _hidden(repo: Repo, flags: str) -> list[str]:
+    """Files whose edits git was told to overlook. Those that a sparse checkout leaves out are not edits."""
+    flagged = re.findall(r"\0([a-zS]) ([^\0]+)", f"\0{flags}")
+    return [path for flag, path in flagged if flag not in "sS" or os.path.lexists(repo.path / path)]
+
+
+def _add_all(repo: Repo, env: dict[str, str]) -> None:
+    try:
+        repo.git("add", "--all", env=env)
+    except GitError as error:
+        if not (empty := re.search(r"'(.+)/' does not have a commit", error.reason)):
+            raise
+        fix = f"git -C {shell_word(str(repo.path / empty[1]))} commit --allow-empty --message Begin"
+        raise GitError(f"{empty[1]} is a git repository with no commit.", fix, guard="git") from None
+
+
+def snapshot(repo: Repo) -> str:
+    """The work tree as a git tree: staged, unstaged and untracked files, but not ignored ones."""
+    with _work_tree_index(repo) as env:
+        return repo.git("write-tree", env=env)
+
+
+def changes_since(repo: Repo, base: str) -> list[FileChange]:
+    """The same as a diff with a `snapshot`, but quicker, since it stores no object."""
+    with _work_tree_index(repo, "--info-only") as env:
+        return diff_index(repo, base, env)
+
+
+def index_info(changes: Iterable[tuple[str, Entry | None]], repo: Repo) -> bytes:
+    """Input for `update-index --index-info`. Removals come first, for a file that becomes a folder."""
+    ordered = sorted(changes, key=lambda change: change[1] is not None)
+    any_id = next((entry.id for _, entry in ordered if entry), None) or empty_tree(repo)
+    return nul_joined(f"{e.mode} {e.id}\t{path}" if e else f"0 {any_id}\t{path}" for path, e in ordered)

@@ -2,7 +2,7 @@ import shlex
 
 import pytest
 
-from harness import config, trees
+from harness import config, trees, worktree
 from harness.gates import drift
 from harness.gates.trial import Trial
 from harness.git import Repo
@@ -13,7 +13,7 @@ NEW_IMPORT = {"src/billing/pay.py": "def pay():\n    from auth import login\n"}
 
 def inspect(project):
     repo = Repo.at(project.path)
-    change = trees.compare(repo, project.git("rev-parse", "HEAD"), trees.snapshot(repo))
+    change = trees.compare(repo, project.git("rev-parse", "HEAD"), worktree.snapshot(repo))
     return drift.inspect(Trial(repo=repo, config=config.at(repo, "HEAD"), change=change, gates={}))
 
 

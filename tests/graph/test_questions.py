@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from harness import trees
+from harness import trees, worktree
 from harness.git import Repo
 from harness.graph import change_callers, dependencies, scope
 
@@ -107,7 +107,7 @@ def test_the_reviewer_sees_callers_of_what_changed_and_of_what_is_gone(shop):
             "src/shop/report.py": shop.read("src/shop/report.py").replace("def title(): ...\n", ""),
         }
     )
-    change = trees.compare(repo, base, trees.snapshot(repo))
+    change = trees.compare(repo, base, worktree.snapshot(repo))
     text = change_callers.callers_of_change(repo, change)
     assert "src/shop/cart.py:6 Cart.total [resolved]" in text
     assert (

@@ -10,7 +10,7 @@ import pytest
 from harness.git import Repo
 from harness.importers import reading
 from harness.interview import active, blueprints, state
-from harness.tasks import spec
+from harness.spec import parsing
 
 FIXTURES = Path(__file__).parent / "fixtures"
 CONTRACT = "tasks/contracts/20260301-0900-greet.contract.md"
@@ -41,7 +41,7 @@ def imported(project, files, *flags, **options):
 
 def only_task(project):
     (file,) = project.path.glob(".harness/tasks/*/spec.md")
-    return spec.parse(file.read_text(encoding="utf-8"))
+    return parsing.parse(file.read_text(encoding="utf-8"))
 
 
 def memories(project):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from harness.tasks import spec
+from harness.spec import parsing
 
 pytestmark = pytest.mark.slow
 QUIET = {"DO_NOT_TRACK": "1", "OPENSPEC_TELEMETRY": "0"}
@@ -36,8 +36,8 @@ def test_a_feature_that_spec_kit_made(project):
     labels = re.findall(r"(?m)^- (?:\[ \] |\*\*)(T\d+|FR-\d+|SC-\d+)", written)
     assert len(labels) > 30 and [label for label in labels if label not in text] == []
     assert text.count("**Given**") == written.count("**Given**")
-    assert sum(story.title.startswith("User Story") for story in spec.parse(text).stories) == 3
-    assert "retention period not specified" in spec.parse(text).questions
+    assert sum(story.title.startswith("User Story") for story in parsing.parse(text).stories) == 3
+    assert "retention period not specified" in parsing.parse(text).questions
 
 
 def test_a_change_that_openspec_made_and_reads_the_same_way(project):
@@ -46,7 +46,7 @@ def test_a_change_that_openspec_made_and_reads_the_same_way(project):
 
     openspec("init --tools none")
     openspec("new change add-lockers --description 'Somewhere to leave a bag'")
-    assert "Somewhere to leave a bag" in spec.parse(imported_text(project)).goal
+    assert "Somewhere to leave a bag" in parsing.parse(imported_text(project)).goal
 
     folder = project.path / "openspec" / "changes" / "add-lockers"
     templates = json.loads(openspec("templates --json"))
@@ -56,8 +56,8 @@ def test_a_change_that_openspec_made_and_reads_the_same_way(project):
         ("specs", "specs/pool/lockers/spec.md"),
     ):
         project.write({folder / file: Path(templates[name]["path"]).read_text()})
-    assert len(spec.parse(imported_text(project)).stories) == 3
+    assert len(parsing.parse(imported_text(project)).stories) == 3
 
     shutil.copytree(CHANGE, folder, dirs_exist_ok=True)
     deltas = json.loads(openspec("show add-lockers --json"))["deltas"]
-    assert len(spec.parse(imported_text(project)).stories) == 1 + len(deltas) == 4
+    assert len(parsing.parse(imported_text(project)).stories) == 1 + len(deltas) == 4

@@ -8,7 +8,8 @@ from harness.errors import HarnessError
 from harness.git import Repo
 from harness.interview import rounds, state
 from harness.interview.state import Interview
-from harness.tasks import decisions, lookup, spec
+from harness.spec import parsing
+from harness.tasks import decisions, lookup
 from harness.tasks.records import Halt
 from interview.samples import CLEAR, SPEC, answer
 from support.project import BIN, Project
@@ -147,7 +148,7 @@ def test_a_draft_must_have_every_part_and_none_of_the_forms_blanks(begun):
         + "```"
     )
     path = begun.harness("interview", "draft", "--json", stdin=saved).json["spec"]
-    assert spec.parse(begun.read(path)) == spec.parse(SPEC)
+    assert parsing.parse(begun.read(path)) == parsing.parse(SPEC)
 
 
 def test_an_interview_yields_one_draft_even_when_it_was_killed_before_its_last_write(drafted):

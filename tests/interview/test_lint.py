@@ -5,12 +5,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from harness.tasks import lint, spec
+from harness.spec import lint, parsing
 from interview.samples import SPEC
 
 
 def gap_ids(text):
-    return [gap.id for gap in lint.gaps(spec.parse(text), "t")]
+    return [gap.id for gap in lint.gaps(parsing.parse(text), "t")]
 
 
 def test_a_sound_spec_has_no_gap():

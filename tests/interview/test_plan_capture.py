@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from harness.tasks import spec
+from harness.spec import parsing
 from interview.samples import SPEC
 from support.project import BIN
 
@@ -30,7 +30,7 @@ def test_a_plan_in_prose_becomes_one_draft_with_no_command(project):
     for _ in range(2):
         assert accept(project, PLAN) == {"Cache the parser": "draft"}
     [file] = project.path.glob(".harness/tasks/*/spec.md")
-    draft = spec.parse(file.read_text())
+    draft = parsing.parse(file.read_text())
     assert "Add a cache" in draft.prose["plan"] and not draft.criteria
 
 

@@ -11,7 +11,7 @@ from harness.loop.context import Options, StoryRun
 from harness.loop.ledger import Ledger
 from harness.loop.rules import Checked, Judged, Wrote
 from harness.loop.stops import STOPS, Stop, Stopped
-from harness.tasks.spec import Story
+from harness.spec import Story
 
 STORY = Story("S1", "Anything")
 

@@ -6,9 +6,8 @@ from hypothesis import strategies as st
 
 from harness import files, globs
 from harness.errors import UsageError
-from harness.tasks import drafting, spec
-from harness.tasks.drafting import Additions
-from harness.tasks.spec import Criterion
+from harness.spec import Criterion, drafting, parsing
+from harness.spec.drafting import Additions
 
 CLEAN = """\
 # Round half to even
@@ -69,7 +68,7 @@ SAVED = {
 
 
 def test_a_spec_is_read_as_written():
-    read = spec.parse(CLEAN)
+    read = parsing.parse(CLEAN)
     assert (read.title, read.kind, read.goal) == ("Round half to even", "bug", "Totals must add up.")
     assert (read.scope, read.size) == (("src/money/**", "my file.py"), {"blast radius": 2})
     assert read.criteria == [
@@ -78,12 +77,12 @@ def test_a_spec_is_read_as_written():
         Criterion("The report agrees", "make report", "S2.1"),
     ]
     assert read.stories[1].depends_on == ("S1",)
-    assert spec.parse(drafting.render(read)) == read
+    assert parsing.parse(drafting.render(read)) == read
 
 
 @pytest.mark.parametrize("form", SAVED)
 def test_every_way_of_saving_gives_the_same_contract(form):
-    assert spec.parse(files.decode(SAVED[form].encode(), "spec.md")) == spec.parse(CLEAN)
+    assert parsing.parse(files.decode(SAVED[form].encode(), "spec.md")) == parsing.parse(CLEAN)
 
 
 @pytest.mark.parametrize(
@@ -101,7 +100,7 @@ def test_every_way_of_saving_gives_the_same_contract(form):
 )
 def test_a_mistake_is_named_with_its_line_and_likely_intent(old, new, told):
     with pytest.raises(UsageError) as raised:
-        spec.parse(CLEAN.replace(old, new))
+        parsing.parse(CLEAN.replace(old, new))
     assert told in raised.value.reason
 
 
@@ -115,7 +114,7 @@ _TEXT = st.lists(_PIECES, max_size=8).map("".join)
 def test_text_given_to_plan_stays_text(title, goal, sentence, check):
     check = f"run {check} it"
     additions = Additions(scope=("src/**",), prose={"goal": goal}, criteria=(Criterion(sentence, check),))
-    read = spec.parse(drafting.extend(drafting.blank(f"T {title}"), additions))
+    read = parsing.parse(drafting.extend(drafting.blank(f"T {title}"), additions))
     assert (read.scope, [each.check.split() for each in read.criteria]) == (("src/**",), [check.split()])
 
 

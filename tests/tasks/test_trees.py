@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from harness import git, trees
+from harness import git, trees, worktree
 from harness.git import Repo
 from support.project import Project
 
@@ -54,7 +54,7 @@ def test_the_snapshot_and_the_quick_diff_agree_with_git(make_project, tmp_path, 
     chance, repo = random.Random(seed), Repo.at(project.path)
     for _ in range(25):
         _disturb(project, chance, hiding)
-        quick, tree = trees.diff_work_tree(repo, "HEAD"), trees.snapshot(repo)
+        quick, tree = worktree.changes_since(repo, "HEAD"), worktree.snapshot(repo)
         assert tree == _added_by_git(project, tmp_path / "index")
         assert quick == trees.diff(repo, "HEAD", tree)
 
@@ -76,7 +76,9 @@ def test_an_edited_tree_is_the_one_that_git_would_write(tmp_path, algorithm):
             )
             changes[path] = None if any(nested) else chance.choice(choices)
         tree = trees.edit(repo, tree, changes)
-        repo.git("update-index", "-z", "--index-info", stdin=trees.index_info(changes.items(), repo), env=env)
+        repo.git(
+            "update-index", "-z", "--index-info", stdin=worktree.index_info(changes.items(), repo), env=env
+        )
         assert tree == repo.git("write-tree", env=env)
 
 

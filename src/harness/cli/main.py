@@ -20,6 +20,16 @@ _GROUPS = {
 }
 
 
+def _with_json_option(command: click.Command) -> click.Command:
+    """`invoke` has already seen the flag, so that a usage error is one object too."""
+    for each in (command, *getattr(command, "commands", {}).values()):
+        if not any("--json" in option.opts for option in each.params):
+            each.params.append(
+                click.Option(["--json"], is_flag=True, expose_value=False, help="Print one JSON object.")
+            )
+    return command
+
+
 class _LazyGroup(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return sorted(name[:-3].rstrip("_") for name in os.listdir(_COMMANDS) if name[0] != "_")
@@ -29,8 +39,7 @@ class _LazyGroup(click.Group):
             return None
         module = cmd_name + "_" * (cmd_name == "import")
         command: click.Command = importlib.import_module(f"harness.cli.commands.{module}").command
-        has_json = any("--json" in option.opts for option in command.params)
-        return command if has_json else output.json_option(command)
+        return _with_json_option(command)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         """Names only: describing them would load every command."""
@@ -57,6 +66,7 @@ def _show_version(context: click.Context, parameter: click.Parameter, wanted: bo
         context.exit()
 
 
+@_with_json_option
 @click.group("harness", cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
 @click.option(
     "--version",
@@ -66,7 +76,6 @@ def _show_version(context: click.Context, parameter: click.Parameter, wanted: bo
     callback=_show_version,
     help="Show the version.",
 )
-@output.json_option
 def program() -> None:
     """Keep a coding agent on task, and decide from checks whether its work is done.
 

@@ -8,13 +8,14 @@ import click
 from harness.cli.output import Command
 from harness.errors import HarnessError, UsageError, did_you_mean
 from harness.git import Repo
+from harness.spec import DIMENSIONS, KINDS, LEVELS, Criterion
+from harness.spec.parsing import dimension_of
 from harness.tasks import lookup
-from harness.tasks.spec import DIMENSIONS, KINDS, LEVELS, Criterion, dimension_of
 from harness.tasks.task import Task
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from harness.tasks.drafting import Additions
+    from harness.spec.drafting import Additions
 
 
 def _complete_id(context: click.Context, parameter: click.Parameter, begun: str) -> list[str]:
@@ -71,7 +72,7 @@ def spec_options(command: Command) -> Command:
 
 
 def additions(repo: Repo, flags: dict[str, Any]) -> "Additions":
-    from harness.tasks.drafting import Additions, bullets
+    from harness.spec.drafting import Additions, bullets
     from harness.tasks.scope_typos import from_root
 
     prose = {

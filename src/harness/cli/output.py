@@ -22,11 +22,6 @@ def reset(as_json: bool) -> None:
     _as_json = as_json
 
 
-def json_option(command: Command) -> Command:
-    """`main` has already seen the flag, so that a usage error is one object too."""
-    return click.option("--json", is_flag=True, expose_value=False, help="Print one JSON object.")(command)
-
-
 def show(data: object, text: str | Iterable[str]) -> None:
     """A command's result. Call it once."""
     if _as_json:

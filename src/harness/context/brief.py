@@ -1,10 +1,10 @@
 """What a new session needs in order to go on, computed from the repository and kept under 2 KB."""
 
+from harness.bookkeeping import MEMORY
 from harness.git import Repo
-from harness.tasks import cards, lookup, status
+from harness.tasks import display, lookup, status
 from harness.tasks.status import Status
 from harness.tasks.task import Task
-from harness.trees import MEMORY
 from harness.wording import some
 
 MAX_BYTES = 2000
@@ -49,7 +49,7 @@ def of_status(state: Status) -> str:
     mixed = [*found[:2], *noted[:2], *found[2:4], *noted[2:], *found[4:]]
     tail = [
         "Spec and notes: harness show. Story by story: harness next.",
-        cards.next_line(_clip(state.next, 300), state.next_by),
+        display.next_line(_clip(state.next, 300), state.next_by),
     ]
     return _within(head, mixed, tail)
 

@@ -9,7 +9,7 @@ from typing import TypeVar
 
 import msgspec
 
-from harness import files, trees
+from harness import bookkeeping, files
 from harness.context import memory_file, repo_paths, search_terms
 from harness.context.memory_file import Entry
 from harness.errors import UsageError
@@ -95,13 +95,13 @@ def _unpack(packed: bytes | None) -> Entry:
 
 
 def _stamps(repo: Repo) -> Iterator[tuple[str, int]]:
-    for folder in (trees.MEMORY, *citations.DECISION_FOLDERS, trees.ARCHIVE):
+    for folder in (bookkeeping.MEMORY, *citations.DECISION_FOLDERS, bookkeeping.ARCHIVE):
         try:
             listing = os.scandir(os.path.join(repo.root, folder))
         except OSError:
             continue
-        tail = "/spec.md" if folder == trees.ARCHIVE else ""
-        suffixes = ".md" if folder == trees.MEMORY else citations.DOCUMENT_SUFFIXES
+        tail = "/spec.md" if folder == bookkeeping.ARCHIVE else ""
+        suffixes = ".md" if folder == bookkeeping.MEMORY else citations.DOCUMENT_SUFFIXES
         with listing:
             for each in listing:
                 name = each.name
@@ -115,13 +115,13 @@ def read_entry(repo: Repo, path: str) -> Entry:
     if not repo_paths.inside(repo, path):  # its text would reach a prompt
         return Entry(name, path, UNREADABLE, f"{path} links out of the repository.")
     try:
-        if path.startswith(trees.MEMORY):
+        if path.startswith(bookkeeping.MEMORY):
             return memory_file.parse(files.read_text(repo.path / path, memory_file.MAX_BYTES), path)
         text = re.sub(
             r"(?s)\A(---|\+\+\+)\n.*?\n\1\n|<!--.*?(?:-->|\Z)", "", files.read_text(repo.path / path)
         )
     except (UsageError, OSError) as error:
         return Entry(name, path, UNREADABLE, str(error))
-    kind = "task" if path.startswith(trees.ARCHIVE) else "record"
+    kind = "task" if path.startswith(bookkeeping.ARCHIVE) else "record"
     cites = {file: "" for file, _ in citations.references(text) if "/" in file} if kind == "record" else {}
     return Entry(name, path, kind, *memory_file.split_title(text), cites=cites)

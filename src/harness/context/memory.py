@@ -8,7 +8,7 @@ from itertools import islice
 
 import msgspec
 
-from harness import files, trees
+from harness import bookkeeping, files
 from harness.context import cited_code, memory_file, search_terms
 from harness.context.catalogue import UNREADABLE, Catalogue, consult, is_empty, read_entry
 from harness.context.memory_file import Entry, Kind
@@ -110,7 +110,7 @@ def _entry(repo: Repo, note: Note) -> Entry:
     kind = note.kind or "lesson"
     name = new_id(title if re.search("[A-Za-z0-9]", title) else kind)
     created = note.created or time.strftime("%Y-%m-%d")
-    return Entry(name, f"{trees.MEMORY}/{name}.md", kind, title, body, created, cites)
+    return Entry(name, f"{bookkeeping.MEMORY}/{name}.md", kind, title, body, created, cites)
 
 
 def _twins(catalogue: Catalogue, entry: Entry) -> list[Entry]:
@@ -135,12 +135,12 @@ def _alike(text: str, other: str) -> bool:
 
 
 def find(repo: Repo, prefix: str) -> Entry:
-    folder, prefix = repo.path / trees.MEMORY, prefix.rpartition("/")[2].removesuffix(".md")
+    folder, prefix = repo.path / bookkeeping.MEMORY, prefix.rpartition("/")[2].removesuffix(".md")
     names = sorted(file.stem for file in folder.glob("*.md") if prefix and file.stem.startswith(prefix))
     if len(names := [prefix] if prefix in names else names) != 1:
         problem = f"could be {', '.join(names[:5])}" if names else "is not the id of a memory"
         raise UsageError(f"`{prefix}` {problem}.", "harness memory list")
-    return read_entry(repo, f"{trees.MEMORY}/{names[0]}.md")
+    return read_entry(repo, f"{bookkeeping.MEMORY}/{names[0]}.md")
 
 
 def forget(repo: Repo, prefix: str) -> Entry:
@@ -170,5 +170,5 @@ def search(repo: Repo, query: str, limit: int, kinds: Sequence[str] = ()) -> lis
 def listed(repo: Repo) -> list[Entry]:
     """The memories, newest first, and any that cannot be read."""
     every = [] if is_empty(repo) else consult(repo, Catalogue.entries)
-    own = (entry for entry in every if entry.path.startswith(trees.MEMORY))
+    own = (entry for entry in every if entry.path.startswith(bookkeeping.MEMORY))
     return sorted(own, key=lambda entry: (entry.created, entry.id), reverse=True)

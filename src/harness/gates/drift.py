@@ -6,7 +6,7 @@ import shlex
 from collections.abc import Callable, Iterator
 from functools import cache
 
-from harness import trees
+from harness import bookkeeping, trees
 from harness.gates import contents
 from harness.gates.finding import Finding
 from harness.gates.trial import Outcome, Trial
@@ -171,7 +171,7 @@ def _documents_that_name(trial: Trial, paths: list[str]) -> dict[str, str]:
 def _written(trial: Trial, *, decisions_only: bool) -> Iterator[tuple[str, str]]:
     """The decisions that the change adds or renews, and the lines that it adds to documents."""
     repo, change = trial.repo, trial.change
-    memories = [file for file in trees.diff(repo, change.base, change.tree, trees.MEMORY) if file.new]
+    memories = [file for file in trees.diff(repo, change.base, change.tree, bookkeeping.MEMORY) if file.new]
     blobs = repo.read_objects(file.new.id for file in memories if file.new)
     for file, blob in zip(memories, blobs, strict=True):
         if blob and re.search(rb"""(?mi)^kind\s*=\s*["']decision""", blob[1]):

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import msgspec
 
-from harness import config, trees
+from harness import config, trees, worktree
 from harness.git import Repo
 from harness.graph.calls import Edge, Graph
 from harness.graph.definitions import Value
@@ -19,7 +19,7 @@ def current_change(repo: Repo) -> Change:
     """The work tree against where it left the target branch. Before `init`, against HEAD."""
     target = config.in_work_tree(repo).target if repo.opted_in else "HEAD"
     base = repo.ask("merge-base", "HEAD", target) or repo.commit_id("HEAD") or trees.empty_tree(repo)
-    return trees.compare(repo, base, trees.snapshot(repo))
+    return trees.compare(repo, base, worktree.snapshot(repo))
 
 
 class Edits:

@@ -3,6 +3,7 @@
 import os
 from typing import TYPE_CHECKING
 
+from harness.bookkeeping import TASKS
 from harness.config import Config
 from harness.errors import UsageError
 from harness.git import Repo
@@ -10,7 +11,6 @@ from harness.hooks import policy
 from harness.locate import CONFIG, Checkout
 from harness.tasks import lookup, records, target
 from harness.tasks.task import Task
-from harness.trees import TASKS
 
 if TYPE_CHECKING:
     from harness.hooks.policy import Policy, TaskPolicy

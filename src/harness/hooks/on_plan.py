@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING
 from harness.errors import HarnessError, UsageError
 from harness.git import Repo
 from harness.hosts.protocol import Answer
-from harness.tasks import cards, drafting, lookup, markdown, person, planning, spec
-from harness.tasks.drafting import Additions
+from harness.spec import drafting, markdown, parsing
+from harness.spec.drafting import Additions
+from harness.tasks import display, lookup, person, planning
 from harness.tasks.task import Task
 
 if TYPE_CHECKING:
@@ -27,7 +28,7 @@ def handle(call: "Call") -> Answer:
             return Answer(context=f"harness: {shown.id} is not approved. {error.reason} Fix: {error.fix}")
         call.session.bind(task.id, repo.root)
         step = "harness check" if task.running else f"harness start {task.id}"
-        text = "\n".join([f"Approved {task.id}.", *cards.contract(task), f"Next: {step}"])
+        text = "\n".join([f"Approved {task.id}.", *display.contract(task), f"Next: {step}"])
         return Answer(context=f"harness: {text}", notice=text)
     if lookup.current(repo):  # a plan for work that already has its contract
         return Answer()
@@ -46,7 +47,7 @@ def handle(call: "Call") -> Answer:
 def _holds(plan: str, task: Task) -> bool:
     with suppress(HarnessError):
         draft = task.draft
-        return _visible(task.text) in _visible(plan) or spec.parse(plan) == draft
+        return _visible(task.text) in _visible(plan) or parsing.parse(plan) == draft
     return False
 
 
@@ -57,7 +58,7 @@ def _visible(text: str) -> str:
 
 def _as_spec(plan: str) -> str:
     with suppress(UsageError):
-        if spec.parse(plan).scope:
+        if parsing.parse(plan).scope:
             return plan + "\n"
     first, _, rest = plan.partition("\n")
     title = markdown.without_bullet(first.lstrip("# ")).removeprefix("Plan:").strip()[:100] or "Plan"

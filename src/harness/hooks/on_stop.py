@@ -88,7 +88,7 @@ def _review_draft(call: "Call", checkout: Checkout) -> Answer:
     from harness import events
     from harness.errors import UsageError
     from harness.git import Repo
-    from harness.tasks import lint
+    from harness.spec import lint
     from harness.tasks.task import Task
 
     task = Task(Repo(checkout.root, checkout.git_dir), call.session.task)

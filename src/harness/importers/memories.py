@@ -7,7 +7,7 @@ from harness.errors import HarnessError
 from harness.git import Repo
 from harness.importers.work import Draft, Memory, Outcome
 from harness.redaction import redact
-from harness.tasks.drafting import bullets
+from harness.spec.drafting import bullets
 
 
 def of_closed_plan(draft: Draft, source: str) -> Memory:

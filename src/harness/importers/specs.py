@@ -4,8 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 from harness.importers import work
-from harness.tasks import drafting
-from harness.tasks.spec import Criterion, Spec, Story
+from harness.spec import Criterion, Spec, Story, drafting
 from harness.wording import shortened
 
 # The spec goes into every prompt, and the source file is still there.

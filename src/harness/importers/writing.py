@@ -17,7 +17,8 @@ from harness.importers.reading import Read
 from harness.importers.work import Outcome
 from harness.interview import active, blueprints, documents, scaffolding, seeds, state
 from harness.locate import CONFIG
-from harness.tasks import drafting, lookup, planning, spec
+from harness.spec import drafting, parsing
+from harness.tasks import lookup, planning
 from harness.tasks.task import Task
 
 
@@ -95,7 +96,7 @@ class Import:
                 return Outcome("unchanged", "task", task.id)
         paths = draft.scope or scope.inferred(draft, self.repo.path, self.config.source)
         text = drafting.render(specs.spec_of(draft, f"{tool}, {source}", paths, self.config.gates))
-        written = spec.parse(files.decode(text.encode(errors="replace"), "its spec"), "its spec")
+        written = parsing.parse(files.decode(text.encode(errors="replace"), "its spec"), "its spec")
         if not self.dry_run:
             planning.create(self.repo, text, task_id)
         self._new_tasks[source] = task_id

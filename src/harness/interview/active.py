@@ -5,7 +5,7 @@ import msgspec
 from harness.git import Repo
 from harness.interview import blueprints, documents
 from harness.interview.blueprints import ROLES, Blueprint
-from harness.tasks.drafting import bullets
+from harness.spec.drafting import bullets
 
 MANIFEST = ".harness/scaffold.json"
 

@@ -4,12 +4,13 @@ import re
 
 from msgspec.structs import replace
 
-from harness import assets, events, files
+from harness import assets, events, files, spec
 from harness.errors import HarnessError, UsageError
 from harness.git import Repo
 from harness.interview import blueprints, readiness, rounds, seeds, state
 from harness.interview.state import Ending, Interview
-from harness.tasks import drafting, lookup, planning, spec
+from harness.spec import drafting, parsing
+from harness.tasks import lookup, planning
 from harness.tasks.task import Task
 
 
@@ -90,7 +91,7 @@ def _require(interview: Interview, parts: dict[str, object]) -> None:
 
 
 def _draft_spec(repo: Repo, interview: Interview, text: str, ending: Ending) -> str:
-    draft, earlier = spec.parse(text, "the draft"), _earlier_task(repo, interview)
+    draft, earlier = parsing.parse(text, "the draft"), _earlier_task(repo, interview)
     parts: dict[str, object] = {
         "Level": re.search(r"(?im)^[\W_]*level[\W_]*:", text),
         **{spec.HEADINGS[name]: draft.prose.get(name) for name in ("goal", "non goals", "entities")},

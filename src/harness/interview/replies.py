@@ -3,7 +3,7 @@
 from harness.git import Repo
 from harness.interview import closing, readiness, rounds
 from harness.interview.state import Interview
-from harness.tasks.drafting import bullets
+from harness.spec.drafting import bullets
 
 
 def next_step(interview: Interview) -> str:

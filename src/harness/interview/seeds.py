@@ -8,14 +8,15 @@ from typing import TypeVar
 
 import msgspec
 
-from harness import files
+from harness import files, spec
 from harness.errors import UsageError, WaitingError
 from harness.git import Repo
 from harness.globs import shell_word
 from harness.interview import documents, state
 from harness.interview.blueprints import Blueprint
 from harness.interview.state import Ending
-from harness.tasks import lookup, planning, spec
+from harness.spec import parsing
+from harness.tasks import lookup, planning
 from harness.tasks.task import Task
 from harness.trees import digest
 
@@ -106,7 +107,7 @@ def read(path: Path, shape: type[Seed]) -> Seed:
 def task_from(repo: Repo, path: Path) -> Task:
     """The open task that has this contract, or else a new draft. Only a local approval lets either run."""
     text = files.read_text(path) if path.suffix.lower() == ".md" else read(path, TaskSeed).spec
-    wanted = spec.parse(text, str(path))
+    wanted = parsing.parse(text, str(path))
     same = [task for task in lookup.open_tasks(repo) if _has_contract(task, wanted)]
     return max(same, key=lambda task: task.approved_here) if same else planning.create(repo, text)
 

@@ -9,11 +9,11 @@ from typing import Literal
 import msgspec
 
 from harness import events
+from harness.bookkeeping import INTERVIEWS
 from harness.errors import UsageError, did_you_mean
 from harness.git import Repo
 from harness.interview import documents, readiness
 from harness.tasks.records import encode
-from harness.trees import INTERVIEWS
 from harness.wording import some
 
 FOLDER = INTERVIEWS

@@ -18,9 +18,9 @@ from harness.git import Repo
 from harness.hosts import routing
 from harness.loop.ledger import WHOLE, Ledger
 from harness.loop.rules import Progress
+from harness.spec import Story
 from harness.tasks import person
 from harness.tasks.assessment import Assessment
-from harness.tasks.spec import Story
 from harness.tasks.task import Task
 
 POLL_SECONDS = 0.5  # Windows delivers Ctrl-C only between waits

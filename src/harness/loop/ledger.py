@@ -17,8 +17,8 @@ from harness.globs import shell_word
 from harness.loop import rules
 from harness.loop.budget import Spend
 from harness.loop.rules import Progress
+from harness.spec import Spec, Story
 from harness.tasks.records import Approval, Resume
-from harness.tasks.spec import Spec, Story
 from harness.tasks.task import Task
 
 FORMAT_VERSION = 1

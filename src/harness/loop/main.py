@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
-from harness import trees
+from harness import bookkeeping
 from harness.errors import HarnessError, UsageError
 from harness.gates.levels import planned_level
 from harness.git import Repo
@@ -109,7 +109,7 @@ def work_on_story(run: StoryRun) -> bool:
 
 def _start(repo: Repo, task: Task, task_ledger: Ledger, options: Options) -> StoryRun:
     config, level = task.target.config, planned_level(task.contract.level, task.contract.size)
-    spec = f"{trees.TASKS}/{task.id}/spec.md"
+    spec = f"{bookkeeping.TASKS}/{task.id}/spec.md"
     run = StoryRun(
         repo=Repo.at(repo.main_root),
         config=config,

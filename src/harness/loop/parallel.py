@@ -18,8 +18,8 @@ from harness.loop.context import POLL_SECONDS, Options, StoryRun
 from harness.loop.rules import Checked
 from harness.loop.steps.keep import keep
 from harness.loop.stops import Stopped
+from harness.spec import Story
 from harness.tasks import snapshots, starting
-from harness.tasks.spec import Story
 from harness.tasks.task import Task
 
 Item = TypeVar("Item")
@@ -129,8 +129,8 @@ def _open_lane(whole: StoryRun, story: Story, head: str) -> Task:
 def _merge(lane: StoryRun, task: Task) -> bool:
     """Put the lane's work into the task's worktree, unless it conflicts with what is there."""
     repo = task.repo
-    ours = repo.commit(trees.snapshot(repo), [lane.base], "Merge")
-    theirs = repo.commit(trees.snapshot(lane.task.repo), [lane.base], "Merge")
+    ours = repo.commit(worktree.snapshot(repo), [lane.base], "Merge")
+    theirs = repo.commit(worktree.snapshot(lane.task.repo), [lane.base], "Merge")
     merge = repo.call("merge-tree", "--write-tree", "--no-messages", ours, theirs)
     if merge.returncode:
         return False

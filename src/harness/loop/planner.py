@@ -18,7 +18,8 @@ from harness.loop import budget, ledger, prompts, sessions, summary
 from harness.loop.context import Options, Run
 from harness.loop.stops import Stop, Stopped
 from harness.loop.summary import Summary
-from harness.tasks import lint, lookup, planning, spec, target
+from harness.spec import lint, parsing
+from harness.tasks import lookup, planning, target
 from harness.tasks.task import Task
 
 _FENCED = re.compile(r"^(`{3,}|~{3,})(?:markdown|md)?[ \t]*\n(# .*)^\1[ \t]*$", re.M | re.S)
@@ -96,7 +97,7 @@ def _spec_in(clone: Repo, reply: Reply, known_tasks: set[str]) -> str:
     fenced = _FENCED.search(reply.text)
     text = fenced[2] if fenced else reply.text[title.start() :].rstrip() + "\n"
     # An open question is for the person to answer, and no fault of the planner's.
-    gaps = [gap for gap in lint.gaps(spec.parse(text), "") if not gap.id.startswith("question")]
+    gaps = [gap for gap in lint.gaps(parsing.parse(text), "") if not gap.id.startswith("question")]
     if problems := [gap.problem for gap in gaps if gap.blocks]:
         raise UsageError(" ".join(problems), guard="spec")
     return text

@@ -7,8 +7,8 @@ from harness.context import relevance
 from harness.graph import citations
 from harness.loop.context import StoryRun
 from harness.redaction import redact
+from harness.spec import HEADINGS, Spec, Story
 from harness.tasks.assessment import Assessment
-from harness.tasks.spec import HEADINGS, Spec, Story
 
 ROOT_CAUSE = "Root cause"
 MAX_PART = 4000

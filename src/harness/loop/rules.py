@@ -10,7 +10,7 @@ from harness.hosts.routing import CHEAP_REPAIRS
 from harness.loop import budget
 from harness.loop.budget import Spend
 from harness.loop.stops import Stop
-from harness.tasks.spec import Story
+from harness.spec import Story
 from harness.wording import counted
 
 Phase = Literal["write", "check", "judge", "keep", "waiting", "done"]  # `waiting`: for follow-up stories

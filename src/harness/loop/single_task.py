@@ -10,7 +10,8 @@ from harness.git import Repo
 from harness.loop import main
 from harness.loop.context import Options
 from harness.loop.summary import Summary
-from harness.tasks import cards, lint, lookup, planning
+from harness.spec import lint
+from harness.tasks import display, lookup, planning
 from harness.tasks.task import Task
 
 MAX_GOAL = 20_000
@@ -21,7 +22,7 @@ def run(repo: Repo, wanted: str | None, options: Options, *, approve: bool) -> S
     if isinstance(task, Summary):
         return task
     if not task.approved_here and not task.ended:
-        options.report("\n".join([*cards.contract(task), *cards.warnings(task)]))
+        options.report("\n".join([*display.contract(task), *display.warnings(task)]))
         if approve and (obstacle := _beyond_advance_approval(task)):
             options.report(obstacle)
         elif approve:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 import msgspec
 
-from harness import globs, trees
+from harness import bookkeeping, globs
 from harness.git import Repo
 from harness.redaction import redact
 from harness.tasks.receipts import TRAILER
@@ -64,7 +64,7 @@ def of_commits(repo: Repo, spans: Mapping[str, str], private: tuple[str, ...]) -
         output = repo.git_bytes(
             *("-c", "core.bigFileThreshold=1m", "diff-tree", "--stdin", "--always", "-r", "-M", "-p"),
             *("--no-ext-diff", "--no-textconv", "--diff-merges=first-parent", "--format=%H", "--"),
-            *(f":(exclude){folder}" for folder in trees.BOOKKEEPING),
+            *(f":(exclude){folder}" for folder in bookkeeping.BOOKKEEPING),
             stdin="".join(f"{spans[task]}\n" for task in batch).encode(),
             env={"GIT_LITERAL_PATHSPECS": "0"},
         )

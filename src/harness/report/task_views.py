@@ -11,10 +11,10 @@ from harness.gates.trial import Result
 from harness.git import Repo
 from harness.report import diffs
 from harness.report.diffs import Diff
+from harness.spec import Criterion, Spec
 from harness.tasks import assessment, status
 from harness.tasks.assessment import Assessment
 from harness.tasks.records import Approval, Note, Verdict, Waiver
-from harness.tasks.spec import Criterion, Spec
 from harness.tasks.task import Task, read_ahead
 
 _KINDS = {

@@ -20,7 +20,7 @@ def sections(work: Assessment) -> dict[str, list[str]]:
     tests = (outcome.changed_tests if outcome else []) or list(filter(looks_like_test, work.change.paths))
     subject = facts.subject
     verdicts = [each for each in facts.records if isinstance(each, Verdict) and each.subject == subject]
-    waivers = work.task.all(Waiver) if work.task else []
+    waivers = work.task.sealed_of(Waiver) if work.task else []
     found = {
         "Changed": _changed(work),
         "Proved by": [_proof(each, sentences.get(each.name, "")) for each in results],

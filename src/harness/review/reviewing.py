@@ -7,7 +7,7 @@ from typing import Literal
 
 import msgspec
 
-from harness import events, files, trees
+from harness import events, files, trees, worktree
 from harness.config.agents import Route
 from harness.errors import HarnessError, UsageError, WaitingError
 from harness.gates.finding import Refusal
@@ -105,7 +105,7 @@ def _judgement(reply: Reply, agent: str, log: Path, again: str) -> Judgement:
 
 
 def _require_unchanged(work: Assessment) -> None:
-    if changed := trees.compare(work.repo, work.work_tree, trees.snapshot(work.repo)).paths:
+    if changed := trees.compare(work.repo, work.work_tree, worktree.snapshot(work.repo)).paths:
         saved = snapshots.take(work.repo, "Before the review", work.work_tree)
         reason = f"Files changed during the review, so its verdict does not count: {some(changed, 5)}."
         raise HarnessError(reason, f"harness rollback {saved.id} --yes", guard="review")

@@ -8,7 +8,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from harness import trees
+from harness import trees, worktree
 from harness.errors import HarnessError
 from harness.git import Repo, nul_joined
 from harness.locate import CONFIG, find_checkout
@@ -73,7 +73,7 @@ class SetupCommit:
     def _stage(self) -> None:
         repo = self.repo
         staged = _stored(repo, repo.git("write-tree"), self._changed_texts(_INDEX))
-        repo.git("update-index", "-z", "--index-info", stdin=trees.index_info(staged.items(), repo))
+        repo.git("update-index", "-z", "--index-info", stdin=worktree.index_info(staged.items(), repo))
         repo.call("update-index", "-q", "--refresh")
 
     def _changed_texts(self, revision: str) -> dict[str, str]:

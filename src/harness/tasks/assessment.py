@@ -2,16 +2,17 @@
 
 import msgspec
 
-from harness import cache, globs, trees
+from harness import cache, globs, trees, worktree
+from harness.bookkeeping import MEMORY
 from harness.gates.finding import Finding
 from harness.gates.levels import Level
 from harness.gates.trial import Outcome, Trial
 from harness.git import Repo
 from harness.tasks import findings, records, target
 from harness.tasks.base import base_of_work, foreign_commits
-from harness.tasks.findings import Facts
+from harness.tasks.facts import Facts
 from harness.tasks.task import Task
-from harness.trees import MEMORY, Change, FileChange
+from harness.trees import Change, FileChange
 
 
 class Assessment(msgspec.Struct, frozen=True, kw_only=True):
@@ -51,8 +52,8 @@ def assess(repo: Repo, task: Task | None, *, trees_needed: bool = True) -> Asses
     goal = task.target if task else target.without_task(repo)
     base = base_of_work(repo, goal)
     foreign = foreign_commits(repo, goal) if task else None
-    tree = work_tree = trees.snapshot(repo) if trees_needed else ""
-    differences = trees.diff(repo, base, tree) if tree else trees.diff_work_tree(repo, base)
+    tree = work_tree = worktree.snapshot(repo) if trees_needed else ""
+    differences = trees.diff(repo, base, tree) if tree else worktree.changes_since(repo, base)
     if left := _left_alone(task, differences):
         tree = tree and trees.edit(repo, tree, {file.path: file.old for file in left})
         differences = [file for file in differences if file not in left]
@@ -130,7 +131,7 @@ def examined(work: Assessment, change: Change, *, fresh: bool) -> Assessment:
     )
     # The built-in checks come first: what they find can raise the level, and the level picks the gates.
     outcome = inspections.of_content(trial)
-    level = findings.level(msgspec.structs.replace(facts, outcome=outcome))
+    level = msgspec.structs.replace(facts, outcome=outcome).level()
     outcome.add(inspections.of_behaviour(trial, level.name))
     return judged(work.repo, work.task, msgspec.structs.replace(facts, outcome=outcome), work.work_tree)
 
@@ -147,7 +148,7 @@ def _sealed(repo: Repo, task: Task | None) -> list[records.Record]:
 
 
 def judged(repo: Repo, task: Task | None, facts: Facts, work_tree: str) -> Assessment:
-    level = findings.level(facts)
+    level = facts.level()
     found = findings.open_findings(facts, level)
     found = task.aimed(found) if task else found
     return Assessment(repo=repo, task=task, facts=facts, level=level, findings=found, work_tree=work_tree)

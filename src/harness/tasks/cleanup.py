@@ -6,11 +6,12 @@ import shutil
 from pathlib import Path
 
 from harness import events, files, trees, worktree
+from harness.bookkeeping import TASKS
 from harness.gates.export import homes
 from harness.git import Repo
 from harness.locate import STATUS
 from harness.tasks import records
-from harness.trees import TASKS, FileChange
+from harness.trees import FileChange
 
 
 def is_ours(repo: Repo, root: str, task_id: str) -> bool:
@@ -79,7 +80,7 @@ def other_drafts(repo: Repo, task_id: str, base: str, tree: str) -> list[FileCha
 
 def keep_drafts(repo: Repo, drafts: list[FileChange], task_id: str) -> list[str]:
     """Put them in the checkout that lives on; or aside, where that has an edit of its own."""
-    there = trees.entries(repo, trees.snapshot(repo), TASKS) if drafts else {}
+    there = trees.entries(repo, worktree.snapshot(repo), TASKS) if drafts else {}
     clashing = [file for file in drafts if there.get(file.path) not in (None, file.old, file.new)]
     worktree.put(repo, {file.path: file.new for file in drafts if file not in clashing})
     worktree.put(repo, {f".harness/logs/kept/{task_id}/{file.path}": file.new for file in clashing})

@@ -8,6 +8,7 @@ from harness.gates.finding import Finding
 from harness.redaction import redact
 from harness.tasks import findings, person, planning, records
 from harness.tasks.assessment import Assessment
+from harness.tasks.facts import level_facts
 from harness.tasks.records import NO_TASK, Halt, Note, Verdict, Waiver
 from harness.tasks.task import Task
 
@@ -71,7 +72,7 @@ def waive(work: Assessment, finding: Finding, reason: str) -> None:
 
 
 def lower_level(work: Assessment, level: str, reason: str) -> None:
-    facts = findings.level_facts(findings.raised_level(work.facts))
+    facts = level_facts(work.facts.raised_level())
     _add_waiver(
         work, Waiver(by=person.name(work.repo), finding="level", facts=facts, reason=reason, level=level)
     )

@@ -5,68 +5,21 @@ from collections.abc import Iterator
 import msgspec
 
 from harness import globs
-from harness.config import Config
 from harness.gates import guards
 from harness.gates.areas import looks_like_test
 from harness.gates.finding import Finding
-from harness.gates.levels import Level, level_of, planned_level
-from harness.gates.trial import Outcome
+from harness.gates.levels import Level
 from harness.locate import CONFIG
-from harness.tasks.records import Halt, Note, Record, Verdict, Waiver
-from harness.tasks.spec import Spec
-from harness.trees import Change, FileChange, digest
+from harness.spec import Spec
+from harness.tasks.facts import Facts
+from harness.tasks.records import Verdict, Waiver
+from harness.trees import digest
 from harness.wording import some
 
 # These end only by being put right: a waiver would stand in for the checks or for the approval itself.
 UNWAIVABLE = ("approval", "halted", "unchecked", "setup")
 _DECISION_FOLDERS = ("**/adr", "**/adrs", "**/decisions", "**/decision-log.md", "**/ARCHITECTURE.md")
 _ORDER = {"agent": 0, "reviewer": 1, "person": 2}
-
-
-class Facts(msgspec.Struct, frozen=True, kw_only=True):
-    config: Config
-    change: Change
-    outcome: Outcome | None
-    """None when nothing has run on this state of the code."""
-    records: list[Record]
-    """Those that count: the sealed ones, or in CI the recorded ones."""
-    task: str = ""
-    contract: Spec | None = None
-    approved: bool = True
-    revision: Spec | None = None
-    """An edited spec that waits for approval."""
-    halt: Halt | None = None
-    foreign_commits: Finding | None = None
-    notes: list[Note] = []
-    memories: list[FileChange] = []
-    """Those that the work adds or alters."""
-
-    @property
-    def subject(self) -> str:
-        """What a verdict is given for."""
-        promised = self.contract and (self.contract.goal, self.contract.criteria)
-        return digest(self.change.diff_id, promised)
-
-    def verdicts(self, kind: str) -> list[Verdict]:
-        subject = self.subject
-        return [v for v in self.records if isinstance(v, Verdict) and (v.kind, v.subject) == (kind, subject)]
-
-
-def raised_level(facts: Facts) -> Level:
-    planned = planned_level(facts.contract.level, facts.contract.size) if facts.contract else "basic"
-    return level_of(planned, facts.change.paths, facts.config, facts.outcome.risks if facts.outcome else {})
-
-
-def level_facts(raised: Level) -> str:
-    return digest(raised.name, raised.areas)
-
-
-def level(facts: Facts) -> Level:
-    raised = raised_level(facts)
-    for waiver in reversed(facts.records):
-        if isinstance(waiver, Waiver) and waiver.level and waiver.facts == level_facts(raised):
-            return Level(waiver.level, (f"lowered by {waiver.by}",), needs_review=waiver.level != "basic")
-    return raised
 
 
 def waiver_facts(finding: Finding, facts: Facts) -> str:

@@ -4,31 +4,29 @@ from collections.abc import Callable
 
 import msgspec
 
-from harness import config, events, trees, worktree
+from harness import config, trees, worktree
 from harness.errors import HarnessError
-from harness.gates.finding import Finding, Refusal
+from harness.gates.finding import Refusal
 from harness.git import Repo
 from harness.globs import shell_word
 from harness.tasks import (
+    abandoning,
     assessment,
-    branch,
     cleanup,
+    git_state,
     landing,
     lookup,
-    nested,
+    nested_repos,
     receipts,
-    records,
-    retiring,
     snapshots,
 )
 from harness.tasks import target as targets
+from harness.tasks.archiving import archive_edits
 from harness.tasks.assessment import Assessment
 from harness.tasks.base import catch_up
 from harness.tasks.landing import Landing
-from harness.tasks.receipts import Receipt
-from harness.tasks.records import Verdict, Waiver
-from harness.tasks.task import SPEC, Task
-from harness.trees import ARCHIVE, TASKS, Change, Entry
+from harness.tasks.merging import as_found_on_merge, merge_result, require_room
+from harness.tasks.task import Task
 
 _TRIES = 3
 
@@ -61,7 +59,7 @@ def finish(
             wanted = _just_landed(repo)
         task = lookup.resolve(repo, wanted, "ship" if land else "finish")
         if task.state == "completed":
-            return Finished(task.id, task.state, "", task.target.name, retiring.tidy_merged(task))
+            return Finished(task.id, task.state, "", task.target.name, abandoning.tidy_merged(task))
         for _ in range(_TRIES):
             plan, notices = _prepare(lookup.under_way(task).reloaded(), land, message)
             if (more := landing.carry_out(task.repo, plan)) is not None:
@@ -84,30 +82,30 @@ def _prepare(task: Task, land: str, message: str) -> tuple[Landing, list[str]]:
     to_branch = (land or task.target.config.land) == "pr"
     local_tip = "" if to_branch else _aim_at_local_target(task)
     repo, target = task.repo, task.target
-    branch.require_no_operation(repo)
+    git_state.require_no_operation(repo)
     repo.require_identity()
     if to_branch:
         _require_own_branch(task)
     work = assessment.assess(repo, task)
     if work.stopped or _refusal_is_certain(work, target.tip):
         raise Refusal(work.findings, id=task.id)
-    nested.require_settled(repo, task.id, work.change.base, task.contract.scope)
+    nested_repos.require_settled(repo, task.id, work.change.base, task.contract.scope)
     merged = merge_result(work, target.tip, target.name)
-    _require_room(work, merged)
+    require_room(work, merged)
     work = assessment.examined(work, merged, fresh=True)
     if merged.code_id == work.change.code_id:
         assessment.remember(work)
     if work.findings:
         raise Refusal(
-            [_on_merge(finding, work, merged, target.name) for finding in work.findings], id=task.id
+            [as_found_on_merge(finding, work, merged, target.name) for finding in work.findings], id=task.id
         )
     if not merged.files:
         raise HarnessError("The task has changed nothing.", f"harness abandon {task.id}", guard="empty")
-    if trees.compare(repo, work.work_tree, now := trees.snapshot(repo)).files:
+    if trees.compare(repo, work.work_tree, now := worktree.snapshot(repo)).files:
         raise HarnessError(
             "Files changed while the checks ran.", f"harness finish {task.id}", guard="evidence"
         )
-    tree = trees.edit(repo, merged.tree, _archived(work, task, merged))
+    tree = trees.edit(repo, merged.tree, archive_edits(work, task, merged))
     text = f"{message or _message(task)}\n\n{receipts.TRAILER}: {task.id}\n"
     head = repo.git("rev-parse", "HEAD")
     unchanged = repo.git("log", "-1", "--format=%T %P%n%B", head) == f"{tree} {target.tip}\n{text}"
@@ -165,99 +163,6 @@ def _altered_gates(work: Assessment, target: targets.Target) -> list[str]:
     altered = [name for name, run in gates.items() if target.config.gates.get(name) != run]
     notice = f"Since the task began, {target.name} has changed or dropped the gates: {', '.join(altered)}."
     return [notice] * bool(altered)
-
-
-def _task_files_undone(repo: Repo, change: Change) -> dict[str, Entry | None]:
-    """The edits that put the files of all tasks back as the base has them."""
-    return {file.path: file.old for file in trees.diff(repo, change.base, change.tree, TASKS, ARCHIVE)}
-
-
-def merge_result(work: Assessment, tip: str, name: str) -> Change:
-    """The work as it would be on the target."""
-    repo, change = work.repo, work.change
-    if change.base == tip:
-        return change
-    # Task files never take part: the target's are kept, so they cannot conflict.
-    tree = trees.edit(repo, change.tree, _task_files_undone(repo, change))
-    commit = repo.commit(tree, [change.base], "The work")
-    tree, conflicts = trees.merge(repo, tip, commit)
-    if conflicts:
-        reason = f"The work conflicts with {name} in {', '.join(conflicts[:10])}."
-        conflict = Finding(
-            id="conflict",
-            guard="merge",
-            reason=reason,
-            fix=_sync(work),
-            failure_class="conflict",
-            actor="agent",
-        )
-        raise Refusal([conflict], id=work.facts.task)
-    return trees.compare(repo, tip, tree)
-
-
-def _require_room(work: Assessment, merged: Change) -> None:
-    """The target's newer files are about to reach this checkout, where the user's own may be in the way."""
-    if merged.base == work.change.base:
-        return
-    repo = work.repo
-    theirs = {file.path for file in trees.diff(repo, work.change.tree, work.work_tree)}
-    arriving = trees.compare(repo, work.change.tree, merged.tree).files
-    if clashing := [
-        f.path for f in arriving if f.path in theirs or (not f.old and (repo.path / f.path).is_file())
-    ]:
-        raise worktree.overwriting(repo, clashing)
-
-
-def _sync(work: Assessment) -> str:
-    return work.task.aim("harness sync") if work.task else "harness sync"
-
-
-def _on_merge(finding: Finding, work: Assessment, merged: Change, name: str) -> Finding:
-    """What only the merge shows cannot be seen, fixed or waived until the target is merged in."""
-    if (
-        merged.base == work.change.base
-        or not work.facts.outcome
-        or finding.id not in {each.id for each in work.facts.outcome.findings}
-    ):
-        return finding
-    return msgspec.structs.replace(finding, reason=f"Merged with {name}: {finding.reason}", fix=_sync(work))
-
-
-def _archived(work: Assessment, task: Task, merged: Change) -> dict[str, Entry | None]:
-    """The edits that leave the target's task files as they are, but for this task's move to the archive."""
-    repo = work.repo
-    edits = _task_files_undone(repo, merged)
-    edits |= dict.fromkeys(trees.entries(repo, merged.base, f"{TASKS}/{task.id}"))
-    assert task.approval
-    contents = {
-        SPEC: task.approval.spec.encode(),
-        receipts.FILE: records.encode(_receipt(work, task, merged)),
-    }
-    return edits | {f"{ARCHIVE}/{task.id}/{name}": trees.store(repo, data) for name, data in contents.items()}
-
-
-def _receipt(work: Assessment, task: Task, merged: Change) -> Receipt:
-    assert task.approval
-    assert work.facts.outcome
-    subject = work.facts.subject
-    verdicts = [each for each in task.all(Verdict) if each.subject == subject]
-    raised = {finding.id for finding in work.facts.outcome.findings}
-    shared = [each for each in work.facts.records if isinstance(each, Waiver) and each.finding in raised]
-    receipt = Receipt(
-        version=records.FORMAT_VERSION,
-        outcome="completed",
-        at=events.now(),
-        level=work.level.name,
-        contract=task.contract.hash,
-        approved_by=task.approval.by,
-        base=merged.base,
-        diff=merged.diff_id,
-        checks={result.command: result.status for result in work.facts.outcome.results},
-        records=(*verdicts, *dict.fromkeys([*task.all(Waiver), *shared]), *task.notes),
-    )
-    # Finishing the same work again must give the same commit, or `ship` would push anew each time.
-    same = task.receipt and task.receipt == msgspec.structs.replace(receipt, at=task.receipt.at)
-    return task.receipt if task.receipt and same else receipt
 
 
 def _message(task: Task) -> str:

@@ -2,7 +2,7 @@
 
 import msgspec
 
-from harness import trees
+from harness import bookkeeping, trees
 from harness.config import capabilities
 from harness.gates import conflict_markers, dependencies, destructive, drift, evals, secrets, symlinks
 from harness.gates.examine import examine
@@ -16,7 +16,7 @@ def of_content(trial: Trial) -> Outcome:
     for check in (secrets, conflict_markers, symlinks, destructive, drift):
         outcome.add(check.inspect(trial))
     base, tree = trial.change.base, trial.change.tree
-    if notes := trees.diff(trial.repo, base, tree, *trees.NOTES):
+    if notes := trees.diff(trial.repo, base, tree, *bookkeeping.NOTES):
         # Memories and interviews are no part of the work, but they land with it.
         outcome.add(
             secrets.inspect(msgspec.structs.replace(trial, change=trees.Change(base, tree, tuple(notes))))

@@ -9,7 +9,7 @@ import msgspec
 from harness import events, files, trees, worktree
 from harness.git import GitError, Repo
 from harness.locate import BRANCH_PREFIX
-from harness.tasks import branch, cleanup, snapshots
+from harness.tasks import cleanup, git_state, snapshots
 from harness.trees import Entry, FileChange
 
 
@@ -62,9 +62,9 @@ def carry_out(repo: Repo, plan: Landing) -> list[str] | None:
     """Gives notices, or None when the branch has moved since the plan was made."""
     if _tip(repo, plan) not in (plan.before, None):
         return None
-    branch.require_not_rebasing(repo, plan.onto)
+    git_state.require_not_rebasing(repo, plan.onto)
     if holder := _holder(repo, plan):
-        branch.require_no_operation(holder)
+        git_state.require_no_operation(holder)
         if risky := worktree.at_risk(holder, _step(repo, plan.before, plan.commit)):
             raise worktree.overwriting(holder, risky)
     files.write(journal(repo), msgspec.json.encode(plan))
@@ -76,7 +76,7 @@ def recover(repo: Repo) -> tuple[Landing, list[str]] | None:
     if not journal(repo).exists():
         return None
     plan = msgspec.json.decode(journal(repo).read_bytes(), type=Landing)
-    branch.drop_dead_locks(repo, journal(repo), [plan.onto, BRANCH_PREFIX + plan.task])
+    git_state.drop_dead_locks(repo, journal(repo), [plan.onto, BRANCH_PREFIX + plan.task])
     for folder in {Path(plan.root), repo.worktrees().get(plan.onto)}:
         if folder and (folder / ".git").exists():  # the user may have worked there since
             snapshots.take(Repo.at(folder), f"Before completing the finish of {plan.task}")
@@ -135,7 +135,7 @@ def _move_branch(repo: Repo, plan: Landing) -> bool:
         except GitError as error:
             refusal = error if _tip(repo, plan) == tip else None
     if holder:  # take back what we put there
-        edits = trees.diff(holder, "HEAD", trees.snapshot(holder))
+        edits = trees.diff(holder, "HEAD", worktree.snapshot(holder))
         back = {file.path: file.old for file in edits if step.get(file.path, ...) == file.new}
         worktree.put(holder, back)
         worktree.stage(holder, back)
@@ -160,7 +160,7 @@ def _leave_task(repo: Repo, plan: Landing) -> list[str]:
     notices: list[str] = []
     own = Repo.at(plan.root) if (Path(plan.root) / ".git").exists() else None
     if cleanup.is_ours(repo, plan.root, plan.task):
-        if own and own.head_ref and trees.compare(own, plan.work_tree, trees.snapshot(own)).files:
+        if own and own.head_ref and trees.compare(own, plan.work_tree, worktree.snapshot(own)).files:
             snapshots.take(own, f"Before removing the worktree of {plan.task}")
         repo, notices = cleanup.remove_worktree(repo, Path(plan.root), plan.task)
         notices += cleanup.keep_drafts(repo, plan.drafts, plan.task)

@@ -5,13 +5,13 @@ import re
 from pathlib import Path
 
 from harness import config
+from harness.bookkeeping import ARCHIVE, TASKS
 from harness.errors import UNNAMED, HarnessError, UsageError, WaitingError, did_you_mean
 from harness.git import Repo
 from harness.globs import shell_word
 from harness.locate import BRANCH_PREFIX
 from harness.tasks import records, target
 from harness.tasks.task import Task, read_ahead
-from harness.trees import ARCHIVE, TASKS
 
 
 def adopted(folder: str | Path = ".") -> Repo:

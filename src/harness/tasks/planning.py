@@ -10,7 +10,8 @@ from harness import events, files
 from harness.errors import UsageError
 from harness.gates.finding import Finding, Refusal
 from harness.git import Repo
-from harness.tasks import lint, lookup, person, records, spec
+from harness.spec import lint, parsing
+from harness.tasks import lookup, person, records
 from harness.tasks.records import Approval, Resume
 from harness.tasks.sessions import Session
 from harness.tasks.task import Task
@@ -28,14 +29,14 @@ def create(repo: Repo, text: str, task_id: str = "") -> Task:
     """A new draft from a spec's Markdown."""
     if task_id and not re.fullmatch(r"[a-z0-9][a-z0-9-]{0,79}", task_id):
         raise UsageError(f"`{task_id}` cannot be a task's id. Use lower-case letters, digits and hyphens.")
-    return revise(Task(repo, task_id or new_id(spec.parse(text).title)), text)
+    return revise(Task(repo, task_id or new_id(parsing.parse(text).title)), text)
 
 
 def revise(task: Task, text: str) -> Task:
     """Replace the spec. A contract stays in force until the new one is approved."""
     require_checked_out(task)
     text = files.decode(text.encode(), "The spec")
-    spec.parse(text)
+    parsing.parse(text)
     (files.rewrite if task.spec_path.exists() else files.write)(task.spec_path, text)
     if not task.running:
         bind_session(task)

@@ -11,9 +11,10 @@ from typing import Literal
 import msgspec
 
 from harness import events, files
+from harness.bookkeeping import TASKS
 from harness.errors import UsageError
 from harness.git import Repo
-from harness.trees import TASKS, Entry, digest
+from harness.trees import Entry, digest
 
 FORMAT_VERSION = 1
 # The owner of records that hold for the whole repository.

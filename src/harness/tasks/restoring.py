@@ -8,7 +8,7 @@ from pathlib import Path
 from harness import files, worktree
 from harness.gates.finding import Refusal
 from harness.git import Repo
-from harness.tasks import assessment, findings, nested
+from harness.tasks import assessment, findings, nested_repos
 from harness.tasks.task import Task
 from harness.trees import Entry
 
@@ -19,7 +19,7 @@ def restore(repo: Repo, task: Task | None) -> tuple[list[str], Path]:
     name = f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}"
     kept = Path(files.ignored_folder(repo.root, "logs"), "restored", name)
     theirs = task.start.left_alone if task and task.start else {}
-    flattened = nested.flatten(repo, task.target.tip, kept, theirs) if task else []
+    flattened = nested_repos.flatten(repo, task.target.tip, kept, theirs) if task else []
     wanted = _as_they_were(repo, task, theirs)
     # Ignore rules go first: without them, the user's own ignored files look like strays.
     if rules := {path: entry for path, entry in wanted.items() if os.path.basename(path) == ".gitignore"}:

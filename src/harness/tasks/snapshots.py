@@ -28,7 +28,7 @@ def take(repo: Repo, label: str, tree: str = "", head: str = "HEAD") -> Snapshot
     )
     snapshot = Snapshot(name, " ".join(label.split()), repo.root)
     parents = filter(None, [repo.commit_id(head)])
-    commit = repo.commit(tree or trees.snapshot(repo), parents, f"{snapshot.label}\n\n{repo.root}")
+    commit = repo.commit(tree or worktree.snapshot(repo), parents, f"{snapshot.label}\n\n{repo.root}")
     repo.git("update-ref", _REFS + name, commit)
     events.log(repo, "rollback_created", snapshot=name, label=snapshot.label)
     return snapshot
@@ -61,7 +61,7 @@ def find(repo: Repo, wanted: str | None) -> str:
 
 def undoing(repo: Repo, revision: str) -> Change:
     """What a rollback to `revision` would do to the work tree."""
-    return trees.compare(repo, trees.snapshot(repo), revision)
+    return trees.compare(repo, worktree.snapshot(repo), revision)
 
 
 def carried_forward(repo: Repo, commit: str, base: str, *, in_task: bool) -> tuple[str, list[str]]:
@@ -79,7 +79,7 @@ def roll_back(repo: Repo, change: Change, revision: str = "") -> Snapshot:
     # A file that is ignored now but is in the snapshot would be overwritten without having been saved.
     hidden = [file.path for file in change.files if not file.old and os.path.isfile(repo.path / file.path)]
     kept = {path: trees.store(repo, (repo.path / path).read_bytes()) for path in hidden}
-    before = take(repo, f"Before the rollback to {name}", trees.edit(repo, trees.snapshot(repo), kept))
+    before = take(repo, f"Before the rollback to {name}", trees.edit(repo, worktree.snapshot(repo), kept))
     worktree.put(repo, {file.path: file.new for file in change.files})
     events.log(repo, "rollback_executed", snapshot=name, saved=before.id, files_changed=change.paths[:200])
     return before

@@ -6,15 +6,16 @@ from pathlib import Path
 import msgspec
 
 from harness import events, files, globs, trees, worktree
+from harness.bookkeeping import TASKS
 from harness.errors import HarnessError, WaitingError
 from harness.gates.export.installing import prepare_worktree
 from harness.gates.finding import Refusal
 from harness.git import GitError, Repo
 from harness.locate import BRANCH_PREFIX, CONFIG
-from harness.tasks import branch, lookup, person, planning, records, snapshots
+from harness.tasks import branch, git_state, lookup, person, planning, records, snapshots
 from harness.tasks.records import Start
 from harness.tasks.task import Task
-from harness.trees import TASKS, Entry
+from harness.trees import Entry
 
 
 def start(repo: Repo, task: Task, *, in_worktree: bool = False, run_setup: bool = True) -> Task:
@@ -52,7 +53,7 @@ def worktree_folder(repo: Repo, task_id: str) -> Path:
 
 def _after_interruption(repo: Repo, task: Task, begun: Path) -> Task:
     """Clear away what a killed `start` left. Git marks a worktree as locked until it is whole."""
-    branch.drop_dead_locks(repo, begun, [task.branch])
+    git_state.drop_dead_locks(repo, begun, [task.branch])
     folder = worktree_folder(repo, task.id)
     registration = Path(repo.common_dir, "worktrees", folder.name)
     if registration.exists() and (
@@ -73,7 +74,7 @@ def _check_out(repo: Repo, task: Task, beside: bool) -> Task:
         raise HarnessError(reason, "git branch --move harness harness-setup", guard="git")
     folder = worktree_folder(repo, task.id) if beside else repo.path
     if not beside:
-        branch.require_no_operation(repo)
+        git_state.require_no_operation(repo)
     left_alone = {} if beside else _users_edits(repo, task)
     records.seal(repo, task.id, Start(by=person.name(repo), root=str(folder), left_alone=left_alone))
     exists = task.ref.startswith("refs/heads/")
@@ -112,7 +113,7 @@ def _move_draft(repo: Repo, task: Task) -> None:
 
 def _users_edits(repo: Repo, task: Task) -> dict[str, Entry | None]:
     """Uncommitted edits in the scope become the task's. The others stay the user's."""
-    tree = trees.snapshot(repo)
+    tree = worktree.snapshot(repo)
     edits = trees.compare(repo, "HEAD", tree).files
     if edits or not repo.branch:  # a detached HEAD's commits are on no branch
         snapshots.take(repo, f"Before starting {task.id}", tree)

@@ -5,16 +5,17 @@ from contextlib import suppress
 import msgspec
 
 from harness import cache
+from harness.bookkeeping import TASKS
 from harness.errors import HarnessError
 from harness.gates.finding import Finding
 from harness.gates.levels import planned_level
 from harness.git import Repo
 from harness.globs import shell_word
-from harness.tasks import assessment, lint, lookup
+from harness.spec import lint
+from harness.tasks import assessment, lookup
 from harness.tasks.assessment import Assessment
 from harness.tasks.records import Note
 from harness.tasks.task import Task, read_ahead
-from harness.trees import TASKS
 from harness.wording import some
 
 PLAN = 'harness plan "What the change does" --scope GLOB --check COMMAND'

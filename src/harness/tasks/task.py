@@ -8,16 +8,16 @@ from typing import TypeVar
 import msgspec
 
 from harness import config, files, trees
+from harness.bookkeeping import ARCHIVE, TASKS
 from harness.errors import HarnessError, UsageError
 from harness.gates.finding import Finding
 from harness.git import Repo
 from harness.globs import shell_word
 from harness.locate import BRANCH_PREFIX, find_checkout
-from harness.tasks import receipts, records, spec, target
+from harness.spec import Spec, parsing
+from harness.tasks import receipts, records, target
 from harness.tasks.receipts import Receipt
 from harness.tasks.records import Approval, Halt, Note, Record, Resume, Start
-from harness.tasks.spec import Spec
-from harness.trees import ARCHIVE, TASKS
 
 Kind = TypeVar("Kind", bound=Record)
 SPEC = "spec.md"
@@ -99,14 +99,14 @@ class Task:
 
     @cached_property
     def draft(self) -> Spec:
-        return spec.parse(self.text, self._spec_name)
+        return parsing.parse(self.text, self._spec_name)
 
     @cached_property
     def contract(self) -> Spec:
         """The spec in force: the approved one, or the draft while there is none."""
         if self.approval is None or self.files.get(SPEC) == self.approval.spec.encode():
             return self.draft
-        return spec.parse(self.approval.spec, self._spec_name)
+        return parsing.parse(self.approval.spec, self._spec_name)
 
     @cached_property
     def revision(self) -> Spec | None:
@@ -126,23 +126,23 @@ class Task:
         found = [records.decode(self.files[name], f"{TASKS}/{self.id}/{name}") for name in named]
         return records.in_order([*found, *(self.receipt.records if self.receipt else ())])
 
-    def all(self, kind: type[Kind]) -> list[Kind]:
+    def sealed_of(self, kind: type[Kind]) -> list[Kind]:
         """The sealed records of one kind, oldest first."""
         return [record for record in self.sealed if isinstance(record, kind)]
 
     @cached_property
     def approval(self) -> Approval | None:
         """The newest sealed approval; in a clone that has none, the newest that is claimed."""
-        found = self.all(Approval) or [claim for claim in self.claims if isinstance(claim, Approval)]
+        found = self.sealed_of(Approval) or [claim for claim in self.claims if isinstance(claim, Approval)]
         return found[-1] if found else None
 
     @property
     def approved_here(self) -> bool:
-        return bool(self.all(Approval))
+        return bool(self.sealed_of(Approval))
 
     @property
     def start(self) -> Start | None:
-        return next(reversed(self.all(Start)), None)
+        return next(reversed(self.sealed_of(Start)), None)
 
     @cached_property
     def notes(self) -> list[Note]:
@@ -157,7 +157,7 @@ class Task:
     def halts(self) -> list[Halt]:
         """Anyone's word stops a task. Only a person's sealed resume or approval lets it go on."""
         since = max((each.at for each in self.sealed if isinstance(each, Resume | Approval)), default="")
-        lifted = {at for resume in self.all(Resume) for at in resume.halts}
+        lifted = {at for resume in self.sealed_of(Resume) for at in resume.halts}
         halts = (record for record in (*self.claims, *self.sealed) if isinstance(record, Halt))
         return [halt for halt in halts if halt.at > since and halt.at not in lifted]
 
@@ -167,7 +167,7 @@ class Task:
 
     @cached_property
     def target(self) -> target.Target:
-        shared = any(approval.shared for approval in self.all(Approval))
+        shared = any(approval.shared for approval in self.sealed_of(Approval))
         try:
             return target.named(self.repo, self.target_name, upstream=shared or receipts.FILE in self.files)
         except target.Missing:
@@ -183,7 +183,7 @@ class Task:
 
     @property
     def target_name(self) -> str:
-        sealed = self.all(Approval)
+        sealed = self.sealed_of(Approval)
         return sealed[-1].target if sealed else config.in_work_tree(self.repo).target
 
     @property

@@ -2,20 +2,21 @@
 
 import msgspec
 
-from harness import config, trees
+from harness import bookkeeping, config, trees, worktree
+from harness.bookkeeping import ARCHIVE, TASKS
 from harness.errors import UsageError
 from harness.gates.finding import Finding
 from harness.gates.levels import planned_level
 from harness.git import Repo
 from harness.globs import covers
 from harness.locate import CONFIG
-from harness.tasks import assessment, finishing, lookup, receipts
+from harness.spec import LEVELS, Spec, Story
+from harness.tasks import assessment, lookup, merging, receipts
 from harness.tasks.assessment import Assessment
-from harness.tasks.findings import Facts
+from harness.tasks.facts import Facts
 from harness.tasks.records import Approval, Verdict, Waiver
-from harness.tasks.spec import LEVELS, Spec, Story
 from harness.tasks.task import Task
-from harness.trees import ARCHIVE, TASKS, Change
+from harness.trees import Change
 
 
 class Verification(msgspec.Struct, frozen=True):
@@ -40,7 +41,7 @@ def verify(repo: Repo, base: str) -> Verification:
     fork = repo.ask("merge-base", tip, "HEAD")
     if fork is None:
         raise UsageError(f"This checkout shares no history with `{base}`.", "git fetch --unshallow")
-    tree = trees.snapshot(repo)
+    tree = worktree.snapshot(repo)
     change = trees.compare(repo, fork, tree)
     mentioned = _tasks_in(repo, fork, tree)
     tasks = mentioned if change.files else []  # a change that only queues tasks has no work to judge
@@ -55,10 +56,10 @@ def verify(repo: Repo, base: str) -> Verification:
         task=tasks[0].id if tasks else "",
         contract=_joined([task.contract for task in sources], change.paths),
         notes=[note for task in tasks for note in task.notes],
-        memories=[file for file in trees.diff(repo, fork, tree, trees.MEMORY) if file.new],
+        memories=[file for file in trees.diff(repo, fork, tree, bookkeeping.MEMORY) if file.new],
     )
     work = assessment.judged(repo, None, facts, tree)
-    work = assessment.examined(work, finishing.merge_result(work, tip, base), fresh=True)
+    work = assessment.examined(work, merging.merge_result(work, tip, base), fresh=True)
     # With no task there is no local review to ask for: the forge's review is the authority.
     findings = [finding for finding in work.findings if finding.id != "risk"]
     if len(tasks) > 1 and _finished_one_by_one(repo, change, tasks):

@@ -12,15 +12,15 @@ from contextlib import contextmanager
 import msgspec
 
 from harness import events, trees
+from harness.bookkeeping import TASKS
 from harness.config import Config
 from harness.errors import HarnessError
 from harness.git import Repo
-from harness.tasks import branch, finishing, landing, lookup, records, retiring, starting
+from harness.tasks import abandoning, branch, finishing, landing, lookup, records, starting
 from harness.tasks.task import Task, read_ahead
 from harness.team import claims, shipping
 from harness.team.claims import Claim, Lease
 from harness.team.remote import Remote
-from harness.trees import TASKS
 
 _MAX_LANDING_TRIES = 50
 
@@ -110,7 +110,7 @@ class Queue:
         shared = msgspec.structs.replace(
             approvals[-1], target=self._config.target, shared=True, at=events.now()
         )
-        if not any(each.shared and each.spec == shared.spec for each in task.all(records.Approval)):
+        if not any(each.shared and each.spec == shared.spec for each in task.sealed_of(records.Approval)):
             records.seal(self._repo, task.id, shared)
         events.log(self._repo, "task_claimed", task=task.id, approval_status=f"on {self._ref}")
         if self._remote.tip(f"refs/heads/{task.branch}"):  # an earlier worker's checkpoints
@@ -152,7 +152,7 @@ def deliver(job: Job, report: Callable[[str], None]) -> str:
         tested_on = task.repo.git("rev-parse", f"{done.commit}^")
         if job.claim.settle({f"refs/heads/{name}": (tested_on, done.commit)}, ""):
             events.log(task.repo, "task_finished", task=task.id, commit=done.commit, status="completed")
-            retiring.tidy_merged(task)
+            abandoning.tidy_merged(task)
             return "completed"
         if not job.claim.is_ours():
             raise _lost(task)

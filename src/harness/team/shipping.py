@@ -10,8 +10,8 @@ from harness.git import Repo
 from harness.globs import shell_word
 from harness.redaction import redact
 from harness.review import card
-from harness.tasks import assessment, finishing, lookup, receipts, retiring, target
-from harness.tasks.markdown import code_span
+from harness.spec.markdown import code_span
+from harness.tasks import abandoning, assessment, finishing, lookup, receipts, target
 from harness.tasks.task import Task
 from harness.team import forge
 from harness.team.forge import PullRequest
@@ -41,7 +41,7 @@ def ship(repo: Repo, wanted: str | None, report: Callable[[str], None]) -> Shipp
         reason = f"{remote.name} has no branch `{goal.name}` to open a pull request against."
         raise HarnessError(reason, f"git push {remote.name} {goal.name}", guard="remote")
     if not wanted and not here and (merged := lookup.merged_with_branch(repo)):
-        notices = [notice for task in merged for notice in retiring.tidy_merged(task)]
+        notices = [notice for task in merged for notice in abandoning.tidy_merged(task)]
         return Shipped(id=merged[-1].id, state="completed", notices=notices)
     task = lookup.resolve(repo, wanted, "ship") if wanted else here
     # Before `finish` rewrites the branch's commit: afterwards the remote's would conflict with it.

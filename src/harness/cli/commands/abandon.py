@@ -2,7 +2,7 @@ import click
 
 from harness.cli import options, output
 from harness.errors import UsageError
-from harness.tasks import lookup, person, retiring
+from harness.tasks import abandoning, lookup, person
 
 
 @click.command("abandon")
@@ -11,7 +11,6 @@ from harness.tasks import lookup, person, retiring
 @click.option(
     "--discard", is_flag=True, help="Go on although it holds unmerged work, which is saved as a snapshot."
 )
-@output.json_option
 def command(task_id: str | None, reason: str, discard: bool) -> None:
     """End a task without landing it. Once it is approved, only a person can."""
     task = lookup.resolve(lookup.adopted(), task_id, "abandon")
@@ -19,11 +18,11 @@ def command(task_id: str | None, reason: str, discard: bool) -> None:
         if not task.repo.commit_id(f"refs/heads/{task.branch}"):
             raise UsageError(f"Task {task.id} has already landed.", "harness list --all", guard="task")
         person.require_person(f"harness abandon {task.id} --discard")
-        notices = retiring.tidy_merged(task, discard=discard)
+        notices = abandoning.tidy_merged(task, discard=discard)
         return output.show(
             {"id": task.id, "state": task.state, "notices": notices}, ["Cleaned up.", *notices]
         )
-    notices = [] if task.ended else retiring.abandon(task, reason, discard=discard)
+    notices = [] if task.ended else abandoning.abandon(task, reason, discard=discard)
     output.show(
         {"id": task.id, "state": "abandoned", "notices": notices}, [f"Abandoned {task.id}.", *notices]
     )

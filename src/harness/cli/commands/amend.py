@@ -2,9 +2,10 @@ from typing import Any
 
 import click
 
-from harness.cli import options, output
+from harness.cli import options
 from harness.cli.commands.plan import show_draft
-from harness.tasks import drafting, lookup, planning
+from harness.spec import drafting
+from harness.tasks import lookup, planning
 
 
 @click.command("amend")
@@ -12,7 +13,6 @@ from harness.tasks import drafting, lookup, planning
 @options.spec_options
 @options.text_option("--drop", multiple=True, metavar="TEXT", help="Remove the entry that reads so. Repeats.")
 @click.option("--revert", is_flag=True, help="Go back to the approved spec first.")
-@output.json_option
 def command(task_id: str | None, drop: tuple[str, ...], revert: bool, **flags: Any) -> None:
     """Add to a spec, or drop from it, as a new draft revision.
 

@@ -2,13 +2,12 @@ import click
 
 from harness.cli import options, output
 from harness.errors import WaitingError
-from harness.tasks import cards, lookup, person, planning
+from harness.tasks import display, lookup, person, planning
 
 
 @click.command("approve")
 @options.task_argument
 @click.option("--start", "and_start", is_flag=True, help="Then start the task.")
-@output.json_option
 @click.pass_context
 def command(context: click.Context, task_id: str | None, and_start: bool) -> int:
     """Make a spec the task's contract. Only a person can.
@@ -21,7 +20,7 @@ def command(context: click.Context, task_id: str | None, and_start: bool) -> int
     again = f"harness approve {task.id}" + " --start" * and_start
     person.require_person(again)
     planning.require_checked_out(task)
-    shown = [*cards.revision(task), *cards.warnings(task)]
+    shown = [*display.revision(task), *display.warnings(task)]
     if heir := task.new_target:
         shown.append(f"Target: {heir}, in place of {task.target_name}")
     if task.approved_here and task.draft == task.contract and not task.halt and not heir:
@@ -54,5 +53,5 @@ def command(context: click.Context, task_id: str | None, and_start: bool) -> int
         "scope": task.contract.scope,
     }
     checks = [each.check for each in task.contract.criteria if each.check]
-    output.show(fields | {"checks": checks, "next": step}, [*shown, cards.next_line(step)])
+    output.show(fields | {"checks": checks, "next": step}, [*shown, display.next_line(step)])
     return 0

@@ -10,7 +10,6 @@ from harness.graph.index import ask
 
 
 @click.command("architecture")
-@output.json_option
 def command() -> None:
     """Draw the capabilities as a Mermaid chart, with the number of imports on each arrow.
 

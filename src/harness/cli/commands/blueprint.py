@@ -7,7 +7,6 @@ from harness.tasks import lookup
 
 @click.command("blueprint")
 @click.argument("name", required=False)
-@output.json_option
 def command(name: str | None) -> None:
     """Validate and print the design of this repository's agents and skills.
 

@@ -26,7 +26,6 @@ def command() -> None:
 
 
 @command.command()
-@output.json_option
 def propose() -> None:
     """Suggest capabilities from the folders and their imports.
 
@@ -59,7 +58,6 @@ def propose() -> None:
 @click.option(
     "--contract", default="", metavar="FILE", help="The contract's file [docs/capabilities/NAME.md]."
 )
-@output.json_option
 def add(
     name: str, paths: tuple[str, ...], checks: tuple[str, ...], promises: tuple[str, ...], contract: str
 ) -> None:
@@ -77,7 +75,6 @@ def add(
 
 
 @command.command("list")
-@output.json_option
 def list_() -> None:
     """List the capabilities, with their paths and contracts.
 
@@ -91,7 +88,6 @@ def list_() -> None:
 
 @command.command()
 @click.argument("names", nargs=-1)
-@output.json_option
 def check(names: tuple[str, ...]) -> None:
     """Check the paths and contracts, and run the checks in the work tree.
 

@@ -3,13 +3,12 @@ import click
 from harness.cli import options, output
 from harness.gates import progress
 from harness.gates.finding import Refusal
-from harness.tasks import assessment, cards, status
+from harness.tasks import assessment, display, status
 
 
 @click.command("check")
 @options.task_argument
 @click.option("--fresh", is_flag=True, help="Run everything again, even on unchanged code.")
-@output.json_option
 def command(task_id: str | None, fresh: bool) -> None:
     """Run the criteria and the gates on the work as it is now.
 
@@ -27,7 +26,7 @@ def command(task_id: str | None, fresh: bool) -> None:
     results = work.facts.outcome.results if work.facts.outcome else []
     step, actor = status.next_step(work)
     notices = work.notices + ([] if work.task else status.passed_over(work.repo))
-    lines = [*cards.results(results), *(f"Note: {notice}" for notice in notices)]
+    lines = [*display.results(results), *(f"Note: {notice}" for notice in notices)]
     fields = {
         "id": work.facts.task or None,
         "level": work.level.name,
@@ -40,5 +39,5 @@ def command(task_id: str | None, fresh: bool) -> None:
     lines += [finding.reason for finding in work.findings]
     if not results:
         lines.append("There is no gate or criterion to run.")
-    lines.append(cards.next_line(step, actor) if work.change.files else "Nothing has changed yet.")
+    lines.append(display.next_line(step, actor) if work.change.files else "Nothing has changed yet.")
     output.show(fields | {"findings": work.findings, "next": step}, lines)

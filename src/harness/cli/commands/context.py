@@ -11,7 +11,6 @@ from harness.git import Repo
 @click.command("context")
 @click.argument("paths", metavar="PATH...", nargs=-1, required=True)
 @click.option("--budget", type=click.IntRange(100), default=4000, show_default=True, help="Bytes at most.")
-@output.json_option
 def command(paths: tuple[str, ...], budget: int) -> None:
     """Print what to know before editing these paths.
 

@@ -5,7 +5,6 @@ from harness.cli import output
 
 
 @click.command("demo")
-@output.json_option
 def command() -> None:
     """Watch a scripted stand-in agent stray, bluff, be refused, and then do the work.
 

@@ -17,7 +17,6 @@ _DETAIL_LINES = 8
 )
 @click.option("--strict", is_flag=True, help="Exit 1 on warnings too, as for CI.")
 @click.option("--no-gates", is_flag=True, help="Do not run `setup` and the gates.")
-@output.json_option
 def command(fix: bool, strict: bool, no_gates: bool) -> int:
     """Check that the harness really works here: the config, the hooks, each host's trust, and the gates.
 

@@ -1,6 +1,6 @@
 import click
 
-from harness import config, files, trees
+from harness import config, files, worktree
 from harness.cli import output
 from harness.errors import UsageError
 from harness.evals import baseline, case_files, cases, junit, scoring
@@ -17,7 +17,6 @@ from harness.tasks import lookup, person
     "--junit", "report", type=click.Path(dir_okay=False), help="Also write the results as JUnit XML."
 )
 @click.option("--accept", is_flag=True, help="Make these results the baseline. Only a person can.")
-@output.json_option
 def command(names: tuple[str, ...], fresh: bool, report: str | None, accept: bool) -> None:
     """Put the eval cases to the project's command, and judge its answers.
 
@@ -35,7 +34,7 @@ def command(names: tuple[str, ...], fresh: bool, report: str | None, accept: boo
         person.require_person("harness eval --accept")
         if names:
             raise UsageError("A baseline covers every case.", "harness eval --accept", guard="evals")
-    settings, tree, task = config.in_work_tree(repo), trees.snapshot(repo), lookup.current(repo)
+    settings, tree, task = config.in_work_tree(repo), worktree.snapshot(repo), lookup.current(repo)
     suite = case_files.load(repo, settings.evals, tree)
     eval_runner.require_set_up(settings.evals, suite)
     suite = cases.chosen(suite, names, repo.path)

@@ -10,7 +10,6 @@ from harness.tasks import finishing, lookup, person
 @options.text_option(
     "--message", "-m", metavar="TEXT", help="The commit message, in place of the title and goal."
 )
-@output.json_option
 def command(task_id: str | None, message: str | None) -> None:
     """Test the merge with the target again, and land it as one commit.
 

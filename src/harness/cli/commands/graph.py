@@ -15,9 +15,8 @@ _name = click.argument("name")
 _subjects = click.argument("subjects", metavar="[NAME|PATH]...", nargs=-1)
 
 
-def _options(limit: int, shown: str = "Rows") -> Callable[[output.Command], output.Command]:
-    rows = click.option("--limit", type=click.IntRange(1), default=limit, help=f"{shown} to show [{limit}].")
-    return lambda command: rows(output.json_option(command))
+def _limit(limit: int, shown: str = "Rows") -> Callable[[output.Command], output.Command]:
+    return click.option("--limit", type=click.IntRange(1), default=limit, help=f"{shown} to show [{limit}].")
 
 
 @click.group("graph")
@@ -37,7 +36,7 @@ def command() -> None:
 
 @command.command("def")
 @_name
-@_options(20)
+@_limit(20)
 def definitions(name: str, limit: int) -> None:
     """Where NAME is defined.
 
@@ -49,7 +48,7 @@ def definitions(name: str, limit: int) -> None:
 
 @command.command()
 @_name
-@_options(20)
+@_limit(20)
 def callers(name: str, limit: int) -> None:
     """The lines that call or mention NAME.
 
@@ -61,7 +60,7 @@ def callers(name: str, limit: int) -> None:
 
 @command.command()
 @_name
-@_options(30)
+@_limit(30)
 def callees(name: str, limit: int) -> None:
     """What NAME calls in this repository.
 
@@ -73,7 +72,7 @@ def callees(name: str, limit: int) -> None:
 
 @command.command()
 @click.argument("subject", metavar="PATH|NAME")
-@_options(100)
+@_limit(100)
 def outline(subject: str, limit: int) -> None:
     """The definitions in a file, a folder or a class.
 
@@ -86,7 +85,7 @@ def outline(subject: str, limit: int) -> None:
 @command.command()
 @_subjects
 @click.option("--depth", type=click.IntRange(1), default=3, help="Steps of callers to follow [3].")
-@_options(20)
+@_limit(20)
 def impact(subjects: tuple[str, ...], depth: int, limit: int) -> None:
     """What may break when these change.
 
@@ -101,7 +100,7 @@ def impact(subjects: tuple[str, ...], depth: int, limit: int) -> None:
 
 @command.command()
 @_subjects
-@_options(10)
+@_limit(10)
 def affected(subjects: tuple[str, ...], limit: int) -> None:
     """The test files likeliest to run these.
 
@@ -115,7 +114,7 @@ def affected(subjects: tuple[str, ...], limit: int) -> None:
 
 
 @command.command()
-@_options(10, "Cycles")
+@_limit(10, "Cycles")
 def cycles(limit: int) -> None:
     """Files that import each other as they load.
 
@@ -126,7 +125,7 @@ def cycles(limit: int) -> None:
 
 
 @command.command()
-@_options(20)
+@_limit(20)
 def untested(limit: int) -> None:
     """Code with several callers that no test reaches.
 
@@ -137,7 +136,6 @@ def untested(limit: int) -> None:
 
 
 @command.command()
-@output.json_option
 def index() -> None:
     """Parse new and changed files now.
 

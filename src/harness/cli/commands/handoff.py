@@ -7,7 +7,6 @@ from harness.tasks import lookup
 
 @click.command("handoff")
 @options.task_argument
-@output.json_option
 def command(task_id: str | None) -> None:
     """Print the brief that a new session gets, for a person or a host without hooks."""
     repo = lookup.adopted()

@@ -27,7 +27,6 @@ if TYPE_CHECKING:
     help="Remove repo-harness's hook entries, keeping a backup. `all` includes those in your home folder, "
     "which your other repositories share.",
 )
-@output.json_option
 def command(
     path: Path | None = None,
     dry_run: bool = False,

@@ -55,7 +55,6 @@ _FIRST_PLAN = "harness plan \"title\" --scope 'GLOB' --check 'COMMAND'"
     metavar="URL_OR_PATH",
     help="Where the workflow installs the harness from. Default: the repository variable HARNESS_SOURCE.",
 )
-@output.json_option
 def command(
     dry_run: bool,
     names: tuple[str, ...],

@@ -74,7 +74,6 @@ def command() -> None:
 @_id
 @_agent
 @click.option("--model", default="", metavar="NAME", help="The interviewer's model.")
-@output.json_option
 def talk(
     idea: tuple[str, ...], architect: bool, existing: bool | None, wanted: str | None, agent: str, model: str
 ) -> None:
@@ -101,7 +100,6 @@ def talk(
 @click.argument("words", metavar="IDEA", nargs=-1, required=True)
 @_architect
 @_existing
-@output.json_option
 def start(words: tuple[str, ...], architect: bool, existing: bool | None) -> None:
     """Begin one, and print what the repository answers.
 
@@ -114,7 +112,6 @@ def start(words: tuple[str, ...], architect: bool, existing: bool | None) -> Non
 
 @command.command()
 @_id
-@output.json_option
 def status(wanted: str | None) -> None:
     """Print an interview so far, and its next step.
 
@@ -126,7 +123,6 @@ def status(wanted: str | None) -> None:
 
 
 @command.command("list")
-@output.json_option
 def list_() -> None:
     """List the interviews, the open ones first.
 
@@ -144,7 +140,6 @@ def list_() -> None:
 @command.command()
 @click.argument("question")
 @_id
-@output.json_option
 def ask(question: str, wanted: str | None) -> None:
     """Record this round's question.
 
@@ -161,7 +156,6 @@ def ask(question: str, wanted: str | None) -> None:
 @_scores
 @click.option("--question", help="The question, if `ask` did not record it.")
 @_id
-@output.json_option
 def answer(text: str, scores: tuple[str, ...], question: str | None, wanted: str | None) -> None:
     """Record the person's answer and the scores after it.
 
@@ -181,7 +175,6 @@ def answer(text: str, scores: tuple[str, ...], question: str | None, wanted: str
 @click.option("--source", required=True, type=click.Path(exists=True), help="The file that shows it.")
 @_scores
 @_id
-@output.json_option
 def fact(text: str, source: str, scores: tuple[str, ...], wanted: str | None) -> None:
     """Record something that was found in the repository.
 
@@ -199,7 +192,6 @@ def fact(text: str, source: str, scores: tuple[str, ...], wanted: str | None) ->
 
 @command.command()
 @_id
-@output.json_option
 def form(wanted: str | None) -> None:
     """Print the spec or blueprint to fill in for `draft`.
 
@@ -215,7 +207,6 @@ def form(wanted: str | None) -> None:
 @click.argument("file", type=click.File("rb"), default="-")
 @click.option("--force", "reason", metavar="REASON", help="End it before it is ready. That is recorded.")
 @_id
-@output.json_option
 def draft(file: BinaryIO, reason: str | None, wanted: str | None) -> None:
     """End the interview with its filled-in form.
 
@@ -237,7 +228,6 @@ def draft(file: BinaryIO, reason: str | None, wanted: str | None) -> None:
 @click.option("--question", default="", help="Default: the question that stopped the task's run.")
 @click.option("--architect", is_flag=True, help="Reopen the active harness's interview, not the task's.")
 @_agent
-@output.json_option
 def reopen(task_id: str | None, question: str, architect: bool, agent: str) -> None:
     """Open a task's interview again, for one question.
 
@@ -254,7 +244,6 @@ def reopen(task_id: str | None, question: str, architect: bool, agent: str) -> N
 
 @command.command()
 @_id
-@output.json_option
 def drop(wanted: str | None) -> None:
     """End an interview with no draft. Its file stays.
 

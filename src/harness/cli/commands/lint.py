@@ -2,14 +2,14 @@ import click
 
 from harness.cli import options, output
 from harness.errors import REFUSED, WaitingError
-from harness.tasks import cards, lint, lookup, status
+from harness.spec import lint
+from harness.tasks import display, dry_run, lookup, status
 from harness.tasks.task import Task
 
 
 @click.command("lint")
 @options.task_argument
 @click.option("--run", is_flag=True, help="Also run the spec's checks on the target, to find any that pass.")
-@output.json_option
 def command(task_id: str | None, run: bool) -> int:
     """Find what is weak in a spec before a person approves it.
 
@@ -31,7 +31,7 @@ def command(task_id: str | None, run: bool) -> int:
     step, actor = (f"harness status {task.id}", "agent") if agreed else status.towards_approval(task)
     output.show(
         {"id": task.id, "gaps": gaps, "ran": run, "next": step},
-        [*(lines or ["Nothing to mend."]), *unrun, cards.next_line(step, actor)],
+        [*(lines or ["Nothing to mend."]), *unrun, display.next_line(step, actor)],
     )
     return REFUSED if gaps else 0
 
@@ -41,4 +41,4 @@ def _passing(task: Task) -> list[lint.Gap]:
     output.progress("\n".join([f"On a clean export of {task.target.name}:", *(f"  $ {c}" for c in commands)]))
     if commands and not output.confirm("Run these?", default=True, unattended=True):
         raise WaitingError("Nothing was run.", f"harness lint {task.id}", guard="person")
-    return lint.already_passing(task)
+    return dry_run.already_passing(task)

@@ -1,17 +1,16 @@
 import click
 
 from harness.cli import output
-from harness.tasks import cards, lookup, status
+from harness.tasks import display, lookup, status
 
 
 @click.command("list")
 @click.option("--all", "everything", is_flag=True, help="Also completed and abandoned tasks.")
-@output.json_option
 def command(everything: bool) -> None:
     """List the open tasks of every branch and worktree."""
     repo = lookup.adopted()
     summaries = [status.summary(repo, task) for task in lookup.open_tasks(repo)]
     summaries += status.ended_summaries(repo) if everything else []
     output.show(
-        {"tasks": summaries}, cards.listing(summaries) or ["No open task.", cards.next_line(status.PLAN)]
+        {"tasks": summaries}, display.listing(summaries) or ["No open task.", display.next_line(status.PLAN)]
     )

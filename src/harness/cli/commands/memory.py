@@ -48,7 +48,6 @@ def command() -> None:
     help="The code that it is about [the paths in TEXT]. Repeats.",
 )
 @click.option("--replaces", default="", metavar="ID", help="Write this in place of another memory.")
-@output.json_option
 def add(text: str, kind: Kind | None, why: str, cites: tuple[str, ...], replaces: str) -> None:
     """Add a memory.
 
@@ -71,7 +70,6 @@ def add(text: str, kind: Kind | None, why: str, cites: tuple[str, ...], replaces
 @click.argument("words", nargs=-1, required=True)
 @_kinds(*memory_file.KINDS, "record", "task")
 @click.option("--limit", type=click.IntRange(1, 10**6), default=8, help="Results to show [8].")
-@output.json_option
 def search(words: tuple[str, ...], kinds: tuple[str, ...], limit: int) -> None:
     """Search memories, decision records and archived tasks, the best match first.
 
@@ -85,7 +83,6 @@ def search(words: tuple[str, ...], kinds: tuple[str, ...], limit: int) -> None:
 @command.command("list")
 @_kinds(*memory_file.KINDS)
 @click.option("--stale", is_flag=True, help="Only those whose code has changed.")
-@output.json_option
 def list_(kinds: tuple[str, ...], stale: bool) -> None:
     """List the memories, newest first.
 
@@ -102,7 +99,6 @@ def list_(kinds: tuple[str, ...], stale: bool) -> None:
 
 @command.command()
 @_id
-@output.json_option
 def confirm(name: str) -> None:
     """Say that a stale memory still holds for the code as it is now.
 
@@ -115,7 +111,6 @@ def confirm(name: str) -> None:
 
 @command.command()
 @_id
-@output.json_option
 def forget(name: str) -> None:
     """Delete a memory, by its id or a unique prefix.
 

@@ -55,7 +55,6 @@ def _with_a_flag_for_each_question(function: output.Command) -> output.Command:
 )
 @click.option("--yes", is_flag=True, help="Ask nothing: take what is inferred, and the defaults.")
 @_with_a_flag_for_each_question
-@output.json_option
 def command(
     folder: Path | None, listing: bool, presets: bool, file: Path | None, yes: bool, **flags: Any
 ) -> int:

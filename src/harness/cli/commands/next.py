@@ -12,7 +12,6 @@ from harness.tasks import lookup
     "--cause", metavar="TEXT", help="The root cause of a bug, or the decision behind a change."
 )
 @click.option("--agent", default="", metavar="NAME", help="The host or [agents.NAME] that judges the work.")
-@output.json_option
 def command(
     task_id: str | None, stuck: str | None, unclear: str | None, cause: str | None, agent: str
 ) -> int:

@@ -12,7 +12,6 @@ from harness.tasks import assessment, decisions, lookup
 @click.option("--blocker", "kind", flag_value="blocker", help="What stops the work.")
 @click.option("--resolved", "kind", flag_value="resolved", help="How the earlier blockers were cleared.")
 @click.option("--next", "kind", flag_value="next", help="What to do next. It lapses when the code changes.")
-@output.json_option
 def command(words: tuple[str, ...], kind: Any) -> None:
     """Leave a note for whoever comes next. It reaches their brief.
 

@@ -4,14 +4,14 @@ import click
 
 from harness.cli import options, output
 from harness.globs import shell_word
-from harness.tasks import cards, drafting, lookup, planning, status, target
+from harness.spec import drafting
+from harness.tasks import display, lookup, planning, status, target
 from harness.tasks.task import Task
 
 
 @click.command("plan")
 @click.argument("title")
 @options.spec_options
-@output.json_option
 def command(title: str, **flags: Any) -> None:
     """Draft the spec of a new task.
 
@@ -42,7 +42,7 @@ def show_draft(task: Task, done: str, suggestion: str = "") -> None:
     planning.mark_shown(task)
     settled = task.approved_here and not task.revision
     step, actor = ("harness status", "agent") if settled else status.towards_approval(task)
-    notices = cards.warnings(task) + [f"The code graph suggests: {suggestion}"] * bool(suggestion)
+    notices = display.warnings(task) + [f"The code graph suggests: {suggestion}"] * bool(suggestion)
     fields = {"id": task.id, "spec": task.spec_path, "state": task.state, "next": suggestion or step}
-    lines = [*cards.revision(task), *notices, *([] if suggestion else [cards.next_line(step, actor)])]
+    lines = [*display.revision(task), *notices, *([] if suggestion else [display.next_line(step, actor)])]
     output.show(fields | {"notices": notices}, [f"{done} {task.id}: {task.spec_path}", *lines])

@@ -18,7 +18,6 @@ from harness.wording import counted
     help="Where to write it. Default: .harness/logs/report.html.",
 )
 @click.option("--open", "opens", is_flag=True, help="Show it in the browser.")
-@output.json_option
 def command(task_ids: tuple[str, ...], file: str | None, opens: bool) -> None:
     """Write one HTML page of the tasks, their evidence and their cost. It needs no server or network.
 

@@ -7,7 +7,6 @@ from harness.wording import some
 
 @click.command("restore")
 @options.task_argument
-@output.json_option
 def command(task_id: str | None) -> None:
     """Undo the changes outside the task's scope, keeping a copy of each file.
 

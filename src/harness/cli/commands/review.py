@@ -4,7 +4,7 @@ from harness.cli import options, output
 from harness.errors import UsageError, WaitingError
 from harness.gates import progress
 from harness.review import card
-from harness.tasks import assessment, cards, decisions, status
+from harness.tasks import assessment, decisions, display, status
 from harness.tasks.assessment import Assessment
 
 
@@ -21,7 +21,6 @@ from harness.tasks.assessment import Assessment
 @options.text_option("--reason", metavar="TEXT", help="With --accept: what you checked.")
 @click.option("--card", "only_card", is_flag=True, help="Only print a one-screen summary of the change.")
 @click.option("--prompt", is_flag=True, help="Only print the prompt for the host's reviewer subagent.")
-@output.json_option
 def command(
     task_id: str | None,
     agent: str,
@@ -72,7 +71,7 @@ def _require_one_way(flags: dict[str, bool]) -> None:
 def _show(work: Assessment, lines: list[str]) -> None:
     step, actor = status.next_step(work)
     fields = {"id": work.facts.task or None, "card": card.sections(work), "findings": work.findings}
-    output.show(fields | {"next": step}, [*lines, cards.next_line(step, actor)])
+    output.show(fields | {"next": step}, [*lines, display.next_line(step, actor)])
 
 
 def _accept(work: Assessment, reason: str | None) -> Assessment:

@@ -14,7 +14,6 @@ _MAX_LINES = 200
 @click.argument("wanted", metavar="[SNAPSHOT]", required=False)
 @click.option("--task", "task_id", metavar="ID", help="Roll back that task's checkout, not this one.")
 @click.option("--yes", is_flag=True, help="Do not ask.")
-@output.json_option
 def command(wanted: str | None, task_id: str | None, yes: bool) -> None:
     """Return the files to a snapshot or a commit; by default, to this checkout's newest snapshot.
 

@@ -23,7 +23,6 @@ from harness.tasks import lookup, target
 )
 @click.option("--path", "paths", multiple=True, metavar="PATH", help="A file that the work touches. Repeats.")
 @click.option("--agent", default="", metavar="NAME", help="Show what `harness run --agent NAME` would use.")
-@output.json_option
 def command(
     task_id: str | None, role: str | None, level: str | None, attempt: int, paths: tuple[str, ...], agent: str
 ) -> None:

@@ -19,7 +19,6 @@ from harness.tasks import lookup, person
     "--jobs", "-j", type=click.IntRange(1, 64), default=1, metavar="N", help="Stories or tasks side by side."
 )
 @click.option("--remember", is_flag=True, help="Add the run's lessons to memory. By default it lists them.")
-@output.json_option
 def command(
     wanted: str | None,
     agent: str,

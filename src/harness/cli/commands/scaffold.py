@@ -25,7 +25,6 @@ _PLANNED = {"write": "Would write", "remove": "Would remove", "keep": "Would kee
 )
 @click.option("--dry-run", is_flag=True, help="List the files and write nothing.")
 @click.option("--remove", is_flag=True, help="Take the active harness's files out again.")
-@output.json_option
 def command(name: str | None, named: tuple[str, ...], dry_run: bool, remove: bool) -> None:
     """Write a blueprint's agents and skills into the folders where the hosts look for them.
 

@@ -13,7 +13,6 @@ from harness.security.alerts import SEVERITIES, Alert, Severity
 
 
 @click.group("security")
-@output.json_option
 def command() -> None:
     """Look at what the settings of your coding agents would run or allow.
 
@@ -32,7 +31,6 @@ def command() -> None:
     show_default=True,
     help="Exit 1 for a finding of at least this severity.",
 )
-@output.json_option
 def scan(sarif: bool, project_only: bool, fail_on: Severity | Literal["never"]) -> int:
     """Scan the settings, hooks, plugins, MCP servers and skills of every host. Nothing is run or written.
 
@@ -60,7 +58,6 @@ def scan(sarif: bool, project_only: bool, fail_on: Severity | Literal["never"]) 
 @click.argument("ids", nargs=-1, required=True)
 @click.option("--reason", default="", help="Why it is harmless. Kept with the acceptance.")
 @click.option("--undo", is_flag=True, help="Withdraw the acceptance, so that the finding is reported again.")
-@output.json_option
 def accept(ids: tuple[str, ...], reason: str, undo: bool) -> None:
     """Stop reporting these findings on this machine, until their text changes. Only a person can.
 

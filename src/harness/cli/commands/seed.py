@@ -9,7 +9,6 @@ from harness.tasks import lookup
 @click.command("seed")
 @options.task_argument
 @click.option("--blueprint", metavar="NAME", help="Export this blueprint, not a task.")
-@output.json_option
 def command(task_id: str | None, blueprint: str | None) -> None:
     """Export a task's approved spec as a seed: a YAML file that never changes.
 

@@ -7,7 +7,6 @@ from harness.team import shipping
 
 @click.command("ship")
 @options.task_argument
-@output.json_option
 def command(task_id: str | None) -> None:
     """Finish a task as one commit on its branch, push it, and open or update its pull request.
 

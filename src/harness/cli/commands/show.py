@@ -1,19 +1,18 @@
 import click
 
 from harness.cli import options, output
-from harness.tasks import cards, lookup, planning
+from harness.tasks import display, lookup, planning
 from harness.tasks.records import Verdict, Waiver
 
 
 @click.command("show")
 @options.task_argument
-@output.json_option
 def command(task_id: str | None) -> None:
     """Print a task's spec, with its notes, verdicts and waivers."""
     task = lookup.resolve(lookup.adopted(), task_id, "show")
-    lines = [f"{task.id} ({task.state})", *cards.contract(task)]
+    lines = [f"{task.id} ({task.state})", *display.contract(task)]
     if task.approved_here and task.draft != task.contract:
-        lines += ["", "Not approved yet, so not in force:", *cards.revision(task)[1:]]
+        lines += ["", "Not approved yet, so not in force:", *display.revision(task)[1:]]
     if not task.ended and not task.ref:
         planning.mark_shown(task)
     decided = (each for each in (*task.sealed, *task.claims) if isinstance(each, Verdict | Waiver))

@@ -7,7 +7,6 @@ from harness.tasks import lookup, snapshots
 @click.command("snapshot")
 @click.argument("label", default="By hand")
 @click.option("--list", "only_list", is_flag=True, help="List the snapshots, newest first.")
-@output.json_option
 def command(label: str, only_list: bool) -> None:
     """Save the work tree, untracked files included, for `harness rollback`."""
     repo = lookup.adopted()

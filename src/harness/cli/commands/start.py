@@ -2,13 +2,12 @@ import click
 
 from harness.cli import options, output
 from harness.globs import shell_word
-from harness.tasks import cards, lookup, person, starting
+from harness.tasks import display, lookup, person, starting
 
 
 @click.command("start")
 @options.task_argument
 @click.option("--worktree", is_flag=True, help="Work in a new folder beside the repository.")
-@output.json_option
 def command(task_id: str | None, worktree: bool) -> None:
     """Give an approved task its branch, or take up one that has a branch.
 
@@ -29,7 +28,7 @@ def command(task_id: str | None, worktree: bool) -> None:
         set_up = " && harness start" * (person.in_chat() and bool(task.target.config.setup))
         lines.append(f"Work in its worktree: cd {shell_word(task.repo.root)}{set_up}")
     lines.append(
-        f"Next: make the change, then {step}" if task.approved_here else cards.next_line(step, "person")
+        f"Next: make the change, then {step}" if task.approved_here else display.next_line(step, "person")
     )
     fields = {
         "id": task.id,

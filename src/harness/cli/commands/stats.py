@@ -12,7 +12,6 @@ from harness.tasks import lookup
 @click.command("stats")
 @log_filters.options
 @click.option("--top", type=click.IntRange(1), help="Rows in each table. Default: 10, or 5,000 with --json.")
-@output.json_option
 def command(top: int | None, **filters: Any) -> None:
     """Sum up spend, attempts and pass rate by model, role and task, and the commonest refusals.
 

@@ -1,13 +1,12 @@
 import click
 
+from harness.bookkeeping import INTERVIEWS
 from harness.cli import options, output
-from harness.tasks import cards, lookup, status
-from harness.trees import INTERVIEWS
+from harness.tasks import display, lookup, status
 
 
 @click.command("status")
 @options.task_argument
-@output.json_option
 def command(task_id: str | None) -> None:
     """Say where the task stands, and the next step. It runs no check."""
     repo = lookup.adopted()
@@ -20,4 +19,4 @@ def command(task_id: str | None) -> None:
             state.notices.append(
                 f"The interview {interview.id} is open: harness interview --id {interview.id}"
             )
-    output.show(state, cards.status(state))
+    output.show(state, display.status(state))

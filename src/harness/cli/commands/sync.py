@@ -16,7 +16,6 @@ from harness.wording import some
 @click.option(
     "--rebase", is_flag=True, help="Put the work on the target as one commit, without what it has dropped."
 )
-@output.json_option
 def command(task_id: str | None, rebase: bool) -> None:
     """Commit the task's work as a checkpoint, and merge the target into its branch.
 

@@ -17,7 +17,6 @@ from harness.setup import layout, uninstalling
 )
 @click.option("--global", "for_user", is_flag=True, help="Undo `harness init --global`.")
 @click.option("--force", is_flag=True, help="Also remove files and blocks of the harness's that you edited.")
-@output.json_option
 def command(dry_run: bool, names: tuple[str, ...], for_user: bool, force: bool) -> int:
     """Take out what `init` put in, and restore your files.
 

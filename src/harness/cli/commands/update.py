@@ -9,7 +9,6 @@ from harness.setup import installing
 @click.option("--dry-run", is_flag=True, help="Show each file's diff and write nothing.")
 @click.option("--global", "for_user", is_flag=True, help="Refresh what `harness init --global` installed.")
 @click.option("--force", is_flag=True, help="Also replace files and blocks of the harness's that you edited.")
-@output.json_option
 def command(dry_run: bool, for_user: bool, force: bool) -> int:
     """Refresh the instructions, hooks, skills and workflow after you upgrade the harness.
 

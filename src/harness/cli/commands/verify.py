@@ -4,13 +4,12 @@ from harness.cli import output
 from harness.gates import progress
 from harness.gates.finding import Refusal
 from harness.git import Repo
-from harness.tasks import cards, verifying
+from harness.tasks import display, verifying
 from harness.wording import some
 
 
 @click.command("verify")
 @click.option("--base", required=True, metavar="REF", help="What the change would be merged into.")
-@output.json_option
 def command(base: str) -> None:
     """Run the gate of `finish` in CI, without landing anything.
 
@@ -27,7 +26,7 @@ def command(base: str) -> None:
     work = done.work
     results = work.facts.outcome.results if work.facts.outcome else []
     risks = [f"Touches {area}: {some(paths, 5)}" for area, paths in work.level.areas.items()]
-    lines = [*cards.results(results), *done.recorded, *(f"Note: {each}" for each in risks + work.notices)]
+    lines = [*display.results(results), *done.recorded, *(f"Note: {each}" for each in risks + work.notices)]
     fields = {"tasks": done.tasks, "level": work.level.name, "results": results, "recorded": done.recorded}
     if done.findings:
         output.preface(lines)

@@ -6,7 +6,7 @@ from harness.errors import WaitingError
 from harness.gates.finding import describe
 from harness.gates.levels import ORDER
 from harness.globs import shell_word
-from harness.tasks import assessment, cards, decisions, lookup, person, status
+from harness.tasks import assessment, decisions, display, lookup, person, status
 
 
 @click.command("waive")
@@ -16,7 +16,6 @@ from harness.tasks import assessment, cards, decisions, lookup, person, status
 @click.option(
     "--to", type=click.Choice(ORDER[:2]), default=ORDER[0], help="With `level`: the level to lower to."
 )
-@output.json_option
 def command(finding_id: str, reason: str, task_id: str | None, to: str) -> None:
     """Let one finding stand, for the facts that it has now. Only a person can.
 
@@ -47,4 +46,4 @@ def command(finding_id: str, reason: str, task_id: str | None, to: str) -> None:
         decisions.lower_level(work, to, reason)
     step, actor = status.next_step(assessment.rejudged(work))
     fields = {"id": work.facts.task or None, "waived": finding_id, "next": step}
-    output.show(fields, [f"Waived {finding_id}.", cards.next_line(step, actor)])
+    output.show(fields, [f"Waived {finding_id}.", display.next_line(step, actor)])

@@ -6,7 +6,7 @@ import subprocess
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from harness import files, git, trees
+from harness import bookkeeping, files, git, trees
 from harness.gates.export import homes
 from harness.git import GitError, Repo, nul_joined
 
@@ -45,7 +45,7 @@ def code_tree(repo: Repo, revision: str) -> str:
     kept = {
         path.removeprefix(".harness/"): entry
         for path, entry in listed.items()
-        if path not in top and path not in trees.BOOKKEEPING
+        if path not in top and path not in bookkeeping.BOOKKEEPING
     }
     if kept:
         top[".harness"] = trees.Entry(trees.FOLDER, _make_tree(repo, kept))

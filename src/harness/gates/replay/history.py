@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from harness import cache, globs, trees
+from harness import bookkeeping, cache, globs, trees
 from harness.gates import path_kinds
 from harness.gates.replay import inline_tests
 from harness.gates.replay.mixed_trees import Edits, MixedTrees
@@ -46,7 +46,7 @@ def _loosening_edits(mixed: MixedTrees) -> list[FileChange]:
         for old_mode, new_mode, old, new, path in re.findall(
             _EDITED_FILE, log.stdout.decode(errors="replace")
         )
-        if not trees.is_bookkeeping(path)
+        if not bookkeeping.is_bookkeeping(path)
         and (path_kinds.is_test(mixed.config, path) or inline_tests.may_hold_tests(path))
     ]
     mixed.load(edits)

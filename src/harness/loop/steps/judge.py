@@ -17,9 +17,9 @@ from harness.loop.rules import Judged
 from harness.loop.stops import Stop
 from harness.review import prompts as review_prompts
 from harness.review import reviewing
+from harness.spec import Story
 from harness.tasks import assessment, snapshots
 from harness.tasks.assessment import Assessment
-from harness.tasks.spec import Story
 
 
 class FollowUp(msgspec.Struct, frozen=True):

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from harness import trees
+from harness import trees, worktree
 from harness.gates.gate_kinds import is_test_gate
 from harness.gates.trial import Result, Trial
 from harness.git import Repo
@@ -39,7 +39,7 @@ def _on_clean_export(repo: Repo, adoption: Adoption) -> Iterator[Check]:
     """The work tree as it is stands for both the base and the change."""
     from harness.gates.examine import examine
 
-    tree = trees.snapshot(repo)
+    tree = worktree.snapshot(repo)
     base = repo.commit(tree, filter(None, [repo.commit_id("HEAD")]), "As it is")
     settings, no_change = adoption.config, trees.Change(base, tree, ())
     outcome = examine(Trial(repo=repo, config=settings, change=no_change, gates=settings.gates, fresh=True))

@@ -8,20 +8,10 @@ from contextlib import suppress
 import msgspec
 
 from harness.errors import UsageError
-from harness.tasks import markdown
-from harness.tasks.markdown import Line, code_span, literal
-from harness.tasks.spec import (
-    FORMAT_VERSION,
-    HEADINGS,
-    Criterion,
-    Spec,
-    Story,
-    clean_pattern,
-    dimension_of,
-    outline,
-    read_criterion,
-    scope_entries,
-)
+from harness.spec import FORMAT_VERSION, HEADINGS, Criterion, Spec, Story, markdown
+from harness.spec.markdown import Line, code_span, literal
+from harness.spec.parsing import clean_pattern, dimension_of, outline, scope_entries
+from harness.spec.stories import read_criterion
 
 
 class Additions(msgspec.Struct, kw_only=True):

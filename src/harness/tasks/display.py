@@ -5,8 +5,8 @@ import msgspec
 from harness.gates.finding import describe
 from harness.gates.levels import planned_level
 from harness.gates.trial import Result
-from harness.tasks import drafting, lint, scope_typos
-from harness.tasks.spec import HEADINGS
+from harness.spec import HEADINGS, drafting, lint
+from harness.tasks import scope_typos
 from harness.tasks.status import Status, Summary
 from harness.tasks.task import Task
 from harness.wording import some

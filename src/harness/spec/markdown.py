@@ -4,6 +4,9 @@ import re
 
 import msgspec
 
+from harness.errors import UsageError
+from harness.spec import markdown
+
 _HEADING = re.compile(r" {0,3}(#{1,6})(?:\s+|(?<=##)(?=[A-Za-z]))(.*)")
 _BOLD_HEADING = re.compile(r"(?:\*\*|__)([^*_]+)(?:\*\*|__):?")
 _BULLET = re.compile(r"(\s*)(?:(?:[-*+–—]|\d+[.)])(?:\s+|$)|[•◦▪‣·]\s*)(?:\[[ xX~-]?\](?:\s+|$))?")
@@ -149,3 +152,18 @@ def literal(text: str) -> str:
     """Someone's text, made unable to open a section, a fence or a comment."""
     text = text.replace("\r\n", "\n").replace("\r", "\n").replace("<!--", "&lt;!--")
     return re.sub(r"(?m)^([ \t]*)(#|```|~~~|===|---|\*\*(?=.*\*\*:?[ \t]*$)|__)", r"\1\\\2", text.strip())
+
+
+class Mistake(UsageError):
+    def __init__(self, line: int, problem: str, name: str = "spec.md") -> None:
+        super().__init__(f"{name}:{line}: {problem}", f"Edit {name}.", guard="spec")
+        self.line, self.problem = line, problem
+
+
+def has_content(line: Line) -> bool:
+    text = markdown.without_bullet(line.text).strip("-*_`~ ") or line.text.strip(" -`") * ("**" in line.text)
+    return (
+        bool(text)
+        and text.lower().rstrip(".") not in ("none", "n/a")
+        and not line.text.lstrip().startswith("```")
+    )

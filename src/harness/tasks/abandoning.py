@@ -3,15 +3,16 @@
 import shutil
 from pathlib import Path
 
-from harness import events, files, trees, worktree
+from harness import bookkeeping, events, files, trees, worktree
+from harness.bookkeeping import ARCHIVE, TASKS
 from harness.gates.finding import Finding, Refusal
 from harness.git import Repo
-from harness.tasks import cleanup, nested, person, receipts, records, snapshots
+from harness.tasks import cleanup, nested_repos, person, receipts, records, snapshots
 from harness.tasks.receipts import Receipt
 from harness.tasks.task import SPEC, Task
-from harness.trees import ARCHIVE, TASKS, Entry
+from harness.trees import Entry
 
-_LASTING = tuple(f"{folder}/" for folder in trees.NOTES)
+_LASTING = tuple(f"{folder}/" for folder in bookkeeping.NOTES)
 
 
 def tidy_merged(task: Task, *, discard: bool = False) -> list[str]:
@@ -66,7 +67,7 @@ def _retire(task: Task, *, unmerged: list[str], discard: bool) -> list[str]:
     repo, ref = task.repo, f"refs/heads/{task.branch}"
     folder = repo.worktrees().get(task.branch)
     holder = Repo.at(folder) if folder else None
-    tree = trees.snapshot(holder) if holder else f"{ref}^{{tree}}"
+    tree = worktree.snapshot(holder) if holder else f"{ref}^{{tree}}"
     theirs = task.start.left_alone if task.start else {}
     edits = trees.compare(holder, "HEAD", tree).files if holder else ()
     edits = tuple(file for file in edits if theirs.get(file.path, ...) != file.new)
@@ -84,7 +85,7 @@ def _retire(task: Task, *, unmerged: list[str], discard: bool) -> list[str]:
     if not repo.commit_id(ref):
         return []
     if holder:
-        nested.require_settled(holder, task.id, task.target.tip, ())
+        nested_repos.require_settled(holder, task.id, task.target.tip, ())
     drafts = cleanup.other_drafts(
         repo, task.id, repo.ask("merge-base", task.target.tip, ref) or task.target.tip, tree
     )

@@ -1,4 +1,4 @@
-"""What is wrong with a spec. Reading it tells most; only `already_passing` runs anything."""
+"""What reading a spec shows to be wrong with it."""
 
 import re
 from collections.abc import Iterator
@@ -7,13 +7,10 @@ from graphlib import CycleError, TopologicalSorter
 import msgspec
 
 from harness import globs
-from harness.gates.finding import Refusal
+from harness.bookkeeping import TASKS
 from harness.gates.levels import planned_level
-from harness.gates.trial import Trial
 from harness.globs import shell_word
-from harness.tasks.spec import Criterion, Spec
-from harness.tasks.task import Task
-from harness.trees import TASKS, Change
+from harness.spec import Criterion, Spec
 
 _QUOTED = re.compile(r"""'[^']*'|"(?:\\.|[^"\\])*"|\\.""", re.DOTALL)
 _HARMLESS = re.compile(r"(?:/(?:usr/)?bin/)?(?:true|:|pwd|date|ls|exit 0|(?:echo|printf|sleep)(?:\s.*)?)")
@@ -90,13 +87,13 @@ def _criteria(spec: Spec, task: str) -> Iterator[Gap]:
     for each in spec.criteria:
         if not each.check:
             problem = f"{each.id} has no check, so a person must judge it."
-            yield Gap(f"no-check:{each.id}", problem, _another_check(each, task))
+            yield Gap(f"no-check:{each.id}", problem, another_check(each, task))
         elif cannot_fail(each.check):
             problem = f"The check of {each.id} cannot fail."
-            yield Gap(f"cannot-fail:{each.id}", problem, _another_check(each, task))
+            yield Gap(f"cannot-fail:{each.id}", problem, another_check(each, task))
 
 
-def _another_check(criterion: Criterion, task: str) -> str:
+def another_check(criterion: Criterion, task: str) -> str:
     if criterion.id.startswith("S"):  # `amend --check` adds to the whole task, not to a story
         return f"Edit the check of {criterion.id} in {TASKS}/{task}/spec.md"
     return _amend(task, "--check 'COMMAND'", criterion.check or criterion.text)
@@ -118,25 +115,3 @@ def cannot_fail(command: str) -> bool:
         passes = passes or "--exit-zero" in final.split()
         certain = (certain and passes) if joint == "&&" else (certain or passes)
     return certain
-
-
-def already_passing(task: Task) -> list[Gap]:
-    """Run the spec's checks on the target. Call it only when that was asked for: nobody has approved them."""
-    from harness.gates.examine import examine
-
-    target, repo = task.target, task.repo
-    criteria = {each.id: each for each in task.draft.criteria if each.check and not cannot_fail(each.check)}
-    unchanged = Change(target.tip, repo.git("rev-parse", f"{target.tip}^{{tree}}"), ())
-    checks = {name: each.check for name, each in criteria.items()}
-    outcome = examine(Trial(repo=repo, config=target.config, change=unchanged, gates={}, criteria=checks))
-    if len(outcome.results) < len(checks):  # the export could not be set up
-        raise Refusal(outcome.findings, id=task.id)
-    return [
-        Gap(
-            f"already-passes:{result.name}",
-            f"The check of {result.name} already passes on {target.name}, so it cannot show the work done.",
-            _another_check(criteria[result.name], task.id),
-        )
-        for result in outcome.results
-        if result.status == "passed"
-    ]

@@ -1,0 +1,68 @@
+"""A spec as data."""
+
+import msgspec
+
+from harness.trees import digest
+
+FORMAT_VERSION = 1
+KINDS = ("feature", "bug", "docs", "ai")
+LEVELS = ("basic", "standard", "complex")
+DIMENSIONS = (
+    *("ambiguity", "blast radius", "architecture", "data", "security", "ai behaviour"),
+    *("testability", "rollback", "dependencies", "user impact"),
+)
+HEADINGS = {
+    "goal": "Goal",
+    "constraints": "Constraints",
+    "non goals": "Non-goals",
+    "entities": "Entities",
+    "plan": "Plan",
+    "scope": "Scope",
+    "criteria": "Criteria",
+    "stories": "Stories",
+    "changing tests": "Changing tests",
+    "size": "Size",
+    "rollback": "Rollback",
+    "open questions": "Open questions",
+}
+
+
+class Criterion(msgspec.Struct, frozen=True):
+    text: str
+    check: str = ""
+    """Empty when a person must judge it."""
+    id: str = ""
+
+
+class Story(msgspec.Struct, frozen=True):
+    id: str
+    title: str
+    criteria: tuple[Criterion, ...] = ()
+    depends_on: tuple[str, ...] = ()
+    text: str = ""
+
+
+class Spec(msgspec.Struct, frozen=True, kw_only=True):
+    title: str
+    kind: str = "feature"
+    level: str = "basic"
+    scope: tuple[str, ...] = ()
+    stories: tuple[Story, ...] = ()
+    changing_tests: tuple[str, ...] = ()
+    size: dict[str, int] = {}
+    questions: tuple[str, ...] = ()
+    prose: dict[str, str] = {}
+    """The other sections by name: goal, constraints, non goals, plan, rollback and any more."""
+
+    @property
+    def goal(self) -> str:
+        return self.prose.get("goal") or self.title
+
+    @property
+    def criteria(self) -> list[Criterion]:
+        return [criterion for story in self.stories for criterion in story.criteria]
+
+    @property
+    def hash(self) -> str:
+        """The same for every way of saving the same spec."""
+        return digest(self)

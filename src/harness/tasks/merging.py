@@ -1,0 +1,66 @@
+"""The work as it would be on a target that has moved."""
+
+import msgspec
+
+from harness import trees, worktree
+from harness.bookkeeping import ARCHIVE, TASKS
+from harness.gates.finding import Finding, Refusal
+from harness.git import Repo
+from harness.tasks.assessment import Assessment
+from harness.trees import Change, Entry
+
+
+def task_files_undone(repo: Repo, change: Change) -> dict[str, Entry | None]:
+    """The edits that put the files of all tasks back as the base has them."""
+    return {file.path: file.old for file in trees.diff(repo, change.base, change.tree, TASKS, ARCHIVE)}
+
+
+def merge_result(work: Assessment, tip: str, name: str) -> Change:
+    """The work as it would be on the target."""
+    repo, change = work.repo, work.change
+    if change.base == tip:
+        return change
+    # Task files never take part: the target's are kept, so they cannot conflict.
+    tree = trees.edit(repo, change.tree, task_files_undone(repo, change))
+    commit = repo.commit(tree, [change.base], "The work")
+    tree, conflicts = trees.merge(repo, tip, commit)
+    if conflicts:
+        reason = f"The work conflicts with {name} in {', '.join(conflicts[:10])}."
+        conflict = Finding(
+            id="conflict",
+            guard="merge",
+            reason=reason,
+            fix=_sync(work),
+            failure_class="conflict",
+            actor="agent",
+        )
+        raise Refusal([conflict], id=work.facts.task)
+    return trees.compare(repo, tip, tree)
+
+
+def require_room(work: Assessment, merged: Change) -> None:
+    """The target's newer files are about to reach this checkout, where the user's own may be in the way."""
+    if merged.base == work.change.base:
+        return
+    repo = work.repo
+    theirs = {file.path for file in trees.diff(repo, work.change.tree, work.work_tree)}
+    arriving = trees.compare(repo, work.change.tree, merged.tree).files
+    if clashing := [
+        f.path for f in arriving if f.path in theirs or (not f.old and (repo.path / f.path).is_file())
+    ]:
+        raise worktree.overwriting(repo, clashing)
+
+
+def _sync(work: Assessment) -> str:
+    return work.task.aim("harness sync") if work.task else "harness sync"
+
+
+def as_found_on_merge(finding: Finding, work: Assessment, merged: Change, name: str) -> Finding:
+    """What only the merge shows cannot be seen, fixed or waived until the target is merged in."""
+    if (
+        merged.base == work.change.base
+        or not work.facts.outcome
+        or finding.id not in {each.id for each in work.facts.outcome.findings}
+    ):
+        return finding
+    return msgspec.structs.replace(finding, reason=f"Merged with {name}: {finding.reason}", fix=_sync(work))
