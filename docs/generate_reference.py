@@ -3,6 +3,7 @@
 import ast
 import inspect
 import json
+import sys
 from itertools import pairwise
 from pathlib import Path
 
@@ -70,4 +71,4 @@ def page():
 
 
 if __name__ == "__main__":
-    PAGE.write_text(page(), encoding="utf-8")
+    Path(sys.argv[1] if sys.argv[1:] else PAGE).write_text(page(), encoding="utf-8")

@@ -1,7 +1,7 @@
 """The manual agrees with the program."""
 
 import re
-import runpy
+import sys
 from pathlib import Path
 
 import pytest
@@ -44,9 +44,11 @@ def test_the_readmes_commands_take_a_task_to_its_merge(make_project):
     assert project.git("show", "main:src/money.py") == "ROUNDING = 'even'"
 
 
-def test_the_reference_is_current():
-    generator = runpy.run_path(ROOT / "docs" / "generate_reference.py")
-    stale = generator["page"]() != generator["PAGE"].read_text(encoding="utf-8")
+def test_the_reference_is_current(tmp_path):
+    # In a process of its own, since click keeps state from the commands that other tests have invoked.
+    scratch = Project(tmp_path)
+    scratch.run(sys.executable, ROOT / "docs" / "generate_reference.py", "fresh.md")
+    stale = scratch.read("fresh.md") != Project(ROOT).read("docs/reference.md")
     assert not stale, "Run: uv run python docs/generate_reference.py"
 
 
