@@ -12,7 +12,16 @@ from harness.globs import shell_word
 from harness.locate import Checkout, find_checkout
 
 # A signal to our process group must not stop these halfway: git would leave its lock files behind.
-_HOLDS_LOCKS = ("switch", "worktree", "update-ref", "update-index", "symbolic-ref", "merge", "reset")
+_HOLDS_LOCKS = (
+    "switch",
+    "worktree",
+    "update-ref",
+    "update-index",
+    "symbolic-ref",
+    "merge",
+    "reset",
+    "cherry-pick",
+)
 # Git itself waits for a stalled remote for ever, which would hang an unattended worker.
 _REACHES_A_REMOTE = ("fetch", "push", "ls-remote")
 REMOTE_SECONDS = 1800

@@ -278,3 +278,107 @@ def test_a_task_that_was_tested_against_the_remote_lands_on_the_local_target(pro
         _follow_fix(work, "finish", code=1, finding="merge")
     work.harness("finish")
     assert _landed(clone) == ["src/app.py"] and all(clone.read(f"{name}.txt") for name in ahead)
+
+
+def _start_on_a_dropped_commit(project):
+    project.write({"src/oops.py": "OOPS = 1\n"})
+    project.commit("Oops")
+    project.start()
+    project.write(TWO)
+    project.git("branch", "--force", "main", "main~")
+
+
+def _reword_main(project):
+    project.git("branch", "-f", "main", project.git("commit-tree", "-p", "main~", "-m", "New", "main^{tree}"))
+
+
+def test_rebasing_a_blocked_task_leaves_out_a_dropped_commit(project):
+    project.write({".harness/config.toml": 'version = 1\n[agents.mine]\ncommand = ["true"]\n'})
+    project.write({"src/oops.py": ""})
+    project.commit()
+    project.write({"src/oops.py": "OOPS = 1\n"})
+    project.commit("Oops")
+    project.start(check=["exit 1"])
+    project.harness("run", "--agent", "mine", code=1)
+    project.git("branch", "--force", "main", "main~")
+    project.harness("sync", code=3)
+    project.harness("sync", "--rebase")
+    assert not project.read("src/oops.py")
+
+
+def test_the_commit_that_was_cloned_can_be_dropped_too(project, tmp_path):
+    project.write({".harness/config.toml": 'version = 1\nland = "pr"\n'})
+    project.commit()
+    project.write({"src/oops.py": "OOPS = 1\n"})
+    project.commit("Oops")
+    project.git("clone", "--quiet", ".", tmp_path / "clone")
+    work = Project(tmp_path / "clone").start()
+    project.git("reset", "--quiet", "--hard", "HEAD~")
+    assert "Oops" in work.harness("sync", code=3).text
+
+
+def test_rollback_does_not_bring_a_dropped_commit_back(project):
+    _start_on_a_dropped_commit(project)
+    project.harness("sync", "--rebase")
+    project.write({"src/app.py": "VALUE = 9\n"})
+    project.harness("rollback", "--yes")
+    project.harness("finish")
+    assert _landed(project) == ["src/app.py"] and project.read("src/app.py") == TWO["src/app.py"]
+
+
+def test_a_rebase_keeps_an_ignored_file_that_a_dropped_commit_untracked(project):
+    project.write({"my.local": "Shared\n"})
+    project.git("add", "--force", "my.local")
+    project.commit()
+    project.git("rm", "--quiet", "--cached", "my.local")
+    project.commit()
+    project.write({"my.local": "Mine\n"})
+    project.start()
+    project.git("branch", "--force", "main", "main~")
+    project.harness("sync", "--rebase", code=1)
+    assert project.read("my.local") == "Mine\n"
+
+
+def test_a_rebase_holds_open_a_conflict_that_has_no_markers(project):
+    project.start()
+    project.write({**TWO, "src/logo.bin": "\0ours"})
+    _on_main(project, {"src/logo.bin": "\0theirs"})
+    project.harness("sync", "--rebase", code=1)
+    project.harness("finish", code=1)
+    project.write({"src/logo.bin": "\0both"})
+    project.git("commit", "--quiet", "--all", "--no-edit")
+    project.harness("finish")
+    assert _landed(project) == ["src/app.py", "src/logo.bin"]
+
+
+def test_the_users_edit_on_a_reworded_commit_stays_theirs(project):
+    project.write({"README.md": "Newer\n"})
+    project.commit()
+    project.write({"README.md": "Newer\nMine\n"})
+    project.start()
+    project.write(TWO)
+    _reword_main(project)
+    project.harness("sync")
+    project.harness("finish")
+    assert _landed(project) == ["src/app.py"] and project.read("README.md") == "Newer\nMine\n"
+
+
+def test_a_run_spends_nothing_on_a_reworded_commit(project):
+    project.write({".harness/config.toml": 'version = 1\n[agents.mine]\ncommand = ["true"]\n'})
+    project.commit()
+    project.write({"README.md": "Newer\n"})
+    project.commit()
+    project.start()
+    _reword_main(project)
+    assert "harness sync" in project.harness("run", "--agent", "mine", code=3).text
+
+
+def test_sync_fetches_from_the_targets_own_upstream(project, tmp_path):
+    project.write({".harness/config.toml": 'version = 1\nland = "pr"\n'})
+    project.commit()
+    project.git("clone", "--quiet", "--origin", "upstream", ".", tmp_path / "clone")
+    work = Project(tmp_path / "clone").start()
+    project.write({"src/other.py": "OTHER = 2\n"})
+    project.commit()
+    work.harness("sync")
+    assert work.read("src/other.py") == "OTHER = 2\n"

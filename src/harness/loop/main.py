@@ -58,7 +58,7 @@ def _work_through_stories(whole: StoryRun) -> Stop:
     if halt := task.halt:
         return Stop("halted", halt.reason, halt.question, halt.fix or f"harness resume {task.id}")
     work = assessment.assess(task.repo, task, trees_needed=False)
-    if work.stopped and work.of("person"):
+    if work.stopped:
         return check.needs_person(task, work.findings[0])
     try:
         parallel.clear(whole, whole.ledger.stories(task.contract), whole.ledger.counters.fork)  # after a kill

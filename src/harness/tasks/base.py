@@ -52,16 +52,24 @@ def foreign_commits(repo: Repo, target: Target) -> Finding | None:
     return None
 
 
-def _not_by_the_harness(repo: Repo, target: Target) -> list[str]:
+def dropped_since(repo: Repo, target: Target, state: str) -> str:
+    """The newest commit under an old state that the target dropped and this branch has let go of too."""
+    commit = _newest_dropped(repo, target, _not_by_the_harness(repo, target, state), state)
+    return commit if commit and not repo.is_ancestor(commit, "HEAD") else ""
+
+
+def _not_by_the_harness(repo: Repo, target: Target, head: str = "HEAD") -> list[str]:
     """Of the commits that the target lacks, newest first."""
-    rows = repo.fields("log", "-z", "--topo-order", "--format=%H %ae", f"{target.tip}..HEAD")
+    rows = repo.fields("log", "-z", "--topo-order", "--format=%H %ae", f"{target.tip}..{head}")
     return [row.split()[0] for row in rows if not row.endswith(f" {_OUR_ADDRESS}")]
 
 
-def _newest_dropped(repo: Repo, target: Target, commits: list[str]) -> str:
+def _newest_dropped(repo: Repo, target: Target, commits: list[str], head: str = "HEAD") -> str:
     once_there = set(
         (repo.ask("rev-list", "--walk-reflogs", "--max-count=200", target.ref, "--") or "").split()
     )
+    # The walk leaves out where the ref stood before its first entry, which is where a clone put it.
+    once_there.add(repo.ask("merge-base", "--fork-point", target.ref, head) or "")
     found = (commit for commit in commits if commit in once_there)
     return next((commit for commit in found if not _holds_the_task(repo, target, commit)), "")
 

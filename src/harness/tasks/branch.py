@@ -6,7 +6,7 @@ from harness.errors import HarnessError
 from harness.gates.finding import Refusal
 from harness.git import OUR_IDENTITY, Repo
 from harness.globs import shell_word
-from harness.tasks import assessment, lookup, snapshots
+from harness.tasks import assessment, findings, lookup, snapshots
 from harness.tasks.base import base_of_work
 from harness.tasks.git_state import require_no_operation
 from harness.tasks.task import Task
@@ -36,7 +36,12 @@ def checkpoint(task: Task, message: str) -> str:
         raise HarnessError(
             reason, f"git -C {shell_word(repo.root)} switch --merge {task.branch}", guard="git"
         )
-    tree = assessment.assess(repo, task).change.tree
+    work = assessment.assess(repo, task)
+    tree = work.change.tree
+    if foreign := work.facts.foreign_commits:  # the user's edits were made on those commits, not on the base
+        theirs = trees.entries(repo, foreign.facts)
+        left_alone = trees.diff(repo, tree, work.work_tree)
+        tree = trees.edit(repo, tree, {file.path: theirs.get(file.path) for file in left_alone})
     drafts = trees.diff(repo, "HEAD", tree, TASKS)
     others = {file.path: file.old for file in drafts if not file.path.startswith(f"{TASKS}/{task.id}/")}
     return advance(repo, trees.edit(repo, tree, others), message)
@@ -45,22 +50,22 @@ def checkpoint(task: Task, message: str) -> str:
 def sync(task: Task, *, rebase: bool = False) -> list[str]:
     """Take the target into the task's branch. Gives the files that are left with conflict markers."""
     repo, target = task.repo, task.target
-    foreign = next((each for each in assessment.assess(repo, task).findings if each.id == "base"), None)
+    foreign = findings.unwaived_foreign_commits(assessment.assess(repo, task).facts)  # a halt would hide it
     if foreign and foreign.actor == "person" and not (rebase and "--rebase" in foreign.fix):
-        raise Refusal([foreign], id=task.id)
+        raise Refusal(task.aimed([foreign]), id=task.id)
     checkpoint(task, f"Work on: {task.contract.title}")
     base = base_of_work(repo, target)
-    arriving = trees.compare(repo, base, target.tip).files
+    fork = foreign.facts if foreign else base
+    arriving = trees.compare(repo, fork, target.tip).files
     if risky := arriving and worktree.at_risk(repo, {file.path: file.new for file in arriving}):
         raise worktree.overwriting(repo, risky)  # git itself would overwrite an ignored file
     if rebase or foreign:
-        return _rebase(task, foreign.facts if foreign else base)
+        return _rebase(task, fork)
     message = f"Merge {target.name} into {task.branch}"
     merge = repo.call("merge", *_PLAIN_MERGE, "-m", message, target.tip, env=OUR_IDENTITY)
     conflicts = repo.fields("diff-files", "--name-only", "--diff-filter=U", "-z")
     if merge.returncode and not conflicts:
-        cause = merge.stderr.decode(errors="replace").strip()
-        raise HarnessError(cause, "git stash --include-untracked", guard="git")
+        raise _not_begun(merge.stderr)
     return list(dict.fromkeys(conflicts))
 
 
@@ -68,7 +73,23 @@ def _rebase(task: Task, fork: str) -> list[str]:
     """All that changed since `fork`, as one commit on the target. `git rebase` loses what merges hold."""
     repo, tip = task.repo, task.target.tip
     snapshots.take(repo, f"Before rebasing {task.id}")
-    ours, theirs = (repo.commit(f"{commit}^{{tree}}", [fork], "Rebase") for commit in ("HEAD", tip))
+    message = f"Work on: {task.contract.title}"
+    ours, theirs = (repo.commit(f"{commit}^{{tree}}", [fork], message) for commit in ("HEAD", tip))
     tree, conflicts = trees.merge(repo, ours, theirs)
-    repo.git("reset", "--quiet", "--keep", repo.commit(tree, [tip], f"Work on: {task.contract.title}"))
+    if not conflicts:
+        repo.git("reset", "--quiet", "--keep", repo.commit(tree, [tip], message))
+        return []
+    # Git must hold the conflicts open: a binary or deleted file gets no markers.
+    before = repo.git("rev-parse", "HEAD")
+    repo.git("reset", "--quiet", "--keep", tip)
+    picked = repo.call("cherry-pick", "--no-gpg-sign", ours, env=OUR_IDENTITY)
+    if picked.returncode and not repo.commit_id("CHERRY_PICK_HEAD"):
+        repo.git("reset", "--quiet", "--keep", before)
+        raise _not_begun(picked.stderr)
     return conflicts
+
+
+def _not_begun(message: bytes) -> HarnessError:
+    return HarnessError(
+        message.decode(errors="replace").strip(), "git stash --include-untracked", guard="git"
+    )

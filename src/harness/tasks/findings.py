@@ -37,9 +37,9 @@ def open_findings(facts: Facts, at: Level) -> list[Finding]:
         )
         fix = facts.halt.fix or f"harness resume {facts.task}"
         return [_for_person("halted", reason, fix, guard="plan-status")]
-    waivers = {(each.finding, each.facts) for each in facts.records if isinstance(each, Waiver)}
-    if (foreign := facts.foreign_commits) and (foreign.id, foreign.facts) not in waivers:
+    if foreign := unwaived_foreign_commits(facts):
         return [foreign]  # all else would blame the task for them
+    waivers = _waivers(facts)
     found = [*_scope(facts), *_checks(facts)]
     if facts.contract:
         found += _requirements(facts, facts.contract, at)
@@ -47,6 +47,15 @@ def open_findings(facts: Facts, at: Level) -> list[Finding]:
         found += _reviews(facts, facts.contract, at) if facts.contract else _untasked_risk(facts, at)
     left = [each for each in found if not waivers or (each.id, waiver_facts(each, facts)) not in waivers]
     return sorted(left, key=lambda finding: _ORDER[finding.actor])
+
+
+def unwaived_foreign_commits(facts: Facts) -> Finding | None:
+    foreign = facts.foreign_commits
+    return foreign if foreign and (foreign.id, foreign.facts) not in _waivers(facts) else None
+
+
+def _waivers(facts: Facts) -> set[tuple[str, str]]:
+    return {(each.finding, each.facts) for each in facts.records if isinstance(each, Waiver)}
 
 
 def _for_person(id: str, reason: str, fix: str, *, guard: str) -> Finding:

@@ -27,6 +27,7 @@ from harness.tasks.base import catch_up
 from harness.tasks.landing import Landing
 from harness.tasks.merging import as_found_on_merge, merge_result, require_room
 from harness.tasks.task import Task
+from harness.trees import Change
 
 _TRIES = 3
 
@@ -86,21 +87,7 @@ def _prepare(task: Task, land: str, message: str) -> tuple[Landing, list[str]]:
     repo.require_identity()
     if to_branch:
         _require_own_branch(task)
-    work = assessment.assess(repo, task)
-    if work.stopped or _refusal_is_certain(work, target.tip):
-        raise Refusal(work.findings, id=task.id)
-    nested_repos.require_settled(repo, task.id, work.change.base, task.contract.scope)
-    merged = merge_result(work, target.tip, target.name)
-    require_room(work, merged)
-    work = assessment.examined(work, merged, fresh=True)
-    if merged.code_id == work.change.code_id:
-        assessment.remember(work)
-    if work.findings:
-        raise Refusal(
-            [as_found_on_merge(finding, work, merged, target.name) for finding in work.findings], id=task.id
-        )
-    if not merged.files:
-        raise HarnessError("The task has changed nothing.", f"harness abandon {task.id}", guard="empty")
+    work, merged = _test_the_merge(task)
     if trees.compare(repo, work.work_tree, now := worktree.snapshot(repo)).files:
         raise HarnessError(
             "Files changed while the checks ran.", f"harness finish {task.id}", guard="evidence"
@@ -124,6 +111,27 @@ def _prepare(task: Task, land: str, message: str) -> tuple[Landing, list[str]]:
     assessment.expire_waivers(work)
     snapshots.take(repo, f"Before finishing {task.id}", now)  # also keeps the branch's own commits
     return plan, work.notices + _altered_gates(work, target)
+
+
+def _test_the_merge(task: Task) -> tuple[Assessment, Change]:
+    """The work and its merge with the target, once nothing is missing. Else it refuses."""
+    repo, target = task.repo, task.target
+    work = assessment.assess(repo, task)
+    if work.stopped or _refusal_is_certain(work, target.tip):
+        raise Refusal(work.findings, id=task.id)
+    nested_repos.require_settled(repo, task.id, work.change.base, task.contract.scope)
+    merged = merge_result(work, target.tip, target.name)
+    require_room(work, merged)
+    work = assessment.examined(work, merged, fresh=True)
+    if merged.code_id == work.change.code_id:
+        assessment.remember(work)
+    if work.findings:
+        raise Refusal(
+            [as_found_on_merge(finding, work, merged, target.name) for finding in work.findings], id=task.id
+        )
+    if not merged.files:
+        raise HarnessError("The task has changed nothing.", f"harness abandon {task.id}", guard="empty")
+    return work, merged
 
 
 def _aim_at_local_target(task: Task) -> str:

@@ -64,8 +64,13 @@ def undoing(repo: Repo, revision: str) -> Change:
     return trees.compare(repo, worktree.snapshot(repo), revision)
 
 
-def carried_forward(repo: Repo, commit: str, base: str, *, in_task: bool) -> tuple[str, list[str]]:
+def carried_forward(
+    repo: Repo, commit: str, base: str, *, in_task: bool, dropped: str = ""
+) -> tuple[str, list[str]]:
     """A task's old state with what has come from the target since, and the paths where the two conflict."""
+    if dropped:
+        ours, theirs = (repo.commit(f"{each}^{{tree}}", [dropped], "Rollback") for each in (commit, base))
+        return trees.merge(repo, ours, theirs)
     saved_on = repo.commit_id(f"{commit}^") if commit.startswith(_REFS) else commit
     of_a_task = in_task or (saved_on and not repo.is_ancestor(saved_on, "HEAD"))
     if not of_a_task or repo.is_ancestor(base, commit) or not repo.ask("merge-base", base, commit):

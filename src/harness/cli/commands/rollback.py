@@ -4,7 +4,7 @@ from harness import trees
 from harness.cli import output
 from harness.errors import WaitingError
 from harness.tasks import lookup, snapshots, target
-from harness.tasks.base import base_of_work
+from harness.tasks.base import base_of_work, dropped_since
 from harness.wording import some
 
 _MAX_LINES = 200
@@ -28,7 +28,8 @@ def command(wanted: str | None, task_id: str | None, yes: bool) -> None:
     repo.require_writable(again)
     goal = task.target if task else target.without_task(repo)
     base = base_of_work(repo, goal) if goal.tip else ""
-    tree, conflicts = snapshots.carried_forward(repo, revision, base, in_task=bool(task))
+    dropped = dropped_since(repo, goal, revision) if task else ""
+    tree, conflicts = snapshots.carried_forward(repo, revision, base, in_task=bool(task), dropped=dropped)
     change = snapshots.undoing(repo, tree)
     if not change.files:
         return output.show({"changed": [], "saved": None}, "The files are already as they were then.")

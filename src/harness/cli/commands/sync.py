@@ -1,5 +1,3 @@
-import os
-
 import click
 
 from harness.cli import options, output
@@ -26,9 +24,8 @@ def command(task_id: str | None, rebase: bool) -> None:
     as_of = "" if _fetched(task) else ", as last fetched"
     if conflicts := branch.sync(task.reloaded(), rebase=rebase):
         reason = f"The merge left conflict markers in {some(conflicts, 10)}. Resolve them first."
-        merging = os.path.exists(os.path.join(task.repo.git_dir, "MERGE_HEAD"))
         commit = f"git -C {shell_word(task.repo.root)} commit --all --no-edit"
-        raise HarnessError(reason, commit if merging else task.aim("harness check"), guard="merge")
+        raise HarnessError(reason, commit, guard="merge")
     step = task.aim("harness check")
     text = f"{task.branch} is committed and holds all of {task.target.name}{as_of}."
     output.show({"id": task.id, "next": step}, [text, f"Next: {step}"])
@@ -36,8 +33,11 @@ def command(task_id: str | None, rebase: bool) -> None:
 
 def _fetched(task: Task) -> bool:
     if task.target.ref.startswith("refs/remotes/"):
+        remote = Remote(task.repo, task.target.config)
+        # The target's upstream need not be on the team's remote, as in a fork.
+        remote.name, _, name = task.target.ref.removeprefix("refs/remotes/").partition("/")
         try:
-            Remote(task.repo, task.target.config).fetch_branch(task.target.name)
+            remote.fetch_branch(name)
         except HarnessError:
             return False
     return True
