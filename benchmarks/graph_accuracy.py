@@ -125,6 +125,8 @@ def affected(graph, ran):
             first = bool(picked) and picked[0] in true
             rows.append((len(true), len(picked), len(imported), first, bool(hits), hits / len(true)))
     labels = ("ran it", "picked", "by import closure", "first pick ran it", "some pick ran it", "recall")
+    if not rows:
+        raise SystemExit("No test of the project ran its code. Name what its tests need with --with.")
     return {"test files": len(tests)} | {
         f"affected: {label}": float(mean(column))
         for label, column in zip(labels, zip(*rows, strict=True), strict=True)

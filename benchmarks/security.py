@@ -34,10 +34,10 @@ print(time.process_time() - start)
 """
 CHECKS = """
 import os, time
-from harness import config, git, trees
+from harness import config, git, trees, worktree
 from harness.gates.trial import Trial
 repo = git.Repo.at()
-change = trees.compare(repo, "HEAD", trees.snapshot(repo))
+change = trees.compare(repo, "HEAD", worktree.snapshot(repo))
 trial = Trial(repo=repo, config=config.Config(version=1), change=change, gates={})
 start = time.perf_counter()
 from harness.gates import dependencies, destructive, secrets
