@@ -59,17 +59,20 @@ class Query:
         return os.fsdecode(done.stdout)
 
 
-_scans: dict[str, tuple[Query, Query]] = {}
+Arguments = tuple[str, ...]
+# What `git status` reports, and the index's files with their flags.
+SCAN = (STATUS, ("ls-files", "-v", "-z"))
+_begun: dict[tuple[str, Arguments], Query] = {}
 
 
-def begin_scan(checkout: Checkout) -> None:
-    """Let git look for edits while the program loads. Only for a caller whose first step needs them."""
-    _scans[checkout.root] = Query(checkout, *STATUS), Query(checkout, "ls-files", "-v", "-z")
+def begin(checkout: Checkout, *queries: Arguments) -> None:
+    """Let git work while the program loads. Only for a caller whose first step needs the `outputs`."""
+    for arguments in queries:
+        _begun[checkout.root, arguments] = Query(checkout, *arguments)
 
 
-def scan(checkout: Checkout) -> tuple[str, str]:
-    """The output of `git status`, and the index's files with their flags."""
-    if checkout.root not in _scans:
-        begin_scan(checkout)
-    status, flags = _scans.pop(checkout.root)
-    return status.output(), flags.output()
+def outputs(checkout: Checkout, *queries: Arguments) -> list[str]:
+    """Of queries that run side by side. One that was begun ahead serves once."""
+    begin(checkout, *(each for each in queries if (checkout.root, each) not in _begun))
+    running = [_begun.pop((checkout.root, each)) for each in queries]
+    return [query.output() for query in running]

@@ -177,6 +177,11 @@ def merge(repo: Repo, ours: str, theirs: str) -> tuple[str, list[str]]:
     return tree, conflicts or ["a renamed folder"] * done.returncode
 
 
+def merge_from(repo: Repo, fork: str, ours: str, theirs: str) -> tuple[str, list[str]]:
+    """`merge` for two trees or commits, as if both had grown from `fork`. Git before 2.40 takes no base."""
+    return merge(repo, *(repo.commit(f"{side}^{{tree}}", [fork], "Merge") for side in (ours, theirs)))
+
+
 def empty_tree(repo: Repo) -> str:
     return repo.git("hash-object", "-t", "tree", "--stdin")
 

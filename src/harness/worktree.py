@@ -94,7 +94,7 @@ def private_index(repo: Repo) -> Iterator[dict[str, str]]:
 def _work_tree_index(repo: Repo, *options: str) -> Iterator[dict[str, str]]:
     """The environment for an index that holds what `git add --all` would, with no edit hidden from it."""
     with private_index(repo) as env:
-        status, flags = spawn.scan(repo)
+        status, flags = spawn.outputs(repo, *spawn.SCAN)
         real_index = os.path.join(repo.git_dir, "index")
         if os.path.exists(real_index):
             # Its times spare git from reading unchanged files; `copy2` keeps the racy-git check right.

@@ -33,10 +33,10 @@ def _give_git_a_head_start(command: str) -> None:
         if checkout and command in _BEGIN_WITH_THE_GRAPH:
             from harness.graph import listing
 
-            listing.begin(checkout)
+            spawn.begin(checkout, *listing.QUERIES)
             if [word for word in sys.argv[2:] if word != "--json"] in (["impact"], ["affected"]):
-                spawn.begin_scan(checkout)  # they are about the current diff
+                spawn.begin(checkout, *spawn.SCAN)  # they are about the current diff
         elif checkout and command in _BEGIN_BY_ASSESSING and (command == "check" or checkout.sealed_task):
-            spawn.begin_scan(checkout)
+            spawn.begin(checkout, *spawn.SCAN)
     except OSError:  # the command itself meets this again, and reports it
         pass

@@ -41,6 +41,14 @@ def progress(line: str) -> None:
     click.echo(printable(line), err=True)
 
 
+def announce_gates() -> None:
+    """At a terminal, say what is being run, since a check can take minutes."""
+    if interactive():
+        from harness.gates.progress import listeners
+
+        listeners.append(progress)
+
+
 def printable(text: str) -> str:
     """Control characters in a spec or a file name could hide what a person is approving."""
     return text.translate(_VISIBLE)

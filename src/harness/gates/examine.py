@@ -9,14 +9,13 @@ from harness.gates.trial import Outcome, Trial
 
 # One cache entry holds the latest outcome, if it had no finding. Repeating that check then needs no replay.
 _LATEST = ("examined", "latest")
-_FORMAT = 1
 
 
 def examine(trial: Trial) -> Outcome:
     repo, change = trial.repo, trial.change
     with Workbench(repo, trial.config, change.tree, change.base, may_borrow=not trial.fresh) as bench:
         asked = (trial.config, trial.gates, trial.criteria, trial.changing_tests)
-        key = trees.digest(_FORMAT, change.code_id, asked, bench.key)
+        key = trees.digest(change.code_id, asked, bench.key)
         outcome = _repeated(trial, key) or _judged(trial, bench, key)
     if INCLUDE in change.paths:
         outcome.notices.append(f"The change to {INCLUDE} takes effect once it has landed.")

@@ -9,6 +9,7 @@ from harness.errors import UsageError
 from harness.git import Repo
 from harness.hooks import policy
 from harness.locate import CONFIG, Checkout
+from harness.setup.user_folders import config_home
 from harness.tasks import lookup, records, target
 from harness.tasks.task import Task
 
@@ -79,7 +80,5 @@ def _capabilities(repo: Repo, config: Config) -> list[tuple[str, list[str], str]
 
 
 def _users_ignore_file(repo: Repo) -> str:
-    default = os.path.join(
-        os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config"), "git", "ignore"
-    )
+    default = os.path.join(config_home(), "git", "ignore")
     return repo.ask("config", "--type=path", "core.excludesFile") or default

@@ -31,7 +31,7 @@ def _brief(checkout: Checkout, state: str, sessions_folder: str) -> str:
     if stored and stored["state"] == state:
         return str(stored["text"])
     if checkout.sealed_task:
-        spawn.begin_scan(checkout)
+        spawn.begin(checkout, *spawn.SCAN)
     from harness.context.brief import brief
     from harness.git import Repo
     from harness.tasks.sessions import forget_old

@@ -28,7 +28,7 @@ def handle(call: "Call") -> Answer:
         return Answer()
     if task := policy["task"]:
         if task["state"] == "running" and (task["id"] == session.task or used_shell):
-            spawn.begin_scan(checkout)
+            spawn.begin(checkout, *spawn.SCAN)
             return _review_work(call, checkout, policy["checkpoint_files"])
     elif any(each["id"] == session.task and each["state"] == "draft" for each in policy["waiting"]):
         return _review_draft(call, checkout)

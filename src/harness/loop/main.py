@@ -22,6 +22,7 @@ from harness.loop.steps import check, judge, keep, write
 from harness.loop.stops import Stop, Stopped
 from harness.loop.summary import Summary
 from harness.tasks import assessment, decisions, finishing, starting
+from harness.tasks.base import base_of_work
 from harness.tasks.records import Halt
 from harness.tasks.task import Task
 
@@ -127,7 +128,7 @@ def _start(repo: Repo, task: Task, task_ledger: Ledger, options: Options) -> Sto
     timed_out = task.halt and task.halt.reason.startswith("agent_timeout:")
     if task.halt and (options.resume or (timed_out and options.resume_after_timeout)):
         task = decisions.resume(task)
-    fork = assessment.assess(task.repo, task).change.base
+    fork = base_of_work(task.repo, task.target)
     task_ledger.catch_up(task, fork, active.guidance(run.repo))
     if not task_ledger.counters.handed_out:  # else `harness next` goes on with the loop that it began
         run.log("loop_started", status=task.state)

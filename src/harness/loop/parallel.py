@@ -129,15 +129,11 @@ def _open_lane(whole: StoryRun, story: Story, head: str) -> Task:
 def _merge(lane: StoryRun, task: Task) -> bool:
     """Put the lane's work into the task's worktree, unless it conflicts with what is there."""
     repo = task.repo
-    ours = repo.commit(worktree.snapshot(repo), [lane.base], "Merge")
-    theirs = repo.commit(worktree.snapshot(lane.task.repo), [lane.base], "Merge")
-    merge = repo.call("merge-tree", "--write-tree", "--no-messages", ours, theirs)
-    if merge.returncode:
-        return False
-    worktree.put(
-        repo, {file.path: file.new for file in trees.diff(repo, ours, merge.stdout.decode().strip())}
-    )
-    return True
+    ours = worktree.snapshot(repo)
+    merged, conflicts = trees.merge_from(repo, lane.base, ours, worktree.snapshot(lane.task.repo))
+    if not conflicts:
+        worktree.put(repo, {file.path: file.new for file in trees.diff(repo, ours, merged)})
+    return not conflicts
 
 
 def _remove_lane(task: Task, folder: Path) -> None:

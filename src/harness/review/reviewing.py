@@ -40,7 +40,7 @@ def checked(repo: Repo, task: Task | None) -> Assessment:
         reason = "An agent reviews a change against its task, and there is no task here."
         raise UsageError(reason, 'harness plan "What the change does"')
     work = assessment.check(repo, task)
-    if blocking := work.of("agent") or [each for each in work.findings if each.guard == "plan-status"]:
+    if blocking := work.of("agent") or (work.findings if work.stopped else []):
         raise Refusal(blocking, id=task.id)
     return work
 

@@ -7,7 +7,6 @@ from harness.gates.finding import Refusal
 from harness.git import OUR_IDENTITY, Repo
 from harness.globs import shell_word
 from harness.tasks import assessment, findings, lookup, snapshots
-from harness.tasks.base import base_of_work
 from harness.tasks.git_state import require_no_operation
 from harness.tasks.task import Task
 
@@ -26,7 +25,7 @@ def advance(repo: Repo, tree: str, message: str) -> str:
     return commit
 
 
-def checkpoint(task: Task, message: str) -> str:
+def checkpoint(task: Task, message: str, work: assessment.Assessment | None = None) -> str:
     """Commit all of the task's work, and neither the user's own edits nor other tasks' drafts."""
     repo = task.repo
     repo.require_writable("harness sync")
@@ -36,7 +35,7 @@ def checkpoint(task: Task, message: str) -> str:
         raise HarnessError(
             reason, f"git -C {shell_word(repo.root)} switch --merge {task.branch}", guard="git"
         )
-    work = assessment.assess(repo, task)
+    work = work or assessment.assess(repo, task)
     tree = work.change.tree
     if foreign := work.facts.foreign_commits:  # the user's edits were made on those commits, not on the base
         theirs = trees.entries(repo, foreign.facts)
@@ -50,12 +49,12 @@ def checkpoint(task: Task, message: str) -> str:
 def sync(task: Task, *, rebase: bool = False) -> list[str]:
     """Take the target into the task's branch. Gives the files that are left with conflict markers."""
     repo, target = task.repo, task.target
-    foreign = findings.unwaived_foreign_commits(assessment.assess(repo, task).facts)  # a halt would hide it
+    work = assessment.assess(repo, task)
+    foreign = findings.unwaived_foreign_commits(work.facts)  # a halt would hide it
     if foreign and foreign.actor == "person" and not (rebase and "--rebase" in foreign.fix):
         raise Refusal(task.aimed([foreign]), id=task.id)
-    checkpoint(task, f"Work on: {task.contract.title}")
-    base = base_of_work(repo, target)
-    fork = foreign.facts if foreign else base
+    checkpoint(task, f"Work on: {task.contract.title}", work)
+    fork = foreign.facts if foreign else work.change.base
     arriving = trees.compare(repo, fork, target.tip).files
     if risky := arriving and worktree.at_risk(repo, {file.path: file.new for file in arriving}):
         raise worktree.overwriting(repo, risky)  # git itself would overwrite an ignored file
@@ -74,13 +73,12 @@ def _rebase(task: Task, fork: str) -> list[str]:
     repo, tip = task.repo, task.target.tip
     snapshots.take(repo, f"Before rebasing {task.id}")
     message = f"Work on: {task.contract.title}"
-    ours, theirs = (repo.commit(f"{commit}^{{tree}}", [fork], message) for commit in ("HEAD", tip))
-    tree, conflicts = trees.merge(repo, ours, theirs)
+    tree, conflicts = trees.merge_from(repo, fork, "HEAD", tip)
     if not conflicts:
         repo.git("reset", "--quiet", "--keep", repo.commit(tree, [tip], message))
         return []
     # Git must hold the conflicts open: a binary or deleted file gets no markers.
-    before = repo.git("rev-parse", "HEAD")
+    before, ours = repo.git("rev-parse", "HEAD"), repo.commit("HEAD^{tree}", [fork], message)
     repo.git("reset", "--quiet", "--keep", tip)
     picked = repo.call("cherry-pick", "--no-gpg-sign", ours, env=OUR_IDENTITY)
     if picked.returncode and not repo.commit_id("CHERRY_PICK_HEAD"):

@@ -69,8 +69,7 @@ def carried_forward(
 ) -> tuple[str, list[str]]:
     """A task's old state with what has come from the target since, and the paths where the two conflict."""
     if dropped:
-        ours, theirs = (repo.commit(f"{each}^{{tree}}", [dropped], "Rollback") for each in (commit, base))
-        return trees.merge(repo, ours, theirs)
+        return trees.merge_from(repo, dropped, commit, base)
     saved_on = repo.commit_id(f"{commit}^") if commit.startswith(_REFS) else commit
     of_a_task = in_task or (saved_on and not repo.is_ancestor(saved_on, "HEAD"))
     if not of_a_task or repo.is_ancestor(base, commit) or not repo.ask("merge-base", base, commit):

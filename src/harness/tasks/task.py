@@ -176,7 +176,7 @@ class Task:
                 raise target.Missing(reason, f"harness approve {self.id}", guard="config") from None
             raise
 
-    @property
+    @cached_property
     def new_target(self) -> str:
         """The branch that has taken the place of its target, if one has."""
         return target.successor(self.repo, self.target_name)

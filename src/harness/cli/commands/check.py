@@ -1,7 +1,6 @@
 import click
 
 from harness.cli import options, output
-from harness.gates import progress
 from harness.gates.finding import Refusal
 from harness.tasks import assessment, display, status
 
@@ -20,8 +19,7 @@ def command(task_id: str | None, fresh: bool) -> None:
     the new code, to see that none was weakened. With no task, this checks the current diff. Exits 1 when the
     agent has something to fix, and 3 when only a person can go on.
     """
-    if output.interactive():
-        progress.listeners.append(output.progress)
+    output.announce_gates()
     work = assessment.check(*options.work_in_hand(task_id, "check"), fresh=fresh)
     results = work.facts.outcome.results if work.facts.outcome else []
     step, actor = status.next_step(work)

@@ -1,7 +1,6 @@
 import click
 
 from harness.cli import options, output
-from harness.gates import progress
 from harness.tasks import finishing, lookup, person
 
 
@@ -17,8 +16,7 @@ def command(task_id: str | None, message: str | None) -> None:
     If it is interrupted, run it again.
     """
     person.refuse_under_run("harness finish")
-    if output.interactive():
-        progress.listeners.append(output.progress)
+    output.announce_gates()
     done = finishing.finish(lookup.adopted(), task_id, message=message or "", report=output.progress)
     lines = [f"Finished {done.id}: {done.commit[:10]} on {done.branch}."] if done.commit else []
     output.show(done, [*lines, *done.notices, *["Next: harness ship"] * (done.state != "completed")])

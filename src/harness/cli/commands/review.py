@@ -2,7 +2,6 @@ import click
 
 from harness.cli import options, output
 from harness.errors import UsageError, WaitingError
-from harness.gates import progress
 from harness.review import card
 from harness.tasks import assessment, decisions, display, status
 from harness.tasks.assessment import Assessment
@@ -51,8 +50,7 @@ def command(
         return _show(work, card.lines(work))
     from harness.review import reviewing
 
-    if output.interactive():
-        progress.listeners.append(output.progress)
+    output.announce_gates()
     work = reviewing.checked(repo, task)
     if prompt:
         text = reviewing.subagent_prompt(work)

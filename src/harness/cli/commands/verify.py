@@ -1,7 +1,6 @@
 import click
 
 from harness.cli import output
-from harness.gates import progress
 from harness.gates.finding import Refusal
 from harness.git import Repo
 from harness.tasks import display, verifying
@@ -20,8 +19,7 @@ def command(base: str) -> None:
     verified: there the forge's review is the authority. It runs the spec's commands, as CI runs any of a
     branch's code.
     """
-    if output.interactive():
-        progress.listeners.append(output.progress)
+    output.announce_gates()
     done = verifying.verify(Repo.at(), base)
     work = done.work
     results = work.facts.outcome.results if work.facts.outcome else []
