@@ -382,3 +382,14 @@ def test_sync_fetches_from_the_targets_own_upstream(project, tmp_path):
     project.commit()
     work.harness("sync")
     assert work.read("src/other.py") == "OTHER = 2\n"
+
+
+def test_restore_on_a_halted_task_does_not_take_the_targets_commits_for_strays(project):
+    project.write({"README.md": "Newer\n"})
+    project.commit()
+    task = project.start().task
+    project.git("branch", "--force", "main", "main~")
+    halt = '{"record": "halt", "version": 1, "at": "2999-01-01", "state": "blocked", "reason": "Stuck"}'
+    project.write({f".harness/tasks/{task}/halt-stuck.json": halt})
+    assert list(project.harness("restore", "--json", code=3).findings) == ["base"]
+    assert project.read("README.md") == "Newer\n"

@@ -31,8 +31,8 @@ def restore(repo: Repo, task: Task | None) -> tuple[list[str], Path]:
 
 def _as_they_were(repo: Repo, task: Task | None, theirs: dict[str, Entry | None]) -> dict[str, Entry | None]:
     work = assessment.assess(repo, task)
-    if foreign := [finding for finding in work.findings if finding.id == "base"]:
-        raise Refusal(foreign)
+    if task and (foreign := findings.unwaived_foreign_commits(work.facts)):
+        raise Refusal(task.aimed([foreign]))
     stray = set(findings.strays(work.facts))
     return {file.path: theirs.get(file.path, file.old) for file in work.change.files if file.path in stray}
 
