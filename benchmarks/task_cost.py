@@ -50,7 +50,7 @@ def with_a_statement(path, text, line):
     if not statements or (is_python and statements[-1].text[:1] in b"\"'"):
         return None
     last = statements[-1]
-    added = b"_ = None\n" + b" " * last.start_point.column if is_python else b"void 0;\n"
+    added = b"_edited = None\n" + b" " * last.start_point.column if is_python else b"void 0;\n"
     return text[: last.start_byte] + added + text[last.start_byte :]
 
 
@@ -71,12 +71,14 @@ def one_more_edit(project, commit, source):
 
 
 def step(project, *command):
-    """Its seconds without set-up, those of set-up, and what it found."""
+    """Its seconds without set-up, those of set-up, what it found, and what it ran."""
     started = time.perf_counter()
     ran = project.harness(*command, "--json", code=None)
     seconds = time.perf_counter() - started
     setup = sum(each["seconds"] for each in ran.json.get("runs", ()) if each["purpose"] == "setup")
-    return seconds - setup, setup, ran.json.get("findings", []) if ran.code else []
+    runs = " ".join(f"{each['purpose']} {each['seconds']:.1f}" for each in ran.json.get("runs", ()))
+    spared = sum(each["tests_spared"] for each in ran.json.get("results", ()))
+    return seconds - setup, setup, ran.json.get("findings", []) if ran.code else [], f"{runs} spared {spared}"
 
 
 def clear(project, findings):
@@ -121,6 +123,7 @@ def measure(project, commit, edit, given, scratch):
         "plain seconds": round(plain, 1),
         "set-up seconds": round(sum(each[1] for each in steps), 1),
         "stopped by": [each["id"] for each in last[2]],
+        "runs": [each[3] for each in steps],
     }
 
 

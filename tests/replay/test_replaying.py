@@ -80,7 +80,7 @@ def test_an_unchanged_tree_runs_no_part_of_the_replay_again(tmp_path, tally):
     project = UNITTEST.but(gate=f"{tally.command}; {UNITTEST.gate}").create(tmp_path / "repo")
     change(project, UNIT_REFACTOR)
     project.harness("check")
-    assert tally.count == 2  # the change and the base; with only source changed, R is the change
+    assert tally.count == 1  # with only a function's body changed, neither B nor R can differ
     change(project, {TESTS: ("test_total", "test_sum")})
     project.harness("check")
     runs = tally.count

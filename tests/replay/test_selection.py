@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from harness.ecosystems.python import suite_edits
 from replay.corpus.case import _node_runners, edited
 
 FILES = {
@@ -169,6 +170,21 @@ def test_no_fault_escapes_the_selection(checked, gate):
         project.commit()
 
 
+@pytest.mark.parametrize(
+    ("edit", "tests"),
+    [
+        (("def shout(text):\n    return text", "import os\ndef shout(text):\n    return os.fspath(text)"), 2),
+        (("def shout(", "import os\ndef shout("), 11),
+        (("def shout(", "_LIMIT = 3\ndef shout("), 1),
+        (("def shout(", "DEBUG = True\ndef shout("), 11),
+    ],
+)
+def test_a_new_name_widens_the_selection_only_if_old_code_can_meet_it(checked, edit, tests):
+    project = checked()
+    put(project, {"src/words.py": edit})
+    assert ran(project) == tests
+
+
 def test_graph_affected_goes_by_what_the_tests_ran(checked):
     said = checked().harness("graph", "affected", "in_thread").text
     assert "as recorded" in said and "tests/test_money.py:1 [1 test ran it]" in said
@@ -275,3 +291,50 @@ def test_finish_replays_only_those_earlier_tests_that_were_altered(gated, tally)
     project.write({"src/app.py": "VALUE = 2\n"})
     assert "before a recent edit" in project.try_to_land().objections
     assert tally.count == 1
+
+
+BROKEN = {"src/words.py": "def shout(text):\n    return text\n"}
+SHOUTS = "from src import words\ndef test_shout():\n    assert words.shout('a') == 'A'\n"
+
+
+@pytest.mark.parametrize(
+    "leak", ["words.shout = str.upper\n", "def test_a():\n    setattr(words, 'shout', str.upper)\n"]
+)
+def test_a_new_suite_cannot_mend_the_source_for_an_old_one(gated, leak):
+    files = {"src/words.py": FILES["src/words.py"], "tests/test_words.py": SHOUTS}
+    project = gated({"test": "python -m pytest -q"}, files)
+    project.write(BROKEN | {"tests/test_a.py": f"from src import words\n{leak}"})
+    assert "test_shout fails on the new code" in project.try_to_land().objections
+
+
+def test_an_edited_helper_is_replayed_with_the_suites_that_import_it(gated, tally):
+    files = {
+        "src/words.py": FILES["src/words.py"],
+        "tests/expected.py": "LOUD = 'A'\n",
+        "tests/test_words.py": "from expected import LOUD\n" + SHOUTS.replace("'A'", "LOUD"),
+        "tests/test_other.py": f"import os\ndef test_other():\n    os.system({tally.command!r})\n",
+    }
+    project = gated({"test": "python -m pytest -q"}, files)
+    project.write(BROKEN | {"tests/expected.py": "LOUD = 'a'\n"})
+    assert "test_shout fails on the new code" in project.try_to_land().objections
+    assert tally.count == 1
+
+
+@pytest.mark.parametrize(
+    ("edit", "altered"),
+    [
+        (("assert LIMIT", "assert 1"), {"test_limit"}),
+        (("LIMIT = 3", "LIMIT = 4"), {"test_limit", "test_cart"}),
+        (("return [LIMIT]", "return []"), {"test_cart"}),
+        (("import pytest", "import pytest\npytestmark = pytest.mark.skip"), None),
+        (("@pytest.fixture", "@pytest.fixture(autouse=True)"), None),
+        (("import pytest", "import pytest\npatch('a').start()"), None),
+        (("def test_limit", "def test_new():\n    pass\ndef test_limit"), set()),
+    ],
+)
+def test_an_edit_of_a_suite_concerns_the_tests_that_use_what_it_alters(edit, altered):
+    suite = "import pytest\nLIMIT = 3\n@pytest.fixture\ndef cart():\n    return [LIMIT]\n"
+    suite += (
+        "def test_limit():\n    assert LIMIT\nclass TestCart:\n    def test_cart(self, cart):\n        pass\n"
+    )
+    assert suite_edits.altered_tests(suite, suite.replace(*edit)) == altered

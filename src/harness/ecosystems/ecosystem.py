@@ -54,11 +54,11 @@ class Request(msgspec.Struct, frozen=True, kw_only=True):
     since: Since | None = None
     """More about that tree."""
     names: tuple[str, ...] = ()
-    """When given, of the tests in `only` just those with these names matter."""
+    """When given, of the tests in `only` just these matter. Each is `FILE::NAME`, or a whole file."""
     record: bool = False
     """Whether the runner should note what each test reaches."""
     census: tuple[str, ...] | None = None
-    """When given, these tests run too, and a runner that can names all the others without running them."""
+    """When given, only these tests and `names` matter. A runner that can just lists the others."""
 
 
 class Response(msgspec.Struct, frozen=True, kw_only=True):
@@ -67,6 +67,16 @@ class Response(msgspec.Struct, frozen=True, kw_only=True):
     folder: Path
     reports: list[Path]
     printed: Printed
+
+
+class SourceChange(msgspec.Struct, frozen=True, kw_only=True):
+    """Edits of the source, and how the tests fared with them."""
+
+    edits: list[Edit]
+    tests: dict[str, TestStatus]
+    memory: dict[str, str]
+    read: Callable[[Iterable[str]], dict[str, str]]
+    """Gives the text of some files."""
 
 
 class Runner(msgspec.Struct, frozen=True, kw_only=True):
@@ -88,6 +98,12 @@ class Runner(msgspec.Struct, frozen=True, kw_only=True):
         None
     )
     """Counts by file the tests that ran any of some paths' functions, where what it remembered tells."""
+    unsettled: Callable[[SourceChange], set[str] | None] = lambda change: None
+    """Gives those of its suites in which the edits may have removed or skipped a test. None for all."""
+    altered_tests: Callable[[str, str], set[str] | None] = lambda old, new: None
+    """Gives the names of the old tests that an edit of one of its suites concerns. None for all."""
+    may_leak: Callable[[str, str], bool] = lambda old, new: False
+    """Whether such an edit may also act on the tests of other suites."""
 
 
 class Site(msgspec.Struct, frozen=True, kw_only=True):
@@ -186,6 +202,11 @@ def folders_with(manifests: list[str], name: str) -> list[str]:
 
 def file_of(test: str) -> str:
     return test.partition("::")[0]
+
+
+def name_of(test: str) -> str:
+    """Its own name, without its parameters."""
+    return test.partition("[")[0].rpartition("::")[2]
 
 
 def without_groups(rows: Iterable[Row]) -> list[Row]:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from functools import cache
 
 from harness.config.gates import Role
+from harness.ecosystems.ecosystem import Runner
 from harness.ecosystems.generic import Generic
 from harness.ecosystems.go import Go
 from harness.ecosystems.jvm import Jvm
@@ -65,6 +66,10 @@ def suite_of(path: str) -> str:
     """The file that a runner can run on its own to try `path`; empty when there is none."""
     path = re.sub(r"__snapshots__/(.*)\.snap$", r"\1", path)
     return path if re.search(_SUITES, path) else ""
+
+
+def runner_of(suite: str) -> Runner:
+    return next(runner for runner in RUNNERS if runner.suites and re.search(runner.suites, suite))
 
 
 def role_of_command(command: str) -> Role | None:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from itertools import islice
 
 from harness import globs, printed
+from harness.ecosystems.ecosystem import name_of
 from harness.git.trees import Change
 from harness.lab.running import Run, Tests
 
@@ -25,7 +26,7 @@ def steady(runs: Sequence[Run]) -> tuple[Tests, set[str]]:
 
 def _leaf(test: str) -> str:
     """A test's own name, without its place, its parameters or the numbers that it was made from."""
-    name = test.partition("[")[0].rpartition("::")[2]
+    name = name_of(test)
     return re.sub(r"0x[0-9a-f]+|\b\d+\b", "", re.sub(r"^(\w+\.)+(?=\w+$)", "", name))
 
 

@@ -13,7 +13,7 @@ import msgspec
 from harness import cache, files
 from harness.config import Config
 from harness.ecosystems import registry
-from harness.ecosystems.ecosystem import Since
+from harness.ecosystems.ecosystem import Since, file_of
 from harness.errors import HarnessError
 from harness.git import exports, trees
 from harness.git.repo import Repo
@@ -50,11 +50,17 @@ class Job(msgspec.Struct, frozen=True):
     extra: Mapping[str, Path] = {}
     """More ignored files to copy in, by their place."""
     names: tuple[str, ...] = ()
-    """When given, only the tests of these names in those files."""
+    """When given, only these of them. Each is `FILE::NAME`, or a whole file."""
     census: tuple[str, ...] | None = None
-    """When given, these tests run too, and the others are only named."""
+    """When given, only these tests and `names` run, and the others are just listed."""
     selected: bool = False
     """Run only the tests that can be affected by what changed since the gate last ran on the change."""
+
+    @classmethod
+    def of_names(cls, gate: Gate, tree: str, names: Sequence[str]) -> "Job":
+        job = cls(gate, tree, sorted(set(map(file_of, names))))
+        by_name = job.suites and any("::" in name for name in names)
+        return msgspec.structs.replace(job, names=tuple(names)) if by_name else job
 
     @property
     def suites(self) -> tuple[str, ...]:

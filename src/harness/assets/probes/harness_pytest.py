@@ -3,6 +3,7 @@
 PYTEST_DONT_REWRITE
 """
 
+import gc
 import os
 
 import pytest
@@ -64,6 +65,17 @@ class _Watch:
 
         def pytest_ignore_collect(self, path):
             return self._ignores(str(path))
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_collection(self):
+        """Nearly all that is made here stays, so looking for garbage in it is time lost."""
+        thresholds, seldom = gc.get_threshold(), (1000000, *gc.get_threshold()[1:])
+        gc.set_threshold(*seldom)
+        yield
+        if gc.get_threshold() == seldom:  # unless the project has set its own
+            gc.set_threshold(*thresholds)
+        if self.session.narrowed and hasattr(gc, "freeze"):
+            gc.freeze()
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_collection_modifyitems(self, items):

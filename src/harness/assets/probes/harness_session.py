@@ -19,8 +19,8 @@ class Session:
         self.call = hashlib.sha256(call.encode(errors="replace")).hexdigest()[:16]
         self.only = tuple("/" + path for path in os.environ.get("HARNESS_GATE_ONLY", "").split("\n") if path)
         wanted = self._read("request")
-        self.census = wanted.get("census") and set(wanted["census"]["run"]) | {""}
-        self.names = set(wanted.get("names", ()))
+        self.census = None if wanted.get("census") is None else set(wanted["census"])
+        self.names = tuple("/" + name for name in wanted.get("names", ()))
         plan = self._read(self.call)
         self.spared, self.first = plan.get("spared", {}), set(plan.get("first", ()))
         self.unneeded = {os.path.join(export, os.path.normpath(path)): ids for path, ids in plan.get("files", {}).items()}
@@ -36,14 +36,14 @@ class Session:
 
     @property
     def narrowed(self):
-        return bool(self.only or self.census or self.spared)
+        return bool(self.only or self.census is not None or self.spared)
 
     def leaves_out_file(self, file):
         """Whether a file of tests need not even be loaded."""
         if file in self.unneeded:
             self.kept.update((test, self.spared[test]) for test in self.unneeded[file])
             return True
-        return bool(self.only and not self.census and not self._is_wanted(file))
+        return bool(self.only and not self._is_wanted(file))
 
     def _is_wanted(self, file):
         return file.replace(os.sep, "/").endswith(self.only)
@@ -52,12 +52,15 @@ class Session:
         if test in self.spared:
             self.kept[test] = self.spared[test]
             return False
-        if self.census and test not in self.census and not self._is_wanted(file):
+        if self.only and not self._is_wanted(file):
+            return False
+        file = file.replace(os.sep, "/")
+        named = file.endswith(self.names) or ("%s::%s" % (file, test.partition("[")[0].rpartition("::")[2])).endswith(self.names)
+        if self.census is None:
+            return named or not self.names
+        if not named and test not in self.census:
             self.listed.append(test)
-            return False
-        if self.names and test.partition("[")[0].rpartition("::")[2] not in self.names:
-            return False
-        return bool(self.census) or not self.only or self._is_wanted(file)
+        return named or test in self.census
 
     def note(self, test, status):
         self.statuses[test] = max(status, self.statuses.get(test, status), key=_RANK.index)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from harness import bookkeeping, cache, globs
 from harness.checks.replay import inline_tests
 from harness.checks.replay.mixed_trees import Edits, MixedTrees
-from harness.ecosystems.python import test_map
+from harness.ecosystems import registry
 from harness.git import history, trees
 from harness.git.trees import FileChange
 
@@ -36,17 +36,23 @@ def rewound(mixed: MixedTrees, tree: str, version: Edits) -> str:
     return trees.edit(mixed.repo, tree, version | blended)
 
 
-def altered_names(mixed: MixedTrees, tree: str, version: Edits) -> tuple[str, ...] | None:
-    """The tests in which a version differs from `tree`. None unless it is only tests of Python suites."""
-    if not all(re.search(test_map.SUITES, path) for path in version):
-        return None
-    now, names = trees.entries(mixed.repo, tree, *version), set[str]()
+def altered_names(mixed: MixedTrees, tree: str, version: Edits) -> tuple[str, ...]:
+    """The tests of a version that differ from those of `tree`, in the form of `Job.names`.
+
+    A file that is no suite stands for all tests.
+    """
+    now, names = trees.entries(mixed.repo, tree, *version) if version else {}, list[str]()
     for path, old in version.items():
-        texts = (mixed.text(entry).decode(errors="replace") for entry in (old, now.get(path)))
-        if (altered := test_map.altered_tests(*texts)) is None:
-            return None
-        names |= altered
-    return tuple(sorted(names))
+        before, after = (mixed.text(entry).decode(errors="replace") for entry in (old, now.get(path)))
+        if old == now.get(path):
+            continue
+        if registry.suite_of(path) == path:
+            altered = registry.runner_of(path).altered_tests(before, after)
+            names += [path] if altered is None else (f"{path}::{name}" for name in sorted(altered))
+        else:
+            users = mixed.suites_using([path], tree)
+            names += [path] if users is None else users
+    return tuple(names)
 
 
 def _loosening_edits(mixed: MixedTrees) -> list[FileChange]:
@@ -55,7 +61,7 @@ def _loosening_edits(mixed: MixedTrees) -> list[FileChange]:
     edits = [
         edit
         for edit in history.edited_files(work.repo, work.tested.base, work.config.replay.history)
-        if not bookkeeping.is_bookkeeping(edit.path)
+        if not (bookkeeping.is_bookkeeping(edit.path) or edit.path.startswith(".github/"))
         and (mixed.roles.is_test(edit.path) or inline_tests.may_hold_tests(edit.path))
     ]
     mixed.load(edits)

@@ -12,6 +12,7 @@ from harness.checks.replay.sides import Narrowing
 from harness.done.finding import FailureClass, for_person
 from harness.done.outcome import Outcome
 from harness.ecosystems import registry
+from harness.ecosystems.ecosystem import file_of, name_of
 from harness.git import listing, trees
 from harness.lab import comparison
 from harness.lab.comparison import Objections
@@ -62,8 +63,9 @@ class Replay:
             return self.lab.on_change(self.gate)
         if not self.narrowing:
             return self._run(run, Job(self.gate, self.replayed_tree))
-        job = Job(self.gate, self.replayed_tree, self.narrowing.old_suites)
-        return self.narrowing.replayed(self.base, self._run(run, job) if self.narrowing.needs_run() else [])
+        names = self.narrowing.to_replay
+        job = Job.of_names(self.gate, self.replayed_tree, names)
+        return self.narrowing.replayed(self.base, self._run(run, job) if names else [])
 
     def _run(self, run: Callable[[Job], list[Run]], job: Job) -> list[Run]:
         """R's runs, helped by the base's dependencies if its tests import one that the source does not."""
@@ -147,18 +149,21 @@ class Replay:
     def _with_earlier_tests(self) -> Outcome | None:
         """Catches a test that one task loosened and this one exploits. That waits for `finish`."""
         versions = earlier_tests.earlier_versions(self.mixed) if self.mixed.source and self.lab.fresh else []
-        for version in filter(None, map(self._own_files, versions)):
-            names = earlier_tests.altered_names(self.mixed, self.replayed_tree, version)
-            if names == ():  # they are the tests that R has
+        tried: Edits = {}
+        for version in map(self._own_files, versions):
+            untried = {path: old for path, old in version.items() if tried.get(path) != old}
+            tried = version
+            if not (names := earlier_tests.altered_names(self.mixed, self.replayed_tree, untried)):
                 continue
-            tree = earlier_tests.rewound(self.mixed, self.replayed_tree, version)
-            job = Job(self.gate, tree, list(version), names=names or ())
+            job = Job.of_names(
+                self.gate, earlier_tests.rewound(self.mixed, self.replayed_tree, version), names
+            )
             runs = self.lab.runs(job)
             if runs[-1].exit.ok:
                 continue
-            on_base = msgspec.structs.replace(
-                job, tree=earlier_tests.rewound(self.mixed, self.lab.base, version)
-            )
+            on_base = Job(self.gate, earlier_tests.rewound(self.mixed, self.lab.base, version), job.only)
+            failing = msgspec.structs.replace(on_base, only=list(map(file_of, runs[-1].failing)))
+            on_base = msgspec.structs.replace(failing if failing.suites else on_base, names=job.names)
             # A stored pass may be out of date, so the base is asked again before anyone is.
             if self._lost_since(self.lab.runs(on_base, "also a pass")[-1], runs):
                 before, runs = self.lab.runs(on_base, "never")[-1], self.lab.retried(job)
@@ -217,9 +222,9 @@ class Replay:
         test_files = [path for path in self.mixed.changed_tests if self.roles.is_test(path)]
         if not (new and test_files and self.mixed.source and self.work.config.replay.try_new_tests):
             return []
-        job = Job(
-            self.gate, self.mixed.with_old_source(self.lab.tree), list(filter(registry.suite_of, test_files))
-        )
+        suites = list(filter(registry.suite_of, test_files))
+        names = sorted({f"{file_of(test)}::{name_of(test)}" for test in new})
+        job = Job(self.gate, self.mixed.with_old_source(self.lab.tree), suites, names=tuple(names))
         run = self.lab.runs(job, "always")[-1]
         idle = sorted(run.having("passed").intersection(new))
         notice = f"{len(new) - len(idle)} of {len(new)} new tests fail on the base's source."

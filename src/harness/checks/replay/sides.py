@@ -1,22 +1,30 @@
 """The runs of B and R, each limited to the files in which it can differ from H and filled up from H."""
 
+from collections.abc import Sequence
+from functools import cached_property
+
 from msgspec.structs import replace
 
 from harness.checks.replay import earlier_tests
-from harness.checks.replay.mixed_trees import MixedTrees
+from harness.checks.replay.mixed_trees import Edits, MixedTrees
 from harness.ecosystems import documents, registry
-from harness.ecosystems.ecosystem import file_of
+from harness.ecosystems.ecosystem import SourceChange, file_of, name_of
+from harness.ecosystems.tree_text import TreeText
+from harness.git.contents import Edit
 from harness.lab import known
 from harness.lab.gate import Gate
 from harness.lab.lab import Job, Lab
 from harness.lab.running import Run, Tests
 
-_MAX_FILES = 50
-
 
 def _is_among(test: str, files: list[str]) -> bool:
     """An id begins with a path from the folder where its runner ran."""
     return any(f"/{file}".endswith(f"/{file_of(test)}") for file in files)
+
+
+def _is_named(test: str, names: Sequence[str]) -> bool:
+    own = (f"/{file_of(test)}", f"/{file_of(test)}::{name_of(test)}")
+    return any(f"/{name}".endswith(own) for name in names)
 
 
 def _outside(tests: Tests, files: list[str]) -> Tests:
@@ -34,13 +42,23 @@ def _harmless(mixed: MixedTrees) -> set[str]:
     return found
 
 
+def _may_leak(edit: Edit) -> bool:
+    return registry.suite_of(edit.path) == edit.path and registry.runner_of(edit.path).may_leak(
+        edit.old, edit.new
+    )
+
+
 class Narrowing:
     """Where only suites were edited, the other files hold the same tests on every side."""
 
-    def __init__(self, mixed: MixedTrees, lab: Lab, gate: Gate, head: Run, suites: list[str]) -> None:
+    def __init__(
+        self, mixed: MixedTrees, lab: Lab, gate: Gate, head: Run, suites: list[str], edited: list[str]
+    ) -> None:
+        """`edited` are the files of the tests that R takes from the base, and `suites` all that use them."""
         self.mixed, self.lab, self.gate, self.head, self.suites = mixed, lab, gate, head, suites
         self.tests = head.tests or {}
         added = {file.path for file in mixed.work.tested.files if not file.old}
+        self.edited = [file for file in mixed.work.tested.files if file.path in edited]
         self.old_suites = [path for path in suites if path not in added]
 
     @classmethod
@@ -52,58 +70,72 @@ class Narrowing:
         if not head.green or not ids or not all(map(registry.suite_of, ids)) or not lab.config.replay.select:
             return None
         unread = known.unread_documents(repo, gate, lab.tree, left_out) if lab.fresh else _harmless(mixed)
-        suites = [
-            registry.suite_of(path)
-            for path in dict.fromkeys([*left_out, *mixed.changed_tests])
-            if path not in unread
-        ]
-        if not all(suites) or len(suites) > _MAX_FILES:
+        edited = [path for path in (*left_out, *mixed.changed_tests) if path not in unread]
+        suites = mixed.suites_using(edited, lab.base)
+        if suites is None or (lab.fresh and mixed.source and any(map(_may_leak, mixed.work.edits))):
             return None
-        importers = [
-            each for path in suites for each in known.naming(repo, lab.base, path) if registry.is_code(each)
-        ]
-        importers = [each for each in importers if mixed.roles.is_test(each)]
-        if not all(map(registry.suite_of, importers)):
-            return None
-        return cls(mixed, lab, gate, head, list(dict.fromkeys(suites + importers)))
+        return cls(mixed, lab, gate, head, suites, [path for path in edited if path in left_out])
 
     def base(self) -> Run | None:
-        """Source can also make a test skip or vanish, so B runs the tests that H skipped, and names the rest.
+        """B runs the tests that were edited or that the source may have skipped, and lists their neighbours.
 
-        None when only a whole run of the base can judge: it names a test that H lacks or fails, or the
-        work is to land and the runner cannot name tests without running them.
+        None when only a whole run of the base can judge, as when it names a test that H lacks.
         """
-        lab, by_source = self.lab, bool(self.mixed.source)
-        skipped = [test for test, status in self.tests.items() if status == "skipped"] if by_source else []
-        can_list = by_source and all(file_of(test).endswith(".py") for test in self.tests)
-        files = list(self.old_suites)
-        if by_source and not can_list:
-            if lab.fresh:
-                return None
-            files += map(file_of, skipped)
-        if not (files or can_list):
+        unsettled = self._unsettled()
+        files = [] if unsettled is None else sorted({*self.old_suites, *unsettled})
+        if unsettled is not None and not files:
             return replace(self.head, tests=_outside(self.tests, self.suites))
-        job = Job(self.gate, lab.base, files, census=tuple(sorted(skipped)) if can_list else None)
-        run = lab.runs(job, "also a pass")[-1]
+        skipped = (test for test, status in self.tests.items() if status == "skipped")
+        census = tuple(sorted(test for test in skipped if not files or _is_among(test, files)))
+        job = Job(self.gate, self.lab.base, files, names=self._altered, census=census)
+        run = self.lab.runs(job, "also a pass")[-1]
         if not run.green or run.tests is None or not set(run.listed) <= self.tests.keys():
             return None
-        if can_list:
-            return replace(run, tests={test: self.tests[test] for test in run.listed} | run.tests)
-        return replace(run, tests=_outside(self.tests, [*files, *self.suites]) | run.tests)
+        rest = _outside(self.tests, [*files, *self.suites]) if job.suites else {}
+        return replace(run, tests=rest | {test: self.tests[test] for test in run.listed} | run.tests)
 
-    def needs_run(self) -> bool:
-        """Before `finish`, a file that only gained tests is taken at its word."""
-        edited = [
-            file for file in self.mixed.work.tested.files if file.old and file.path in self.mixed.left_out
-        ]
-        edited = [file for file in edited if registry.suite_of(file.path)]
-        return bool(edited) and (
-            self.lab.fresh or any(earlier_tests.may_loosen(self.mixed, file) for file in edited)
+    def _unsettled(self) -> set[str] | None:
+        """The suites in which the source may have removed or skipped a test. None for all."""
+        repo, source = self.lab.repo, {file.path for file in self.mixed.source}
+        source -= known.unread_documents(repo, self.gate, self.lab.tree, source)
+        runners = [registry.runner_of(file) for file in set(map(file_of, self.tests))]
+        if not source:
+            return set()
+        if any(runner is not runners[0] for runner in runners):
+            return None
+        latest = known.load(repo, self.gate)
+        change = SourceChange(
+            edits=[edit for edit in self.mixed.work.edits if edit.path in source],
+            tests=_outside(self.tests, self.suites),
+            memory=latest.memory if latest and latest.tree == self.lab.tree else {},
+            read=TreeText(repo, self.lab.tree).read,
         )
+        found = runners[0].unsettled(change)
+        return None if found is None else found.difference(self.suites)
+
+    @cached_property
+    def _altered(self) -> tuple[str, ...]:
+        """The base's tests that the change edits, in the form of `Job.names`."""
+        files = self.mixed.work.tested.files
+        version: Edits = {file.path: file.old for file in files if file.old and file.path in self.old_suites}
+        if any(file.path not in self.suites for file in self.edited):
+            return tuple(self.old_suites)
+        importers = (path for path in self.old_suites if path not in version)
+        return (*earlier_tests.altered_names(self.mixed, self.lab.tree, version), *importers)
+
+    @cached_property
+    def to_replay(self) -> Sequence[str]:
+        """Before `finish`, tests that only gained neighbours are taken at their word."""
+        if self.lab.fresh:
+            only_added = all(not file.old and file.path in self.suites for file in self.edited)
+            return () if only_added else self.old_suites
+        loosened = any(earlier_tests.may_loosen(self.mixed, file) for file in self.edited if file.old)
+        return self._altered if loosened else ()
 
     def replayed(self, base: Tests, runs: list[Run]) -> list[Run]:
-        """R, from its runs of the edited files, if there were any."""
+        """R, from its runs of the edited tests, if there were any."""
+        same = {test: how for test, how in self.tests.items() if test in base}
         if not runs:
-            return [replace(self.head, tests={test: how for test, how in self.tests.items() if test in base})]
-        rest = _outside(self.tests, self.suites)
+            return [replace(self.head, tests=same)]
+        rest = {test: how for test, how in same.items() if not _is_named(test, self.to_replay)}
         return [replace(run, tests=rest | (run.tests or {})) for run in runs]

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from harness.ecosystems.ecosystem import (
     Row,
     Runner,
     Since,
+    SourceChange,
     TestStatus,
     file_of,
     without_groups,
@@ -36,6 +38,13 @@ _BEYOND_IMPORTS = (
     "readdir",
 )
 _LOADS_BY_NAME = ("import(`", "require(`", "require(path", "import(path", "createRequire", "new Worker(")
+_TEST_CALL = r"(?m)^[ \t]*(?:it|test)((?:\.\w+)*)\s*[(`<]"
+_PLAIN_TITLE = r"""\s*(?:'[^'\n]*'|"[^"\n]*"|`[^`$]*`)\s*[,)]"""
+# A table, a loop or a helper at the level of the tests can give more tests than there are calls.
+_MAKES_TESTS = (
+    r"\b(it|test|describe)(\.\w+)*\.(each|for)\b"
+    r"|(?m:^.*(\bfor \(|\.forEach\(|\.map\(|\bfunction \w).*\s+(it|test|describe)\b[.(])"
+)
 _MAX_RELATED = 300
 
 
@@ -90,6 +99,22 @@ def _related(since: Since) -> list[str]:
     return found if len(found) <= _MAX_RELATED else []
 
 
+def _unsettled(change: SourceChange) -> set[str]:
+    """The source has no say in a suite that spells out each test, where just those tests are reported."""
+    by_file = defaultdict[str, list[str]](list)
+    for test, status in change.tests.items():
+        by_file[file_of(test)].append(status)
+    found, texts = set(), change.read(by_file)
+    for file, statuses in by_file.items():
+        text = texts.get(file, "")
+        calls, spelt_out = re.findall(_TEST_CALL, text), re.findall(_TEST_CALL + _PLAIN_TITLE, text)
+        skips = sum(call in (".skip", ".todo") for call in calls)
+        in_step = len(statuses) == len(calls) == len(spelt_out) and statuses.count("skipped") == skips
+        if not in_step or re.search(_MAKES_TESTS, text):
+            found.add(file)
+    return found
+
+
 def _remember(request: Request, response: Response) -> dict[str, str]:
     calls = [file.stem.partition("-")[0] for file in response.reports if file.suffix == ".json"]
     return {"node": " ".join(calls)} if calls else {}
@@ -115,6 +140,8 @@ def _suite_rows(suite: _Suite, folder: Path) -> Iterator[Row]:
         yield "::".join(titles), _STATUSES.get(case.status, "skipped")
     if suite.status == "failed" and all(case.status != "failed" for case in suite.assertion_results):
         yield file, "failed"
+    elif not suite.assertion_results:
+        yield file, "skipped"
 
 
 def _read_spec(response: Response) -> list[Row] | None:
@@ -145,5 +172,6 @@ JEST_AND_VITEST = Runner(
     ask=_ask,
     read=_read_json,
     remember=_remember,
+    unsettled=_unsettled,
 )
 NODE_TEST = Runner(command=r"\b(node|tsx)\b[^&|;]* --test\b", read=_read_spec)

@@ -7,8 +7,8 @@ from collections import Counter, defaultdict
 import msgspec
 
 from harness import files
-from harness.ecosystems.ecosystem import Request, Response, Row, Runner, Since, rows_in
-from harness.ecosystems.python import test_map
+from harness.ecosystems.ecosystem import Request, Response, Row, Runner, Since, SourceChange, rows_in
+from harness.ecosystems.python import suite_edits, test_map
 from harness.ecosystems.python.test_map import Part
 
 _CALLED = r"(^|\brun |-m |&& |/bin/){}\b(?!.*--(version|help|co|fixtures))"
@@ -21,9 +21,8 @@ def _ask_pytest(request: Request) -> dict[str, str]:
 
 
 def _ask_probe(request: Request) -> dict[str, str]:
-    census = None if request.census is None else {"run": request.census}
     plans: dict[str, object] = {
-        "request": {"record": request.record, "census": census, "names": request.names}
+        "request": {"record": request.record, "census": request.census, "names": request.names}
     }
     if request.since:
         for call, (part, affected) in _affected_by_call(request.since).items():
@@ -67,6 +66,16 @@ def _reaching(memory: dict[str, str], names: list[tuple[str, str]]) -> Counter[s
     return sum(found, Counter[str]()) if found else None
 
 
+def _unsettled(change: SourceChange) -> set[str] | None:
+    parts = _parts(change.memory).values()
+    mapped = {test for part in parts for test in part.tests}
+    if not mapped >= change.tests.keys() or not all(edit.path.endswith(".py") for edit in change.edits):
+        return None
+    edits = list(map(test_map.edited, change.edits))
+    found = [test_map.unsettled(part, edits) for part in parts]
+    return None if None in found else {file for files in found for file in files or ()}
+
+
 def _read(response: Response) -> list[Row] | None:
     lists = [file for file in response.reports if file.suffix == ".tests"]
     return [row for file in lists for row in rows_in(file)] if lists else None
@@ -89,6 +98,9 @@ PYTEST = Runner(
     suites=test_map.SUITES,
     summary=r" passed.* in \d",
     ask=_ask_pytest,
+    unsettled=_unsettled,
+    altered_tests=suite_edits.altered_tests,
+    may_leak=suite_edits.may_leak,
 )
 UNITTEST = Runner(command=_CALLED.format("unittest"), always_reports=True, summary=r"^Ran [1-9]\d* test")
 PROBE = Runner(ask=_ask_probe, read=_read, remember=_remember, reaching=_reaching)

@@ -7,13 +7,18 @@ from collections.abc import Iterable, Iterator
 
 import msgspec
 
-from harness.ecosystems.ecosystem import TestStatus
+from harness.ecosystems.ecosystem import TestStatus, file_of
+from harness.ecosystems.python.source_text import UNREADABLE, Function, Module
 from harness.git.contents import Edit
 
 SUITES = r"(^|/)test_[^/]*\.py$|_test\.py$"
 ANYTHING = "*"
 _CONSTRUCTORS = (".__init__", ".__new__", ".__post_init__")
-_Function = ast.FunctionDef | ast.AsyncFunctionDef
+_IMPORT = "import "
+# These decorators only wrap or mark a function, and read nothing of it.
+_PLAIN_DECORATORS = (
+    r"(\w+\.)?((async)?contextmanager|property|setter|(static|class|abstract)method|over(load|ride))"
+)
 
 
 class Entry(msgspec.Struct, frozen=True, array_like=True):
@@ -40,65 +45,52 @@ class Edited(msgspec.Struct, frozen=True):
     path: str
     functions: frozenset[str] | None
     """The units whose bodies differ. None when anything else does."""
-    is_new: bool
+    imports_more: bool = False
 
 
 def edited(edit: Edit) -> Edited:
     try:
-        (outline, before), (now, after) = _parts(edit.old), _parts(edit.new)
-    except (SyntaxError, ValueError, RecursionError):  # also the syntax of a newer Python than ours
-        return Edited(edit.path, None, not edit.old)
-    # A plain function that is only added can be reached from no code that stayed the same.
-    added = {name for name in after.keys() - before.keys() if name.isidentifier() and name not in edit.old}
-    added -= {name for name in added if name.startswith(("pytest_", "__")) or after[name][2]}
-    now = [line for line in now if line not in added]
-    differing = [name for name in before if before[name][0] != after.get(name, before[name])[0]]
-    if outline != now or not (edit.old and edit.new) or edit.too_large:
-        return Edited(edit.path, None, not edit.old)
-    names = {each for name in differing for each in (name, *before[name][1])}
-    return Edited(edit.path, frozenset(f"{edit.path}::{name}" for name in names), False)
+        old_words = set(re.findall(r"\w+", edit.old))
+        (outline, before), (now, after) = _parts(edit.old, old_words), _parts(edit.new, old_words)
+    except UNREADABLE:
+        return Edited(edit.path, None)
+    added = {line for line in now if line.startswith(_IMPORT) and line.split()[1] not in old_words}
+    if (
+        outline != [line for line in now if line not in added]
+        or not (edit.old and edit.new)
+        or edit.too_large
+    ):
+        return Edited(edit.path, None)
+    differing = [name for name in before if before[name] != after[name]]
+    # Before Python 3.11 the recorder knows only bare names.
+    inner = (each for name in differing for each in re.findall(r"\bdef\s+(\w+)", before[name]))
+    names = {*differing, *(f"?{each}" for each in (*inner, "<lambda>", "<genexpr>") if differing)}
+    return Edited(edit.path, frozenset(f"{edit.path}::{name}" for name in names), bool(added))
 
 
-def altered_tests(old: str, new: str) -> set[str] | None:
-    """The names of a suite's tests that an edit changes or removes. None if it may concern others too."""
-    try:
-        before, after = _parts(old)[1], _parts(new)[1]
-    except (SyntaxError, ValueError, RecursionError):
-        return None
-    differing = {name for name in before | after if before.get(name, [""])[0] != after.get(name, [""])[0]}
-    names = {name.rpartition(".")[2] for name in differing}
-    (loads, imports), (loads_now, imports_now) = _loading(old), _loading(new)
-    rebound = any(imports_now.get(name, origin) != origin for name, origin in imports.items())
-    if loads != loads_now or rebound or not all(name.startswith("test") for name in names):
-        return None
-    return {name.rpartition(".")[2] for name in differing if name in before}
+def _is_mere_addition(node: ast.stmt, old_words: set[str], *, in_class: bool) -> bool:
+    """Whether it only binds a new name, which no code that stayed the same can reach."""
+    if isinstance(node, Function) and not node.decorator_list and not any(_read_as_it_loads(node)):
+        name = node.name
+    elif isinstance(node, ast.Assign) and isinstance(node.value, ast.Constant) and len(node.targets) == 1:
+        name = ast.unparse(node.targets[0])
+    else:
+        return False
+    # A public method may override one of a base class, and a public value may be a setting or a field.
+    private = name.startswith("_") or (isinstance(node, Function) and not in_class)
+    return name.isidentifier() and private and name not in old_words and not name.endswith("_")
 
 
-def _loading(text: str) -> tuple[list[str], dict[str, str]]:
-    """What a suite does as it loads besides defining functions, and where each imported name is from."""
-    statements, imports = list[str](), dict[str, str]()
-    pending = list(ast.parse(text).body)
-    for node in pending:
-        if isinstance(node, ast.ClassDef):
-            pending += [*map(ast.Expr, [*node.bases, *node.decorator_list]), *node.body]
-        elif isinstance(node, ast.Import | ast.ImportFrom) and node.names[0].name != "*":
-            imports |= {
-                each.asname or each.name: f"{getattr(node, 'module', '')} {each.name}" for each in node.names
-            }
-        elif not isinstance(node, _Function):
-            statements.append(ast.dump(node))
-    return statements, imports
-
-
-def _parts(text: str) -> tuple[list[str], dict[str, tuple[str, set[str], bool]]]:
-    """All that a module does as it loads; and of each function its code, the bare names in it, and whether
-    a decorator has it.
-    """
+def _parts(text: str, old_words: set[str]) -> tuple[list[str], dict[str, str]]:
+    """All that a module does as it loads; and the text of each function."""
     outline: list[str] = []
-    functions: dict[str, tuple[str, set[str], bool]] = {}
+    functions: dict[str, str] = {}
+    module = Module(text)
 
     def visit(body: list[ast.stmt], prefix: str) -> None:
         for node in body:
+            if _is_mere_addition(node, old_words, in_class=bool(prefix)):
+                continue
             if isinstance(node, ast.ClassDef):
                 header = (
                     *node.bases,
@@ -109,26 +101,33 @@ def _parts(text: str) -> tuple[list[str], dict[str, tuple[str, set[str], bool]]]
                 outline.extend([f"class {prefix}{node.name}", *map(ast.dump, header)])
                 visit(node.body, f"{prefix}{node.name}.")
                 outline.append("end")
-            elif isinstance(node, _Function):
+            elif isinstance(node, Function):
                 name = prefix + node.name
                 outline.extend([name, *_read_as_it_loads(node)])
-                inner = {f"?{each.name}" for each in ast.walk(node) if isinstance(each, _Function)}
-                code, names, _ = functions.get(name, ("", {"?<lambda>", "?<genexpr>"}, False))
-                functions[name] = code + ast.dump(node), names | inner, bool(node.decorator_list)
-            else:
+                functions[name] = functions.get(name, "") + module.text_of(node)
+            elif isinstance(node, ast.Import | ast.ImportFrom) and node.names[0].name != "*":
+                origin = f"{getattr(node, 'level', 0)} {getattr(node, 'module', '')}"
+                outline.extend(
+                    f"{_IMPORT}{each.asname or each.name} {each.name} {origin}" for each in node.names
+                )
+            elif not (
+                isinstance(node, ast.If)
+                and ast.unparse(node.test).endswith("TYPE_CHECKING")
+                and not node.orelse
+            ):
                 outline.append(ast.dump(node))
 
-    visit(ast.parse(text).body, "")
+    visit(module.tree.body, "")
     return outline, functions
 
 
-def _read_as_it_loads(function: _Function) -> Iterator[str]:
+def _read_as_it_loads(function: Function) -> Iterator[str]:
     decorators = " ".join(map(ast.dump, function.decorator_list))
     document = ast.get_docstring(function) or ""
     # Its body runs once for many tests, or not as Python, or as a hook that is not recorded.
     if re.search("(?i)cache|memo|jit", decorators) or function.name.startswith("pytest_"):
         yield ast.dump(function)
-    elif decorators:
+    elif not all(re.fullmatch(_PLAIN_DECORATORS, ast.unparse(each)) for each in function.decorator_list):
         yield from (
             decorators,
             ast.dump(function.args),
@@ -136,6 +135,7 @@ def _read_as_it_loads(function: _Function) -> Iterator[str]:
             document,
         )
     else:
+        yield decorators
         defaults = (each for each in (*function.args.defaults, *function.args.kw_defaults) if each)
         yield from (ast.dump(each) for each in defaults if not isinstance(each, ast.Constant | ast.Name))
         if ">>>" in document:
@@ -144,8 +144,30 @@ def _read_as_it_loads(function: _Function) -> Iterator[str]:
 
 def affected(part: Part, edits: Iterable[Edited], imported: set[str]) -> set[str] | None:
     """The tests that the edits can affect; None for all. `imported` are the suites that other files name."""
+    if (found := _reached(part, edits, imported)) is None:
+        return None
+    return {
+        test for test, entry in part.tests.items() if entry.ran in found.sets or entry.file in found.files
+    }
+
+
+def unsettled(part: Part, edits: Iterable[Edited]) -> set[str] | None:
+    """The suites in which edits of the source may have removed or skipped a test; None for all."""
+    if (found := _reached(part, edits, set())) is None:
+        return None
+    skipped = (each for each in part.tests.items() if each[1].status == "skipped")
+    return found.files | {entry.file or file_of(test) for test, entry in skipped if entry.ran in found.sets}
+
+
+class _Reached(msgspec.Struct, frozen=True):
+    sets: set[int]
+    files: set[str]
+    """The suites that were edited, or that ran edited code as they loaded."""
+
+
+def _reached(part: Part, edits: Iterable[Edited], imported: set[str]) -> _Reached | None:
     loaded = {unit.partition("::")[0] for unit in part.units}
-    units, files = {ANYTHING}, set[str]()
+    units, files, importing = {ANYTHING}, set[str](), set[str]()
     for edit in edits:
         if re.search(SUITES, edit.path) and edit.path not in imported:
             files.add(edit.path)
@@ -153,18 +175,21 @@ def affected(part: Part, edits: Iterable[Edited], imported: set[str]) -> set[str
             return None
         elif edit.functions:
             units |= {*edit.functions, f"{edit.path}::*"}
+        importing |= {edit.path} if edit.imports_more and edit.path not in files else set()
     # An object may be built once and kept, so its constructor concerns every test that uses its class.
     classes = tuple(unit.rpartition(".")[0] + "." for unit in units if unit.endswith(_CONSTRUCTORS))
     changed = {number for number, unit in enumerate(part.units) if unit in units or unit.startswith(classes)}
     functions = {number for number in changed if part.units[number] != ANYTHING}
-    if not functions.isdisjoint(part.outside):
+    # A new import may fail, which shows only if one of the tests loads that module.
+    if not functions.isdisjoint(part.outside) or importing - {
+        part.units[n].partition("::")[0] for n in functions
+    }:
         return None
     for module in (path for path, ran in part.modules.items() if not functions.isdisjoint(ran)):
         if not re.search(SUITES, module):
             return None
         files.add(module)
-    reaching = {number for number, ran in enumerate(part.sets) if not changed.isdisjoint(ran)}
-    return {test for test, entry in part.tests.items() if entry.ran in reaching or entry.file in files}
+    return _Reached({number for number, ran in enumerate(part.sets) if not changed.isdisjoint(ran)}, files)
 
 
 def reaching(part: Part, names: list[tuple[str, str]]) -> Counter[str] | None:
