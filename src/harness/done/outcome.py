@@ -25,6 +25,8 @@ class Result(msgspec.Struct, frozen=True, kw_only=True):
     """With those that are skipped."""
     tests_spared: int = 0
     """How many the change could not affect, so that they were not run again."""
+    widened_by: tuple[str, ...] = ()
+    """The changed paths for which all tests ran, where a part might have done."""
     detail: str = ""
     """The failing part of the output."""
     log: str = ""

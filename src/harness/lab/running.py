@@ -43,6 +43,8 @@ class Run(msgspec.Struct, frozen=True, kw_only=True):
     """Those that failed, in order. A command with no steps to tell apart counts as one."""
     kept: int = 0
     """How many of the tests were left out, and keep an earlier result."""
+    widened_by: tuple[str, ...] = ()
+    """The changed paths, where these left no test out. Those that are no code come first."""
     listed: list[str] = []
     """The tests that a census named and did not run."""
     reported: bool = False
@@ -125,6 +127,7 @@ def run(export: Export, gate: Gate, log: Path, wanted: Wanted) -> tuple[Run, dic
         exit=ended,
         tests=kept | (tests or {}) if kept else tests,
         kept=len(kept),
+        widened_by=tuple(sorted(since.paths, key=registry.is_code)) if since and memory and not kept else (),
         listed=list(_by_id([(name, "passed") for name in listed], site.folder)),
         steps=[redact(text.replace(str(site.folder), ".")) for text, _ in failed],
         reported=reported,

@@ -29,6 +29,6 @@ def described(spent: list[Spent], *, every: bool = False) -> list[str]:
     parts = []
     for purpose, words in _PURPOSES.items():
         if seconds := [each.seconds for each in spent if each.purpose == purpose]:
-            runs = f" in {len(seconds)} runs" if len(seconds) > 1 else ""
+            runs = f" ({len(seconds)} commands)" if len(seconds) > 1 else ""
             parts.append(f"{words} {sum(seconds):.1f} s{runs}")
     return [f"Time: {', '.join(parts)}."]

@@ -103,8 +103,13 @@ def listing(tasks: list[Summary]) -> list[str]:
 def results(work: Work) -> list[str]:
     def facts(result: Result) -> str:
         tests = f"{counted(result.tests_run, 'test')}, " if result.tests_run else ""
+        if result.tests_total > result.tests_run > 0:
+            tests += f"{result.tests_total - result.tests_run:,} skipped, "
+        if result.widened_by:
+            tests = f"all {tests}as any may depend on {some(result.widened_by)}, "
         if result.tests_spared:
-            tests = f"{result.tests_total - result.tests_spared:,} of {result.tests_total:,} tests, "
+            ran = result.tests_total - result.tests_spared
+            tests = f"ran {ran:,} of {result.tests_total:,} tests, the rest are unaffected, "
         return f"{tests}{'cached' if result.cached else f'{result.seconds:.1f} s'}"
 
     width = max((len(each.status) for each in work.results), default=0) + 1

@@ -8,7 +8,7 @@ from harness.done.finding import Finding, for_person
 from harness.done.outcome import Outcome, Result, Status
 from harness.done.work import Work
 from harness.ecosystems import registry
-from harness.ecosystems.ecosystem import file_of
+from harness.ecosystems.ecosystem import file_of, name_of
 from harness.git import trees
 from harness.lab import comparison, included, logs
 from harness.lab.gate import Gate
@@ -56,6 +56,7 @@ class _Gate:
             tests_run=len(run.having("passed")) + len(run.failing),
             tests_total=len(run.tests or ()),
             tests_spared=run.kept,
+            widened_by=run.widened_by if gate.is_test else (),
             detail=run.detail,
             log=run.log,
         )
@@ -82,6 +83,13 @@ class _Gate:
         """A stored run of the base never gets the change blamed: the world may have moved since."""
         lab, run = self.lab, self.run
         only = self._failing_files()
+        named = Job.of_names(
+            self.gate, lab.base, sorted({f"{file_of(t)}::{name_of(t)}" for t in run.failing})
+        )
+        if only and named.names and not (self.gate.keeps_going or lab.knows_base(self.gate)):
+            base = lab.runs(named, "never" if lab.has_run(self.job) else "default")[-1]
+            if base.green and base.having("passed").issuperset(run.failing):
+                return base
         if only:  # a failing test may have come from a file that is gone
             only += [
                 file.path for file in self.work.tested.files if not file.new and registry.suite_of(file.path)

@@ -23,7 +23,9 @@ from harness.ecosystems.ecosystem import (
 )
 
 _STATUSES: dict[str, TestStatus] = {"passed": "passed", "✔": "passed", "failed": "failed", "✖": "failed"}
-_CODE, _SUITES = r"\.([cm]?[jt]sx?|vue|svelte)$", r"\.(test|spec)\.[cm]?[jt]sx?$"
+_CODE = r"\.([cm]?[jt]sx?|vue|svelte)$"
+_IN_JESTS_FOLDER = r"(^|/)__tests__/(?!.*(?i:setup|teardown|config|fixture|mock|helper|util)).*"
+_SUITES = rf"(\.(test|spec)|{_IN_JESTS_FOLDER})\.[cm]?[jt]sx?$"
 _TESTS = r"(?i)test|spec"
 _SETTINGS = r"(?i)(config|setup|teardown|workspace)[^/]*$|__mocks__/|fixtures?_*/|\.d\.[cm]?ts$"
 _LOADS_SETUP = r"(?i)(^|/)((jest|vitest|vite)\.(config|workspace)|[\w.-]*setup[\w.-]*)\.[cm]?[jt]s$"
