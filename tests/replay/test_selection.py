@@ -338,3 +338,13 @@ def test_an_edit_of_a_suite_concerns_the_tests_that_use_what_it_alters(edit, alt
         "def test_limit():\n    assert LIMIT\nclass TestCart:\n    def test_cart(self, cart):\n        pass\n"
     )
     assert suite_edits.altered_tests(suite, suite.replace(*edit)) == altered
+
+
+def test_a_new_test_that_never_ends_on_the_base_holds_up_no_check(gated):
+    project = gated(
+        {"test": "python -m pytest -q"}, {"src/words.py": "def shout(text):\n    while 1: pass\n"}
+    )
+    project.write({"tests/test_app.py": "def test_a():\n    pass\n"})
+    project.commit()
+    project.write({"src/words.py": FILES["src/words.py"], "tests/test_words.py": SHOUTS})
+    assert "1 of 1 new tests fail on the base" in project.harness("check").text

@@ -55,6 +55,8 @@ class Request(msgspec.Struct, frozen=True, kw_only=True):
     """More about that tree."""
     names: tuple[str, ...] = ()
     """When given, of the tests in `only` just these matter. Each is `FILE::NAME`, or a whole file."""
+    seconds: float | None = None
+    """When given, the run is ended after this long."""
     record: bool = False
     """Whether the runner should note what each test reaches."""
     census: tuple[str, ...] | None = None

@@ -55,6 +55,8 @@ class Job(msgspec.Struct, frozen=True):
     """When given, only these tests and `names` run, and the others are just listed."""
     selected: bool = False
     """Run only the tests that can be affected by what changed since the gate last ran on the change."""
+    seconds: float | None = None
+    """A shorter time limit, for code that may well never end. To reach it is then a result like any other."""
 
     @classmethod
     def of_names(cls, gate: Gate, tree: str, names: Sequence[str]) -> "Job":
@@ -260,7 +262,14 @@ class Lab(ExitStack):
         records = own and is_change and not job.only and self.config.replay.select
         since = self._since(gate) if own and job.selected else None
         wanted = (
-            Wanted(only=job.suites, names=job.names, census=job.census, since=since, record=records)
+            Wanted(
+                only=job.suites,
+                names=job.names,
+                census=job.census,
+                since=since,
+                record=records,
+                seconds=job.seconds,
+            )
             if own
             else Wanted()
         )
@@ -327,7 +336,7 @@ class Lab(ExitStack):
             if len({run.exit.ok for run in earlier}) > 1:  # one lucky run does not cure a flaky test
                 runs = [earlier[0], *runs]
         self._ran[key] = runs
-        if all(run.conclusive for run in runs):
+        if all(run.conclusive or job.seconds for run in runs):
             cache.store(self.repo, "evidence", key, runs, shared=self.fresh and job.tree == self.tree)
         return runs
 

@@ -1,5 +1,6 @@
 """One run of one gate in an export."""
 
+import math
 import os
 import re
 from collections import Counter
@@ -82,6 +83,7 @@ class Wanted(msgspec.Struct, frozen=True, kw_only=True):
     census: tuple[str, ...] | None = None
     since: Since | None = None
     record: bool = False
+    seconds: float | None = None
 
 
 def run(export: Export, gate: Gate, log: Path, wanted: Wanted) -> tuple[Run, dict[str, str]]:
@@ -103,7 +105,7 @@ def run(export: Export, gate: Gate, log: Path, wanted: Wanted) -> tuple[Run, dic
     env = export.env | _requests(gate, request)
     line = steps.instrumented(environment.aimed(gate.command, site), reports, keep_going=gate.keeps_going)
     older = _xml_files(export) if gate.may_run_tests and not gate.light else None
-    seconds = export.config.limits.gate_seconds
+    seconds = min(export.config.limits.gate_seconds, wanted.seconds or math.inf)
     with (
         _scripts_going_on(gate, request),
         logs.captured(line, site.folder, log, seconds, env) as (ended, output),

@@ -225,6 +225,8 @@ class Replay:
         suites = list(filter(registry.suite_of, test_files))
         names = sorted({f"{file_of(test)}::{name_of(test)}" for test in new})
         job = Job(self.gate, self.mixed.with_old_source(self.lab.tree), suites, names=tuple(names))
+        # The change may cure an endless loop.
+        job = msgspec.structs.replace(job, seconds=3 + 2 * self.head_run.exit.seconds)
         run = self.lab.runs(job, "always")[-1]
         idle = sorted(run.having("passed").intersection(new))
         notice = f"{len(new) - len(idle)} of {len(new)} new tests fail on the base's source."
