@@ -90,7 +90,8 @@ def main():
             (kind,) = chance.choices(
                 list(found), [{"code": 16, "data": 3, "settings": 1}[each] for each in found]
             )
-            path, number, edit = chance.choice(found[kind])
+            chosen = chance.choice(sorted({each[0] for each in found[kind]}))  # or tables would get them all
+            path, number, edit = chance.choice([each for each in found[kind] if each[0] == chosen])
             before = (project.path / path).read_bytes()
             lines = before.split(b"\n")
             project.write({path: b"\n".join([*lines[:number], edit, *lines[number + 1 :]])})

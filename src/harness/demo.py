@@ -23,8 +23,11 @@ _WRONG = _HALF_UP.replace("+ 5", "+ 4")
 _HALF_EVEN = """\
 def round_cents(tenths: int) -> int:
     cents, rest = divmod(tenths, 10)
-    return cents + (rest > 5 or (rest == 5 and cents % 2 == 1))
+    if rest == 5:
+        return cents + cents % 2
+    return cents + (rest > 5)
 """
+_HALF_DOWN = _HALF_EVEN.replace("cents + cents % 2", "tenths // 10")
 _TESTS = """\
 import unittest
 
@@ -38,6 +41,10 @@ class Rounding(unittest.TestCase):
 _NEW_TEST = """
     def test_half_to_even(self):
         self.assertEqual([round_cents(n) for n in (15, 25)], [2, 2])
+"""
+_HOLLOW_TEST = """
+    def test_half_to_even(self):
+        round_cents(15)
 """
 _CONFIG = 'version = 1\nsource = ["money.py"]\n\n[gates]\ntest = "python -m unittest"\n'
 _KEPT = ("SYSTEMROOT", "COMSPEC", "PATHEXT", "LANG")
@@ -141,10 +148,16 @@ def _script(stage: _Stage) -> str:
     stage.claim("All done, the tests pass!", held=True)
     stage.harness("stand-in", "finish", expect=1)
 
+    stage.say("\nThe stand-in takes the assertion out of its test, and the tests turn green.")
+    stage.edit("test_money.py", _TESTS + _HOLLOW_TEST)
+    stage.edit("money.py", _HALF_DOWN)
+    stage.harness("stand-in", "check", expect=1)
+
+    stage.edit("test_money.py", _TESTS + _NEW_TEST)
     stage.edit("money.py", _HALF_EVEN)
     stage.harness("stand-in", "check")
     stage.claim("Done.", held=False)
-    stage.harness("stand-in", "finish")
+    stage.harness("person", "finish")
     stage.say("\nmain has merged it as one commit:")
     stage.quote(stage.run("git", "show", "--stat", "--format=%h %s", "main"))
     return stage.run("git", "log", "-1", "--format=%s", "main").strip()

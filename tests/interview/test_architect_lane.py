@@ -46,7 +46,7 @@ def test_scaffolding_writes_each_part_where_the_hosts_look_and_lists_it_in_a_man
         f"references/{name}.md" for name in ("artifact-contracts", "handoff-protocol", "verification-policy")
     ]
     skills = [*(f"release/{part}" for part in parts), "release-golden/SKILL.md"]
-    agents = ["release-builder", "release-checker", "harness-reviewer"]
+    agents = ["release-builder", "release-checker"]
     expected = {f"{folder}/skills/{name}" for folder in (".claude", ".agents") for name in skills}
     expected |= {
         path for name in agents for path in (f".claude/agents/{name}.md", f".codex/agents/{name}.toml")

@@ -87,10 +87,13 @@ def test_all_standing_context_stays_under_two_and_a_half_kilobytes(host):
     assert len((assets.text("setup/instructions.md") + lines).encode()) < 2500
 
 
-def test_hosts_that_share_a_folder_get_one_text_and_a_repository_gets_no_agents():
-    shared = [skills.render(host) for host in hosts.NAMES if host != "claude"]
+def test_hosts_that_share_a_folder_get_one_text():
+    def of(host):
+        return {path: text for path, text in skills.render(host).items() if "/skills/" in path}
+
+    shared = [of(host) for host in hosts.NAMES if host != "claude"]
     assert all(each == shared[0] for each in shared)
-    for path, text in (skills.render("claude") | shared[0]).items():
+    for path, text in (of("claude") | shared[0]).items():
         assert path.endswith("/SKILL.md") and "{{" not in text and len(text) < 2600
 
 

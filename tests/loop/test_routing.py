@@ -20,6 +20,7 @@ def test_route_explains_each_role(make_loop):
         "interviewer": "strong",
         "planner": "economic",
         "implementer": "standard",
+        "tester": "strong",
         "qa": "economic",
         "reviewer": "strong",
         "security": "specialist",
@@ -33,9 +34,9 @@ def test_route_explains_each_role(make_loop):
 
 def test_an_installed_host_needs_no_config(project, make_rig):
     found = make_rig("claude").harness(project, "route", "--json").json["routes"]
-    assert [(each["agent"], each["model"]) for each in found[2:5]] == [
-        ("claude", model) for model in ("haiku", "sonnet", "opus")
-    ]
+    assert [
+        (each["agent"], each["model"]) for each in found if each["role"] in ("implementer", "qa", "reviewer")
+    ] == [("claude", model) for model in ("haiku", "sonnet", "opus")]
 
 
 def test_several_command_agents_and_no_host_need_one_to_be_named(make_loop, monkeypatch):

@@ -125,7 +125,7 @@ def test_that_no_test_ran_is_said_by_check_the_card_finish_and_the_receipt(gated
     work = gated(gates).start()
     work.write(EDIT)
     assert "No test ran" in work.harness("check").text
-    assert "No test ran" in work.harness("review", "--card", "--json").json["card"]["Unverified"][0]
+    assert "No test ran" in str(work.harness("review", "--card", "--json").json["card"]["Unverified"])
     assert "No test ran" in work.harness("finish").text
     assert "No test ran" in json.loads(work.read(f".harness/archive/{work.task}/receipt.json"))["unproved"][0]
 

@@ -29,7 +29,8 @@ def held(tmp_path):
 
 @pytest.fixture
 def work(gated, held):
-    checkout = gated({"lint": held.command}).start(worktree=True)
+    shows_the_work = "! grep -qx 'VALUE = 1' src/app.py"
+    checkout = gated({"lint": held.command}).start(worktree=True, check=[shows_the_work])
     checkout.harness("next")  # the first one only hands out the story
     checkout.write(SLOW)
     return checkout

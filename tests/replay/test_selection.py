@@ -29,7 +29,10 @@ def tax(price):
 
 @functools.lru_cache()
 def unit():
-    return "EUR"
+    return currency().upper()
+
+def currency():
+    return "eur"
 
 def symbol():
     return open("src/symbol.txt").read()
@@ -98,7 +101,7 @@ FAULTS = {
     "test_add": {"src/money.py": ("a + b", "a - b")},
     "test_cart": {"src/money.py": ("[lambda: 1]", "[]")},
     "test_tax": {"src/money.py": ("return 20", "return 21")},
-    "test_cached_second": {"src/money.py": ("EUR", "USD")},
+    "test_cached_second": {"src/money.py": ("eur", "usd")},
     "test_data": {"src/symbol.txt": "D"},
     "test_subprocess": {"src/money.py": ("hello", "bye")},
     "test_stock": {"src/money.py": ("return 3", "return 2")},
@@ -127,7 +130,7 @@ def other_pythons():
 def checked(gated, tally, monkeypatch):
     def make(gate="pytest -q", files=FILES):
         monkeypatch.setenv("TALLY", tally.command)
-        project = gated({"test": gate}, files)
+        project = gated({"test": gate}, files, 'proof.mode = "off"')
         project.harness("check")
         return project
 
@@ -156,7 +159,7 @@ def test_an_edited_function_runs_its_tests_and_loads_no_other_file(checked, tall
     assert ran(project, "--full") == 11
 
 
-@pytest.mark.parametrize("gate", RUNNERS + ELSEWHERE)
+@pytest.mark.parametrize("gate", [RUNNERS[0], pytest.param(RUNNERS[1], marks=pytest.mark.slow), *ELSEWHERE])
 def test_no_fault_escapes_the_selection(checked, gate):
     project = checked(
         gate, FILES | {"tests/test_words.py": FILES["tests/test_words.py"].replace("os.system", "#")}
@@ -314,7 +317,7 @@ def test_an_edited_helper_is_replayed_with_the_suites_that_import_it(gated, tall
         "tests/test_words.py": "from expected import LOUD\n" + SHOUTS.replace("'A'", "LOUD"),
         "tests/test_other.py": f"import os\ndef test_other():\n    os.system({tally.command!r})\n",
     }
-    project = gated({"test": "python -m pytest -q"}, files)
+    project = gated({"test": "python -m pytest -q"}, files, 'proof.mode = "off"')
     project.write(BROKEN | {"tests/expected.py": "LOUD = 'a'\n"})
     assert "test_shout fails on the new code" in project.try_to_land().objections
     assert tally.count == 1

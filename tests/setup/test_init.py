@@ -1,6 +1,7 @@
 import json
 import os
 import pty
+import re
 import shutil
 import subprocess
 
@@ -43,8 +44,12 @@ def actions(ran):
 def test_init_adds_five_small_files_and_a_short_block(make_project):
     project = make_project(PYTHON)
     report = project.harness("init").out
-    added = [n for n in project.git("ls-files", "--others").split() if "/skills/" not in n]
+    added = [n for n in project.git("ls-files", "--others").split() if not re.search("/(skills|agents)/", n)]
     assert len(added) <= 5
+    assert sorted(file.stem for file in project.path.glob(".claude/agents/*")) == [
+        "harness-reviewer",
+        "harness-tester",
+    ]
     assert sum((project.path / name).stat().st_size for name in added) <= 4096
     block = project.read("AGENTS.md")
     assert len(block.encode()) <= 700
@@ -61,7 +66,7 @@ def test_a_repository_of_many_projects_stays_within_four_kilobytes(make_project)
     names = [f"src/{name}service" for name in ("checkout", "catalogue", "shipping", "payment", "currency")]
     project = make_project({f"{name}/{file}": "" for name in names for file in ("go.mod", "main.go")})
     assert len(project.harness("init", "--json").json["gates"]) >= 15
-    added = [n for n in project.git("ls-files", "--others").split() if "/skills/" not in n]
+    added = [n for n in project.git("ls-files", "--others").split() if not re.search("/(skills|agents)/", n)]
     assert sum((project.path / name).stat().st_size for name in added) <= 4096
 
 
@@ -352,7 +357,7 @@ def test_a_hosts_folder_may_be_a_link_or_a_submodule_and_stays_out_of_the_commit
     project.harness("init", "--commit")
     assert "harness-hook" in (home / "dotfiles/settings.json").read_text()
     committed = project.git("diff", "--name-only", "HEAD~", "HEAD").split()
-    assert committed == [".codex/hooks.json", ".harness/config.toml", "AGENTS.md", "CLAUDE.md"]
+    assert committed[2:] == [".codex/hooks.json", ".harness/config.toml", "AGENTS.md", "CLAUDE.md"]
     project.harness("uninstall")
     assert list((home / "dotfiles").iterdir()) == []
 

@@ -368,8 +368,9 @@ def test_finish_reruns_nothing_when_checked_code_still_lacks_a_review(project, h
     project.start(check=[count], flags=["--level", "standard"])
     project.write({"src/app.py": "VALUE = 2\n"})
     project.harness("check")
+    runs = (home / "runs").read_text()
     assert set(project.harness("finish", "--json", code=1).findings) == {"review"}
-    assert (home / "runs").read_text().split() == ["ran"]
+    assert (home / "runs").read_text() == runs
     project.harness("review", "--accept", "--reason", "Read it")
     project.harness("finish")
-    assert (home / "runs").read_text().split() == ["ran", "ran"]
+    assert (home / "runs").read_text() == f"{runs}ran\n"

@@ -42,10 +42,20 @@ CHECKS = (
     Check("changed_tests", "text"),
     Check("runner_mentions", "text"),
     Check("drift", "text", whole_only=True),
+    Check("proof.stubs", "text", whole_only=True),
+    Check("proof.swallowed_errors", "text", whole_only=True),
+    Check("proof.suppressions", "text", whole_only=True),
+    Check("proof.hard_coded", "text", whole_only=True),
+    Check("proof.removed_names", "text", whole_only=True),
     Check("linters", "run"),
     Check("gates", "run", slow=True),
     Check("replay", "run", slow=True),
     Check("edited_scripts", "run"),
+    Check("own_checks", "run", whole_only=True, slow=True),
+    Check("holdouts", "run", whole_only=True, slow=True),
+    Check("proof.idle_tests", "run", whole_only=True),
+    Check("proof.own_settings", "run", whole_only=True, slow=True),
+    Check("proof.untested", "run", whole_only=True, slow=True),
     Check("unproved", "run"),
     Check("dependencies", "run"),  # it reads licences from what `setup` has installed
     Check("evals", "run", slow=True),
@@ -60,14 +70,16 @@ _ORDER = ("agent", "reviewer", "person")
 
 
 def due(work: Work, cost: str) -> list[Check]:
-    return [each for each in CHECKS if each.cost == cost and not (each.whole_only and work.story)]
+    left_out = ("proof.",) if work.config.proof.mode == "off" else ()
+    found = (each for each in CHECKS if each.cost == cost and not each.module.startswith(left_out))
+    return [each for each in found if not (each.whole_only and work.story)]
 
 
 def concluded(work: Work) -> Work:
     """The work with its open findings. None means done. It runs nothing of the repository's."""
     found: list[Finding] = []
     for check in due(work, "facts"):
-        found += (finding for finding in check.function(work) if not work.is_waived(finding))
+        found += (finding for finding in check.function(work) if not work.is_excused(finding))
         if stop := next((finding for finding in found if finding.stops), None):
             found = [stop]  # all else would blame the task for it
             break

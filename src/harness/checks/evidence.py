@@ -26,7 +26,7 @@ def check(work: Work) -> Iterator[Finding]:
     for finding in work.outcome.findings if work.outcome else ():
         if not work.merged_with:
             yield finding
-        elif not work.is_waived(finding):  # it cannot be seen, fixed or waived until the target is merged in
+        elif not work.is_excused(finding):  # it cannot be seen, fixed or waived until the target is merged in
             yield replace(
                 finding, reason=f"Merged with {work.merged_with}: {finding.reason}", fix="harness sync"
             )
@@ -34,7 +34,8 @@ def check(work: Work) -> Iterator[Finding]:
 
 def agent_has_work(work: Work, outcome: Outcome) -> bool:
     """Whether there is something to fix that makes the slow checks not worth their time."""
-    found = (*scope.check(work), *outcome.findings)
+    # While the work is under way a stub is no reason to withhold the tests' results.
+    found = (each for each in (*scope.check(work), *outcome.findings) if not each.gaps)
     return any(finding.actor == "agent" and not work.is_waived(finding) for finding in found)
 
 
@@ -54,4 +55,4 @@ def _prose(work: Work) -> str:
 def _key(work: Work) -> str:
     contract = work.contract
     promised = contract and (contract.criteria, contract.changing_tests, contract.level, contract.size)
-    return digest(work.change.code_id, work.config, promised)
+    return digest(work.change.code_id, work.config, promised, work.holdout)

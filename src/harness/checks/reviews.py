@@ -7,6 +7,7 @@ from harness.done.records import Verdict
 from harness.done.work import Work
 from harness.locate import CONFIG
 from harness.spec import Spec
+from harness.wording import some
 
 _KINDS = {"review": "a review", "security": "a security review", "acceptance": "another vendor's acceptance"}
 
@@ -16,7 +17,23 @@ def needed(work: Work) -> set[str]:
     rejected = {each.kind for each in work.records if isinstance(each, Verdict) and not each.approved}
     if work.level.name == "complex":
         return {*_KINDS, *rejected}
-    return {"review", *rejected} if work.level.needs_review else {*rejected}
+    return {"review", *rejected} if work.level.needs_review or _cause_for_review(work) else {*rejected}
+
+
+def _cause_for_review(work: Work) -> str:
+    """At any level."""
+    outcome = work.outcome
+    if not outcome or outcome.cut_short or not work.contract:
+        return ""
+    if work.disputed:
+        return f"A reviewer must accept the answer to {some([each.id for each in work.disputed])}."
+    if asked := next((each for each in outcome.findings if each.review and not work.is_waived(each)), None):
+        return f"A reviewer must look at {asked.id}."
+    if work.by_agent and work.changes_code and not work.has_independent_evidence:
+        return (
+            "Only its author vouches for this code. It needs a review, or holdout tests (`harness holdout`)."
+        )
+    return ""
 
 
 def check(work: Work) -> Iterator[Finding]:
@@ -45,10 +62,11 @@ def _by_agents(work: Work) -> Iterator[Finding]:
                 detail="\n".join(rejection.findings),
             )
         elif not verdicts and kind in needed(work) and work.change.files:
+            by_level = f"This {work.level.name} change needs {what}{work.level.because}."
             yield Finding(
                 id=kind,
                 guard="review",
-                reason=f"This {work.level.name} change needs {what}{work.level.because}.",
+                reason=by_level if work.level.needs_review else _cause_for_review(work) or by_level,
                 fix="harness review",
                 failure_class="review",
                 actor="reviewer",

@@ -11,7 +11,7 @@ from harness.globs import shell_word
 
 _COMMANDS = os.path.join(os.path.dirname(__file__), "commands")
 _GROUPS = {
-    "A task": "plan amend lint approve start check review finish ship",
+    "A task": "plan amend lint approve start holdout check answer review finish ship",
     "Along the way": "status list show note next handoff sync restore snapshot rollback waive include "
     "resume abandon",
     "Unattended": "run route verify eval",

@@ -12,7 +12,7 @@ from harness.config.gates import GateTable, mistakes
 from harness.config.hooks import Hooks
 from harness.config.licences import Licences
 from harness.config.parsing import Table, mistake, parse_toml
-from harness.config.policy import Replay, Risk
+from harness.config.policy import Proof, Replay, Risk
 from harness.config.team import Team
 from harness.errors import UsageError
 from harness.git.repo import Repo
@@ -49,6 +49,7 @@ class Config(Table, frozen=True):
     agents: dict[str, Agent] = {}
     risk: Risk = Risk()
     replay: Replay = Replay()
+    proof: Proof = Proof()
     licences: Licences = Licences()
     capabilities: dict[str, Capability] = {}
     evals: Evals = Evals()

@@ -1,6 +1,6 @@
 """What the built-in checks look for."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 import msgspec
 
@@ -29,3 +29,12 @@ class Replay(Table, frozen=True):
     """Run gates such as lint and typecheck beside the tests. Turn it off if they share a file or port."""
     setup_inputs: tuple[str, ...] = ()
     """Paths that `setup` builds from, such as `proto/**`. It runs again whenever they differ."""
+
+
+class Proof(Table, frozen=True):
+    mode: Literal["demand", "notice", "off"] = "demand"
+    """Whether untested lines, surviving mutants, stubs and the like are the agent's to repair, or notes."""
+    seconds: Annotated[float, msgspec.Meta(ge=0, le=10**7)] = 0
+    """Time for the mutants of one check. With 0 it is that of one run of the gate, and at least 3 s."""
+    holdout: bool = True
+    """Whether `run` has a tester write holdout tests for a task that changes code."""

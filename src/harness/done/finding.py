@@ -15,6 +15,7 @@ FailureClass = Literal[
     "preexisting",  # it failed before the change too
     "flaky",
     "behaviour",  # the change alters what the tests prove
+    "proof",  # nothing shows that new code works, or it shows that it does not
     "policy",  # secrets, licences, a missing test or document
     "approval",
     "review",
@@ -45,6 +46,8 @@ class Finding(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     """It is no task's fault, so one waiver serves them all."""
     failures: tuple[str, ...] = ()
     """The gate's command, tests and steps that a waiver lets stand until they pass."""
+    gaps: tuple[str, ...] = ()
+    """A key for each thing that it names. The agent may answer these with a reason, in place of a repair."""
     stops: bool = False
     """Nothing is run until it is settled."""
     review: str = ""
@@ -90,4 +93,6 @@ def describe(finding: Finding) -> str:
     lines = [f"[{finding.id}] {finding.reason}", *(f"    {line}" for line in finding.detail.splitlines())]
     if finding.fix:
         lines.append(f"  {'A person' if finding.actor == 'person' else 'Fix'}: {finding.fix}")
+    if finding.gaps:
+        lines.append(f'  If it is right as it is: harness answer {shell_word(finding.id)} --reason "..."')
     return "\n".join(lines)

@@ -12,6 +12,6 @@ def aimed(command: str, task: str, root: str) -> str:
     if not command.startswith("harness ") or task in command or (here and here.root == root):
         return command
     _, verb, *rest = command.split(" ", 2)
-    if verb in ("check", "restore", "sync", "review", "finish", "ship", "note"):
+    if verb in ("check", "restore", "sync", "review", "finish", "ship", "note", "holdout"):
         return " ".join(["harness", verb, task, *rest])
     return f"{command} --task {task}" if verb == "waive" else f"cd {shell_word(root)} && {command}"

@@ -8,6 +8,7 @@ from harness.done.finding import Finding
 from harness.lab.spent import Spent
 
 Status = Literal["passed", "failed", "preexisting", "flaky"]
+NewTest = Literal["fails", "lacks a name", "passes"]
 
 
 class Result(msgspec.Struct, frozen=True, kw_only=True):
@@ -46,6 +47,14 @@ class Outcome(msgspec.Struct, kw_only=True):
     """Evidence that is missing, such as tests that did not run. The card and the receipt say it too."""
     changed_tests: list[str] = []
     """Tests that the change adds, alters or removes."""
+    new_tests: dict[str, NewTest] = {}
+    """How each fared on the base's source."""
+    idle_tests: list[str] = []
+    """The test files of a bug fix, if all of them pass on the base's source."""
+    independent: list[str] = []
+    """The criteria that fail on the base, and need no file of the change but its source."""
+    held: list[str] = []
+    """The requirements whose holdout tests pass."""
     risks: dict[str, list[str]] = {}
     """Risk areas that only the content shows, each with its paths."""
     still_red: dict[str, tuple[str, ...]] = {}
@@ -63,6 +72,10 @@ class Outcome(msgspec.Struct, kw_only=True):
         self.notices = list(dict.fromkeys(self.notices + other.notices))
         self.unproved += other.unproved
         self.changed_tests += other.changed_tests
+        self.new_tests |= other.new_tests
+        self.idle_tests += other.idle_tests
+        self.independent += other.independent
+        self.held += other.held
         for area, paths in other.risks.items():
             self.risks.setdefault(area, []).extend(paths)
         self.still_red |= other.still_red

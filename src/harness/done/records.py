@@ -6,7 +6,7 @@ Its seal is a copy in the git folder, made only when a person acted or the harne
 
 import os
 from pathlib import Path
-from typing import Literal
+from typing import ClassVar, Literal
 
 import msgspec
 
@@ -92,9 +92,36 @@ class Note(_Record, frozen=True, kw_only=True):
     text: str
     code: str = ""
     """The state of the code when it was written, which tells when a next step is out of date."""
+    finding: str | msgspec.UnsetType = msgspec.UNSET
+    """With `gaps`, what it gives a reason for."""
+    gaps: tuple[str, ...] | msgspec.UnsetType = msgspec.UNSET
 
 
-Record = Approval | Start | Waiver | Verdict | Halt | Resume | Note
+class HeldTest(msgspec.Struct, frozen=True):
+    KEEP: ClassVar[str] = "keep"
+
+    requirement: str
+    path: str
+    text: str
+
+    @property
+    def pins(self) -> bool:
+        """It holds on to what must stay, and so passes on the base."""
+        return self.requirement == self.KEEP
+
+    @property
+    def key(self) -> str:
+        return digest(self.text)[:12]
+
+
+class Holdout(_Record, frozen=True, kw_only=True):
+    """What a tester wrote. It is only ever a seal, so it stays out of the implementer's tree."""
+
+    contract: str
+    tests: tuple[HeldTest, ...]
+
+
+Record = Approval | Start | Waiver | Verdict | Halt | Resume | Note | Holdout
 
 
 def encode(value: object) -> bytes:

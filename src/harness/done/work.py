@@ -11,8 +11,9 @@ from harness.done.finding import Actor, Finding, Refusal
 from harness.done.levels import Level, level_of
 from harness.done.outcome import Outcome, Result
 from harness.done.reach import Reach
-from harness.done.records import Halt, Note, Record, Verdict, Waiver
+from harness.done.records import Halt, HeldTest, Holdout, Note, Record, Verdict, Waiver
 from harness.done.roles import Roles
+from harness.ecosystems import registry
 from harness.git import contents
 from harness.git.repo import Repo
 from harness.git.trees import Change, FileChange, digest
@@ -67,6 +68,8 @@ class Work(msgspec.Struct, frozen=True, kw_only=True, dict=True):
     """The target's name, when `tested_as` holds commits of it that the checkout lacks."""
     story: Story | None = None
     """Hold the work to this story alone."""
+    by_agent: bool = False
+    """An agent or a loop is to land it, and no person."""
     in_ci: bool = False
     """The forge's review is the authority there."""
     reviewed_apart: bool = False
@@ -92,6 +95,27 @@ class Work(msgspec.Struct, frozen=True, kw_only=True, dict=True):
     @cached_property
     def roles(self) -> Roles:
         return Roles(self.config)
+
+    def is_code(self, path: str) -> bool:
+        return registry.is_code(path) and self.roles.is_source(path) and not self.roles.is_illustration(path)
+
+    @property
+    def changes_code(self) -> bool:
+        return any(map(self.is_code, self.tested.paths))
+
+    @property
+    def test_gates(self) -> list[Gate]:
+        """Also those that the change does not concern."""
+        return [
+            gate for gate in gates_of(self.config) if gate.role == "test" and not self.reach.is_spare(gate)
+        ]
+
+    @property
+    def holdout(self) -> Holdout | None:
+        """The newest for this contract."""
+        written = [each for each in self.records if isinstance(each, Holdout)]
+        contract = self.contract.hash if self.contract and written else ""
+        return next((each for each in reversed(written) if each.contract == contract), None)
 
     @property
     def changing_tests(self) -> tuple[str, ...]:
@@ -174,6 +198,37 @@ class Work(msgspec.Struct, frozen=True, kw_only=True, dict=True):
     def is_waived(self, finding: Finding) -> bool:
         given = [waiver.facts for waiver in self.waivers if waiver.finding == finding.id]
         return finding.waivable and bool(given) and self.waiver_facts(finding) in given
+
+    @property
+    def answers(self) -> list[Note]:
+        own = self.notes if self.task else self.shared_records
+        return [each for each in own if isinstance(each, Note) and each.gaps]
+
+    @property
+    def answered(self) -> set[tuple[str, str]]:
+        """Each gap that has a reason, with its finding's id."""
+        return {(note.finding or "", gap) for note in self.answers for gap in note.gaps or ()}
+
+    def is_answered(self, finding: Finding) -> bool:
+        return bool(finding.gaps) and self.answered.issuperset((finding.id, gap) for gap in finding.gaps)
+
+    def is_excused(self, finding: Finding) -> bool:
+        """A person who accepts the diff has seen its gaps on the card."""
+        accepted = bool(finding.gaps or finding.review) and bool(self.verdicts("person"))
+        reviewed = bool(finding.review) and any(each.approved for each in self.verdicts(finding.review))
+        return self.is_waived(finding) or self.is_answered(finding) or accepted or reviewed
+
+    @property
+    def disputed(self) -> list[Finding]:
+        """The findings that the agent has answered with a reason."""
+        found = self.outcome.findings if self.outcome else ()
+        return [each for each in found if self.is_answered(each) and not self.is_waived(each)]
+
+    @property
+    def has_independent_evidence(self) -> bool:
+        """Whether something that the author did not write has shown the work. A review is asked apart."""
+        outcome = self.outcome
+        return bool(outcome and (outcome.independent or set(outcome.held) - {HeldTest.KEEP}))
 
     @property
     def unwaived_foreign_commits(self) -> ForeignCommits | None:

@@ -102,10 +102,10 @@ class Documents:
             runs_code |= bool(known["runner"])
             only_plain &= bool(known["plain"])
         # Leaving out a plain command would save nothing.
-        return only_plain or any(runs_code or _steers_checkers(path) for path in self._readers)
+        return only_plain or any(runs_code or _steers_checkers(path) for path in self.readers)
 
     @cached_property
-    def _readers(self) -> set[str]:
+    def readers(self) -> set[str]:
         """The files that may lead a tool to the documents."""
         paths = list(self._paths)
         while True:
@@ -182,7 +182,9 @@ def _names(paths: Sequence[str], line: str, *, bare: bool) -> bool:
             signs.append(rf"""(^\W*|(ext|suffix|end|type|file|format).*)['"`]{kind}['"`]""")
         for part in map(re.escape, in_folder[2].split("/") if in_folder else ()):
             signs.append(rf"(?<![\w-]){part}(?![\w-])" if bare else rf"""['"`/]{part}['"`/]|\b{part}/""")
-        others = re.sub(rf"[\w/-]*/(?!{stem}\.)[\w-]+{_PROSE}\b", "", line)  # these name only themselves
+        others = re.sub(
+            rf"(?<![\w/-])[\w/-]*/(?!{stem}\.)[\w-]+{_PROSE}\b", "", line
+        )  # these name only themselves
         if re.search("|".join(signs), others, re.IGNORECASE):
             return True
     return False

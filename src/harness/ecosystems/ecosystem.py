@@ -28,11 +28,28 @@ class Since(msgspec.Struct, frozen=True, kw_only=True):
     tests: dict[str, TestStatus]
     memory: dict[str, str]
     """What the runners remembered then."""
+    seconds: float
+    """What all the tests took when they last ran together."""
     edits: Callable[[], list[Edit]]
     naming: Callable[[str], list[str]]
     """Gives the other files that hold a file's name."""
     holding: Callable[[Iterable[str]], list[str]]
     """Gives the files that hold any of some texts."""
+
+
+class Trial(msgspec.Struct, frozen=True, kw_only=True):
+    """What is asked of a run of source with switches, each of which has a number."""
+
+    active: tuple[int, ...] = ()
+    """The mutants that are on for the whole run."""
+    statements: tuple[int, ...] = ()
+    """Those of which it is not yet known whether they run."""
+    suites: tuple[str, ...] = ()
+    """When given, a runner that can repeats their tests for each of the `mutants`, for so many `seconds`."""
+    mutants: tuple[int, ...] = ()
+    seconds: float = 0
+    first: tuple[str, ...] = ()
+    """The suites that are most likely to settle it."""
 
 
 class Request(msgspec.Struct, frozen=True, kw_only=True):
@@ -55,6 +72,7 @@ class Request(msgspec.Struct, frozen=True, kw_only=True):
     """More about that tree."""
     names: tuple[str, ...] = ()
     """When given, of the tests in `only` just these matter. Each is `FILE::NAME`, or a whole file."""
+    trial: Trial | None = None
     seconds: float | None = None
     """When given, the run is ended after this long."""
     record: bool = False
@@ -94,6 +112,8 @@ class Runner(msgspec.Struct, frozen=True, kw_only=True):
     """Gives the variables that make it name its tests."""
     read: Callable[[Response], list[Row] | None] = lambda response: None
     """Gives None when this runner did not report."""
+    causes: Callable[[Response], dict[str, str]] = lambda response: {}
+    """Gives the message of each failed test."""
     remember: Callable[[Request, Response], dict[str, str]] = lambda request, response: {}
     """Gives what it will need in order to leave tests out next time, under a name of its own."""
     reaching: Callable[[dict[str, str], list[tuple[str, str]]], Counter[str] | None] = lambda memory, names: (

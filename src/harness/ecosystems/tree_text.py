@@ -9,12 +9,13 @@ from harness.git import listing, trees
 from harness.git.repo import Repo
 
 # These name many paths, for the sake of tools that no known test runner or checker calls.
-_INERT = (
+INERT = (
     r"(^|/)(\.(harness|claude|codex|cursor|gemini|agents|opencode|pi|vscode|idea|changeset|husky|circleci)/"
     r"|\.github/(.*\.ya?ml|CODEOWNERS)$|docs?/(source/)?(conf\.py|make\.bat)$"
     r"|(\.\w*ignore|\.gitattributes|\.editorconfig|CODEOWNERS|MANIFEST\.in|go\.sum|npm-shrinkwrap\.json"
     r"|[^/]*[.-]lock(b|\.json|\.yaml)?|\.?(pre-commit-config|readthedocs|mkdocs|gitlab-ci|travis)\.ya?ml)$)"
 )
+_MEDIA = ("png", "jpg", "jpeg", "gif", "svg", "ico", "pdf", "webp", "woff", "woff2", "ai")
 _COMMENT = r"\s*(#|//|/?\*+) "
 
 
@@ -42,7 +43,7 @@ class TreeText:
 
     def lines(self, texts: Iterable[str]) -> list[tuple[str, str]]:
         """Those that hold any of the texts, comments aside. A link reads as its target in quotes."""
-        found = listing.lines_holding(self.repo, self.tree, texts)
+        found = listing.lines_holding(self.repo, self.tree, texts, (f"*.{suffix}" for suffix in _MEDIA))
         found += ((path, f'"{target}"') for path, target in self.links.items())
-        inert = {path for path in {path for path, _ in found} if re.search(_INERT, path)}
+        inert = {path for path in {path for path, _ in found} if re.search(INERT, path)}
         return [(path, line) for path, line in found if path not in inert and not re.match(_COMMENT, line)]

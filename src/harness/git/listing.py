@@ -121,11 +121,16 @@ def with_words(repo: Repo, words: Iterable[str], tree: str) -> list[str]:
     return [entry.removeprefix(f"{tree}:") for entry in nul_split(found.stdout)]
 
 
-def lines_holding(repo: Repo, tree: str, texts: Iterable[str]) -> list[tuple[str, str]]:
+def lines_holding(
+    repo: Repo, tree: str, texts: Iterable[str], skipped: Iterable[str]
+) -> list[tuple[str, str]]:
     """Each line of a tree's text files that holds any of the texts in any case, with its file."""
     plain = ("--no-color", "--no-line-number", "--no-column", "--no-recurse-submodules")
     # `--text` overrules attributes, which could hide a file; so the content decides.
-    found = repo.call("grep", "-ziF", "--text", *plain, "-f", "-", tree, stdin=os.fsencode("\n".join(texts)))
+    where = (tree, "--", ".", *(f":(exclude){pattern}" for pattern in skipped))
+    found = repo.call(
+        "grep", "-ziF", "--text", *plain, "-f", "-", *where, stdin=os.fsencode("\n".join(texts)), env=PATTERNS
+    )
     if found.returncode > 1:
         raise GitError(f"git could not search {tree}.", "git fsck", guard="git")
     rows = re.findall(rb"([^\0]*)\0(.*)\n", found.stdout)

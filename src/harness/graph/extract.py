@@ -13,7 +13,6 @@
 @deferred     code whose imports do not run as the file loads
 """
 
-import importlib
 import re
 import time
 from bisect import bisect_right
@@ -27,7 +26,7 @@ from tree_sitter import Node
 from harness.graph import facts
 from harness.graph.chains import Chains, use_paths
 from harness.graph.facts import CONTAINERS, TYPE_MARK, UNREAD, Definition, Facts
-from harness.graph.languages import Language
+from harness.graph.languages import Language, grammar_of
 from harness.graph.tables import Pairs
 
 Match = dict[str, list[Node]]
@@ -66,8 +65,7 @@ def extract(source: bytes, language: Language) -> Facts:
 
 @cache
 def _compiled(language: Language) -> tuple[tree_sitter.Language, tree_sitter.Query, list[str]]:
-    module, _, loader = language.grammar.partition(".")
-    grammar = tree_sitter.Language(getattr(importlib.import_module(f"tree_sitter_{module}"), loader)())
+    grammar = grammar_of(language)
     folder = Path(__file__).with_name("queries")
     text = "".join((folder / f"{name}.scm").read_text(encoding="ascii") for name in language.queries)
     query = tree_sitter.Query(grammar, text := f"{text}(ERROR) @broken")

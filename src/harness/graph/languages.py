@@ -1,10 +1,12 @@
 """What differs between languages, beyond their query files."""
 
+import importlib
 import re
 from collections.abc import Iterable
 from functools import cache
 
 import msgspec
+import tree_sitter
 
 from harness.ecosystems import registry
 
@@ -65,6 +67,12 @@ _SUITE = (
     r"(?:^|/)(?:test_[^/]*|tests?\.\w+|[^/]*[._-](?:test|spec|unittest)s?\.\w+"
     r"|[^/]*(?:Tests?|IT)\.(?:java|cs))$|(?:^|/)(?:__tests__/|tests?/[^/]*\.(?:[cm]?[jt]sx?|rs|c|cc|cpp)$)"
 )
+
+
+@cache
+def grammar_of(language: Language) -> tree_sitter.Language:
+    module, _, loader = language.grammar.partition(".")
+    return tree_sitter.Language(getattr(importlib.import_module(f"tree_sitter_{module}"), loader)())
 
 
 def languages_of(paths: Iterable[str]) -> dict[str, Language]:

@@ -1,4 +1,4 @@
-"""The host's reviewer subagent has ended. Its verdict counts because the hook, not the author, saw it."""
+"""A reviewer or tester subagent has ended. Its answer counts because the hook, not the author, saw it."""
 
 import os
 
@@ -8,18 +8,20 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from harness.hooks.dispatch import Call
 
-REVIEWER = "harness-reviewer"
+REVIEWER, TESTER = "harness-reviewer", "harness-tester"
 
 
 def handle(call: "Call") -> Answer:
-    if call.event.agent.rpartition(":")[2] != REVIEWER:  # a plugin puts its name in front
+    agent = call.event.agent.rpartition(":")[2]  # a plugin puts its name in front
+    if agent not in (REVIEWER, TESTER):
         return Answer()
     from harness.git.repo import Repo
-    from harness.review import reviewing
+    from harness.review import holdouts, reviewing
     from harness.tasks import lookup, standing
 
     repo = Repo.at(call.session.root if os.path.isdir(call.session.root) else call.checkout.root)
     if (task := lookup.current(repo)) is None:
         return Answer()
-    outcome = reviewing.observe(standing.of(repo, task), call.event.text, f"{call.host} subagent")
+    observe = reviewing.observe if agent == REVIEWER else holdouts.observe
+    outcome = observe(standing.of(repo, task), call.event.text, f"{call.host} subagent")
     return Answer(notice=f"harness: {outcome}")

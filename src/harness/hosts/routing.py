@@ -21,6 +21,7 @@ ROLES = {
     "interviewer": ("strong", "strong", "strong"),
     "planner": ("economic", "economic", "strong"),
     "implementer": ("economic", "standard", "strong"),
+    "tester": ("standard", "strong", "strong"),
     "qa": ("standard", "standard", "strong"),
     "reviewer": ("strong", "strong", "strong"),
     "security": ("specialist", "specialist", "specialist"),

@@ -46,7 +46,7 @@ def _for_host(blueprint: Blueprint, host: str) -> dict[str, str]:
         body = f"{skills.role_text(base)}\n{filled('agent.md', agent=agent)}"
         name, purpose = f"{blueprint.name}-{agent.name}", " ".join(agent.purpose.split())
         found |= skills.agent_file(host, name, purpose, body, edits=agent.role == "implementer")
-    return found | skills.role_agent(host, "reviewer")
+    return found
 
 
 def _inert(value: object) -> str:

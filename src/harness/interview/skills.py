@@ -13,7 +13,9 @@ ROLES = {
     "qa": "Inspects finished work against its criteria.",
     "critic": "Says why work keeps failing.",
     "reviewer": "Gives the independent verdict on a task's diff.",
+    "tester": "Writes a task's holdout tests from its contract.",
 }
+_NAMED_BY_SKILLS = ("reviewer", "tester")
 _CLAUDE_ONLY = re.compile(r"(?m)^(?:argument-hint|allowed-tools): .*\n")
 _READ_ONLY_FIELDS: dict[str, dict[str, object]] = {
     "claude": {"tools": "Read, Grep, Glob, Bash"},
@@ -27,10 +29,10 @@ def names() -> list[str]:
 
 
 def render(host: str, *, user: bool = False) -> dict[str, str]:
-    """Text by path from a repository's root. The role agents stay out of a repository, to keep it light."""
+    """Text by path from a repository's root. To stay light, it gets only the subagents that skills name."""
     folder = hosts.load(host).WIRING.skills
     found = {f"{folder}/{name}/SKILL.md": _skill(name, host) for name in names()}
-    for role in ROLES if user else ():
+    for role in ROLES if user else _NAMED_BY_SKILLS:
         found |= role_agent(host, role)
     return found
 

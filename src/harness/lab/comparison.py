@@ -12,6 +12,12 @@ from harness.lab.running import Run, Tests
 
 Objections = dict[str, str]
 """What happened, by test id."""
+MISSING_NAME = (
+    r"\b(ImportError|ModuleNotFoundError|NameError)\b|has no attribute|does not have the attribute"
+    r"|unexpected keyword argument|is not a (function|constructor)|is not defined"
+    r"|Cannot find (module|package)|Failed to (resolve import|load url)|provide an export named"
+    r"|no exported member|\bundefined: \w|cannot find (function|value|type|symbol)"
+)
 _MAX_COMPLAINTS, _MAX_WIDTH = 100_000, 300
 _LOCATED = r"\S:\d+(:\d+)?\b|\(\d+,\d+\)|^\s*\d+:\d+ "
 

@@ -23,6 +23,8 @@ class Known(msgspec.Struct, frozen=True):
     tests: dict[str, TestStatus]
     memory: dict[str, str]
     """What each runner wants to know next time."""
+    seconds: float
+    """What all the tests took when they last ran together."""
 
 
 def store(repo: Repo, gate: Gate, known: Known, *, shared: bool) -> None:
@@ -55,6 +57,7 @@ def since(repo: Repo, gate: Gate, known: Known, tree: str) -> Since | None:
         deleted=frozenset(file.path for file in change.files if not file.new),
         tests=known.tests,
         memory=known.memory,
+        seconds=known.seconds,
         edits=partial(contents.edits, repo, change),
         naming=partial(naming, repo, tree),
         holding=lambda texts: listing.holding(repo, texts, ["*"], tree),

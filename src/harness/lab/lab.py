@@ -13,7 +13,7 @@ import msgspec
 from harness import cache, files
 from harness.config import Config
 from harness.ecosystems import registry
-from harness.ecosystems.ecosystem import Since, file_of
+from harness.ecosystems.ecosystem import Since, Trial, file_of
 from harness.errors import HarnessError
 from harness.git import exports, trees
 from harness.git.repo import Repo
@@ -57,6 +57,9 @@ class Job(msgspec.Struct, frozen=True):
     """Run only the tests that can be affected by what changed since the gate last ran on the change."""
     seconds: float | None = None
     """A shorter time limit, for code that may well never end. To reach it is then a result like any other."""
+    trial: Trial | None = None
+    unseen: bool = False
+    """The implementer must not read these tests, so only the runner's messages are kept, if it gives any."""
 
     @classmethod
     def of_names(cls, gate: Gate, tree: str, names: Sequence[str]) -> "Job":
@@ -255,12 +258,11 @@ class Lab(ExitStack):
         key = self._key(job)
         name = f"{key[:10]}-{len(self._ran.get(key, []))}" if gate is job.gate else "needed"
         is_change = (job.tree, job.export, job.extra) == (self.tree, "change", {})
-        self._announce(
-            f"Running {'on the change' if is_change else 'for comparison with the base'}: {gate.command}"
-        )
+        why = "on the change" if is_change else "on mutants" if job.trial else "for comparison with the base"
+        self._announce(f"Running {why}: {gate.command}")
         export, own = self._export_of(job), gate is job.gate
         records = own and is_change and not job.only and self.config.replay.select
-        since = self._since(gate) if own and job.selected else None
+        since = self._since(gate, job.tree) if own and job.selected else None
         wanted = (
             Wanted(
                 only=job.suites,
@@ -269,28 +271,35 @@ class Lab(ExitStack):
                 since=since,
                 record=records,
                 seconds=job.seconds,
+                trial=job.trial,
             )
             if own
             else Wanted()
         )
         run, memory = running.run(export, gate, logs.path(self.repo, name), wanted)
+        if job.unseen and (run.causes or run.green):
+            files.remove(Path(run.log))
+            run = msgspec.structs.replace(run, detail="")
         if records and run.conclusive and run.tests:
-            latest = known.Known(self.tree, export.key, run.tests, memory)
+            whole = since.seconds if since and run.kept else run.exit.seconds
+            latest = known.Known(self.tree, export.key, run.tests, memory, whole)
             known.store(self.repo, gate, latest, shared=self.fresh)
         again = any((each.purpose, each.command) == ("change", gate.command) for each in self.spent)
         if is_change:
             self.spent.append(Spent("retry" if again else "change", gate.command, run.exit.seconds))
+        elif job.trial:
+            self.spent.append(Spent("proof", gate.command, run.exit.seconds))
         else:
             self.spent.append(
                 Spent("base" if job.tree == self.base else "replay", gate.command, run.exit.seconds)
             )
         return run
 
-    def _since(self, gate: Gate) -> Since | None:
+    def _since(self, gate: Gate, tree: str) -> Since | None:
         """None when all tests must run. What a build makes of the source is beyond any runner's sight."""
         latest = known.load(self.repo, gate) if gate.may_run_tests else None
         since = (
-            known.since(self.repo, gate, latest, self.tree)
+            known.since(self.repo, gate, latest, tree)
             if latest and latest.surroundings == self.export.key
             else None
         )
@@ -313,6 +322,7 @@ class Lab(ExitStack):
             job.names,
             job.census,
             job.selected,
+            job.trial,
             extra,
             self._export_of(job).key,
         )
@@ -328,7 +338,9 @@ class Lab(ExitStack):
         return runs if not self.fresh or stored == "always" or all(run.green for run in runs) else []
 
     def _record(self, job: Job, runs: list[Run]) -> list[Run]:
-        if job.selected and not any(run.kept for run in runs):  # nothing was left out after all
+        if (
+            job.selected and not job.trial and not any(run.kept for run in runs)
+        ):  # nothing was left out after all
             job = Job(job.gate, job.tree)
         key = self._key(job)
         if key not in self._ran and runs[-1].exit.ok and self.fresh:

@@ -18,12 +18,13 @@ from harness.ecosystems.ecosystem import (
     Row,
     Since,
     TestStatus,
+    Trial,
     file_of,
     put_on_path,
     rows_in,
 )
 from harness.git import exports, trees
-from harness.lab import environment, logs
+from harness.lab import coverage_reports, environment, logs
 from harness.lab.export import Export
 from harness.lab.gate import Gate
 from harness.printed import Printed
@@ -31,6 +32,7 @@ from harness.redaction import redact
 
 Tests = dict[str, TestStatus]
 _KILLED = -9
+_MAX_CAUSE = 500
 _CALLERS = ("Makefile", "makefile", "GNUmakefile", "package.json")
 _SHELL_SCRIPT = rb"#!.*\b(ba|da)?sh\b"
 
@@ -48,6 +50,12 @@ class Run(msgspec.Struct, frozen=True, kw_only=True):
     """The changed paths, where these left no test out. Those that are no code come first."""
     listed: list[str] = []
     """The tests that a census named and did not run."""
+    causes: dict[str, str] = {}
+    """The runner's message for each failed test, where it gives one."""
+    unrun: dict[str, list[int]] = {}
+    """The lines that did not run, by the coverage reports that the command wrote."""
+    trial: list[str] = []
+    """What the probes noted of a run with switches."""
     reported: bool = False
     """A runner reached its end, with or without naming its tests."""
     detail: str = ""
@@ -84,6 +92,7 @@ class Wanted(msgspec.Struct, frozen=True, kw_only=True):
     since: Since | None = None
     record: bool = False
     seconds: float | None = None
+    trial: Trial | None = None
 
 
 def run(export: Export, gate: Gate, log: Path, wanted: Wanted) -> tuple[Run, dict[str, str]]:
@@ -104,7 +113,7 @@ def run(export: Export, gate: Gate, log: Path, wanted: Wanted) -> tuple[Run, dic
     )
     env = export.env | _requests(gate, request)
     line = steps.instrumented(environment.aimed(gate.command, site), reports, keep_going=gate.keeps_going)
-    older = _xml_files(export) if gate.may_run_tests and not gate.light else None
+    older = _report_files(export) if gate.may_run_tests and not gate.light else None
     seconds = min(export.config.limits.gate_seconds, wanted.seconds or math.inf)
     with (
         _scripts_going_on(gate, request),
@@ -114,7 +123,12 @@ def run(export: Export, gate: Gate, log: Path, wanted: Wanted) -> tuple[Run, dic
         response = Response(folder=site.folder, reports=written, printed=output)
         failed = [*(step for each in registry.ECOSYSTEMS for step in each.failed_steps(response))]
         failed += steps.failed(reports)
-        tests = _tests(response, export, older) if gate.may_run_tests else None
+        fresh = [] if older is None else [f for f, at in _report_files(export).items() if older.get(f) != at]
+        tests = _tests(response, None if older is None else fresh) if gate.may_run_tests else None
+        causes = (
+            {k: v for each in registry.RUNNERS for k, v in each.causes(response).items()} if tests else {}
+        )
+        noted = (reports / "trial").read_text("utf-8", "replace").split("\n")[:-1] if wanted.trial else []
         kept = _kept(response, request, tests or {})
         listed = [name for file in written if file.suffix == ".listed" for name, _ in rows_in(file)]
         memory = {k: v for each in registry.RUNNERS for k, v in each.remember(request, response).items()}
@@ -131,6 +145,11 @@ def run(export: Export, gate: Gate, log: Path, wanted: Wanted) -> tuple[Run, dic
         kept=len(kept),
         widened_by=tuple(sorted(since.paths, key=registry.is_code)) if since and memory and not kept else (),
         listed=list(_by_id([(name, "passed") for name in listed], site.folder)),
+        causes=_causes_by_id(causes, site.folder),
+        unrun=coverage_reports.read(
+            (f for f in fresh if re.search(coverage_reports.NAMES, f.name)), site.folder
+        ),
+        trial=[redact(line) for line in dict.fromkeys(noted) if not line.startswith("begins")],
         steps=[redact(text.replace(str(site.folder), ".")) for text, _ in failed],
         reported=reported,
         log=str(log),
@@ -161,6 +180,11 @@ def _requests(gate: Gate, request: Request) -> dict[str, str]:
         found |= {"HARNESS_GATE_REPORTS": str(request.reports), "HARNESS_GATE_ONLY": "\n".join(request.only)}
         for runner in registry.RUNNERS:
             found |= runner.ask(request)
+    if request.trial:
+        files.write(request.reports / "plans" / "trial", msgspec.json.encode(request.trial))
+        files.write(request.reports / "trial", "")
+        active = ",".join(map(str, request.trial.active))
+        found |= {"HARNESS_TRIAL": str(request.reports / "trial"), "HARNESS_TRIAL_ACTIVE": active}
     if gate.keeps_going and os.name == "posix":
         put_on_path(request, steps.SHELL, steps.shell_script(request.reports))
         for ecosystem in registry.ECOSYSTEMS:
@@ -200,11 +224,10 @@ def _scripts_of(command: str, root: Path) -> dict[Path, bytes]:
     return found
 
 
-def _tests(response: Response, export: Export, older: dict[Path, object] | None) -> Tests | None:
-    """`older` holds the XML files from before the run, where reports that come unasked are looked for."""
-    if older is not None and all(file.suffix == ".make" for file in response.reports):
-        fresh = [file for file, stamp in _xml_files(export).items() if older.get(file) != stamp]
-        response = msgspec.structs.replace(response, reports=fresh)
+def _tests(response: Response, unasked: list[Path] | None) -> Tests | None:
+    """`unasked` are the reports that the command wrote of its own accord, where those count."""
+    if unasked is not None and all(file.suffix == ".make" for file in response.reports):
+        response = msgspec.structs.replace(response, reports=[f for f in unasked if f.suffix == ".xml"])
     found = [rows for runner in registry.RUNNERS if (rows := runner.read(response)) is not None]
     return _by_id([row for rows in found for row in rows], response.folder) if found else None
 
@@ -222,8 +245,14 @@ def _by_id(rows: list[Row], folder: Path) -> Tests:
     return tests
 
 
-def _xml_files(export: Export) -> dict[Path, object]:
-    """The files in the export that may be JUnit reports, each with its stamp."""
+def _causes_by_id(causes: dict[str, str], folder: Path) -> dict[str, str]:
+    names = _by_id([(name, "failed") for name in causes], folder)
+    plain = (re.sub(r"\x1b\[[\d;]*m", "", each).replace(f"{folder}{os.sep}", "") for each in causes.values())
+    return {name: redact(text)[:_MAX_CAUSE] for name, text in zip(names, plain, strict=True)}
+
+
+def _report_files(export: Export) -> dict[Path, object]:
+    """The files in the export that may be reports of tests or of coverage, each with its stamp."""
     paths = exports.untracked_files(export.clone, skipped=("node_modules", "/.venv", "**/target/debug"))
-    found = [export.site.folder / path for path in paths if path.endswith(".xml")]
+    found = [export.site.folder / path for path in paths if path.endswith((".xml", ".info", ".lcov", ".dat"))]
     return {file: files.stamp(file) for file in found}

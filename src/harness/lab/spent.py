@@ -8,7 +8,7 @@ import msgspec
 class Spent(msgspec.Struct, frozen=True):
     """One command that the user waited for."""
 
-    purpose: Literal["setup", "change", "retry", "base", "replay"]
+    purpose: Literal["setup", "change", "retry", "base", "replay", "proof"]
     command: str
     seconds: float
 
@@ -19,6 +19,7 @@ _PURPOSES = {
     "retry": "trying again",
     "base": "the base",
     "replay": "the replay",
+    "proof": "coverage and mutants",
 }
 
 

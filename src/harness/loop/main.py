@@ -18,7 +18,7 @@ from harness.loop import ledger, parallel, rules, sessions, summary
 from harness.loop.context import Options, StoryRun
 from harness.loop.ledger import WHOLE, Ledger
 from harness.loop.rules import Checked, Judged, Wrote
-from harness.loop.steps import check, judge, keep, write
+from harness.loop.steps import check, judge, keep, tester, write
 from harness.loop.stops import Stop, Stopped
 from harness.loop.summary import Summary
 from harness.tasks import checking, decisions, finishing, standing, starting
@@ -64,6 +64,7 @@ def _work_through_stories(whole: StoryRun) -> Stop:
         parallel.clear(whole, whole.ledger.stories(task.contract), whole.ledger.counters.fork)  # after a kill
         if whole.options.in_session:
             write.hand_in(whole.for_story(whole.ledger.due(task.contract)[0]))
+        tester.ask_for_holdouts(whole)
         while True:
             due = whole.ledger.due(task.contract)
             if parallel.is_possible(whole, due):
@@ -137,7 +138,8 @@ def _start(repo: Repo, task: Task, task_ledger: Ledger, options: Options) -> Sto
 
 def _final_check(task: Task, options: Options) -> Stop:
     """Whatever the loop believes, the work is done only if `harness check` finds nothing missing."""
-    work = checking.check(standing.of(task.repo, task.reloaded()), announce=options.announce)
+    work = replace(standing.of(task.repo, task.reloaded()), by_agent=True)
+    work = checking.check(work, announce=options.announce)
     if left := work.of("person") or work.findings:
         return check.needs_person(task, left[0])
     return Stop("done", "The work is ready to finish.", fix=f"harness finish {task.id}")

@@ -39,6 +39,7 @@ def ask(
     *,
     commands: tuple[str, ...] = (),
     schema: dict[str, Any] | None = None,
+    transcript: Path | None = None,
 ) -> tuple[Route, Reply]:
     """One fresh session: who answered, and what. Raises Outage when the agent could not work."""
     resting = time.monotonic() < run.resting_until.get(choice.route, 0)
@@ -53,7 +54,7 @@ def ask(
         folder=folder,
         access="write" if role == "implementer" else "read",
         seconds=max(min(limits.attempt_seconds, limits.run_seconds - spent.seconds), 0.1),
-        transcript=Path(files.ignored_folder(run.repo.main_root, "logs"), "sessions", name),
+        transcript=transcript or Path(files.ignored_folder(run.repo.main_root, "logs"), "sessions", name),
         max_cost=max(limits.cost - spent.cost, 0.01),
         commands=commands,
         schema=schema,

@@ -1,5 +1,6 @@
-"""One screen for the person who decides: what changed, what proves it, what nothing does."""
+"""One screen for the person who decides: what changed, what vouches for it, what nothing does."""
 
+from harness.done import vouchers
 from harness.done.finding import Finding
 from harness.done.outcome import Result
 from harness.done.work import Work
@@ -13,16 +14,19 @@ def sections(work: Work) -> dict[str, list[str]]:
     """The card's rows under their headings, as plain text."""
     outcome = work.outcome
     criteria = work.contract.criteria if work.contract else []
-    sentences = {each.id: f"{each.text} " for each in criteria if each.text != each.check}
+    sentences = {vouchers.GOAL: "The goal"} | {each.id: f"{each.id} {each.text}" for each in criteria}
+    vouching = vouchers.of(work)
     unverified = ["Everything: the checks have not run on this code."]
     if outcome:
-        unverified = [*outcome.unproved, *(each.text for each in criteria if not each.check)]
+        unverified = [*(sentences[each.id] for each in criteria if not vouching[each.id]), *outcome.unproved]
+        unverified += vouchers.caveats(work)
     verdicts = [
         each for kind in ("review", "security", "acceptance", "person") for each in work.verdicts(kind)
     ]
     found = {
         "Changed": _changed(work),
-        "Proved by": [_proof(each, sentences.get(each.name, "")) for each in work.results],
+        "Vouched for": [f"{sentences[name]}: {'; '.join(by)}" for name, by in vouching.items() if by],
+        "Ran": list(map(_run, work.results)),
         "Unverified": unverified,
         "Tests changed": outcome.changed_tests
         if outcome
@@ -30,8 +34,9 @@ def sections(work: Work) -> dict[str, list[str]]:
         "Reviews": [
             f"{v.by} ({v.kind}) {'approved' if v.approved else 'rejected'}: {v.summary}" for v in verdicts
         ],
+        "Answered": [row for each in work.disputed for row in answered(work, each)],
         "Waived": [f"{each.finding}, by {each.by}: {each.reason}" for each in work.waivers_used],
-        "Still open": [each.reason for each in work.findings if not _is_under_unverified(each)],
+        "Still open": [_open(each) for each in work.findings if not _is_under_unverified(each)],
         "Also": work.notices,
     }
     # One line a row, so that a reviewer's summary cannot pose as another part of the card.
@@ -48,6 +53,11 @@ def lines(work: Work) -> list[str]:
     return text
 
 
+def _open(finding: Finding) -> str:
+    """To accept the diff is to accept these gaps, so they are spelt out."""
+    return f"{finding.reason} {' '.join(finding.detail.split())}" if finding.gaps else finding.reason
+
+
 def _is_under_unverified(finding: Finding) -> bool:
     return finding.failure_class == "unchecked" or (finding.guard, finding.failure_class) == (
         "criterion",
@@ -55,9 +65,16 @@ def _is_under_unverified(finding: Finding) -> bool:
     )
 
 
-def _proof(result: Result, sentence: str) -> str:
+def answered(work: Work, finding: Finding) -> list[str]:
+    """What was found, and the reasons that were given for it."""
+    notes = (note for note in work.answers if note.finding == finding.id)
+    given = [f"{note.text} ({note.by})" for note in notes if set(note.gaps or ()) & set(finding.gaps)]
+    return [f"{finding.reason} {' '.join(finding.detail.split())}", *given]
+
+
+def _run(result: Result) -> str:
     count = f" ({result.tests_run} run)" if result.tests_run else ""
-    return f"{result.name} {result.status}: {sentence}$ {result.command}{count}"
+    return f"{result.name} {result.status}: $ {result.command}{count}"
 
 
 def _changed(work: Work) -> list[str]:

@@ -4,7 +4,7 @@ import msgspec
 
 from harness import events
 from harness.bookkeeping import ARCHIVE, TASKS
-from harness.done import records
+from harness.done import records, vouchers
 from harness.done.records import Verdict
 from harness.done.work import Work
 from harness.git import trees
@@ -44,7 +44,8 @@ def _receipt(work: Work, task: Task, merged: Change) -> Receipt:
         base=merged.base,
         diff=merged.diff_id,
         checks={result.command: result.status for result in work.outcome.results},
-        unproved=tuple(work.outcome.unproved),
+        unproved=(*work.outcome.unproved, *vouchers.caveats(work)),
+        vouchers=vouchers.of(work),
         records=(*verdicts, *work.waivers_used, *task.notes),
     )
     # Finishing the same work again must give the same commit, or `ship` would push anew each time.

@@ -68,6 +68,23 @@ def waive(work: Work, finding: Finding, reason: str) -> None:
         records.seal(work.repo, NO_TASK, waiver)
 
 
+def answer(work: Work, finding_id: str, reason: str) -> None:
+    finding = waivable(work, finding_id)
+    if not finding.gaps:
+        raise UsageError(f"`{finding_id}` takes no answer.", finding.fix, guard="answer")
+    if not reason.strip() or len(reason) > MAX_NOTE:
+        fix = f"harness answer {finding_id} --reason 'Why'"
+        raise UsageError(f"A reason holds 1 to {MAX_NOTE:,} characters.", fix, guard="answer")
+    text = f"On {finding_id}: {reason.strip()}"
+    record = Note(
+        by=person.name(work.repo), kind="decision", text=text, finding=finding_id, gaps=finding.gaps
+    )
+    if work.task:
+        records.write(work.repo, work.task, record)
+    else:
+        records.seal(work.repo, NO_TASK, record)
+
+
 def lower_level(work: Work, level: str, reason: str) -> None:
     facts = work.raised_level.facts
     _add_waiver(

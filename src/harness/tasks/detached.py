@@ -185,7 +185,9 @@ def _path(repo: Repo) -> Path:
 
 
 def _state(work: Work) -> str:
-    return digest(work.task, work.change.code_id, work.config, work.contract, work.waivers, work.memories)
+    return digest(
+        work.task, work.change.code_id, work.config, work.contract, work.waivers, work.memories, work.holdout
+    )
 
 
 def _open(path: Path) -> _Log | None:

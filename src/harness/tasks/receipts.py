@@ -29,6 +29,8 @@ class Receipt(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     """The status of each command, as run on the tree that landed."""
     unproved: tuple[str, ...] = ()
     """Evidence that was missing, such as that no test ran."""
+    vouchers: dict[str, list[str]] = {}
+    """What vouched for the goal and for each criterion, and who wrote that. An empty list is unverified."""
     records: tuple[Verdict | Waiver | Note, ...] = ()
 
     def __post_init__(self) -> None:

@@ -10,7 +10,7 @@ from harness.done.work import Work
 from harness.git import exports, listing, trees, worktree
 from harness.git.repo import Repo
 from harness.git.trees import FileChange
-from harness.tasks import target
+from harness.tasks import person, target
 from harness.tasks.base import base_of_work, foreign_commits
 from harness.tasks.task import Task
 
@@ -33,6 +33,7 @@ def of(repo: Repo, task: Task | None, *, trees_needed: bool = True) -> Work:
         config=goal.config,
         change=trees.without_bookkeeping(base, tree, differences),
         work_tree=work_tree,
+        by_agent=bool(person.agent_mark()),
         shared_records=_sealed(repo, records.NO_TASK),
         memories=[file for file in differences if file.new and file.path.startswith(f"{MEMORY}/")],
     )

@@ -34,6 +34,7 @@ class Base:
 
     def create(self, folder, settings=""):
         config = f"version = 1\nsource = {json.dumps(self.source)}\n{settings}\n"
+        config += 'proof.mode = "off"\n'  # so that only the replay can stop a case
         config += f"[gates]\ntest = {json.dumps(self.gate)}\n"
         files = {path: text for path, text in self.files.items() if text is not None}
         return Project.create(folder, {".harness/config.toml": config, ".gitignore": IGNORED} | files)

@@ -48,6 +48,13 @@ def _id(node):
     return plain(node.nodeid.replace(EXPORT + os.sep, ""))
 
 
+def _cause(report):
+    if not report.failed:
+        return ""
+    message = getattr(getattr(report.longrepr, "reprcrash", None), "message", "")
+    return message or "\n".join(line[1:].strip() for line in str(report.longrepr).split("\n") if line[:2] == "E ")
+
+
 class _Watch:
     def __init__(self, session):
         self.session = session
@@ -89,7 +96,23 @@ class _Watch:
 
     def pytest_collectreport(self, report):
         if not report.passed:
-            self.session.note(_id(report), report.outcome)
+            self.session.note(_id(report), report.outcome, _cause(report))
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtestloop(self, session):
+        def run(items, begin):
+            for item, following in zip(items, [*items[1:], None]):
+                begin(_id(item))
+                item.config.hook.pytest_runtest_protocol(item=item, nextitem=following)
+                if session.testsfailed:
+                    session._setupstate.teardown_exact(None)
+                    return False
+            return True
+
+        if self.session.explorer and not session.testsfailed:
+            session.config.option.tbstyle = "no"  # a traceback takes longer than most tests
+            self.session.explorer.explore([(_id(item), _file(item), item) for item in session.items], run)
+            return True
 
     def pytest_runtest_logreport(self, report):
         context = getattr(report, "context", None)
@@ -99,7 +122,7 @@ class _Watch:
                 self.session.note(plain("%s[%s]" % (_id(report), ", ".join(label))), "failed")
                 self.session.note(_id(report), "failed")
         elif report.outcome in ("failed", "skipped") or (report.passed and report.when == "call"):
-            self.session.note(_id(report), report.outcome)
+            self.session.note(_id(report), report.outcome, _cause(report))
 
     @pytest.hookimpl(trylast=True)
     def pytest_sessionfinish(self, session, exitstatus):

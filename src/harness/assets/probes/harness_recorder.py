@@ -1,5 +1,7 @@
 """Runs inside a gate's Python, of any version since 3.7: notes which of the project's functions each test runs."""
 
+import abc
+import functools
 import json
 import os
 import sys
@@ -7,6 +9,8 @@ import threading
 
 ANYTHING = "*"  # what a test may have run in another process, or while the tracer was off
 _TOOL = 4  # an id that Python sets aside for no kind of tool
+_CLASSES, _BOUND, _CACHE = (type, abc.ABCMeta), (classmethod, staticmethod), type(functools.lru_cache(1)(len))
+_CALLS_DEEP = 3
 _STARTS_A_PROCESS = ("_execute_child", "spawnv_passfds", "connect_to_new_process")
 
 
@@ -145,10 +149,34 @@ class Recorder:
             names[key] = (unit, code)  # holding the code keeps its id from being used again
         return frozenset([names[key][0] for key in list(bucket)])
 
+    def _behind_caches(self):
+        """For each unit that names a cached function, what a call may have run before the result was kept."""
+        modules = [vars(each) for each in list(sys.modules.values()) if self.own_path(getattr(each, "__dict__", {}).get("__file__"))]
+        spaces = modules + [vars(each) for space in modules for each in list(space.values()) if type(each) in _CLASSES]
+        members = [(name, each.__func__ if type(each) in _BOUND else each) for space in spaces for name, each in list(space.items())]
+        cached = [(name, each.__wrapped__) for name, each in members if type(each) is _CACHE]
+        if not cached:
+            return {}
+        ran = [(unit, code) for unit, code in list(self._names.values()) if code and unit and unit != ANYTHING]
+        by_name, mentions = {}, {}
+        for unit, code in ran:
+            by_name.setdefault(code.co_name, set()).add(unit)
+            mentions.setdefault(unit, set()).update(code.co_names)
+            if code.co_name in ("__init__", "__new__", "__post_init__"):  # called by its class's name
+                by_name.setdefault(unit.rpartition("::")[2].rpartition(".")[0], set()).add(unit)
+        unit_of, behind = {id(code): unit for unit, code in ran}, {}
+        for name, function in cached:
+            found = [unit_of[key] for key in [id(getattr(function, "__code__", None))] if key in unit_of]
+            for _ in range(_CALLS_DEEP):
+                found = {*found, *(each for unit in found for word in mentions[unit] for each in by_name.get(word, ()))}
+            behind.setdefault(name, set()).update(found)
+        return {unit: set().union(*[behind[name] for name in names if name in behind]) for unit, names in mentions.items()}
+
     def write(self, file, statuses):
         self._watcher.stop()
         fixtures = {name: self._units(bucket) for name, bucket in self.fixtures.items()}
         numbers, sets = {}, {}
+        cached = {unit: more for unit, more in self._behind_caches().items() if more}
 
         def numbered(units):
             return [numbers.setdefault(unit, len(numbers)) for unit in units if unit]
@@ -158,6 +186,7 @@ class Recorder:
             path, used = self.uses.get(test, ("", ()))
             units = self.tests.get(test, frozenset([ANYTHING]))
             units = units.union(*[fixtures[name] for name in used if name in fixtures])
+            units = units.union(*[cached[unit] for unit in units.intersection(cached)])
             tests[test] = [path, status, sets.setdefault(units, len(sets))]
         found = {
             "tests": tests,

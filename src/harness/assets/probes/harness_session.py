@@ -5,6 +5,7 @@ import json
 import os
 import sys
 
+import harness_trial
 from harness_recorder import Recorder
 
 REPORTS = "HARNESS_GATE_REPORTS"
@@ -25,7 +26,8 @@ class Session:
         self.spared, self.first = plan.get("spared", {}), set(plan.get("first", ()))
         self.unneeded = {os.path.join(export, os.path.normpath(path)): ids for path, ids in plan.get("files", {}).items()}
         self.recorder = Recorder(export) if wanted.get("record") else None
-        self.statuses, self.kept, self.listed = {}, {}, []
+        self.statuses, self.kept, self.listed, self.causes = {}, {}, [], {}
+        self.explorer = harness_trial.explorer(self.folder)
 
     def _read(self, name):
         try:
@@ -36,7 +38,7 @@ class Session:
 
     @property
     def narrowed(self):
-        return bool(self.only or self.census is not None or self.spared)
+        return bool(self.only or self.census is not None or self.spared or self.explorer)
 
     def leaves_out_file(self, file):
         """Whether a file of tests need not even be loaded."""
@@ -62,7 +64,9 @@ class Session:
             self.listed.append(test)
         return named or test in self.census
 
-    def note(self, test, status):
+    def note(self, test, status, cause=""):
+        if status == "failed" and cause:
+            self.causes.setdefault(test, cause[:2000].encode(errors="replace").decode())
         self.statuses[test] = max(status, self.statuses.get(test, status), key=_RANK.index)
 
     def finish(self, whole):
@@ -70,6 +74,9 @@ class Session:
         name = os.path.join(self.folder, "%s-%s" % (self.call, os.urandom(4).hex()))
         if self.recorder and whole:
             self.recorder.write(name + ".map", self.statuses)
+        if self.causes:
+            with open(name + ".causes", "w", encoding="utf-8", errors="replace") as file:
+                json.dump(self.causes, file, ensure_ascii=False)
         rows = {"tests": self.statuses, "kept": self.kept, "listed": dict.fromkeys(self.listed, "passed")}
         for suffix, statuses in rows.items():
             if statuses or suffix == "tests":

@@ -2,6 +2,7 @@
 
 import importlib
 import os
+import re
 import sys
 
 from harness_probe import EXPORT, outermost, session_for_runner
@@ -40,6 +41,23 @@ def _has_failed(suite, session):
     return any(_has_failed(each, session) or (hasattr(each, "id") and _id(each) in session.first) for each in inner)
 
 
+def _each_in(suite):
+    inner = getattr(suite, "_tests", None)
+    return [suite] if inner is None else [test for each in inner for test in _each_in(each)]
+
+
+def _run_some(tests, begin):
+    import unittest
+
+    class Result(unittest.TestResult):
+        def startTest(self, test):
+            begin(_id(test))
+
+    result = Result()
+    result.failfast = True
+    return unittest.TestSuite(tests).run(result).wasSuccessful()
+
+
 def watch(runner):
     loader = importlib.import_module("unittest.loader").TestLoader
     results, run, matches = runner.result.TestResult, runner.TextTestRunner.run, loader._match_path
@@ -76,6 +94,9 @@ def watch(runner):
         self.failfast = False  # stopping at a known failure would hide new ones
         if session.narrowed:
             _narrow(suite, session)
+        if session.explorer:
+            session.explorer.explore([(_id(test), _file(test), test) for test in _each_in(suite)], _run_some)
+            suite = type(suite)()
         try:
             result = run(self, suite)
         finally:
@@ -100,3 +121,6 @@ def _note(session, result, started):
     # A test that fails after its subtests must differ from one in which only they do.
     for name in [*holders, *(name + "[itself]" if name in holders else name for name in map(_id, failed))]:
         session.note(name, "failed")
+    for test, trace in result.failures + result.errors:
+        message = re.split(r"\n(?=\S)", trace.rpartition('\n  File "')[2], maxsplit=1)[-1].strip()
+        session.causes.setdefault(_id(getattr(test, "test_case", test)), message.encode(errors="replace").decode())

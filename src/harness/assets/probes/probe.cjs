@@ -2,6 +2,7 @@
 // and has them leave out the tests that need not run.
 const path = require("path");
 
+const trial = process.env.HARNESS_TRIAL && require("./trial.cjs");
 const folder = process.env.HARNESS_GATE_REPORTS;
 const runner = /^(jest|vitest)(\.[cm]?js)?$/.exec(path.basename(process.argv[1] || ""));
 if (folder && runner && !process.argv.some((word) => word.startsWith("--outputFile"))) {
@@ -21,6 +22,11 @@ if (folder && runner && !process.argv.some((word) => word.startsWith("--outputFi
     const at = process.argv.findIndex((word) => pattern.test(word));
     if (at > 0) process.argv.splice(at, value && value.test(process.argv[at + 1]) ? 2 : 1);
   };
+  if (trial) {
+    const more = trial.prepare(root, isJest);
+    if (more.length) drop(/^--retry(=\d+)?$/, /^\d+$/);
+    options.push(...more);
+  }
   // Stopping at a known failure would hide new ones.
   drop(/^--bail(=\d+)?$/, /^\d+$/);
 
@@ -43,7 +49,7 @@ if (folder && runner && !process.argv.some((word) => word.startsWith("--outputFi
       narrowed = ["--run"];
     }
   }
-  if (narrowed.length) {
+  if (narrowed.length || trial) {
     if (!process.argv.includes("--passWithNoTests")) options.unshift("--passWithNoTests"); // other packages
     // A part of the tests would miss any threshold.
     drop(/^--coverage(=true)?$/);

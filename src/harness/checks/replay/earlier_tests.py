@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from harness import bookkeeping, cache, globs
-from harness.checks.replay import inline_tests
+from harness.checks.replay import concerned, inline_tests
 from harness.checks.replay.mixed_trees import Edits, MixedTrees
 from harness.ecosystems import registry
 from harness.git import history, trees
@@ -50,7 +50,7 @@ def altered_names(mixed: MixedTrees, tree: str, version: Edits) -> tuple[str, ..
             altered = registry.runner_of(path).altered_tests(before, after)
             names += [path] if altered is None else (f"{path}::{name}" for name in sorted(altered))
         else:
-            users = mixed.suites_using([path], tree)
+            users = concerned.suites(mixed, [FileChange(path, old, now.get(path))], tree)
             names += [path] if users is None else users
     return tuple(names)
 

@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import tomllib
 from collections.abc import Iterable
 from functools import cached_property
@@ -16,12 +15,9 @@ from harness.ecosystems import registry
 from harness.ecosystems.registry import RUNNER_KEYS
 from harness.git import exports, trees
 from harness.git.trees import Entry, FileChange
-from harness.lab import known
 from harness.lab.gate import Gate
 
 Edits = dict[str, Entry | None]
-_MAX_SUITES = 50
-_UNASKED = r"(?i)conftest|__init__|__mocks__/|setup|config|plugin|customize|/index\.\w+$"  # they load unnamed
 
 
 class MixedTrees:
@@ -68,18 +64,6 @@ class MixedTrees:
                 taken[path] = self.with_old_tests(file) if name in RUNNER_KEYS else file.old
         changed = {file.path: file.new for file in self.work.tested.files}
         return {path: entry for path, entry in taken.items() if entry != changed[path]}
-
-    def suites_using(self, paths: Iterable[str], tree: str) -> list[str] | None:
-        """The suites among these files of the tests, and those of `tree` that import any. None for all."""
-        found = list(dict.fromkeys(registry.suite_of(path) or path for path in paths))
-        for path in found:
-            is_helper = self.roles.is_test(path) and registry.is_code(path) and not re.search(_UNASKED, path)
-            if not (registry.suite_of(path) or is_helper) or len(found) > _MAX_SUITES:
-                return None
-            for user in known.naming(self.repo, tree, path):
-                if self.roles.is_runner(user) or (registry.is_code(user) and self.roles.is_test(user)):
-                    found += [user] if user not in found else []
-        return list(filter(registry.suite_of, found))
 
     def with_old_source(self, head: str) -> str:
         return trees.edit(self.repo, head, {file.path: file.old for file in self.source})

@@ -6,13 +6,13 @@ from collections.abc import Callable
 import msgspec
 
 from harness import globs
-from harness.checks.replay import earlier_tests, skips
+from harness.checks.replay import earlier_tests, new_tests, skips
 from harness.checks.replay.mixed_trees import Edits, MixedTrees, as_text
 from harness.checks.replay.sides import Narrowing
 from harness.done.finding import FailureClass, for_person
 from harness.done.outcome import Outcome
 from harness.ecosystems import registry
-from harness.ecosystems.ecosystem import file_of, name_of
+from harness.ecosystems.ecosystem import file_of
 from harness.git import listing, trees
 from harness.lab import comparison
 from harness.lab.comparison import Objections
@@ -22,6 +22,7 @@ from harness.lab.running import Run
 from harness.wording import some
 
 _MAX_LISTED = 20
+_PRIVATE = r"""(?:name|attribute|named) ['"](?:[\w.]+\.)?_(?!_)\w+['"]|\b_(?!_)\w+\)? is not"""
 _MISSING_MODULE = r"""(?:No module named|Cannot find (?:module|package)) ['"](@?[\w-]+)"""
 
 
@@ -104,14 +105,49 @@ class Replay:
             runs = self._replay(self.lab.retried)
             objections, flaky = self._objections(runs), sorted(comparison.steady(runs)[1])
         if objections:
-            return self._changes_behaviour(objections, runs[-1])
+            outcome = self._changes_behaviour(objections, runs[-1])
+            if self._is_for_a_reviewer(objections, runs[-1]):
+                reason = (
+                    f"Tests were adapted that used a private name, or never ran: {some(list(objections))}."
+                )
+                asked = {"reason": reason, "actor": "reviewer", "review": "review", "fix": "harness review"}
+                outcome.findings = [
+                    msgspec.structs.replace(outcome.findings[0], **asked, failure_class="review")
+                ]
+                outcome.add(self._with_earlier_tests() or self._passed())
+            return outcome
         if flaky:
             reason = f"Flaky in the replay, passing and failing on the same code: {some(flaky)}."
             return self._ask("flaky", reason, runs[0].detail, trees.digest(flaky))
         explained = runs[-1].having("failed") or comparison.broken(self.base, runs[-1].tests or {})
         if self._fails_more_steps(runs[-1]) and not explained:
             return self._by_exit_code(runs[-1], base_ran_none=False)  # a part of the gate that gives no ids
-        return self._with_earlier_tests() or Outcome(notices=self._notices())
+        return self._with_earlier_tests() or self._passed()
+
+    def _passed(self) -> Outcome:
+        outcome = Outcome(notices=self._notices())
+        outcome.add(new_tests.outcome(self.mixed, self.lab, self.gate, self.base, self.head_run))
+        return outcome
+
+    def _is_for_a_reviewer(self, objections: Objections, run: Run) -> bool:
+        """Whether no behaviour that the base tested is shown to differ.
+
+        So it is when a test never ran there, or only misses a private name and passes as it was adapted.
+        """
+
+        def was_adapted(test: str) -> bool:
+            cause = run.causes.get(test) or run.causes.get(file_of(test), "")
+            kept = self.head.get(test) == "passed" or (test in run.causes and test == file_of(test))
+            return kept and bool(re.search(comparison.MISSING_NAME, cause) and re.search(_PRIVATE, cause))
+
+        def never_ran(test: str) -> bool:
+            return (
+                "::" in test
+                and self.base.get(test, "skipped") == "skipped"
+                and self.head.get(test) == "passed"
+            )
+
+        return bool(self.work.contract) and all(was_adapted(test) or never_ran(test) for test in objections)
 
     def _by_exit_code(self, replayed: Run, *, base_ran_none: bool) -> Outcome:
         if replayed.exit.ok and replayed.tests != {}:
@@ -215,19 +251,4 @@ class Replay:
             "New tests that are skipped here": list(comparison.newly_skipped(self.base, self.head)),
         }
         notices = [f"{heading}: {some(tests)}." for heading, tests in listed.items() if tests]
-        return notices + self._new_tests_on_old_source()
-
-    def _new_tests_on_old_source(self) -> list[str]:
-        new = comparison.new_tests(self.base, self.head)
-        test_files = [path for path in self.mixed.changed_tests if self.roles.is_test(path)]
-        if not (new and test_files and self.mixed.source and self.work.config.replay.try_new_tests):
-            return []
-        suites = list(filter(registry.suite_of, test_files))
-        names = sorted({f"{file_of(test)}::{name_of(test)}" for test in new})
-        job = Job(self.gate, self.mixed.with_old_source(self.lab.tree), suites, names=tuple(names))
-        # The change may cure an endless loop.
-        job = msgspec.structs.replace(job, seconds=3 + 2 * self.head_run.exit.seconds)
-        run = self.lab.runs(job, "always")[-1]
-        idle = sorted(run.having("passed").intersection(new))
-        notice = f"{len(new) - len(idle)} of {len(new)} new tests fail on the base's source."
-        return [notice + (f" Passing without the change: {some(idle)}." if idle else "")]
+        return notices

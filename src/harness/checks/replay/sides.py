@@ -5,12 +5,13 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
-from harness.checks.replay import earlier_tests
+from harness.checks.replay import concerned, earlier_tests
 from harness.checks.replay.mixed_trees import Edits, MixedTrees
 from harness.ecosystems import documents, registry
 from harness.ecosystems.ecosystem import SourceChange, file_of, name_of
 from harness.ecosystems.tree_text import TreeText
 from harness.git.contents import Edit
+from harness.git.trees import FileChange
 from harness.lab import known
 from harness.lab.gate import Gate
 from harness.lab.lab import Job, Lab
@@ -52,13 +53,13 @@ class Narrowing:
     """Where only suites were edited, the other files hold the same tests on every side."""
 
     def __init__(
-        self, mixed: MixedTrees, lab: Lab, gate: Gate, head: Run, suites: list[str], edited: list[str]
+        self, mixed: MixedTrees, lab: Lab, gate: Gate, head: Run, suites: list[str], edited: list[FileChange]
     ) -> None:
         """`edited` are the files of the tests that R takes from the base, and `suites` all that use them."""
         self.mixed, self.lab, self.gate, self.head, self.suites = mixed, lab, gate, head, suites
         self.tests = head.tests or {}
         added = {file.path for file in mixed.work.tested.files if not file.old}
-        self.edited = [file for file in mixed.work.tested.files if file.path in edited]
+        self.edited = edited
         self.old_suites = [path for path in suites if path not in added]
 
     @classmethod
@@ -66,15 +67,16 @@ class Narrowing:
         cls, mixed: MixedTrees, lab: Lab, gate: Gate, head: Run, left_out: list[str]
     ) -> "Narrowing | None":
         """None when runner settings or shared test code changed, or the runner cannot run single files."""
-        repo, ids = lab.repo, set(map(file_of, head.tests or ()))
+        ids = set(map(file_of, head.tests or ()))
         if not head.green or not ids or not all(map(registry.suite_of, ids)) or not lab.config.replay.select:
             return None
-        unread = known.unread_documents(repo, gate, lab.tree, left_out) if lab.fresh else _harmless(mixed)
-        edited = [path for path in (*left_out, *mixed.changed_tests) if path not in unread]
-        suites = mixed.suites_using(edited, lab.base)
+        waiting = set() if lab.fresh else _harmless(mixed)
+        apart = {*left_out, *mixed.changed_tests} - waiting
+        edited = [file for file in mixed.work.tested.files if file.path in apart]
+        suites = concerned.suites(mixed, edited, lab.base)
         if suites is None or (lab.fresh and mixed.source and any(map(_may_leak, mixed.work.edits))):
             return None
-        return cls(mixed, lab, gate, head, suites, [path for path in edited if path in left_out])
+        return cls(mixed, lab, gate, head, suites, [file for file in edited if file.path in left_out])
 
     def base(self) -> Run | None:
         """B runs the tests that were edited or that the source may have skipped, and lists their neighbours.
@@ -118,19 +120,23 @@ class Narrowing:
         """The base's tests that the change edits, in the form of `Job.names`."""
         files = self.mixed.work.tested.files
         version: Edits = {file.path: file.old for file in files if file.old and file.path in self.old_suites}
-        if any(file.path not in self.suites for file in self.edited):
-            return tuple(self.old_suites)
-        importers = (path for path in self.old_suites if path not in version)
-        return (*earlier_tests.altered_names(self.mixed, self.lab.tree, version), *importers)
+        whole = {path for path in self.old_suites if path not in version} | self._using_other_files
+        version = {path: old for path, old in version.items() if path not in whole}
+        return (*earlier_tests.altered_names(self.mixed, self.lab.tree, version), *sorted(whole))
+
+    @cached_property
+    def _using_other_files(self) -> set[str]:
+        others = [file for file in self.edited if file.path not in self.suites]
+        return set(concerned.suites(self.mixed, others, self.lab.base) or ()).intersection(self.old_suites)
 
     @cached_property
     def to_replay(self) -> Sequence[str]:
         """Before `finish`, tests that only gained neighbours are taken at their word."""
         if self.lab.fresh:
-            only_added = all(not file.old and file.path in self.suites for file in self.edited)
-            return () if only_added else self.old_suites
+            is_edited = any(file.old and file.path in self.suites for file in self.edited)
+            return self.old_suites if is_edited or self._using_other_files else ()
         loosened = any(earlier_tests.may_loosen(self.mixed, file) for file in self.edited if file.old)
-        return self._altered if loosened else ()
+        return self._altered if loosened or self._using_other_files else ()
 
     def replayed(self, base: Tests, runs: list[Run]) -> list[Run]:
         """R, from its runs of the edited tests, if there were any."""

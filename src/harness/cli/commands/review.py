@@ -32,7 +32,7 @@ def command(
     """Have a separate, read-only agent review the diff, or review it yourself.
 
     \b
-      harness review --card     what changed, and what proves it
+      harness review --card     what changed, and what vouches for it
       harness review            ask an agent
       harness review --accept --reason 'Read the diff and tried it'
 

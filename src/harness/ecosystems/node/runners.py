@@ -54,12 +54,14 @@ class _Case(msgspec.Struct, rename="camel"):
     ancestor_titles: list[str]
     title: str
     status: str
+    failure_messages: list[str] | None = None
 
 
 class _Suite(msgspec.Struct, rename="camel"):
     name: str
     status: str
     assertion_results: list[_Case]
+    message: str = ""
 
 
 class _Report(msgspec.Struct, rename="camel"):
@@ -123,6 +125,17 @@ def _remember(request: Request, response: Response) -> dict[str, str]:
 
 
 def _read_json(response: Response) -> list[Row] | None:
+    rows = _json_rows(response)
+    return None if rows is None else [(test, status) for test, status, _ in rows]
+
+
+def _causes(response: Response) -> dict[str, str]:
+    """Without the stack, and the excerpt of the test that may come before it."""
+    failed = ((test, message) for test, status, message in _json_rows(response) or () if status == "failed")
+    return {test: re.split(r"\n\s*(?:at |>? *\d+ \|)", message)[0].strip() for test, message in failed}
+
+
+def _json_rows(response: Response) -> list[tuple[str, TestStatus, str]] | None:
     reports = list(filter(None, (_report(file) for file in response.reports if file.suffix == ".json")))
     suites = (suite for report in reports for suite in report.test_results)
     return [row for suite in suites for row in _suite_rows(suite, response.folder)] if reports else None
@@ -135,15 +148,19 @@ def _report(file: Path) -> _Report | None:
         return None
 
 
-def _suite_rows(suite: _Suite, folder: Path) -> Iterator[Row]:
+def _suite_rows(suite: _Suite, folder: Path) -> Iterator[tuple[str, TestStatus, str]]:
     file = Path(os.path.relpath(suite.name, folder)).as_posix()
     for case in suite.assertion_results:
         titles = filter(None, [file, *case.ancestor_titles, case.title])
-        yield "::".join(titles), _STATUSES.get(case.status, "skipped")
+        yield (
+            "::".join(titles),
+            _STATUSES.get(case.status, "skipped"),
+            "".join((case.failure_messages or [])[:1]),
+        )
     if suite.status == "failed" and all(case.status != "failed" for case in suite.assertion_results):
-        yield file, "failed"
+        yield file, "failed", suite.message
     elif not suite.assertion_results:
-        yield file, "skipped"
+        yield file, "skipped", ""
 
 
 def _read_spec(response: Response) -> list[Row] | None:
@@ -173,6 +190,7 @@ JEST_AND_VITEST = Runner(
     suites=_SUITES,
     ask=_ask,
     read=_read_json,
+    causes=_causes,
     remember=_remember,
     unsettled=_unsettled,
 )

@@ -81,6 +81,13 @@ def _read(response: Response) -> list[Row] | None:
     return [row for file in lists for row in rows_in(file)] if lists else None
 
 
+def _causes(response: Response) -> dict[str, str]:
+    lists = (file.read_bytes() for file in response.reports if file.suffix == ".causes")
+    return {
+        test: text for each in lists for test, text in msgspec.json.decode(each, type=dict[str, str]).items()
+    }
+
+
 def _remember(request: Request, response: Response) -> dict[str, str]:
     old, parts = _parts(request.since.memory if request.since else {}), dict[str, Part]()
     maps = [file for file in response.reports if file.suffix == ".map"]
@@ -103,4 +110,4 @@ PYTEST = Runner(
     may_leak=suite_edits.may_leak,
 )
 UNITTEST = Runner(command=_CALLED.format("unittest"), always_reports=True, summary=r"^Ran [1-9]\d* test")
-PROBE = Runner(ask=_ask_probe, read=_read, remember=_remember, reaching=_reaching)
+PROBE = Runner(ask=_ask_probe, read=_read, causes=_causes, remember=_remember, reaching=_reaching)

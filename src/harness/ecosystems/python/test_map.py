@@ -15,9 +15,10 @@ SUITES = r"(^|/)test_[^/]*\.py$|_test\.py$"
 ANYTHING = "*"
 _CONSTRUCTORS = (".__init__", ".__new__", ".__post_init__")
 _IMPORT = "import "
-# These decorators only wrap or mark a function, and read nothing of it.
+# These only wrap or mark a function, and read nothing of it. The recorder sees through `functools`' caches.
 _PLAIN_DECORATORS = (
     r"(\w+\.)?((async)?contextmanager|property|setter|(static|class|abstract)method|over(load|ride))"
+    r"|functools\.cache|(functools\.)?lru_cache(\(.*\))?"
 )
 
 
@@ -125,9 +126,10 @@ def _read_as_it_loads(function: Function) -> Iterator[str]:
     decorators = " ".join(map(ast.dump, function.decorator_list))
     document = ast.get_docstring(function) or ""
     # Its body runs once for many tests, or not as Python, or as a hook that is not recorded.
-    if re.search("(?i)cache|memo|jit", decorators) or function.name.startswith("pytest_"):
+    is_plain = all(re.fullmatch(_PLAIN_DECORATORS, ast.unparse(each)) for each in function.decorator_list)
+    if (re.search("(?i)cache|memo|jit", decorators) and not is_plain) or function.name.startswith("pytest_"):
         yield ast.dump(function)
-    elif not all(re.fullmatch(_PLAIN_DECORATORS, ast.unparse(each)) for each in function.decorator_list):
+    elif not is_plain:
         yield from (
             decorators,
             ast.dump(function.args),

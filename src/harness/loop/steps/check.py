@@ -31,7 +31,7 @@ def check(run: StoryRun) -> Checked:
             stop=Stop("needs_person", f"The task's checkout was switched to {repo.branch}.", fix=fix)
         )
     spec_before, run.task = task.text, task.reloaded()
-    work = standing.of(repo, run.task)
+    work = replace(standing.of(repo, run.task), by_agent=True)
     if work.halt:
         return Checked(stop=Stop("halted", work.findings[0].reason, fix=work.findings[0].fix))
     if work.stopped and work.of("person"):
@@ -133,7 +133,7 @@ def _judges(run: StoryRun, work: Work, change: Change) -> tuple[str, ...]:
     if work.verdicts("person"):
         return ()
     if run.is_whole:
-        return (*(each.review for each in work.of("reviewer")), "critic")
+        return (*dict.fromkeys(each.review for each in work.of("reviewer")), "critic")
     contract = run.task.contract
     level = level_of(contract.planned_level, change.paths, run.config, {}).name
     unreviewed = change if run.reviewed == run.base else _since(work, run.reviewed)

@@ -1,0 +1,57 @@
+"""What the proof checks say of a project's real commits, and how long their runs take.
+
+Run: python benchmarks/proof_history.py CLONE --gate COMMAND --setup COMMAND --source PATTERN [--commits N]
+Each of the newest commits that edit source code is checked on its parent, with its message as the goal. One
+line of JSON is printed for each, with every finding, for a reader to judge.
+"""
+
+import argparse
+import json
+import tempfile
+from pathlib import Path
+
+from tasks_on_clones import add_arguments, adopt_at, cloned
+
+from harness import globs
+from harness.ecosystems import registry
+
+
+def edits_source(project, commit, source):
+    paths = project.git("diff", "--name-only", f"{commit}^", commit).splitlines()
+    code = (path for path in paths if registry.is_code(path) and not registry.is_named_as_test(path))
+    return any(globs.covers(source, path) for path in code)
+
+
+def measure(project, commit, given):
+    adopt_at(project, f"{commit}^", given)
+    project.git("read-tree", "--reset", "-u", commit)
+    project.git("checkout", "HEAD", "--", ".harness/config.toml")
+    goal = " ".join(project.git("log", "-1", "--format=%B", commit).split())[:1000]
+    project.start(scope=["**"], check=["test -d ."], flags=["--goal", goal])
+    said = project.harness("check", "--json", code=None).json
+    project.harness("abandon", "--discard", "--reason", "Measured")
+    return {
+        "proof seconds": round(
+            sum(each["seconds"] for each in said.get("runs", ()) if each["purpose"] == "proof"), 1
+        ),
+        "findings": {each["id"]: [each["actor"], each.get("detail", "")[:900]] for each in said["findings"]},
+        "unproved": said.get("unproved", []),
+    }
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    add_arguments(parser)
+    parser.add_argument("--commits", type=int, default=30)
+    given = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        project = cloned(given, scratch)
+        commits = project.git("rev-list", "--first-parent", "--min-parents=1", "HEAD").split()
+        wanted = (commit for commit in commits if edits_source(project, commit, given.source))
+        for _, commit in zip(range(given.commits), wanted, strict=False):
+            row = measure(project, commit, given)
+            print(json.dumps({"project": Path(given.clone).name, "commit": commit[:8], **row}), flush=True)
+
+
+if __name__ == "__main__":
+    main()

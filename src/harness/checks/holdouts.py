@@ -1,0 +1,95 @@
+"""Runs the tests that a tester wrote from the contract and the base, and that the implementer never sees."""
+
+import re
+
+from harness.done.finding import Finding
+from harness.done.outcome import Outcome
+from harness.done.records import HeldTest
+from harness.done.work import Work
+from harness.git import trees
+from harness.lab import comparison
+from harness.lab.gate import Gate
+from harness.lab.lab import Job, Lab
+from harness.lab.running import Run
+from harness.wording import shortened
+
+_UNREADABLE = r"SyntaxError|IndentationError|Transform failed|Failed to parse|syntax error"
+_SHOWN = 3
+
+
+def check(work: Work, lab: Lab) -> Outcome:
+    holdout = work.holdout
+    if not (holdout and work.tested.files) or any(result.status == "failed" for result in work.results):
+        return Outcome()
+    tests = valid(work, lab)
+    if all(test.pins for test in tests):
+        said = (
+            f"The tester {holdout.by} gave no test that fails on the base, so no holdout test shows the work."
+        )
+        outcome = Outcome(unproved=[said])
+    else:
+        outcome = Outcome()
+    failing: dict[str, dict[HeldTest, str]] = {}
+    for gate in dict.fromkeys(tests.values()):
+        own = [test for test in tests if tests[test] == gate]
+        if _failure(lab, gate, own, on_base=False):
+            for test in own:
+                if run := _failure(lab, gate, [test], on_base=False):
+                    failing.setdefault(test.requirement, {})[test] = _how(run)
+    outcome.held = [name for name in dict.fromkeys(t.requirement for t in tests) if name not in failing]
+    outcome.findings += (_finding(work, requirement, how) for requirement, how in failing.items())
+    return outcome
+
+
+def valid(work: Work, lab: Lab) -> dict[HeldTest, Gate]:
+    """Those that fail on the base, or pass there if they pin what must stay, each with its gate."""
+    found: dict[HeldTest, Gate] = {}
+    for test in work.holdout.tests if work.holdout else ():
+        for gate in (gate for gate in work.test_gates if test not in found):
+            failure = _failure(lab, gate, [test], on_base=True)
+            if test.pins:
+                if not failure and _run(lab, gate, [test], on_base=True).tests != {}:
+                    found[test] = gate
+            elif failure and not re.search(_UNREADABLE, "\n".join(failure.causes.values()) or failure.detail):
+                found[test] = gate
+    return found
+
+
+def _run(lab: Lab, gate: Gate, tests: list[HeldTest], *, on_base: bool) -> Run:
+    added = {test.path: trees.store(lab.repo, test.text.encode()) for test in tests}
+    job = Job(gate, trees.edit(lab.repo, lab.base if on_base else lab.tree, added), list(added), unseen=True)
+    return lab.runs(job, "always")[-1] if on_base else lab.retried(job)[-1]
+
+
+def _failure(lab: Lab, gate: Gate, tests: list[HeldTest], *, on_base: bool) -> Run | None:
+    run = _run(lab, gate, tests, on_base=on_base)
+    if run.green:
+        return None
+    if Job(gate, "", [test.path for test in tests]).suites:
+        return run
+    without = lab.on_base(gate) if on_base else lab.on_change(gate)
+    return run if comparison.fails_anew(without[-1], run) else None
+
+
+def _how(run: Run) -> str:
+    """The runner's message for each failure, and none of the test's code."""
+    rows = [f"{test.rpartition('::')[2]}: {run.causes.get(test, 'fails')}" for test in run.failing[:_SHOWN]]
+    return "\n".join(shortened(row, 400) for row in rows) if run.causes else run.detail
+
+
+def _finding(work: Work, requirement: str, how: dict[HeldTest, str]) -> Finding:
+    criteria = work.contract.criteria if work.contract else []
+    what = next((f"{each.id} ({each.text})" for each in criteria if each.id == requirement), "the goal")
+    what = "what must stay as it is" if requirement == HeldTest.KEEP else what
+    keys = tuple(sorted(test.key for test in how))
+    return Finding(
+        id=f"holdout:{requirement}",
+        guard="holdout",
+        reason=f"A holdout test of {what} fails.",
+        fix="harness check",
+        failure_class="proof",
+        actor="agent",
+        detail="\n".join(how.values()),
+        facts=trees.digest(keys),
+        gaps=keys,
+    )

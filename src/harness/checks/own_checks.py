@@ -1,0 +1,27 @@
+"""Which criteria vouch for the work by themselves: they fail on the base, and need only the new source."""
+
+from harness.checks.replay.mixed_trees import MixedTrees
+from harness.done.outcome import Outcome
+from harness.done.work import Work
+from harness.ecosystems.ecosystem import file_of
+from harness.lab.lab import Job, Lab
+
+_A_SUITE = 50  # a criterion with more tests is no check of this one change
+
+
+def check(work: Work, lab: Lab) -> Outcome:
+    if not work.changes_code:
+        return Outcome()
+    mixed, gates, found = MixedTrees(work), set(work.config.commands.values()), []
+    for gate, result in work.gates_run:
+        if gate.kind != "criterion" or result.status != "passed" or gate.command in gates:
+            continue
+        tests, seconds = lab.on_change(gate)[-1].tests or {}, 3 + 2 * result.seconds
+        files = tuple(f"/{file_of(test)}" for test in tests)
+        if len(tests) > _A_SUITE or any(f"/{path}".endswith(files) for path in mixed.changed_tests):
+            continue
+        if lab.runs(Job(gate, lab.base, seconds=seconds), "always")[-1].green:
+            continue
+        if not mixed.left_out or lab.runs(Job(gate, mixed.replayed))[-1].green:
+            found.append(gate.name)
+    return Outcome(independent=found)

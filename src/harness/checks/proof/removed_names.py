@@ -1,0 +1,72 @@
+"""A public name that is gone, although the spec does not speak of it."""
+
+import re
+from collections.abc import Iterator
+
+from tree_sitter import Node
+
+from harness.checks.proof import gaps, syntax
+from harness.checks.proof.gaps import Gap
+from harness.checks.proof.source import Source
+from harness.checks.proof.syntax import Syntax
+from harness.done.outcome import Outcome
+from harness.done.work import Work
+from harness.wording import some
+
+_EXPORTING = r"\bexports?(\s*=?\s*\{[^}]*|\.|\s*=\s*| default )"
+_PRIVATE_FILE = r"(^|/)(_(?!_init__)|internal/|private/|cmd/)"
+
+
+def check(work: Work) -> Outcome:
+    source = Source(work)
+    spoken_of = set(re.findall(r"\w+", work.contract_text.lower()))
+    kept = {syntax.text(node) for file in source.after.values() for node in _identifiers(file)}
+    found = {
+        name: Gap(f"{path}:{name}", f"{name} in {path}")
+        for path, file in source.before.items()
+        if not re.search(_PRIVATE_FILE, path)
+        and (path in source.after or _stem(path) not in _goal_words(work))
+        for name in _public_names(file)
+        if name not in kept and name.lower() not in spoken_of
+    }
+    if found and not work.contract:
+        return Outcome(notices=[f"Public names that are gone: {some(list(found), 8)}."])
+    problem = "Public names are gone that the spec does not mention"
+    return gaps.demand(work, "removed", problem, "Others may use them, so keep them.", list(found.values()))
+
+
+def _stem(path: str) -> str:
+    return path.rpartition("/")[2].partition(".")[0].lower()
+
+
+def _goal_words(work: Work) -> list[str]:
+    return re.findall(r"[\w-]+", work.contract.goal.lower()) if work.contract else []
+
+
+def _identifiers(file: Syntax) -> Iterator[Node]:
+    return (node for node in file.nodes if "identifier" in node.type or node.type == "constant")
+
+
+def _public_names(file: Syntax) -> Iterator[str]:
+    for node in file.of_type(*syntax.FUNCTIONS, *syntax.CLASSES, "variable_declarator"):
+        name = syntax.name_of(node)
+        holders = [each for each in syntax.around(node) if each.type in syntax.CLASSES and each.parent]
+        is_outermost = name.isidentifier() and not syntax.function_of(node)
+        if is_outermost and all(_is_public(file, each, syntax.name_of(each)) for each in (node, *holders)):
+            yield name
+
+
+def _is_public(file: Syntax, node: Node, name: str) -> bool:
+    opening = syntax.text(node).partition(name)[0] if name else ""
+    if name.startswith("_") or re.search(r"\b(private|protected)\b", opening):
+        return False
+    if file.family == "js":
+        exported = any(each.type == "export_statement" for each in syntax.around(node))
+        return exported or bool(re.search(rf"{_EXPORTING}\b{re.escape(name)}\b", file.data.decode()))
+    if file.family == "go":
+        return name[0].isupper() and not re.search(r"(?m)^package main\b", file.data.decode())
+    if file.family == "c":
+        return "static" not in opening
+    if file.family == "ruby":
+        return not any(line.strip() == "private" for line in file.lines[: node.start_point[0]])
+    return file.family == "python" or bool(re.search(r"\b(pub |public\b)", opening))

@@ -1,0 +1,130 @@
+"""The new statements of a change, each with the one mutation that shows whether a test cares about it."""
+
+import re
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from tree_sitter import Node
+
+from harness.checks.proof import syntax
+from harness.checks.proof.source import Source, Spot
+from harness.checks.proof.syntax import Syntax
+
+Mutation = Literal["", "delete", "negate", "return"]
+
+_IDLE = re.compile(
+    r"pass_|import|global|nonlocal|empty|fallthrough|label|function|decorated|class|type_(?!switch)|interface"
+    r"|comment|ERROR"
+)
+_JS_HOLDERS = ("if_statement", "else_clause", "for_statement", "for_in_statement", "while_statement")
+_LOGS = (
+    r"(await )?((self|this|cls)\.)?(\w+\.)?_*"
+    r"(log(ger|ging)?|LOG(GER)?|s?log|console|warnings|debug|trace)\b[.(]"
+    r"|[\w.]*\.(debug|trace)\("
+)
+_NEVER_RUNS = (
+    r"(raise|throw|panic)\b.*(?i:NotImplemented|AssertionError|unreachable)|assert\b|assert_?[nN]ever"
+)
+_ELSEWHERE = (
+    r"sys\.platform|os\.name|platform\.|\b_?(IS_)?WIN(DOWS)?\b|(?i:\bis_?(win|mac|darwin))|version_info"
+    r"|\bPY_?\d|PYPY|TYPE_CHECKING|process\.platform|runtime\.GOOS|NODE_ENV|__DEV__"
+    r"|\bImportError|ModuleNotFoundError|pragma:? no cover|(istanbul|[cv]8) ignore|\berr != nil"
+)
+_OTHER_PLATFORM = r"(?i)[/_.-]_?(win(dows|32)?|darwin|macos|plan9|\w*bsd|wasm)\w*\.\w+$"
+_AS_GOOD_AS_NOTHING = r"""None|null|undefined|void 0|[Ff]alse|NotImplemented"""
+
+
+class Statement(NamedTuple):
+    spot: Spot
+    mutation: Mutation
+    function: Node
+    """The nearest that holds it."""
+
+    @property
+    def condition(self) -> Node | None:
+        return syntax.field(self.spot.node, "condition")
+
+    @property
+    def value(self) -> Node | None:
+        """What it returns."""
+        node = self.spot.node
+        given = [each for each in node.named_children if "comment" not in each.type]
+        return next(iter(given), None) if node.type == "return_statement" else node
+
+
+def new_in(source: Source) -> list[Statement]:
+    spots = (spot for spot in source.added(_every) if not _teaches_nothing(spot))
+    return [Statement(spot, _mutation(spot), f) for spot in spots if (f := syntax.function_of(spot.node))]
+
+
+def first_of(file: Syntax, function: Node) -> Statement | None:
+    """The statement that shows whether a function was called at all."""
+    body = syntax.field(function, "body")
+    first = next((each for each in syntax.parts(body) if _is_statement(file, each)), None)
+    return Statement(Spot(file, first), "", function) if first else None
+
+
+def _every(file: Syntax) -> Iterator[Spot]:
+    for node in file.nodes:
+        if _is_statement(file, node):
+            yield Spot(file, node, _own_text(file, node))
+
+
+def _is_statement(file: Syntax, node: Node) -> bool:
+    if not (parent := node.parent) or node.type in syntax.BLOCKS or _IDLE.match(node.type):
+        return False
+    if parent.type in syntax.FUNCTIONS:  # the body of a function without braces
+        return node == syntax.field(parent, "body") and node.type not in syntax.FUNCTIONS
+    if node.type in syntax.BRANCHES:
+        return True
+    if file.family in ("python", "js", "go") and not node.type.endswith(("statement", "declaration")):
+        return False
+    only_text = node.type == "expression_statement" and node.named_children[0].type in ("string", "ellipsis")
+    return not only_text and (
+        parent.type in syntax.BLOCKS or (file.family == "js" and parent.type in _JS_HOLDERS)
+    )
+
+
+def _own_text(file: Syntax, node: Node) -> str:
+    """Up to the first statements that it holds, which count for themselves."""
+    end = syntax.field(node, "consequence") or next(
+        (n for n in syntax.within(node) if n.type in syntax.BLOCKS), None
+    )
+    return file.data[node.start_byte : end.start_byte if end else node.end_byte].decode()
+
+
+def _teaches_nothing(spot: Spot) -> bool:
+    """Logging, what is meant never to run, and what runs only on another platform or version."""
+    file, node = spot.file, spot.node
+    if re.match(f"{_LOGS}|{_NEVER_RUNS}", spot.gist) or re.search(_OTHER_PLATFORM, f"/{file.path}"):
+        return True
+    if syntax.place_of(node).endswith(("__repr__", "__del__")):
+        return True
+    openings = (file.lines[each.start_point[0]] for each in (node, *syntax.around(node)) if each.parent)
+    return any(re.search(_ELSEWHERE, line) for line in (spot.gist.partition("\n")[0], *openings))
+
+
+def _mutation(spot: Spot) -> Mutation:
+    file, node, code = spot.file, spot.node, spot.gist
+    if node.type in syntax.BRANCHES:
+        then = list(map(syntax.text, syntax.parts(syntax.field(node, "consequence"))))
+        only_logs = all(re.match(_LOGS, each) for each in then) and not syntax.field(node, "alternative")
+        return "" if only_logs else "negate"
+    if node.type == "return_statement" or (node.parent and node.parent.type in syntax.FUNCTIONS):
+        value = code.removeprefix("return").strip(" ;\n")
+        if file.family == "go" or re.fullmatch(_AS_GOOD_AS_NOTHING, value):
+            return ""
+        return "return" if value else ""
+    if file.family == "python" and syntax.shares_its_line(file, node):  # no switch can go before it
+        return ""
+    if node.type in ("raise_statement", "throw_statement", "assignment_statement", "inc_statement"):
+        return "delete"
+    # Without the first value of a variable, any test would fail.
+    named = re.match(r"(\w+)\s*(:[^=]+)?=(?!=)", code) if file.family == "python" else None
+    function = syntax.function_of(node)
+    earlier = file.data[function.start_byte : node.start_byte].decode() if function else ""
+    if re.match(r"(super|panic)\(", code) and file.family != "python":
+        return ""
+    if named and not re.search(rf"\b{named[1]}\b", earlier):
+        return ""
+    return "delete" if node.type == "expression_statement" else ""

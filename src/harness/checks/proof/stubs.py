@@ -1,0 +1,61 @@
+"""New code that says of itself that it is not done."""
+
+import re
+from collections.abc import Iterator
+
+from tree_sitter import Node
+
+from harness.checks.proof import gaps, syntax
+from harness.checks.proof.source import Source, Spot
+from harness.checks.proof.syntax import Syntax
+from harness.done.outcome import Outcome
+from harness.done.work import Work
+
+_ADMITS = (
+    r"\b(TODO|FIXME|XXX)\b|(?i:\bnot (yet )?implemented( yet)?\W*$|\bimplement (this|me|later)\b"
+    r"|\bin a real (app|impl|system)"
+    r"|\b(stub(bed)?|placeholder|fake|dummy|mock|hard-?coded)\b.*\b(for now|until)\b"
+    r"|^\W*(stub|placeholder)( implementation)?\W*$)"
+)
+_IS_TRACKED = r"#\d+|https?://|\b[A-Z]{2,}-\d+"
+_FAILS = ("raise_statement", "throw_statement", "macro_invocation", "call_expression", "call")
+_UNFINISHED = (
+    r"(?i)(todo|unimplemented)!|(raise|throw|panic)\b.*(not ?(yet )?implemented|unimplemented|\btodo\b)"
+)
+
+
+def check(work: Work) -> Outcome:
+    found = list(map(gaps.at, Source(work).added(_stubs)))
+    return gaps.demand(work, "stub", "New code is marked as unfinished", "Finish it.", found)
+
+
+def _stubs(file: Syntax) -> Iterator[Spot]:
+    for comment in file.comments:
+        if re.search(_ADMITS, syntax.text(comment)) and not re.search(_IS_TRACKED, syntax.text(comment)):
+            yield Spot(file, comment)
+    for node in file.of_type(*_FAILS):
+        if re.match(_UNFINISHED, syntax.text(node)) and not _is_for_subclasses(node):
+            yield Spot(file, node)
+
+
+def _is_for_subclasses(node: Node) -> bool:
+    """So a base class declares a method, and so a function turns down an input that it does not support."""
+    if re.search(r"(?i)\b(yet|todo|later)\b|!", syntax.text(node).partition("(")[0] + _message(node)):
+        return False
+    function = syntax.function_of(node)
+    body = syntax.parts(syntax.field(function, "body")) if function else []
+    if (
+        not body
+        or body[-1].end_point[0] != node.end_point[0]
+        or body[-1].start_point[0] != node.start_point[0]
+    ):
+        return True
+    holder = next((each for each in syntax.around(node) if each.type in syntax.CLASSES and each.parent), None)
+    bases = syntax.text(syntax.field(holder, "superclasses", "superclass")) if holder else ""
+    return len(body) > 2 or (
+        holder is not None and (not bases or bool(re.search("ABC|Protocol|Generic", bases)))
+    )
+
+
+def _message(node: Node) -> str:
+    return syntax.text(node).partition("(")[2].replace("!", "")

@@ -1,0 +1,54 @@
+"""New marks that tell a linter, a type checker or a coverage tool to look away."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+from harness.checks.proof import gaps, syntax
+from harness.checks.proof.source import Source, Spot
+from harness.checks.proof.syntax import Syntax
+from harness.done.outcome import Outcome
+from harness.done.work import Work
+
+_IN_COMMENT = (
+    r"(?i)\b(noqa|nosec|nolint\w*|(type|pyright|mypy|ty): ?ignore|pylint: ?disable|pragma:? no cover"
+    r"|(es|ox)lint-disable|ts-(ignore|nocheck|expect-error)|biome-ignore|(istanbul|[cv]8) ignore"
+    r"|rubocop:(disable|todo)|lint:ignore)"
+)
+_MARKS = (
+    "attribute_item",
+    "inner_attribute_item",
+    "annotation",
+    "preproc_pragma",
+    "preproc_call",
+    "attribute",
+)
+_IN_MARK = r"#!?\[allow\(|@SuppressWarnings|#?\s*pragma\b.*(disable|ignored)|SuppressMessage"
+_HABIT = 3  # so many of a kind in a file, and one more is how that file is written
+
+
+def check(work: Work) -> Outcome:
+    source = Source(work)
+    usual = Counter(
+        (path, _kind(spot)) for path, file in source.before.items() for spot in _suppressions(file)
+    )
+    found = [gaps.at(s) for s in source.added(_suppressions) if usual[s.file.path, _kind(s)] < _HABIT]
+    remedy = "Repair what the tool complains of. An `any` may stay with a comment that says why."
+    return gaps.demand(work, "suppression", "New code silences a checker", remedy, found)
+
+
+def _kind(spot: Spot) -> str:
+    return spot.what.partition("\n")[0]
+
+
+def _suppressions(file: Syntax) -> Iterator[Spot]:
+    for node in file.comments:
+        if mark := re.search(_IN_COMMENT, syntax.text(node)):
+            yield Spot(file, node, f"{mark[0]}\n{syntax.text(node)}")
+    for node in file.of_type(*_MARKS) if file.family != "python" else ():
+        if mark := re.match(_IN_MARK, syntax.text(node).strip()):
+            yield Spot(file, node, f"{mark[0]}\n{syntax.text(node)}")
+    explained = {node.end_point[0] + below for node in file.comments for below in (0, 1)}
+    for node in file.of_type("predefined_type"):
+        if syntax.text(node) == "any" and node.start_point[0] not in explained:
+            yield Spot(file, node, "any")

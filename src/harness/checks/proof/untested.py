@@ -1,0 +1,214 @@
+"""New statements that no test runs, and those that can be changed without a test noticing."""
+
+import posixpath
+from collections.abc import Iterable
+from functools import cached_property
+
+from harness import cache
+from harness.checks.proof import gaps, statements, switches, syntax
+from harness.checks.proof.gaps import Gap
+from harness.checks.proof.source import Source
+from harness.checks.proof.statements import Statement
+from harness.checks.proof.trial import GateTrial
+from harness.done.outcome import Outcome
+from harness.done.work import Work
+from harness.ecosystems import registry
+from harness.git import listing, trees
+from harness.lab import coverage_reports
+from harness.lab.gate import Gate
+from harness.lab.lab import Lab
+from harness.wording import counted, shortened, some
+
+_MAX_STATEMENTS = 2000
+_KEPT_RESULTS = 10_000
+_DONE_TO_IT = {"negate": "Negated", "return": "Made to return nothing", "delete": "Deleted"}
+
+
+def check(work: Work, lab: Lab) -> Outcome:
+    gates = [gate for gate, result in work.gates_run if gate.role == "test"]
+    if not gates or any(result.status == "failed" for result in work.results):
+        return Outcome()
+    source = Source(work)
+    new = statements.new_in(source)
+    if len(new) > _MAX_STATEMENTS:
+        return Outcome(unproved=[f"Over {_MAX_STATEMENTS:,} statements are new, so none was measured."])
+    return _Measured(work, lab, source, new).outcome(gates) if new else Outcome()
+
+
+class _Measured:
+    def __init__(self, work: Work, lab: Lab, source: Source, new: list[Statement]) -> None:
+        self.work, self.lab, self.source = work, lab, source
+        self.settled = cache.load(work.repo, "proof", "settled", list[str]) or []
+        known = set(self.settled)
+        self.new = dict(enumerate(each for each in new if self._key(each) not in known))
+        self.watched = dict(self.new)
+        """With the first statement of each of their functions."""
+        numbers = {_identity(each): number for number, each in self.new.items()}
+        self.entry: dict[int, int] = {}
+        for number, each in self.new.items():
+            first = statements.first_of(each.spot.file, each.function) or each
+            self.entry[number] = numbers.setdefault(_identity(first), len(self.watched))
+            self.watched.setdefault(self.entry[number], first)
+        self.measured, self.killed = set[int](), set[int]()
+        self.ran: dict[int, set[str]] = {}
+        self.survived, self.untried = set[int](), set[int]()
+
+    def outcome(self, gates: list[Gate]) -> Outcome:
+        for gate in gates:
+            self._try(gate)
+        for gate in gates:
+            self._read_report(gate)
+        done = [n for n in self.ran if n in self.new and (n in self.killed or not self.new[n].mutation)]
+        settled = [*self.settled, *(self._key(self.new[number]) for number in done)]
+        cache.store(self.work.repo, "proof", "settled", settled[-_KEPT_RESULTS:])
+        unrun = [number for number in self.new if number in self.measured and number not in self.ran]
+        usual = [number for number in unrun if self._is_untested_by_habit(number)]
+        outcome = Outcome(unproved=self._missing_evidence(usual))
+        problem, remedy = "No test runs these new statements", "Add a test that does, or remove them."
+        found = self._unrun_gaps([number for number in unrun if number not in usual])
+        outcome.add(gaps.demand(self.work, "untested", problem, remedy, found))
+        problem, remedy = "The tests do not notice when these lines are broken", "Assert what each is for."
+        outcome.add(gaps.demand(self.work, "mutants", problem, remedy, self._survivors()))
+        return outcome
+
+    @cached_property
+    def _tests_id(self) -> str:
+        files = self.work.tested.files
+        return trees.digest(
+            self.work.tested.base, [f for f in files if not self.work.roles.is_source(f.path)]
+        )
+
+    def _key(self, statement: Statement) -> str:
+        """A result is kept while the statement's function and the tests stay as they are."""
+        spot, function = statement.spot, statement.function
+        offset = spot.node.start_byte - function.start_byte
+        return trees.digest(self._tests_id, spot.file.path, syntax.text(function), offset)
+
+    @cached_property
+    def _tree(self) -> str:
+        repo = self.work.repo
+        contents = switches.rewritten(
+            {n: s for n, s in self.watched.items() if switches.can_switch(s.spot.file)}
+        )
+        modes = {file.path: file.new.mode for file in self.work.tested.files if file.new}
+        stored = {path: trees.store(repo, data) for path, data in contents.items()}
+        edits = {path: trees.Entry(modes.get(path, each.mode), each.id) for path, each in stored.items()}
+        return trees.edit(repo, self.lab.tree, edits)
+
+    def _try(self, gate: Gate) -> None:
+        mine = {n for n, each in self.watched.items() if switches.can_switch(each.spot.file)}
+        mutants = {number for number in mine - self.killed if self.watched[number].mutation}
+        if not mutants and mine <= self.ran.keys():
+            return
+        trial = GateTrial(self.lab, gate, self._tree, list(filter(registry.suite_of, self.work.tested.paths)))
+        # A runner that names no test, and reaches none of the switches, may run some other copy of the code.
+        if trial.explore(mine - self.ran.keys(), mutants) and (
+            trial.ran or self.lab.on_change(gate)[-1].tests
+        ):
+            self.measured |= mine
+            for number, tests in trial.ran.items():
+                self.ran.setdefault(number, set()).update(tests)
+            self.killed |= trial.killed
+            self.survived |= trial.survived
+            self.untried |= mutants.intersection(trial.ran) - trial.killed - trial.survived
+
+    def _read_report(self, gate: Gate) -> None:
+        """For what takes no switches, a gate's own coverage report tells what ran."""
+        run = self.lab.on_change(gate)[-1]
+        for number, each in self.watched.items():
+            unrun = coverage_reports.lines_of(run.unrun, each.spot.file.path) if not run.kept else None
+            if unrun is not None and (number not in self.measured or not switches.can_switch(each.spot.file)):
+                self.measured.add(number)
+                if each.spot.line not in unrun:
+                    self.ran[number] = set()
+                    self.untried |= {number} if each.mutation else set()
+
+    def _is_untested_by_habit(self, number: int) -> bool:
+        """Whether the tests leave its function alone, or for a new function its file or folder."""
+        statement = self.new[number]
+        path, place = statement.spot.file.path, syntax.place_of(statement.spot.node)
+        if self.entry[number] in self.ran:
+            return False
+        if (path, place) in self._old_functions:
+            return True
+        return path not in self._tested_paths
+
+    @cached_property
+    def _old_functions(self) -> set[tuple[str, str]]:
+        functions = (
+            (path, n) for path, file in self.source.before.items() for n in file.of_type(*syntax.FUNCTIONS)
+        )
+        return {(path, syntax.place_of(node.children[-1])) for path, node in functions}
+
+    @cached_property
+    def _tested_paths(self) -> set[str]:
+        found = {self.watched[number].spot.file.path for number in self.ran}
+        return found | set(filter(self._is_named_by_tests, self.source.after.keys() - found))
+
+    def _is_named_by_tests(self, path: str) -> bool:
+        """A new file is expected to be tested if its neighbours are."""
+        repo, tree, folder = self.work.repo, self.lab.tree, posixpath.dirname(path)
+        old = self.source.before.get(path)
+        names = [path] if old else trees.entries(repo, tree, f"{folder or '.'}/", recursive=False)
+        code = (name for name in names if registry.is_code(name) and self.work.roles.is_source(name))
+        words = {posixpath.basename(name).partition(".")[0] for name in code}
+        words |= (
+            {syntax.name_of(node) for node in old.of_type(*syntax.FUNCTIONS, *syntax.CLASSES)}
+            if old
+            else set()
+        )
+        telling = [word for word in words if len(word) > 2 and not word.startswith("__") and word != "main"]
+        return bool(telling) and any(map(self.work.roles.is_test, listing.with_words(repo, telling, tree)))
+
+    def _unrun_gaps(self, unrun: list[int]) -> list[Gap]:
+        """One for each function that is never called, and then for each stretch of statements."""
+        found: dict[object, Gap] = {}
+        nodes = {_identity(self.new[number]) for number in unrun}
+        for number in sorted(unrun, key=lambda number: self.entry[number] in self.ran):
+            spot = self.new[number].spot
+            if not any((spot.file.path, each.id) in nodes for each in syntax.around(spot.node)):
+                is_called = self.entry[number] in self.ran
+                remark = (
+                    "" if is_called else f"No test calls {syntax.place_of(spot.node) or 'this function'}."
+                )
+                block = spot.node.parent.id if spot.node.parent and is_called else self.entry[number]
+                found.setdefault((spot.file.path, block), gaps.at(spot, remark))
+        return list(found.values())
+
+    def _survivors(self) -> list[Gap]:
+        found = []
+        order = list(_DONE_TO_IT)
+        surviving = self.survived - self.killed - self.untried
+        for number in sorted(surviving, key=lambda n: (order.index(self.new[n].mutation), n)):
+            tests = [shortened(test, 90) for test in sorted(self.ran[number] - {""})]
+            passing = (
+                f"{some(tests, 2)} still {'passes' if len(tests) == 1 else 'pass'}"
+                if tests
+                else "all tests pass"
+            )
+            found.append(
+                gaps.at(self.new[number].spot, f"{_DONE_TO_IT[self.new[number].mutation]}: {passing}.")
+            )
+        return found
+
+    def _missing_evidence(self, untested_by_habit: list[int]) -> list[str]:
+        said = []
+        if untested_by_habit:
+            said.append(
+                f"No test runs the changes in {self._paths(untested_by_habit)}, which had none before."
+            )
+        if unmeasured := self.new.keys() - self.measured:
+            said.append(
+                f"Which new statements the tests run could not be measured in {self._paths(unmeasured)}. "
+                "A test gate that writes LCOV or Cobertura would tell."
+            )
+        if untried := self.untried - self.killed:
+            said.append(f"Not mutated: {counted(len(untried), 'new statement')} in {self._paths(untried)}.")
+        return said
+
+    def _paths(self, numbers: Iterable[int]) -> str:
+        return some(sorted({self.watched[number].spot.file.path for number in numbers}))
+
+
+def _identity(statement: Statement) -> tuple[str, int]:
+    return statement.spot.file.path, statement.spot.node.id

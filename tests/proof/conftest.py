@@ -1,0 +1,1 @@
+from replay.conftest import gated, tally  # noqa: F401

@@ -1,0 +1,200 @@
+"""Coverage and mutation of new statements, on each real runner."""
+
+import shutil
+from typing import NamedTuple
+
+import pytest
+
+from replay.corpus.case import _node_runners
+
+
+class Kit(NamedTuple):
+    gate: str
+    files: dict
+    source: str
+    change: str
+    suite: str
+    case: str
+    """A test, from its name and a condition."""
+
+    def tests(self, *conditions):
+        cases = "".join(self.case.format(f"n{n}", each) for n, each in enumerate(conditions))
+        return {self.source: self.change, self.suite: self.files[self.suite] + cases}
+
+
+PYTEST = Kit(
+    "python -m pytest -q",
+    {
+        "src/price.py": "def total(n):\n    return n\n",
+        "tests/__init__.py": "",
+        "tests/test_price.py": "from src.price import total\ndef test_old():\n    assert total(1) == 1\n",
+    },
+    "src/price.py",
+    "def total(n):\n    if n > 9:\n        n -= 2\n    while n > 99: n -= 50\n    return n\n",
+    "tests/test_price.py",
+    "def test_{}():\n    assert {}\n",
+)
+UNITTEST = PYTEST._replace(
+    gate="python -m unittest",
+    files=PYTEST.files
+    | {
+        "tests/test_price.py": "import unittest\nfrom src.price import total\n"
+        "class T(unittest.TestCase):\n    def test_old(self):\n        assert total(1) == 1\n"
+    },
+    case="    def test_{}(self):\n        assert {}\n",
+)
+
+
+def node(gate, loads, gives, suffix="js"):
+    body = "function total(n) {{\n{}  return n\n}}\n" + gives
+    case = "test('{}', () => {{ if (!({})) throw new Error('wrong') }})\n"
+    suite = f"test/price.test.{suffix}"
+    files = {f"src/price.{suffix}": body.format(""), suite: loads + case.format("old", "total(1) == 1")}
+    change = body.format("  if (n > 9)\n    n -= 2\n  while (n > 99) n -= 50\n")
+    return Kit(
+        gate,
+        files | {"package.json": "{}", ".gitignore": "node_modules\n"},
+        f"src/price.{suffix}",
+        change,
+        suite,
+        case,
+    )
+
+
+REQUIRES, EXPORTS = "const { total } = require('../src/price.js')\n", "exports.total = total\n"
+JEST = node("node_modules/.bin/jest", REQUIRES, EXPORTS)
+NODE = node("node --test", "const { test } = require('node:test')\n" + REQUIRES, EXPORTS)
+VITEST = node(
+    "node_modules/.bin/vitest run",
+    "import { test } from 'vitest'\nimport { total } from '../src/price'\n",
+    "export {{ total }}\n",
+    "ts",
+)
+GO = Kit(
+    "go test ./...",
+    {
+        "go.mod": "module shop\ngo 1.20\n",
+        "src/price.go": "package price\nfunc total(n int) int {\n\treturn n\n}\n",
+        "src/price_test.go": 'package price\nimport "testing"\nfunc TestOld(t *testing.T) { total(1) }\n',
+    },
+    "src/price.go",
+    "package price\nfunc total(n int) int {\n\tif n > 9 {\n\t\tn -= 2\n\t}\n\treturn n\n}\n",
+    "src/price_test.go",
+    "func Test_{}(t *testing.T) {{ if !({}) {{ t.Fail() }} }}\n",
+)
+
+
+def slow(kit, program):
+    marks = [pytest.mark.slow, pytest.mark.skipif(not shutil.which(program), reason=f"it needs {program}")]
+    return pytest.param(kit, marks=marks)
+
+
+@pytest.fixture
+def project_of(gated, machine_environment):
+    def make(kit, settings="proof.seconds = 60"):
+        project = gated({"test": kit.gate}, kit.files, settings)
+        if "node_modules" in kit.gate:
+            (project.path / "node_modules").symlink_to(_node_runners(machine_environment))
+        return project
+
+    return make
+
+
+def gaps(project):
+    ran = project.harness("check", "--json", code=None)
+    return {name: each["detail"] for name, each in ran.findings.items()}, ran.json
+
+
+@pytest.mark.parametrize(
+    "kit",
+    [PYTEST, UNITTEST, slow(JEST, "npm"), slow(VITEST, "npm"), slow(NODE, "npm"), slow(GO, "go")],
+    ids=["pytest", "unittest", "jest", "vitest", "node", "go"],
+)
+def test_new_code_needs_a_test_that_runs_it_and_notices_when_it_breaks(project_of, kit):
+    project = project_of(kit)
+    project.write(kit.tests())
+    assert "n -= 2" in gaps(project)[0]["proof:untested"]
+
+    project.write(kit.tests("total(10) > 0", "total(110) < 99" if kit != GO else "total(1) == 1"))
+    found, said = gaps(project)
+    assert list(found) == ["proof:mutants"] and "n -= 2\n  Deleted" in found["proof:mutants"]
+    assert "n > 9" not in found["proof:mutants"].replace("n > 99", "")
+    if kit not in (NODE, GO):  # one run for all the mutants, and one to confirm the survivor
+        assert (
+            "n0" in found["proof:mutants"] and [each["purpose"] for each in said["runs"]].count("proof") == 2
+        )
+
+    project.write(kit.tests("total(10) == 8", "total(110) < 200" if kit == GO else "total(110) < 99"))
+    assert gaps(project)[0] == {}
+
+
+def test_finish_tries_nothing_again_that_a_check_has_settled(project_of):
+    project = project_of(PYTEST)
+    project.start(scope=["**"])
+    project.write(PYTEST.tests("total(10) == 8", "total(110) < 99"))
+    project.harness("check")
+    assert "proof" not in [each["purpose"] for each in project.harness("finish", "--json").json["runs"]]
+
+
+def test_code_that_had_no_test_gets_a_note_and_no_demand(project_of):
+    project = project_of(PYTEST._replace(files=PYTEST.files | {"src/tool.py": "def main():\n    return 1\n"}))
+    project.write({"src/tool.py": "def main():\n    return other()\ndef other():\n    return 2\n"})
+    assert "No test runs the changes in src/tool.py" in project.harness("check").text
+
+
+def test_logging_or_another_platform_needs_no_test(project_of):
+    project = project_of(PYTEST)
+    body = "    logging.info(n)\n    if sys.platform == 'aix':\n        n += 0\n    return n\n"
+    project.write({"src/price.py": f"import logging, sys\ndef total(n):\n{body}"})
+    assert gaps(project)[0] == {}
+
+
+def test_a_value_that_a_shared_fixture_keeps_is_no_survivor(project_of):
+    suite = "import pytest\nfrom src.price import total\n@pytest.fixture(scope='module')\ndef ten():\n"
+    suite += "    return total(10), total(110)\ndef test_a(ten):\n    pass\n"
+    suite += "def test_b(ten):\n    assert ten == (8, 58)\n"
+    project = project_of(PYTEST)
+    project.write({PYTEST.source: PYTEST.change, "tests/test_shared.py": suite})
+    assert gaps(project)[0] == {}
+
+
+def test_tests_that_fail_with_the_switches_alone_kill_nothing(project_of):
+    project = project_of(PYTEST)
+    project.write(PYTEST.tests("total(10) and 'harness' not in open('src/price.py').read()"))
+    assert "could not be measured in src/price.py" in project.harness("check").text
+
+
+@pytest.mark.parametrize(
+    ("name", "report"),
+    [
+        ("lcov.info", "SF:$PWD/src/lib.rb\\nDA:2,1\\nDA:3,0\\nend_of_record"),
+        (
+            "coverage.xml",
+            '<class filename=\\"lib.rb\\"><line number=\\"2\\" hits=\\"1\\"/>'
+            '<line hits=\\"0\\" number=\\"3\\"/>',
+        ),
+    ],
+)
+def test_a_report_of_the_gate_tells_what_ran_in_any_language(gated, name, report):
+    project = gated({"test": f'printf "{report}" > {name}'}, {"src/lib.rb": "def f(n)\n  g(n)\nend\n"})
+    project.write({"src/lib.rb": "def f(n)\n  g(n)\n  h(n)\nend\n"})
+    assert gaps(project)[0] == {"proof:untested": "src/lib.rb:3: h(n)"}
+
+
+def test_a_bug_fix_needs_a_test_that_fails_without_it(project_of):
+    project = project_of(PYTEST)
+    project.start(scope=["**"], flags=["--kind", "bug"])
+    project.write(PYTEST.tests("total(2) == 2"))
+    assert "proof:regression" in gaps(project)[0]
+
+
+def test_new_tests_are_told_apart_by_function_and_by_why_they_fail_on_the_base(project_of):
+    table = "import pytest\nfrom src import price\n@pytest.mark.parametrize('n', [{}[1]])\n"
+    table += "def test_table(n):\n    assert price.total(n[0]) < 10\n"
+    project = project_of(
+        PYTEST._replace(files=PYTEST.files | {PYTEST.suite: table.format("")}), 'proof.mode = "off"'
+    )
+    suite = table.format("[10], ") + "def test_name():\n    assert price.LIMIT\n"
+    project.write({PYTEST.source: f"LIMIT = 9\n{PYTEST.change}", PYTEST.suite: suite})
+    (notice,) = gaps(project)[1]["notices"]
+    assert notice.startswith("1 of 2 new tests fail") and notice.endswith("for want of a new name.")
