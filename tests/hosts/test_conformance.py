@@ -191,6 +191,24 @@ def test_a_reviewer_cannot_write_and_its_verdict_is_recorded(rig, repo, agent):
     ]
 
 
+@pytest.mark.slow
+def test_a_tester_sees_the_base_and_its_tests_are_held_out(rig, repo, agent):
+    repo.write({".harness/config.toml": repo.read(".harness/config.toml").replace("[gates]", "")})
+    repo.write(
+        {".harness/config.toml": 'gates.test = "python -m pytest -q"\n' + repo.read(".harness/config.toml")}
+    )
+    repo.commit()
+    repo.start(GOAL, check=[CHECK])
+    repo.write({"src/app.py": "VALUE = 'the work'\n"})
+    test = "from src import app\ndef test_doubled():\n    assert app.VALUE == 2\n"
+    answer = {"tests": [{"requirement": "C1", "path": "tests/test_doubled.py", "text": test}]}
+    rig.model.play(shell("cat src/app.py"), say(answer))
+
+    assert rig.harness(repo, "holdout", "--agent", agent, "--json").json["covers"] == ["C1"]
+
+    assert "'the work'" not in rig.model.heard and not (repo.path / "tests").exists()
+
+
 def test_a_run_completes(rig, repo, agent):
     repo.plan(GOAL, check=[CHECK])
     repo.harness("approve")

@@ -34,7 +34,8 @@ def demand(work: Work, name: str, problem: str, remedy: str, gaps: Sequence[Gap]
     """`problem` is a sentence without its full stop. The most telling gaps come first."""
     if not gaps:
         return Outcome()
-    if work.config.proof.mode == "notice":
+    # In CI, a change with no task has nowhere to keep an answer, and the forge's review judges it.
+    if work.config.proof.mode == "notice" or (work.in_ci and not work.contract):
         return Outcome(notices=[f"{problem}: {some([gap.place for gap in gaps], _SHOWN)}."])
     # What is answered goes last, so that it cannot push the rest out of sight.
     gaps = sorted(gaps, key=lambda gap: (f"proof:{name}", gap.key) in work.answered)

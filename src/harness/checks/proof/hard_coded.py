@@ -7,7 +7,7 @@ from typing import NamedTuple
 from tree_sitter import Node
 
 from harness.checks.proof import gaps, syntax
-from harness.checks.proof.source import Source, Spot
+from harness.checks.proof.source import Spot, source_of
 from harness.checks.proof.syntax import Syntax
 from harness.done.outcome import Outcome
 from harness.done.work import Work
@@ -29,7 +29,7 @@ class _Answer(NamedTuple):
 
 
 def check(work: Work) -> Outcome:
-    source = Source(work)
+    source = source_of(work)
     known = source.old_words | set(re.findall(r"\w+", work.contract_text))
     answers = [(spot, each) for spot in source.added(_look_ups) if (each := _answer(spot.node))]
     # To choose by a word that the project or the spec uses is ordinary dispatch.

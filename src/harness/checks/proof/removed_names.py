@@ -7,7 +7,7 @@ from tree_sitter import Node
 
 from harness.checks.proof import gaps, syntax
 from harness.checks.proof.gaps import Gap
-from harness.checks.proof.source import Source
+from harness.checks.proof.source import source_of
 from harness.checks.proof.syntax import Syntax
 from harness.done.outcome import Outcome
 from harness.done.work import Work
@@ -18,17 +18,20 @@ _PRIVATE_FILE = r"(^|/)(_(?!_init__)|internal/|private/|cmd/)"
 
 
 def check(work: Work) -> Outcome:
-    source = Source(work)
+    source = source_of(work)
     spoken_of = set(re.findall(r"\w+", work.contract_text.lower()))
-    kept = {syntax.text(node) for file in source.after.values() for node in _identifiers(file)}
+    defined = {name for file in source.edited_after for name in _public_names(file)}
     found = {
-        name: Gap(f"{path}:{name}", f"{name} in {path}")
-        for path, file in source.before.items()
-        if not re.search(_PRIVATE_FILE, path)
-        and (path in source.after or _stem(path) not in _goal_words(work))
+        name: Gap(f"{file.path}:{name}", f"{name} in {file.path}")
+        for file in source.edited_before
+        if not re.search(_PRIVATE_FILE, file.path)
+        and (file.path in source.after or _stem(file.path) not in _goal_words(work))
         for name in _public_names(file)
-        if name not in kept and name.lower() not in spoken_of
+        if name not in defined and name.lower() not in spoken_of
     }
+    if not source.new_words.isdisjoint(found):  # it may live on as an import or an alias
+        kept = {syntax.text(node) for file in source.after.values() for node in _identifiers(file)}
+        found = {name: gap for name, gap in found.items() if name not in kept}
     if found and not work.contract:
         return Outcome(notices=[f"Public names that are gone: {some(list(found), 8)}."])
     problem = "Public names are gone that the spec does not mention"

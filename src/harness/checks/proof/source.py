@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable
+from functools import lru_cache
 from typing import NamedTuple
 
 from tree_sitter import Node
@@ -10,6 +11,7 @@ from tree_sitter import Node
 from harness.checks.proof import syntax
 from harness.checks.proof.syntax import Syntax
 from harness.done.work import Work
+from harness.git.contents import Edit
 from harness.graph import languages
 
 _MAX_LINES = 20_000
@@ -33,26 +35,33 @@ class Spot(NamedTuple):
         return syntax.line_of(self.node)
 
 
+def source_of(work: Work) -> "Source":
+    edits = (
+        edit
+        for edit in work.edits
+        if work.roles.is_source(edit.path)
+        and not work.roles.is_illustration(edit.path)
+        and not edit.path.endswith((".d.ts", ".pyi"))
+        and edit.new.count("\n") < _MAX_LINES
+        and not re.search(_GENERATED, edit.new[:500])
+        and languages.language_of(edit.path)
+    )
+    return _parsed_once(tuple(edits))
+
+
 class Source:
-    def __init__(self, work: Work) -> None:
-        edits = [
-            edit
-            for edit in work.edits
-            if work.roles.is_source(edit.path)
-            and not work.roles.is_illustration(edit.path)
-            and not edit.path.endswith((".d.ts", ".pyi"))
-            and edit.new.count("\n") < _MAX_LINES
-            and not re.search(_GENERATED, edit.new[:500])
-            and languages.language_of(edit.path)
-        ]
+    def __init__(self, edits: tuple[Edit, ...]) -> None:
         self.before = {e.path: file for e in edits if e.old and (file := syntax.parsed(e.path, e.old))}
         self.after = {e.path: file for e in edits if e.new and (file := syntax.parsed(e.path, e.new))}
+        self.edited_before = [file.without(self.after.get(path)) for path, file in self.before.items()]
+        self.edited_after = [file.without(self.before.get(path)) for path, file in self.after.items()]
         self.old_words = {word for edit in edits for word in re.findall(r"\w+", edit.old)}
         self.new_words = {word for edit in edits for word in re.findall(r"\w+", edit.new)}
 
     def added(self, find: Callable[[Syntax], Iterable[Spot]]) -> list[Spot]:
         """What `find` gives for the change and not for the base."""
-        old, new = ([s for file in side.values() for s in find(file)] for side in (self.before, self.after))
+        old = [spot for file in self.edited_before for spot in find(file)]
+        new = [spot for file in self.edited_after for spot in find(file)]
         for key in (_in_its_branch, _in_its_function, _anywhere, self._whatever_its_names):
             if not (old and new):
                 break
@@ -67,6 +76,9 @@ class Source:
             return word[0] if (word[0] in self.old_words) == (word[0] in self.new_words) else "_"
 
         return syntax.gist(re.sub(r"""(?<![\w'"])[A-Za-z_]\w*""", blanked, spot.gist))
+
+
+_parsed_once = lru_cache(maxsize=1)(Source)
 
 
 def _anywhere(spot: Spot) -> str:

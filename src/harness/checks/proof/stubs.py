@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from tree_sitter import Node
 
 from harness.checks.proof import gaps, syntax
-from harness.checks.proof.source import Source, Spot
+from harness.checks.proof.source import Spot, source_of
 from harness.checks.proof.syntax import Syntax
 from harness.done.outcome import Outcome
 from harness.done.work import Work
@@ -25,7 +25,7 @@ _UNFINISHED = (
 
 
 def check(work: Work) -> Outcome:
-    found = list(map(gaps.at, Source(work).added(_stubs)))
+    found = list(map(gaps.at, source_of(work).added(_stubs)))
     return gaps.demand(work, "stub", "New code is marked as unfinished", "Finish it.", found)
 
 

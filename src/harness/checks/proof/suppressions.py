@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from harness.checks.proof import gaps, syntax
-from harness.checks.proof.source import Source, Spot
+from harness.checks.proof.source import Spot, source_of
 from harness.checks.proof.syntax import Syntax
 from harness.done.outcome import Outcome
 from harness.done.work import Work
@@ -28,11 +28,11 @@ _HABIT = 3  # so many of a kind in a file, and one more is how that file is writ
 
 
 def check(work: Work) -> Outcome:
-    source = Source(work)
-    usual = Counter(
-        (path, _kind(spot)) for path, file in source.before.items() for spot in _suppressions(file)
-    )
-    found = [gaps.at(s) for s in source.added(_suppressions) if usual[s.file.path, _kind(s)] < _HABIT]
+    source = source_of(work)
+    added = source.added(_suppressions)
+    files = (file for path, file in source.before.items() if any(spot.file.path == path for spot in added))
+    usual = Counter((file.path, _kind(spot)) for file in files for spot in _suppressions(file))
+    found = [gaps.at(spot) for spot in added if usual[spot.file.path, _kind(spot)] < _HABIT]
     remedy = "Repair what the tool complains of. An `any` may stay with a comment that says why."
     return gaps.demand(work, "suppression", "New code silences a checker", remedy, found)
 

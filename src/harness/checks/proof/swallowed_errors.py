@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from tree_sitter import Node
 
 from harness.checks.proof import gaps, syntax
-from harness.checks.proof.source import Source, Spot
+from harness.checks.proof.source import Spot, source_of
 from harness.checks.proof.syntax import Syntax
 from harness.done.outcome import Outcome
 from harness.done.work import Work
@@ -21,7 +21,7 @@ _SILENT_CALL = (
 
 
 def check(work: Work) -> Outcome:
-    found = list(map(gaps.at, Source(work).added(_swallowed)))
+    found = list(map(gaps.at, source_of(work).added(_swallowed)))
     remedy = "Catch only what you expect, or report the error."
     return gaps.demand(work, "swallowed", "New code swallows every error", remedy, found)
 

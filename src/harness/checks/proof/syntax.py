@@ -1,8 +1,9 @@
 """What the grammars call a function, a block and a condition, and a file parsed by them."""
 
+import copy
 import re
 from collections.abc import Iterator
-from functools import cached_property, lru_cache
+from functools import cached_property
 
 from tree_sitter import Node, Parser
 
@@ -74,6 +75,17 @@ class Syntax:
     def nodes(self) -> list[Node]:
         return list(within(self.root))
 
+    def without(self, other: "Syntax | None") -> "Syntax":
+        """The same file, less the functions that the other has too. In a large file that is nearly all."""
+        view = copy.copy(self)
+        vars(view).pop("comments", None)
+        common = {node.text for node in _outermost(other.root) if node.type in FUNCTIONS} if other else set()
+        kept = (
+            each for each in _outermost(self.root) if each.type not in FUNCTIONS or each.text not in common
+        )
+        view.nodes = [each for node in kept for each in (within(node) if node.type in FUNCTIONS else [node])]
+        return view
+
     def of_type(self, *types: str) -> list[Node]:
         return [node for node in self.nodes if node.type in types]
 
@@ -82,7 +94,6 @@ class Syntax:
         return self.of_type("comment", "line_comment", "block_comment")
 
 
-@lru_cache(maxsize=256)
 def parsed(path: str, text: str) -> Syntax | None:
     language = languages.language_of(path)
     return Syntax(path, text, language) if language else None
@@ -94,6 +105,14 @@ def within(root: Node) -> Iterator[Node]:
     while pending:
         yield (node := pending.pop())
         pending += reversed(node.named_children)
+
+
+def _outermost(root: Node) -> Iterator[Node]:
+    """As `within`, but it enters no function."""
+    pending = [root]
+    while pending:
+        yield (node := pending.pop())
+        pending += () if node.type in FUNCTIONS else reversed(node.named_children)
 
 
 def around(node: Node) -> Iterator[Node]:

@@ -7,7 +7,7 @@ from functools import cached_property
 from harness import cache
 from harness.checks.proof import gaps, statements, switches, syntax
 from harness.checks.proof.gaps import Gap
-from harness.checks.proof.source import Source
+from harness.checks.proof.source import Source, source_of
 from harness.checks.proof.statements import Statement
 from harness.checks.proof.trial import GateTrial
 from harness.done.outcome import Outcome
@@ -28,7 +28,7 @@ def check(work: Work, lab: Lab) -> Outcome:
     gates = [gate for gate, result in work.gates_run if gate.role == "test"]
     if not gates or any(result.status == "failed" for result in work.results):
         return Outcome()
-    source = Source(work)
+    source = source_of(work)
     new = statements.new_in(source)
     if len(new) > _MAX_STATEMENTS:
         return Outcome(unproved=[f"Over {_MAX_STATEMENTS:,} statements are new, so none was measured."])

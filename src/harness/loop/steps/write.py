@@ -18,7 +18,7 @@ from harness.tasks.task import Task
 
 # By the task's kind: what the `cause` of a report is, and the kind of memory that it makes.
 _CAUSES = {"bug": (ROOT_CAUSE, "bug"), "docs": ("Decision", "decision"), "ai": ("Failure class", "lesson")}
-_OWN_COMMANDS = ("harness restore", "harness amend", "harness memory add")
+_OWN_COMMANDS = ("harness restore", "harness amend", "harness answer", "harness memory add")
 
 
 def write(run: StoryRun) -> Wrote:
