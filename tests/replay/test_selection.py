@@ -154,7 +154,9 @@ ELSEWHERE = [pytest.param(f"{each} -m unittest", marks=pytest.mark.slow) for eac
 def test_an_edited_function_runs_its_tests_and_loads_no_other_file(checked, tally, gate):
     project = checked(gate)
     put(project, TIDY)
-    assert "2 of 11 tests" in project.harness("check").text  # its own, and the one that starts a process
+    follows_children = "3.12" in gate or "3.13" in gate or (gate in RUNNERS and sys.version_info >= (3, 12))
+    # Its own, and the one that starts a process unless that was recorded too.
+    assert f"{1 if follows_children else 2} of 11 tests" in project.harness("check").text
     assert tally.count == 1
     assert ran(project, "--full") == 11
 
@@ -351,3 +353,19 @@ def test_a_new_test_that_never_ends_on_the_base_holds_up_no_check(gated):
     project.commit()
     project.write({"src/words.py": FILES["src/words.py"], "tests/test_words.py": SHOUTS})
     assert "1 of 1 new tests fail on the base" in project.harness("check").text
+
+
+def test_a_fixture_that_was_loosened_earlier_is_replayed_with_its_users(gated, tally):
+    fixture = "import pytest\n@pytest.fixture\ndef allowed():\n    return [1]\n"
+    files = {
+        "tests/conftest.py": fixture,
+        "tests/test_app.py": "from src import app\ndef test_value(allowed):\n"
+        "    assert app.VALUE in allowed\n",
+        "tests/test_other.py": f"import os\ndef test_other():\n    os.system({tally.command!r})\n",
+    }
+    project = gated({"test": "python -m pytest -q"}, files)
+    project.write({"tests/conftest.py": fixture.replace("[1]", "[1, 2]")})
+    project.commit()
+    project.write({"src/app.py": "VALUE = 2\n"})
+    assert "before a recent edit" in project.try_to_land().objections
+    assert tally.count == 1

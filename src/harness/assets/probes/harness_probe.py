@@ -69,3 +69,10 @@ sys.pycache_prefix = None  # bytecode that is kept outside the export would outl
 redirect_editable_installs()
 if REPORTS in os.environ:
     sys.meta_path.insert(0, _RunnerWatch)
+elif "HARNESS_GATE_CHILDREN" in os.environ and hasattr(sys, "monitoring"):
+    import harness_child
+
+    try:
+        harness_child.follow(EXPORT + os.sep)
+    except (OSError, ValueError):  # its test then counts as one that may run anything
+        pass

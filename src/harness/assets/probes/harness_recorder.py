@@ -2,16 +2,21 @@
 
 import abc
 import functools
+import itertools
 import json
 import os
+import subprocess
 import sys
 import threading
 
+import harness_child
+from harness_child import TOOL as _TOOL
+
 ANYTHING = "*"  # what a test may have run in another process, or while the tracer was off
-_TOOL = 4  # an id that Python sets aside for no kind of tool
 _CLASSES, _BOUND, _CACHE = (type, abc.ABCMeta), (classmethod, staticmethod), type(functools.lru_cache(1)(len))
 _CALLS_DEEP = 3
-_STARTS_A_PROCESS = ("_execute_child", "spawnv_passfds", "connect_to_new_process")
+_STARTS_A_PROCESS = harness_child.STARTS_A_PROCESS[1:]  # those that are not followed
+_CHILD = "child-"
 
 
 class _Monitor:
@@ -79,8 +84,8 @@ class _Tracer:
 class Recorder:
     """Calls go into the bucket of the test, the shared fixture or the module that is running."""
 
-    def __init__(self, export):
-        self.export = export + os.sep
+    def __init__(self, export, folder):
+        self.export, self.children = export + os.sep, os.path.join(folder, "children-%d" % os.getpid())
         self.tests, self.fixtures, self.modules, self.outside = {}, {}, {}, {}
         self.bucket = self.outside
         self.uses = {}
@@ -96,6 +101,32 @@ class Recorder:
             os.register_at_fork(before=self.anything)
         system = os.system
         os.system = lambda command: (self.anything(), system(command))[1]
+        self._follow_children()
+
+    def _follow_children(self):
+        os.makedirs(self.children, exist_ok=True)
+        os.environ[harness_child.FOLDER] = self.children
+        execute, numbers = subprocess.Popen._execute_child, itertools.count()
+        latest = os.open(os.path.join(self.children, "latest"), os.O_WRONLY | os.O_CREAT)
+        seek, write = os.lseek, os.write  # a test may patch the module's
+
+        @functools.wraps(execute)
+        def execute_followed(*arguments, **options):
+            token = "%s%08d" % (_CHILD, next(numbers))
+            self.bucket[token] = None
+            try:
+                seek(latest, 0, 0)
+                write(latest, token.encode())
+            except OSError:  # so the child is not followed, and may have run anything
+                pass
+            return execute(*arguments, **options)
+
+        subprocess.Popen._execute_child = execute_followed
+
+    def _with_children(self, units):
+        tokens = {unit for unit in units if unit.startswith(_CHILD) and "::" not in unit}
+        found = (harness_child.units_in(os.path.join(self.children, token)) or [ANYTHING] for token in tokens)
+        return frozenset(units).difference(tokens).union(*found) if tokens else units
 
     def first_call(self, code):
         """Gives whether it is a module of the project that begins to load."""
@@ -116,10 +147,7 @@ class Recorder:
         self.bucket[ANYTHING] = None
 
     def own_path(self, file):
-        """Its path in the project, or nothing."""
-        path = os.path.abspath(file) if isinstance(file, str) and file[:1] != "<" else ""
-        inside = path.startswith(self.export) and "-packages" + os.sep not in path[len(self.export) :]
-        return path[len(self.export) :].replace(os.sep, "/") if inside else ""
+        return harness_child.own_path(self.export, file)
 
     def begin(self, test, file, fixtures=()):
         self.bucket = {}
@@ -137,15 +165,13 @@ class Recorder:
     _names = {}
 
     def _units(self, bucket):
-        """A nested function counts as the one that holds it. Before Python 3.11 only bare names are known."""
         names = self._names
         for key in bucket.keys() - names.keys():
-            code, unit = bucket.get(key), ""
-            if code is None or code.co_name in _STARTS_A_PROCESS:
-                unit = ANYTHING
-            elif self.own_path(code.co_filename):
-                name = getattr(code, "co_qualname", "?" + code.co_name).partition(".<locals>")[0]
-                unit = "%s::%s" % (self.own_path(code.co_filename), name)
+            code = bucket.get(key)
+            if code is None:
+                unit = key if isinstance(key, str) else ANYTHING
+            else:
+                unit = ANYTHING if code.co_name in _STARTS_A_PROCESS else harness_child.unit_of(self.export, code)
             names[key] = (unit, code)  # holding the code keeps its id from being used again
         return frozenset([names[key][0] for key in list(bucket)])
 
@@ -179,13 +205,14 @@ class Recorder:
         cached = {unit: more for unit, more in self._behind_caches().items() if more}
 
         def numbered(units):
-            return [numbers.setdefault(unit, len(numbers)) for unit in units if unit]
+            return [numbers.setdefault(unit, len(numbers)) for unit in self._with_children(units) if unit]
 
         tests = {}
         for test, status in statuses.items():
             path, used = self.uses.get(test, ("", ()))
             units = self.tests.get(test, frozenset([ANYTHING]))
             units = units.union(*[fixtures[name] for name in used if name in fixtures])
+            units = self._with_children(units)
             units = units.union(*[cached[unit] for unit in units.intersection(cached)])
             tests[test] = [path, status, sets.setdefault(units, len(sets))]
         found = {

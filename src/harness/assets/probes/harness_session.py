@@ -25,7 +25,7 @@ class Session:
         plan = self._read(self.call)
         self.spared, self.first = plan.get("spared", {}), set(plan.get("first", ()))
         self.unneeded = {os.path.join(export, os.path.normpath(path)): ids for path, ids in plan.get("files", {}).items()}
-        self.recorder = Recorder(export) if wanted.get("record") else None
+        self.recorder = Recorder(export, self.folder) if wanted.get("record") else None
         self.statuses, self.kept, self.listed, self.causes = {}, {}, [], {}
         self.explorer = harness_trial.explorer(self.folder)
 

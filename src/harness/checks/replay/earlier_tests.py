@@ -7,7 +7,8 @@ from harness import bookkeeping, cache, globs
 from harness.checks.replay import concerned, inline_tests
 from harness.checks.replay.mixed_trees import Edits, MixedTrees
 from harness.ecosystems import registry
-from harness.git import history, trees
+from harness.ecosystems.python import suite_edits
+from harness.git import history, listing, trees
 from harness.git.trees import FileChange
 
 _WAY_OUT = rb"^\s*(return\b|try\b|if\b)|skip|xfail|ignore"  # by which a test can pass without asserting
@@ -49,6 +50,9 @@ def altered_names(mixed: MixedTrees, tree: str, version: Edits) -> tuple[str, ..
         if registry.suite_of(path) == path:
             altered = registry.runner_of(path).altered_tests(before, after)
             names += [path] if altered is None else (f"{path}::{name}" for name in sorted(altered))
+        elif path.endswith("conftest.py") and (fixtures := suite_edits.altered_fixtures(before, after)):
+            naming = (each for each in listing.with_words(mixed.repo, fixtures, tree) if each != path)
+            names += (each for each in naming if registry.suite_of(each) or each.endswith("conftest.py"))
         else:
             users = concerned.suites(mixed, [FileChange(path, old, now.get(path))], tree)
             names += [path] if users is None else users

@@ -3,7 +3,7 @@
 import ast
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from harness.ecosystems.python.source_text import UNREADABLE, Function, Module
 
@@ -13,6 +13,18 @@ _MUTATES = r"set\w*|update|append|extend|insert|add|register\w*|clear|pop|remove
 
 def altered_tests(old: str, new: str) -> set[str] | None:
     """The old tests that are changed or gone, or that use something which is. None for all of them."""
+    altered = _altered(old, new, lambda name, code: _is_test(name))
+    return None if altered is None else {name.rpartition(".")[2] for name in altered if _is_test(name)}
+
+
+def altered_fixtures(old: str, new: str) -> set[str] | None:
+    """Likewise for the names in a conftest.py."""
+    return _altered(
+        old, new, lambda name, code: "fixture" in code.partition("def ")[0] and "name=" not in code
+    )
+
+
+def _altered(old: str, new: str, is_asked_for: Callable[[str, str], bool]) -> set[str] | None:
     try:
         (before, used), (after, used_now) = _definitions(old), _definitions(new)
     except UNREADABLE:
@@ -23,11 +35,12 @@ def altered_tests(old: str, new: str) -> set[str] | None:
             users[each].add(name)
     altered = [name for name in before | after if before.get(name) != after.get(name)]
     for name in altered:
+        code = before.get(name, "") + after.get(name, "")
         # What nothing names is found by the runner, as `pytestmark` and `setup_module` are.
-        if not (users[name] or _is_test(name)) or "autouse" in before.get(name, "") + after.get(name, ""):
+        if not (users[name] or is_asked_for(name, code)) or "autouse" in code:
             return None
         altered += users[name].difference(altered)
-    return {name.rpartition(".")[2] for name in altered if _is_test(name) and name in before}
+    return {name for name in altered if name in before}
 
 
 def may_leak(old: str, new: str) -> bool:
