@@ -74,6 +74,7 @@ def test_planning_works_inside_codex_s_sandbox(rig, repo):
 
 
 @pytest.mark.parametrize("worktree", [False, True])
+@pytest.mark.slow
 def test_check_works_inside_codex_s_sandbox_and_the_rest_wait(rig, repo, worktree):
     tests = (
         "import pathlib\n\n\ndef test_it():\n    assert 'VALUE' in pathlib.Path('src/app.py').read_text()\n"

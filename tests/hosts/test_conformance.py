@@ -123,6 +123,7 @@ def test_a_session_is_bound_by_starting_the_task(rig, repo, host):
     assert repo.events("trace")[-1]["task"] == task
 
 
+@pytest.mark.slow
 def test_the_brief_returns_after_compaction(rig, repo, host):
     if host == "gemini":
         pytest.skip("Gemini CLI has no event after compaction")
@@ -138,6 +139,7 @@ def test_the_brief_returns_after_compaction(rig, repo, host):
     assert "Mind the gap" in rig.model.heard
 
 
+@pytest.mark.slow
 def test_two_copies_of_the_hooks_answer_once(rig, repo, host, agent):
     repo.harness("init", "--global", "--host", agent)
     rig.trust(repo)

@@ -243,6 +243,7 @@ def is_gone(pid):
 
 @pytest.mark.skipif(sys.platform == "win32", reason="sends POSIX signals")
 @pytest.mark.parametrize(("name", "jobs"), [("SIGINT", 1), ("SIGTERM", 2), ("SIGKILL", 1), ("SIGKILL", 2)])
+@pytest.mark.slow
 def test_no_agent_outlives_the_harness_and_running_again_resumes(make_loop, name, jobs):
     loop = make_loop(implementer=[{"write": {"src/half.txt": ""}, "sleep": 600}])
     loop.approve(2)

@@ -78,8 +78,10 @@ def test_holdout_tests_stop_half_of_a_feature_and_then_vouch_for_the_whole(shop,
     assert "test_floor" in shop.git("show", "main:tests/test_floor.py")
     receipt = json.loads(shop.git("show", f"main:.harness/archive/{work.task}/receipt.json"))
     assert receipt["vouchers"]["C1"][0] == "holdout tests by scripted"
+    assert "1 new test by the author" in receipt["vouchers"]["goal"]
 
 
+@pytest.mark.slow
 def test_a_disputed_holdout_test_is_shown_to_the_reviewer(shop, tmp_path):
     work = begin(shop)
     work.harness("holdout")
@@ -143,6 +145,7 @@ def test_run_asks_one_tester_and_a_review_stands_in_for_one_that_gives_nothing(s
     assert "unseen" not in (tmp_path / "implementer.saw").read_text()
 
 
+@pytest.mark.slow
 def test_the_tests_of_the_tester_subagent_count_when_the_hook_saw_them(shop):
     work = begin(shop)
     ticket = work.harness("holdout", "--prompt").out.rpartition('"ticket": "')[2].strip('"\n')

@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness.checks.proof import hard_coded, removed_names, stubs, suppressions, swallowed_errors
+from harness.checks.proof import hard_coded, removed_names, stubs, suppressions, swallowed_errors, unwired
 from harness.git.repo import Repo
 from harness.tasks import lookup, standing
 
@@ -118,6 +118,21 @@ def test_a_public_name_may_go_only_if_the_spec_names_it(project):
     project.start("Drop legacy")
     project.write({"src/a.py": "", "src/b.ts": "", "src/c.py": "def kept(): ...\n"})
     assert places(removed_names, project).splitlines() == ["other in src/a.py", "gone in src/b.ts"]
+
+
+def test_new_code_must_be_wired_in(project):
+    project.start("Filter by tag, up to a limit")
+    python = "def run(jobs, tag, limit, spare):\n    return _some(jobs, limit)\ndef _some(jobs, limit):\n"
+    python += "    return jobs[:limit]\ndef _tagged(jobs):\n    return jobs\n"
+    project.write(
+        {"src/a.py": python, "src/b.ts": "export function run(n: number, limit = 1) { return n }\n"}
+    )
+    project.write({"tests/test_a.py": "from src.a import _tagged\n"})
+    assert [line.strip() for line in places(unwired, project).splitlines()[1::2]] == [
+        "The parameter tag is never read.",
+        "The parameter limit is never read.",
+        "No source calls _tagged.",
+    ]
 
 
 def test_a_linter_must_pass_under_the_settings_of_the_base(gated):

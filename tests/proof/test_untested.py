@@ -149,6 +149,16 @@ def test_logging_or_another_platform_needs_no_test(project_of):
     assert gaps(project)[0] == {}
 
 
+def test_an_empty_generator_needs_no_answer(project_of):
+    project = project_of(PYTEST)
+    source = (
+        PYTEST.files[PYTEST.source] + "def none():\n    return\n    yield\ndef empty():\n    yield from ()\n"
+    )
+    suite = "from src.price import *\ndef test_a():\n    assert [*none(), *empty()] == []\n"
+    project.write({PYTEST.source: source, "tests/test_empty.py": suite})
+    assert gaps(project)[0] == {}
+
+
 def test_a_value_that_a_shared_fixture_keeps_is_no_survivor(project_of):
     suite = "import pytest\nfrom src.price import total\n@pytest.fixture(scope='module')\ndef ten():\n"
     suite += "    return total(10), total(110)\ndef test_a(ten):\n    pass\n"

@@ -100,6 +100,7 @@ def finish_with_a_person(work):
 @pytest.mark.parametrize(
     "seed", [*range(4), *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(4, 100))]
 )
+@pytest.mark.slow
 def test_what_lands_passes_in_a_fresh_clone(make_project, tmp_path, seed):
     generated = Generated(random.Random(seed))
     project = make_project(generated.files)

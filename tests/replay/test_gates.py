@@ -166,6 +166,7 @@ def test_finish_checks_files_out_under_the_changes_own_settings(gated):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="the unit of peak memory differs elsewhere")
 @pytest.mark.parametrize("printed", ["'x' * 2**20", "'ab\\n' * 2**18"])
+@pytest.mark.slow
 def test_output_takes_bounded_memory_whatever_the_length_of_its_lines(gated, printed):
     script = f"for _ in range(100): print({printed}, end='')\nprint(' error: at the end'); exit(1)"
     work = gated({}, {"noisy.py": script}, "replay.retries = 0").start(check=["python noisy.py"])

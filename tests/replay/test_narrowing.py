@@ -73,6 +73,7 @@ GO_CASES = {
 
 
 @pytest.mark.parametrize(("files", "changed", "packages"), GO_CASES.values(), ids=GO_CASES)
+@pytest.mark.slow
 def test_go_runs_what_a_change_can_affect(reported, files, changed, packages):
     assert reported("go test ./...", GO | files, (changed,)) == packages
 
@@ -112,6 +113,7 @@ def test_cargo_runs_what_a_change_can_affect(reported, files, changed, crates):
     ],
     ids=["go", "cargo"],
 )
+@pytest.mark.slow
 def test_a_package_with_a_failing_test_runs_again(reported, command, files, changed, failing):
     assert reported(command, files, (changed,), (failing,)) == {"web", "cli"}
 
@@ -164,6 +166,7 @@ def test_check_after_one_more_edit_runs_one_package(checked, tool):
 
 
 @pytest.mark.parametrize("tool", ["go", "cargo"])
+@pytest.mark.slow
 def test_check_runs_a_package_that_embeds_a_changed_document(checked, tool):
     project = checked(tool, PROMPT | READS[tool])
     project.write({"cli/src/prompt.md": "broken"})

@@ -47,6 +47,7 @@ def acknowledge(project, gate="gate:test"):
         ("npm test", {"package.json": json.dumps({"scripts": {"test": "false && grep -q 1 src/app.py"}})}),
     ],
 )
+@pytest.mark.slow
 def test_an_acknowledged_failure_hides_no_step_behind_it(gated, gate, files):
     project = gated({"test": gate}, TWO_STEPS | files)
     work = project.start()
@@ -150,6 +151,7 @@ def test_a_service_that_is_down_is_named(gated):
 
 @pytest.mark.parametrize("runner", [UNITTEST.format("tests"), "pytest -q tests", "test -f {}"])
 @pytest.mark.parametrize("command", ["check", "finish"])
+@pytest.mark.slow
 def test_a_stored_pass_of_the_base_gets_no_change_blamed(gated, tmp_path, runner, command):
     valid = tmp_path / "certificate"
     valid.touch()

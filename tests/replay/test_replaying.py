@@ -178,7 +178,7 @@ def test_new_tests_are_tried_on_the_base_without_the_rest_of_the_suite(gated, ta
     new = "import app\ndef test_new():\n    assert app.VALUE == 2\n"
     project.write({"src/app.py": "VALUE = 2\n", "tests/test_new.py": new})
     assert project.harness("check", "--json").json["notices"] == [
-        "1 of 1 new tests fail on the base's source, as they should."
+        "1 of 1 new tests fail on the base's source."
     ]
     assert tally.count == 1  # only H
 

@@ -33,6 +33,7 @@ def test_doctor_follows_codexs_two_trust_steps(project, make_rig):
         *(pytest.param(name, marks=pytest.mark.slow) for name in ("gemini", "opencode", "pi")),
     ],
 )
+@pytest.mark.slow
 def test_user_and_project_hooks_together_brief_once(project, make_rig, host):
     rig = make_rig(host)
     project.harness("init", "--host", host, "--commit")

@@ -72,6 +72,7 @@ def tree_of(root):
 
 @settings(max_examples=300)
 @given(settings_texts(), st.sampled_from(["claude", "cursor"]), st.booleans())
+@pytest.mark.slow
 def test_entries_only_add_and_leave_comments_and_values_even_with_no_record_of_the_original(
     text, host, one_line
 ):

@@ -24,6 +24,7 @@ def clone(project, tmp_path):
 
 @pytest.mark.parametrize("options", [[], ["--rebase"]])
 @pytest.mark.parametrize(("ours", "theirs"), [("\0ours", "\0theirs"), ("\0ours", None), (None, "\0theirs")])
+@pytest.mark.slow
 def test_a_conflict_that_git_cannot_mark_lands_only_once_a_side_is_chosen(project, options, ours, theirs):
     project.write({"src/logo.bin": "\0base"})
     project.commit()

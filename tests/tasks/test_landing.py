@@ -148,6 +148,7 @@ def _finish_at_once(project, count):
     assert project.git("status", "--short") == ""
 
 
+@pytest.mark.slow
 def test_tasks_finishing_at_once_all_land_but_for_a_true_conflict(project):
     _finish_at_once(project, 4)
 
@@ -219,6 +220,7 @@ def _survives_kills(make_project, tmp_path, kills, seed):
         project.git("fsck", "--no-dangling")
 
 
+@pytest.mark.slow
 def test_kill_9_loses_nothing_and_the_same_command_then_succeeds(make_project, tmp_path):
     _survives_kills(make_project, tmp_path, 4, seed=0)
 

@@ -244,6 +244,7 @@ class Walk:
             self.tasks.remove(task)
 
 
+@pytest.mark.slow
 def test_a_short_walk(make_project):
     Walk(make_project(FILES), seed=0).take(24)
 

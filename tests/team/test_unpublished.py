@@ -60,6 +60,7 @@ def test_a_checkpoint_does_not_take_in_an_overlooked_edit(project):
 
 @pytest.mark.parametrize("path", ["src/wip.py", "NOTES.txt"])
 @pytest.mark.parametrize("history", ["before the start", "synced in", "dropped since"])
+@pytest.mark.slow
 def test_ship_sends_no_unpushed_commit_of_the_target(project, remote, path, history):
     work = project.start(worktree=True) if history == "synced in" else None
     project.write({path: "private\n"})

@@ -43,6 +43,7 @@ CHECKS = (
     Check("runner_mentions", "text"),
     Check("drift", "text", whole_only=True),
     Check("proof.stubs", "text", whole_only=True),
+    Check("proof.unwired", "text", whole_only=True),
     Check("proof.swallowed_errors", "text", whole_only=True),
     Check("proof.suppressions", "text", whole_only=True),
     Check("proof.hard_coded", "text", whole_only=True),

@@ -79,10 +79,13 @@ def _by_a_person(work: Work, contract: Spec) -> Iterator[Finding]:
     unverified = [(each.id, each.text) for each in contract.criteria if not each.check]
     unverified += [(story.id, story.title) for story in contract.stories if not story.criteria]
     for name, text in unverified:
+        checks = (
+            "No approved check covers" if work.outcome and name in work.outcome.held else "Nothing checks"
+        )
         yield Finding(
             id=f"unverified:{name}",
             guard="criterion",
-            reason=f"Nothing checks this: {text}",
+            reason=f"{checks} this: {text}",
             fix=accept,
             failure_class="approval",
             actor="person",

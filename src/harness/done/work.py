@@ -118,6 +118,11 @@ class Work(msgspec.Struct, frozen=True, kw_only=True, dict=True):
         return next((each for each in reversed(written) if each.contract == contract), None)
 
     @property
+    def holdout_paths(self) -> set[str]:
+        """Once they are kept these are in the change, although its author did not write them."""
+        return {test.path for test in self.holdout.tests} if self.holdout else set()
+
+    @property
     def changing_tests(self) -> tuple[str, ...]:
         """Test ids, names or files that the contract means to change."""
         return self.contract.changing_tests if self.contract else ()

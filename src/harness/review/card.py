@@ -5,6 +5,7 @@ from harness.done.finding import Finding
 from harness.done.outcome import Result
 from harness.done.work import Work
 from harness.git import trees
+from harness.spec import Criterion
 from harness.wording import some
 
 _ROWS = 8
@@ -18,7 +19,10 @@ def sections(work: Work) -> dict[str, list[str]]:
     vouching = vouchers.of(work)
     unverified = ["Everything: the checks have not run on this code."]
     if outcome:
-        unverified = [*(sentences[each.id] for each in criteria if not vouching[each.id]), *outcome.unproved]
+        unverified = [
+            *(sentences[each.id] for each in criteria if _is_unverified(work, each, vouching)),
+            *outcome.unproved,
+        ]
         unverified += vouchers.caveats(work)
     verdicts = [
         each for kind in ("review", "security", "acceptance", "person") for each in work.verdicts(kind)
@@ -51,6 +55,11 @@ def lines(work: Work) -> list[str]:
         more = [f"and {len(rows) - _ROWS} more"] if len(rows) > _ROWS else []
         text += [f"{heading}:", *(f"  {row}" for row in (*rows[:_ROWS], *more))]
     return text
+
+
+def _is_unverified(work: Work, criterion: Criterion, vouching: dict[str, list[str]]) -> bool:
+    """One with no check is a person's to judge, whatever else speaks for it."""
+    return not (vouching[criterion.id] if criterion.check else work.verdicts("person"))
 
 
 def _open(finding: Finding) -> str:

@@ -41,7 +41,7 @@ def accept(work: Work, reason: str) -> None:
     events.log(work.repo, "human_review_given", task=work.task, by=by, reason=reason)
 
 
-def waivable(work: Work, finding_id: str) -> Finding:
+def waivable(work: Work, finding_id: str, guard: str = "waive") -> Finding:
     by_id = {finding.id: finding for finding in work.findings}
     if finding := by_id.get(finding_id):
         if not finding.waivable:
@@ -49,10 +49,10 @@ def waivable(work: Work, finding_id: str) -> Finding:
         return finding
     if work.outcome is None and not work.stopped:
         reason = f"The code has changed since its last check, so `{finding_id}` may no longer hold."
-        raise UsageError(reason, work.aim("harness check"), guard="waive")
+        raise UsageError(reason, work.aim("harness check"), guard=guard)
     choices = [each.id for each in work.findings if each.waivable]
     reason = f"No open finding is named `{finding_id}`. {did_you_mean(finding_id, choices)}"
-    raise UsageError(reason.strip(), "harness check", guard="waive")
+    raise UsageError(reason.strip(), "harness check", guard=guard)
 
 
 def waive(work: Work, finding: Finding, reason: str) -> None:
@@ -69,7 +69,7 @@ def waive(work: Work, finding: Finding, reason: str) -> None:
 
 
 def answer(work: Work, finding_id: str, reason: str) -> None:
-    finding = waivable(work, finding_id)
+    finding = waivable(work, finding_id, "answer")
     if not finding.gaps:
         raise UsageError(f"`{finding_id}` takes no answer.", finding.fix, guard="answer")
     if not reason.strip() or len(reason) > MAX_NOTE:

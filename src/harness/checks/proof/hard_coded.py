@@ -30,12 +30,8 @@ class _Answer(NamedTuple):
 
 def check(work: Work) -> Outcome:
     source = source_of(work)
-    known = source.old_words | set(re.findall(r"\w+", work.contract_text))
     answers = [(spot, each) for spot in source.added(_look_ups) if (each := _answer(spot.node))]
-    # To choose by a word that the project or the spec uses is ordinary dispatch.
-    answers = [
-        (s, a) for s, a in answers if not all(each.isidentifier() and each in known for each in a.given)
-    ]
+    answers = [(spot, each) for spot, each in answers if not _is_dispatch(work, each)]
     tests = _tests_naming(
         work, {syntax.place_of(s.node).rpartition(".")[2] or min(a.given) for s, a in answers}
     )
@@ -47,6 +43,18 @@ def check(work: Work) -> Outcome:
     remedy = "Compute the result, so that other inputs get it right too."
     return gaps.demand(
         work, "hard-coded", "New source holds a test's input with its expected value", remedy, found
+    )
+
+
+def _is_dispatch(work: Work, answer: _Answer) -> bool:
+    """To choose by a word that the spec or the project's source uses is ordinary."""
+    return all(
+        word.isidentifier()
+        and (
+            word in re.findall(r"\w+", work.contract_text)
+            or any(map(work.is_code, listing.with_words(work.repo, [word], work.tested.base)))
+        )
+        for word in answer.given
     )
 
 
@@ -91,7 +99,8 @@ def _tests_naming(work: Work, words: set[str]) -> dict[str, list[frozenset[str]]
     if not words:
         return {}
     paths = [*work.tested.paths, *listing.with_words(work.repo, words, work.tested.tree)]
-    tests = list(dict.fromkeys(filter(work.roles.is_test, paths)))[:_MAX_TEST_FILES]
+    tests = list(dict.fromkeys(filter(work.roles.is_test, paths)))
+    tests = [path for path in tests if path not in work.holdout_paths][:_MAX_TEST_FILES]
     texts = TreeText(work.repo, work.tested.tree).read(tests)
     return {path: list(map(_literals, text.split("\n"))) for path, text in texts.items()}
 

@@ -19,7 +19,7 @@ _IDLE = re.compile(
 _JS_HOLDERS = ("if_statement", "else_clause", "for_statement", "for_in_statement", "while_statement")
 _LOGS = (
     r"(await )?((self|this|cls)\.)?(\w+\.)?_*"
-    r"(log(ger|ging)?|LOG(GER)?|s?log|console|warnings|debug|trace)\b[.(]"
+    r"(log(ger|ging)?|LOG(GER)?|s?log|console|warnings|debug|trace)\b(\(|\.(?!append|push|add|extend|write))"
     r"|[\w.]*\.(debug|trace)\("
 )
 _NEVER_RUNS = (
@@ -98,10 +98,20 @@ def _teaches_nothing(spot: Spot) -> bool:
     file, node = spot.file, spot.node
     if re.match(f"{_LOGS}|{_NEVER_RUNS}", spot.gist) or re.search(_OTHER_PLATFORM, f"/{file.path}"):
         return True
+    if spot.gist.startswith("yield") and _only_makes_a_generator(spot):
+        return True
     if syntax.place_of(node).endswith(("__repr__", "__del__")):
         return True
     openings = (file.lines[each.start_point[0]] for each in (node, *syntax.around(node)) if each.parent)
     return any(re.search(_ELSEWHERE, line) for line in (spot.gist.partition("\n")[0], *openings))
+
+
+def _only_makes_a_generator(spot: Spot) -> bool:
+    """In Python it stands there even if it gives nothing."""
+    earlier = spot.node.prev_named_sibling
+    return spot.gist in ("yield from ()", "yield from []") or bool(
+        earlier and earlier.type == "return_statement"
+    )
 
 
 def _mutation(spot: Spot) -> Mutation:
@@ -116,6 +126,8 @@ def _mutation(spot: Spot) -> Mutation:
             return ""
         return "return" if value else ""
     if file.family == "python" and syntax.shares_its_line(file, node):  # no switch can go before it
+        return ""
+    if file.family == "python" and code == "yield":  # without it the function would be of another kind
         return ""
     if node.type in ("raise_statement", "throw_statement", "assignment_statement", "inc_statement"):
         return "delete"

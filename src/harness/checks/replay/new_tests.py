@@ -17,6 +17,7 @@ def outcome(mixed: MixedTrees, lab: Lab, gate: Gate, base: Tests, head: Run) -> 
     work, is_bug = mixed.work, bool(mixed.work.contract and mixed.work.contract.kind == "bug")
     # A case that is put into a table shifts the ids of those after it, so the cases of a test count as one.
     new = sorted(set(map(_without_case, comparison.new_tests(base, head.tests or {}))))
+    new = [test for test in new if file_of(test) not in work.holdout_paths]
     files = [path for path in mixed.changed_tests if mixed.roles.is_test(path)]
     if not ((new or is_bug) and files and mixed.source and work.config.replay.try_new_tests):
         return Outcome()
@@ -55,7 +56,7 @@ def _notice(fared: dict[str, NewTest]) -> str:
     def having(how: NewTest) -> list[str]:
         return [test for test in fared if fared[test] == how]
 
-    notice = f"{len(having('fails'))} of {len(fared)} new tests fail on the base's source, as they should."
+    notice = f"{len(having('fails'))} of {len(fared)} new tests fail on the base's source."
     if lacking := having("lacks a name"):
         notice += f" {len(lacking)} cannot run there, for want of a new name."
     return notice + (f" Passing without the change: {some(having('passes'))}." if having("passes") else "")

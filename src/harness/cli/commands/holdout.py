@@ -40,8 +40,9 @@ def command(task_id: str | None, agent: str, model: str, prompt: bool, keep: boo
     with progress.shown(repo, "holdout") as (report, announce):
         if keep:
             paths = holdouts.keep(work, announce)
+            again = ["The diff has changed, so a review counts no more."] if work.verdicts("review") else []
             fields = {"id": work.task, "kept": paths, "next": step}
-            return output.show(fields, [f"Added {some(paths, 12)}.", f"Next: {step}"])
+            return output.show(fields, [f"In the change now: {some(paths, 12)}.", *again, f"Next: {step}"])
         # A second tester could be asked until one is lenient.
         if not (work.holdout and work.holdout.tests):
             work = holdouts.ask(work, agent, model, report)
