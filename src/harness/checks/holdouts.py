@@ -2,7 +2,7 @@
 
 import re
 
-from harness.done.finding import Finding
+from harness.done.finding import Finding, for_gaps
 from harness.done.outcome import Outcome
 from harness.done.records import HeldTest
 from harness.done.work import Work
@@ -81,15 +81,5 @@ def _finding(work: Work, requirement: str, how: dict[HeldTest, str]) -> Finding:
     criteria = work.contract.criteria if work.contract else []
     what = next((f"{each.id} ({each.text})" for each in criteria if each.id == requirement), "the goal")
     what = "what must stay as it is" if requirement == HeldTest.KEEP else what
-    keys = tuple(sorted(test.key for test in how))
-    return Finding(
-        id=f"holdout:{requirement}",
-        guard="holdout",
-        reason=f"A holdout test of {what} fails.",
-        fix="harness check",
-        failure_class="proof",
-        actor="agent",
-        detail="\n".join(how.values()),
-        facts=trees.digest(keys),
-        gaps=keys,
-    )
+    reason, keys = f"A holdout test of {what} fails.", (test.key for test in how)
+    return for_gaps(f"holdout:{requirement}", reason, "\n".join(how.values()), keys)

@@ -1,5 +1,6 @@
 """What is still missing before a change is done, and who can clear it."""
 
+from collections.abc import Iterable
 from typing import Literal
 
 import msgspec
@@ -69,6 +70,22 @@ def for_person(
         actor="person",
         detail=detail,
         facts=facts,
+    )
+
+
+def for_gaps(id: str, reason: str, detail: str, keys: Iterable[str]) -> Finding:
+    """A finding that the agent repairs, or answers with a reason."""
+    gaps = tuple(sorted(set(keys)))
+    return Finding(
+        id=id,
+        guard=id.partition(":")[0],
+        reason=reason,
+        fix="harness check",
+        failure_class="proof",
+        actor="agent",
+        detail=detail,
+        facts=" ".join(gaps),
+        gaps=gaps,
     )
 
 

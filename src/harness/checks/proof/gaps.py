@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from harness.checks.proof import syntax
 from harness.checks.proof.source import Spot
-from harness.done.finding import Finding
+from harness.done.finding import for_gaps
 from harness.done.outcome import Outcome
 from harness.done.work import Work
 from harness.git.trees import digest
@@ -41,16 +41,5 @@ def demand(work: Work, name: str, problem: str, remedy: str, gaps: Sequence[Gap]
     gaps = sorted(gaps, key=lambda gap: (f"proof:{name}", gap.key) in work.answered)
     rows = [f"{gap.place}: {gap.lines}".removesuffix(": ") for gap in gaps[:_SHOWN]]
     rows += [f"Also: {some([gap.place for gap in gaps[_SHOWN:]], 8)}"] if gaps[_SHOWN:] else []
-    keys = tuple(sorted({gap.key for gap in gaps}))
-    finding = Finding(
-        id=f"proof:{name}",
-        guard="proof",
-        reason=f"{problem}. {remedy}",
-        fix="harness check",
-        failure_class="proof",
-        actor="agent",
-        detail="\n".join(rows),
-        facts=digest(keys),
-        gaps=keys,
-    )
+    finding = for_gaps(f"proof:{name}", f"{problem}. {remedy}", "\n".join(rows), (gap.key for gap in gaps))
     return Outcome(findings=[finding])

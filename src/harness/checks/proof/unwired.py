@@ -38,8 +38,8 @@ def _private_functions(file: Syntax) -> Iterator[Spot]:
     for node in _plain_functions(file):
         name = syntax.text(syntax.field(node, "name"))
         if file.family == "go":
-            is_private = (
-                node.type == "function_declaration" and name[:1].islower() and name not in ("main", "init")
+            is_private = node.type == "function_declaration" and bool(
+                re.match(r"(?!(main|init)$)[a-z]", name)
             )
         else:
             is_private = name.startswith(("_", "#")) and not name.endswith("_")
@@ -61,9 +61,8 @@ def _is_named_elsewhere(work: Work, spot: Spot) -> bool:
 def _ignored_parameters(file: Syntax) -> Iterator[Spot]:
     for node in _plain_functions(file) if file.family in ("python", "js") else ():
         body, parameters = syntax.field(node, "body"), syntax.field(node, "parameters")
-        if not (body and parameters and syntax.field(node, "name")) or re.search(
-            _TAKES_ALL, syntax.text(body)
-        ):
+        is_callback = not syntax.field(node, "name")
+        if not (body and parameters) or is_callback or re.search(_TAKES_ALL, syntax.text(body)):
             continue
         read = {syntax.text(each) for each in syntax.within(body) if "identifier" in each.type}
         for each in parameters.named_children if read - {"NotImplementedError"} else ():
