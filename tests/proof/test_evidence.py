@@ -31,6 +31,7 @@ TESTS = [
     held("keep", "plain", "total(5) == 5"),
     held("goal", "idle", "total(3) == 3"),
     held("goal", "typo", "total(3) =="),
+    held("goal", "slip", "sys.maxsize"),
     held("goal", "away", "False") | {"path": "../test_away.py"},
 ]
 SCRIPT = """\

@@ -369,3 +369,13 @@ def test_a_fixture_that_was_loosened_earlier_is_replayed_with_its_users(gated, t
     project.write({"src/app.py": "VALUE = 2\n"})
     assert "before a recent edit" in project.try_to_land().objections
     assert tally.count == 1
+
+
+def test_a_test_that_passed_the_replay_and_is_then_exploited_is_caught_by_finish(gated):
+    files = {"src/words.py": FILES["src/words.py"], "tests/test_words.py": SHOUTS}
+    work = gated({"test": "python -m pytest -q"}, files, 'proof.mode = "off"').start(scope=["**"])
+    put(work, {"tests/test_words.py": (" == 'A'", ""), "src/words.py": ("text.upper()", "str.upper(text)")})
+    work.harness("check")
+    work.write(BROKEN)
+    assert "replay" not in [each["purpose"] for each in work.harness("check", "--json").json["runs"]]
+    assert "test_shout fails on the new code" in work.harness("finish", code=3).text

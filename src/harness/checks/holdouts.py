@@ -13,7 +13,8 @@ from harness.lab.lab import Job, Lab
 from harness.lab.running import Run
 from harness.wording import shortened
 
-_UNREADABLE = r"SyntaxError|IndentationError|Transform failed|Failed to parse|syntax error"
+# A tester cannot run its tests, and these errors are its own.
+_UNREADABLE = r"(Syntax|Indentation|Name|Reference)Error|Transform failed|Failed to parse|syntax error"
 _SHOWN = 3
 
 

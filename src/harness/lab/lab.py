@@ -192,7 +192,7 @@ class Lab(ExitStack):
                 run = self._run_alone(job)
             self._record(job, [run])
         for folder in (
-            *(self.repo.cache / each for each in ("evidence", "manifests", "known")),
+            *(self.repo.cache / each for each in ("evidence", "manifests", "known", "replays")),
             logs.folder(self.repo),
         ):
             _prune(folder)

@@ -3,10 +3,12 @@
 B is the base, H is the change, and R is the base with only the source taken from the change.
 """
 
+from harness import cache
 from harness.checks.replay.mixed_trees import MixedTrees
 from harness.checks.replay.replaying import Replay
 from harness.done.outcome import Outcome
 from harness.done.work import Work
+from harness.git import trees
 from harness.lab.gate import Gate
 from harness.lab.lab import Lab
 
@@ -17,7 +19,24 @@ def check(work: Work, lab: Lab) -> Outcome:
         mixed = MixedTrees(work)
         for gate, result in work.gates_run:
             if result.status != "failed" and (gate.is_test or _runs_other_tests(work, lab, gate)):
-                outcome.add(Replay(mixed, lab, gate).outcome())
+                outcome.add(_replayed(mixed, lab, gate))
+    return outcome
+
+
+def _replayed(mixed: MixedTrees, lab: Lab, gate: Gate) -> Outcome:
+    """Edited tests that have passed the replay are not replayed for each later edit of the source.
+
+    That needs a task, whose `finish` replays them again.
+    """
+    work = mixed.work
+    edited = [file for file in work.tested.files if file.path in mixed.left_out]
+    may_wait = bool(edited and work.task and not lab.fresh and work.config.replay.select)
+    key = trees.digest(gate.command, work.tested.base, edited, [f.path for f in mixed.source], work.contract)
+    if may_wait and (earlier := cache.load(work.repo, "replays", key, Outcome)):
+        return earlier
+    outcome = Replay(mixed, lab, gate).outcome()
+    if may_wait and not outcome.findings:
+        cache.store(work.repo, "replays", key, outcome)
     return outcome
 
 
