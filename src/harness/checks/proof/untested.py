@@ -124,14 +124,24 @@ class _Measured:
                     self.untried |= {number} if each.mutation else set()
 
     def _is_untested_by_habit(self, number: int) -> bool:
-        """Whether the tests leave its function alone, or for a new function its file or folder."""
+        """Whether the tests leave its branch or function alone, or for a new function its file or folder."""
         statement = self.new[number]
         path, place = statement.spot.file.path, syntax.place_of(statement.spot.node)
         if self.entry[number] in self.ran:
-            return False
+            return self._is_in_an_old_branch(statement)
         if (path, place) in self._old_functions:
             return True
         return path not in self._tested_paths
+
+    def _is_in_an_old_branch(self, statement: Statement) -> bool:
+        """Where it opens the branch, it did not run because no test takes that branch."""
+        file, node = statement.spot.file, statement.spot.node
+        branch = next((each for each in syntax.around(node) if each.type not in syntax.BLOCKS), None)
+        old = self.source.before.get(file.path)
+        if not (old and branch and branch.type in syntax.BRANCHES) or syntax.parts(node.parent)[:1] != [node]:
+            return False
+        opening = file.lines[branch.start_point[0]]
+        return old.lines.count(opening) == file.lines.count(opening)
 
     @cached_property
     def _old_functions(self) -> set[tuple[str, str]]:
@@ -195,7 +205,7 @@ class _Measured:
         said = []
         if untested_by_habit:
             said.append(
-                f"No test runs the changes in {self._paths(untested_by_habit)}, which had none before."
+                f"No test runs the changes in {self._paths(untested_by_habit)}, where none ran before."
             )
         if unmeasured := self.new.keys() - self.measured:
             said.append(
