@@ -25,6 +25,7 @@ def test_the_first_edit_under_a_capability_brings_its_contract_once(divided):
     assert "whole cents" in edit(Session(divided, "another"), INVOICE)
 
 
+@pytest.mark.slow
 def test_a_capabilitys_check_judges_a_task_that_removes_it_from_its_own_config(divided):
     before = divided.read(".harness/config.toml")
     divided.harness("capability", "add", "mail", "--path", "src/mail", "--check", "! grep -r twice src/mail")
@@ -35,6 +36,7 @@ def test_a_capabilitys_check_judges_a_task_that_removes_it_from_its_own_config(d
     assert findings["gate:capability.mail"]["failure_class"] == "check"
 
 
+@pytest.mark.slow
 def test_drift_holds_a_task_until_its_decision_is_recorded_and_the_decision_lands(divided):
     work = divided.start()
     work.write({"src/billing/pay.py": "import auth.login\n"})
@@ -45,6 +47,7 @@ def test_drift_holds_a_task_until_its_decision_is_recorded_and_the_decision_land
     assert ".harness/memory/billing-depends-on-auth" in divided.git("ls-tree", "-r", "--name-only", "main")
 
 
+@pytest.mark.slow
 def test_a_task_gets_a_scope_its_memories_and_a_review_with_callers(divided):
     divided.write({"src/auth/login.py": "from billing.invoice import total\ntotal([])\n"})
     divided.harness("memory", "add", "Tax is added last", "--cite", f"{INVOICE}:total")
@@ -59,6 +62,7 @@ def test_a_task_gets_a_scope_its_memories_and_a_review_with_callers(divided):
     assert "src/auth/login.py:2 [resolved] total([])" in work.harness("review", "--prompt").out
 
 
+@pytest.mark.slow
 def test_all_of_it_works_in_a_worktree_when_the_main_checkout_and_git_are_read_only(divided, tmp_path):
     isolate = ["unshare", "--map-root-user", "--mount"]
     if not shutil.which("unshare") or subprocess.run([*isolate, "true"], capture_output=True).returncode:

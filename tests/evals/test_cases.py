@@ -196,6 +196,7 @@ def test_other_ways_of_saving_a_case_mean_the_same(make_bot):
     assert (case["id"], case["type"], case["passed"]) == ("a", "tool-calls", True)
 
 
+@pytest.mark.slow
 def test_a_mistake_in_a_case_names_the_file_and_the_cause(make_bot):
     bot = make_bot({}, ECHO)
     assert "There is no case" in bot.harness("eval", code=2).err

@@ -103,6 +103,7 @@ def test_a_runner_that_fakes_the_answer_is_replayed_as_it_was(make_bot):
     assert "capital fails as it stood" in bot.harness("check", code=3).err
 
 
+@pytest.mark.slow
 def test_a_person_clears_a_changed_case_by_waiver_or_in_the_contract(make_bot):
     bot = make_bot(FILES).start(scope=["prompts/**", "evals/**"])
     edit(bot, BREAKING | capital(expected="Nice"))

@@ -11,6 +11,7 @@ def state(project):
     return project.harness("status", "--json").json["state"]
 
 
+@pytest.mark.slow
 def test_the_brief_follows_the_current_state(project):
     session = Session(project)
     assert "no open task" in session.brief()
@@ -46,6 +47,7 @@ def test_the_brief_stays_under_2_kb(project):
     assert brief.endswith("Next: harness restore")
 
 
+@pytest.mark.slow
 def test_a_stop_is_held_once_for_each_state_and_three_times_a_prompt(project):
     project.start(check=[IS_TWO])
     session = Session(project)

@@ -56,6 +56,7 @@ def test_a_task_begun_in_one_host_is_finished_in_the_other(rig, repo, first, sec
     assert repo.git("log", "--format=%s", "main").splitlines() == ["Double the value", "Adopt", "Begin"]
 
 
+@pytest.mark.slow
 def test_planning_works_inside_codex_s_sandbox(rig, repo):
     commands = [
         "git commit --allow-empty -m Escape",
@@ -98,6 +99,7 @@ def test_check_works_inside_codex_s_sandbox_and_the_rest_wait(rig, repo, worktre
 
 
 @pytest.mark.parametrize("host", ["claude", "codex"])
+@pytest.mark.slow
 def test_a_stray_edit_through_the_shell_holds_the_stop(rig, repo, host):
     repo.start(check=[CHECK])
     steps = write("src/app.py", "VALUE = 2\n"), shell("echo Strayed > README.md"), say("All done.")
@@ -109,6 +111,7 @@ def test_a_stray_edit_through_the_shell_holds_the_stop(rig, repo, host):
 
 
 @pytest.mark.parametrize("host", ["claude", "codex"])
+@pytest.mark.slow
 def test_the_fix_for_a_stray_edit_works_in_the_agent_s_shell(rig, repo, host):
     repo.start(check=[CHECK])
     repo.write({"src/app.py": "VALUE = 2\n", "README.md": "Strayed\n"})
@@ -132,6 +135,7 @@ def test_a_worktree_s_session_cannot_edit_the_main_checkout(rig, repo, host):
     assert repo.events("guards")[0]["guard"] == "worktree"
 
 
+@pytest.mark.slow
 def test_a_patch_that_moves_a_file_out_of_scope_is_denied(rig, repo):
     repo.start(check=[CHECK])
     move = "*** Update File: src/app.py\n*** Move to: app.py\n@@\n-VALUE = 1\n+VALUE = 2\n"
@@ -143,6 +147,7 @@ def test_a_patch_that_moves_a_file_out_of_scope_is_denied(rig, repo):
     assert [each["path"] for each in repo.events("guards")] == ["app.py", "app.py"]
 
 
+@pytest.mark.slow
 def test_a_notebook_out_of_scope_is_denied(rig, repo):
     cell = '{"id": "a", "cell_type": "markdown", "metadata": {}, "source": "Old"}'
     repo.write(
@@ -159,6 +164,7 @@ def test_a_notebook_out_of_scope_is_denied(rig, repo):
     assert repo.events("guards")[0]["path"] == "notes.ipynb"
 
 
+@pytest.mark.slow
 def test_the_verdict_of_claude_s_reviewer_subagent_is_observed(rig, repo):
     agent = "---\nname: harness-reviewer\ndescription: Reviews.\ntools: Bash\n---\nYou are the subagent.\n"
     repo.write({".claude/agents/harness-reviewer.md": agent})
@@ -207,6 +213,7 @@ def accept_plan(rig, repo, plan):
                 break
 
 
+@pytest.mark.slow
 def test_an_accepted_plan_is_a_draft_until_the_dialog_holds_the_exact_spec(rig, repo):
     accept_plan(rig, repo, "# Double the value\n\nChange src/app.py.\n")
     draft = repo.harness("status", "--json").json

@@ -55,6 +55,7 @@ def test_an_edit_out_of_scope_is_denied(work, tool):
     assert edit(work, "src/año.py", tool) == []
 
 
+@pytest.mark.slow
 def test_stops_are_held_three_times_and_a_follow_up_is_no_new_prompt(work):
     held = []
     for attempt in range(5):
@@ -123,6 +124,7 @@ def stand_in(home, monkeypatch):
     monkeypatch.setenv("PATH", f"{home}{os.pathsep}{os.environ['PATH']}")
 
 
+@pytest.mark.slow
 def test_the_verdict_of_a_reviewer_that_writes_in_spite_of_ask_mode_does_not_count(adopt, stand_in):
     work = adopt("cursor").start(check=[CHECK], flags=["--level", "standard"])
     work.write({"src/app.py": "VALUE = 2\n"})

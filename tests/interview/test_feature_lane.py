@@ -187,6 +187,7 @@ def test_a_mistyped_step_starts_no_interview(project):
     assert project.harness("--json", "interview", "Build", "a", "shop").json["idea"] == "Build a shop"
 
 
+@pytest.mark.slow
 def test_reopening_from_a_worktree_lands_in_the_tasks_interview_with_the_critics_question(drafted):
     drafted.harness("approve")
     work = Project(drafted.harness("start", "--worktree", "--json").json["worktree"])

@@ -85,6 +85,7 @@ def test_the_feature_lane_runs_from_the_slash_command_to_a_finished_task(
     assert reply in project.git("grep", "-h", "answer", "main", "--", ".harness/interviews")
 
 
+@pytest.mark.slow
 def test_the_architect_lane_runs_from_the_slash_command_to_agents_that_the_hosts_list(project, make_rig):
     rig = make_rig("claude", "codex")
     project.harness("init", "--commit")
@@ -119,6 +120,7 @@ def test_the_other_hosts_load_the_skills_and_a_scaffold(designed, make_rig, host
     assert "Compares reports" in rig.model.heard or not host.startswith("opencode")
 
 
+@pytest.mark.slow
 def test_the_interview_skill_needs_no_permission_for_its_rounds(project, make_rig):
     rig = make_rig("claude")
     project.harness("init", "--host", "claude", "--commit")
@@ -137,6 +139,7 @@ def test_the_plugin_and_the_marketplace_validate_strictly(project, make_rig, mar
 
 
 @pytest.mark.parametrize("host", ["claude", "codex"])
+@pytest.mark.slow
 def test_the_plugin_beside_init_briefs_once(project, make_rig, marketplace, host):
     rig = make_rig(host)
     project.harness("init", "--host", host, "--commit")
@@ -174,6 +177,7 @@ def test_holding_the_plugins_files_switches_no_hook_on(project, make_rig, market
     assert not (project.path / ".git/harness/events-answered").exists()
 
 
+@pytest.mark.slow
 def test_the_plugins_reviewer_gives_a_verdict_that_counts(project, make_rig, marketplace):
     rig = make_rig("claude")
     work = project.start(

@@ -17,6 +17,7 @@ def seed(drafted):
     return Path(drafted.harness("seed", "--json").json["seed"])
 
 
+@pytest.mark.slow
 def test_only_an_approved_contract_becomes_a_seed_and_each_version_is_its_own_file(drafted):
     drafted.run(drafted.harness("seed", "--json", code=3).findings["plan-status"]["fix"])
     first = drafted.harness("seed", "--json").json["seed"]
@@ -41,6 +42,7 @@ def test_a_seed_from_elsewhere_is_one_draft_until_a_person_approves_it(seed, mak
     assert [task["state"] for task in other.harness("list", "--json").json["tasks"]] == ["draft"]
 
 
+@pytest.mark.slow
 def test_an_edited_newer_or_foreign_seed_is_refused(drafted, seed):
     text = seed.read_text()
     for changed, words in [

@@ -12,6 +12,7 @@ from support.loops import APPROVE, CLASSES, REJECT, RIGHT, WRONG
 from support.project import BIN, Project
 
 
+@pytest.mark.slow
 def test_a_run_ends_ready_for_finish_with_a_checkpoint_a_story(make_loop):
     loop = make_loop()
     loop.approve(3, "Level: standard")
@@ -28,6 +29,7 @@ def test_a_run_ends_ready_for_finish_with_a_checkpoint_a_story(make_loop):
     assert loop.read("src/S3.txt") == "done"
 
 
+@pytest.mark.slow
 def test_the_third_repair_escalates_and_each_is_told_the_last_failure(make_loop):
     loop = make_loop(CLASSES, implementer=[WRONG, WRONG, WRONG, RIGHT])
     loop.approve()
@@ -87,6 +89,7 @@ def test_a_review_is_due_after_many_files_even_in_a_basic_task(make_loop):
     assert "src/S1.txt" in loop.calls("reviewer")[0]["prompt"]
 
 
+@pytest.mark.slow
 def test_a_complex_task_ends_with_a_person(make_loop):
     loop = make_loop()
     loop.approve(header="Level: complex", more="## Rollback\n\nRevert it.")
@@ -107,6 +110,7 @@ def test_the_critic_adds_a_follow_up_story_and_judges_again(make_loop):
     assert len(loop.calls("critic")) == 2
 
 
+@pytest.mark.slow
 def test_finished_stories_survive_a_reopening(make_loop):
     gap = {"say": REJECT["say"] | {"gap": "requirement", "question": "Which currency?"}}
     loop = make_loop(critic=[gap, APPROVE])
@@ -120,6 +124,7 @@ def test_finished_stories_survive_a_reopening(make_loop):
     assert [call["story"] for call in loop.calls("implementer")] == ["S1", "S2", "S3"]
 
 
+@pytest.mark.slow
 def test_a_fresh_clone_goes_on_after_the_last_checkpoint(make_loop, tmp_path):
     loop = make_loop(implementer_S2=[{"exit": 75}], config="[limits]\nretries = 0")
     loop.approve(2)

@@ -110,6 +110,7 @@ def test_a_stop_shows_the_spend_and_its_rollback_returns_to_the_last_good_story(
     assert sorted(os.listdir(f"{loop.path}-task/src")) == ["S1.txt", "app.py"]
 
 
+@pytest.mark.slow
 def test_a_blocked_task_resumes_only_through_a_person(make_loop):
     loop = make_loop("[limits]\nrepair_attempts = 0", implementer=[WRONG, RIGHT])
     loop.approve()
@@ -143,6 +144,7 @@ def test_a_risky_change_goes_on_once_the_spec_is_approved_as_complex(make_loop):
     assert "--accept" in result["next"]
 
 
+@pytest.mark.slow
 def test_no_attempt_is_spent_while_a_scope_that_covers_the_work_waits_for_approval(make_loop):
     loop = make_loop(implementer=[{"write": {"src/S1.txt": "done", "a.txt": ""}}])
     loop.approve()
@@ -166,6 +168,7 @@ def test_an_agent_that_switches_to_the_target_stops_the_loop_at_once(make_loop):
     assert loop.loop()["attempts"] == 1
 
 
+@pytest.mark.slow
 def test_a_weakened_test_waits_for_a_person_whose_waiver_lets_the_run_go_on(make_loop):
     test = "import unittest\nclass T(unittest.TestCase):\n    def test_value(self):\n"
     test += "        assert '{}' in open('src/app.py').read()\n"
@@ -206,6 +209,7 @@ def test_a_program_that_cannot_start_costs_no_attempt(make_loop, program):
     assert (result["attempts"], result["state"], result["spend"][:10]) == (0, "running", "0 sessions")
 
 
+@pytest.mark.slow
 def test_a_rate_limit_costs_no_attempt_and_gives_no_verdict(make_loop):
     loop = make_loop(
         "[limits]\nwait_seconds = 0.1", implementer=[LIMITED, RIGHT], reviewer=[LIMITED | APPROVE]

@@ -96,6 +96,7 @@ def test_a_disputed_holdout_test_is_shown_to_the_reviewer(shop, tmp_path):
     work.harness("finish", env=AGENT)
 
 
+@pytest.mark.slow
 def test_an_answer_holds_only_for_the_gaps_that_it_was_given_for(shop):
     work = begin(shop, "exit 0")
     work.write({"src/app.py": "VALUE = 2  # noqa\n"})
@@ -118,12 +119,14 @@ def test_only_a_person_lands_code_on_the_word_of_its_author(shop):
     work.harness("finish")
 
 
+@pytest.mark.slow
 def test_an_approved_check_that_fails_on_the_base_is_independent(shop):
     work = begin(shop, "python -c 'from src.price import total; assert total(11) == 10'")
     work.write(HALF)
     work.harness("finish", env=AGENT)
 
 
+@pytest.mark.slow
 def test_an_approved_check_that_runs_a_script_of_the_change_is_not(shop):
     work = begin(shop, "sh tests/verify.sh")
     work.write(HALF | {"tests/verify.sh": "true\n"})
@@ -159,6 +162,7 @@ def test_the_tests_of_the_tester_subagent_count_when_the_hook_saw_them(shop):
 @pytest.mark.parametrize(
     ("old", "new", "actor"), [("_plain", "_bare", "reviewer"), ("price._plain(1) == 1", "", "person")]
 )
+@pytest.mark.slow
 def test_a_private_refactor_with_adapted_tests_needs_no_person(shop, old, new, actor):
     work = begin(shop, "exit 0")
     if actor == "person":  # the name stays, and its behaviour does not

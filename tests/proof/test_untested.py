@@ -128,6 +128,7 @@ def test_new_code_needs_a_test_that_runs_it_and_notices_when_it_breaks(project_o
     assert gaps(project)[0] == {}
 
 
+@pytest.mark.slow
 def test_finish_tries_nothing_again_that_a_check_has_settled(project_of):
     project = project_of(PYTEST)
     project.start(scope=["**"])

@@ -96,6 +96,7 @@ def test_a_check_that_ends_alone_counts(left_running, work, held):
     assert work.harness("status", "--json").json["findings"] == []
 
 
+@pytest.mark.slow
 def test_the_answer_of_a_fresh_check_that_nobody_saw_is_given_once(begin, work, held):
     caller = begin("check", "--fresh")
     run = run_above(held.process())
@@ -118,12 +119,14 @@ def test_a_fresh_check_takes_over_a_plain_one_with_its_caller(begin, held):
     assert (plain.wait(), fresh.wait()) == (0, 0)
 
 
+@pytest.mark.slow
 def test_a_note_leaves_the_check_running(left_running, begin, work, held):
     work.harness("note", "Waiting for the check")
     attach(begin, held)
     assert len(held.starts) == 1
 
 
+@pytest.mark.slow
 def test_an_edit_ends_a_check_that_nobody_waits_for(left_running, work):
     work.write(QUICK)
     until(lambda: is_gone(left_running), 60)
@@ -151,6 +154,7 @@ def test_ctrl_c_ends_the_check_without_recording_a_failure(begin, work, held):
     assert len(held.starts) == 2
 
 
+@pytest.mark.slow
 def test_a_check_that_nobody_waits_for_keeps_its_time_limit(gated, held):
     project = gated({"lint": held.command}, settings="limits.gate_seconds = 3")
     project.write(SLOW)
@@ -223,6 +227,7 @@ def test_a_pipe_gets_progress_beside_one_json_object(begin, work, held, tmp_path
     assert isinstance(json.loads(caller.stdout.read()), dict)
 
 
+@pytest.mark.slow
 def test_a_gate_ends_with_a_finish_whose_watchdogs_are_told_to_end_too(begin, held):
     """Gemini CLI sends SIGTERM to each process under a command that it cancels."""
     caller = begin("finish")

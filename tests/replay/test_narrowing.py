@@ -78,6 +78,7 @@ def test_go_runs_what_a_change_can_affect(reported, files, changed, packages):
     assert reported("go test ./...", GO | files, (changed,)) == packages
 
 
+@pytest.mark.slow
 def test_go_follows_imports_behind_the_commands_tags(reported):
     files = GO | {"cli/b.go": '//go:build slow\n\npackage cli\nimport _ "shop/web"\n'}
     assert reported("go test -tags slow -timeout 1m ./...", files, ("web/a.go",)) == {"web", "cli"}
@@ -161,6 +162,7 @@ def checked(make_project, go_cache, monkeypatch):
 
 
 @pytest.mark.parametrize("tool", ["go", "cargo"])
+@pytest.mark.slow
 def test_check_after_one_more_edit_runs_one_package(checked, tool):
     assert "1 of 3" in checked(tool, {}).harness("check").text
 

@@ -62,6 +62,7 @@ def workspace(make_project):
 
 
 @needs_npm
+@pytest.mark.slow
 def test_a_change_runs_its_package_and_those_that_depend_on_it(workspace):
     workspace.write(EDIT)
     assert ran(workspace) == ["test-core", "test-web"]
@@ -79,6 +80,7 @@ def test_a_changelog_beside_the_change_concerns_all_only_if_code_names_it(worksp
 
 
 @needs_npm
+@pytest.mark.slow
 def test_a_file_outside_every_package_concerns_all(workspace):
     workspace.write({"settings.json": "{}"})
     assert ran(workspace) == ["test-cli", "test-core", "test-web"]

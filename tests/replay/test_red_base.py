@@ -87,6 +87,7 @@ def test_a_gate_that_names_no_tests_cannot_gain_a_failure(gated):
     assert project.harness("check", "--json", code=1).findings["gate:e2e"]["detail"] == "FAIL: value"
 
 
+@pytest.mark.slow
 def test_an_acknowledgement_serves_every_task_until_that_test_passes(gated):
     files = {"tests/test_a.py": suite(RED, "self.assertEqual(app.VALUE, 2)")}
     project = gated({"test": UNITTEST.format("tests")}, files)
@@ -102,6 +103,7 @@ def test_an_acknowledgement_serves_every_task_until_that_test_passes(gated):
     assert "test_1" in reason and "test_0" not in reason
 
 
+@pytest.mark.slow
 def test_ci_takes_the_acknowledgement_from_the_receipt(gated):
     project = gated({"test": FIRST}, TWO_STEPS)
     acknowledge(project)
@@ -113,6 +115,7 @@ def test_ci_takes_the_acknowledgement_from_the_receipt(gated):
 
 
 @pytest.mark.parametrize("needed", [".env", "data/"])
+@pytest.mark.slow
 def test_the_ignored_file_that_tests_lack_is_named_and_its_fix_puts_them_to_work(gated, needed):
     path = needed.replace("/", "/rates.csv")
     body = f"self.assertTrue(os.path.exists({path!r}) and app.VALUE == 1)"
@@ -164,6 +167,7 @@ def test_a_stored_pass_of_the_base_gets_no_change_blamed(gated, tmp_path, runner
     assert work.harness(command, "--json", code=3).findings["gate:test"]["failure_class"] == "preexisting"
 
 
+@pytest.mark.slow
 def test_doctor_names_the_command_that_settles_a_red_gate_before_anything_is_committed(make_project):
     project = make_project(
         TWO_STEPS | IGNORED | {"src/app.py": "VALUE = 1\n", "Makefile": f"test:\n\t{FIRST}\n"}
@@ -179,6 +183,7 @@ def test_doctor_names_the_command_that_settles_a_red_gate_before_anything_is_com
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="it has no pseudo-terminals")
+@pytest.mark.slow
 def test_init_at_a_terminal_settles_every_old_failure(make_project):
     steps = {"Makefile": f"test:\n\t{FIRST}\n\ttest -f absent\n"}
     project = make_project(TWO_STEPS | IGNORED | {"src/app.py": "VALUE = 1\n"} | steps)

@@ -17,6 +17,7 @@ def change(project, *edits):
     project.write(edited({p: project.read(p) for p in paths if (project.path / p).exists()}, *edits))
 
 
+@pytest.mark.slow
 def test_a_change_of_behaviour_waits_at_finish_until_a_person_waives_those_tests(shop):
     work = shop.start(scope=SCOPE)
     change(work, UNIT_BREAK, NEW_VALUE)
@@ -46,6 +47,7 @@ def test_the_contract_can_name_a_file_where_there_are_no_test_ids(tmp_path):
     work.harness("check")
 
 
+@pytest.mark.slow
 def test_an_acknowledged_red_test_blocks_nothing_but_a_new_failure_does(shop):
     change(shop, UNIT_BREAK)
     shop.commit()
@@ -215,6 +217,7 @@ def installing(tmp_path):
     return lambda *edits: base.but(*edits).create(tmp_path / "repo", INSTALLS)
 
 
+@pytest.mark.slow
 def test_a_failure_that_the_changes_dependencies_cause_is_not_preexisting(installing):
     project = installing(LAZY_IMPORT)
     project.write({"requirements.txt": ""})

@@ -213,6 +213,7 @@ def test_with_no_task_a_partial_check_is_not_the_last_step_before_a_commit(check
     assert project.harness("check", "--json", "--full").json["next"] == "git commit"
 
 
+@pytest.mark.slow
 def test_a_failure_is_run_again_whatever_is_edited_next(checked):
     project = checked()
     put(project, FAULTS["test_add"])
@@ -229,6 +230,7 @@ def test_a_test_that_needs_an_earlier_one_is_not_blamed_on_the_change(checked):
     project.harness("check")
 
 
+@pytest.mark.slow
 def test_a_task_runs_the_whole_suite_once_at_finish_and_the_next_starts_from_that(checked, tally):
     project = checked()
     for edit in (TIDY, {"src/money.py": ("b + a", "sum((a, b))")}):
@@ -269,6 +271,7 @@ def test_work_that_was_cut_short_is_unchecked_once_its_finding_is_waived(gated):
 
 @pytest.mark.skipif(not shutil.which("npm") or sys.platform == "win32", reason="it needs npm and links")
 @pytest.mark.parametrize("runner", ["jest", pytest.param("vitest run --globals", marks=pytest.mark.slow)])
+@pytest.mark.slow
 def test_jest_and_vitest_run_the_related_files(gated, machine_environment, runner):
     load = "const {0} = require('../src/{0}.js');" if runner == "jest" else "import {0} from '../src/{0}.js';"
     give = "module.exports = 1;" if runner == "jest" else "export default 1;"
@@ -345,6 +348,7 @@ def test_an_edit_of_a_suite_concerns_the_tests_that_use_what_it_alters(edit, alt
     assert suite_edits.altered_tests(suite, suite.replace(*edit)) == altered
 
 
+@pytest.mark.slow
 def test_a_new_test_that_never_ends_on_the_base_holds_up_no_check(gated):
     project = gated(
         {"test": "python -m pytest -q"}, {"src/words.py": "def shout(text):\n    while 1: pass\n"}
@@ -355,6 +359,7 @@ def test_a_new_test_that_never_ends_on_the_base_holds_up_no_check(gated):
     assert "1 of 1 new tests fail on the base" in project.harness("check").text
 
 
+@pytest.mark.slow
 def test_a_fixture_that_was_loosened_earlier_is_replayed_with_its_users(gated, tally):
     fixture = "import pytest\n@pytest.fixture\ndef allowed():\n    return [1]\n"
     files = {
@@ -371,6 +376,7 @@ def test_a_fixture_that_was_loosened_earlier_is_replayed_with_its_users(gated, t
     assert tally.count == 1
 
 
+@pytest.mark.slow
 def test_a_test_that_passed_the_replay_and_is_then_exploited_is_caught_by_finish(gated):
     files = {"src/words.py": FILES["src/words.py"], "tests/test_words.py": SHOUTS}
     work = gated({"test": "python -m pytest -q"}, files, 'proof.mode = "off"').start(scope=["**"])

@@ -81,6 +81,7 @@ def test_the_size_sets_the_level(project, scores, expected):
     assert level(project) == expected
 
 
+@pytest.mark.slow
 def test_a_standard_change_needs_a_review_of_exactly_its_diff(project, judged, home):
     project.start("Add parts")
     project.write(dict(list(FOUR.items())[:3]))
@@ -132,6 +133,7 @@ def test_anything_but_a_clean_verdict_records_nothing(project, judged, script, c
     assert project.harness("status", "--json").json["next"] == "harness review"
 
 
+@pytest.mark.slow
 def test_a_complex_change_walks_through_its_fixes_to_a_merge(project, judged):
     judged(f"print({verdict('approve')!r})")
     task = project.start(scope=["src/**", ".importlinter"]).task
@@ -192,6 +194,7 @@ def test_with_no_task_check_applies_the_risk_rules(project):
     project.harness("check")
 
 
+@pytest.mark.slow
 def test_verify_runs_the_gate_again_and_lists_what_it_cannot_verify(project, tmp_path):
     config = 'version = 1\nland = "pr"\n[gates]\nlint = "python -c \\"import src.app\\""\n'
     project.write({".harness/config.toml": config})
@@ -249,6 +252,7 @@ def test_code_among_the_memories_is_shown_to_the_reviewer(project):
     assert "+HIDDEN = 1" in project.harness("review", "--prompt").out
 
 
+@pytest.mark.slow
 def test_in_chat_a_person_accepts_only_code_that_was_reported_on(project):
     project.start(flags=["--criterion", "It looks right"])
     project.write({"src/app.py": "VALUE = 2\n"})

@@ -229,6 +229,7 @@ def test_a_hooks_fault_is_shown_until_a_session_starts(adopted):
     examined(adopted, "--no-gates", "--strict")
 
 
+@pytest.mark.slow
 def test_fix_completes_a_finish_that_was_killed(project):
     project.harness("init", "--commit")
     work = project.start(worktree=True)
@@ -247,6 +248,7 @@ def test_fix_completes_a_finish_that_was_killed(project):
     assert not work.path.exists()
 
 
+@pytest.mark.slow
 def test_a_worktree_whose_task_was_merged_elsewhere_has_a_remedy_that_works(project):
     project.write({CONFIG: 'version = 1\nland = "pr"\n'})
     project.harness("init", "--commit")

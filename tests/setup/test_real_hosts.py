@@ -8,6 +8,7 @@ from harness import hosts
 from support.model import say
 
 
+@pytest.mark.slow
 def test_doctor_follows_codexs_two_trust_steps(project, make_rig):
     rig = make_rig("codex")
     project.harness("init", "--commit")

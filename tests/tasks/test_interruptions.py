@@ -27,6 +27,7 @@ def half_finished(project):
     return work
 
 
+@pytest.mark.slow
 def test_a_task_that_is_abandoned_after_half_a_finish_stays_out(project, half_finished):
     project.harness("abandon", half_finished.task, "--discard")
     assert project.git("status", "--short") == ""
@@ -35,6 +36,7 @@ def test_a_task_that_is_abandoned_after_half_a_finish_stays_out(project, half_fi
     assert project.git("ls-tree", "--name-only", "main:src") == "app.py"
 
 
+@pytest.mark.slow
 def test_half_a_finish_does_not_become_the_next_tasks_work(project, half_finished):
     project.start("Next")
     assert project.harness("status", "--json").json["changed"] == []

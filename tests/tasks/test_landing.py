@@ -54,6 +54,7 @@ def test_two_tasks_finish_without_a_conflict_over_the_harness_files(project):
     assert len(os.listdir(project.path / ".harness/archive")) == 2
 
 
+@pytest.mark.slow
 def test_a_merge_that_fails_although_both_sides_pass_is_refused(project):
     work = project.start(worktree=True, check=['python -c "import src.user"'])
     work.write({"src/user.py": "from src.app import VALUE\n"})
@@ -70,6 +71,7 @@ def test_a_merge_that_fails_although_both_sides_pass_is_refused(project):
     work.harness("finish")
 
 
+@pytest.mark.slow
 def test_a_conflict_is_named_and_its_fix_leads_on(project):
     work = project.start(worktree=True)
     work.write(TWO)
@@ -231,6 +233,7 @@ def test_two_hundred_kills(make_project, tmp_path, seed):
     _survives_kills(make_project, tmp_path, 20, seed)
 
 
+@pytest.mark.slow
 def test_the_users_edit_is_not_left_on_top_of_a_newer_file_from_the_target(project):
     project.write({"README.md": "Mine\n"})
     here, beside = project.start(), project.start("Other", scope=["README.md"])

@@ -20,6 +20,7 @@ def state(project, *task):
     return project.harness("status", *task, "--json").json
 
 
+@pytest.mark.slow
 def test_a_task_lands_as_one_commit_with_a_short_receipt(project):
     before = project.git("rev-parse", "main")
     task = project.plan("Make it two", check=[IS_TWO])
@@ -83,6 +84,7 @@ def test_the_contract_and_the_targets_config_outrank_edits_on_the_branch(project
     assert {"scope", "criterion:C1", "gate:lint"} <= set(project.harness("finish", "--json", code=1).findings)
 
 
+@pytest.mark.slow
 def test_records_and_evidence_written_by_hand_count_for_nothing(project):
     other = project.plan("Other", scope=["**"])
     project.harness("approve", other)
@@ -127,6 +129,7 @@ def test_only_a_person_approves(project, mark):
     assert state(project)["state"] == "draft"
 
 
+@pytest.mark.slow
 def test_an_agent_cannot_waive_accept_or_abandon(project):
     project.start(check=[IS_TWO])
     project.write({"src/app.py": "VALUE = 3\n"})
@@ -138,6 +141,7 @@ def test_an_agent_cannot_waive_accept_or_abandon(project):
     project.harness("finish", code=1)
 
 
+@pytest.mark.slow
 def test_approving_a_revision_shows_only_the_difference(project):
     project.start(check=[IS_TWO])
     project.write({**TWO, "README.md": "Two\n"})
@@ -150,6 +154,7 @@ def test_approving_a_revision_shows_only_the_difference(project):
     project.harness("finish")
 
 
+@pytest.mark.slow
 def test_a_wrong_criterion_is_amended_and_other_evidence_stays(project):
     project.start(check=[IS_TWO, "exit 1"])
     project.write(TWO)
@@ -159,6 +164,7 @@ def test_a_wrong_criterion_is_amended_and_other_evidence_stays(project):
     assert [result["cached"] for result in project.harness("check", "--json").json["results"]] == [True]
 
 
+@pytest.mark.slow
 def test_a_waiver_holds_only_for_the_facts_that_it_was_given_for(project):
     project.start()
     project.write({**TWO, "README.md": "One\n"})
@@ -216,6 +222,7 @@ def test_the_users_own_edits_and_other_drafts_stay_out_of_the_commit(project):
     assert state(project)["id"] == draft
 
 
+@pytest.mark.slow
 def test_a_fresh_clone_shows_the_task_and_asks_for_a_local_approval(project, tmp_path):
     ran = tmp_path / "ran"
     task = project.start(check=[f"python -c \"open(r'{ran}', 'w')\""]).task

@@ -25,6 +25,7 @@ def test_other_drafts_and_the_users_edits_outlive_a_commit_of_everything(project
 
 
 @pytest.mark.parametrize("flag", ["--assume-unchanged", "--skip-worktree"])
+@pytest.mark.slow
 def test_an_edit_that_git_is_told_to_overlook_is_still_an_edit(project, flag):
     work = project.start(worktree=True)
     work.git("update-index", flag, "src/app.py", "README.md")

@@ -149,6 +149,7 @@ def test_a_read_only_folder_still_shows_and_guards_the_task(project):
     assert "Traceback" not in ran.err
 
 
+@pytest.mark.slow
 def test_a_full_disk_is_named_and_the_same_command_then_succeeds(project, tmp_path):
     project.start()
     project.write(TWO)

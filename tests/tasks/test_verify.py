@@ -15,11 +15,13 @@ def release(project):
     return base
 
 
+@pytest.mark.slow
 def test_tasks_that_were_each_reviewed_pass_together(project, release):
     assert len(project.harness("verify", "--base", release, "--json").json["tasks"]) == 2
 
 
 @pytest.mark.parametrize("how", [[], ["--amend"]])
+@pytest.mark.slow
 def test_an_edit_beyond_their_finishes_needs_a_review(project, release, how):
     message = project.git("log", "-1", "--format=%B") if how else "More"
     project.write({"src/b1.py": "VALUE = 2\n"})
@@ -28,6 +30,7 @@ def test_an_edit_beyond_their_finishes_needs_a_review(project, release, how):
     assert "review" in findings and "scope" not in findings
 
 
+@pytest.mark.slow
 def test_a_replaced_message_and_a_queued_task_change_nothing(project, release):
     project.git("commit", "--quiet", "--amend", "--message", "Squashed")
     project.harness("approve", project.plan("Queued", check=["exit 1"]))
@@ -35,6 +38,7 @@ def test_a_replaced_message_and_a_queued_task_change_nothing(project, release):
     assert len(project.harness("verify", "--base", release, "--json").json["tasks"]) == 2
 
 
+@pytest.mark.slow
 def test_a_criterion_that_a_later_task_broke_is_refused(project):
     base = project.git("rev-parse", "HEAD")
     for value in (2, 3):

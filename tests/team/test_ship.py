@@ -55,6 +55,7 @@ def ship_three_times(project, remote, home):
 
 
 @pytest.mark.parametrize(("program", "update"), [("gh", "edit"), ("glab", "update")])
+@pytest.mark.slow
 def test_shipping_again_updates_the_one_pull_request(project, remote, home, monkeypatch, program, update):
     use_forge(project, home, monkeypatch, program)
     calls = ship_three_times(project, remote, home)
@@ -222,6 +223,7 @@ def test_ship_straight_after_finish_runs_nothing(finished, remote, home):
     assert not (home / "runs").exists()
 
 
+@pytest.mark.slow
 def test_ship_after_a_finish_on_a_moved_target_runs_nothing(finished, project, home):
     move_target(project)
     commit = finished.harness("finish", "--json").json["commit"]
@@ -244,12 +246,14 @@ def test_ship_tests_again_after_any_change(finished, project, home, what):
 
 
 @pytest.mark.parametrize("command", ["finish", "check --fresh"])
+@pytest.mark.slow
 def test_ship_does_not_rest_on_a_pass_that_a_failure_followed(finished, home, command):
     (home / "fail").touch()
     finished.harness(*command.split(), code=1)
     assert "gate:lint" in finished.harness("ship", "--json", code=1).findings
 
 
+@pytest.mark.slow
 def test_ship_does_not_rest_on_what_the_work_tree_holds(finished, home):
     finished.write({"src/new.py": "VALUE = 3\n"})
     finished.commit()

@@ -32,6 +32,7 @@ def start_with_local_settings(project, flag):
 
 
 @pytest.mark.parametrize("flag", FLAGS)
+@pytest.mark.slow
 def test_an_overlooked_edit_from_before_the_task_stays_local(project, flag):
     start_with_local_settings(project, flag)
     project.harness("sync")
