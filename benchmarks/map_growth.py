@@ -43,6 +43,7 @@ def main():
     print("| Tests | Plain run | First check | After an edit | Map, KB |\n|---|---|---|---|---|")
     for role in ("AUTHOR", "COMMITTER"):
         os.environ |= {f"GIT_{role}_NAME": "Test", f"GIT_{role}_EMAIL": "test@example.com"}
+    os.environ["HARNESS_GATE"] = "1"  # the check then stays in the process whose memory is measured
     for tests in (2000, 20000):
         with tempfile.TemporaryDirectory() as scratch:
             os.environ["TMPDIR"] = scratch

@@ -81,6 +81,7 @@ def test_the_page_to_open_goes_by_the_host_or_the_setting(url, setting, page):
     assert forge.page_to_open(url, setting, forge.PullRequest("work", "main", "", "")).startswith(page)
 
 
+@pytest.mark.slow
 def test_a_long_description_fits_a_command_line(project, remote, home, monkeypatch):
     use_forge(project, home, monkeypatch, "glab")
     work = project.start(flags=["--goal", "\n".join(f"{n} {'長' * 300}" for n in range(40))])
@@ -106,6 +107,7 @@ def test_every_option_is_in_the_programs_own_help(project, remote, home, monkeyp
 
 
 @pytest.mark.parametrize("worktree", [False, True])
+@pytest.mark.slow
 def test_after_a_squash_merge_the_task_is_completed_and_cleaned_up(project, remote, tmp_path, worktree):
     project.write({".harness/config.toml": 'version = 1\nland = "pr"\n[team]\nforge = "gitlab"\n'})
     project.commit()
@@ -156,6 +158,7 @@ def test_ship_never_overwrites_someone_elses_commit(project, remote, tmp_path, w
     assert remote.git("show", f"{name}:src/app.py") == "VALUE = 3"
 
 
+@pytest.mark.slow
 def test_an_earlier_abandoned_task_does_not_make_a_shipped_one_count_as_merged(
     project, remote, home, monkeypatch
 ):
@@ -171,6 +174,7 @@ def test_an_earlier_abandoned_task_does_not_make_a_shipped_one_count_as_merged(
         )
 
 
+@pytest.mark.slow
 def test_a_pre_push_hook_that_refuses_runs_once_and_is_quoted(project, remote, home):
     project.write({".git/hooks/pre-push": "#!/bin/sh\necho Lint first | tee -a ~/pushes; exit 1\n"})
     (project.path / ".git/hooks/pre-push").chmod(0o755)
@@ -180,6 +184,7 @@ def test_a_pre_push_hook_that_refuses_runs_once_and_is_quoted(project, remote, h
     assert (home / "pushes").read_text() == "Lint first\n"
 
 
+@pytest.mark.slow
 def test_an_edit_made_after_the_merge_stops_the_clean_up_until_it_is_saved(project):
     project.write({".harness/config.toml": 'version = 1\nland = "pr"\n'})
     project.commit()
@@ -217,6 +222,7 @@ def move_target(project):
     project.git("push", "--quiet", "origin", "main")
 
 
+@pytest.mark.slow
 def test_ship_straight_after_finish_runs_nothing(finished, remote, home):
     shipped = finished.harness("ship", "--json").json
     assert remote.git("rev-parse", shipped["branch"]) == finished.finished_as

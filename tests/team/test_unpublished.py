@@ -50,6 +50,7 @@ def test_an_overlooked_file_that_changes_waits_for_a_person_even_once_unmarked(p
     assert list(project.harness("finish", "--json", code=3).findings) == ["overlooked"]
 
 
+@pytest.mark.slow
 def test_a_checkpoint_does_not_take_in_an_overlooked_edit(project):
     project.start()
     project.git("update-index", "--skip-worktree", "src/app.py")
@@ -79,6 +80,7 @@ def test_ship_sends_no_unpushed_commit_of_the_target(project, remote, path, hist
     assert path not in remote.git("log", "--all", "--name-only")
 
 
+@pytest.mark.slow
 def test_ship_goes_on_once_the_person_has_pushed_the_target(project, remote):
     project.commit("Mine")
     project.start()
@@ -89,6 +91,7 @@ def test_ship_goes_on_once_the_person_has_pushed_the_target(project, remote):
 
 
 @pytest.mark.parametrize("part", ["title", "goal", "check"])
+@pytest.mark.slow
 def test_a_secret_in_the_spec_does_not_land_until_it_is_edited_out(project, part):
     title = f"Use {TOKEN}" if part == "title" else "Change it"
     check = f"echo {TOKEN}" if part == "check" else "exit 0"
@@ -103,6 +106,7 @@ def test_a_secret_in_the_spec_does_not_land_until_it_is_edited_out(project, part
     assert TOKEN[4:16].lower() not in project.git("log", "--patch", "main").lower()
 
 
+@pytest.mark.slow
 def test_a_secret_in_a_record_lands_masked(project):
     work = project.start()
     project.write({**TWO, "README.md": "Changed\n"})
