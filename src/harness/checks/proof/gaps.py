@@ -38,7 +38,8 @@ def demand(work: Work, name: str, problem: str, remedy: str, gaps: Sequence[Gap]
     if work.config.proof.mode == "notice" or (work.in_ci and not work.contract):
         return Outcome(notices=[f"{problem}: {some([gap.place for gap in gaps], _SHOWN)}."])
     # What is answered goes last, so that it cannot push the rest out of sight.
-    gaps = sorted(gaps, key=lambda gap: (f"proof:{name}", gap.key) in work.answered)
+    answered = work.answered
+    gaps = sorted(gaps, key=lambda gap: (f"proof:{name}", gap.key) in answered)
     rows = [f"{gap.place}: {gap.lines}".removesuffix(": ") for gap in gaps[:_SHOWN]]
     rows += [f"Also: {some([gap.place for gap in gaps[_SHOWN:]], 8)}"] if gaps[_SHOWN:] else []
     finding = for_gaps(f"proof:{name}", f"{problem}. {remedy}", "\n".join(rows), (gap.key for gap in gaps))

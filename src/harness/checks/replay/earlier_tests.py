@@ -44,9 +44,9 @@ def altered_names(mixed: MixedTrees, tree: str, version: Edits) -> tuple[str, ..
     """
     now, names = trees.entries(mixed.repo, tree, *version) if version else {}, list[str]()
     for path, old in version.items():
-        before, after = (mixed.text(entry).decode(errors="replace") for entry in (old, now.get(path)))
         if old == now.get(path):
             continue
+        before, after = (mixed.text(entry).decode(errors="replace") for entry in (old, now.get(path)))
         if registry.suite_of(path) == path:
             altered = registry.runner_of(path).altered_tests(before, after)
             names += [path] if altered is None else (f"{path}::{name}" for name in sorted(altered))

@@ -250,5 +250,4 @@ class Replay:
             "Tests now skipped, although they still pass": comparison.no_longer_tried(self.base, self.head),
             "New tests that are skipped here": list(comparison.newly_skipped(self.base, self.head)),
         }
-        notices = [f"{heading}: {some(tests)}." for heading, tests in listed.items() if tests]
-        return notices
+        return [f"{heading}: {some(tests)}." for heading, tests in listed.items() if tests]

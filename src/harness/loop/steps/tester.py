@@ -15,8 +15,10 @@ from harness.wording import counted
 
 
 def ask_for_holdouts(run: StoryRun) -> None:
+    if run.options.in_session:
+        return
     work = standing.of(run.task.repo, run.task)
-    if run.options.in_session or work.holdout or not _is_about_tested_code(work):
+    if work.holdout or not _is_about_tested_code(work):
         return
     try:
         choice = run.choose_agent("tester", work.level.name)
