@@ -45,7 +45,7 @@ def parse(payload: "Payload") -> Event | None:
     if name not in KINDS:
         return None
     text = payload.get("prompt") or payload.get("last_assistant_message") or ""
-    return Event(
+    event = Event(
         KINDS[name],
         name,
         payload.get("session_id") or "",
@@ -55,6 +55,9 @@ def parse(payload: "Payload") -> Event | None:
         agent=payload.get("agent_type") or "",
         from_person=name == "UserPromptSubmit" and not payload.get("agent_id") and is_typed(text),
     )
+    jobs = payload.get("background_tasks") or ()
+    event.background = {job["id"]: job["type"] for job in jobs if job["status"] in ("pending", "running")}
+    return event
 
 
 def with_arguments(event: Event, payload: "Payload") -> Event:

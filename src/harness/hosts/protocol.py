@@ -62,6 +62,7 @@ class Event:
         self.takes_context = True  # false where the host drops `Answer.context`
         self.arguments: object = None
         self.scheduled: Sequence[str] = ()  # prompts that the host will send later, as if they were typed
+        self.background: dict[str, str] = {}  # at a stop: the kind of each job that still runs, by its id
 
 
 class Answer:
