@@ -34,6 +34,7 @@ CHECKS = (
     Check("approval", "facts"),
     Check("scope", "facts"),
     Check("overlooked", "facts", whole_only=True),
+    Check("persons_edits", "facts", whole_only=True),
     Check("secrets", "text"),
     Check("conflict_markers", "text"),
     Check("symlinks", "text"),

@@ -19,8 +19,8 @@ def check(work: Work) -> Iterator[Finding]:
     elif halt := work.halt:
         reason = f"The task is {halt.state}: {halt.reason} {halt.question}".rstrip()
         yield _stop("halted", reason, halt.fix or f"harness resume {work.task}")
-    elif work.foreign_commits:
-        yield work.foreign_commits.finding
+    elif work.wrong_base:
+        yield work.wrong_base
 
 
 def _stop(id: str, reason: str, fix: str) -> Finding:

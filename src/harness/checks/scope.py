@@ -1,20 +1,32 @@
 """The change stays inside the approved scope."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from harness import globs
 from harness.done import guards
 from harness.done.finding import Finding
 from harness.done.work import Work
-from harness.git.trees import digest
+from harness.git.trees import Change, digest
 from harness.wording import some
+
+_NOT_YOURS = "Undo only what you changed: a person claims their own edit with `harness mine PATH`."
 
 
 def strays(work: Work) -> list[str]:
     """The changed paths that the guards refuse."""
     scope = work.contract.scope if work.contract else ["**"]
-    paths = work.change.paths
-    return [path for path in paths if guards.records(path) or guards.contract_scope(work.task, scope, path)]
+    theirs = set(work.persons.beyond_scope)
+    return [
+        path
+        for path in work.change.paths
+        if guards.records(path) or (path not in theirs and guards.contract_scope(work.task, scope, path))
+    ]
+
+
+def facts(change: Change, paths: Iterable[str]) -> str:
+    """What a waiver of these strays is given for."""
+    stray = set(paths)
+    return digest([file for file in change.files if file.path in stray])
 
 
 def check(work: Work) -> Iterator[Finding]:
@@ -26,14 +38,13 @@ def check(work: Work) -> Iterator[Finding]:
             "A revision that covers this waits for approval. "
             f"To keep the change, a person runs `harness approve {work.task}`. Or put it back:"
         )
-    stray = set(paths)
     yield Finding(
         id="scope",
         guard="contract-scope",
-        reason=f"Changed outside the approved scope: {some(paths)}. {way_out}",
+        reason=f"Changed outside the approved scope: {some(paths)}. {way_out} {_NOT_YOURS}",
         fix="harness restore",
         failure_class="scope",
         actor="agent",
         detail="\n".join(paths[3:50]),
-        facts=digest([file for file in work.change.files if file.path in stray]),
+        facts=facts(work.change, paths),
     )

@@ -12,8 +12,8 @@ from harness.globs import shell_word
 _COMMANDS = os.path.join(os.path.dirname(__file__), "commands")
 _GROUPS = {
     "A task": "plan amend lint approve start holdout check answer review finish ship",
-    "Along the way": "status list show note next handoff sync restore snapshot rollback waive include "
-    "resume abandon",
+    "Along the way": "status list show note next handoff sync restore snapshot rollback waive mine "
+    "include resume abandon",
     "Unattended": "run route verify eval",
     "Interviews": "interview seed blueprint scaffold",
     "Context": "graph context memory capability architecture",
@@ -81,13 +81,16 @@ def program() -> None:
     """Keep a coding agent on task, and decide from checks whether its work is done.
 
     \b
-    The usual way through:
-      harness init       once for each repository
+    With no task:
+      harness init       once; from then on an agent's turn is held until its changes pass
+
+    \b
+    For larger work:
       harness plan "Round half to even" --scope 'src/**' --check 'pytest -q'
       harness approve    a person
       harness start
       harness check      as often as you like
-      harness finish     one commit on the target branch
+      harness finish     one commit on the branch where you began
 
     `harness status` always names the next step. Exit codes: 0 done, 1 refused or failed, 2 wrong usage or
     config, 3 waiting for a person or a rate limit.

@@ -69,6 +69,17 @@ def spec_options(command: Command) -> Command:
     return command
 
 
+def commit_options(command: Command) -> Command:
+    options: list[Callable[[Command], Command]] = [
+        text_option("--message", "-m", metavar="TEXT", help="The commit message. Later tries keep it."),
+        click.option("--signoff", "-s", is_flag=True, help="Add your Signed-off-by trailer."),
+        click.option("--no-verify", is_flag=True, help="Skip git's commit hooks. Only a person can."),
+    ]
+    for option in reversed(options):
+        command = option(command)
+    return command
+
+
 def additions(repo: Repo, flags: dict[str, Any]) -> Additions:
     prose = {
         "goal": flags["goal"],

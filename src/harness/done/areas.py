@@ -17,7 +17,8 @@ RULES = {
     "infrastructure": "terraform kubernetes k8s helm ansible pulumi cloudformation dockerfile **/*.tf"
     " **/*.tfvars **/docker-compose*.y*ml **/compose.y*ml infra/ deploy/ **/wrangler.toml",
     "release gates": ".github/workflows .github/actions .gitlab-ci.yml .circleci/ .buildkite/ .ci/ .husky/"
-    " **/Jenkinsfile **/CODEOWNERS azure-pipelines.yml .pre-commit-config.yaml .harness/config.toml",
+    " **/Jenkinsfile **/CODEOWNERS azure-pipelines.yml .pre-commit-config.yaml .harness/config.toml"
+    " .githooks/ lefthook.y*ml .lefthook.y*ml commitlint.config.* .commitlintrc*",
     "tool permissions": ".claude/settings*.json .claude/hooks .codex/hooks.json .codex/config.toml .mcp.json"
     " .gemini/settings.json .cursor/hooks.json .cursor/mcp.json .opencode/plugins opencode.json"
     " .pi/extensions .vscode/tasks.json .worktreeinclude",

@@ -14,4 +14,4 @@ def aimed(command: str, task: str, root: str) -> str:
     _, verb, *rest = command.split(" ", 2)
     if verb in ("check", "restore", "sync", "review", "finish", "ship", "note", "holdout"):
         return " ".join(["harness", verb, task, *rest])
-    return f"{command} --task {task}" if verb == "waive" else f"cd {shell_word(root)} && {command}"
+    return f"{command} --task {task}" if verb in ("waive", "mine") else f"cd {shell_word(root)} && {command}"

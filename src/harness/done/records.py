@@ -14,7 +14,7 @@ from harness import events, files
 from harness.bookkeeping import TASKS
 from harness.errors import UsageError
 from harness.git.repo import Repo
-from harness.git.trees import Entry, digest
+from harness.git.trees import Entry, FileChange, digest
 from harness.redaction import redact
 
 FORMAT_VERSION = 1
@@ -55,6 +55,23 @@ class Start(_Record, frozen=True, kw_only=True):
     """The user's uncommitted edits outside the scope. While unchanged, they are no part of the task."""
     overlooked: tuple[str, ...] = ()
     """The files that git was told to overlook. Their edits are left alone inside the scope too."""
+
+
+class Base(_Record, frozen=True, kw_only=True):
+    """Where a task begins and where it lands. The commit that adds it is the first of the task's own."""
+
+    commit: str
+    onto: tuple[str, ...] = ()
+    """The branch that it lands on, then each that takes that one's place. After them comes the target."""
+    taken: str = ""
+    """The newest of the commits that were made before the task, and are its work all the same."""
+
+
+class Ownership(_Record, frozen=True, kw_only=True):
+    """A person's word on edits that were, or may have been, theirs."""
+
+    edits: tuple[FileChange, ...]
+    choice: Literal["keep", "land", "agent"]
 
 
 class Waiver(_Record, frozen=True, kw_only=True):
@@ -121,7 +138,7 @@ class Holdout(_Record, frozen=True, kw_only=True):
     tests: tuple[HeldTest, ...]
 
 
-Record = Approval | Start | Waiver | Verdict | Halt | Resume | Note | Holdout
+Record = Approval | Start | Base | Ownership | Waiver | Verdict | Halt | Resume | Note | Holdout
 
 
 def encode(value: object) -> bytes:

@@ -16,19 +16,30 @@ from harness.done.roles import Roles
 from harness.ecosystems import registry
 from harness.git import contents
 from harness.git.repo import Repo
-from harness.git.trees import Change, FileChange, digest
+from harness.git.trees import Change, Entry, FileChange, digest
 from harness.lab.gate import Gate, capability_gates, criterion_gate, gates_of
 from harness.lab.spent import Spent
 from harness.spec import LEVELS, Spec, Story
+from harness.wording import some
 
 
-class ForeignCommits(msgspec.Struct, frozen=True):
-    """Commits on the task's branch that are not the task's."""
+class Persons(msgspec.Struct, frozen=True):
+    """What in a task's checkout is, or may be, a person's own."""
 
-    newest: str
-    finding: Finding
-    dropped: bool = False
-    """The target once held them, so a rebase is the way to let go of them."""
+    edits: dict[str, list[FileChange]] = {}
+    """Those made since the task began, oldest first."""
+    theirs: dict[str, Entry | None] = {}
+    """Each file as they left it, where none of the task's work is in it."""
+    left_out: dict[str, Entry | None] = {}
+    """The version that stands in the work for a file whose edits stay out."""
+    beyond_scope: list[str] = []
+    """In the work although outside the scope, and no fault of the agent's."""
+    waiting: list[str] = []
+    """They have not said whether it lands."""
+    unknown: list[str] = []
+    """They have not said whose it is."""
+    entangled: list[str] = []
+    """It is to stay out, but the agent's edits overlap it."""
 
 
 class Work(msgspec.Struct, frozen=True, kw_only=True, dict=True):
@@ -54,7 +65,9 @@ class Work(msgspec.Struct, frozen=True, kw_only=True, dict=True):
     revision: Spec | None = None
     """An edited spec that waits for approval."""
     halt: Halt | None = None
-    foreign_commits: ForeignCommits | None = None
+    wrong_base: Finding | None = None
+    """Its branch holds others' commits, or the branch that it lands on is gone."""
+    persons: Persons = msgspec.field(default_factory=Persons)
     overlooked: frozenset[str] = frozenset()
     """The files that git is told to overlook, or was when the task began."""
     notes: list[Note] = []
@@ -235,11 +248,6 @@ class Work(msgspec.Struct, frozen=True, kw_only=True, dict=True):
         outcome = self.outcome
         return bool(outcome and (outcome.independent or set(outcome.held) - {HeldTest.KEEP}))
 
-    @property
-    def unwaived_foreign_commits(self) -> ForeignCommits | None:
-        foreign = self.foreign_commits
-        return foreign if foreign and not self.is_waived(foreign.finding) else None
-
     def refusal(self, findings: list[Finding]) -> Refusal:
         aimed = [msgspec.structs.replace(finding, fix=self.aim(finding.fix)) for finding in findings]
         return Refusal(aimed, id=self.task)
@@ -272,6 +280,11 @@ class Work(msgspec.Struct, frozen=True, kw_only=True, dict=True):
     @property
     def notices(self) -> list[str]:
         found = list(self.outcome.notices) if self.outcome else []
+        if apart := [path for path in self.persons.left_out if path in self.persons.edits]:
+            found.append(
+                f"The person's edits of {some(apart)} stay in the files, and are neither checked nor landed. "
+                "They can change that with: harness mine --land PATH"
+            )
         if self.revision:
             found.append("The spec has edits that are not approved. To drop them: harness amend --revert")
         return found

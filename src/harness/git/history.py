@@ -30,6 +30,50 @@ def between(repo: Repo, old: str, new: str, *, outside: str = "", topological: b
     return [Commit(*row.split("\n", 3)) for row in rows]
 
 
+class Node(msgspec.Struct, frozen=True):
+    parents: list[str]
+    author_email: str
+    trailer: str
+    paths: list[str]
+
+
+def graph(repo: Repo, old: str, tips: Sequence[str], key: str, folders: Sequence[str]) -> dict[str, Node]:
+    """The commits that `old` lacks, oldest first, each with one trailer and what it changes in `folders`."""
+    layout = f"--format=%x01%H%x02%P%x02%ae%x02%(trailers:key={key},valueonly,separator=%x20)%x02"
+    whole = ("--full-history", "--sparse", "--no-follow", "--no-renames", "--topo-order", "--reverse")
+    log = repo.git("log", *whole, "--name-only", layout, *tips, f"^{old}", "--", *folders)
+    rows = (row.split("\x02") for row in log.split("\x01")[1:])
+    return {id: Node(up.split(), email, value, paths.split()) for id, up, email, value, paths in rows}
+
+
+class Authored(msgspec.Struct, frozen=True):
+    id: str
+    author: str
+    """As `Name <address>`."""
+    text: str
+    """The message without its trailers."""
+    trailers: list[str]
+
+
+def authored(repo: Repo, commits: Sequence[str]) -> list[Authored]:
+    layout = "--format=%H%x00%an <%ae>%x00%B%x00%(trailers:only=false)%x00%(trailers:unfold)"
+    wanted = "\n".join(commits).encode()
+    fields = repo.fields("log", "-z", "--no-walk=unsorted", layout, "--stdin", stdin=wanted) if wanted else []
+    rows = (fields[at : at + 5] for at in range(0, len(fields), 5))
+    return [
+        Authored(id, author, text.strip().removesuffix(block.strip()).strip(), trailers.splitlines())
+        for id, author, text, block, trailers in rows
+    ]
+
+
+def unpushed_without(repo: Repo, key: str, old: str, new: str) -> dict[str, list[str]]:
+    """The paths of each commit, as `ID SUBJECT`, that is on no remote and lacks a trailer. No merges."""
+    which = ("--no-merges", "--invert-grep", f"--grep=^{key}: ", f"{old}..{new}", "--not", "--remotes")
+    log = repo.ask("log", "--name-only", "--no-renames", "--format=%x01%h %s", *which, "--") or ""
+    rows = (row.split("\n") for row in log.split("\x01")[1:])
+    return {name: list(filter(None, paths)) for name, *paths in rows}
+
+
 def trailer(repo: Repo, key: str, commit: str) -> str:
     """Empty when the commit has no such trailer, or does not exist."""
     return repo.ask("log", "-1", _trailer_format(key), commit) or ""
@@ -81,9 +125,13 @@ def former_tips(repo: Repo, ref: str) -> list[str]:
     return (repo.ask("rev-list", "--walk-reflogs", f"--max-count={_REFLOG_ENTRIES}", ref, "--") or "").split()
 
 
-def fork_point(repo: Repo, ref: str, commit: str) -> str | None:
-    """Where `commit` left any version of `ref` that the reflog knows."""
-    return repo.ask("merge-base", "--fork-point", ref, commit)
+def before_commits(repo: Repo, oldest: str) -> str:
+    """Where HEAD stood before the commits that were last made here in a row, but no earlier than `oldest`."""
+    log = repo.ask("log", "--walk-reflogs", f"--max-count={_REFLOG_ENTRIES}", "--format=%H %gs", "HEAD", "--")
+    entries = [line.partition(" ") for line in (log or "").splitlines()]
+    made = ("commit:", "commit (amend):")
+    found = (commit for commit, _, how in entries if commit == oldest or not how.startswith(made))
+    return next(found, "") or repo.head
 
 
 def has_held(repo: Repo, ref: str, commit: str) -> bool:

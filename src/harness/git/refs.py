@@ -55,6 +55,15 @@ def hold_in_log(repo: Repo, ref: str, commit: str, tip: str) -> None:
         repo.git("update-ref", "--create-reflog", ref, each)
 
 
+def follow(repo: Repo, branch: str, remote_ref: str) -> None:
+    """Make a local branch for a remote's."""
+    repo.git("branch", "--quiet", "--track", "--", branch, remote_ref)
+
+
+def is_branch_name(repo: Repo, name: str) -> bool:
+    return repo.ask("check-ref-format", "--branch", name) == name
+
+
 def delete(repo: Repo, ref: str, *, expected: str = "") -> None:
     repo.git("update-ref", "-d", ref, *([expected] if expected else []))
 

@@ -59,6 +59,12 @@ def call(
         raise UsageError("git is not on PATH.", "Install git 2.38 or newer.") from None
 
 
+def as_author(author: str) -> dict[str, str]:
+    """The environment for a commit by `Name <address>`. With no author it is the user's."""
+    name, _, address = author.removesuffix(">").rpartition(" <")
+    return {"GIT_AUTHOR_NAME": name, "GIT_AUTHOR_EMAIL": address} if name else {}
+
+
 def nul_joined(entries: Iterable[str]) -> bytes:
     return b"".join(os.fsencode(entry) + b"\0" for entry in entries)
 
@@ -240,14 +246,21 @@ class Repo(Checkout):
             raise UsageError(_MOVED.format(folder), f"git -C {shell_word(self.main_root)} worktree repair")
         return found is not None and found.common_dir == self.common_dir
 
-    def commit(self, tree: str, parents: Iterable[str], message: str, *, publish: bool = False) -> str:
+    def commit(
+        self, tree: str, parents: Iterable[str], message: str, *, publish: bool = False, author: str = ""
+    ) -> str:
         """A commit object. One to `publish` is the user's and is signed as theirs are; others are ours."""
         options = [word for parent in parents for word in ("-p", parent)]
         if publish:
             self.require_identity()
             options += ["-S"] if self.is_enabled("commit.gpgSign") else []
-        identity = None if publish else OUR_IDENTITY
-        return self.git("commit-tree", *options, tree, stdin=message.encode(), env=identity)
+        identity = as_author(author) if publish else OUR_IDENTITY
+        return self.git("commit-tree", *options, tree, stdin=os.fsencode(message), env=identity)
+
+    def identity(self, role: Literal["AUTHOR", "COMMITTER"]) -> str:
+        """The user, as `Name <address>`."""
+        self.require_identity()
+        return self.git("var", f"GIT_{role}_IDENT").rsplit(" ", 2)[0]
 
     def require_identity(self) -> None:
         if self.ask("var", "GIT_COMMITTER_IDENT") is None:

@@ -24,7 +24,7 @@ def compiled(checkout: Checkout) -> "Rules":
     task = lookup.current(repo)
     if task and lookup.landed(task):
         task = None
-    config = (task.target if task else target.without_task(repo)).config
+    config = (task.trunk if task else target.without_task(repo)).config
     waiting = [] if task else lookup.waiting_tasks(repo)
     return {
         "task": _task_policy(task) if task else None,
@@ -49,7 +49,7 @@ def sources(checkout: Checkout) -> list[str]:
         os.path.join(repo.common_dir, name)
         for name in ("packed-refs", "reftable/tables.list", "refs/heads/harness", "harness/abandoned")
     ]
-    goal = task.target if task else target.without_task(repo)
+    goal = task.trunk if task else target.without_task(repo)
     refs = [os.path.join(repo.common_dir, ref) for ref in (f"refs/heads/{goal.name}", goal.ref)]
     folder = repo.path / TASKS
     ids = [task.id] if task else sorted(os.listdir(folder)) if folder.is_dir() else []

@@ -6,6 +6,7 @@ import sys
 from harness.hosts.protocol import Answer, Event
 from harness.locate import Checkout, find_checkout
 from harness.setup.fire_once import is_first
+from harness.tasks import activity
 from harness.tasks.sessions import Session
 
 
@@ -21,6 +22,16 @@ class Call:
         self.paths = paths  # each edited path, relative to the checkout that holds it
         self.session = Session(checkout, event.session)
         self.role = os.environ.get("HARNESS_ROLE", "")  # set when the harness itself drives the agent
+
+    def note_files(self, kind: "activity.Kind") -> None:
+        for holder, path in self.paths:
+            activity.note(self.session, holder, kind, os.path.normpath(os.path.join(holder.root, path)))
+
+    @property
+    def bound_checkout(self) -> Checkout:
+        """That of the session's task, or else the one that it stands in."""
+        bound = find_checkout(self.session.root) if os.path.isdir(self.session.root) else None
+        return bound if bound and bound.opted_in else self.checkout
 
 
 def answer(event: Event, host: str, level: str, payload: bytes) -> Answer:
@@ -44,6 +55,10 @@ def answer(event: Event, host: str, level: str, payload: bytes) -> Answer:
     handler = f"harness.hooks.on_{event.kind}"
     __import__(handler)
     result: Answer = sys.modules[handler].handle(call)
+    if event.kind == "edit" and not result.refusal:
+        call.note_files("edit")
+    elif event.kind == "call" and not result.refusal:
+        activity.note(call.session, checkout, "call", event.tool)
     try:
         call.session.save()
     except OSError:

@@ -1,8 +1,12 @@
 """On a prompt: a person's whole-message command, or a hint. Wording alone never changes anything."""
 
+from harness import files
+from harness.git import spawn
 from harness.graph import prompt_hook
 from harness.hooks import policy as policies
 from harness.hosts.protocol import Answer
+from harness.locate import Checkout
+from harness.tasks import activity
 from harness.tasks.sessions import CHAT_COMMANDS
 
 TYPE_CHECKING = False
@@ -48,9 +52,29 @@ _PUNCTUATION = str.maketrans(".,;:!?\"'`()\n\t", " " * 13)
 
 def handle(call: "Call") -> Answer:
     if not call.event.from_person:
+        activity.note(call.session, call.checkout, "wake")
         return Answer()
     call.session.holds = 0
-    call.session.mark("prompt")
+    home = call.bound_checkout
+    status = spawn.status(home) if home.sealed_task else None  # git looks for edits while we go on
+    activity.note(call.session, call.checkout, "prompt", activity.head(call.checkout))
+    answer = _answer(call)
+    if status and (news := _persons_edits(home, status)):
+        answer.context = f"{answer.context}\n{news}".strip()
+    return answer
+
+
+def _persons_edits(checkout: Checkout, status: spawn.Query) -> str:
+    """They are recorded now, before the agent can write over them."""
+    last_look = files.stamp(activity.seen_file(checkout, checkout.sealed_task))
+    if last_look and not activity.may_have_changed(checkout, status, last_look[0]):
+        return ""
+    from harness.hooks import hand_edits
+
+    return hand_edits.news(checkout)
+
+
+def _answer(call: "Call") -> Answer:
     message = call.event.text.strip().strip("`").strip()
     words = message[:200].lower().split()
     if words[:1] == ["harness"] and words[1:2] and words[1] in CHAT_COMMANDS and "\n" not in message:

@@ -17,7 +17,6 @@ if TYPE_CHECKING:
 def handle(call: "Call") -> Answer:
     session, checkout = call.session, call.checkout
     files.write(os.path.join(checkout.common_dir, "harness", "seen", call.host), "")
-    session.mark("prompt")
     # Compaction drops what was said before.
     session.told = [topic for topic in session.told if not topic.startswith(("capability ", "hint "))]
     if session.root != checkout.root and os.path.isdir(session.root):

@@ -1,4 +1,4 @@
-"""At the end of a turn: hold a session back while its own task has something that it can put right."""
+"""At the end of a turn: hold a session back while its own work has something that it can put right."""
 
 import os
 
@@ -6,82 +6,140 @@ from harness import files
 from harness.git import spawn
 from harness.hooks import policy as policies
 from harness.hosts.protocol import Answer
-from harness.locate import Checkout, find_checkout
-from harness.tasks import sessions
+from harness.locate import Checkout
+from harness.tasks import activity
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from harness.done.work import Work
     from harness.hooks.dispatch import Call
 
 MAX_HOLDS = 3
 _MAX_REASON = 6000
+_WRITING = ("call", "done", "edit", "edited")
 
 
 def handle(call: "Call") -> Answer:
-    session = call.session
-    used_shell = session.time_of("shell") > 0
-    if not session.task and not used_shell:
+    if _awaits_a_job(call):
+        activity.note(call.session, call.checkout, "wait")
         return Answer()
-    bound = find_checkout(session.root) if os.path.isdir(session.root) else None
-    checkout = bound if bound and bound.opted_in else call.checkout
+    activity.note(call.session, call.checkout, "ending")
+    answer = Answer()
+    try:
+        answer = _judge(call, activity.turn(activity.read(call.session.file + activity.SUFFIX)))
+    finally:
+        if not answer.refusal:
+            activity.note(call.session, call.checkout, "stop")
+    return answer
+
+
+def _awaits_a_job(call: "Call") -> bool:
+    """A shell command may be a server, which never ends. So each excuses one stop."""
+    jobs = call.event.background.items()
+    return bool([id for id, kind in jobs if kind != "shell" or call.session.first_time(f"job {id}")])
+
+
+def _judge(call: "Call", turn: list[activity.Moment]) -> Answer:
+    session, kinds = call.session, {each.kind for each in turn}
+    could_write = not kinds.isdisjoint(_WRITING)
+    if not session.task and not could_write:
+        return Answer()
+    checkout = call.bound_checkout
     policy = policies.load(checkout)
     if policy["profile"] == "minimal":
         return Answer()
+    began = turn[0].time if "prompt" in kinds else 0
     if task := policy["task"]:
-        if task["state"] == "running" and (task["id"] == session.task or used_shell):
+        if task["state"] == "running" and (task["id"] == session.task or could_write):
             spawn.begin_scan(checkout)
-            return _review_work(call, checkout, policy["checkpoint_files"])
-    elif any(each["id"] == session.task and each["state"] == "draft" for each in policy["waiting"]):
-        return _review_draft(call, checkout)
+            return _review_task(call, checkout, began, policy["checkpoint_files"])
+        return Answer()
+    if any(each["id"] == session.task and each["state"] == "draft" for each in policy["waiting"]):
+        answer = _review_draft(call, checkout)
+        if answer.refusal:
+            return answer
+    edited = "edit" in kinds
+    if edited or (could_write and activity.may_have_changed(checkout, spawn.status(checkout), began)):
+        spawn.begin_scan(checkout)
+        return _review_turn(call, checkout, began)
     return Answer()
 
 
-def _review_work(call: "Call", checkout: Checkout, checkpoint_files: int) -> Answer:
-    from harness import events
-    from harness.done.finding import describe
+def _standing(checkout: Checkout, *, in_task: bool) -> "Work":
     from harness.git.repo import Repo
     from harness.tasks import lookup, standing
 
-    session, repo = call.session, Repo(checkout.root, checkout.git_dir)
-    work = standing.of(repo, lookup.current(repo), trees_needed=False)
-    task, findings = work.task, work.of("agent")
-    if session.task != task and not _edited_through_shell(call, checkout, task, work.change.paths):
+    repo = Repo(checkout.root, checkout.git_dir)
+    return standing.of(repo, lookup.current(repo) if in_task else None, trees_needed=False)
+
+
+def _has_written(call: "Call", work: "Work", paths: list[str], began: int) -> bool:
+    from harness.tasks.authorship import has_written
+
+    return has_written(work.repo, call.session.file + activity.SUFFIX, paths, began)
+
+
+def _review_turn(call: "Call", checkout: Checkout, began: int) -> Answer:
+    """With no task, the code that this turn has changed must pass `check`."""
+    from harness.done.areas import PROSE
+
+    if not activity.head(checkout):
+        return Answer()
+    work = _standing(checkout, in_task=False)
+    paths = [path for path in work.change.paths if not path.lower().endswith(PROSE)]
+    if not work.of("agent") or not _has_written(call, work, paths, began):
+        return Answer()
+    return _hold(call, work, "this turn's change", "harness check", "If you cannot, tell the person why.")
+
+
+def _review_task(call: "Call", checkout: Checkout, began: int, checkpoint_files: int) -> Answer:
+    session, work = call.session, _standing(checkout, in_task=True)
+    task, has_written = work.task, _has_written(call, work, work.change.paths, began)
+    if session.task != task and not has_written:
         return Answer()
     session.bind(task, checkout.root)
     if not work.change.files:
         return Answer()
-    if not findings:
+    if not work.of("agent"):
         piled = (
             0 < checkpoint_files <= len(work.change.files)
             and len(spawn.status(checkout).fields()) >= checkpoint_files
         )
         advice = f"harness: much of {task} is uncommitted. `harness sync` commits a checkpoint."
         return Answer(notice=advice if piled and session.first_time(f"checkpoint {task}") else "")
+    checked = files.stamp(os.path.join(checkout.root, ".harness", "cache", "outcomes")) or (0,)
+    where = "" if checkout.root == call.checkout.root else f" (in {checkout.root})"
+    if not has_written and checked[0] < began:  # it has only answered a question
+        is_news = session.first_time(f"told {work.change.code_id}")
+        return _unfinished(work, f"task {task}", "harness status") if is_news else Answer()
+    way_out = "If you cannot, say so, and record why: harness note --blocker 'What stops you'"
+    return _hold(call, work, f"task {task}{where}", "harness status", way_out)
+
+
+def _unfinished(work: "Work", subject: str, command: str) -> Answer:
+    still = ", ".join(finding.id for finding in work.of("agent")[:5])
+    return Answer(notice=f"harness: {subject} is not done ({still}). See `{command}`.")
+
+
+def _hold(call: "Call", work: "Work", subject: str, command: str, way_out: str) -> Answer:
+    """Past the limits the person is told instead, with the `command` that shows more."""
+    from harness import events
+    from harness.done.finding import describe
+
+    session, findings = call.session, work.of("agent")
     if session.holds >= MAX_HOLDS or not session.first_time(f"held {work.change.code_id}"):
-        still = ", ".join(finding.id for finding in findings[:5])
-        return Answer(notice=f"harness: task {task} is not done ({still}). See `harness status`.")
+        return _unfinished(work, subject, command)
     session.holds += 1
     for each in findings:
-        facts = {"adapter": call.host, "session": call.event.session, "task": task, "id": each.id}
-        events.refusal(checkout, each.guard, each.reason, each.fix, each.failure_class, **facts)
-    where = "" if checkout.root == call.checkout.root else f" (in {checkout.root})"
+        facts = {
+            "adapter": call.host,
+            "session": call.event.session,
+            "task": work.task or None,
+            "id": each.id,
+        }
+        events.refusal(work.repo, each.guard, each.reason, each.fix, each.failure_class, **facts)
     listing = "\n".join(map(describe, findings))[:_MAX_REASON]
-    way_out = "If you cannot, say so, and record why: harness note --blocker 'What stops you'"
-    return Answer(refusal=f"harness: task {task}{where} is not done.\n{listing}\n{way_out}")
-
-
-def _edited_through_shell(call: "Call", checkout: Checkout, task: str, paths: list[str]) -> bool:
-    """Hooks read no shell commands, so go by time: files changed in this turn, by no other session."""
-    turn_began = call.session.time_of("prompt")
-    if call.session.time_of("shell") < turn_began or sessions.others_at_work(
-        call.session, task, checkout, turn_began
-    ):
-        return False
-    for path in (os.path.join(checkout.root, path) for path in paths):
-        stamp = files.stamp(path) or files.stamp(os.path.dirname(path))
-        if stamp is None or stamp[1] >= turn_began:
-            return True
-    return False
+    return Answer(refusal=f"harness: {subject} is not done.\n{listing}\n{way_out}")
 
 
 def _review_draft(call: "Call", checkout: Checkout) -> Answer:

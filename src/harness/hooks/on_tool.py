@@ -7,6 +7,7 @@ from harness.hooks import policy
 from harness.hooks.on_edit import untold_contracts
 from harness.hosts.protocol import Answer
 from harness.setup import format_on_edit
+from harness.tasks import activity
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -18,9 +19,12 @@ def handle(call: "Call") -> Answer:
     paths = [path for _, path in call.paths]
     facts = {"adapter": call.host, "session": event.session, "task": call.session.task or None}
     events.log(call.checkout, "tool_used", **facts, tool=event.tool, files_changed=paths)
-    call.session.mark("edit" if event.paths else "shell")
     if not call.paths:
+        if not event.paths:
+            activity.note(call.session, call.checkout, "done", event.tool)
         return Answer()
     edited = [os.path.join(checkout.root, path) for checkout, path in call.paths]
     told = [text for holder, path in call.paths for text in untold_contracts(call, path, policy.load(holder))]
-    return Answer(context="\n".join([*told, format_on_edit.after_edit(call.paths[0][0], edited)]).strip())
+    formatted = format_on_edit.after_edit(call.paths[0][0], edited)
+    call.note_files("edited")
+    return Answer(context="\n".join([*told, formatted]).strip())

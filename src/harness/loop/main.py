@@ -4,6 +4,7 @@ After the last story, the task as a whole goes through the same steps, beginning
 """
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 
 from msgspec.structs import replace
 
@@ -21,8 +22,8 @@ from harness.loop.rules import Checked, Judged, Wrote
 from harness.loop.steps import check, judge, keep, tester, write
 from harness.loop.stops import Stop, Stopped
 from harness.loop.summary import Summary
-from harness.tasks import checking, decisions, finishing, standing, starting
-from harness.tasks.base import base_of_work
+from harness.tasks import checking, decisions, finishing, persons_edits, standing, starting
+from harness.tasks.base import fork
 from harness.tasks.task import Task
 
 STEPS: dict[str, Callable[[StoryRun], Wrote | Checked | Judged]] = {
@@ -40,7 +41,8 @@ def run_task(repo: Repo, task: Task, options: Options) -> Summary:
     with ledger.held(repo, task.id) as task_ledger:
         run = _start(repo, task, task_ledger, options)
         try:
-            stop = _work_through_stories(run)
+            with nullcontext() if options.in_session else _driving(run.task):
+                stop = _work_through_stories(run)
             result = summary.of_run(run, _halt(run, stop) if stop.halts_as else stop)
             if stop.name == "done" and options.finish:
                 with parallel.WORKTREES:
@@ -51,6 +53,12 @@ def run_task(repo: Repo, task: Task, options: Options) -> Summary:
             result = summary.refused(summary.of_run(run, Stop("refused", "")), error)
         summary.log(run, result)
         return result
+
+
+def _driving(task: Task) -> AbstractContextManager[None]:
+    """The person's edits so far are recorded. All from here on is taken for the agent's."""
+    standing.of(task.repo, task, trees_needed=False)
+    return persons_edits.paused(task.repo, task.id)
 
 
 def _work_through_stories(whole: StoryRun) -> Stop:
@@ -128,8 +136,7 @@ def _start(repo: Repo, task: Task, task_ledger: Ledger, options: Options) -> Sto
     timed_out = task.halt and task.halt.reason.startswith("agent_timeout:")
     if task.halt and (options.resume or (timed_out and options.resume_after_timeout)):
         task = decisions.resume(task)
-    fork = base_of_work(task.repo, task.target)
-    task_ledger.catch_up(task, fork, active.guidance(run.repo))
+    task_ledger.catch_up(task, fork(task).commit, active.guidance(run.repo))
     if not task_ledger.counters.handed_out:  # else `harness next` goes on with the loop that it began
         run.log("loop_started", status=task.state)
     run.task = task

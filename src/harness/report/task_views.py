@@ -10,6 +10,7 @@ from harness.done.work import Work
 from harness.errors import HarnessError
 from harness.git import trees
 from harness.git.repo import Repo
+from harness.locate import BRANCH_PREFIX
 from harness.report import diffs
 from harness.report.diffs import Diff
 from harness.spec import Criterion, Spec
@@ -74,7 +75,7 @@ def gather(repo: Repo, config: Config, tasks: list[Task]) -> list[TaskView]:
     found = [_view_or_problem(task, config) for task in tasks]
     found.sort(key=lambda each: (each.state not in ("completed", "abandoned"), each.at), reverse=True)
     targets = [f"refs/heads/{config.target}", f"refs/remotes/{config.team.remote}/{config.target}"]
-    landed = diffs.landed_commits(repo, targets)
+    landed = diffs.landed_commits(repo, [*targets, *_own_branch(repo)])
     spans = landed | diffs.branch_spans(repo, {t.id: t.ref for t in tasks if t.ref and not t.ended}, targets)
     wanted = {each.id: spans[each.id] for each in found if each.id in spans and not each.diff}
     patches = diffs.of_commits(repo, wanted, config.private)
@@ -82,6 +83,11 @@ def gather(repo: Repo, config: Config, tasks: list[Task]) -> list[TaskView]:
         each.commit = wanted.get(each.id, "").partition(" ")[0]
         each.diff = each.diff or patches.get(each.id)
     return found
+
+
+def _own_branch(repo: Repo) -> list[str]:
+    """Tasks land on the person's branch too."""
+    return [] if repo.branch.startswith(BRANCH_PREFIX) else ["HEAD"]
 
 
 def _view_or_problem(task: Task, config: Config) -> TaskView:

@@ -14,6 +14,7 @@ _PLAIN = {
     "human_approval_given": ("Approved", "good"),
     "human_review_given": ("Reviewed by a person", "good"),
     "human_waiver_given": ("Waived", "warn"),
+    "human_edits_settled": ("Said whose the edits are", "warn"),
     "human_resume_given": ("Resumed", "quiet"),
     "task_started": ("Started", "quiet"),
     "task_finished": ("Finished", "good"),

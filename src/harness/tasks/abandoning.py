@@ -9,11 +9,22 @@ from harness.bookkeeping import ARCHIVE, TASKS
 from harness.done import records
 from harness.done.finding import Finding, Refusal
 from harness.done.records import Approval
+from harness.errors import HarnessError
 from harness.git import checkouts, history, listing, refs, trees, worktree
 from harness.git.repo import GitError, Repo
 from harness.git.trees import Entry
 from harness.locate import BRANCH_PREFIX
-from harness.tasks import cleanup, detached, git_state, nested_repos, person, receipts, snapshots
+from harness.tasks import (
+    cleanup,
+    detached,
+    endings,
+    git_state,
+    nested_repos,
+    person,
+    receipts,
+    snapshots,
+    standing,
+)
 from harness.tasks.receipts import Receipt
 from harness.tasks.task import SPEC, Task
 
@@ -28,6 +39,8 @@ def tidy_merged(task: Task, *, discard: bool = False) -> list[str]:
         return [f"Task {task.id} had already landed."]
     finished = receipts.task_of(task.repo, tip) == task.id
     notices = _leave(task, unmerged=[] if finished else ["commits made after its finish"], discard=discard)
+    if (archive := endings.awaiting_merge(task.repo, task.id)).is_dir():
+        shutil.copytree(archive, endings.folder(task.repo, "completed", task.id), dirs_exist_ok=True)
     return _end(_standing_place(task.repo), task, notices)
 
 
@@ -45,7 +58,7 @@ def abandon(task: Task, reason: str, *, discard: bool) -> list[str]:
         records=tuple(task.notes),
     )
     spec = task.files.get(SPEC) or (task.approval.spec.encode() if task.approval else b"")
-    archive, notices = repo.local_state / "abandoned" / task.id, []
+    archive, notices = endings.folder(repo, "abandoned", task.id), []
     if task.running or repo.commit_id(f"refs/heads/{task.branch}"):
         tip = task.ref or ("HEAD" if task.running else task.branch)
         commits = history.between(repo, task.target.tip, tip, outside=TASKS)
@@ -87,7 +100,7 @@ def _leave(task: Task, *, unmerged: list[str], discard: bool) -> list[str]:
     folder = repo.worktrees().get(task.branch)
     holder = Repo.at(folder) if folder else None
     tree = worktree.snapshot(holder) if holder else f"{ref}^{{tree}}"
-    theirs = task.start.left_alone if task.start else {}
+    theirs = _persons_files(holder, task)
     edits = [
         file
         for file in (trees.compare(holder, "HEAD", tree).files if holder else ())
@@ -119,15 +132,23 @@ def _leave(task: Task, *, unmerged: list[str], discard: bool) -> list[str]:
         return _return_to_target(holder, task, tree, theirs | {f.path: f.new for f in (*lasting, *drafts)})
     notices = cleanup.keep_drafts(Repo(repo.main_root, repo.common_dir) if holder else repo, drafts, task.id)
     if place := folder or checkouts.vanished_worktrees(repo, BRANCH_PREFIX).get(task.branch):
-        notices += cleanup.remove_worktree(repo, Path(place), task.id)[1]
+        notices += cleanup.remove_worktree(repo, Path(place), task.id, theirs)[1]
     return notices
+
+
+def _persons_files(holder: Repo | None, task: Task) -> dict[str, Entry | None]:
+    if holder:
+        with suppress(HarnessError):  # a task that is too broken to be read can still be ended
+            return standing.of(holder, Task(holder, task.id, running=True), trees_needed=False).persons.theirs
+    return task.start.left_alone if task.start else {}
 
 
 def _return_to_target(repo: Repo, task: Task, tree: str, staying: dict[str, Entry | None]) -> list[str]:
     """Leave the task's branch with none of its work. What is `staying` never leaves the files."""
-    name = task.target.name
+    target = Task(repo, task.id, running=True).target
+    name = target.name
     local = repo.commit_id(f"refs/heads/{name}")
-    tip = local or task.target.tip
+    tip = local or target.tip
     step = trees.diff(repo, tree, trees.edit(repo, f"{tip}^{{tree}}", staying))
     notices = worktree.put(repo, {file.path: file.new for file in step})
     worktree.stage(repo, {file.path: file.old for file in trees.diff_index(repo, tip)})
@@ -140,5 +161,5 @@ def _return_to_target(repo: Repo, task: Task, tree: str, staying: dict[str, Entr
         checkouts.switch(repo, name)
     if task.ended and repo.branch:  # bring the merged work back into view; the user's own commits stop this
         with suppress(GitError):
-            checkouts.fast_forward(repo, task.target.tip)
+            checkouts.fast_forward(repo, target.tip)
     return notices

@@ -1,109 +1,180 @@
-"""The commit that the work builds on, and commits beyond it that are the target's and not the task's."""
+"""What a task's work is set against, so that commits which are not the task's never count as its work.
+
+A task's own commits are its first, which adds its `Base` record, and those that descend from that one.
+"""
 
 import os
 
-from msgspec.structs import replace
+import msgspec
 
-from harness.done.finding import Actor, Finding
-from harness.done.work import ForeignCommits
+from harness import globs
+from harness.bookkeeping import ARCHIVE, TASKS
+from harness.done.finding import Finding
+from harness.done.records import Waiver
 from harness.errors import UsageError
-from harness.git import history, refs, trees
+from harness.git import exports, history, refs, trees
+from harness.git.history import Node
 from harness.git.repo import OUR_EMAIL, Repo
 from harness.globs import shell_word
-from harness.tasks.target import Target
+from harness.tasks.receipts import TRAILER
+from harness.tasks.target import Target, task_of_branch
+from harness.tasks.task import Task
 from harness.wording import some
 
+_FINDING = "base"
 _OR_WAIVE = "If they are meant to land with the task, waive this."
 
 
-def base_of_work(repo: Repo, target: Target) -> str:
+class Fork(msgspec.Struct, frozen=True):
+    commit: str
+    """It holds all that the branch has from the target and from others, and nothing of the task's."""
+    finding: Finding | None = None
+    own: dict[str, Node] = {}
+    """The commits beyond it, oldest first."""
+
+
+def shared_with(repo: Repo, target: Target, tips: list[str] | None = None) -> str:
+    """The newest commit that the checkout, or else `tips`, has in common with the target."""
     if not target.tip:
         raise UsageError("This repository has no commit yet.", "git add --all && git commit -m 'Begin'")
     if target.ref == "HEAD":
         return target.tip
-    # Halfway through a merge of the target, the target's changes are in the work tree but are not the task's.
-    merging = ["MERGE_HEAD"] * os.path.exists(os.path.join(repo.git_dir, "MERGE_HEAD"))
-    if base := repo.merge_base(target.tip, "HEAD", *merging):
+    if base := repo.merge_base(target.tip, *(tips or _tips(repo))):
         return base
     shallow = os.path.exists(os.path.join(repo.common_dir, "shallow"))
     fix = "git fetch --unshallow" if shallow else f"git rebase {shell_word(target.name)}"
     raise UsageError(f"This checkout shares no history with `{target.name}`.", fix, guard="git")
 
 
-def foreign_commits(repo: Repo, target: Target) -> ForeignCommits | None:
-    """They would be checked and landed as the task's work."""
-    if not (others := _not_by_the_harness(repo, target)):
-        return None
-    if dropped := _newest_dropped(repo, target, others):
-        subjects = _subjects(repo, target, dropped)
-        if trees.merge(repo, target.tip, dropped) == (repo.tree_id(target.tip), []):
-            reason = f"{target.name} has rewritten commits that this branch holds: {subjects}."
-            return _foreign(reason, "harness sync", dropped, "agent")
-        reason = (
-            f"This branch holds commits that {target.name} has dropped or changed: {subjects}. {_OR_WAIVE}"
-        )
-        return _foreign(reason, "harness sync --rebase", dropped, "person", dropped=True)
-    for remote in _remote_copies(repo, target):
-        pulled = repo.merge_base("HEAD", target.tip, remote)
-        if pulled in others and not _holds_the_task(repo, target, pulled):
-            subjects = _subjects(repo, target, pulled)
-            reason = (
-                f"This branch holds commits of {remote} that {target.name} lacks: {subjects}. {_OR_WAIVE}"
-            )
-            return _foreign(reason, catch_up(repo, target.name, remote), pulled, "person")
-    return _unpushed(repo, target, others) if target.ref.startswith("refs/remotes/") else None
+def _tips(repo: Repo) -> list[str]:
+    """Halfway through a merge, the other side's changes are in the files already."""
+    return ["HEAD", "MERGE_HEAD"] if os.path.exists(os.path.join(repo.git_dir, "MERGE_HEAD")) else ["HEAD"]
 
 
-def _unpushed(repo: Repo, target: Target, commits: list[str]) -> ForeignCommits | None:
-    """Set against the remote's target, what only the local one has held would go out as the task's."""
-    local = replace(target, ref=f"refs/heads/{target.name}")
-    shared = repo.merge_base(local.ref, "HEAD") or ""
-    if not (newest := _newest_dropped(repo, local, commits, also=shared)):
-        return None
-    remote = target.ref.removeprefix("refs/remotes/")
-    reason = (
-        f"This branch holds commits of your {target.name} that {remote} lacks: "
-        f"{_subjects(repo, target, newest)}. Push them yourself, or take the task off them."
+def fork(task: Task, state: str = "") -> Fork:
+    """Of the task's checkout, or of a commit that holds an earlier state of it."""
+    repo, target = task.repo, task.target
+    tips = [state] if state else _tips(repo)
+    parents = list(filter(None, map(task_of_branch, task.onto)))
+    folders = [f"{home}/{each}" for each in (task.id, *parents) for home in (TASKS, ARCHIVE)]
+    commits = history.graph(repo, target.tip, tips, TRAILER, folders)
+    own = _own(task, commits)
+    # What a parent task has since squashed or amended is that task's business.
+    inherited = {each for parent in parents for each in _from_first(commits, parent)}
+    heads = _newest(commits, set(commits) - own)
+    unwanted = [each for each in heads if each not in inherited and not _is_absorbed(repo, target, each)]
+    if any(each.finding == _FINDING and each.facts == " ".join(unwanted) for each in task.sealed_of(Waiver)):
+        heads = [each for each in heads if each not in unwanted]
+        own |= set(history.parents(repo, unwanted, [target.tip, *heads]))
+        unwanted = []
+    finding = _lost_branch(task) if target.in_place_of else _foreign(task, unwanted) if unwanted else None
+    return Fork(
+        commit=_joined(repo, _shared(repo, target, tips, commits), heads),
+        finding=finding,
+        own={id: node for id, node in commits.items() if id in own},
     )
-    return _foreign(reason, "harness sync --rebase", newest, "person", dropped=True)
 
 
-def dropped_since(repo: Repo, target: Target, state: str) -> str:
-    """The newest commit under an old state that the target dropped and this branch has let go of too."""
-    commit = _newest_dropped(repo, target, _not_by_the_harness(repo, target, state), state)
-    return commit if commit and not repo.is_ancestor(commit, "HEAD") else ""
+def _shared(repo: Repo, target: Target, tips: list[str], commits: dict[str, Node]) -> str:
+    """Git is asked only where the commits meet the target in several places, or in none."""
+    edges = {parent for node in commits.values() for parent in node.parents if parent not in commits}
+    return edges.pop() if len(edges) == len(tips) == 1 else shared_with(repo, target, tips)
 
 
-def _not_by_the_harness(repo: Repo, target: Target, head: str = "HEAD") -> list[str]:
-    """Of the commits that the target lacks, newest first."""
-    commits = history.between(repo, target.tip, head, topological=True)
-    return [commit.id for commit in commits if commit.author_email != OUR_EMAIL]
+def _from_first(commits: dict[str, Node], task_id: str) -> set[str]:
+    found: set[str] = set()
+    for id, node in commits.items():
+        if _is_marked(node, task_id) or not found.isdisjoint(node.parents):
+            found.add(id)
+    return found
 
 
-def _newest_dropped(
-    repo: Repo, target: Target, commits: list[str], head: str = "HEAD", also: str = ""
-) -> str:
-    once_there = {also, *history.former_tips(repo, target.ref)}
-    # The walk leaves out where the ref stood before its first entry, which is where a clone put it.
-    once_there.add(history.fork_point(repo, target.ref, head) or "")
-    found = (commit for commit in commits if commit in once_there)
-    return next((commit for commit in found if not _holds_the_task(repo, target, commit)), "")
+def _is_marked(node: Node, task_id: str) -> bool:
+    """The mark outlives a rebase or a squash. A person may commit a draft anywhere, so that is no mark."""
+    folder = f"{TASKS}/{task_id}/"
+    marks = (folder if node.author_email == OUR_EMAIL else f"{folder}base-", f"{ARCHIVE}/{task_id}/")
+    return task_id in node.trailer.split() or any(path.startswith(marks) for path in node.paths)
 
 
-def _holds_the_task(repo: Repo, target: Target, commit: str) -> bool:
-    """As when the task's branch was merged or pushed there for a trial."""
-    return any(each.author_email == OUR_EMAIL for each in history.between(repo, target.tip, commit))
+def _own(task: Task, commits: dict[str, Node]) -> set[str]:
+    repo, target, base = task.repo, task.target, task.base
+    start = [base.commit] if base else []
+    own = _from_first(commits, task.id)
+    if commits and not own:  # the branch was reset, so go by what the start and the target's copies hold
+        own = set(commits) - set(history.parents(repo, [*start, *_copies(repo, target)], [target.tip]))
+    if base and base.taken:
+        own |= set(history.parents(repo, [base.taken], [target.tip, *start]))
+    return own
 
 
-def _remote_copies(repo: Repo, target: Target) -> list[str]:
+def _newest(commits: dict[str, Node], among: set[str]) -> list[str]:
+    below = {parent for id in among for parent in commits[id].parents}
+    return [id for id in commits if id in among and id not in below]
+
+
+def _is_absorbed(repo: Repo, target: Target, commit: str) -> bool:
+    """As when the target has reworded, rebased or squashed it."""
+    if not repo.merge_base(target.tip, commit):
+        return False
+    return trees.merge(repo, target.tip, commit) == (repo.tree_id(target.tip), [])
+
+
+def _joined(repo: Repo, shared: str, heads: list[str]) -> str:
+    """One commit with the files of them all. It is the same each time, since evidence is bound to it."""
+    if not heads or (len(heads) == 1 and repo.is_ancestor(shared, heads[0])):
+        return heads[0] if heads else shared
+    tree = shared
+    for count, head in enumerate(heads):
+        common = repo.merge_base(head, shared, *heads[:count])
+        common = common or exports.commit(repo, trees.empty_tree(repo), "")
+        tree, _ = trees.merge_from(repo, common, tree, head)
+    return exports.commit(repo, tree, shared)
+
+
+def _copies(repo: Repo, target: Target) -> list[str]:
+    """The same branch on the remotes, or here if the target is a remote's."""
     if not target.ref.startswith("refs/heads/"):
-        return []
+        return [f"refs/heads/{target.name}"]
     tracked = refs.upstream_name(repo, target.ref)
     return list(dict.fromkeys(filter(None, [tracked, f"{target.config.team.remote}/{target.name}"])))
 
 
-def _subjects(repo: Repo, target: Target, commit: str) -> str:
-    return some([each.subject for each in history.between(repo, target.tip, commit)])
+def _foreign(task: Task, heads: list[str]) -> Finding:
+    repo, target = task.repo, task.target
+    subjects = some([each.subject for head in heads for each in history.between(repo, target.tip, head)])
+    holders = (ref for ref in _copies(repo, target) if any(repo.is_ancestor(head, ref) for head in heads))
+    holder, fix = next(holders, ""), "harness sync --rebase"
+    if holder.startswith("refs/heads/"):
+        reason = (
+            f"This branch holds commits of your {target.name} that {target.short_ref} lacks: {subjects}. "
+            "Push them yourself, or take the task off them."
+        )
+    elif holder:
+        reason = f"This branch holds commits of {holder} that {target.name} lacks: {subjects}. {_OR_WAIVE}"
+        fix = catch_up(repo, target.name, holder)
+    else:
+        reason = f"This branch holds commits that are neither the task's nor on {target.short_ref}: "
+        reason += f"{subjects}. {_OR_WAIVE}"
+    return _finding(reason, fix, " ".join(heads))
+
+
+def _lost_branch(task: Task) -> Finding:
+    reason = f"The task was to land on {task.target.in_place_of}, which is gone."
+    return _finding(reason, f"harness start {task.id} --from {shell_word(task.target.name)}", "")
+
+
+def _finding(reason: str, fix: str, facts: str) -> Finding:
+    return Finding(
+        id=_FINDING,
+        guard="plan-status",
+        reason=reason,
+        fix=fix,
+        failure_class="state",
+        actor="person",
+        facts=facts,
+        waivable=bool(facts),
+        stops=True,
+    )
 
 
 def catch_up(repo: Repo, branch: str, ahead: str) -> str:
@@ -116,15 +187,13 @@ def catch_up(repo: Repo, branch: str, ahead: str) -> str:
     return f"git switch {name} && git merge --no-edit {remote} && git switch -"
 
 
-def _foreign(reason: str, fix: str, commit: str, actor: Actor, *, dropped: bool = False) -> ForeignCommits:
-    finding = Finding(
-        id="base",
-        guard="plan-status",
-        reason=reason,
-        fix=fix,
-        failure_class="state",
-        actor=actor,
-        facts=commit,
-        stops=True,
-    )
-    return ForeignCommits(commit, finding, dropped)
+def committed_beside(task: Task) -> list[str]:
+    """A notice for commits in the task's scope that were made straight on its target, in this clone."""
+    target, base = task.target, task.base
+    if not base or base.commit == target.tip or task_of_branch(target.name):
+        return []
+    commits = history.unpushed_without(task.repo, TRAILER, base.commit, target.tip)
+    scope = task.contract.scope
+    found = [name for name, paths in commits.items() if any(globs.covers(scope, path) for path in paths)]
+    notice = f"Committed on {target.name} since the task began, in its scope and with no task: {some(found)}."
+    return [notice] if found else []

@@ -6,7 +6,7 @@ from harness.errors import HarnessError
 from harness.git import checkouts, refs, trees, worktree
 from harness.git.repo import Repo
 from harness.globs import shell_word
-from harness.tasks import conflicts, lookup, snapshots, standing
+from harness.tasks import conflicts, lookup, messages, snapshots, standing
 from harness.tasks.git_state import require_no_operation
 from harness.tasks.task import Task
 
@@ -35,10 +35,6 @@ def checkpoint(task: Task, message: str, work: Work | None = None) -> str:
         )
     work = work or standing.of(repo, task)
     tree = work.change.tree
-    if foreign := work.foreign_commits:  # the user's edits were made on those commits, not on the base
-        theirs = trees.entries(repo, foreign.newest)
-        left_alone = trees.diff(repo, tree, work.work_tree)
-        tree = trees.edit(repo, tree, {file.path: theirs.get(file.path) for file in left_alone})
     drafts = trees.diff(repo, "HEAD", tree, TASKS)
     others = {file.path: file.old for file in drafts if not file.path.startswith(f"{TASKS}/{task.id}/")}
     edits = trees.diff(repo, "HEAD", tree) if work.overlooked else []
@@ -50,18 +46,17 @@ def sync(task: Task, *, rebase: bool = False) -> list[str]:
     """Take the target into the task's branch. Gives the files that are left with conflict markers."""
     repo, target = task.repo, task.target
     work = standing.of(repo, task)
-    foreign = work.unwaived_foreign_commits  # a halt would hide it
-    if foreign and foreign.finding.actor == "person" and not (rebase and foreign.dropped):
-        raise work.refusal([foreign.finding])
+    if work.wrong_base and (target.in_place_of or not rebase):
+        raise work.refusal([work.wrong_base])
     checkpoint(task, f"Work on: {task.contract.title}", work)
-    fork = foreign.newest if foreign else work.change.base
+    fork = work.change.base
     if arriving := {file.path: file.new for file in trees.compare(repo, fork, target.tip).files}:
         # Git itself would overwrite an ignored file, and may stop at one that it was told to overlook.
         hidden = (path for path in worktree.scan(repo).overlooked if path in arriving)
         if risky := sorted({*worktree.at_risk(repo, arriving), *hidden}):
             raise worktree.overwriting(repo, risky)
-    if rebase or foreign:
-        return _rebase(task, fork)
+    if rebase or not repo.is_ancestor(fork, target.tip):
+        return _rebase(task, work)
     ours = repo.head
     if clashing := checkouts.merge(repo, target.tip, f"Merge {target.name} into {task.branch}"):
         marked = conflicts.markers(repo, worktree.snapshot(repo), clashing, ours, target.tip)
@@ -70,12 +65,16 @@ def sync(task: Task, *, rebase: bool = False) -> list[str]:
     return clashing
 
 
-def _rebase(task: Task, fork: str) -> list[str]:
-    """All that changed since `fork`, as one commit on the target. `git rebase` loses what merges hold."""
+def _rebase(task: Task, work: Work) -> list[str]:
+    """All of the work, as one commit on the target. `git rebase` loses what merges hold."""
     repo, tip = task.repo, task.target.tip
     snapshots.take(repo, f"Before rebasing {task.id}")
-    tree, clashing = trees.merge_from(repo, fork, "HEAD", tip)
+    tree, clashing = trees.merge_from(repo, work.change.base, "HEAD", tip)
     # Conflicts are committed with their markers, so that there is one step and no moment without the work.
     tree = trees.edit(repo, tree, conflicts.markers(repo, tree, clashing, repo.head, tip))
-    checkouts.reset(repo, repo.commit(tree, [tip], f"Work on: {task.contract.title}"))
+    if said := messages.of_commits(task, work):
+        commit = repo.commit(tree, [tip], said.text, publish=True, author=said.author)
+    else:
+        commit = repo.commit(tree, [tip], f"Work on: {task.contract.title}")
+    checkouts.reset(repo, commit)
     return clashing

@@ -5,7 +5,7 @@ import os
 import re
 import shutil
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -26,8 +26,12 @@ def is_ours(repo: Repo, root: str, task_id: str) -> bool:
     return Path(root).name.endswith(f"-{task_id}") and not (Path(root) / ".git").is_dir()
 
 
-def remove_worktree(repo: Repo, folder: Path, task_id: str) -> tuple[Repo, list[str]]:
+def remove_worktree(
+    repo: Repo, folder: Path, task_id: str, persons: Iterable[str] = ()
+) -> tuple[Repo, list[str]]:
     """The one way in which a worktree goes. A caller first saves what a snapshot can hold.
+
+    The files in `persons` are kept for good, since a snapshot is not.
 
     Gives a checkout that still exists, and notices.
     """
@@ -45,7 +49,8 @@ def remove_worktree(repo: Repo, folder: Path, task_id: str) -> tuple[Repo, list[
     try:
         if (folder / ".git").exists():
             _move_logs(folder, main)
-            kept.move(folder, list(_unsaved(Repo.at(folder), main.path)), aside)
+            edited = (path for path in persons if (folder / path).is_file())
+            kept.move(folder, [*_unsaved(Repo.at(folder), main.path), *edited], aside)
             folder.rename(doomed)
         elif folder.exists() and task_id in folder.name:  # git can no longer say what in it is saved
             kept.move(folder.parent, [folder.name], aside)

@@ -4,12 +4,13 @@ from typing import Literal
 
 import msgspec
 
-from harness import events, files
+from harness import events, files, globs
 from harness.done import records
 from harness.done.finding import Finding
-from harness.done.records import NO_TASK, Halt, Note, Verdict, Waiver
+from harness.done.records import NO_TASK, Halt, Note, Ownership, Verdict, Waiver
 from harness.done.work import Work
 from harness.errors import UsageError, WaitingError, did_you_mean
+from harness.git import trees
 from harness.tasks import person, planning
 from harness.tasks.task import Task
 
@@ -83,6 +84,33 @@ def answer(work: Work, finding_id: str, reason: str) -> None:
         records.write(work.repo, work.task, record)
     else:
         records.seal(work.repo, NO_TASK, record)
+
+
+def settle_edits(work: Work, patterns: list[str], choice: Literal["keep", "land", "agent"]) -> list[str]:
+    """Record the person's word on these files, or on all that wait for it. Gives their paths."""
+    persons = work.persons
+    claimed = {file.path: [file] for file in work.change.files if choice != "agent"} | persons.edits
+    waiting = list(dict.fromkeys([*persons.waiting, *persons.unknown, *persons.entangled]))
+    if choice == "land":  # also those from before the task began
+        there = trees.diff(work.repo, work.change.base, work.work_tree)
+        claimed = {file.path: [file] for file in there if file.path in persons.left_out} | claimed
+    for pattern in patterns:
+        if not any(_is_named(pattern, path) for path in claimed):
+            reason = (
+                f"The task's checkout has no such edit of `{pattern}`. {did_you_mean(pattern, list(claimed))}"
+            )
+            raise UsageError(reason.strip(), "harness status", guard="person")
+    paths = [path for path in claimed if any(_is_named(each, path) for each in patterns)] or waiting
+    if not paths:
+        raise UsageError("No edit waits for your word. Name the file.", "harness mine PATH", guard="person")
+    edits = tuple(edit for path in paths for edit in claimed[path])
+    records.seal(work.repo, work.task, Ownership(by=person.name(work.repo), edits=edits, choice=choice))
+    events.log(work.repo, "human_edits_settled", task=work.task, status=choice, files_changed=paths[:200])
+    return paths
+
+
+def _is_named(pattern: str, path: str) -> bool:
+    return pattern == path or globs.covers([pattern], path)
 
 
 def lower_level(work: Work, level: str, reason: str) -> None:

@@ -8,8 +8,9 @@ from msgspec.structs import replace
 
 from harness import checks, config, files
 from harness.checks import evidence, secrets
+from harness.checks.persons_edits import ID as EDITS
 from harness.done import records
-from harness.done.finding import Refusal
+from harness.done.finding import Finding, Refusal
 from harness.done.outcome import Outcome
 from harness.done.work import Work
 from harness.errors import HarnessError
@@ -22,22 +23,28 @@ from harness.lab.lab import Announce, silent
 from harness.lab.spent import Spent
 from harness.tasks import (
     abandoning,
+    archiving,
+    base,
     checking,
     cleanup,
+    commit_hooks,
     detached,
     git_state,
     landing,
     lookup,
+    messages,
     nested_repos,
+    person,
+    persons_edits,
+    placing,
     receipts,
     snapshots,
     standing,
 )
 from harness.tasks import target as targets
-from harness.tasks.archiving import archive_edits
-from harness.tasks.base import catch_up
 from harness.tasks.landing import Landing
 from harness.tasks.merging import merge_result, require_room
+from harness.tasks.messages import Message
 from harness.tasks.task import Task
 from harness.wording import some
 
@@ -55,6 +62,14 @@ class Finished(msgspec.Struct, frozen=True):
     runs: list[Spent] = []
 
 
+class CommitOptions(msgspec.Struct, frozen=True):
+    """Those of `git commit`."""
+
+    message: str = ""
+    sign_off: bool = False
+    no_verify: bool = False
+
+
 class _Passed(msgspec.Struct, frozen=True):
     """What the test of a pull request's commit found. It lies with the seals, out of the work's reach."""
 
@@ -67,13 +82,16 @@ def finish(
     wanted: str | None,
     *,
     land: str = "",
-    message: str = "",
+    options: CommitOptions | None = None,
     report: Callable[[str], None] = print,
     announce: Announce = silent,
 ) -> Finished:
     """Finish the task named `wanted`, or this checkout's. One runs at a time, so each tests what lands."""
     repo.require_writable(f"harness finish {wanted or ''}".strip())
-    if found := secrets.find(message):
+    options = options or CommitOptions()
+    if options.no_verify:
+        person.require_person(f"harness {'ship' if land else 'finish'} --no-verify")
+    if found := secrets.find(options.message):
         reason = f"The commit message holds what looks like a secret ({found[0].kind})."
         raise HarnessError(reason, f"harness finish {wanted or ''}".strip(), guard="secrets")
     included.mask_values(repo)  # before the records are read, as a note may quote one
@@ -88,9 +106,13 @@ def finish(
         task = lookup.resolve(repo, wanted, "ship" if land else "finish")
         if task.state == "completed":
             return Finished(task.id, task.state, "", task.target.name, abandoning.tidy_merged(task))
+        if options.message:
+            messages.remember(lookup.under_way(task), options.message)
         for _ in range(_TRIES):
-            plan, notices, runs = _prepare(lookup.under_way(task).reloaded(), land, message, announce)
-            if (more := landing.carry_out(task.repo, plan)) is not None:
+            plan, notices, runs = _prepare(lookup.under_way(task).reloaded(), land, options, announce)
+            with persons_edits.paused(task.repo, task.id):
+                more = landing.carry_out(task.repo, plan)
+            if more is not None:
                 return Finished(task.id, plan.state, plan.commit, plan.onto, notices + more, runs)
             report(f"{plan.onto} moved while the checks ran. Testing again.")
     raise HarnessError(
@@ -105,58 +127,88 @@ def _just_landed(repo: Repo) -> str | None:
 
 
 def _prepare(
-    task: Task, land: str, message: str, announce: Announce
+    task: Task, land: str, options: CommitOptions, announce: Announce
 ) -> tuple[Landing, list[str], list[Spent]]:
+    command = "ship" if land else "finish"
     if land == "pr":
-        task.target = targets.named(task.repo, task.target_name, upstream=True)
-    to_branch = (land or task.target.config.land) == "pr"
-    local_tip = "" if to_branch else _aim_at_local_target(task)
-    _change_aim(task, "ship" if land else "finish")
+        task = task.against(targets.named(task.repo, task.target_name, upstream=True))
+    to_branch = _goes_to_own_branch(task, land, command)
+    task, local_tip = (task, "") if to_branch else _aim_at_local_target(task)
+    _change_aim(task, command)
     repo, target = task.repo, task.target
     git_state.require_no_operation(repo)
     repo.require_identity()
     if to_branch:
         _require_own_branch(task)
-    work, merged = _test_the_merge(task, announce, may_reuse=land == "pr")
+    onto = task.branch if to_branch else target.name
+    work, message = _test_the_merge(task, onto, command, options, announce)
     if trees.compare(repo, work.work_tree, now := worktree.snapshot(repo)).files:
         raise HarnessError(
             "Files changed while the checks ran.", f"harness finish {task.id}", guard="evidence"
         )
-    tree = trees.edit(repo, merged.tree, archive_edits(work, task, merged))
-    text = f"{message or _message(task)}\n\n{receipts.TRAILER}: {task.id}\n"
-    head = repo.head
-    unchanged = history.is_exactly(repo, head, tree, target.tip, text)
-    commit = head if unchanged else repo.commit(tree, [target.tip], text, publish=True)
+    archive, is_private = archiving.contents(work, task, work.tested), archiving.is_ignored(task)
+    tree = archiving.landing_tree(task, work.tested, {} if is_private else archive)
+    commit = head = repo.head
+    if not history.is_exactly(repo, head, tree, target.tip, message.text):
+        commit = repo.commit(tree, [target.tip], message.text, publish=True, author=message.author)
     if to_branch and work.outcome:
         files.write(_passed_file(work), records.encode(_Passed(_subject(work, commit), work.outcome)))
     plan = Landing(
         task=task.id,
         root=repo.root,
-        onto=task.branch if to_branch else target.name,
+        onto=onto,
         before=head if to_branch else local_tip,
         commit=commit,
         head=head,
         work_tree=now,
         drafts=cleanup.other_drafts(repo, task.id, work.change.base, now),
         left_alone=[file.path for file in trees.diff(repo, work.change.tree, work.work_tree)],
+        archive=archive if is_private or not (to_branch or task.is_on_trunk) else {},
     )
     checking.expire_waivers(work)
     snapshots.take(repo, f"Before finishing {task.id}", now)  # also keeps the branch's own commits
-    return plan, work.notices + work.unproved + _altered_gates(work, target), work.spent
+    notices = [*work.notices, *work.unproved, *_altered_gates(task, work), *base.committed_beside(task)]
+    return plan, notices, work.spent
 
 
-def _test_the_merge(task: Task, announce: Announce, *, may_reuse: bool) -> tuple[Work, Change]:
-    """The work and its merge with the target, once nothing is missing. Else it refuses."""
+def _goes_to_own_branch(task: Task, land: str, command: str) -> bool:
+    """Whether it becomes a pull request's commit. On a person's branch it lands, and that branch is sent."""
+    if parent := targets.task_of_branch(task.target.name):
+        if not placing.is_finished(Task(task.repo, parent, ref=task.target.ref)):
+            reason = f"Task {task.id} is stacked on {parent}, which comes first."
+            raise HarnessError(reason, f"harness {command} {parent}", guard="merge")
+        return True
+    return task.is_on_trunk and (land or task.trunk.config.land) == "pr"
+
+
+def _test_the_merge(
+    task: Task, onto: str, command: str, options: CommitOptions, announce: Announce
+) -> tuple[Work, Message]:
+    """The work, tested as the commit that is to land, once nothing is missing. Else it refuses."""
     repo, target = task.repo, task.target
     work = standing.of(repo, task)
-    if work.stopped or _refusal_is_certain(work, target.tip):
+    if (
+        work.stopped
+        or any(each.id == EDITS for each in work.findings)
+        or _refusal_is_certain(work, target.tip)
+    ):
         raise Refusal(work.findings, id=task.id)
     nested_repos.require_settled(repo, task.id, work.change.base, task.contract.scope)
     merged = merge_result(work, target.tip, target.name)
     require_room(work, merged)
     moved = target.name if merged.base != work.change.base else ""
     work = replace(work, tested_as=merged, merged_with=moved)
-    if may_reuse and (passed := _as_it_passed(work)):
+    message = messages.for_landing(task, work, sign_off=options.sign_off)
+    passed = _as_it_passed(work) if command == "ship" else None
+    is_as_committed = passed and history.is_exactly(
+        repo, "HEAD", repo.tree_id("HEAD"), target.tip, message.text
+    )
+    if not (options.no_verify or is_as_committed):
+        said = commit_hooks.run(work, message, onto, f"harness {command} {task.id}", announce)
+        work, message = replace(work, tested_as=said.change), said.message
+        if said.refusal:
+            raise _refusal(work, merged, [said.refusal])
+    if passed and work.tested == merged:
         announce(_REUSED)
         work = passed
     else:
@@ -164,10 +216,25 @@ def _test_the_merge(task: Task, announce: Announce, *, may_reuse: bool) -> tuple
         detached.end(repo)  # a check would only make us wait, since none of its results count here
         work = checking.check(work, fresh=True, announce=announce)
     if work.findings:
-        raise Refusal(work.findings, id=task.id)
-    if not merged.files:
+        raise _refusal(work, merged, work.findings)
+    if not work.tested.files:
         raise HarnessError("The task has changed nothing.", f"harness abandon {task.id}", guard="empty")
-    return work, merged
+    if rewritten := [file.path for file in trees.diff(repo, merged.tree, work.tested.tree)]:
+        announce(f"The commit hooks rewrote {some(rewritten)}. That is what was tested.")
+    return work, message
+
+
+def _refusal(work: Work, offered: Change, findings: list[Finding]) -> Refusal:
+    """What the commit hooks rewrote goes into the checkout, so that `check` shows the same."""
+    repo = work.repo
+    rewrites = trees.diff(repo, offered.tree, work.tested.tree)
+    differing = {file.path for file in trees.diff(repo, offered.tree, worktree.snapshot(repo)) if rewrites}
+    if fitting := {file.path: file.new for file in rewrites if file.path not in differing}:
+        with persons_edits.paused(repo, work.task):
+            worktree.put(repo, fitting)
+        told = f"{findings[0].reason} The commit hooks have rewritten {some(list(fitting))}."
+        findings = [replace(findings[0], reason=told), *findings[1:]]
+    return Refusal(findings, id=work.task)
 
 
 def _as_it_passed(work: Work) -> Work | None:
@@ -193,17 +260,17 @@ def _passed_file(work: Work) -> Path:
     return records.seals_folder(work.repo, work.task) / "passed"
 
 
-def _aim_at_local_target(task: Task) -> str:
-    """A worker's task is tested against the remote, but lands here. Gives the tip that its landing moves."""
+def _aim_at_local_target(task: Task) -> tuple[Task, str]:
+    """A worker's task is tested against the remote, but lands here. Also gives the tip that will move."""
     repo, target = task.repo, task.target
     local = repo.commit_id(f"refs/heads/{target.name}") if target.ref.startswith("refs/remotes/") else None
     if local and not repo.is_ancestor(local, target.tip):
-        remote = target.ref.removeprefix("refs/remotes/")
+        remote = target.short_ref
         if not repo.is_ancestor(target.tip, local):
             reason = f"{target.name} and {remote} each have commits that the other lacks."
-            raise HarnessError(reason, catch_up(repo, target.name, remote), guard="merge")
-        task.target = targets.named(repo, target.name)
-    return local or target.tip
+            raise HarnessError(reason, base.catch_up(repo, target.name, remote), guard="merge")
+        task = task.against(targets.named(repo, task.trunk.name))
+    return task, local or target.tip
 
 
 def _change_aim(task: Task, command: str) -> None:
@@ -236,13 +303,11 @@ def _refusal_is_certain(work: Work, tip: str) -> bool:
     return any(finding.id not in may_change for finding in work.findings)
 
 
-def _altered_gates(work: Work, target: targets.Target) -> list[str]:
-    earlier = config.at(work.repo, work.change.base) if target.tip != work.change.base else None
+def _altered_gates(task: Task, work: Work) -> list[str]:
+    target = task.target
+    has_moved = task.is_on_trunk and target.tip != work.change.base
+    earlier = config.at(work.repo, work.change.base) if has_moved else None
     gates = earlier.gates if earlier else {}
     altered = [name for name, run in gates.items() if target.config.gates.get(name) != run]
     notice = f"Since the task began, {target.name} has changed or dropped the gates: {', '.join(altered)}."
     return [notice] if altered else []
-
-
-def _message(task: Task) -> str:
-    return "\n\n".join(dict.fromkeys([task.contract.title, task.contract.goal]))

@@ -13,7 +13,7 @@ from harness.git import refs, trees, worktree
 from harness.git.repo import GitError, Repo
 from harness.git.trees import Entry, FileChange
 from harness.locate import BRANCH_PREFIX
-from harness.tasks import cleanup, git_state, snapshots
+from harness.tasks import cleanup, endings, git_state, snapshots
 
 
 class Landing(msgspec.Struct, frozen=True, kw_only=True):
@@ -30,6 +30,8 @@ class Landing(msgspec.Struct, frozen=True, kw_only=True):
     work_tree: str
     left_alone: list[str]
     drafts: list[FileChange]
+    archive: dict[str, str] = {}
+    """The task's spec and receipt, where the repository's target will not show them."""
     holder: str = ""
     """Where `onto` was checked out."""
 
@@ -117,6 +119,9 @@ def _clean_up(repo: Repo, plan: Landing) -> list[str]:
         saved = snapshots.take(own, f"Edits made after the finish of {plan.task}")
         undo = f"harness rollback {saved.id}"
         notices.append(f"Later edits did not land. Until {saved.until} they come back with: {undo}")
+    waiting, done = endings.awaiting_merge(repo, plan.task), endings.folder(repo, "completed", plan.task)
+    for name, text in plan.archive.items():
+        files.write((waiting if plan.for_pull_request else done) / name, text)
     if not plan.for_pull_request:
         notices += _leave_task(repo, plan, own)
     elif own and own.head == plan.commit:
@@ -195,7 +200,7 @@ def _leave_task(repo: Repo, plan: Landing, own: Repo | None) -> list[str]:
     task_ref = f"refs/heads/{BRANCH_PREFIX}{plan.task}"
     notices: list[str] = []
     if cleanup.is_ours(repo, plan.root, plan.task):
-        repo, notices = cleanup.remove_worktree(repo, Path(plan.root), plan.task)
+        repo, notices = cleanup.remove_worktree(repo, Path(plan.root), plan.task, plan.left_alone)
         notices += cleanup.keep_drafts(repo, plan.drafts, plan.task)
     elif own and own.branch != plan.onto and own.head == plan.head:  # else the user has gone on from there
         tip = f"refs/heads/{plan.onto}"

@@ -12,7 +12,7 @@ from harness.git import refs, trees
 from harness.git.repo import Repo
 from harness.globs import shell_word
 from harness.locate import BRANCH_PREFIX
-from harness.tasks import target
+from harness.tasks import endings, target
 from harness.tasks.task import Task, read_ahead
 
 
@@ -34,7 +34,8 @@ def current(repo: Repo) -> Task | None:
     for task_id in _folders(repo.path / TASKS):
         if any(name.startswith("start-") for name in _names(records.seals_folder(repo, task_id))):
             task = Task(repo, task_id, running=True)
-            if task.start and _began_here(repo, task_id, task.start.root) and branch != task.target_name:
+            is_on_target = branch in (task.target_name, *task.onto)
+            if task.start and _began_here(repo, task_id, task.start.root) and not is_on_target:
                 return task
     return None
 
@@ -108,7 +109,7 @@ def open_tasks(repo: Repo) -> list[Task]:
 
 def _target_refs(repo: Repo, here: Task | None) -> list[str]:
     try:
-        settings = here.target.config if here else config.in_work_tree(repo)
+        settings = here.trunk.config if here else config.in_work_tree(repo)
     except target.Missing:  # `approve` must still find the task, to give it another
         settings = config.in_work_tree(repo)
     return [f"refs/heads/{settings.target}", f"refs/remotes/{settings.team.remote}/{settings.target}"]
@@ -118,20 +119,24 @@ def _ended_among(repo: Repo, here: Task | None, ids: list[str]) -> set[str]:
     """A task has ended when its receipt is on the target, however it was merged."""
     if not ids:
         return set()
-    wanted = [(task_id, ref) for ref in _target_refs(repo, here) for task_id in ids]
-    found = repo.read_objects(f"{ref}:{ARCHIVE}/{task_id}/receipt.json" for task_id, ref in wanted)
-    landed = {task_id for (task_id, _), receipt in zip(wanted, found, strict=True) if receipt}
-    return landed | set(ids).intersection(_folders(repo.local_state / "abandoned"))
+    landed = endings.landed_on(repo, ids, _target_refs(repo, here))
+    return landed | set(ids).intersection(_folders(endings.folder(repo, "abandoned")))
 
 
 def ended_tasks(repo: Repo) -> list[Task]:
     """Completed and abandoned tasks. Their files are read on first use."""
-    found = {name: Task(repo, name, ended=True) for name in _folders(repo.local_state / "abandoned")}
+    names = [name for outcome in endings.OUTCOMES for name in _folders(endings.folder(repo, outcome))]
+    waiting = [each for each in _folders(records.seals_folder(repo, "")) if _awaits_merge(repo, each)]
+    found = {name: Task(repo, name, ended=True) for name in (*names, *_ended_among(repo, None, waiting))}
     in_work_tree = set(_names(repo.path / ARCHIVE))
     for ref in _target_refs(repo, current(repo)):
         for name in trees.names_in(repo, ref, ARCHIVE):
             found.setdefault(name, Task(repo, name, ended=True, ref="" if name in in_work_tree else ref))
     return list(found.values())
+
+
+def _awaits_merge(repo: Repo, task_id: str) -> bool:
+    return endings.awaiting_merge(repo, task_id).is_dir()
 
 
 def merged_with_branch(repo: Repo) -> list[Task]:

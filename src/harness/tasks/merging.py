@@ -20,8 +20,7 @@ def merge_result(work: Work, tip: str, name: str) -> Change:
         return change
     # Task files never take part: the target's are kept, so they cannot conflict.
     tree = trees.edit(repo, change.tree, task_files_undone(repo, change))
-    commit = repo.commit(tree, [change.base], "The work")
-    tree, conflicts = trees.merge(repo, tip, commit)
+    tree, conflicts = trees.merge_from(repo, change.base, tip, tree)
     if conflicts:
         reason = f"The work conflicts with {name} in {', '.join(conflicts[:10])}."
         conflict = Finding(

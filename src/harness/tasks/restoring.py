@@ -9,14 +9,14 @@ from harness.checks import scope
 from harness.git import worktree
 from harness.git.repo import Repo
 from harness.git.trees import Entry
-from harness.tasks import nested_repos, standing
+from harness.tasks import nested_repos, persons_edits, standing
 from harness.tasks.task import Task
 
 
 def restore(repo: Repo, task: Task | None) -> tuple[list[str], Path]:
     """Gives the paths, and the folder that keeps a copy of each."""
     copies = kept.folder(repo.root, kind="restored")
-    theirs = task.start.left_alone if task and task.start else {}
+    theirs = standing.of(repo, task, trees_needed=False).persons.theirs
     flattened = nested_repos.flatten(repo, task.target.tip, copies, theirs) if task else []
     wanted = _as_they_were(repo, task, theirs)
     # Ignore rules go first: without them, the user's own ignored files look like strays.
@@ -24,13 +24,15 @@ def restore(repo: Repo, task: Task | None) -> tuple[list[str], Path]:
         _put_back(repo, rules, copies)
         wanted = {path: old for path, old in _as_they_were(repo, task, theirs).items() if path not in rules}
     _put_back(repo, wanted, copies)
+    if task:
+        persons_edits.begin(repo, task.id)
     return [*(f"{path}/.git" for path in flattened), *rules, *wanted], copies
 
 
 def _as_they_were(repo: Repo, task: Task | None, theirs: dict[str, Entry | None]) -> dict[str, Entry | None]:
     work = standing.of(repo, task)
-    if foreign := work.unwaived_foreign_commits:
-        raise work.refusal([foreign.finding])
+    if work.wrong_base:
+        raise work.refusal([work.wrong_base])
     stray = set(scope.strays(work))
     return {file.path: theirs.get(file.path, file.old) for file in work.change.files if file.path in stray}
 

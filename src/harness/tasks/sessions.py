@@ -10,6 +10,7 @@ from harness.locate import Checkout
 PERSON_COMMANDS = {
     "approve": "",
     "waive": "",
+    "mine": "",
     "include": "",
     "resume": "",
     "abandon": "",
@@ -21,12 +22,16 @@ CHAT_COMMANDS = (*PERSON_COMMANDS, "start", "status", "show", "list")
 _KEPT_DAYS = 30
 
 
+def folder_of(checkout: Checkout) -> str:
+    """In the main checkout, because a session moves between worktrees."""
+    return os.path.join(checkout.main_root, ".harness", "cache", "sessions")
+
+
 class Session:
     def __init__(self, checkout: Checkout, id: str) -> None:
-        # In the main checkout, because a session moves between worktrees.
         self._main_root = checkout.main_root
         self._name = "".join(c if c.isalnum() or c == "-" else "_" for c in id[:120]) or "unnamed"
-        self.folder = os.path.join(self._main_root, ".harness", "cache", "sessions")
+        self.folder = folder_of(checkout)
         self.file = os.path.join(self.folder, self._name)
         try:
             with open(self.file, "rb") as file:
@@ -49,14 +54,6 @@ class Session:
         self.told = [*self.told[-200:], topic]
         return True
 
-    def mark(self, moment: str) -> None:
-        """Note the time of `moment` in a file of its own, which hooks that run side by side cannot undo."""
-        self._write(f"{self.file}.{moment}", "")
-
-    def time_of(self, moment: str) -> int:
-        stamp = files.stamp(f"{self.file}.{moment}")
-        return stamp[0] if stamp else 0
-
     def save(self) -> None:
         if (encoded := self._encoded()) != self._stored:
             self._write(self.file, encoded)
@@ -69,13 +66,6 @@ class Session:
     def _write(self, path: str, content: str) -> None:
         files.ignored_folder(self._main_root, "cache")
         files.write(path, content)
-
-
-def others_at_work(session: Session, task: str, checkout: Checkout, since: int) -> bool:
-    """Whether another session that is bound to `task` has done anything since that time."""
-    recent = {entry.name.partition(".")[0] for entry in os.scandir(session.folder) if _time(entry) >= since}
-    others = (Session(checkout, name) for name in recent if name)
-    return any(other.task == task and other.file != session.file for other in others)
 
 
 def forget_old(folder: str) -> None:

@@ -121,14 +121,15 @@ def undoing(repo: Repo, revision: str) -> Change:
     return trees.compare(repo, worktree.snapshot(repo), revision)
 
 
-def carried_forward(
-    repo: Repo, commit: str, base: str, *, in_task: bool, dropped: str = ""
-) -> tuple[str, list[str]]:
-    """A task's old state with what has come from the target since, and the paths where the two conflict."""
-    if dropped:
-        return trees.merge_from(repo, dropped, commit, base)
+def carried_forward(repo: Repo, commit: str, base: str, began: str) -> tuple[str, list[str]]:
+    """A task's old state with what has come from the target since, and the paths where the two conflict.
+
+    `began` is what that state built on, if the task is still under way.
+    """
+    if began:
+        return trees.merge_from(repo, began, commit, base)
     saved_on = repo.commit_id(f"{commit}^") if name_of(repo, commit) != commit else commit
-    of_a_task = in_task or (saved_on and not repo.is_ancestor(saved_on, "HEAD"))
+    of_a_task = saved_on and not repo.is_ancestor(saved_on, "HEAD")
     if not of_a_task or repo.is_ancestor(base, commit) or not repo.merge_base(base, commit):
         return commit, []
     return trees.merge(repo, commit, base)

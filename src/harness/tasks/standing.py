@@ -2,16 +2,16 @@
 
 from msgspec.structs import replace
 
-from harness import checks, config, globs
+from harness import checks, config
 from harness.bookkeeping import MEMORY
 from harness.checks import evidence
 from harness.done import records
-from harness.done.work import Work
-from harness.git import exports, listing, trees, worktree
+from harness.done.work import Persons, Work
+from harness.git import exports, history, listing, trees, worktree
 from harness.git.repo import Repo
-from harness.git.trees import FileChange
-from harness.tasks import person, target
-from harness.tasks.base import base_of_work, foreign_commits
+from harness.git.trees import Entry, FileChange
+from harness.tasks import authorship, person, persons_edits, target
+from harness.tasks.base import Fork, fork, shared_with
 from harness.tasks.task import Task
 
 
@@ -21,13 +21,23 @@ def of(repo: Repo, task: Task | None, *, trees_needed: bool = True) -> Work:
     Without `trees_needed` it is quicker, but the change and the work tree have no tree to read from.
     """
     goal = task.target if task else target.without_task(repo)
-    base = base_of_work(repo, goal)
+    turn = None if task or not goal.tip else authorship.open_turn(repo)
+    if task:
+        forked = fork(task)
+    else:  # an agent answers for what its turn has committed, and not for the rest of the person's branch
+        forked = Fork(history.before_commits(repo, turn.detail) if turn else shared_with(repo, goal))
+    base = forked.commit
     seen = worktree.scan(repo)
     tree = work_tree = worktree.snapshot(repo, seen) if trees_needed else ""
     differences = trees.diff(repo, base, tree) if tree else worktree.changes_since(repo, base, seen)
-    if left := _left_alone(task, differences) | _other_worktrees(repo, differences):
-        tree = tree and trees.edit(repo, tree, {file.path: file.old for file in left})
-        differences = [file for file in differences if file not in left]
+    left_out = {file.path: file.old for file in _other_worktrees(repo, differences)}
+    differences = _with_versions(differences, left_out)
+    persons = persons_edits.sort_out(task, differences) if task else Persons()
+    differences = _with_versions(differences, persons.left_out)
+    tree = tree and trees.edit(repo, tree, left_out | persons.left_out)
+    if turn and (theirs := {file.path: file.new for file in persons_edits.wholly_theirs(repo, differences)}):
+        base = exports.commit(repo, trees.edit(repo, base, theirs), base)  # the agent builds on them
+        differences = [file for file in differences if file.path not in theirs]
     work = Work(
         repo=repo,
         config=goal.config,
@@ -48,7 +58,8 @@ def of(repo: Repo, task: Task | None, *, trees_needed: bool = True) -> Work:
             reads_differently=task.reads_differently,
             revision=task.revision,
             halt=task.halt,
-            foreign_commits=foreign_commits(repo, goal),
+            wrong_base=forked.finding,
+            persons=persons,
             overlooked=frozenset([*seen.overlooked, *(task.start.overlooked if task.start else ())]),
             notes=task.notes,
             finished_diff=task.receipt.diff if task.receipt else "",
@@ -89,9 +100,8 @@ def _other_worktrees(repo: Repo, differences: list[FileChange]) -> set[FileChang
     return {file for file in nested if listing.is_worktree(repo, file.path)}
 
 
-def _left_alone(task: Task | None, differences: list[FileChange]) -> set[FileChange]:
-    if task is None or task.start is None:
-        return set()
-    theirs, hidden, scope = task.start.left_alone, task.start.overlooked, task.contract.scope
-    unchanged = (file for file in differences if theirs.get(file.path, ...) == file.new)
-    return {file for file in unchanged if file.path in hidden or not globs.covers(scope, file.path)}
+def _with_versions(differences: list[FileChange], versions: dict[str, Entry | None]) -> list[FileChange]:
+    found = (
+        replace(file, new=versions[file.path]) if file.path in versions else file for file in differences
+    )
+    return [file for file in found if file.old != file.new]

@@ -8,18 +8,32 @@ from harness.bookkeeping import TASKS
 from harness.checks.running import setup_finding
 from harness.done import records
 from harness.done.finding import Refusal
-from harness.done.records import Start
+from harness.done.records import Base, Start
 from harness.errors import HarnessError, WaitingError
 from harness.git import checkouts, listing, refs, trees, worktree
 from harness.git.repo import GitError, Repo
 from harness.git.trees import Entry
 from harness.lab.installing import SetupError, prepare_worktree
-from harness.locate import BRANCH_PREFIX, CONFIG
-from harness.tasks import branch, cleanup, git_state, lookup, person, planning, snapshots
+from harness.locate import BRANCH_PREFIX
+from harness.tasks import (
+    branch,
+    cleanup,
+    git_state,
+    lookup,
+    person,
+    persons_edits,
+    placing,
+    planning,
+    snapshots,
+    standing,
+)
+from harness.tasks.placing import Wish
 from harness.tasks.task import Task
 
 
-def start(repo: Repo, task: Task, *, in_worktree: bool = False, run_setup: bool = True) -> Task:
+def start(
+    repo: Repo, task: Task, *, in_worktree: bool = False, run_setup: bool = True, wish: Wish | None = None
+) -> Task:
     """Start `task` from `repo`, or take it up again. Running it twice is safe."""
     if task.ended:
         raise HarnessError(f"Task {task.id} is {task.state}.", "harness list", guard="plan-status")
@@ -29,16 +43,24 @@ def start(repo: Repo, task: Task, *, in_worktree: bool = False, run_setup: bool 
             f"Task {task.id} is not approved.", f"harness approve {task.id}", guard="plan-status"
         )
     begun = records.seals_folder(repo, task.id) / "starting"
+    if task.running and wish:
+        repo.require_writable(f"harness start {task.id}")
+        records.add(task.repo, task.id, placing.moved(repo, task, wish))
+        task = task.reloaded()
     if task.ref or not task.running or begun.exists():
         repo.require_writable(f"harness start {task.id}" + " --worktree" * in_worktree)
         if begun.exists():
             task = _after_interruption(repo, task, begun)
         files.write(begun, "")
-        strict = task.target.config.hooks.profile == "strict"
         if task.ref or not task.running:
-            task = _check_out(repo, task, in_worktree or strict or lookup.current(repo) is not None)
+            base = None if task.running else placing.base_for(repo, task, wish or Wish())
+            strict = task.trunk.config.hooks.profile == "strict"
+            task = _check_out(repo, task, base, in_worktree or strict or _is_taken(repo, base))
+        for each in task.sealed_of(Base)[-1:] if task.folder.is_dir() else ():
+            records.write(task.repo, task.id, each)
         branch.advance(task.repo, _with_files(task, "HEAD"), f"Start: {task.contract.title}")
         _move_draft(repo, task)
+        persons_edits.begin(task.repo, task.id)
         begun.unlink()
     planning.bind_session(task)
     if task.repo.root != task.repo.main_root:
@@ -65,11 +87,16 @@ def _after_interruption(repo: Repo, task: Task, begun: Path) -> Task:
     return lookup.resolve(repo, task.id, "start")
 
 
-def _check_out(repo: Repo, task: Task, beside: bool) -> Task:
-    target = task.target
-    if repo.read(target.tip, CONFIG) is None:
-        reason = f"Tasks start from {target.ref}, which does not have {CONFIG} yet."
-        raise HarnessError(reason, f"git push {target.config.team.remote} {target.name}", guard="config")
+def _is_taken(repo: Repo, base: Base | None) -> bool:
+    """Whether another task needs this checkout. One that is finished makes way for the next of its stack."""
+    here = lookup.current(repo)
+    if here and base and base.onto[:1] == (here.branch,) and here.receipt:
+        return standing.of(repo, here, trees_needed=False).change.diff_id != here.receipt.diff
+    return here is not None
+
+
+def _check_out(repo: Repo, task: Task, base: Base | None, beside: bool) -> Task:
+    """`base` is given for a task that has no branch yet."""
     if repo.commit_id(f"refs/heads/{BRANCH_PREFIX.rstrip('/')}"):
         reason = f"Git cannot make the branch {task.branch} while there is one named `harness`."
         raise HarnessError(reason, "git branch --move harness harness-setup", guard="git")
@@ -91,9 +118,11 @@ def _check_out(repo: Repo, task: Task, beside: bool) -> Task:
     begun = Start(by=person.name(repo), root=str(folder), left_alone=left_alone, overlooked=hidden)
     records.seal(repo, task.id, begun)
     exists = task.ref.startswith("refs/heads/")
-    point = task.ref or target.tip
+    point = (base.taken or base.commit) if base else task.ref
+    if base:
+        records.seal(repo, task.id, base)
     if beside and not exists:
-        if not task.ref:
+        if base:
             point = repo.commit(_with_files(task, point), [point], f"Start: {task.contract.title}")
         refs.move(repo, f"refs/heads/{task.branch}", point, expected="", reason="harness start")
     try:
@@ -131,7 +160,10 @@ def _users_edits(repo: Repo, task: Task, hidden: tuple[str, ...]) -> dict[str, E
 
 def _with_files(task: Task, commit: str) -> str:
     """The commit's tree with the spec and its approval, so that a clone of the branch can go on."""
-    contents = task.reloaded().files if task.folder.is_dir() else {}
+    task, contents = task.reloaded(), {}
+    if task.folder.is_dir() and not task.receipt:
+        bases = {records.file_name(each): records.encode(each) for each in task.sealed_of(Base)[-1:]}
+        contents = task.files | bases
     added = {f"{TASKS}/{task.id}/{name}": trees.store(task.repo, data) for name, data in contents.items()}
     return trees.edit(task.repo, f"{commit}^{{tree}}", added)
 
@@ -147,4 +179,5 @@ def _provision(repo: Repo, task: Task, run_setup: bool) -> None:
     except SetupError as error:
         retry = setup_finding(error, f"harness start {task.id}")
         raise Refusal([retry], id=task.id, worktree=task.repo.root, branch=task.branch) from None
+    persons_edits.begin(task.repo, task.id)  # `setup` may have rewritten a lock file
     done.touch()

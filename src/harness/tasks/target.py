@@ -12,6 +12,7 @@ from harness.git import refs, remotes
 from harness.git.repo import Repo
 from harness.globs import shell_word
 from harness.locate import BRANCH_PREFIX, CONFIG
+from harness.tasks import endings
 
 
 class Target(msgspec.Struct, frozen=True):
@@ -20,6 +21,13 @@ class Target(msgspec.Struct, frozen=True):
     """What work is tested against: the branch, or with `land = "pr"` its upstream."""
     tip: str
     config: Config
+    """Always that of the repository's target, also for work that lands on another branch."""
+    in_place_of: str = ""
+    """The branch that the work was to land on, if that is gone."""
+
+    @property
+    def short_ref(self) -> str:
+        return self.ref.split("/", 2)[-1]
 
 
 class Missing(UsageError):
@@ -50,6 +58,27 @@ def named(repo: Repo, name: str, *, upstream: bool = False) -> Target:
             guard="config",
         )
     return target
+
+
+def task_of_branch(name: str) -> str:
+    """Empty for a branch that is no task's."""
+    return name.removeprefix(BRANCH_PREFIX) if name.startswith(BRANCH_PREFIX) else ""
+
+
+def along(repo: Repo, trunk: Target, branches: tuple[str, ...]) -> Target:
+    """The first of `branches`, or what has taken its place: a task's branch gives way once the task lands."""
+    if not branches:
+        return trunk
+    name, below = branches[0], along(repo, trunk, branches[1:])
+    if parent := task_of_branch(name):
+        for each in (below, _upstream(repo, below)):
+            if endings.landed_on(repo, [parent], [each.ref]):
+                return each
+    if not (parent and endings.folder(repo, "abandoned", parent).is_dir()):
+        for ref in (f"refs/heads/{name}", f"refs/remotes/{trunk.config.team.remote}/{name}"):
+            if tip := repo.commit_id(ref):
+                return Target(name, ref, tip, trunk.config)
+    return msgspec.structs.replace(below, in_place_of=name)
 
 
 def without_task(repo: Repo) -> Target:

@@ -9,14 +9,15 @@ import msgspec
 from harness import config, files
 from harness.bookkeeping import ARCHIVE, TASKS
 from harness.done import fixes, records
-from harness.done.records import Approval, Halt, Note, Record, Resume, Start
+from harness.done.records import Approval, Base, Halt, Note, Record, Resume, Start
 from harness.errors import HarnessError, UsageError
 from harness.git import trees
 from harness.git.repo import Repo
 from harness.locate import BRANCH_PREFIX
 from harness.spec import EarlierSpec, Spec, drafting, parsing
-from harness.tasks import receipts, target
+from harness.tasks import endings, receipts, target
 from harness.tasks.receipts import Receipt
+from harness.tasks.target import Target
 
 Kind = TypeVar("Kind", bound=Record)
 SPEC = "spec.md"
@@ -51,20 +52,23 @@ class Task:
 
     @property
     def spec_path(self) -> Path:
-        archived = self.repo.path / ARCHIVE / self.id
-        return (archived if not self.folder.is_dir() and archived.is_dir() else self.folder) / SPEC
+        return next((each for each in reversed(self._homes) if each.is_dir()), self.folder) / SPEC
+
+    @property
+    def _homes(self) -> list[Path]:
+        """The folders that may hold its files. A later one wins."""
+        repo = self.repo
+        ended = [endings.folder(repo, each, self.id) for each in endings.OUTCOMES] if self.ended else []
+        return [*ended, endings.awaiting_merge(repo, self.id), repo.path / ARCHIVE / self.id, self.folder]
 
     @cached_property
     def files(self) -> dict[str, bytes]:
         """Its files by name, whether open, archived or abandoned."""
         if self.ref:
             return _committed_files([self])[0]
-        folders = [self.repo.path / ARCHIVE / self.id, self.folder]
-        if self.ended:
-            folders.insert(0, self.repo.local_state / "abandoned" / self.id)
         return {
             file.name: file.read_bytes()
-            for folder in folders
+            for folder in self._homes
             if folder.is_dir()
             for file in folder.iterdir()
             if file.suffix in (".md", ".json")
@@ -153,6 +157,16 @@ class Task:
         return next(reversed(self.sealed_of(Start)), None)
 
     @cached_property
+    def base(self) -> Base | None:
+        """The newest that is sealed; in a clone that did not start the task, the newest that is claimed."""
+        found = self.sealed_of(Base) or [claim for claim in self.claims if isinstance(claim, Base)]
+        return found[-1] if found else None
+
+    @property
+    def onto(self) -> tuple[str, ...]:
+        return self.base.onto if self.base and self.running else ()
+
+    @cached_property
     def notes(self) -> list[Note]:
         return list(dict.fromkeys(claim for claim in self.claims if isinstance(claim, Note)))
 
@@ -174,7 +188,17 @@ class Task:
         return max(self.halts, key=lambda halt: halt.at, default=None)
 
     @cached_property
-    def target(self) -> target.Target:
+    def target(self) -> Target:
+        """The branch that it builds and lands on."""
+        return target.along(self.repo, self.trunk, self.onto)
+
+    @property
+    def is_on_trunk(self) -> bool:
+        return self.target.name == self.trunk.name
+
+    @cached_property
+    def trunk(self) -> Target:
+        """The repository's target, whose config judges it."""
         shared = any(approval.shared for approval in self.sealed_of(Approval))
         upstream = shared or receipts.FILE in self.files
         if self._aim.exists():
@@ -187,9 +211,15 @@ class Task:
                 raise target.Missing(reason, f"harness approve {self.id}", guard="config") from None
             raise
 
+    def against(self, trunk: Target) -> "Task":
+        """The task, set against another copy of the repository's target."""
+        task = self.reloaded()
+        task.trunk = trunk
+        return task
+
     def keep_target(self) -> None:
         """Have later commands use the same copy of the target, or a fix would mend the wrong thing."""
-        files.write(self._aim, self.target.ref)
+        files.write(self._aim, self.trunk.ref)
 
     @property
     def _aim(self) -> Path:

@@ -22,6 +22,8 @@ class PullRequest(msgspec.Struct, frozen=True):
     target: str
     title: str
     body: str
+    keeps_text: bool = False
+    """One that is open already stays as it is, since a person may have written it."""
 
 
 def program_for(url: str, forge: str) -> str:

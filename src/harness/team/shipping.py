@@ -5,7 +5,9 @@ from collections.abc import Callable
 import msgspec
 
 from harness import events, files
-from harness.errors import HarnessError
+from harness.done import vouchers
+from harness.done.records import Waiver
+from harness.errors import HarnessError, UsageError
 from harness.git import history
 from harness.git.remotes import Remote
 from harness.git.repo import Repo
@@ -15,9 +17,12 @@ from harness.redaction import redact
 from harness.review import card
 from harness.spec.markdown import code_span
 from harness.tasks import abandoning, finishing, lookup, receipts, standing, target
+from harness.tasks.finishing import CommitOptions
+from harness.tasks.target import Target
 from harness.tasks.task import Task
-from harness.team import forge
+from harness.team import forge, own_branch
 from harness.team.forge import PullRequest
+from harness.wording import some
 
 _MAX_ROWS = 40
 _MAX_BODY_BYTES = 30_000  # glab takes it on the command line, which Windows limits to 32,767 characters
@@ -32,26 +37,33 @@ class Shipped(msgspec.Struct, frozen=True, kw_only=True):
     notices: list[str] = []
 
 
-def ship(repo: Repo, wanted: str | None, report: Callable[[str], None], announce: Announce) -> Shipped:
+def ship(
+    repo: Repo, wanted: str | None, options: CommitOptions, report: Callable[[str], None], announce: Announce
+) -> Shipped:
     repo.require_writable(f"harness ship {wanted or ''}".strip())
     here = lookup.current(repo)
-    goal = here.target if here else target.without_task(repo)
-    remote = Remote(repo, goal.config.team.remote).require()
-    if remote.tip(f"refs/heads/{goal.name}"):
-        remote.fetch_branch(goal.name)
+    trunk = here.trunk if here else target.without_task(repo)
+    remote = Remote(repo, trunk.config.team.remote).require()
+    if remote.tip(f"refs/heads/{trunk.name}"):
+        remote.fetch_branch(trunk.name)
     else:
-        reason = f"{remote.name} has no branch `{goal.name}` to open a pull request against."
-        raise HarnessError(reason, f"git push {remote.name} {goal.name}", guard="remote")
+        reason = f"{remote.name} has no branch `{trunk.name}` to open a pull request against."
+        raise HarnessError(reason, f"git push {remote.name} {trunk.name}", guard="remote")
     if not wanted and not here and (merged := lookup.merged_with_branch(repo)):
         notices = [notice for task in merged for notice in abandoning.tidy_merged(task)]
         return Shipped(id=merged[-1].id, state="completed", notices=notices)
-    task = lookup.resolve(repo, wanted, "ship") if wanted else here
-    # Before `finish` rewrites the branch's commit: afterwards the remote's would conflict with it.
+    task = lookup.resolve(repo, wanted, "ship") if wanted else lookup.current(repo)
+    if not (task and task.running) and (unsent := own_branch.holding(remote, trunk, task)):
+        if options != CommitOptions():
+            raise UsageError("The task has landed, so its commit is made.", "git commit --amend")
+        return _send(remote, trunk, unsent, [])
+    own = ""
     if task and task.running and not task.ref and not lookup.landed(task):
-        there = remote.tip(f"refs/heads/{task.branch}")
-        if there and not history.has_held(task.repo, f"refs/heads/{task.branch}", there):
-            raise _behind(repo, remote, task)
-    done = finishing.finish(repo, wanted, land="pr", report=report, announce=announce)
+        own = _require_sendable(repo, remote, task)
+    done = finishing.finish(repo, wanted, land="pr", options=options, report=report, announce=announce)
+    if own and done.commit:
+        standing_place = repo if repo.path.exists() else Repo(repo.main_root, repo.common_dir)
+        return _send(Remote(standing_place, remote.name), trunk, own, done.notices)
     if done.state == "completed":
         return Shipped(id=done.id, state=done.state, notices=done.notices)
     task = lookup.resolve(repo, done.id, "ship")
@@ -63,6 +75,36 @@ def ship(repo: Repo, wanted: str | None, report: Callable[[str], None], announce
     return Shipped(
         id=task.id, state=task.state, branch=task.branch, commit=done.commit, url=url, notices=notices
     )
+
+
+def _require_sendable(repo: Repo, remote: Remote, task: Task) -> str:
+    """Asked before `finish` rewrites or lands anything. Gives the person's branch, if it lands on one."""
+    goal = task.against(target.named(task.repo, task.target_name, upstream=True)).target
+    if parent := target.task_of_branch(goal.name):
+        if remote.tip(f"refs/heads/{goal.name}") != goal.tip:
+            reason = f"Task {task.id} is stacked on {parent}, which {remote.name} lacks as it is now."
+            raise HarnessError(reason, f"harness ship {parent}", guard="remote")
+    elif goal.name != task.trunk.name:
+        own_branch.require_sendable(remote, task.trunk, goal.name, goal.tip)
+        return goal.name
+    there = remote.tip(f"refs/heads/{task.branch}")
+    if there and not history.has_held(task.repo, f"refs/heads/{task.branch}", there):
+        raise _behind(repo, remote, task)
+    return ""
+
+
+def _send(remote: Remote, trunk: Target, name: str, notices: list[str]) -> Shipped:
+    """A person's branch, with the tasks that have landed on it."""
+    repo = remote.repo
+    sent = own_branch.push(remote, trunk, name)
+    body = "\n\n".join(_body(task, _as_recorded(task), len(sent.tasks)) for task in sent.tasks)
+    request = PullRequest(name, trunk.name, sent.title, body, keeps_text=True)
+    url, advice = _publish(remote, trunk, request)
+    newest = sent.tasks[-1].id
+    events.log(repo, "task_shipped", task=newest, commit=sent.commit, url=url)
+    others = [f"It also holds commits of no task: {some(sent.others)}."] if sent.others else []
+    notices = [*notices, *others, *advice]
+    return Shipped(id=newest, state="completed", branch=name, commit=sent.commit, url=url, notices=notices)
 
 
 def branch_move(remote: Remote, task: Task, commit: str) -> dict[str, tuple[str, str]]:
@@ -82,11 +124,18 @@ def _behind(repo: Repo, remote: Remote, task: Task) -> HarnessError:
 
 def open_request(remote: Remote, task: Task) -> tuple[str, list[str]]:
     """The pull request's address, or else what a person should open."""
-    request = PullRequest(task.branch, task.target.name, task.contract.title, _body(task))
-    url, kind = remote.url or "", task.target.config.team.forge
+    work, branch = standing.of(task.repo, task), f"refs/heads/{task.branch}"
+    (commit,) = history.between(task.repo, f"{branch}^", branch)
+    body = _body(task, card.sections(work), level=work.level.name)
+    request = PullRequest(task.branch, task.target.name, commit.subject, body)
+    return _publish(Remote(task.repo, remote.name), task.trunk, request)
+
+
+def _publish(remote: Remote, trunk: Target, request: PullRequest) -> tuple[str, list[str]]:
+    url, kind = remote.url or "", trunk.config.team.forge
     if program := forge.program_for(url, kind):
-        return forge.publish(task.repo, program, request), []
-    body = task.repo.cache / "pull-request.md"
+        return forge.publish(remote.repo, program, request), []
+    body = remote.repo.cache / "pull-request.md"
     files.write(body, request.body)
     page = forge.page_to_open(url, kind, request)
     return "", [
@@ -96,13 +145,33 @@ def open_request(remote: Remote, task: Task) -> tuple[str, list[str]]:
     ]
 
 
-def _body(task: Task) -> str:
+def _as_recorded(task: Task) -> dict[str, list[str]]:
+    """The card of a task that has landed, as far as its receipt tells."""
+    assert task.receipt
+    receipt = task.receipt
+    names = {vouchers.GOAL: "The goal"} | {
+        each.id: f"{each.id} {each.text}" for each in task.contract.criteria
+    }
+    vouched = {names.get(id, id): by for id, by in receipt.vouchers.items()}
+    found = {
+        "Vouched for": [f"{name}: {'; '.join(by)}" for name, by in vouched.items() if by],
+        "Ran": [f"{command}: {status}" for command, status in receipt.checks.items()],
+        "Unverified": [*(name for name, by in vouched.items() if not by), *receipt.unproved],
+        "Waived": [
+            f"{each.finding}, by {each.by}: {each.reason}"
+            for each in receipt.records
+            if isinstance(each, Waiver)
+        ],
+    }
+    return {heading: rows for heading, rows in found.items() if rows}
+
+
+def _body(task: Task, sections: dict[str, list[str]], among: int = 1, level: str = "") -> str:
     """The review card. Each row is code, so none can mention a user, close an issue or run an action."""
-    work = standing.of(task.repo, task)
-    parts = {"Goal": task.contract.goal.splitlines(), **card.sections(work)}
-    lines = [f"Task `{task.id}`, level {work.level.name}."]
+    parts = {"Goal": task.contract.goal.splitlines(), **sections}
+    lines = [f"Task `{task.id}`, level {level or (task.receipt and task.receipt.level)}."]
     for heading, rows in parts.items():
-        lines += ["", f"### {heading}", *_bullets(rows, _MAX_BODY_BYTES // len(parts))]
+        lines += ["", f"### {heading}", *_bullets(rows, _MAX_BODY_BYTES // len(parts) // among)]
     trailer = f"{receipts.TRAILER}: {task.id}\n"  # a squash merge may keep only this text
     return "\n".join([*lines, "", trailer])
 

@@ -5,7 +5,20 @@ import click
 from harness.cli import options, output, progress
 from harness.done.finding import Refusal
 from harness.done.work import Work
-from harness.tasks import checking, detached, display, expiry, pace, standing, status
+from harness.git.repo import Repo
+from harness.tasks import (
+    base,
+    checking,
+    detached,
+    display,
+    expiry,
+    lookup,
+    pace,
+    rechecking,
+    standing,
+    status,
+)
+from harness.tasks.task import Task
 
 _GOES_ON = "\nIf this command is cut off, the check goes on, and the same command attaches to it."
 
@@ -25,6 +38,7 @@ def command(task_id: str | None, fresh: bool) -> None:
     \b
       harness check
       harness check --full      every test; also after a failure whose cause lay outside the code
+      harness check round-half  for a finished task: its criteria on today's code
 
     The cheapest come first, and only the tests that the change can affect are run, on a clean copy. The
     target's own tests are also run on the new code, to see that none was weakened. With no task, this checks
@@ -32,10 +46,14 @@ def command(task_id: str | None, fresh: bool) -> None:
 
     If the command is cut off, the check goes on, and the next one attaches to it. Ctrl-C ends it.
     """
+    repo = lookup.adopted()
+    task = lookup.resolve(repo, task_id, "check") if task_id else lookup.current(repo)
+    if task and task.state == "completed":
+        return _recheck(repo, task, fresh=fresh)
     work = _checked(task_id, fresh=fresh)
     results = work.results
     step, actor = status.next_step(work)
-    notices = work.notices + ([] if work.task else status.passed_over(work.repo))
+    notices = work.notices + (base.committed_beside(task) if task else status.passed_over(repo))
     lines = [*display.results(work), *(f"Note: {notice}" for notice in notices + work.unproved)]
     fields = {
         "id": work.task or None,
@@ -53,6 +71,16 @@ def command(task_id: str | None, fresh: bool) -> None:
         lines.append("There is no gate or criterion to run.")
     lines.append(display.next_line(step, actor) if work.change.files else "Nothing has changed yet.")
     output.show(fields | {"findings": work.findings, "next": step}, lines)
+
+
+def _recheck(repo: Repo, task: Task, *, fresh: bool) -> None:
+    with progress.shown(repo, f"check {task.id}") as (_, announce):
+        work = rechecking.recheck(repo, task, fresh=fresh, announce=announce)
+    lines, fields = display.results(work), {"id": task.id, "results": work.results, "runs": work.spent}
+    if work.findings:
+        output.preface([*lines, f"Today's code breaks what {task.id} promised."])
+        raise Refusal(work.findings, **fields)
+    output.show(fields | {"findings": []}, [*lines, f"The checks of {task.id} still pass."])
 
 
 def _checked(task_id: str | None, *, fresh: bool) -> Work:

@@ -7,19 +7,18 @@ from harness.tasks import finishing, lookup, person
 
 @click.command("finish")
 @options.task_argument
-@options.text_option(
-    "--message", "-m", metavar="TEXT", help="The commit message, in place of the title and goal."
-)
-def command(task_id: str | None, message: str | None) -> None:
+@options.commit_options
+def command(task_id: str | None, message: str | None, signoff: bool, no_verify: bool) -> None:
     """Test the merge with the target again, and land it as one commit.
 
     It takes committed and uncommitted work alike, archives the task, and removes its branch and worktree.
-    If it is interrupted, run it again.
+    The repository's commit hooks run first. If it is interrupted, run it again.
     """
     person.refuse_under_run("harness finish")
     repo = lookup.adopted()
+    wishes = finishing.CommitOptions(message or "", signoff, no_verify)
     with progress.shown(repo, "finish") as (report, announce):
-        done = finishing.finish(repo, task_id, message=message or "", report=report, announce=announce)
+        done = finishing.finish(repo, task_id, options=wishes, report=report, announce=announce)
     lines = [f"Finished {done.id}: {done.commit[:10]} on {done.branch}."] if done.commit else []
     output.show(
         done,

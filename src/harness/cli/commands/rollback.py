@@ -4,8 +4,8 @@ from harness.cli import output
 from harness.cli.settling import settled
 from harness.errors import WaitingError
 from harness.git import trees
-from harness.tasks import lookup, snapshots, target
-from harness.tasks.base import base_of_work, dropped_since
+from harness.tasks import lookup, persons_edits, snapshots, target
+from harness.tasks.base import fork, shared_with
 from harness.tasks.conflicts import markers
 from harness.wording import some
 
@@ -30,9 +30,9 @@ def command(wanted: str | None, task_id: str | None, yes: bool) -> None:
     again = f"harness rollback {name}{f' --task {task_id}' if task_id else ''} --yes"
     repo.require_writable(again)
     goal = task.target if task else target.without_task(repo)
-    base = base_of_work(repo, goal) if goal.tip else ""
-    dropped = dropped_since(repo, goal, revision) if task else ""
-    tree, conflicts = snapshots.carried_forward(repo, revision, base, in_task=bool(task), dropped=dropped)
+    base = fork(task).commit if task else shared_with(repo, goal) if goal.tip else ""
+    began = fork(task, revision).commit if task and repo.merge_base(goal.tip, revision) else ""
+    tree, conflicts = snapshots.carried_forward(repo, revision, base, began)
     if conflicts:
         tree = trees.edit(repo, tree, markers(repo, tree, conflicts, repo.commit_id(revision) or "", base))
     change = snapshots.undoing(repo, tree)
@@ -46,6 +46,8 @@ def command(wanted: str | None, task_id: str | None, yes: bool) -> None:
             f"This would change {len(change.files)} files. Nothing was changed.", again, guard="rollback"
         )
     saved = snapshots.roll_back(repo, change, output.progress, revision)
+    if task:
+        persons_edits.begin(repo, task.id)
     clashes = [f"That state conflicts with {goal.name}. Resolve: {some(conflicts, 10)}"] if conflicts else []
     fields = {"changed": change.paths, "saved": saved.id, "conflicts": conflicts}
     output.show(fields, [f"Rolled back. To undo, until {saved.until}: harness rollback {saved.id}", *clashes])

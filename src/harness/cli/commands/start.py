@@ -4,13 +4,25 @@ from harness.cli import options, output
 from harness.cli.settling import settled
 from harness.globs import shell_word
 from harness.tasks import display, expiry, lookup, person, snapshots, starting
+from harness.tasks.placing import Wish
 
 
 @click.command("start")
 @options.task_argument
 @click.option("--worktree", is_flag=True, help="Work in a new folder beside the repository.")
-def command(task_id: str | None, worktree: bool) -> None:
+@options.text_option("--from", "source", metavar="REF", help="Build and land on this branch or task.")
+@options.text_option("--branch", metavar="NAME", help="Make this branch, and land on it.")
+@click.option("--take-commits", is_flag=True, help="Make the current branch's commits the task's work.")
+def command(
+    task_id: str | None, worktree: bool, source: str | None, branch: str | None, take_commits: bool
+) -> None:
     """Give an approved task its branch, or take up one that has a branch.
+
+    \b
+      harness start                       build on the current branch, and land there
+      harness start --from main
+      harness start --from round-half     stack it on another task
+      harness start --branch fix/T-12
 
     Uncommitted edits inside the scope become the task's work, and the others stay yours. A second task gets a
     worktree, with the ignored files that `.worktreeinclude` lists and a run of `setup`.
@@ -21,11 +33,15 @@ def command(task_id: str | None, worktree: bool) -> None:
     task = waiting[0] if len(waiting) == 1 else lookup.resolve(repo, task_id, "start")
     detached_at = None if repo.branch else repo.commit_id("HEAD")
     # A hook never runs the repository's commands, so from chat `setup` is left for the next `start`.
-    task = starting.start(repo, task, in_worktree=worktree, run_setup=not person.in_chat())
+    wish = Wish(source or "", branch or "", take_commits) if source or branch or take_commits else None
+    neighbour = None if task.running or wish else lookup.current(repo)
+    task = starting.start(repo, task, in_worktree=worktree, run_setup=not person.in_chat(), wish=wish)
     lines = [
-        f"Working on {task.id}, on the branch {task.branch}.",
+        f"Working on {task.id}, on the branch {task.branch}. It lands on {task.target.name}.",
         f"Scope: {', '.join(task.contract.scope)}",
     ]
+    if neighbour and neighbour.branch not in task.onto:
+        lines.append(f"To build on {neighbour.id} instead: harness start {task.id} --from {neighbour.id}")
     if detached_at and repo.branch and not repo.is_ancestor(detached_at, "HEAD"):
         lines.append(
             f"You left a detached commit, which a snapshot keeps for {snapshots.DAYS} days. "
@@ -43,6 +59,7 @@ def command(task_id: str | None, worktree: bool) -> None:
         "state": task.state,
         "worktree": task.repo.root,
         "branch": task.branch,
+        "lands_on": task.target.name,
         "next": step,
     }
     output.show(fields, lines)

@@ -13,7 +13,7 @@ from harness.wording import some
 @click.command("sync")
 @options.task_argument
 @click.option(
-    "--rebase", is_flag=True, help="Put the work on the target as one commit, without what it has dropped."
+    "--rebase", is_flag=True, help="Put the work on the target as one commit, without others' commits."
 )
 def command(task_id: str | None, rebase: bool) -> None:
     """Commit the task's work as a checkpoint, and merge the target into its branch.
@@ -23,22 +23,26 @@ def command(task_id: str | None, rebase: bool) -> None:
     task = lookup.under_way(lookup.resolve(settled(), task_id, "sync"))
     task.repo.require_writable(f"harness sync {task.id}" + " --rebase" * rebase)
     as_of = "" if _fetched(task) else ", as last fetched"
-    if conflicts := branch.sync(task.reloaded(), rebase=rebase):
+    task = task.reloaded()
+    if conflicts := branch.sync(task, rebase=rebase):
         reason = f"The merge left conflict markers in {some(conflicts, 10)}. Resolve them first."
         commit = f"git -C {shell_word(task.repo.root)} commit --all --no-edit"
         merging = task.repo.commit_id("MERGE_HEAD")
         raise HarnessError(reason, commit if merging else task.aim("harness check"), guard="merge")
     step = task.aim("harness check")
-    target = task.target.ref.split("/", 2)[-1]
+    target = task.target.short_ref
     text = f"{task.branch} is committed and holds all of {target}{as_of}."
     output.show({"id": task.id, "next": step}, [text, f"Next: {step}"])
 
 
 def _fetched(task: Task) -> bool:
-    if task.target.ref.startswith("refs/remotes/"):
-        remote = Remote(task.repo, task.target.config.team.remote)
+    """A stacked task also fetches the trunk, where its parent may have landed."""
+    for target in {each.ref: each for each in (task.trunk, task.target)}.values():
+        if not target.ref.startswith("refs/remotes/"):
+            continue
+        remote = Remote(task.repo, target.config.team.remote)
         # The target's upstream need not be on the team's remote, as in a fork.
-        remote.name, _, name = task.target.ref.removeprefix("refs/remotes/").partition("/")
+        remote.name, _, name = target.short_ref.partition("/")
         try:
             remote.fetch_branch(name)
         except HarnessError:

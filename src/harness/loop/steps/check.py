@@ -25,7 +25,7 @@ _TIMINGS_AND_ADDRESSES = re.compile(r"\d+\.\d+|\d+ ?ms|0x\w+|All output: .*")
 def check(run: StoryRun) -> Checked:
     run.show(run.story.id, "checks", run.progress.attempts)
     repo, task = run.task.repo, run.task
-    if repo.branch == task.target_name:  # every further attempt would write there
+    if repo.branch in (task.target_name, *task.onto):  # every further attempt would write there
         fix = f"git -C {globs.shell_word(repo.root)} switch --merge {task.branch}"
         return Checked(
             stop=Stop("needs_person", f"The task's checkout was switched to {repo.branch}.", fix=fix)

@@ -1,0 +1,40 @@
+"""What a person wrote beside the agent lands only if they say so."""
+
+from collections.abc import Iterator
+
+from harness.done.finding import Finding
+from harness.done.work import Work
+from harness.globs import shell_word
+from harness.wording import some
+
+ID = "edits"
+_NAMED = 10
+
+
+def check(work: Work) -> Iterator[Finding]:
+    persons = work.persons
+    reasons = {
+        "The person edited {} by hand.": persons.waiting,
+        "{} changed while no tool of the agent's ran, so it may be the person's edit.": persons.unknown,
+        "The person's edits of {} are to stay out, but later edits overlap them.": persons.entangled,
+    }
+    paths = list(dict.fromkeys(path for each in reasons.values() for path in each))
+    if not paths:
+        return
+    named = " ".join(map(shell_word, paths)) if len(paths) <= _NAMED else ""
+    others = [f"Yours, and to stay out of the commit: harness mine {named}".strip()]
+    if persons.entangled:
+        others = ["Or take them out of the file yourself, and then run that command."]
+    if persons.unknown:
+        others.append(f"The agent's: harness mine --not {named}".strip())
+    said = " ".join(reason.format(some(each)) for reason, each in reasons.items() if each)
+    yield Finding(
+        id=ID,
+        guard="person",
+        reason=f"{said} An agent leaves them as they are. They land only on the person's word.",
+        fix=f"harness mine --land {named}".strip(),
+        failure_class="approval",
+        actor="person",
+        detail="\n".join(others),
+        waivable=False,
+    )

@@ -1,0 +1,40 @@
+import os
+
+import click
+
+from harness.cli import output
+from harness.errors import UsageError
+from harness.globs import shell_word
+from harness.tasks import decisions, display, lookup, standing, status
+from harness.wording import some
+
+
+@click.command("mine")
+@click.argument("paths", metavar="[PATH]...", nargs=-1)
+@click.option("--land", is_flag=True, help="They are to land with the task.")
+@click.option("--not", "not_mine", is_flag=True, help="They are the agent's.")
+@click.option("--task", "task_id", metavar="ID", help="The task, when it is not this checkout's.")
+def command(paths: tuple[str, ...], land: bool, not_mine: bool, task_id: str | None) -> None:
+    """Say that edits in a task's checkout are your own. Only a person can.
+
+    \b
+      harness mine notes.md          they stay in the files, and out of the task's commit
+      harness mine --land src/a.py
+
+    With no path it answers for all the edits that `status` asks about.
+    """
+    if land and not_mine:
+        raise UsageError("Give either --land or --not.", "harness mine --help")
+    repo = lookup.adopted()
+    task = lookup.under_way(lookup.resolve(repo, task_id, "mine --task"))
+    work = standing.of(task.repo, task)
+    flags = ["--land"] if land else ["--not"] if not_mine else []
+    decisions.require_authority(work, " ".join(["harness mine", *flags, *map(shell_word, paths)]))
+    # A finding names paths from the root, and a shell completes them from the current folder.
+    places = (os.path.relpath(each, repo.root) if os.path.lexists(each) else each for each in paths)
+    patterns = [os.path.normpath(each).replace(os.sep, "/") for each in places]
+    settled = decisions.settle_edits(work, patterns, "land" if land else "agent" if not_mine else "keep")
+    step, actor = status.next_step(standing.of(task.repo, task.reloaded(), trees_needed=False))
+    fate = "land with the task" if land else "are the agent's" if not_mine else "stay yours, and do not land"
+    lines = [f"The edits of {some(settled, 10)} {fate}.", display.next_line(step, actor)]
+    output.show({"id": task.id, "paths": settled, "next": step}, lines)

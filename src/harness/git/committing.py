@@ -1,0 +1,66 @@
+"""What `git commit` does besides making the commit: trailers, and the repository's commit hooks."""
+
+import os
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from harness import files
+from harness.git import listing, refs
+from harness.git.repo import Repo, nul_joined
+
+HOOKS = ("pre-commit", "prepare-commit-msg", "commit-msg")
+
+
+def with_trailers(repo: Repo, message: str, trailers: Sequence[str]) -> str:
+    """Git adds each that is new to the message's last paragraph, if that is one of trailers."""
+    tidy = repo.git_bytes("stripspace", stdin=os.fsencode(message))
+    rules = ("--no-divider", "--where=end", "--if-exists=addIfDifferent", "--if-missing=add")
+    return (
+        repo.git("interpret-trailers", *rules, *(f"--trailer={each}" for each in trailers), stdin=tidy) + "\n"
+    )
+
+
+def installed_hooks(repo: Repo) -> list[str]:
+    """Also those that only the main checkout has: husky makes its folder when packages are installed."""
+    folder = repo.git("rev-parse", "--git-path", "hooks")
+    roots = (repo.root, repo.main_root)
+    return [name for name in HOOKS if any(os.access(Path(root, folder, name), os.X_OK) for root in roots)]
+
+
+def hook_command(name: str, *arguments: str) -> list[str]:
+    return ["git", "hook", "run", "--ignore-missing", name, "--", *arguments]
+
+
+def staged_apart(repo: Repo, scratch: Path, parent: str, branch: str, tree: str) -> Repo:
+    """A checkout of `parent` with `tree` staged, so that no hook stashes or rewrites the user's files.
+
+    Git does not list it, so a crash leaves nothing behind in the repository.
+    """
+    root = Path(scratch, Path(repo.main_root).name).resolve()
+    files.write(root / ".git" / "commondir", f"{repo.common_dir}\n")
+    files.write(root / ".git" / "HEAD", "ref: refs/heads/.invalid\n")
+    (root / ".git" / "reftable").mkdir()
+    apart = Repo(str(root), str(root / ".git"))
+    if repo.commit_id(f"refs/heads/{branch}") == parent:  # hooks read the branch's name
+        refs.attach_head(apart, f"refs/heads/{branch}", "harness finish")
+    else:
+        refs.detach_head(apart, parent)
+    apart.git("-c", "core.sparseCheckout=false", "read-tree", "--reset", "-u", tree)
+    for source in dict.fromkeys([repo.root, repo.main_root]):
+        _link_ignored(Repo.at(source), root)
+    return apart
+
+
+def _link_ignored(source: Repo, root: Path) -> None:
+    """The hooks' own programs are among them, as in `node_modules`."""
+    for path in (each.rstrip("/") for each in listing.ignored(source) if not each.startswith(".harness/")):
+        with suppress(OSError):  # the nearer checkout has given it already
+            (root / path).parent.mkdir(parents=True, exist_ok=True)
+            (root / path).symlink_to(source.path / path, (source.path / path).is_dir())
+
+
+def staged_with(repo: Repo, paths: Iterable[str]) -> str:
+    """The staged tree, once the edits of these files are in it."""
+    repo.git("update-index", "--remove", "-z", "--stdin", stdin=nul_joined(paths))
+    return repo.git("write-tree")

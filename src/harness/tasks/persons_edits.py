@@ -1,0 +1,198 @@
+"""The edits that a person made beside the agent: recording them, and keeping them apart from the work."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+import msgspec
+from msgspec.structs import replace
+
+from harness import files, globs
+from harness.bookkeeping import is_bookkeeping
+from harness.done.records import NO_TASK, Ownership
+from harness.done.work import Persons
+from harness.git import trees, worktree
+from harness.git.repo import GitError, Repo
+from harness.git.trees import Entry, FileChange
+from harness.tasks import activity, authorship
+from harness.tasks.authorship import Sign
+from harness.tasks.task import Task
+
+_NEVER = 2**63
+
+
+class Edit(msgspec.Struct, frozen=True):
+    change: FileChange
+    is_certain: bool
+
+
+class _Seen(msgspec.Struct):
+    version: int = 1
+    since: int = 0
+    """What changed before this time is not asked about."""
+    known: dict[str, FileChange] = {}
+    """Each file that differed from the base, as it last did."""
+    edits: dict[str, list[Edit]] = {}
+
+
+def _load(repo: Repo, owner: str) -> _Seen | None:
+    try:
+        with open(activity.seen_file(repo, owner), "rb") as file:
+            return msgspec.convert(json.load(file), _Seen)
+    except (OSError, ValueError, msgspec.ValidationError):
+        return None
+
+
+def _save(repo: Repo, owner: str, seen: _Seen) -> None:
+    with suppress(OSError):  # `status` works in a read-only folder
+        files.ignored_folder(repo.root, "cache")
+        files.write(activity.seen_file(repo, owner), json.dumps(msgspec.to_builtins(seen)))
+
+
+def begin(repo: Repo, task_id: str) -> None:
+    """The files are as the harness has left them. Edits count from now on."""
+    seen = _load(repo, task_id) or _Seen()
+    _save(repo, task_id, seen)
+    written = files.stamp(activity.seen_file(repo, task_id))
+    _save(repo, task_id, replace(seen, since=written[0] + 1 if written else _NEVER))
+
+
+@contextmanager
+def paused(repo: Repo, task_id: str) -> Iterator[None]:
+    """While the harness, or an agent that it drives, writes the files."""
+    _save(repo, task_id, replace(_load(repo, task_id) or _Seen(), since=_NEVER))
+    try:
+        yield
+    finally:
+        if (repo.path / ".git").exists():
+            begin(repo, task_id)
+
+
+def look(repo: Repo, owner: str, differences: list[FileChange]) -> dict[str, list[Edit]]:
+    """Record what has changed since the last look. Gives the edits that are not the agent's, oldest first."""
+    seen = _load(repo, owner)
+    if seen is None and owner != NO_TASK:
+        begin(repo, owner)
+        seen = _load(repo, owner) or _Seen(since=_NEVER)
+    seen = seen or _Seen()
+    now = {file.path: file for file in differences if not is_bookkeeping(file.path)}
+    if owner == NO_TASK:  # each commit is a fresh start
+        seen.known = {
+            path: file for path, file in seen.known.items() if path in now and now[path].old == file.old
+        }
+        seen.edits = {path: edits for path, edits in seen.edits.items() if path in seen.known}
+    changed = [file for file in now.values() if seen.known.get(file.path) != file]
+    times = {file.path: at for file in changed if (at := activity.changed_at(repo, file.path)) >= seen.since}
+    signs, before = authorship.signs(repo, times, seen.since), dict(seen.edits)
+    for file in changed:
+        _record(seen, file, max(signs.get(file.path, {}).values(), default=Sign.NONE))
+    if seen.edits != before:
+        worktree.snapshot(repo)  # so that git has their content
+    _save(repo, owner, seen)
+    return {path: edits for path, edits in seen.edits.items() if edits and path in now}
+
+
+def _record(seen: _Seen, file: FileChange, sign: Sign) -> None:
+    known, edits = seen.known.get(file.path), seen.edits.get(file.path, [])
+    seen.known[file.path] = file
+    if known and known.old != file.old:  # a merge has changed it, and it stays whose it was
+        if _is_all(edits, known):
+            seen.edits[file.path] = [Edit(file, all(each.is_certain for each in edits))]
+        return
+    change = FileChange(file.path, known.new if known else file.old, file.new)
+    if (
+        edits
+        and (edits[-1].change.new, edits[-1].change.old) == (change.old, change.new)
+        and sign < Sign.TOOL
+    ):
+        seen.edits[file.path] = edits[:-1]
+    elif sign in (Sign.IDLE, Sign.UNKNOWN):
+        seen.edits[file.path] = [*edits, Edit(change, sign == Sign.IDLE)]
+
+
+def _is_all(edits: list[Edit], file: FileChange) -> bool:
+    """Whether these edits are the whole difference."""
+    return [file.old, *(each.change.new for each in edits)] == [
+        *(each.change.old for each in edits),
+        file.new,
+    ]
+
+
+def wholly_theirs(repo: Repo, differences: list[FileChange]) -> list[FileChange]:
+    """With no task: the files that only the person has changed."""
+    edits = look(repo, NO_TASK, differences)
+    theirs = (file for file in differences if file.path in edits and _is_all(edits[file.path], file))
+    return [file for file in theirs if all(each.is_certain for each in edits[file.path])]
+
+
+def sort_out(task: Task, differences: list[FileChange]) -> Persons:
+    """What is to become of each edit, by where it lies and by what the person has said of it."""
+    repo, scope, start = task.repo, task.contract.scope, task.start
+    recorded = look(repo, task.id, differences)
+    said = {change: each for each in task.sealed_of(Ownership) for change in each.edits}
+    for change in said:  # a person can also claim what was taken for the agent's
+        if all(each.change != change for each in recorded.setdefault(change.path, [])):
+            recorded[change.path] = [*recorded[change.path], Edit(change, is_certain=True)]
+    found = Persons(theirs=dict(start.left_alone) if start else {})
+    for file in differences:
+        is_in_scope = globs.covers(scope, file.path)
+        choices = {
+            each: said[each.change].choice if each.change in said else ""
+            for each in recorded.get(file.path, ())
+        }
+        choices = {each: choice for each, choice in choices.items() if choice != "agent"}
+        if choices:
+            found.edits[file.path] = [each.change for each in choices]
+            (_inside if is_in_scope else _outside)(repo, found, file, choices)
+        elif found.theirs.get(file.path, ...) == file.new and (
+            not is_in_scope or (start and file.path in start.overlooked)
+        ):
+            found.left_out[file.path] = file.old
+    return found
+
+
+def _outside(repo: Repo, found: Persons, file: FileChange, choices: dict[Edit, str]) -> None:
+    """The agent has no business there, so the whole file is the person's as they last left it."""
+    edit, choice = [*choices.items()][-1]
+    found.theirs[file.path] = edit.change.new
+    if file.new != edit.change.new:
+        return
+    if choice == "keep" or (edit.is_certain and not choice):
+        found.left_out[file.path] = file.old
+        return
+    found.beyond_scope.append(file.path)
+    if not choice:
+        found.unknown.append(file.path)
+
+
+def _inside(repo: Repo, found: Persons, file: FileChange, choices: dict[Edit, str]) -> None:
+    """It is checked with the work, until the person keeps it out."""
+    if _is_all(list(choices), file):
+        found.theirs[file.path] = file.new
+    if unanswered := [edit for edit, choice in choices.items() if not choice]:
+        (found.waiting if all(each.is_certain for each in unanswered) else found.unknown).append(file.path)
+    version = file
+    for edit in (edit for edit, choice in reversed(choices.items()) if choice == "keep"):
+        if (without := _without(repo, version, edit.change)) is None:
+            found.entangled.append(file.path)
+            return
+        version = without
+    if version != file:
+        found.left_out[file.path] = version.new
+
+
+def _without(repo: Repo, file: FileChange, edit: FileChange) -> FileChange | None:
+    """None where later edits overlap it."""
+    if file.new in (edit.new, edit.old):
+        return replace(file, new=edit.old)
+    worktree.snapshot(repo)
+    try:
+        after, now, before = (_tree(repo, each) for each in (edit.new, file.new, edit.old))
+        tree, conflicts = trees.merge_from(repo, repo.commit(after, [], "Edit"), now, before)
+    except GitError:  # git no longer has that version
+        return None
+    return None if conflicts else replace(file, new=trees.entries(repo, tree).get("file"))
+
+
+def _tree(repo: Repo, entry: Entry | None) -> str:
+    return trees.edit(repo, trees.empty_tree(repo), {"file": entry})
