@@ -37,15 +37,16 @@ def adopted(folder, name, *, task=True):
     return repo
 
 
-def stop_case(folder, count):
+def stop_case(folder, count, *, task=True):
     """Every stop sees files that it has never seen, and is held."""
-    repo = adopted(folder, f"stop{count}")
+    repo = adopted(folder, f"stop{count}{task}", task=task)
 
     def edit():
         revision = next(_SERIAL) + 1
-        repo.write({f"src/part{n // 25}/module{n}.py": module(n, revision) for n in range(count)})
         repo.run(*HOOK, stdin=repo.event("UserPromptSubmit", prompt="Go on"))
-        repo.run(*HOOK, stdin=repo.edit_event("src/part0/module0.py"))
+        repo.run(*HOOK, stdin=repo.event("PreToolUse", tool_name="Bash", tool_input=CHECK))
+        repo.write({f"src/part{n // 25}/module{n}.py": module(n, revision) for n in range(count)})
+        repo.run(*HOOK, stdin=repo.event("PostToolUse", tool_name="Bash"))
 
     return repo, repo.case(*HOOK, stdin=repo.event("Stop"), expect="block", before=edit)
 
@@ -75,10 +76,15 @@ def main(rounds):
             "edit, with no task": (hook(untasked.edit_event("README.md"), where=untasked), 1.6),
             "before another tool": (hook(repo.event("PreToolUse", tool_name="Bash", tool_input=CHECK)), 1.6),
             "prompt": (hook(repo.event("UserPromptSubmit", prompt="Please fix the rounding")), 1.6),
+            "prompt, with no task": (
+                hook(untasked.event("UserPromptSubmit", prompt="Why?"), where=untasked),
+                1.6,
+            ),
             "after a tool (not waited for)": (hook(repo.event("PostToolUse", tool_name="Bash")), None),
             "session start, nothing changed": (hook(repo.event("SessionStart"), "Next"), 4),
             "stop, 1 changed file": (stop_one, 14),
             "stop, 400 changed files": (stop_many, 14),
+            "stop, with no task": (stop_case(folder, 1, task=False)[1], 14),
             "harness status": (one.case(str(BIN / "harness"), "status", expect="running"), 16),
             **{name: (case, None) for name, case in peer_cases(folder, repo).items()},
         }

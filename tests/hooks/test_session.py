@@ -99,8 +99,7 @@ def test_an_edit_through_the_shell_is_reported_at_the_end_of_the_turn(project):
 
     session = Session(project)
     session.prompt("Go on")
-    project.write({"README.md": "Through sed\n"})
-    session.shell()
+    session.shell("echo Strayed > README.md")
     assert "README.md" in session.hold()
     assert project.events("trace")[-1]["tool"] == "Bash"
 

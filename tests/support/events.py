@@ -35,9 +35,14 @@ class Session:
     def edit(self, path, content):
         assert not self.denial(path)
         self.project.write({path: content})
+        self.send("PostToolUse", tool_name="Edit", tool_input={"file_path": str(self.project.path / path)})
 
-    def shell(self):
-        return self.send("PostToolUse", tool_name="Bash", tool_input={"command": "sed -i"}, tool_response={})
+    def shell(self, command="git status"):
+        call = {"tool_name": "Bash", "tool_input": {"command": command}}
+        self.send("PreToolUse", **call)
+        ran = self.project.run(command, code=None)
+        self.send("PostToolUse", **call, tool_response={})
+        return ran
 
     def brief(self, source="startup"):
         return _context(self.send("SessionStart", source=source))
@@ -47,9 +52,9 @@ class Session:
         assert "decision" not in reply
         return _context(reply)
 
-    def hold(self):
+    def hold(self, **fields):
         """Why the stop is held; empty when it is not."""
-        return self.send("Stop", last_assistant_message="All done.").get("reason", "")
+        return self.send("Stop", last_assistant_message="All done.", **fields).get("reason", "")
 
 
 def _context(reply):

@@ -125,7 +125,7 @@ def test_a_reworded_commit_of_the_target_needs_no_person(project):
     work = project.start(worktree=True)
     work.write(TWO)
     project.git("commit", "--quiet", "--amend", "--message", "Better words")
-    _follow_fix(work, "check", code=1, finding="base")
+    assert work.harness("status", "--json").json["changed"] == ["src/app.py"]
     work.harness("finish")
     assert _landed(project) == ["src/app.py"]
 
@@ -362,14 +362,11 @@ def test_the_users_edit_on_a_reworded_commit_stays_theirs(project):
     assert _landed(project) == ["src/app.py"] and project.read("README.md") == "Newer\nMine\n"
 
 
-def test_a_run_spends_nothing_on_a_reworded_commit(project):
+def test_a_run_spends_nothing_on_a_dropped_commit(project):
     project.write({".harness/config.toml": 'version = 1\n[agents.mine]\ncommand = ["true"]\n'})
     project.commit()
-    project.write({"README.md": "Newer\n"})
-    project.commit()
-    project.start()
-    _reword_main(project)
-    assert "harness sync" in project.harness("run", "--agent", "mine", code=3).text
+    _start_on_a_dropped_commit(project)
+    assert "harness sync --rebase" in project.harness("run", "--agent", "mine", code=3).text
 
 
 def test_sync_fetches_from_the_targets_own_upstream(project, tmp_path):

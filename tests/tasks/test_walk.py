@@ -2,6 +2,7 @@
 
 Whatever the user writes holds a unique mark. Around each command and each `Fix:` the walk holds that no mark
 goes out of reach, that nothing lands or is pushed that `status` did not list, and that fixes never circle.
+Tasks begin on the target, on a feature branch or on each other, and a forge squashes what was shipped.
 WALK_SEEDS=FIRST-LAST chooses the long walk's seeds, and WALK_PROGRAM another installation's `harness`.
 """
 
@@ -44,9 +45,11 @@ class Walk:
         project.git("remote", "add", "origin", "../origin.git")
         project.git("fetch", "--quiet", "origin")
         self.origin = Project(self.top / "origin.git")
+        project.git("branch", "feature")
 
     def take(self, steps):
-        moves = {self.edit: 8, self.use_git: 4, self.move_target: 2, self.command: 7, self.begin: 1}
+        moves = {self.edit: 8, self.use_git: 4, self.move_target: 2, self.command: 7, self.begin: 2}
+        moves[self.squash] = 1
         for _ in range(steps):
             move = self.chance.choices(list(moves), list(moves.values()))[0] if self.tasks else self.begin
             move()
@@ -95,6 +98,8 @@ class Walk:
                 f" && echo mark-{next(self.marks)}- > .trees/{name}/my.local",
                 "git merge -q --no-edit main",
                 "git switch -q main",
+                "git switch -q feature",
+                "git merge -q --no-edit feature",
                 "git push -q origin main",
                 "delete the worktree",
             ]
@@ -106,24 +111,40 @@ class Walk:
             shutil.rmtree(place.path)
 
     def move_target(self):
-        holders = [each for each in self.checkouts() if each.git("branch", "--show-current") == "main"]
+        name = self.chance.choice(["main", "main", "feature"])
+        holders = [each for each in self.checkouts() if each.git("branch", "--show-current") == name]
         place = holders[0] if holders else Project(self.top / "aside")
         if not holders:
-            self.main.git("worktree", "add", "--quiet", "--force", place.path, "main")
+            self.main.git("worktree", "add", "--quiet", "--force", place.path, name)
         self.write(place, path := self.chance.choice([*IN_SCOPE, *OUTSIDE]))
         self.shell(place, f"git add {path} && git commit -qm Theirs")
         if self.chance.random() < 0.6:
-            self.shell(place, "git push -q origin main")
+            self.shell(place, f"git push -q origin {name}")
         if not holders:
             self.main.git("worktree", "remove", "--force", place.path)
 
+    def squash(self):
+        """The forge merges a branch that is against the target, unless it conflicts."""
+        for name in self.origin.git("branch", "--format=%(refname:short)").split():
+            theirs = self.origin.git(
+                "log", "--format=%(trailers:key=Harness-Task,valueonly)", f"main..{name}"
+            )
+            merged = self.origin.run("git", "merge-tree", "--write-tree", "main", name, code=None)
+            if (len(theirs.split()) == 1 or (theirs and name == "feature")) and not merged.code:
+                print(f"squash {name}")
+                commit = self.origin.git("commit-tree", "-p", "main", "-m", "Squashed", merged.out.strip())
+                self.origin.run(f"git update-ref refs/heads/main {commit} && git branch -qD {name}")
+                self.main.git("fetch", "--quiet", "--prune", "origin")
+                return
+
     def begin(self):
-        if len(self.tasks) < 2:
+        if len(self.tasks) < 3:
             plan = ["plan", f"Task {next(self.marks)}", "--scope", "src/**", "--check", "exit 0"]
             task = self.harness(*plan).json["id"]
             self.harness("approve", task)
+            source = self.chance.choice([[], *(["--from", each] for each in ("feature", *self.tasks))])
             self.tasks.append(task)
-            self.attempt(task, ["start", task, *self.chance.choice([[], ["--worktree"]])])
+            self.attempt(task, ["start", task, *source, *self.chance.choice([[], ["--worktree"]])])
             if folder := self.status(task).get("worktree"):
                 self.write(Project(folder), self.chance.choice(IN_SCOPE))
 
@@ -169,8 +190,10 @@ class Walk:
         return set(MARK.findall(b"".join([stored, *(file.read_bytes() for file in self.files())])))
 
     def published(self):
-        """The commits on the target, and those on the remote."""
-        return self.main.git("rev-list", "main").split(), self.origin.git("rev-list", "--all").split()
+        """The commits on the branches that tasks land on, and those on the remote."""
+        return self.main.git("rev-list", "main", "feature").split(), self.origin.git(
+            "rev-list", "--all"
+        ).split()
 
     def guarded(self, task, command, env=None):
         """Run a command or a fix. Gives the refusal, if the harness gave one."""
@@ -185,14 +208,18 @@ class Walk:
         return refusal
 
     def publishing_what_is_listed(self, task, words, env):
+        task = next(
+            (word for word in words[1:2] if word.startswith("task-")), task
+        )  # a fix may be a parent's
         status = self.status(task) if words[0] in ("finish", "ship", "sync") else {}
         listed = {path: Path(status["worktree"], path) for path in status.get("changed", ())}
         present = {path: file.read_bytes() for path, file in listed.items() if file.is_file()}
         before = self.published()
+        on_feature = self.main.git("rev-list", "feature").split()  # `ship` sends these with the branch
         ran = self.harness(*words, env=env)
         print(f"harness {shlex.join(words)} -> {ran.code} {ran.text[:600] if ran.code else ''}")
         for old, new in zip(before, self.published(), strict=True):
-            for commit in set(new) - set(old) - set(before[1]):
+            for commit in set(new) - set(old) - set(before[1]) - set(self.sent_with(on_feature)):
                 show = ("show", "--format=", "--no-renames", commit)
                 paths = self.main.git(*show, "--name-only", "--", ":!.harness").splitlines()
                 added = re.findall(r"(?m)^\+\0?(mark-\d+-)", self.main.git(*show, "--text"))
@@ -201,7 +228,12 @@ class Walk:
         all_its_own = all(finding["id"] != "base" for finding in status.get("findings", ()))
         if words[0] == "sync" and all_its_own and "src/new.txt" in present:
             assert listed["src/new.txt"].exists(), f"LOST: {words} took the work out of the files"
-        return ran.json["findings"][0] if ran.code > 0 else None
+        return ran.json["findings"][0] | {"task": task} if ran.code > 0 else None
+
+    def sent_with(self, commits):
+        """Those that went out on the person's own branch, and on no other."""
+        others = self.origin.git("rev-list", "--exclude=refs/heads/feature", "--all").split()
+        return set(commits) & set(self.origin.git("rev-list", "--all").split()) - set(others)
 
     def state(self):
         refs = self.main.git("for-each-ref", "refs/heads", "refs/remotes")
@@ -237,11 +269,11 @@ class Walk:
             if "Resolve" in reason or "Complete it first" in reason:
                 self.resolve_conflicts()
             if fix.startswith("harness review"):
-                fix = f"harness review {task} --accept --reason Seen"
+                fix = f"harness review {refusal['task']} --accept --reason Seen"
             if fix != pending[-1]:
                 pending.append(fix)
-        if self.status(task).get("state") in ("completed", "abandoned"):
-            self.tasks.remove(task)
+        ended = ("completed", "abandoned")
+        self.tasks = [each for each in self.tasks if self.status(each).get("state") not in ended]
 
 
 @pytest.mark.slow

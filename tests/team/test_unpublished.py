@@ -82,6 +82,7 @@ def test_ship_sends_no_unpushed_commit_of_the_target(project, remote, path, hist
 
 @pytest.mark.slow
 def test_ship_goes_on_once_the_person_has_pushed_the_target(project, remote):
+    project.write({"NOTES.txt": "Mine\n"})
     project.commit("Mine")
     project.start()
     project.write(TWO)

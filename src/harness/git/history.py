@@ -134,6 +134,11 @@ def before_commits(repo: Repo, oldest: str) -> str:
     return next(found, "") or repo.head
 
 
+def has_patch(repo: Repo, ref: str, commit: str) -> bool:
+    """Whether `ref` holds the commit or one with the same diff, whatever has changed since."""
+    return not repo.git("cherry", ref, commit, f"{commit}^").startswith("+")
+
+
 def has_held(repo: Repo, ref: str, commit: str) -> bool:
     """Whether `commit` was lately part of `ref`, even if it has been rewritten since."""
     return repo.ask("rev-list", "-1", commit, "--not", *former_tips(repo, ref)) == ""

@@ -194,6 +194,11 @@ def merge(repo: Repo, ours: str, theirs: str) -> tuple[str, list[str]]:
     return tree, conflicts or ["a renamed folder"] * done.returncode
 
 
+def adds_nothing(repo: Repo, ours: str, theirs: str) -> bool:
+    """Whether a merge would change no file, as when `ours` has reworded, rebased or squashed `theirs`."""
+    return bool(repo.merge_base(ours, theirs)) and merge(repo, ours, theirs) == (repo.tree_id(ours), [])
+
+
 def merge_from(repo: Repo, fork: str, ours: str, theirs: str) -> tuple[str, list[str]]:
     """`merge` for two trees or commits, as if both had grown from `fork`. Git before 2.40 takes no base."""
     return merge(repo, *(repo.commit(f"{side}^{{tree}}", [fork], "Merge") for side in (ours, theirs)))

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 SUFFIX = ".activity"
 # Hosts end a shell command after this long, so a session that is silent for longer was interrupted.
 SILENCE = 600 * 10**9
+_MAX_BYTES = 200_000
 _NEVER_WRITE = (
     *("read", "grep", "glob", "list", "ls", "find", "search", "view", "web", "google_web", "toolsearch"),
     *("todo", "write_todos", "update_plan", "enterplan", "exitplan", "ask", "question", "skill"),
@@ -45,12 +46,22 @@ def note(session: Session, checkout: Checkout, kind: "Kind", detail: str = "") -
         if not os.path.isdir(session.folder):
             files.ignored_folder(checkout.main_root, "cache")
             os.makedirs(session.folder, exist_ok=True)
+        if kind == "prompt":
+            _shorten(session.file + SUFFIX)
         with open(session.file + SUFFIX, "ab") as log:
             os.utime(log.name)  # the clock that stamps files lags behind the system's
             fields = (str(os.stat(log.name).st_mtime_ns), kind, checkout.root, session.root, detail)
             log.write(os.fsencode("\0".join(fields)) + b"\n")
     except OSError:  # with no record an edit is the agent's, as it is where no hook runs
         pass
+
+
+def _shorten(file: str) -> None:
+    """What was changed long ago has been looked at since."""
+    if (files.stamp(file) or (0, 0, 0))[2] > _MAX_BYTES:
+        with open(file, "rb") as log:
+            newer = log.read()[-_MAX_BYTES // 2 :].partition(b"\n")[2]
+        files.write(file, newer)
 
 
 def read(file: str) -> list[Moment]:

@@ -62,7 +62,9 @@ def fork(task: Task, state: str = "") -> Fork:
     # What a parent task has since squashed or amended is that task's business.
     inherited = {each for parent in parents for each in _from_first(commits, parent)}
     heads = _newest(commits, set(commits) - own)
-    unwanted = [each for each in heads if each not in inherited and not _is_absorbed(repo, target, each)]
+    unwanted = [
+        each for each in heads if each not in inherited and not trees.adds_nothing(repo, target.tip, each)
+    ]
     if any(each.finding == _FINDING and each.facts == " ".join(unwanted) for each in task.sealed_of(Waiver)):
         heads = [each for each in heads if each not in unwanted]
         own |= set(history.parents(repo, unwanted, [target.tip, *heads]))
@@ -110,13 +112,6 @@ def _own(task: Task, commits: dict[str, Node]) -> set[str]:
 def _newest(commits: dict[str, Node], among: set[str]) -> list[str]:
     below = {parent for id in among for parent in commits[id].parents}
     return [id for id in commits if id in among and id not in below]
-
-
-def _is_absorbed(repo: Repo, target: Target, commit: str) -> bool:
-    """As when the target has reworded, rebased or squashed it."""
-    if not repo.merge_base(target.tip, commit):
-        return False
-    return trees.merge(repo, target.tip, commit) == (repo.tree_id(target.tip), [])
 
 
 def _joined(repo: Repo, shared: str, heads: list[str]) -> str:

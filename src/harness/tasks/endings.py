@@ -42,5 +42,6 @@ def _is_merged(repo: Repo, task_id: str, ref: str) -> bool:
         return False
     if history.messages_matching(repo, f"{receipts.TRAILER}: {task_id}[[:space:]]*$", [ref, f"^{branch}"]):
         return True
-    is_finished = receipts.task_of(repo, branch) == task_id
-    return is_finished and trees.merge(repo, ref, branch) == (repo.tree_id(ref), [])
+    if receipts.task_of(repo, branch) != task_id:
+        return False
+    return history.has_patch(repo, ref, branch) or trees.adds_nothing(repo, ref, branch)

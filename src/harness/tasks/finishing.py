@@ -141,7 +141,7 @@ def _prepare(
     if to_branch:
         _require_own_branch(task)
     onto = task.branch if to_branch else target.name
-    work, message = _test_the_merge(task, onto, command, options, announce)
+    work, message, notices = _test_the_merge(task, onto, command, options, announce)
     if trees.compare(repo, work.work_tree, now := worktree.snapshot(repo)).files:
         raise HarnessError(
             "Files changed while the checks ran.", f"harness finish {task.id}", guard="evidence"
@@ -167,7 +167,7 @@ def _prepare(
     )
     checking.expire_waivers(work)
     snapshots.take(repo, f"Before finishing {task.id}", now)  # also keeps the branch's own commits
-    notices = [*work.notices, *work.unproved, *_altered_gates(task, work), *base.committed_beside(task)]
+    notices += [*work.notices, *work.unproved, *_altered_gates(task, work), *base.committed_beside(task)]
     return plan, notices, work.spent
 
 
@@ -183,7 +183,7 @@ def _goes_to_own_branch(task: Task, land: str, command: str) -> bool:
 
 def _test_the_merge(
     task: Task, onto: str, command: str, options: CommitOptions, announce: Announce
-) -> tuple[Work, Message]:
+) -> tuple[Work, Message, list[str]]:
     """The work, tested as the commit that is to land, once nothing is missing. Else it refuses."""
     repo, target = task.repo, task.target
     work = standing.of(repo, task)
@@ -220,8 +220,8 @@ def _test_the_merge(
     if not work.tested.files:
         raise HarnessError("The task has changed nothing.", f"harness abandon {task.id}", guard="empty")
     if rewritten := [file.path for file in trees.diff(repo, merged.tree, work.tested.tree)]:
-        announce(f"The commit hooks rewrote {some(rewritten)}. That is what was tested.")
-    return work, message
+        return work, message, [f"The commit hooks rewrote {some(rewritten)}. That is what was tested."]
+    return work, message, []
 
 
 def _refusal(work: Work, offered: Change, findings: list[Finding]) -> Refusal:

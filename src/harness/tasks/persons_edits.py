@@ -125,6 +125,14 @@ def wholly_theirs(repo: Repo, differences: list[FileChange]) -> list[FileChange]
     return [file for file in theirs if all(each.is_certain for each in edits[file.path])]
 
 
+def carry_over(repo: Repo, task_id: str, differences: list[FileChange], taken: list[FileChange]) -> None:
+    """Of a checkout's uncommitted edits a new task has `taken` some. Those of the person stay theirs."""
+    edits = look(repo, NO_TASK, differences)
+    known = {file.path: file for file in taken}
+    theirs = {path: edits[path] for path in known if path in edits}
+    _save(repo, task_id, _Seen(since=_NEVER, known=known, edits=theirs))
+
+
 def sort_out(task: Task, differences: list[FileChange]) -> Persons:
     """What is to become of each edit, by where it lies and by what the person has said of it."""
     repo, scope, start = task.repo, task.contract.scope, task.start

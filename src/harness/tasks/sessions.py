@@ -70,7 +70,7 @@ class Session:
 
 def forget_old(folder: str) -> None:
     oldest = time.time_ns() - _KEPT_DAYS * 86_400 * 10**9
-    for entry in os.scandir(folder):
+    for entry in os.scandir(folder) if os.path.isdir(folder) else ():
         if _time(entry) < oldest:
             files.remove(entry.path)
 

@@ -155,7 +155,10 @@ def _users_edits(repo: Repo, task: Task, hidden: tuple[str, ...]) -> dict[str, E
     if edits or not repo.branch:  # a detached HEAD's commits are on no branch
         snapshots.take(repo, f"Before starting {task.id}", tree)
     scope = task.contract.scope
-    return {f.path: f.new for f in edits if f.path in hidden or not globs.covers(scope, f.path)}
+    left_alone = {f.path: f.new for f in edits if f.path in hidden or not globs.covers(scope, f.path)}
+    if not task.running and (taken := [file for file in edits if file.path not in left_alone]):
+        persons_edits.carry_over(repo, task.id, list(edits), taken)
+    return left_alone
 
 
 def _with_files(task: Task, commit: str) -> str:

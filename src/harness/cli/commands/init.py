@@ -16,6 +16,7 @@ from harness.setup.report import Report, config_lines
 from harness.tasks.person import require_person
 
 _FIRST_PLAN = "harness plan \"title\" --scope 'GLOB' --check 'COMMAND'"
+_NO_TASK = "Small fixes need no task: an agent's turn that changes code is held until `harness check` passes."
 
 
 @click.command("init")
@@ -119,6 +120,8 @@ def _commit_and_show(repo: Repo, adoption: Adoption, report: Report, committing:
     untried = bool(adoption.config.gates and adoption.first and not report.dry_run)
     if untried and not output.interactive():
         report.notes.append("Try the gates now, as one that fails holds up every task: harness doctor")
+    if not report.next_step:
+        report.notes.append(_NO_TASK)
     report.next_step = report.next_step or (commit.COMMAND if due and not committing else _FIRST_PLAN)
     data = {
         "hosts": adoption.hosts,

@@ -1,0 +1,117 @@
+"""With no task, a turn that has changed code is held until the change has passed."""
+
+import pytest
+
+from support.events import Session
+
+GATE = 'version = 1\nsource = ["src/**"]\n[gates]\nlint = "! grep -r BROKEN src"\n'
+
+
+@pytest.fixture
+def project(project):
+    project.write({".harness/config.toml": GATE})
+    project.commit()
+    return project
+
+
+@pytest.fixture
+def session(project):
+    session = Session(project)
+    session.prompt("Fix it")
+    return session
+
+
+def changed(project):
+    """What `check` would hold the agent to."""
+    return project.harness("review", "--card", "--json").out
+
+
+def test_a_change_is_held_until_it_passes(project, session):
+    session.edit("src/app.py", "BROKEN = 1\n")
+    assert "harness check" in session.hold()
+    session.edit("src/app.py", "BROKEN = 2\n")
+    assert session.shell("harness check").code == 1
+    assert "gate:lint" in session.hold()
+    session.edit("src/app.py", "VALUE = 2\n")
+    assert session.shell("harness check").code == 0
+    assert not session.hold()
+
+
+@pytest.mark.parametrize(
+    "command",
+    ["echo VALUE = 2 > src/app.py", "rm src/app.py", "echo A = 2 > src/app.py && git commit -qam Fix"],
+)
+def test_a_change_through_the_shell_is_held(session, command):
+    session.shell(command)
+    assert "harness check" in session.hold()
+
+
+def test_a_commit_of_what_has_passed_is_not_held(session):
+    session.edit("src/app.py", "VALUE = 2\n")
+    session.shell("harness check && git commit -qam Fix")
+    assert not session.hold()
+
+
+@pytest.mark.parametrize("command", ["git log -1", "echo More >> README.md", "git switch -qc other"])
+def test_a_turn_that_changes_no_code_is_not_held(project, command):
+    project.write({"src/app.py": "BROKEN = 1\n"})
+    session = Session(project)
+    session.prompt("What does this do?")
+    session.shell(command)
+    assert not session.hold()
+
+
+def test_a_question_after_an_unchecked_turn_is_not_held(session):
+    session.edit("src/app.py", "VALUE = 2\n")
+    session.prompt("Stop. Why that?")
+    session.shell()
+    assert not session.hold()
+
+
+def test_past_the_limit_the_person_is_told(session):
+    session.edit("src/app.py", "VALUE = 2\n")
+    assert session.hold()
+    reply = session.send("Stop")
+    assert "decision" not in reply and "not done (unchecked)" in reply["systemMessage"]
+
+
+def test_another_session_is_not_held_for_it(project, session):
+    reader = Session(project, "reader")
+    reader.prompt("Explain")
+    reader.shell()
+    session.edit("src/app.py", "VALUE = 2\n")
+    assert not reader.hold()
+
+
+@pytest.mark.parametrize(("kind", "later"), [("subagent", False), ("shell", True)])
+def test_a_turn_that_waits_for_a_job_is_not_held_but_a_server_is_no_excuse(session, kind, later):
+    jobs = [{"id": "1", "type": kind, "status": "running"}]
+    session.edit("src/app.py", "VALUE = 2\n")
+    assert not session.hold(background_tasks=jobs)
+    session.prompt("<task-notification>Another one has ended</task-notification>")
+    assert bool(session.hold(background_tasks=jobs)) == later
+
+
+def test_the_agent_does_not_answer_for_the_persons_commits_or_files(project):
+    project.git("switch", "--quiet", "--create", "mine")
+    project.write({"src/committed.py": "A = 1\n"})
+    project.commit()
+    project.write({"src/begun.py": "B = 1\n"})
+    session = Session(project)
+    session.prompt("Fix it")
+    session.edit("src/app.py", "VALUE = 2\n")
+    during = changed(project)
+    assert "src/app.py" in during and "committed.py" not in during and "begun.py" not in during
+    session.shell("harness check")
+    assert not session.hold()
+    assert all(name in changed(project) for name in ("app.py", "committed.py", "begun.py"))
+
+
+def test_begun_work_becomes_a_task_with_its_scope_from_the_diff(project, session):
+    session.edit("src/app.py", "VALUE = 2\n")
+    session.edit("src/more.py", "MORE = 1\n")
+    task = project.plan(scope=[])
+    assert project.harness("status", "--json").json["scope"] == ["src/app.py", "src/more.py"]
+    project.harness("approve", task, "--start")
+    project.harness("finish")
+    assert project.git("show", "main:src/more.py") == "MORE = 1"

@@ -1,0 +1,190 @@
+"""What a person writes beside the agent is never undone, and lands only on their word."""
+
+import pytest
+
+from support.events import Session
+
+LINES = "".join(f"LINE_{number} = 0\n" for number in range(12))
+MINE = {"README.md": "My notes\n"}
+AGENT = {"CLAUDE_CODE_SESSION_ID": "session-1", "CLAUDE_CODE_CHILD_SESSION": "1", "CLAUDECODE": "1"}
+
+
+@pytest.fixture
+def project(project):
+    project.write({"src/long.py": LINES})
+    project.commit()
+    return project
+
+
+def after_a_turn(project, **options):
+    """The checkout and its session, once the agent has done the work and stopped."""
+    work = project.start(**options)
+    session = Session(work)
+    session.prompt("Do it")
+    session.edit("src/app.py", "VALUE = 2\n")
+    session.shell("harness check")
+    assert not session.hold()
+    return work, session
+
+
+def set_line(project, number):
+    return project.read("src/long.py").replace(f"LINE_{number} = 0", f"LINE_{number} = 1")
+
+
+def landed(project):
+    return project.git("show", "--name-only", "--format=", "main", "--", ":!.harness").split()
+
+
+def test_an_edit_outside_the_scope_stays_in_the_files_and_out_of_the_commit(project):
+    _, session = after_a_turn(project)
+    project.write(MINE)
+    assert "README.md" in session.prompt("Go on")
+    assert project.harness("restore", "--json").json["restored"] == []
+    assert not session.hold()
+    assert "README.md" in project.harness("finish").out
+    assert landed(project) == ["src/app.py"]
+    assert project.git("status", "--short") == "M README.md"
+
+
+def test_restore_returns_to_the_persons_version(project):
+    _, session = after_a_turn(project)
+    project.write(MINE)
+    session.prompt("Go on")
+    session.shell("echo Strayed > README.md")
+    assert "[scope]" in session.hold()
+    session.shell("harness restore")
+    assert project.read("README.md") == MINE["README.md"]
+
+
+def test_an_edit_inside_the_scope_waits_for_the_persons_word(project):
+    _, session = after_a_turn(project)
+    project.write({"src/long.py": set_line(project, 0)})
+    session.prompt("What do you think?")
+    assert not session.hold()
+    finding = project.harness("finish", "--json", code=1).findings["edits"]
+    project.run(finding["fix"], env=AGENT, code=3)
+    assert "land with the task" in session.prompt(finding["fix"])
+    project.harness("finish")
+    assert landed(project) == ["src/app.py", "src/long.py"]
+
+
+@pytest.mark.slow
+def test_mine_keeps_out_only_the_persons_lines_of_a_shared_file(project):
+    _, session = after_a_turn(project)
+    project.write({"src/long.py": set_line(project, 0)})
+    session.prompt("Go on")
+    session.edit("src/long.py", set_line(project, 11))
+    project.harness("mine", "long.py", cwd="src")
+    project.harness("finish")
+    assert project.git("show", "main:src/long.py") == LINES.replace("11 = 0", "11 = 1").strip()
+    assert "+LINE_0 = 1" in project.git("diff") and "+LINE_11" not in project.git("diff")
+
+
+@pytest.mark.slow
+def test_lines_that_the_agent_has_built_on_cannot_be_kept_out(project):
+    _, session = after_a_turn(project)
+    project.write({"src/long.py": set_line(project, 0)})
+    session.prompt("Go on")
+    session.edit("src/long.py", set_line(project, 1))
+    project.harness("mine")
+    finding = project.harness("finish", "--json", code=1).findings["edits"]
+    assert "overlap" in finding["reason"]
+    project.run(finding["fix"])
+    project.harness("finish")
+
+
+@pytest.mark.parametrize(
+    ("flags", "findings", "changed"),
+    [([], [], ["src/app.py"]), (["--not"], ["scope"], None), (["--land"], [], ["README.md", "src/app.py"])],
+)
+@pytest.mark.slow
+def test_an_edit_during_a_turn_is_asked_about(project, flags, findings, changed):
+    _, session = after_a_turn(project)
+    session.prompt("Think")
+    project.write(MINE)
+    assert session.shell("harness check").code == 3
+    assert not session.hold()
+    assert project.harness("restore", "--json").json["restored"] == []
+    project.harness("mine", *flags)
+    assert list(project.harness("check", "--json", code=None).findings) == findings
+    if changed:
+        project.harness("finish")
+        assert landed(project) == changed
+        project.git("stash", "--quiet")
+        project.harness("verify", "--base", "main~")
+
+
+def test_a_person_claims_what_was_taken_for_the_agents(project):
+    _, session = after_a_turn(project)
+    session.prompt("Go on")
+    session.shell("echo Mine > README.md")
+    project.harness("mine", "README.md")
+    project.harness("finish")
+    assert (landed(project), project.read("README.md")) == (["src/app.py"], "Mine\n")
+
+
+def test_an_edit_after_an_interrupted_turn_is_the_persons(project):
+    project.start()
+    session = Session(project)
+    session.prompt("Do it")
+    session.edit("src/app.py", "VALUE = 2\n")
+    project.write(MINE)
+    session.prompt("No, like this")
+    assert project.harness("status", "--json").json["changed"] == ["src/app.py"]
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "git stash -q && harness status && git stash pop -q",
+        "git commit -qam Work",
+        "echo X > src/long.py && harness status && git checkout src/long.py",
+        "cp src/app.py ../app && echo X > src/app.py && harness status && cp ../app src/app.py",
+        "harness sync",
+    ],
+)
+@pytest.mark.slow
+def test_what_leaves_the_work_as_it_was_is_no_edit(project, command):
+    _, session = after_a_turn(project)
+    project.run(command)
+    session.prompt("Go on")
+    project.harness("finish")
+
+
+@pytest.mark.slow
+def test_an_edit_outlives_the_worktree(project):
+    work, _ = after_a_turn(project, worktree=True)
+    work.write(MINE)
+    project.harness("finish", work.task)
+    assert project.read(f".harness/logs/kept/{work.task}/README.md") == MINE["README.md"]
+
+
+@pytest.mark.slow
+def test_an_edit_outlives_the_abandoned_task(project):
+    after_a_turn(project)
+    project.write({**MINE, "src/long.py": set_line(project, 0)})
+    project.harness("abandon", "--discard")
+    assert project.git("diff", "--name-only").split() == ["README.md", "src/long.py"]
+
+
+@pytest.mark.slow
+def test_the_loops_agent_is_not_taken_for_the_person(project):
+    agent = '[agents.mine]\ncommand = ["sh", "-c", "echo DONE = 1 > src/done.py; harness status"]\n'
+    project.write({".harness/config.toml": project.read(".harness/config.toml") + agent})
+    project.commit()
+    project.start(check=["test -f src/done.py"])
+    session = Session(project)
+    session.prompt("Hello")
+    session.hold()
+    assert "S1: done" in project.harness("run", "--agent", "mine", code=None).text
+    project.harness("resume")
+    project.harness("finish")
+
+
+def test_an_edit_from_before_the_task_is_asked_about(project):
+    project.write({"src/long.py": set_line(project, 0)})
+    session = Session(project)
+    session.prompt("Plan it")
+    session.edit("src/app.py", "VALUE = 2\n")
+    project.start()
+    assert project.harness("check", "--json", code=3).findings["edits"]["fix"].endswith("--land src/long.py")

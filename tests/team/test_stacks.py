@@ -1,0 +1,135 @@
+"""Stacked tasks and a person's own branch, on their way through a forge that squashes."""
+
+import pytest
+
+from support.project import Project
+
+TWO = {"src/app.py": "VALUE = 2\n"}
+
+
+class Forge(Project):
+    """The remote, with a clone in which it merges."""
+
+    def squash(self, branch, message="Squashed"):
+        self.git("fetch", "--quiet")
+        self.git("merge", "--quiet", "--squash", f"origin/{branch}")
+        self.git("commit", "--quiet", "--message", message)
+        self.git("push", "--quiet", "origin", "main", f":{branch}")
+
+    def holds(self, branch):
+        self.git("fetch", "--quiet")
+        return self.git("log", "--format=%s", f"main..origin/{branch}").splitlines()
+
+
+@pytest.fixture
+def connect(project, tmp_path):
+    def connect(land="merge", ignored=""):
+        config = f'version = 1\nland = "{land}"\n[team]\nforge = "gitlab"\n'
+        project.write({".harness/config.toml": config, ".gitignore": ignored})
+        project.commit()
+        project.git("clone", "--quiet", "--bare", ".", tmp_path / "remote.git")
+        project.git("remote", "add", "origin", tmp_path / "remote.git")
+        project.git("push", "--quiet", "--set-upstream", "origin", "main")
+        project.git("clone", "--quiet", tmp_path / "remote.git", tmp_path / "forge")
+        return Forge(tmp_path / "forge")
+
+    return connect
+
+
+@pytest.mark.parametrize(("land", "ignored"), [("pr", ""), ("merge", ""), ("pr", ".harness/archive/\n")])
+@pytest.mark.slow
+def test_two_stacked_tasks_land_by_squash_merge(project, connect, land, ignored):
+    forge = connect(land, ignored)
+    parent = project.start("Parent").task
+    project.write(TWO)
+    project.harness("ship")
+    child = project.start("Child").task
+    project.write({"src/app.py": "VALUE = 3\n"})
+    assert f"into harness/{parent}" in project.harness("ship").out
+    assert forge.holds(f"harness/{child}") == ["Child", "Parent"]
+
+    forge.squash(f"harness/{parent}")
+    assert "into main" in project.harness("ship").out
+    assert forge.holds(f"harness/{child}") == ["Child"]
+    forge.squash(f"harness/{child}")
+    for _ in range(2):
+        assert "is merged" in project.harness("ship").out
+    assert project.git("branch") == "* main"
+    assert project.read("src/app.py") == "VALUE = 3\n"
+    assert (".harness/archive" in forge.git("log", "--name-only")) != bool(ignored)
+    assert project.harness("status", parent, "--json").json["state"] == "completed"
+
+
+@pytest.mark.slow
+def test_a_stack_follows_a_parent_that_changed_in_review(project, connect):
+    forge = connect("pr")
+    parent = project.start("Parent")
+    parent.write({**TWO, "src/draft.py": "DRAFT = 1\n"})
+    task = project.plan("Child")
+    project.harness("approve", task)
+    child = Project(project.harness("start", task, "--from", parent.task, "--json").json["worktree"])
+    child.write({"src/app.py": "VALUE = 3\n"})
+    child.run(child.harness("ship", "--json", code=1).findings["remote"]["fix"])
+    child.harness("ship")
+
+    parent.write({"src/draft.py": None})
+    parent.harness("ship")
+    forge.squash(f"harness/{parent.task}")
+    child.harness("ship")
+    forge.squash(f"harness/{task}")
+    assert (forge.git("ls-files", "src"), forge.read("src/app.py")) == ("src/app.py", "VALUE = 3\n")
+
+
+@pytest.mark.slow
+def test_ship_keeps_the_message_of_finish_and_takes_another(project, connect):
+    forge = connect("pr")
+    branch = f"harness/{project.start().task}"
+    project.write(TWO)
+    finished = project.harness("finish", "--message", "feat: two", "--signoff", "--json").json["commit"]
+    assert project.harness("ship", "--json").json["commit"] == finished
+    assert forge.holds(branch) == ["feat: two"]
+    project.harness("ship", "--message", "fix: two")
+    assert forge.holds(branch) == ["fix: two"]
+    assert "Signed-off-by: Test" in forge.git("log", "-1", "--format=%(trailers)", f"origin/{branch}")
+
+
+def start_on_a_branch(project):
+    project.git("switch", "--quiet", "--create", "mine")
+    project.write({"NOTES.txt": "Mine\n"})
+    project.commit("My own")
+    project.start()
+    project.write(TWO)
+
+
+@pytest.mark.parametrize("finished", [False, True])
+@pytest.mark.slow
+def test_ship_sends_the_persons_branch(project, connect, finished):
+    forge = connect("pr")
+    start_on_a_branch(project)
+    if finished:
+        project.harness("finish")
+    said = project.harness("ship").out
+    assert "from mine into main" in said and "commits of no task: My own" in said
+    assert forge.holds("mine") == ["Change it", "My own"]
+    assert "exit 0: passed" in project.read(".harness/cache/pull-request.md")
+    assert project.git("branch", "--show-current") == "mine"
+
+
+@pytest.mark.slow
+def test_ship_replaces_no_commit_of_the_persons_branch(project, connect):
+    forge = connect()
+    start_on_a_branch(project)
+    project.git("push", "--quiet", "origin", "mine")
+    forge.run("git fetch -q && git switch -q mine && git commit -q --allow-empty -m Theirs && git push -q")
+    project.run(project.harness("ship", "--json", code=1).findings["remote"]["fix"])
+    project.harness("ship")
+    assert forge.holds("mine") == ["Change it", "Theirs", "My own"]
+
+
+@pytest.mark.slow
+def test_ship_sends_no_unpushed_commit_of_the_target_with_the_branch(project, connect):
+    forge = connect()
+    project.commit("Do not push")
+    start_on_a_branch(project)
+    assert "Do not push" in project.harness("ship", code=1).err
+    assert "mine" not in forge.git("ls-remote", "origin")
