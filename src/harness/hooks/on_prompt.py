@@ -1,11 +1,10 @@
 """On a prompt: a person's whole-message command, or a hint. Wording alone never changes anything."""
 
-from harness import files
 from harness.git import spawn
 from harness.graph import prompt_hook
+from harness.hooks import hand_edits
 from harness.hooks import policy as policies
 from harness.hosts.protocol import Answer
-from harness.locate import Checkout
 from harness.tasks import activity
 from harness.tasks.sessions import CHAT_COMMANDS
 
@@ -56,22 +55,13 @@ def handle(call: "Call") -> Answer:
         return Answer()
     call.session.holds = 0
     home = call.bound_checkout
-    status = spawn.status(home) if home.sealed_task else None  # git looks for edits while we go on
+    task = home.sealed_task
+    status = spawn.status(home) if task else None  # git looks for edits while we go on
     activity.note(call.session, call.checkout, "prompt", activity.head(call.checkout))
     answer = _answer(call)
-    if status and (news := _persons_edits(home, status)):
+    if status and (news := hand_edits.news(call.session, home, task, status)):
         answer.context = f"{answer.context}\n{news}".strip()
     return answer
-
-
-def _persons_edits(checkout: Checkout, status: spawn.Query) -> str:
-    """They are recorded now, before the agent can write over them."""
-    last_look = files.stamp(activity.seen_file(checkout, checkout.sealed_task))
-    if last_look and not activity.may_have_changed(checkout, status, last_look[0]):
-        return ""
-    from harness.hooks import hand_edits
-
-    return hand_edits.news(checkout)
 
 
 def _answer(call: "Call") -> Answer:

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     Kind = Literal["prompt", "wake", "call", "done", "edit", "edited", "ending", "stop", "wait"]
 
 SUFFIX = ".activity"
+SEEN = "edits"
 # Hosts end a shell command after this long, so a session that is silent for longer was interrupted.
 SILENCE = 600 * 10**9
 _MAX_BYTES = 200_000
@@ -118,4 +119,4 @@ def may_have_changed(checkout: Checkout, status: spawn.Query, since: int) -> boo
 
 def seen_file(checkout: Checkout, task: str) -> str:
     """Where the edits of a task's checkout are recorded. Its time is that of the last look at them."""
-    return os.path.join(checkout.root, ".harness", "cache", "edits", task)
+    return os.path.join(checkout.root, ".harness", "cache", SEEN, task)
