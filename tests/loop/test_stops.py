@@ -222,6 +222,22 @@ def test_a_rate_limit_costs_no_attempt_and_gives_no_verdict(make_loop):
     assert loop.loop(env=AGENT)["attempts"] == 1
 
 
+@pytest.mark.slow
+def test_an_outage_is_waited_out_for_as_long_as_the_config_allows(make_loop):
+    loop = make_loop("[limits]\nwait_seconds = 33", implementer=[*[LIMITED] * 6, RIGHT])
+    loop.approve()
+    assert loop.loop()["attempts"] == 1
+
+
+@pytest.mark.slow
+def test_waiting_uses_up_no_time_budget(make_loop):
+    loop = make_loop("[limits]\nrun_seconds = 8", implementer=[LIMITED])
+    loop.approve()
+    assert loop.loop(code=3)["stop_reason"] == "rate_limited"
+    loop.play()
+    assert loop.loop()["stop_reason"] == "done"
+
+
 def test_a_fallback_agent_takes_over_after_the_wait(make_loop):
     routing = "[routing]\neconomic = { agent = 'mine' }\nfallback = { agent = 'spare', model = 'other' }"
     loop = make_loop(f"[limits]\nwait_seconds = 0.1\n{routing}", implementer_S1=[LIMITED, LIMITED, RIGHT])

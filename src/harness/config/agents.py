@@ -37,8 +37,8 @@ class Limits(Table, frozen=True):
     """US dollars for one task's loop, as far as its agents report a cost."""
     wait_seconds: Annotated[float, msgspec.Meta(ge=0, le=10**7)] = 900
     """The longest that the loop waits for one rate limit or outage to end."""
-    retries: Count = 5
-    """Tries after a rate limit or outage. With no time named by the host, the waits are 1, 2, 4... s."""
+    retries: Count = 100
+    """The most tries within `wait_seconds`. With no time named by the host, the waits are 1, 2, 4... s."""
 
 
 class Route(Table, frozen=True):

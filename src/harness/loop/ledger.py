@@ -90,6 +90,16 @@ class Ledger:
         with self.editing() as counters:
             counters.spent += spend
 
+    @contextmanager
+    def off_budget(self) -> Iterator[None]:
+        """For time that is no fault of the task's. It shows in the total, and uses up no budget."""
+        began = time.monotonic()
+        try:
+            yield
+        finally:
+            with self.editing() as counters:
+                counters.spent_before += Spend(seconds=time.monotonic() - began)
+
     @property
     def total(self) -> Spend:
         with self._lock:

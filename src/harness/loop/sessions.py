@@ -91,13 +91,14 @@ def wait_out(run: Run, outage: Outage) -> None:
     limits, route, reply, fallback = run.limits, outage.route, outage.reply, outage.choice.fallback
     problem = f"{route} is {reply.ending.replace('_', ' ')}"
     waits = run.waits.setdefault((threading.get_ident(), route), [])
-    left = min(limits.wait_seconds - sum(waits), limits.run_seconds - run.ledger.spent.seconds)
+    left = min(limits.wait_seconds, limits.run_seconds - run.ledger.spent.seconds) - sum(waits)
     back_off = min(2.0 ** min(len(waits), 9), left)
     wait = max(reply.retry_after or 0, back_off)
     if reply.ending != "unauthorized" and len(waits) < limits.retries and 0 < wait <= left:
         waits.append(wait)
         run.report(f"{problem}. Waiting {wait:.0f} s; no attempt is spent.")
-        run.sleep(wait)
+        with run.ledger.off_budget():
+            run.sleep(wait)
     elif fallback and route != fallback:
         waits.clear()
         run.resting_until[route] = time.monotonic() + max(reply.retry_after or 0, limits.attempt_seconds)
