@@ -8,6 +8,7 @@ import msgspec
 import pytest
 
 from harness.hosts import drive
+from harness.hosts.session import OUTAGES
 from support.model import ALWAYS, fail, say, shell, tool, write
 from support.rig import slow
 
@@ -167,6 +168,21 @@ def test_an_api_error_is_recognised(session, status, ending):
 
     assert reply["ending"] == ending, reply
     assert reply["text"]
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        "Your credit balance is too low to access the Anthropic API.",
+        "API key not valid. Please pass a valid API key.",
+        "You have reached your specified API usage limits.",
+    ],
+)
+@pytest.mark.slow
+def test_a_bad_request_that_is_the_account_s_fault_is_no_failed_attempt(session, message):
+    reply = session(fail(400, error={"type": "invalid_request_error", "message": message}, times=ALWAYS))
+
+    assert reply["ending"] in OUTAGES, reply
 
 
 def test_a_rate_limit_of_an_hour_is_reported_and_not_slept_through(session):

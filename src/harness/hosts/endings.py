@@ -10,10 +10,17 @@ RATE_LIMITED = 75  # a command agent's exit status: EX_TEMPFAIL
 # For hosts that report an API's error as a sentence, with no field for its status.
 _STATUS = re.compile(r"(?:^|\bstatus:? )([45]\d\d)\b")
 _PHRASES = {
+    402: r"credit balance|insufficient.(?:balance|credit|funds)|out of credits",
     429: r"rate.?limit|usage limit|quota|resource.?exhausted",
     401: r"api.?key|authenticat|not logged in|(?:log|sign) ?in again|missing environment variable",
     503: r"high demand|at capacity|overloaded|disconnected|connect|fetch failed|timed out",
 }
+# Some APIs answer "bad request" when the fault is the account's. No other request would fare better.
+_OF_THE_ACCOUNT = re.compile(
+    rf"{_PHRASES[402]}|billing|api.?key|usage limit|(?:organization|account) has been (?:disabled|suspended)"
+    r"|location is not supported",
+    re.IGNORECASE,
+)
 
 
 def of_command(exit_: Exit) -> Ending:
@@ -31,10 +38,11 @@ def of_host(exit_: Exit, tally: Tally, complaint: str) -> Ending:
     if exit_.ok and tally.complete and not tally.error:
         return "finished"
     # Once the model has acted, standard error may quote it.
-    status = tally.status or _status_in(tally.error or ("" if tally.action else complaint))
+    error = tally.error or ("" if tally.action else complaint)
+    status = tally.status or _status_in(error)
     if status == 429:
         return "rate_limited"
-    if status in (401, 402, 403):
+    if status in (401, 402, 403) or (status in (0, 400) and _OF_THE_ACCOUNT.search(error)):
         return "unauthorized"
     return "unavailable" if status == 408 or status >= 500 else "failed"
 
