@@ -95,7 +95,12 @@ def _responses(step, _call):
             write=lambda path, content: ("apply_patch", _patch(path, content)),
             shell=lambda command: ("exec_command", {"cmd": command, "yield_time_ms": 120_000}),
         )
-        item = {"name": name, "call_id": _identifier("call")}
+        namespace, _, name = name.rpartition(".")
+        item = {
+            "name": name,
+            "call_id": _identifier("call"),
+            **({"namespace": namespace} if namespace else {}),
+        }
         if isinstance(arguments, str):
             item |= {"type": "custom_tool_call", "input": arguments}
         else:

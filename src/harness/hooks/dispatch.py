@@ -37,10 +37,14 @@ def answer(event: Event, host: str, level: str, payload: bytes) -> Answer:
     call = Call(event, host, checkout, paths)
     if call.role and event.kind not in ("edit", "call", "tool"):  # the loop briefs and judges by itself
         return Answer()
-    if event.scheduled:
+    if event.scheduled or (event.from_person and call.session.scheduled):
         from harness.hooks import schedule
 
         schedule.remember(call)
+        if event.from_person and schedule.has_sent(call):
+            event.from_person = False
+            if refusal := schedule.refusal(call):
+                return refusal
     handler = f"harness.hooks.on_{event.kind}"
     __import__(handler)
     result: Answer = sys.modules[handler].handle(call)

@@ -16,6 +16,11 @@ _JUDGES = ("reviewer", "qa", "critic")
 
 
 def handle(call: "Call") -> Answer:
+    if call.event.arguments:
+        from harness.hooks import on_call
+
+        if (answer := on_call.handle(call)).refusal:
+            return answer
     judged = [(checkout, path, policies.load(checkout)) for checkout, path in call.paths]
     untasked: list[str] = []
     for checkout, path, policy in judged:

@@ -3,6 +3,7 @@
 It takes more spellings than the prompt hook does, since hosts unquote and cut a prompt on its way.
 """
 
+from harness.hosts.editors import typed_part
 from harness.tasks.sessions import PERSON_COMMANDS
 
 _SEPARATORS = str.maketrans(dict.fromkeys("\"'`“”‘’;|&<>(){},=", " "))
@@ -14,7 +15,7 @@ def words(text: str) -> list[str]:
 
 def opening(text: str) -> str:
     """The command that `text` begins with, such as `harness approve`; empty when there is none."""
-    return _at(words(text.lower()), 0) if "harness" in text.lower() else ""
+    return _at(words(typed_part(text).lower()), 0) if "harness" in text.lower() else ""
 
 
 def anywhere(text: str) -> str:

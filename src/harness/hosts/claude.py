@@ -24,6 +24,7 @@ MARKS = (
 )
 _READ_TOOLS = ("Read", "Grep", "Glob")
 _EDIT_TOOLS = ("Edit", "Write", "NotebookEdit")
+_OTHER_WRITERS = ("Bash", "PowerShell", "mcp__.*")
 _RELAYED = ("<task-notification>", "<agent-message", "<teammate-message", "<cross-session-message")
 WIRING = Wiring(
     project_file=".claude/settings.json",
@@ -40,10 +41,10 @@ WIRING = Wiring(
             "UserPromptSubmit": [group("claude")],
             "PreToolUse": [group("claude", dialect.EVERY_TOOL)],
             "PostToolUse": [
-                group("claude", "|".join((*_EDIT_TOOLS, "Bash")), wait=False),
+                group("claude", f"^({'|'.join((*_EDIT_TOOLS, *_OTHER_WRITERS))})$", wait=False),
                 group("claude", "ExitPlanMode"),
             ],
-            "PostToolUseFailure": [group("claude", "Bash", wait=False)],
+            "PostToolUseFailure": [group("claude", f"^({'|'.join(_OTHER_WRITERS)})$", wait=False)],
             "SubagentStop": [group("claude")],
             "Stop": [group("claude")],
         }
@@ -66,6 +67,8 @@ def parse(payload: "Payload") -> Event | None:
         event.kind, event.text = "plan", payload["tool_response"].get("plan") or ""
     elif event.text.startswith(_RELAYED):
         event.from_person = False
+    if payload.get("agent_id"):
+        event.parent_folder = os.environ.get("CLAUDE_PROJECT_DIR", "")
     if event.kind in ("start", "prompt", "stop"):
         jobs = [*(payload.get("session_crons") or ()), *_saved_jobs(event.cwd)]
         event.scheduled = [str(job.get("prompt")) for job in jobs if isinstance(job, dict)]

@@ -30,7 +30,10 @@ WIRING = Wiring(
             "SessionStart": [group("codex")],
             "UserPromptSubmit": [group("codex")],
             "PreToolUse": [group("codex", dialect.EVERY_TOOL)],
-            "PostToolUse": [group("codex", "apply_patch|Bash", wait=False)],
+            "PostToolUse": [
+                group("codex", "apply_patch|Bash", wait=False),
+                group("codex", "^mcp__", wait=False),
+            ],
             "SubagentStop": [group("codex")],
             "Stop": [group("codex")],
         }

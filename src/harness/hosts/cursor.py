@@ -30,7 +30,7 @@ WIRING = Wiring(
             "sessionStart": [_HOOK],
             "beforeSubmitPrompt": [_HOOK],
             "preToolUse": [{**_HOOK, "matcher": dialect.EVERY_TOOL}],
-            "postToolUse": [{**_HOOK, "matcher": "^(Write|Delete|Shell)$"}],
+            "postToolUse": [{**_HOOK, "matcher": "^(Write|Delete|Shell|MCP:.*)$"}],
             "stop": [_HOOK],
         },
     },

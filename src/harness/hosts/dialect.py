@@ -45,6 +45,10 @@ def parse(payload: "Payload") -> Event | None:
     if name not in KINDS:
         return None
     text = payload.get("prompt") or payload.get("last_assistant_message") or ""
+    if name == "UserPromptSubmit":
+        from harness.hosts.editors import typed_part
+
+        text = typed_part(text)
     event = Event(
         KINDS[name],
         name,
@@ -61,9 +65,16 @@ def parse(payload: "Payload") -> Event | None:
 
 
 def with_arguments(event: Event, payload: "Payload") -> Event:
-    """Once the edited paths are known: a tool that is about to run and has none is a call."""
+    """Once the paths of the host's own edit tools are known. A tool that is about to write none is a call."""
+    if event.paths:
+        return event
+    event.arguments = payload.get("tool_input")
+    if event.tool[:3].lower() == "mcp":
+        from harness.hosts import mcp
+
+        event.paths = mcp.written_paths(event.tool, event.arguments)
     if event.kind == "edit" and not event.paths:
-        event.kind, event.arguments = "call", payload.get("tool_input")
+        event.kind = "call"
     return event
 
 

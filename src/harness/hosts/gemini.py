@@ -30,7 +30,7 @@ WIRING = Wiring(
             "SessionStart": [group("gemini")],
             "BeforeAgent": [group("gemini")],
             "BeforeTool": [group("gemini", dialect.EVERY_TOOL)],
-            "AfterTool": [group("gemini", "^(write_file|replace|run_shell_command)$")],
+            "AfterTool": [group("gemini", "^(write_file|replace|run_shell_command|mcp_.*)$")],
             "AfterAgent": [group("gemini")],
         }
     },

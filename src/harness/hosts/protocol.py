@@ -29,7 +29,7 @@ class Event:
 
     start     a session began, or goes on after compaction
     prompt    `text` was sent; `from_person` is false for what the host or a hook sends
-    edit      `paths` are about to be written
+    edit      `paths` are about to be written; by an MCP tool, with `arguments`
     call      any other tool is about to run, with `arguments`
     tool      a tool has run; `paths` is empty for a shell command
     plan      a person accepted the host's plan dialog, which held `text`
@@ -61,6 +61,7 @@ class Event:
         self.from_person = from_person
         self.takes_context = True  # false where the host drops `Answer.context`
         self.arguments: object = None
+        self.parent_folder = ""  # in a subagent: where its session began
         self.scheduled: Sequence[str] = ()  # prompts that the host will send later, as if they were typed
         self.background: dict[str, str] = {}  # at a stop: the kind of each job that still runs, by its id
 

@@ -8,9 +8,12 @@ from harness.tasks.sessions import CHAT_COMMANDS
 
 RUN_MARKS = ("HARNESS_ROLE", "HARNESS_GATE")
 _HOST_MARKS = (
-    *("CLAUDECODE", "CLAUDE_CODE_SESSION_ID", "CODEX_THREAD_ID", "CODEX_SESSION_ID", "CODEX_SANDBOX"),
-    *("GEMINI_CLI", "OPENCODE", "PI_CODING_AGENT", "CURSOR_AGENT", "AI_AGENT"),
+    *("CLAUDE_CODE_CHILD_SESSION", "CLAUDE_CODE_SESSION_ID", "CODEX_THREAD_ID", "CODEX_SESSION_ID"),
+    *("CODEX_SANDBOX", "GEMINI_CLI", "OPENCODE", "PI_CODING_AGENT", "CURSOR_AGENT", "AI_AGENT"),
 )
+# An editor's extension sets this in the person's terminal too. An older Claude Code sets no other mark, but
+# its agent's shell has no terminal.
+_MARK_WITHOUT_A_TERMINAL = "CLAUDECODE"
 _SESSION_VARIABLES = ("CLAUDE_CODE_SESSION_ID", "CODEX_THREAD_ID", "OPENCODE_SESSION_ID", "PI_SESSION_ID")
 # Set by the prompt hook while it carries out a person's whole-message command.
 chat_session: str | None = None
@@ -22,7 +25,9 @@ def in_chat() -> bool:
 
 def agent_mark() -> str:
     """The variable that shows an agent at work; empty for a person."""
-    marks = RUN_MARKS if in_chat() else RUN_MARKS + _HOST_MARKS
+    marks = [*RUN_MARKS] if in_chat() else [*RUN_MARKS, *_HOST_MARKS]
+    if not in_chat() and not any(map(os.isatty, (0, 1, 2))):
+        marks.append(_MARK_WITHOUT_A_TERMINAL)
     return next((name for name in marks if os.environ.get(name)), "")
 
 
