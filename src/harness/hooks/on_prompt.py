@@ -54,9 +54,9 @@ def handle(call: "Call") -> Answer:
     message = call.event.text.strip().strip("`").strip()
     words = message[:200].lower().split()
     if words[:1] == ["harness"] and words[1:2] and words[1] in CHAT_COMMANDS and "\n" not in message:
-        from harness.hooks import chat, schedule
+        from harness.hooks import chat
 
-        return schedule.refusal(call) or chat.carry_out(call, message)
+        return chat.carry_out(call, message)
     policy = policies.load(call.checkout)
     if policy["profile"] == "minimal":
         return Answer()

@@ -37,7 +37,7 @@ class Session:
         self.root: str = stored.get("root", "")  # the checkout of that task
         self.holds: int = stored.get("holds", 0)  # stops held since the person's last prompt
         self.told: list[str] = stored.get("told", [])  # what is said only once
-        self.scheduled: list[str] = stored.get("scheduled", [])  # person's commands that the host has held
+        self.scheduled: list[str] = stored.get("scheduled", [])  # prompts that the host has held
         self._stored = self._encoded()
 
     def bind(self, task: str, root: str) -> None:
