@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
-from harness import files
+from harness import files, reftable
 from harness.errors import TRY_AGAIN, HarnessError, UsageError, WaitingError
 from harness.git import spawn
 from harness.globs import shell_word
@@ -45,7 +45,7 @@ def call(
 ) -> subprocess.CompletedProcess[bytes]:
     """Run git in any folder, whatever its exit code."""
     try:
-        return subprocess.run(
+        done = subprocess.run(
             spawn.git_command(os.fspath(folder), *arguments),
             input=stdin,
             capture_output=True,
@@ -56,7 +56,10 @@ def call(
     except subprocess.TimeoutExpired as error:
         return subprocess.CompletedProcess(error.cmd, 1, b"", b"no answer in %d seconds" % REMOTE_SECONDS)
     except FileNotFoundError:
-        raise UsageError("git is not on PATH.", "Install git 2.38 or newer.") from None
+        raise UsageError("git is not on PATH.", spawn.INSTALL) from None
+    if done.returncode == spawn.UNKNOWN_OPTION:
+        spawn.require_recent()
+    return done
 
 
 def nul_joined(entries: Iterable[str]) -> bytes:
@@ -182,7 +185,7 @@ class Repo(Checkout):
     def branch(self) -> str:
         """The checked-out branch; empty when detached."""
         ref = self.head_ref
-        if ref == "refs/heads/.invalid":  # reftable's placeholder
+        if ref == reftable.PLACEHOLDER:
             ref = self.ask("symbolic-ref", "--quiet", "HEAD") or ""
         return ref.removeprefix("refs/heads/")
 

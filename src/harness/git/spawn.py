@@ -2,11 +2,14 @@
 
 import os
 
-from harness.errors import TRY_AGAIN, HarnessError
+from harness.errors import TRY_AGAIN, HarnessError, UsageError
 from harness.locate import REPOSITORY_VARIABLES, Checkout
 
 # Every uncommitted file, each as two status letters, a space and its path, whatever the user's settings.
 STATUS = ("status", "--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignore-submodules=dirty")
+OLDEST = (2, 38)
+INSTALL = "Install git {}.{} or newer.".format(*OLDEST)
+UNKNOWN_OPTION = 129  # git's exit code
 _NEUTRAL_SETTINGS = (
     *("-c", "core.quotePath=false"),
     *("-c", "core.splitIndex=false"),
@@ -29,6 +32,16 @@ def git_command(folder: str, *arguments: str) -> list[str]:
 def git_environment() -> dict[str, str]:
     inherited = {name: value for name, value in os.environ.items() if name not in REPOSITORY_VARIABLES}
     return inherited | _NEUTRAL_ENVIRONMENT
+
+
+def require_recent() -> None:
+    """For when git has not understood us. Asking beforehand would cost every command a process."""
+    import re
+    import subprocess
+
+    said = subprocess.run(["git", "version"], capture_output=True, text=True).stdout
+    if (found := re.search(r"(\d+)\.(\d+)", said)) and (int(found[1]), int(found[2])) < OLDEST:
+        raise UsageError(f"The git on PATH is {found[0]}, which is too old.", INSTALL, guard="git")
 
 
 class Query:
