@@ -24,17 +24,25 @@ class Checkout:
         self.git_dir = git_dir
         shared = _first_line(os.path.join(git_dir, "commondir"))
         self.common_dir = os.path.realpath(os.path.join(git_dir, shared)) if shared else git_dir
+        self._main_root = ""
 
     @property
     def main_root(self) -> str:
-        """The main work tree, or this one when the repository is bare or keeps its git folder apart."""
+        """The main work tree, or what stands in for it. This one when the git folder is kept apart."""
+        if self.git_dir != self.common_dir and not os.path.exists(os.path.join(self.common_dir, "index")):
+            self._main_root = self._main_root or _first_worktree(self.common_dir) or self.root  # it is bare
+            return self._main_root
         parent, name = os.path.split(self.common_dir)
         return parent if name == ".git" else self.root
 
     @property
     def head_ref(self) -> str:
-        """The checked-out ref; empty when detached. With reftable storage only git can tell."""
+        """The checked-out ref; empty when detached."""
         head = _first_line(os.path.join(self.git_dir, "HEAD"))
+        if head.endswith("/.invalid"):
+            from harness import reftable
+
+            return reftable.head_ref(self.git_dir)
         return head[5:] if head.startswith("ref: ") else ""
 
     @property
@@ -65,6 +73,23 @@ def find_checkout(path: str) -> Checkout | None:
         if parent == path:
             return None
         path = parent
+
+
+def _first_worktree(common_dir: str) -> str:
+    """The oldest that has opted in. Unlike the holder of a branch, it stays as tasks come and go."""
+    found = []
+    try:
+        registered = list(os.scandir(os.path.join(common_dir, "worktrees")))
+    except OSError:
+        return ""
+    for entry in registered:
+        link = os.path.join(entry.path, _first_line(os.path.join(entry.path, "gitdir")))
+        try:
+            found.append((os.stat(os.path.join(entry.path, "commondir")).st_mtime_ns, os.path.dirname(link)))
+        except OSError:
+            continue
+    roots = (root for _, root in sorted(found) if os.path.isfile(os.path.join(root, CONFIG)))
+    return next(map(os.path.realpath, roots), "")
 
 
 def _first_line(path: str) -> str:
