@@ -68,7 +68,7 @@ def abandon(task: Task, reason: str, *, discard: bool) -> list[str]:
 
 
 def _standing_place(repo: Repo) -> Repo:
-    return repo if repo.path.exists() else Repo(repo.main_root, repo.common_dir)
+    return repo if repo.path.exists() else Repo.at(repo.main_root)
 
 
 def _end(repo: Repo, task: Task, notices: list[str]) -> list[str]:
@@ -117,7 +117,7 @@ def _leave(task: Task, *, unmerged: list[str], discard: bool) -> list[str]:
     if holder and not cleanup.is_ours(repo, holder.root, task.id):
         lasting = [file for file in trees.diff(repo, base, tree) if file.path.startswith(_LASTING)]
         return _return_to_target(holder, task, tree, theirs | {f.path: f.new for f in (*lasting, *drafts)})
-    notices = cleanup.keep_drafts(Repo(repo.main_root, repo.common_dir) if holder else repo, drafts, task.id)
+    notices = cleanup.keep_drafts(Repo.at(repo.main_root) if holder else repo, drafts, task.id)
     if place := folder or checkouts.vanished_worktrees(repo, BRANCH_PREFIX).get(task.branch):
         notices += cleanup.remove_worktree(repo, Path(place), task.id)[1]
     return notices

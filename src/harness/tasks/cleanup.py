@@ -31,7 +31,7 @@ def remove_worktree(repo: Repo, folder: Path, task_id: str) -> tuple[Repo, list[
 
     Gives a checkout that still exists, and notices.
     """
-    main = Repo(repo.main_root, repo.common_dir)
+    main = Repo.at(repo.main_root)
     notices = []
     if main.root == str(folder):  # a bare repository: there is nowhere else to stand
         return repo, [f"Remove the worktree from elsewhere: git worktree remove {folder}"]

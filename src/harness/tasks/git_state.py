@@ -25,8 +25,10 @@ _OPERATIONS = {
 
 
 def require_no_operation(repo: Repo, subject: str = "") -> None:
+    in_tables = os.path.isdir(os.path.join(repo.git_dir, "reftable"))  # there, two of the markers are refs
     for marker, (name, step) in _OPERATIONS.items():
-        if os.path.exists(os.path.join(repo.git_dir, marker)):
+        as_ref = in_tables and name in ("cherry-pick", "revert") and repo.commit_id(marker)
+        if as_ref or os.path.exists(os.path.join(repo.git_dir, marker)):
             reason = f"A {name}{subject} is in progress in {repo.root}. Complete it first."
             if unmerged := listing.unmerged(repo):
                 reason += f" Resolve the conflicts in {some(unmerged, 10)}, and `git add` each."
