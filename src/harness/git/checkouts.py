@@ -6,8 +6,8 @@ from pathlib import Path
 
 from harness.errors import HarnessError
 from harness.files import StrPath
-from harness.git import listing
-from harness.git.repo import OUR_IDENTITY, Repo, call
+from harness.git import filters, listing
+from harness.git.repo import OUR_IDENTITY, GitError, Repo, call
 from harness.globs import shell_word
 
 _PLAIN_MERGE = ("--quiet", "--ff", "--no-verify", "--no-autostash", "--no-gpg-sign", "--no-verify-signatures")
@@ -35,9 +35,21 @@ def clone(repo: Repo, folder: Path, branch: str, commit: str) -> Repo:
 
 def add_worktree(repo: Repo, folder: Path, revision: str, *, detach: bool = False) -> None:
     """It also replaces a worktree that was deleted by hand."""
-    repo.git(
-        "worktree", "add", "--quiet", "--force", *(["--detach"] if detach else []), str(folder), revision
-    )
+    add = ("worktree", "add", "--quiet", "--force", *(["--detach"] if detach else []))
+    if not (keys := filters.key_folders(repo)):
+        repo.git(*add, str(folder), revision)
+        return
+    # Git's own steps, with room between them for the keys. The lock marks a worktree that is not whole.
+    repo.git(*add, "--no-checkout", "--lock", str(folder), revision)
+    made = Repo.at(folder)
+    try:
+        filters.share(keys, made)
+        made.git("reset", "--quiet", "--hard", "--no-recurse-submodules")
+    except (GitError, OSError):
+        repo.call("worktree", "remove", "--force", "--force", str(folder))
+        raise
+    repo.git("worktree", "unlock", str(folder))
+    made.git("hook", "run", "--ignore-missing", "post-checkout", "--", "0" * len(made.head), made.head, "1")
 
 
 def forget_worktree(repo: Repo, folder: StrPath) -> None:

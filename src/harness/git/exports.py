@@ -1,6 +1,7 @@
 """An export as a git repository, which is moved from tree to tree."""
 
 import glob
+import os
 import re
 import shutil
 import subprocess
@@ -8,8 +9,8 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from harness import bookkeeping, files, folders
+from harness.git import filters, trees
 from harness.git import repo as git
-from harness.git import trees
 from harness.git.repo import GitError, Repo, nul_joined
 
 _SETTINGS = """\
@@ -22,7 +23,10 @@ _SETTINGS = """\
     fsync = none
 [submodule]
     recurse = false
+[include]
+    path = filters
 """
+_READY = "ready-2"  # raised when the settings change
 # With a fixed date, one tree is always one commit, and so one version for a project that asks git.
 _IDENTITY = {
     f"GIT_{role}_{field}": value
@@ -63,9 +67,10 @@ def _make_tree(repo: Repo, entries: dict[str, trees.Entry]) -> str:
 def attach(origin: Repo, folder: Path) -> Repo:
     """Make `folder` a repository that reads the objects and refs of `origin`, and writes only its own."""
     git_dir = folder / ".git"
-    if not (git_dir / "ready").exists():
+    if not (git_dir / _READY).exists():
         _create(origin, git_dir)
     files.remove(git_dir / "index.lock")  # we hold the export's lock, so this is a dead process's
+    files.write(git_dir / "filters", os.fsencode(filters.run_in(origin)))
     objects = [*origin.object_folders, Path(origin.root, ".harness", "cache", "objects")]
     found = "".join(f"{path.as_posix()}\n" for path in dict.fromkeys(objects) if path.is_dir())
     files.write(git_dir / "objects" / "info" / "alternates", found)
@@ -89,7 +94,7 @@ def _create(origin: Repo, git_dir: Path) -> None:
     large_files = Path(origin.common_dir, "lfs").as_posix()
     with open(git_dir / "config", "a", encoding="utf-8", errors="surrogateescape") as config:
         config.write(f'{_SETTINGS}[lfs]\n    storage = "{large_files}"\n')
-    (git_dir / "ready").touch()
+    (git_dir / _READY).touch()
 
 
 def move(origin: Repo, export: Repo, tree: str, parent: str, kept: Iterable[str]) -> list[str]:
