@@ -11,7 +11,7 @@ from harness.errors import UNNAMED, HarnessError, UsageError, WaitingError, did_
 from harness.git import refs, trees
 from harness.git.repo import Repo
 from harness.globs import shell_word
-from harness.locate import BRANCH_PREFIX
+from harness.locate import BRANCH_PREFIX, find_checkout
 from harness.tasks import target
 from harness.tasks.task import Task, read_ahead
 
@@ -76,6 +76,20 @@ def _unstarted(repo: Repo, branches: dict[str, str]) -> list[Task]:
     return [Task(repo, name) for name in _folders(folder) if name not in branches and _folders(folder / name)]
 
 
+def _unstarted_elsewhere(repo: Repo, known: set[str]) -> list[Task]:
+    """A worktree that a host makes lacks the newest tasks, and the other checkouts lack its own."""
+    found: dict[str, Task] = {}
+    for root in map(Path, repo.checkouts):
+        names = set(_folders(root / TASKS)) - known - set(found)
+        holder = find_checkout(str(root)) if names else None
+        if holder and holder.common_dir == repo.common_dir:
+            other = Repo.at(root)
+            if other.root != repo.main_root:  # what a worktree was made with may be long out of date
+                names -= set(trees.names_in(other, "HEAD", TASKS))
+            found |= {name: Task(other, name) for name in sorted(names) if _folders(root / TASKS / name)}
+    return list(found.values())
+
+
 def waiting_tasks(repo: Repo) -> list[Task]:
     """This checkout's drafts, and its approved tasks that nobody has started."""
     tasks = _unstarted(repo, _branches(repo))
@@ -88,6 +102,7 @@ def open_tasks(repo: Repo) -> list[Task]:
     here = current(repo)
     branches = _branches(repo)
     waiting = _unstarted(repo, branches)
+    waiting += _unstarted_elsewhere(repo, {*branches, *_folders(repo.path / TASKS)})
     elsewhere = []
     worktrees = repo.worktrees() if set(branches) - {here and here.id} else {}
     for task_id, ref in sorted(branches.items()):

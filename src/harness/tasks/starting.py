@@ -35,10 +35,15 @@ def start(repo: Repo, task: Task, *, in_worktree: bool = False, run_setup: bool 
             task = _after_interruption(repo, task, begun)
         files.write(begun, "")
         strict = task.target.config.hooks.profile == "strict"
+        planned_in = repo if task.ref or task.running else task.repo
+        if planned_in.root != repo.root:
+            shutil.copytree(task.folder, repo.path / TASKS / task.id, dirs_exist_ok=True)
+            task = Task(repo, task.id)
         if task.ref or not task.running:
             task = _check_out(repo, task, in_worktree or strict or lookup.current(repo) is not None)
         branch.advance(task.repo, _with_files(task, "HEAD"), f"Start: {task.contract.title}")
-        _move_draft(repo, task)
+        for holder in (repo, planned_in):
+            _move_draft(holder, task)
         begun.unlink()
     planning.bind_session(task)
     if task.repo.root != task.repo.main_root:
@@ -106,6 +111,10 @@ def _check_out(repo: Repo, task: Task, beside: bool) -> Task:
     except GitError as error:
         if task.branch not in repo.worktrees():  # else only the user's post-checkout hook failed
             fix = error.fix if beside else f"harness start {task.id} --worktree"
+            if beside and not exists:
+                refs.delete(repo, f"refs/heads/{task.branch}", expected=point)
+                if target.config.hooks.profile != "strict" and lookup.current(repo) is None:
+                    fix = f"harness start {task.id}"
             raise HarnessError(error.reason, fix, guard="worktree") from None
     events.log(repo, "task_started", task=task.id, branch=task.branch, worktree=str(folder))
     return Task(Repo.at(folder), task.id, running=True)

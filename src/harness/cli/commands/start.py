@@ -17,7 +17,9 @@ def command(task_id: str | None, worktree: bool) -> None:
     """
     repo = settled()
     expiry.sweep(repo, output.progress)
-    waiting = [task for task in lookup.open_tasks(repo) if task.state == "approved"] if not task_id else []
+    tasks = [] if task_id else lookup.open_tasks(repo)
+    own = [task for task in tasks if task.repo is repo and not task.ref]
+    waiting = [task for task in own or tasks if task.state == "approved"]
     task = waiting[0] if len(waiting) == 1 else lookup.resolve(repo, task_id, "start")
     detached_at = None if repo.branch else repo.commit_id("HEAD")
     # A hook never runs the repository's commands, so from chat `setup` is left for the next `start`.
