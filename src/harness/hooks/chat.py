@@ -7,7 +7,9 @@ from contextlib import redirect_stderr, redirect_stdout
 from typing import TYPE_CHECKING
 
 from harness.cli.main import invoke
+from harness.hooks import policy
 from harness.hosts.protocol import Answer
+from harness.locate import find_checkout
 from harness.tasks import person
 
 if TYPE_CHECKING:
@@ -28,9 +30,9 @@ def carry_out(call: "Call", message: str) -> Answer:
     if arguments[0] == "review" and "--accept" not in arguments:  # the agent can run a review itself
         return Answer()
     call.session.save()
-    os.chdir(
-        call.session.root if call.session.root and os.path.isdir(call.session.root) else call.checkout.root
-    )
+    # A task that has not started is found from anywhere, and starts where the session stands.
+    bound = find_checkout(call.session.root) if os.path.isdir(call.session.root) else None
+    os.chdir(bound.root if bound and bound.opted_in and policy.load(bound)["task"] else call.checkout.root)
     person.chat_session = call.event.session
     printed = io.StringIO()
     with redirect_stdout(printed), redirect_stderr(printed):

@@ -22,6 +22,18 @@ class Call:
         self.session = Session(checkout, event.session)
         self.role = os.environ.get("HARNESS_ROLE", "")  # set when the harness itself drives the agent
 
+    def lender(self) -> Checkout | None:
+        """For a subagent that its host has given a worktree of its own: where its session's task runs."""
+        here, began_in = self.checkout, self.event.parent_folder
+        if not began_in or here.git_dir == here.common_dir or here.sealed_task:
+            return None
+        parent = find_checkout(os.path.realpath(began_in))
+        if parent is None or parent.root == here.root:
+            return None
+        bound = find_checkout(self.session.root) if self.session.root else None
+        holders = (each for each in (bound, parent) if each and each.common_dir == here.common_dir)
+        return next((each for each in holders if each.sealed_task), None)
+
 
 def answer(event: Event, host: str, level: str, payload: bytes) -> Answer:
     folder = os.path.realpath(event.cwd or ".")

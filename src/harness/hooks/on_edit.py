@@ -10,9 +10,13 @@ from harness.locate import Checkout, find_checkout
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from harness.hooks.dispatch import Call
-    from harness.hooks.policy import Policy
+    from harness.hooks.policy import Policy, TaskPolicy
 
 _JUDGES = ("reviewer", "qa", "critic")
+_APART = (
+    "harness: the scope of task {task} holds here too. Only what is in {home} is checked and lands, "
+    "so end by saying that your changes have yet to be brought there."
+)
 
 
 def handle(call: "Call") -> Answer:
@@ -21,7 +25,7 @@ def handle(call: "Call") -> Answer:
 
         if (answer := on_call.handle(call)).refusal:
             return answer
-    judged = [(checkout, path, policies.load(checkout)) for checkout, path in call.paths]
+    judged = [(checkout, path, policies.load(_home(call, checkout))) for checkout, path in call.paths]
     untasked: list[str] = []
     for checkout, path, policy in judged:
         denial = _denial(call, checkout, path, policy, untasked)
@@ -37,6 +41,11 @@ def handle(call: "Call") -> Answer:
     return Answer(context="\n".join(text for each in judged for text in _after_allowing(call, *each)))
 
 
+def _home(call: "Call", checkout: Checkout) -> Checkout:
+    """The checkout whose task an edit in `checkout` belongs to."""
+    return (call.lender() if checkout.root == call.checkout.root else None) or checkout
+
+
 def _denial(
     call: "Call", checkout: Checkout, path: str, policy: "Policy", untasked: list[str]
 ) -> Denial | None:
@@ -50,7 +59,7 @@ def _denial(
         if task["state"] != "running":
             return guards.not_started(task["id"], task["state"])
         return guards.contract_scope(task["id"], task["scope"], path)
-    for task in policy["waiting"]:
+    for task in policy["waiting"] or _approved_in_main(checkout):
         if task["id"] == call.session.task or globs.covers(task["scope"], path):
             return guards.not_started(task["id"], task["state"])
     if policy["always_plan"]:
@@ -59,6 +68,13 @@ def _denial(
         return guards.needs_task(path, f"it touches {area}")
     untasked.append(path)
     return None
+
+
+def _approved_in_main(checkout: Checkout) -> "list[TaskPolicy]":
+    """A worktree that a host has just made lacks the tasks that are not committed yet."""
+    main = find_checkout(checkout.main_root) if checkout.main_root != checkout.root else None
+    waiting = policies.load(main)["waiting"] if main and main.opted_in else []
+    return [task for task in waiting if task["state"] == "approved"]
 
 
 def _area(path: str, policy: "Policy") -> str:
@@ -77,7 +93,7 @@ def _other_checkout(call: "Call", checkout: Checkout, path: str) -> Denial | Non
         return None
     if (
         home
-        and home.root != checkout.root
+        and home.root != _home(call, checkout).root
         and home.common_dir == checkout.common_dir
         and (task := home.sealed_task)
     ):
@@ -107,7 +123,10 @@ def _after_allowing(call: "Call", checkout: Checkout, path: str, policy: "Policy
         if not task:
             session.bind(owner, checkout.root)
         return []
-    if task:
+    if task and (home := _home(call, checkout)) is not checkout:
+        if session.first_time(f"isolated {checkout.root}"):
+            return [_APART.format(task=task["id"], home=home.root), *untold_contracts(call, path, policy)]
+    elif task:
         session.bind(task["id"], checkout.root)
         if f"snapshot {task['id']}" not in session.told and _area(path, policy):
             session.first_time(f"snapshot {task['id']}")

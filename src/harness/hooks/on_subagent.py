@@ -19,7 +19,8 @@ def handle(call: "Call") -> Answer:
     from harness.review import holdouts, reviewing
     from harness.tasks import lookup, standing
 
-    repo = Repo.at(call.session.root if os.path.isdir(call.session.root) else call.checkout.root)
+    home = call.lender() or call.checkout
+    repo = Repo.at(call.session.root if os.path.isdir(call.session.root) else home.root)
     if (task := lookup.current(repo)) is None:
         return Answer()
     observe = reviewing.observe if agent == REVIEWER else holdouts.observe
