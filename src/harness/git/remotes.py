@@ -11,6 +11,10 @@ def names(repo: Repo) -> list[str]:
     return repo.git("remote").split()
 
 
+class PushError(HarnessError):
+    """The remote, or a pre-push hook, did not take a push."""
+
+
 class Remote:
     def __init__(self, repo: Repo, name: str) -> None:
         self.repo = repo
@@ -23,6 +27,10 @@ class Remote:
                 f"There is no remote `{self.name}`.", f"git remote add {self.name} URL", guard="remote"
             )
         return self
+
+    def rewritten_url(self) -> str:
+        """After git's `insteadOf` settings."""
+        return self.repo.ask("remote", "get-url", self.name) or ""
 
     def tracking(self, branch: str) -> str:
         return f"refs/remotes/{self.name}/{branch}"
@@ -67,8 +75,8 @@ class Remote:
                 return now == {ref: new for ref, (_, new) in moves.items()}  # only the answer was lost
             if b" ! [" not in done.stderr and b"fatal:" not in done.stderr:
                 break  # the user's pre-push hook said no, and would again
-        raise self._failure("push to", done.stdout + done.stderr)
+        raise self._failure("push to", done.stdout + done.stderr, PushError)
 
-    def _failure(self, verb: str, message: bytes) -> HarnessError:
+    def _failure(self, verb: str, message: bytes, kind: type[HarnessError] = HarnessError) -> HarnessError:
         cause = redact(message.decode(errors="replace").strip())
-        return HarnessError(f"Could not {verb} {self.name}: {cause}", TRY_AGAIN, guard="remote")
+        return kind(f"Could not {verb} {self.name}: {cause}", TRY_AGAIN, guard="remote")

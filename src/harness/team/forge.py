@@ -2,19 +2,29 @@
 
 import re
 import shutil
-import tempfile
 from pathlib import Path
-from urllib.parse import quote
+from urllib.parse import quote, urlsplit
 
 import msgspec
 
 from harness import process
 from harness.errors import HarnessError
+from harness.git.remotes import Remote
 from harness.git.repo import Repo
-from harness.locate import BRANCH_PREFIX
 from harness.redaction import redact
+from harness.tasks import lookup, target
+from harness.team import templates
 
 _SECONDS = 120
+_FORGES = {"gh": "github", "glab": "gitlab"}
+_ADDRESS = re.compile(r"(?:(\w+)://)?(?:[^@/]+@)?(\w[\w.-]+)(:\d+(?=/))?(?(1)/|:)/*(.+?)(?:\.git)?/?")
+_SSH_ONLY = {"ssh.github.com": "github.com", "altssh.gitlab.com": "gitlab.com"}
+_NO_LOGIN = r"HTTP 401|401 (?:Unauthorized|\{)|auth login"
+_ACTIONS_MAY_NOT = "not permitted to create or approve pull requests"
+ALLOW_ACTIONS = (
+    'turn on "Allow GitHub Actions to create and approve pull requests" in the repository\'s Settings, '
+    "under Actions"
+)
 
 
 class PullRequest(msgspec.Struct, frozen=True):
@@ -26,38 +36,71 @@ class PullRequest(msgspec.Struct, frozen=True):
 
 def program_for(url: str, forge: str) -> str:
     """`gh`, `glab`, or empty when the one that fits is not installed."""
-    fitting = {"github": ["gh"], "gitlab": ["glab"]}.get(_kind(url, forge), ["gh", "glab"])
-    return next(filter(shutil.which, fitting), "")
+    kind = _kind(url, forge)
+    return next((name for name, its in _FORGES.items() if kind in ("", its) and shutil.which(name)), "")
 
 
 def publish(repo: Repo, program: str, request: PullRequest) -> str:
     """Gives the address of the pull request. `--name=value` keeps a title from being read as an option."""
-    return _with_gh(repo, request) if program == "gh" else _with_glab(repo, request)
+    remote = _remote(repo)
+    template = _template(remote, _FORGES[program])
+    client = _Client(repo, program, _web_address(remote.url or "") or _web_address(remote.rewritten_url()))
+    return (_with_gh if program == "gh" else _with_glab)(client, request, template)
 
 
-def _with_gh(repo: Repo, request: PullRequest) -> str:
-    text, head = [f"--title={request.title}", "--body-file=-"], f"--head={request.branch}"
-    if found := _listed(repo, ["gh", "pr", "list", head, "--state=open", "--json=number,url"]):
-        _run(repo, ["gh", "pr", "edit", str(found[0]["number"]), *text], request.body)
-        return str(found[0]["url"])
-    return _address(_run(repo, ["gh", "pr", "create", head, f"--base={request.target}", *text], request.body))
+def description(repo: Repo, request: PullRequest) -> str:
+    """The body in the repository's template, for a person who opens the pull request by hand."""
+    remote = _remote(repo)
+    kind = _kind(remote.url or "", target.without_task(repo).config.team.forge)
+    return templates.fill(_template(remote, kind), request.body)
 
 
-def _with_glab(repo: Repo, request: PullRequest) -> str:
-    text = [f"--title={request.title}", f"--description={request.body}", "--yes"]
+def _remote(repo: Repo) -> Remote:
+    return Remote(repo, target.without_task(repo).config.team.remote)
+
+
+def _template(remote: Remote, kind: str) -> str:
+    """The target's, as on the forge: the work does not choose what it is asked."""
+    goal = target.without_task(remote.repo)
+    return templates.read(remote.repo, remote.repo.commit_id(remote.tracking(goal.name)) or goal.tip, kind)
+
+
+def _with_gh(gh: "_Client", request: PullRequest, template: str) -> str:
+    head = f"--head={request.branch}"
+    fields = [f"--base={request.target}", f"--title={request.title}", "--body-file=-"]
+    listed = gh.listed("pr", "list", head, "--state=open", "--json=number,url,body,isCrossRepository")
+    # A fork may have a branch of the same name.
+    if found := next((each for each in listed if not each.get("isCrossRepository")), None):
+        body = templates.fill(template, request.body, str(found.get("body") or ""))
+        gh.run("pr", "edit", str(found["number"]), *fields, stdin=body)
+        return str(found["url"])
+    return _address(gh.run("pr", "create", head, *fields, stdin=templates.fill(template, request.body)))
+
+
+def _with_glab(glab: "_Client", request: PullRequest, template: str) -> str:
     source = f"--source-branch={request.branch}"
-    if found := _listed(repo, ["glab", "mr", "list", source, "--output=json"]):
-        _run(repo, ["glab", "mr", "update", str(found[0]["iid"]), *text])
-        return str(found[0]["web_url"])
-    return _address(_run(repo, ["glab", "mr", "create", source, f"--target-branch={request.target}", *text]))
+    listed = glab.listed("mr", "list", source, "--output=json")
+    found = next((it for it in listed if it.get("source_project_id") == it.get("target_project_id")), {})
+    body = templates.fill(template, request.body, str(found.get("description") or ""))
+    fields = [
+        f"--target-branch={request.target}",
+        f"--title={request.title}",
+        f"--description={body}",
+        "--yes",
+    ]
+    if found:
+        glab.run("mr", "update", str(found["iid"]), *fields)
+        return str(found["web_url"])
+    head = [f"--head={glab.address}"] if glab.address else []
+    return _address(glab.run("mr", "create", source, *head, *fields))
 
 
 def page_to_open(url: str, forge: str, request: PullRequest) -> str:
     """Where a person opens the pull request by hand; empty for a forge that we do not know."""
-    web, branch, target = _web_address(url), quote(request.branch), quote(request.target)
-    query = f"merge_request%5Bsource_branch%5D={branch}&merge_request%5Btarget_branch%5D={target}"
+    web, branch, base = _web_address(url), quote(request.branch), quote(request.target)
+    query = f"merge_request%5Bsource_branch%5D={branch}&merge_request%5Btarget_branch%5D={base}"
     pages = {
-        "github": f"{web}/compare/{target}...{branch}?expand=1",
+        "github": f"{web}/compare/{base}...{branch}?expand=1",
         "gitlab": f"{web}/-/merge_requests/new?{query}",
     }
     return pages.get(_kind(url, forge), "") if web else ""
@@ -67,40 +110,74 @@ def _kind(url: str, forge: str) -> str:
     """`github`, `gitlab` or empty: what the config says, or else the remote's host name."""
     if forge != "auto":
         return forge
-    host = _web_address(url).removeprefix("https://").partition("/")[0].lower()
-    return next((name for name in ("github", "gitlab") if name in host), "")
+    host = urlsplit(_web_address(url)).hostname or ""
+    return next((name for name in _FORGES.values() if name in host), "")
 
 
 def _web_address(url: str) -> str:
     """The repository's page, without any credentials that the remote's address holds."""
-    parts = re.fullmatch(
-        r"(?:\w+://)?(?:[^@/]+@)?([\w-]+(?:\.[\w-]+)+)(?::\d+(?=/))?[:/]+(.+?)(?:\.git)?/?", url
-    )
-    return f"https://{parts[1]}/{parts[2]}" if parts else ""
+    if not (parts := _ADDRESS.fullmatch(url)):
+        return ""
+    scheme, host, port, path = parts.groups("")
+    if scheme in ("http", "https"):
+        return f"{scheme}://{host}{port}/{path}"
+    host = _behind_ssh_alias(host)
+    return f"https://{host}/{path}" if "." in host else ""
 
 
-def _listed(repo: Repo, command: list[str]) -> list[dict[str, object]]:
-    output = _run(repo, command)
-    try:
-        return msgspec.json.decode(output.strip() or "[]", type=list[dict[str, object]] | None) or []
-    except msgspec.DecodeError:
-        reason = (
-            f"The branch is pushed, but `{' '.join(command[:3])}` printed no list: {redact(output)[:200]}"
-        )
-        raise HarnessError(reason, f"Upgrade {command[0]}, then ship again.", guard="forge") from None
+def _behind_ssh_alias(name: str) -> str:
+    """People with two accounts give a forge a second name in their SSH config. `-G` connects to nothing."""
+    said = _captured(["ssh", "-G", name], Path.home())[1] if shutil.which("ssh") else ""
+    host = found[1] if (found := re.search(r"(?m)^hostname (\S+)", said)) else name
+    return _SSH_ONLY.get(host, host)
 
 
 def _address(output: str) -> str:
     return next(reversed(re.findall(r"https?://\S+", output)), "")
 
 
-def _run(repo: Repo, command: list[str], stdin: str = "") -> str:
-    with tempfile.TemporaryDirectory() as folder:
-        source, output, errors = (Path(folder, name) for name in ("in", "out", "errors"))
-        source.write_text(stdin, encoding="utf-8")
-        if not process.run(command, repo.path, output, seconds=_SECONDS, stdin=source, errors=errors).ok:
-            cause = redact(errors.read_text(encoding="utf-8", errors="replace").strip()[-500:])
-            reason = f"The branch is pushed, but `{' '.join(command[:3])}` failed: {cause}"
-            fix = f"{command[0]} auth login && harness ship {repo.branch.removeprefix(BRANCH_PREFIX)}"
-            raise HarnessError(reason, fix, guard="forge")
-        return output.read_text(encoding="utf-8", errors="replace")
+class _Client(msgspec.Struct, frozen=True):
+    """`gh` or `glab`, aimed at the remote that has the branch. They would prefer one named `upstream`."""
+
+    repo: Repo
+    program: str
+    address: str
+
+    def listed(self, *arguments: str) -> list[dict[str, object]]:
+        output = self.run(*arguments)
+        try:
+            return msgspec.json.decode(output.strip() or "[]", type=list[dict[str, object]] | None) or []
+        except msgspec.DecodeError:
+            problem = f"printed no list: {redact(output)[:200]}"
+            raise self._failure(arguments, problem, f"Upgrade {self.program}, then: ") from None
+
+    def run(self, *arguments: str, stdin: str = "") -> str:
+        command = [self.program, *arguments, *([f"--repo={self.address}"] if self.address else [])]
+        exit_, output, errors = _captured(command, self.repo.path, stdin)
+        if exit_.ok:
+            return output
+        if exit_.stopped == "time":
+            raise self._failure(arguments, f"gave no answer in {_SECONDS} seconds.")
+        cause = " ".join(redact(errors or output).split())[-500:] or f"it exited with {exit_.code}."
+        raise self._failure(arguments, f"failed: {cause}", self._remedy(cause))
+
+    def _remedy(self, cause: str) -> str:
+        if _ACTIONS_MAY_NOT in cause:
+            return f"First {ALLOW_ACTIONS}. Then: "
+        if re.search(_NO_LOGIN, cause):
+            host = urlsplit(self.address).hostname
+            return f"{self.program} auth login{f' --hostname {host}' if host else ''} && "
+        return ""
+
+    def _failure(self, arguments: tuple[str, ...], problem: str, remedy: str = "") -> HarnessError:
+        reason = f"The branch is pushed, but `{self.program} {' '.join(arguments[:2])}` {problem}"
+        task = lookup.current(self.repo)
+        return HarnessError(reason, f"{remedy}harness ship {task.id if task else ''}".strip(), guard="forge")
+
+
+def _captured(command: list[str], folder: Path, stdin: str = "") -> tuple[process.Exit, str, str]:
+    with process.scratch() as scratch:
+        source, output, errors = (scratch / name for name in ("in", "out", "errors"))
+        source.write_bytes(stdin.encode(errors="replace"))
+        exit_ = process.run(command, folder, output, seconds=_SECONDS, stdin=source, errors=errors)
+        return exit_, output.read_text("utf-8", "replace"), errors.read_text("utf-8", "replace")
