@@ -87,7 +87,7 @@ def open_request(remote: Remote, task: Task) -> tuple[str, list[str]]:
     if program := forge.program_for(url, kind):
         return forge.publish(task.repo, program, request), []
     body = task.repo.cache / "pull-request.md"
-    files.write(body, request.body)
+    files.write(body, forge.description(task.repo, request))
     page = forge.page_to_open(url, kind, request)
     return "", [
         f"Without gh or glab, open a pull request from {request.branch} into {request.target}"
