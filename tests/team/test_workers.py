@@ -12,7 +12,9 @@ from harness.git.remotes import Remote
 from harness.git.repo import Repo
 from harness.team.claims import Claim, leases
 from support.loops import eventually
+from support.model import ALWAYS, fail
 from support.project import BIN, Project
+from support.rig import installed_host, make_rig  # noqa: F401
 
 AGENT = """\
 import os, pathlib, re, sys, time
@@ -20,6 +22,8 @@ prompt, here = sys.stdin.read(), pathlib.Path(__file__).parent
 if os.environ["HARNESS_ROLE"] != "implementer":
     print('{"verdict": "approve", "summary": "Fine.", "findings": []}')
     sys.exit()
+if os.environ.get("CRASH"):
+    sys.exit("Out of money")
 name = re.search(r"src/(part\\d+)", prompt)[1]
 with open(here / "attempts", "a") as log:
     log.write(name + "\\n")
@@ -36,7 +40,8 @@ class Team:
         self.project, self.folder = project, folder
         (folder / "agent.py").write_text(AGENT)
         command = json.dumps([sys.executable, str(folder / "agent.py")])
-        settings = f"version = 1\n[team]\nlease_seconds = {lease}\n[agents.mine]\ncommand = {command}\n"
+        team = f"[team]\nforge = 'gitlab'\nlease_seconds = {lease}"
+        settings = f"version = 1\n{team}\n[agents.mine]\ncommand = {command}\n"
         project.write({".harness/config.toml": settings})
         self.ids = [self.approve(number) for number in range(tasks)]
         project.commit("Queue the tasks")
@@ -151,3 +156,53 @@ def test_a_worker_that_has_lost_its_claim_pushes_nothing(project, tmp_path):
 
     assert (team.remote.git("rev-parse", "main"), second.is_ours()) == (before, True)
     second.release()
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="the remote's hook is a shell script")
+@pytest.mark.parametrize("refused", ["refs/heads/main", "refs/heads/"])
+@pytest.mark.slow
+def test_finished_work_survives_a_protected_branch(project, tmp_path, refused):
+    team = Team(project, tmp_path, tasks=1)
+    team.remote.write(
+        {"hooks/pre-receive": f"#!/bin/sh\nif grep -q {refused}; then echo Protected; exit 1; fi\n"}
+    )
+    (team.remote.path / "hooks/pre-receive").chmod(0o755)
+    worker, branch = team.clone("worker"), f"harness/{team.ids[0]}"
+
+    ran = worker.harness("run", "--all", "--finish", "--agent", "mine", "--json", code=None)
+
+    (result,) = ran.json["tasks"]
+    if refused == "refs/heads/":
+        assert (ran.code, f"only in {result['worktree']}" in result["reason"]) == (1, True)
+        (team.remote.path / "hooks/pre-receive").unlink()
+        worker.run(result["next"])
+    else:
+        assert (ran.code, f"main refused the push. It is pushed as {branch}" in result["reason"]) == (0, True)
+        assert team.worker("second").wait(120) == 0
+    assert team.remote.git("show", f"{branch}:src/part0") == "done"
+    assert (team.attempts(), team.landed()) == (["part0"], [])
+
+
+@pytest.mark.slow
+def test_a_worker_whose_agent_only_crashes_blocks_no_task(project, tmp_path):
+    team = Team(project, tmp_path, tasks=3)
+    worker, command = team.clone("worker"), ["run", "--all", "--finish", "--agent", "mine", "--json"]
+
+    results = worker.harness(*command, env={"CRASH": "1"}, code=1).json["tasks"]
+
+    assert [(each["state"], "Out of money" in each["reason"]) for each in results] == [("approved", True)] * 2
+    assert team.remote.git("for-each-ref", "--format=%(refname)") == "refs/heads/main"
+    worker.harness(*command)
+    assert team.landed() == sorted(team.ids)
+
+
+@pytest.mark.slow
+def test_a_worker_with_an_empty_balance_leaves_the_queue_as_it_was(project, tmp_path, make_rig):  # noqa: F811
+    team, rig = Team(project, tmp_path, tasks=2), make_rig("claude")
+    error = {"type": "invalid_request_error", "message": "Your credit balance is too low to access the API."}
+    rig.model.play(fail(400, error=error, times=ALWAYS))
+
+    ran = rig.harness(team.clone("worker"), "run", "--all", "--agent", "claude", "--json", code=3)
+
+    assert [(each["stop_reason"], each["attempts"]) for each in ran.json["tasks"]] == [("unauthorized", 0)]
+    assert team.remote.git("for-each-ref", "--format=%(refname)") == "refs/heads/main"

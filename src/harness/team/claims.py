@@ -59,6 +59,10 @@ class Claim:
         threading.Thread(target=self._renew, daemon=True).start()
         return True
 
+    @property
+    def has_ended(self) -> bool:
+        return self._ended.is_set()
+
     def is_ours(self) -> bool:
         with self._lock:
             return not self._ended.is_set() and self._remote.tip(self._ref) == self._commit

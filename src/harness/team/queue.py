@@ -18,7 +18,7 @@ from harness.config import Config
 from harness.done import records
 from harness.errors import HarnessError
 from harness.git import trees
-from harness.git.remotes import Remote
+from harness.git.remotes import PushError, Remote
 from harness.git.repo import Repo
 from harness.tasks import abandoning, branch, finishing, landing, lookup, standing, starting
 from harness.tasks.task import Task, read_ahead
@@ -141,30 +141,48 @@ def hand_over(job: Job) -> None:
         raise HarnessError(reason, task.aim("harness check"), guard="secrets")
 
 
-def deliver(job: Job, report: Callable[[str], None]) -> str:
-    """Finish against the remote's target, and push: onto it, or as a pull request. Gives the state."""
+def put_back(job: Job) -> None:
+    """Undo the start of a task on which nothing was done, and with it this clone's record of the failure."""
+    with landing.turn(job.task.repo, lambda _: None):
+        abandoning.tidy_merged(job.task.reloaded(), discard=True)
+
+
+def deliver(job: Job, report: Callable[[str], None]) -> tuple[str, str]:
+    """Finish against the remote's target, and push: onto it, or as a pull request.
+
+    Gives the task's state, and what became of the work.
+    """
     task, remote = job.task, job.remote
-    name, as_request = task.target.name, task.target.config.land == "pr"
+    name = task.target.name
     for _ in range(_MAX_LANDING_TRIES):
         remote.fetch_branch(name)
         done = finishing.finish(task.repo, task.id, land="pr", report=report)
         if done.state == "completed":
             raise _lost(task)
         task = task.reloaded()
-        if as_request:
-            if not job.claim.settle(shipping.branch_move(remote, task, done.commit), job.approval):
-                raise _lost(task)
-            url, notices = shipping.open_request(remote, task)
-            report("\n".join(notices) or url)
-            return done.state
+        if task.target.config.land == "pr":
+            return done.state, _as_request(job, done.commit)
         tested_on = task.repo.commit_id(f"{done.commit}^") or ""
-        if job.claim.settle({f"refs/heads/{name}": (tested_on, done.commit)}, ""):
+        try:
+            landed = job.claim.settle({f"refs/heads/{name}": (tested_on, done.commit)}, "")
+        except PushError as refusal:  # as from a protected branch
+            report(refusal.reason)
+            return done.state, f"{name} refused the push. {_as_request(job, done.commit)}"
+        if landed:
             events.log(task.repo, "task_finished", task=task.id, commit=done.commit, status="completed")
             abandoning.tidy_merged(task)
-            return "completed"
+            return "completed", "It is pushed."
         if not job.claim.is_ours():
             raise _lost(task)
     raise HarnessError(f"{name} keeps moving while the checks run.", f"harness ship {task.id}", guard="merge")
+
+
+def _as_request(job: Job, commit: str) -> str:
+    task = job.task.reloaded()
+    if not job.claim.settle(shipping.branch_move(job.remote, task, commit), job.approval):
+        raise _lost(task)
+    url, notices = shipping.open_request(job.remote, task)
+    return " ".join(filter(None, [f"It is pushed as {task.branch}.", url, *notices]))
 
 
 def _lost(task: Task) -> HarnessError:

@@ -2,7 +2,6 @@
 
 from msgspec.structs import replace
 
-from harness.done.finding import Refusal
 from harness.errors import USAGE, HarnessError
 from harness.git.repo import Repo
 from harness.hosts.session import OUTAGES
@@ -62,6 +61,11 @@ def _work_on_queue(repo: Repo, shared: queue.Queue, options: Options) -> list[Su
                 result = _run(repo, job.task, replace(options, finish=False))  # it lands on the remote
                 if _worker_is_unfit(result):
                     return [*results, result]
+                if result.stop_reason == "agent_failed" and not result.changed:
+                    results.append(_put_back(job, result, options))
+                    if results[-2:-1] and results[-2].stop_reason == "agent_failed":
+                        return results
+                    continue
                 results.append(_push(job, result, options))
         except HarnessError as error:
             if results and results[-1].reason == error.reason:  # the remote is at fault then, not a task
@@ -75,15 +79,32 @@ def _worker_is_unfit(result: Summary) -> bool:
     return has_no_agent or result.stop_reason in (*OUTAGES, "interrupted")
 
 
+def _put_back(job: queue.Job, result: Summary, options: Options) -> Summary:
+    """An agent that crashes before it has changed anything may well work for another worker."""
+    with parallel.WORKTREES:
+        queue.put_back(job)
+    again = options.command("--all")
+    left = summary.delivered(result, "approved", f"{result.reason} The task is left in the queue.")
+    return replace(left, next=again, diff="", findings=[replace(each, fix=again) for each in result.findings])
+
+
 def _push(job: queue.Job, result: Summary, options: Options) -> Summary:
+    """Whatever keeps the work from landing, its branch is pushed: this clone may be gone when we stop."""
+    if result.stop_reason == "done" and options.finish:
+        try:
+            with parallel.WORKTREES:
+                return summary.delivered(result, *queue.deliver(job, options.report))
+        except HarnessError as error:
+            result = summary.refused(result, error)
+            if error.guard == "claim" or job.claim.has_ended:
+                return result
     try:
-        if result.stop_reason == "done" and options.finish:
-            try:
-                with parallel.WORKTREES:
-                    return summary.delivered(result, queue.deliver(job, options.report), "It is pushed.")
-            except Refusal as refusal:
-                result = summary.refused(result, refusal)
         queue.hand_over(job)
     except HarnessError as error:
+        if error.guard == "remote":
+            reason = f"{error.reason}\nThe work is only in {job.task.repo.root}."
+            return summary.refused(
+                result, HarnessError(reason, f"harness ship {job.task.id}", guard="remote")
+            )
         return summary.refused(result, error)
     return result
