@@ -21,7 +21,13 @@ def test_the_workflow_keeps_its_source_and_follows_the_gates(project):
     *tools, install, verify = steps(project)
     assert tools[-1]["uses"].startswith("actions/setup-go@")
     assert install["env"] == {"HARNESS_SOURCE": "git+https://example.com/harness.git@v1"}
-    assert verify["run"] == 'harness verify --base "origin/$BASE"'
+    assert verify["run"] == 'harness verify --base "$BASE"'
+
+
+def test_the_workflow_also_runs_in_a_merge_queue(project):
+    project.harness("init", "--ci")
+    assert YAML(typ="safe").load(project.read(FILE))["on"] == ["pull_request", "merge_group"]
+    assert "merge_group.base_sha" in steps(project)[-1]["env"]["BASE"]
 
 
 @pytest.mark.parametrize(

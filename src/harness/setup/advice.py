@@ -15,6 +15,7 @@ from harness.setup import house_style, layout
 from harness.setup.adopt import Adoption
 from harness.setup.changes import Site
 from harness.setup.exact_text import peek
+from harness.team.forge import ALLOW_ACTIONS
 
 # Claude Code's official plugins, by the suffixes that each serves, with the server that each starts.
 _LANGUAGE_SERVERS = {
@@ -71,6 +72,7 @@ def _for_new_files(adoption: Adoption, importable: list[str]) -> list[str]:
         notes.append("Set the repository variable HARNESS_SOURCE to the harness's git URL, for the workflow.")
     if "secrets.ANTHROPIC_API_KEY" in created:
         notes.append("The workers run Claude Code. Set the repository secret ANTHROPIC_API_KEY.")
+        notes.append(f"For their pull requests, set the secret HARNESS_PR_TOKEN, or {ALLOW_ACTIONS}.")
     if "go vet ./..." in adoption.config.commands.values() and survey.matching(GOLANGCI_SETTINGS):
         notes.append("golangci-lint is configured here. Once it is installed, make it the `lint` gate.")
     if house_style.formatters_disagree(survey.root):

@@ -1,6 +1,6 @@
 name: harness
 
-on: pull_request
+on: [pull_request, merge_group]
 
 permissions:
   contents: read
@@ -17,5 +17,6 @@ jobs:
 @INSTALL@
       - name: Verify
         env:
-          BASE: ${{ github.base_ref }}
-        run: harness verify --base "origin/$BASE"
+          # In a merge queue, the base includes the pull requests that are ahead of this one.
+          BASE: ${{ github.event.merge_group.base_sha || format('origin/{0}', github.base_ref) }}
+        run: harness verify --base "$BASE"

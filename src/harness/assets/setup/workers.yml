@@ -25,7 +25,8 @@ jobs:
       - name: Work through the approved tasks
         env:
           ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
-          GH_TOKEN: ${{ github.token }}
+          # CI waits for a person's approval on a pull request that the workflow's own token opened.
+          GH_TOKEN: ${{ secrets.HARNESS_PR_TOKEN || github.token }}
         run: |
           git config user.name "harness worker"
           git config user.email "harness@localhost"
