@@ -30,10 +30,7 @@ WIRING = Wiring(
             "SessionStart": [group("codex")],
             "UserPromptSubmit": [group("codex")],
             "PreToolUse": [group("codex", dialect.EVERY_TOOL)],
-            "PostToolUse": [
-                group("codex", "apply_patch|Bash", wait=False),
-                group("codex", "^mcp__", wait=False),
-            ],
+            "PostToolUse": [group("codex", "apply_patch|Bash|^mcp__", wait=False)],
             "SubagentStop": [group("codex")],
             "Stop": [group("codex")],
         }
