@@ -28,10 +28,12 @@ TEMPLATE = "## Summary\n\n## Checklist\n\n- [ ] Read\n"
 class Forge(HTTPServer):
     request = None  # the one pull request
     failure = None
+    asked = False
 
 
 class Handler(BaseHTTPRequestHandler):
     def answer(self):
+        self.server.asked = True
         given = json.loads(self.rfile.read(int(self.headers.get("Content-Length", 0))) or "{}")
         path = unquote(urlsplit(self.path).path)
         status, reply = self.server.failure or (
@@ -45,7 +47,7 @@ class Handler(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(body)
 
-    do_GET = do_POST = do_PUT = answer
+    do_GET = do_POST = do_PUT = do_CONNECT = answer
 
     def github(self, given):
         query, variables, forge = given["query"], given.get("variables") or {}, self.server
@@ -170,3 +172,10 @@ def test_a_failure_is_quoted_with_its_own_remedy(work, server, status, message, 
     assert message in " ".join(finding["reason"].split())
     assert finding["fix"].endswith(f"harness ship {work.task}")
     assert (remedy in finding["fix"], "login" in finding["fix"]) == (True, status == 401)
+
+
+def test_no_program_is_aimed_at_a_forge_that_it_does_not_know(work, server):
+    work.git("remote", "set-url", "origin", "git@code.localhost:me/app.git")
+    shipped = work.harness("ship", "--json", env={"GH_ENTERPRISE_TOKEN": "dummy"}).json
+    assert (shipped["url"], server.asked) == ("", False)
+    assert "open a pull request from" in " ".join(shipped["notices"])

@@ -35,9 +35,13 @@ class PullRequest(msgspec.Struct, frozen=True):
 
 
 def program_for(url: str, forge: str) -> str:
-    """`gh`, `glab`, or empty when the one that fits is not installed."""
-    kind = _kind(url, forge)
-    return next((name for name, its in _FORGES.items() if kind in ("", its) and shutil.which(name)), "")
+    """`gh`, `glab`, or empty when none that fits is installed."""
+    installed = [name for name in _FORGES if shutil.which(name)]
+    if kind := _kind(url, forge):
+        return next((name for name in installed if _FORGES[name] == kind), "")
+    # Only a login shows whose host this is. Aimed at another forge, a program could send it a token.
+    status = ["auth", "status", *_host_option(_web_address(url))]
+    return next((name for name in installed if _captured([name, *status], Path.home())[0].ok), "")
 
 
 def publish(repo: Repo, program: str, request: PullRequest) -> str:
@@ -125,6 +129,10 @@ def _web_address(url: str) -> str:
     return f"https://{host}/{path}" if "." in host else ""
 
 
+def _host_option(address: str) -> list[str]:
+    return ["--hostname", host] if (host := urlsplit(address).hostname) else []
+
+
 def _behind_ssh_alias(name: str) -> str:
     """People with two accounts give a forge a second name in their SSH config. `-G` connects to nothing."""
     said = _captured(["ssh", "-G", name], Path.home())[1] if shutil.which("ssh") else ""
@@ -165,8 +173,7 @@ class _Client(msgspec.Struct, frozen=True):
         if _ACTIONS_MAY_NOT in cause:
             return f"First {ALLOW_ACTIONS}. Then: "
         if re.search(_NO_LOGIN, cause):
-            host = urlsplit(self.address).hostname
-            return f"{self.program} auth login{f' --hostname {host}' if host else ''} && "
+            return " ".join([self.program, "auth", "login", *_host_option(self.address), "&& "])
         return ""
 
     def _failure(self, arguments: tuple[str, ...], problem: str, remedy: str = "") -> HarnessError:
