@@ -179,3 +179,12 @@ def test_no_program_is_aimed_at_a_forge_that_it_does_not_know(work, server):
     shipped = work.harness("ship", "--json", env={"GH_ENTERPRISE_TOKEN": "dummy"}).json
     assert (shipped["url"], server.asked) == ("", False)
     assert "open a pull request from" in " ".join(shipped["notices"])
+
+
+def test_a_request_that_keeps_its_text_is_not_edited(work, server, program):
+    branch, before = work.harness("ship", "--json").json["branch"], dict(server.request)
+    request = forge.PullRequest(branch, "main", "Title", "Newer", keeps_text=True)
+    assert (forge.publish(Repo.at(work.path), program, request), server.request) == (
+        "http://x/pull/7",
+        before,
+    )

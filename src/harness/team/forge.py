@@ -32,6 +32,8 @@ class PullRequest(msgspec.Struct, frozen=True):
     target: str
     title: str
     body: str
+    keeps_text: bool = False
+    """One that is open already stays as it is, since a person may have written it."""
 
 
 def program_for(url: str, forge: str) -> str:
@@ -76,7 +78,8 @@ def _with_gh(gh: "_Client", request: PullRequest, template: str) -> str:
     # A fork may have a branch of the same name.
     if found := next((each for each in listed if not each.get("isCrossRepository")), None):
         body = templates.fill(template, request.body, str(found.get("body") or ""))
-        gh.run("pr", "edit", str(found["number"]), *fields, stdin=body)
+        if not request.keeps_text:
+            gh.run("pr", "edit", str(found["number"]), *fields, stdin=body)
         return str(found["url"])
     return _address(gh.run("pr", "create", head, *fields, stdin=templates.fill(template, request.body)))
 
@@ -93,7 +96,8 @@ def _with_glab(glab: "_Client", request: PullRequest, template: str) -> str:
         "--yes",
     ]
     if found:
-        glab.run("mr", "update", str(found["iid"]), *fields)
+        if not request.keeps_text:
+            glab.run("mr", "update", str(found["iid"]), *fields)
         return str(found["web_url"])
     head = [f"--head={glab.address}"] if glab.address else []
     return _address(glab.run("mr", "create", source, *head, *fields))
