@@ -23,6 +23,18 @@ class Call:
         self.session = Session(checkout, event.session)
         self.role = os.environ.get("HARNESS_ROLE", "")  # set when the harness itself drives the agent
 
+    def lender(self) -> Checkout | None:
+        """For a subagent that its host has given a worktree of its own: where its session's task runs."""
+        here, began_in = self.checkout, self.event.parent_folder
+        if not began_in or here.git_dir == here.common_dir or here.sealed_task:
+            return None
+        parent = find_checkout(os.path.realpath(began_in))
+        if parent is None or parent.root == here.root:
+            return None
+        bound = find_checkout(self.session.root) if self.session.root else None
+        holders = (each for each in (bound, parent) if each and each.common_dir == here.common_dir)
+        return next((each for each in holders if each.sealed_task), None)
+
     def note_files(self, kind: "activity.Kind") -> None:
         for holder, path in self.paths:
             activity.note(self.session, holder, kind, os.path.normpath(os.path.join(holder.root, path)))
@@ -48,10 +60,14 @@ def answer(event: Event, host: str, level: str, payload: bytes) -> Answer:
     call = Call(event, host, checkout, paths)
     if call.role and event.kind not in ("edit", "call", "tool"):  # the loop briefs and judges by itself
         return Answer()
-    if event.scheduled:
+    if event.scheduled or (event.from_person and call.session.scheduled):
         from harness.hooks import schedule
 
         schedule.remember(call)
+        if event.from_person and schedule.has_sent(call):
+            event.from_person = False
+            if refusal := schedule.refusal(call):
+                return refusal
     handler = f"harness.hooks.on_{event.kind}"
     __import__(handler)
     result: Answer = sys.modules[handler].handle(call)

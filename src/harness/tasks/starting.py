@@ -52,6 +52,10 @@ def start(
         if begun.exists():
             task = _after_interruption(repo, task, begun)
         files.write(begun, "")
+        planned_in = repo if task.ref or task.running else task.repo
+        if planned_in.root != repo.root:
+            shutil.copytree(task.folder, repo.path / TASKS / task.id, dirs_exist_ok=True)
+            task = Task(repo, task.id)
         if task.ref or not task.running:
             base = None if task.running else placing.base_for(repo, task, wish or Wish())
             strict = task.trunk.config.hooks.profile == "strict"
@@ -59,7 +63,8 @@ def start(
         for each in task.sealed_of(Base)[-1:] if task.folder.is_dir() else ():
             records.write(task.repo, task.id, each)
         branch.advance(task.repo, _with_files(task, "HEAD"), f"Start: {task.contract.title}")
-        _move_draft(repo, task)
+        for holder in (repo, planned_in):
+            _move_draft(holder, task)
         persons_edits.begin(task.repo, task.id)
         begun.unlink()
     planning.bind_session(task)
@@ -135,6 +140,10 @@ def _check_out(repo: Repo, task: Task, base: Base | None, beside: bool) -> Task:
     except GitError as error:
         if task.branch not in repo.worktrees():  # else only the user's post-checkout hook failed
             fix = error.fix if beside else f"harness start {task.id} --worktree"
+            if beside and not exists:
+                refs.delete(repo, f"refs/heads/{task.branch}", expected=point)
+                if task.trunk.config.hooks.profile != "strict" and lookup.current(repo) is None:
+                    fix = f"harness start {task.id}"
             raise HarnessError(error.reason, fix, guard="worktree") from None
     events.log(repo, "task_started", task=task.id, branch=task.branch, worktree=str(folder))
     return Task(Repo.at(folder), task.id, running=True)

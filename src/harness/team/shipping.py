@@ -62,7 +62,7 @@ def ship(
         own = _require_sendable(repo, remote, task)
     done = finishing.finish(repo, wanted, land="pr", options=options, report=report, announce=announce)
     if own and done.commit:
-        standing_place = repo if repo.path.exists() else Repo(repo.main_root, repo.common_dir)
+        standing_place = repo if repo.path.exists() else Repo.at(repo.main_root)
         return _send(Remote(standing_place, remote.name), trunk, own, done.notices)
     if done.state == "completed":
         return Shipped(id=done.id, state=done.state, notices=done.notices)
@@ -136,7 +136,7 @@ def _publish(remote: Remote, trunk: Target, request: PullRequest) -> tuple[str, 
     if program := forge.program_for(url, kind):
         return forge.publish(remote.repo, program, request), []
     body = remote.repo.cache / "pull-request.md"
-    files.write(body, request.body)
+    files.write(body, forge.description(remote.repo, request))
     page = forge.page_to_open(url, kind, request)
     return "", [
         f"Without gh or glab, open a pull request from {request.branch} into {request.target}"
