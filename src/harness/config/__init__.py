@@ -5,14 +5,17 @@ from typing import Annotated, Literal
 import msgspec
 
 from harness import files
+from harness.config import gates as gate_tables
+from harness.config import services as service_tables
 from harness.config.agents import Agent, Limits, Route
 from harness.config.capabilities import Capability
 from harness.config.evals import Evals
-from harness.config.gates import GateTable, mistakes
+from harness.config.gates import GateTable
 from harness.config.hooks import Hooks
 from harness.config.licences import Licences
 from harness.config.parsing import Table, mistake, parse_toml
 from harness.config.policy import Proof, Replay, Risk
+from harness.config.services import Service
 from harness.config.team import Team
 from harness.errors import UsageError
 from harness.git.repo import Repo
@@ -41,6 +44,8 @@ class Config(Table, frozen=True):
     """Paths whose content may go only to the `local` model class."""
     gates: dict[str, Text | GateTable] = {}
     """A command that every change must pass, or a table with the keys below."""
+    services: dict[str, Service] = {}
+    """A server that is started for the gates that name it."""
     limits: Limits = Limits()
     routing: dict[str, Route] = {}
     """The agent and model of each model class."""
@@ -64,7 +69,10 @@ class Config(Table, frozen=True):
 
 def parse(text: str, name: str = CONFIG) -> Config:
     config = parse_toml(text, Config, name, FORMAT_VERSION)
-    if found := next(mistakes(config.gates), None):
+    for found in (
+        *gate_tables.mistakes(config.gates, config.services),
+        *service_tables.mistakes(config.services),
+    ):
         raise mistake(text, name, *found)
     return config
 
