@@ -28,6 +28,7 @@ _END_DESCENDANTS = (
     "import sys; from harness.process import end_descendants; end_descendants(int(sys.argv[1]))"
 )
 _JANITOR = 'read -r _; rm -rf -- "$1"'
+_UNDERTAKER = 'trap "" HUP INT TERM; read -r _; cd "$1"; eval "$2"'
 SCRATCH_PREFIX = "harness-scratch-"
 _running: set[subprocess.Popen[bytes]] = set()
 
@@ -127,13 +128,47 @@ def scratch() -> Iterator[Path]:
 
 
 @contextmanager
-def _if_we_die(script: str, *arguments: str) -> Iterator[None]:
+def ending_with(command: str, folder: Path, env: Mapping[str, str], seconds: float) -> Iterator[None]:
+    """Run a shell line when the block ends, or when this process does."""
+    with _if_we_die(_UNDERTAKER, str(folder), command, env=env):
+        try:
+            yield
+        finally:
+            with scratch() as place:
+                run(command, folder, place / "output", seconds=seconds, env=env)
+
+
+def ask_to_end(child: subprocess.Popen[bytes], seconds: float) -> None:
+    """A server that is killed outright leaves its shared memory behind."""
+    if child.poll() is not None:
+        return
+    import psutil  # slow to load
+
+    def is_alive(process: psutil.Process) -> bool:
+        with suppress(psutil.Error):
+            return process.status() != psutil.STATUS_ZOMBIE
+        return False
+
+    with suppress(psutil.Error):
+        top = psutil.Process(child.pid)
+        tree = [top, *top.children(recursive=True)]
+        for each in tree:
+            with suppress(psutil.Error):
+                each.terminate()
+        deadline = time.monotonic() + seconds
+        while any(map(is_alive, tree)) and time.monotonic() < deadline:
+            time.sleep(0.01)
+
+
+@contextmanager
+def _if_we_die(script: str, *arguments: str, env: Mapping[str, str] | None = None) -> Iterator[None]:
     """A shell that waits on a pipe from us for as long as the block lasts. Windows has none."""
     if sys.platform == "win32":
         yield
         return
     watchdog = subprocess.Popen(
         ["/bin/sh", "-c", script, "watchdog", *arguments],
+        env=env,
         stdin=subprocess.PIPE,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,

@@ -7,7 +7,7 @@ from harness.checks import evidence
 from harness.done.finding import Finding
 from harness.done.outcome import Outcome
 from harness.done.work import Work
-from harness.lab.installing import SetupError
+from harness.lab.installing import ServiceError, SetupError
 from harness.lab.lab import Announce, Lab, silent
 
 
@@ -44,13 +44,14 @@ def run(work: Work, *, fresh: bool = False, stop_early: bool = False, announce: 
 
 
 def setup_finding(error: SetupError, fix: str = "harness check") -> Finding:
+    service = error.service if isinstance(error, ServiceError) else ""
     return Finding(
-        id="setup",
+        id=f"service:{service}" if service else "setup",
         guard="setup",
         reason=error.reason,
         fix=fix,
         failure_class="environment",
-        actor="agent",
+        actor="person" if service else "agent",
         detail=error.detail,
         waivable=False,
     )

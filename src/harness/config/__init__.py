@@ -62,6 +62,12 @@ class Config(Table, frozen=True):
     team: Team = Team()
 
     @property
+    def every_setup(self) -> str:
+        """The top-level `setup` and those of the gates, to search and not to run."""
+        own = (gate.setup for gate in self.gates.values() if isinstance(gate, GateTable))
+        return " && ".join(dict.fromkeys(filter(None, [self.setup, *own])))
+
+    @property
     def commands(self) -> dict[str, str]:
         """The command of each gate."""
         return {name: gate if isinstance(gate, str) else gate.command for name, gate in self.gates.items()}

@@ -91,7 +91,7 @@ class Reach:
 
     @cached_property
     def _affected(self) -> set[str]:
-        if not set(registry.words(self._config.setup)).isdisjoint(self._change.paths):
+        if not set(registry.words(self._config.every_setup)).isdisjoint(self._change.paths):
             return self._packages.folders
         return self._packages.affected(set(self._change.paths).difference(self._documents))
 
@@ -106,7 +106,7 @@ class Reach:
     @cached_property
     def _documents(self) -> list[str]:
         """The changed paths that are documents and nothing more."""
-        config, named = self._config, registry.words(self._config.setup)
+        config, named = self._config, registry.words(self._config.every_setup)
         return [
             file.path
             for file in self._change.files

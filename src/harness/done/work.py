@@ -164,7 +164,10 @@ class Work(msgspec.Struct, frozen=True, kw_only=True, dict=True):
         due = {each.id for gate in wanted for each in gate.sequence}
         gates = [gate for gate in every if gate.id in due]
         gates += filter(self._is_within_paths, capability_gates(self.config, waived))
-        return [*gates, *(criterion_gate(each.id, each.check, gates) for each in criteria if each.check)]
+        return [
+            *gates,
+            *(criterion_gate(each.id, each.check, gates, every) for each in criteria if each.check),
+        ]
 
     @cached_property
     def reach(self) -> Reach:

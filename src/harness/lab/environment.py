@@ -11,6 +11,7 @@ from harness.locate import REPOSITORY_VARIABLES
 
 # A harness that a gate starts is neither a person nor a part of our run.
 GATE_MARK = "HARNESS_GATE"
+_SEARCH_PATHS = {"PATH", "PYTHONPATH", "NODE_PATH"}
 _DROPPED = {*REPOSITORY_VARIABLES, *(name for each in ECOSYSTEMS for name in each.leading_back)}
 
 
@@ -21,7 +22,7 @@ def site_at(repo: Repo, folder: Path, home: Path) -> Site:
 def of(repo: Repo, site: Site, *, settled: bool = False) -> dict[str, str]:
     """When `settled`, no tool may install anything of its own accord."""
     env = {k: v for k, v in os.environ.items() if k not in _DROPPED and not k.startswith("HARNESS_")}
-    for name in {"PATH", "PYTHONPATH", "NODE_PATH"}.intersection(env):
+    for name in _SEARCH_PATHS.intersection(env):
         env[name] = os.pathsep.join(_moved(entry, site) for entry in env[name].split(os.pathsep) if entry)
     # The checkout's own entries come last: they may hold tools that git ignores.
     path = filter(None, [*env.get("PATH", "").split(os.pathsep), *os.get_exec_path()])
@@ -32,6 +33,14 @@ def of(repo: Repo, site: Site, *, settled: bool = False) -> dict[str, str]:
             env |= ecosystem.offline
     folders = os.pathsep.join(map(str, [site.folder, *site.checkouts]))
     return env | {GATE_MARK: "1", "HARNESS_GATE_FOLDERS": folders}
+
+
+def with_variables(env: dict[str, str], added: dict[str, str]) -> dict[str, str]:
+    """A search path goes before ours, on which the probes and the export's own tools are."""
+    joined = {
+        name: f"{added[name]}{os.pathsep}{env[name]}" for name in _SEARCH_PATHS & added.keys() & env.keys()
+    }
+    return env | added | joined
 
 
 def aimed(command: str, site: Site) -> str:

@@ -37,6 +37,8 @@ class _Installed(msgspec.Struct, kw_only=True):
     kept: list[str]
     """What `setup` made or was borrowed. It stays when the export moves to another tree."""
     borrowed: list[str]
+    added: list[str]
+    """The `setup` of each gate that has had its own."""
     built_from: str
     """A digest of the source that `setup` built from; empty when it built nothing."""
 
@@ -46,7 +48,7 @@ class Export:
         self,
         inputs: Inputs,
         home: Callable[[], Path],
-        setting_up: Callable[[], AbstractContextManager[None]],
+        setting_up: Callable[[str], AbstractContextManager[None]],
         *,
         fresh: bool,
         label: str = "",
@@ -103,12 +105,12 @@ class Export:
             self._move(tree)
         if installed.built_from:
             self._rebuild(installed, tree)
-        if installed.borrowed and self.config.setup and not self._borrows:
+        if installed.borrowed and self.config.every_setup and not self._borrows:
             self.notices.append(
                 f"`setup` could not reach the network, so the gates used the {', '.join(installed.borrowed)} "
                 "of this checkout. `harness finish` sets up afresh."
             )
-        settled = ".venv" in installed.borrowed or bool(self.config.setup and tree != self.tree)
+        settled = ".venv" in installed.borrowed or bool(self.config.every_setup and tree != self.tree)
         self.env = environment.of(self.repo, self.site, settled=settled)
 
     def _move(self, tree: str) -> None:
@@ -127,7 +129,7 @@ class Export:
             found = msgspec.json.decode((self.site.home / "installed.json").read_bytes(), type=_Installed)
         except (OSError, msgspec.DecodeError):
             return None
-        if found.borrowed and self.config.setup and self.repo.writable and not self._borrows:
+        if found.borrowed and self.config.every_setup and self.repo.writable and not self._borrows:
             return None  # borrowing only stood in for a `setup` that had no network
         whole = all(os.path.lexists(self.site.folder / path) for path in found.kept)
         recent = time.time() - found.since < _MAX_AGE_SECONDS
@@ -146,7 +148,7 @@ class Export:
         vars(self).pop("clone", None)
         self._move(self.tree)
         installing.shield(self.site, self.config)
-        was_set_up = bool(self.config.setup) and not self._borrows and self._set_up_unless_offline()
+        was_set_up = bool(self.config.every_setup) and not self._borrows and self._set_up_unless_offline()
         borrowed = {} if was_set_up else self.inputs.lendable
         for place, (ecosystem, folder) in borrowed.items():
             if not os.path.lexists(self.site.folder / place):
@@ -157,6 +159,7 @@ class Export:
             since=time.time(),
             kept=made,
             borrowed=list(borrowed),
+            added=[],
             built_from=self._source_id(self.tree) if was_set_up and self._has_built(made) else "",
         )
         for ecosystem in ECOSYSTEMS:
@@ -164,14 +167,42 @@ class Export:
         self._remember(installed)
         return installed
 
-    def _set_up(self) -> None:
-        with self._setting_up():
-            installing.set_up(self.repo, self.site, self.config)
+    def _set_up(self, command: str) -> None:
+        if command:
+            with self._setting_up(command):
+                installing.set_up(self.repo, self.site, self.config, command)
+
+    def add_setup(self, command: str, tree: str) -> None:
+        """Run a gate's own `setup` on the tree that is shown, once. Borrowed packages stand in for it."""
+        installed = self._installed
+        if not command or not installed or installed.borrowed or command in installed.added:
+            return
+        before = set(self._untracked())
+        self._remember(None)
+        try:
+            self._set_up(command)
+        except SetupError:
+            if tree == self.tree:  # on another tree, the gate that follows shows the failure
+                raise
+            return
+        finally:
+            exports.undo_rewrites(self.clone)
+        made = [path for path in self._untracked() if path not in before]
+        installed.kept += made
+        installed.added.append(command)
+        if self._has_built(made):
+            installed.built_from = self._source_id(tree)
+        for ecosystem in ECOSYSTEMS:
+            ecosystem.after_setup(self.site)
+        self._remember(installed)
+        self.env = environment.of(self.repo, self.site, settled=tree != self.tree)
 
     def _set_up_unless_offline(self) -> bool:
         """False when `setup` lacked the network and the checkout's dependencies may be borrowed instead."""
+        if not (self.config.setup or self.repo.writable or self._fresh) and self.inputs.lendable:
+            return False  # a sandbox has no network for the gates' own
         try:
-            self._set_up()
+            self._set_up(self.config.setup)
         except SetupError as error:
             offline = not self.repo.writable or re.search(_NO_NETWORK, error.detail)
             if self._fresh or not (offline and self.inputs.lendable):
@@ -188,9 +219,10 @@ class Export:
         self._remember(None)
         installed.built_from = "a failed build"
         installed.kept = [path for path in installed.kept if not self._is_built(path)]
+        installed.added = []
         self._move(tree)
         try:
-            self._set_up()
+            self._set_up(self.config.setup)
             installed.built_from = wanted
         except SetupError:
             if tree == self.tree:  # on another tree, the gate that follows shows the failure

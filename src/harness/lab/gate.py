@@ -18,6 +18,9 @@ _NAMED: dict[Role, str] = {
     "system": r"integration\w*|e2e\w*",
 }
 
+_ONE_LINER = r"""(! )?(grep|test|\[|cmp|diff|python[\d.]* -c|node -e) ("[^"]*"|'[^']*'|[^;&\n"'])*$"""
+_READS_TEXT = r"(! )?(git |grep |test |\[ |cmp |diff |exit )[^;&|\n]*$"
+
 
 class Gate(msgspec.Struct, frozen=True, kw_only=True):
     """A command that must pass. A criterion's check is run as one too."""
@@ -30,6 +33,10 @@ class Gate(msgspec.Struct, frozen=True, kw_only=True):
     needs: "tuple[Gate, ...]" = ()
     paths: tuple[str, ...] = ()
     level: str = "basic"
+    services: tuple[str, ...] = ()
+    """Its own, and those of all that it needs."""
+    env: dict[str, str] = {}
+    setup: str = ""
     may_run_tests: bool = True
     """Whether test runners are asked for their reports. Only a role that the config states rules that out."""
     light: bool = False
@@ -44,6 +51,15 @@ class Gate(msgspec.Struct, frozen=True, kw_only=True):
     @property
     def is_test(self) -> bool:
         return self.role in ("test", "system")
+
+    @property
+    def surroundings(self) -> tuple[object, ...]:
+        """What tells two gates with one command apart."""
+        return (self.services, self.env, self.setup) if self.services or self.env or self.setup else ()
+
+    @property
+    def is_one_liner(self) -> bool:
+        return bool(re.match(_ONE_LINER, self.command))
 
     @property
     def comes_first(self) -> bool:
@@ -87,11 +103,15 @@ def gates_of(config: Config, waived: Collection[str] = ()) -> list[Gate]:
     def gate(name: str) -> Gate:
         table, role = tables[name], roles[name]
         calls_a_runner = not table.role and by_command[name] in ("test", "system")
+        needs = tuple(map(gate, default_needs(name) if table.needs is None else table.needs))
         return Gate(
             name=name,
             command=table.command,
             role=role,
-            needs=tuple(map(gate, default_needs(name) if table.needs is None else table.needs)),
+            needs=needs,
+            services=tuple(sorted({*table.services, *(name for each in needs for name in each.services)})),
+            env=table.env,
+            setup=table.setup,
             paths=table.paths,
             level=table.level,
             may_run_tests=table.role not in ("lint", "build"),
@@ -113,13 +133,29 @@ def capability_gates(config: Config, waived: Collection[str] = ()) -> list[Gate]
     return found
 
 
-def criterion_gate(id: str, command: str, gates: Sequence[Gate]) -> Gate:
-    """It finds what the builds made. One that repeats a gate is run as that gate is, and so only once."""
+def criterion_gate(id: str, command: str, gates: Sequence[Gate], spare: Sequence[Gate] = ()) -> Gate:
+    """It finds what the builds made. One that repeats a gate is run as that gate is, and so only once.
+
+    Any other gets the surroundings of the test gate that it is most like, also of one that is `spare`.
+    """
+    if same := next((gate for gate in gates if gate.command == command), None):
+        return msgspec.structs.replace(same, name=id, kind="criterion", role=None)
     builds = tuple(gate for gate in gates if gate.role == "build")
-    like = next(
-        (gate for gate in gates if gate.command == command), Gate(name=id, command=command, needs=builds)
+    plain, words = (
+        Gate(name=id, command=command, kind="criterion", needs=builds),
+        set(registry.words(command)),
     )
-    return msgspec.structs.replace(like, name=id, kind="criterion", role=None)
+
+    def likeness(gate: Gate) -> tuple[int, bool]:
+        return len(words.intersection(registry.words(gate.command))), gate.role == "test"
+
+    like = max((gate for gate in (*gates, *spare) if gate.is_test), key=likeness, default=None)
+    if like is None or re.match(_READS_TEXT, command):
+        return plain
+    preparing = (each for each in like.needs if each.services and each not in builds)
+    return msgspec.structs.replace(
+        plain, needs=(*builds, *preparing), services=like.services, env=like.env, setup=like.setup
+    )
 
 
 def _roles_in(name: str) -> list[Role]:

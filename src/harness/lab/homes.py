@@ -30,6 +30,11 @@ def _private_folder() -> Path:
     return folder
 
 
+def lock(name: str) -> FileLock:
+    """One that all of the user's repositories share."""
+    return FileLock(_private_folder() / f"{name}.lock")
+
+
 @contextmanager
 def locked_home(checkout: files.StrPath) -> Iterator[Path]:
     """The folder for a checkout's exports and what belongs to them. The system frees the lock if we die."""

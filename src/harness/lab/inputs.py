@@ -29,20 +29,22 @@ class Inputs:
 
     def install_key(self, *, borrowed: bool) -> str:
         """Changes when the export must be set up again."""
-        lent = self.lendable if borrowed or not self.config.setup else {}
+        lent = self.lendable if borrowed or not self.config.every_setup else {}
         packages = [(place, ecosystem.packages_in(folder)) for place, (ecosystem, folder) in lent.items()]
-        return trees.digest(_FORMAT, self.config.setup, self._read_by_setup, list(self.included), packages)
+        return trees.digest(
+            _FORMAT, self.config.every_setup, self._read_by_setup, list(self.included), packages
+        )
 
     @cached_property
     def _read_by_setup(self) -> list[tuple[str, str]]:
         """The path and blob of each file. Stored, because listing a large tree is slow."""
-        key = trees.digest(_FORMAT, self.tree, self.config.setup)
+        key = trees.digest(_FORMAT, self.tree, self.config.every_setup)
         found = cache.load(self.repo, "manifests", key, list[tuple[bytes, str]])
         if found is None:
             entries = trees.entries(self.repo, self.tree)
             # Git applies a changed .gitattributes only to the files that it checks out again.
             settings = [path for path in entries if path.endswith(".gitattributes")]
-            paths = [*registry.setup_reads(self.config.setup, entries), *settings]
+            paths = [*registry.setup_reads(self.config.every_setup, entries), *settings]
             # As bytes, since a file name need not be UTF-8.
             found = [(os.fsencode(path), entries[path].id) for path in paths]
             cache.store(self.repo, "manifests", key, found)

@@ -28,18 +28,26 @@ class SetupError(HarnessError):
         self.detail = detail
 
 
+class ServiceError(SetupError):
+    """A service is down, which says nothing of the code."""
+
+    def __init__(self, service: str, reason: str, detail: str = "") -> None:
+        super().__init__(reason, detail)
+        self.service = service
+
+
 def shield(site: Site, config: Config) -> None:
     for ecosystem in ECOSYSTEMS:
         ecosystem.before_setup(site, config)
 
 
-def set_up(repo: Repo, site: Site, config: Config) -> None:
+def set_up(repo: Repo, site: Site, config: Config, command: str) -> None:
     log, env = logs.path(repo, "setup"), environment.of(repo, site)
-    ended = logs.run(config.setup, site.folder, log, config.limits.gate_seconds, env)
+    ended = logs.run(command, site.folder, log, config.limits.gate_seconds, env)
     if not ended.ok:
         remedy = "Install the missing program" if ended.code == logs.NOT_FOUND else "Repair what it reports"
         raise SetupError(
-            f"The set-up command `{config.setup}` {printed.ending(ended)}. "
+            f"The set-up command `{command}` {printed.ending(ended)}. "
             f"{remedy}, or change `setup` in {CONFIG} on the target.",
             printed.Printed(log).failing_part(),
         )
@@ -93,4 +101,4 @@ def _prepare(main: Repo, folder: Path, config: Config, run_setup: bool) -> None:
         with homes.locked_home(folder) as home:
             site = environment.site_at(main, folder, home)
             shield(site, config)
-            set_up(main, site, config)
+            set_up(main, site, config, config.setup)

@@ -28,11 +28,15 @@ class Known(msgspec.Struct, frozen=True):
 
 
 def store(repo: Repo, gate: Gate, known: Known, *, shared: bool) -> None:
-    cache.store(repo, "known", trees.digest(gate.command), known, shared=shared)
+    cache.store(repo, "known", _key(gate), known, shared=shared)
+
+
+def _key(gate: Gate) -> str:
+    return trees.digest(gate.command, *gate.surroundings)
 
 
 def load(repo: Repo, gate: Gate) -> Known | None:
-    return cache.load(repo, "known", trees.digest(gate.command), Known, shared=True)
+    return cache.load(repo, "known", _key(gate), Known, shared=True)
 
 
 def tests_reaching(repo: Repo, names: list[tuple[str, str]]) -> Counter[str] | None:

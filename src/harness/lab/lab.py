@@ -18,11 +18,11 @@ from harness.errors import HarnessError
 from harness.git import exports, trees
 from harness.git.repo import Repo
 from harness.git.trees import Change
-from harness.lab import homes, included, known, logs, running
+from harness.lab import homes, included, known, logs, running, services
 from harness.lab.export import Export
 from harness.lab.gate import Gate
 from harness.lab.inputs import Inputs
-from harness.lab.installing import SetupError
+from harness.lab.installing import ServiceError, SetupError
 from harness.lab.running import Run, Wanted
 from harness.lab.spent import Spent
 from harness.wording import some
@@ -117,13 +117,13 @@ class Lab(ExitStack):
         return Export(inputs, lambda: self.home / "borrowed", self._setting_up, fresh=True, borrows=True)
 
     @contextmanager
-    def _setting_up(self) -> Iterator[None]:
-        self._announce(f"Setting up: {self.config.setup}")
+    def _setting_up(self, command: str) -> Iterator[None]:
+        self._announce(f"Setting up: {command}")
         started = time.monotonic()
         try:
             yield
         finally:
-            self.spent.append(Spent("setup", self.config.setup, round(time.monotonic() - started, 3)))
+            self.spent.append(Spent("setup", command, round(time.monotonic() - started, 3)))
 
     def runs(self, job: Job, stored: Stored = "default") -> list[Run]:
         """A failure that was tried again has several."""
@@ -170,6 +170,8 @@ class Lab(ExitStack):
             return []
         try:
             return self.runs(msgspec.structs.replace(job, export="base"), stored)
+        except ServiceError:
+            raise
         except SetupError:  # the change may be the one that repairs `setup`
             self._base_can_be_set_up = False
             return []
@@ -207,12 +209,12 @@ class Lab(ExitStack):
 
         def may_run_beside(gate: Gate) -> bool:
             """The others may share ports, databases and build folders."""
-            plain = gate.light and not gate.keeps_going
+            plain = gate.light and not (gate.keeps_going or gate.services or gate.setup)
             return plain and not builds_or_needs(gate) and self.config.replay.side_by_side
 
         def run_beside(key: str) -> None:
             with suppress(HarnessError, OSError):  # it is then run alone, which reports the error
-                runs[key] = self._run(due[key], due[key].gate)
+                runs[key] = self._run(due[key], due[key].gate, {})
 
         beside = [key for key, job in due.items() if may_run_beside(job.gate)]
         threads = [threading.Thread(target=run_beside, args=[key], daemon=True) for key in beside]
@@ -220,16 +222,21 @@ class Lab(ExitStack):
             thread.start()
         in_turn = [key for key in due if key not in beside]
         building = [key for key in in_turn if builds_or_needs(due[key].gate)]
-        own = [*export.kept, *export.inputs.included]
         made: list[str] = []
         for turn, key in enumerate([*building, *(key for key in in_turn if key not in building)]):
             # None may pass on a file that an earlier one left, nor on a build that it does not need.
             ignored_too = turn == len(building)
+            own = [*export.kept, *export.inputs.included]
             kept = own if turn >= len(building) else [*own, *made]
             if turn and exports.has_litter(export.clone, kept, ignored_too=ignored_too):
                 _wait_for(threads)  # those that run beside may still need their files
                 exports.sweep(export.clone, kept, ignored_too=ignored_too)
-            runs[key] = self._run(due[key], due[key].gate)
+            if due[key].gate.setup:
+                _wait_for(threads)
+            # What it needs has run, but a migration must run again on the services of this run.
+            runs[key] = self._run_after(
+                due[key], [each for each in due[key].gate.sequence[:-1] if each.services]
+            )
             if due[key].gate.command in needed:
                 made = exports.untracked_entries(export.clone)
         _wait_for(threads)
@@ -248,12 +255,35 @@ class Lab(ExitStack):
         export.show(job.tree)
         lacking = {path: file for path, file in job.extra.items() if not (export.site.folder / path).exists()}
         included.copy(lacking, export.site.folder)
-        for needed in job.gate.sequence[:-1]:
-            self._run(job, needed)
-            exports.undo_rewrites(export.clone)  # the gate must pass on the files that land
-        return self._run(job, job.gate)
+        return self._run_after(job, job.gate.sequence[:-1])
 
-    def _run(self, job: Job, gate: Gate) -> Run:
+    def _run_after(self, job: Job, needs: list[Gate]) -> Run:
+        """Each run has services of its own, so that none finds the rows of another."""
+        export = self._export_of(job)
+        for gate in (*needs, job.gate):
+            export.add_setup(gate.setup, job.tree)
+        with ExitStack() as stack:
+            # All runs wait for fixed ports in one order.
+            names = sorted(job.gate.services, key=lambda name: self.config.services[name].port)
+            served = [stack.enter_context(self._serving(export, name)) for name in names]
+            given = {name: value for each in served for name, value in each.variables.items()}
+            for needed in needs:
+                self._run(job, needed, given)
+                exports.undo_rewrites(export.clone)  # the gate must pass on the files that land
+            run = self._run(job, job.gate, given)
+            for each in served if not (run.green or job.trial) else ():
+                each.require_up()
+            return run
+
+    @contextmanager
+    def _serving(self, export: Export, name: str) -> Iterator[services.Running]:
+        self._announce(f"Starting the service {name}")
+        started = time.monotonic()
+        with services.running(export, name, self._announce) as service:
+            self.spent.append(Spent("service", name, round(time.monotonic() - started, 3)))
+            yield service
+
+    def _run(self, job: Job, gate: Gate, given: dict[str, str]) -> Run:
         """`gate` is the job's, or one that it needs."""
         key = self._key(job)
         name = f"{key[:10]}-{len(self._ran.get(key, []))}" if gate is job.gate else "needed"
@@ -276,7 +306,7 @@ class Lab(ExitStack):
             if own
             else Wanted()
         )
-        run, memory = running.run(export, gate, logs.path(self.repo, name), wanted)
+        run, memory = running.run(export, gate, logs.path(self.repo, name), wanted, given)
         if job.unseen and (run.causes or run.green):
             files.remove(Path(run.log))
             run = msgspec.structs.replace(run, detail="")
@@ -313,7 +343,10 @@ class Lab(ExitStack):
 
     def _key(self, job: Job) -> str:
         """Gates that differ only in their names share their runs."""
-        commands = [(each.command, each.may_run_tests, each.keeps_going) for each in job.gate.sequence]
+        commands = [
+            (each.command, each.may_run_tests, each.keeps_going, *each.surroundings)
+            for each in job.gate.sequence
+        ]
         extra = [(path, files.stamp(file)) for path, file in job.extra.items()]
         return trees.digest(
             job.tree,
@@ -325,6 +358,7 @@ class Lab(ExitStack):
             job.trial,
             extra,
             self._export_of(job).key,
+            *(self.config.services[name] for name in job.gate.services),
         )
 
     def _stored(self, key: str) -> list[Run]:

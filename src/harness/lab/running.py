@@ -95,23 +95,26 @@ class Wanted(msgspec.Struct, frozen=True, kw_only=True):
     trial: Trial | None = None
 
 
-def run(export: Export, gate: Gate, log: Path, wanted: Wanted) -> tuple[Run, dict[str, str]]:
-    """The run, and what its runners want to remember."""
+def run(
+    export: Export, gate: Gate, log: Path, wanted: Wanted, given: dict[str, str]
+) -> tuple[Run, dict[str, str]]:
+    """The run, and what its runners want to remember. `given` are the variables of its services."""
     site, since = export.site, wanted.since
     # Gates that never overlap share one folder for reports, and so one PATH, which build tools watch.
     reports = site.home / "reports" / (trees.digest(gate.command) if gate.light else "shared")
     folders.delete(reports)
     (reports / "bin").mkdir(parents=True)
+    own = environment.with_variables(export.env, given | gate.env)
     request = Request(
         command=gate.command,
-        env=export.env,
+        env=own,
         folder=site.folder,
         reports=reports,
         changed=since.paths if since else None,
         failing=tuple(test for test, how in since.tests.items() if how == "failed") if since else (),
         **msgspec.structs.asdict(wanted),
     )
-    env = export.env | _requests(gate, request)
+    env = own | _requests(gate, request)
     line = steps.instrumented(environment.aimed(gate.command, site), reports, keep_going=gate.keeps_going)
     older = _report_files(export) if gate.may_run_tests and not gate.light else None
     seconds = min(export.config.limits.gate_seconds, wanted.seconds or math.inf)

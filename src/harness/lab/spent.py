@@ -8,13 +8,14 @@ import msgspec
 class Spent(msgspec.Struct, frozen=True):
     """One command that the user waited for."""
 
-    purpose: Literal["setup", "change", "retry", "base", "replay", "proof"]
+    purpose: Literal["setup", "service", "change", "retry", "base", "replay", "proof"]
     command: str
     seconds: float
 
 
 _PURPOSES = {
     "setup": "set-up",
+    "service": "services",
     "change": "the change",
     "retry": "trying again",
     "base": "the base",

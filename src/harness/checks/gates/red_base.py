@@ -71,7 +71,7 @@ def _preexisting(work: Work, lab: Lab, gate: Gate, run: Run) -> Finding:
     reason = f"The gate {gate.name} already fails at the base (preexisting)"
     reason += f": {some(new)}." if new else "."
     altered = _altered_dependencies(work)
-    if run.failing and altered and not (work.config.setup and lab.base_has_own_export):
+    if run.failing and altered and not (work.config.every_setup and lab.base_has_own_export):
         reason += " The base ran with the dependencies as they are now, "
         reason += f"so {some(altered)} may be the cause."
     else:
@@ -84,7 +84,7 @@ def _preexisting(work: Work, lab: Lab, gate: Gate, run: Run) -> Finding:
 
 def _altered_dependencies(work: Work) -> list[str]:
     on_demand = tuple(name for each in registry.ECOSYSTEMS for name in each.fetched_on_demand)
-    changed = registry.setup_reads(work.config.setup, work.tested.paths)
+    changed = registry.setup_reads(work.config.every_setup, work.tested.paths)
     return [path for path in changed if not path.endswith(on_demand)]
 
 
@@ -106,7 +106,8 @@ def _lacking(lab: Lab, gate: Gate, run: Run, base: Run) -> Finding | None:
         )
         fix = "harness doctor"
     elif service := _service(base):
-        reason = f"{subject}: {service} does not answer. Start it, or waive {gate.id}."
+        reason = f"{subject}: {service} does not answer. Start it, or waive {gate.id}. "
+        reason += f"With a table [services.NAME] in {CONFIG}, each run starts its own."
         fix = "harness check --fresh"
     else:
         return None
@@ -148,7 +149,7 @@ def _needed_dependencies(
     lab: Lab, gate: Gate, base: Run, candidates: dict[str, dict[str, Path]]
 ) -> list[str]:
     lendable = list(lab.export.inputs.lendable)
-    if not (lab.config.setup and lendable):
+    if not (lab.config.every_setup and lendable):
         return []
     extra = {path: file for inside in candidates.values() for path, file in inside.items()}
     return lendable if _cures(lab, replace(_job(lab, gate, base, extra), export="borrowed"), base) else []

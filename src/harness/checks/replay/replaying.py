@@ -71,7 +71,7 @@ class Replay:
     def _run(self, run: Callable[[Job], list[Run]], job: Job) -> list[Run]:
         """R's runs, helped by the base's dependencies if its tests import one that the source does not."""
         runs = run(job)
-        altered = registry.setup_reads(self.work.config.setup, self.work.tested.paths)
+        altered = registry.setup_reads(self.work.config.every_setup, self.work.tested.paths)
         if runs[-1].exit.ok or not altered or not self._misses_a_dropped_package(runs[-1]):
             return runs
         as_before = {file.path: file.old for file in self.work.tested.files if file.path in altered}

@@ -34,8 +34,12 @@ def shield(site: Site, config: Config) -> None:
     python = shutil.which("python") or shutil.which("python3")
     if not python or not any((site.folder / name).exists() for name in _MANIFESTS):
         return
-    may_call_pip = config.setup and not re.search(_OWN_ENVIRONMENT, config.setup)
-    if re.search(_PIP, config.setup) and "venv" not in config.setup and not (site.folder / ".venv").exists():
+    may_call_pip = config.every_setup and not re.search(_OWN_ENVIRONMENT, config.every_setup)
+    if (
+        re.search(_PIP, config.every_setup)
+        and "venv" not in config.every_setup
+        and not (site.folder / ".venv").exists()
+    ):
         _overlay(python, site.folder / ".venv", "pip")
     elif may_call_pip or any(re.search(_PIP, command) for command in config.commands.values()):
         _overlay(python, site.home / "python", "pip")
