@@ -20,6 +20,7 @@ _RUNNER = rb"""(?x)
   | (?:NODE_ENV|MODE)\W{1,8}test["'] | (?i:env|mode)\W{1,8}testing["']
   | (?:\bimport\b|\brequire\().*["'](?:node:)?test["']
   | cfg!\((?:not\()?test\) | cfg\(not\(test\)\)
+  | defined\?\W+(?:RSpec|Minitest)\b | Rails\.env\.test\? | PHPUNIT_[A-Z_]+ | runningUnitTests
 """
 # Go's package and flags for tests. In other languages these are ordinary words and file names.
 _GO_RUNNER = rb"""|"testing" | "-test\.\w*" | "test\.(?:v|run|short|count|timeout|paniconexit0)?" """

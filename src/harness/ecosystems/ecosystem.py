@@ -112,6 +112,10 @@ class Runner(msgspec.Struct, frozen=True, kw_only=True):
     """Gives the variables that make it name its tests."""
     read: Callable[[Response], list[Row] | None] = lambda response: None
     """Gives None when this runner did not report."""
+    last_resort: bool = False
+    """What it reads may repeat another runner's report, so it counts only where there is none."""
+    shares_state: bool = False
+    """Any edit of one suite may act on the others, as they share a process or a mark such as `.only`."""
     causes: Callable[[Response], dict[str, str]] = lambda response: {}
     """Gives the message of each failed test."""
     remember: Callable[[Request, Response], dict[str, str]] = lambda request, response: {}
@@ -150,6 +154,8 @@ class Ecosystem:
     """The names of the files that list dependencies."""
     runner_keys: dict[str, tuple[str, ...]] = {}
     """The parts of a manifest that steer the tests."""
+    mixers: dict[str, Callable[[bytes, bytes], bytes]] = {}
+    """For a manifest that has no keys: gives its new text with the old one's tests."""
     install_settings: tuple[str, ...] = ()
     """Other files whose change calls for `setup` again."""
 

@@ -5,16 +5,20 @@ from collections.abc import Iterable
 from functools import cache
 
 from harness.config.gates import Role
-from harness.ecosystems.ecosystem import Runner
+from harness.ecosystems.cmake import CMake
+from harness.ecosystems.dotnet import Dotnet
+from harness.ecosystems.ecosystem import Response, Row, Runner
 from harness.ecosystems.generic import Generic
 from harness.ecosystems.go import Go
 from harness.ecosystems.jvm import Jvm
 from harness.ecosystems.make import Make
 from harness.ecosystems.node import Node
+from harness.ecosystems.php import Php
 from harness.ecosystems.python import Python
+from harness.ecosystems.ruby import Ruby
 from harness.ecosystems.rust import Rust
 
-ECOSYSTEMS = (Python(), Node(), Go(), Rust(), Jvm(), Make(), Generic())
+ECOSYSTEMS = (Python(), Node(), Go(), Rust(), Jvm(), Ruby(), Php(), Dotnet(), CMake(), Make(), Generic())
 RUNNERS = tuple(runner for each in ECOSYSTEMS for runner in each.runners)
 
 
@@ -24,6 +28,7 @@ def _any_of(patterns: Iterable[str]) -> str:
 
 TESTS = _any_of(each.tests for each in ECOSYSTEMS)
 RUNNER_KEYS = {name: keys for each in ECOSYSTEMS for name, keys in each.runner_keys.items()}
+MIXERS = {name: mix for each in ECOSYSTEMS for name, mix in each.mixers.items()}
 _CODE = tuple(suffix for each in ECOSYSTEMS for suffix in each.code)
 _RUNNER_FILES = _any_of(each.runner_files for each in ECOSYSTEMS)
 _MANIFESTS = f"(?:^|/)(?:{_any_of(each.manifests for each in ECOSYSTEMS)})$"
@@ -70,6 +75,15 @@ def suite_of(path: str) -> str:
 
 def runner_of(suite: str) -> Runner:
     return next(runner for runner in RUNNERS if runner.suites and re.search(runner.suites, suite))
+
+
+def reports_in(response: Response) -> list[tuple[Runner, list[Row]]]:
+    """The runners that named their tests."""
+    found: list[tuple[Runner, list[Row]]] = []
+    for runner in sorted(RUNNERS, key=lambda runner: runner.last_resort):
+        if not (found and runner.last_resort) and (rows := runner.read(response)) is not None:
+            found.append((runner, rows))
+    return found
 
 
 def role_of_command(command: str) -> Role | None:

@@ -16,16 +16,24 @@ from harness.ecosystems.ecosystem import (
 )
 from harness.ecosystems.survey import Recipe, Survey
 
-_STATUSES: dict[str, TestStatus] = {"ok": "passed", "FAILED": "failed", "ignored": "skipped"}
+_STATUSES: dict[str, TestStatus] = {
+    **dict.fromkeys(("ok", "PASS", "LEAK", "FLAKY", "TIMEOUT-PASS", "TMPASS"), "passed"),
+    **dict.fromkeys(("ignored", "SKIP"), "skipped"),
+    "FAILED": "failed",
+}
+_NEXTEST_BEGINS = r"^ +Starting \d+ tests? across \d+ binar"
+_NEXTEST_LINE = r" *(?:TRY \d+ )?([A-Z][A-Z+ -]*?)(?: \d+(?:/\d+)?)? \[[ >\d.s]+\] (?:\(.*?\) )?(\S+) +(\S.*)"
 
 
 def _read(response: Response) -> list[Row] | None:
     if not response.printed.holds(r"^running \d+ tests?$"):
         return None
-    return without_groups(_rows(response.printed.lines()))
+    return without_groups(
+        _rows(response.printed.lines(), beside_nextest=response.printed.holds(_NEXTEST_BEGINS))
+    )
 
 
-def _rows(lines: Iterable[str]) -> Iterator[Row]:
+def _rows(lines: Iterable[str], *, beside_nextest: bool) -> Iterator[Row]:
     target = ""
     for line in lines:
         if running := re.match(r"\s+Running .*[/\\](\S+)-[0-9a-f]{16}", line):
@@ -33,7 +41,19 @@ def _rows(lines: Iterable[str]) -> Iterator[Row]:
         elif test := re.match(r"test (.+?)(?: - should panic)? \.\.\. (ok|FAILED|ignored)", line):
             documented = re.match(r"(\S+) - (.*?) ?\(line \d+\)", test[1])
             name = f"{documented[1]}::{documented[2] or 'doc'}" if documented else f"{target}::{test[1]}"
-            yield name, _STATUSES[test[2]]
+            if documented or target or not beside_nextest:  # which shows what a failed test printed
+                yield name, _STATUSES[test[2]]
+
+
+def _read_nextest(response: Response) -> list[Row] | None:
+    if not response.printed.holds(_NEXTEST_BEGINS):
+        return None
+    # A test has a line for each attempt, and may have one more in the summary.
+    found: dict[str, TestStatus] = {}
+    for test in filter(None, (re.match(_NEXTEST_LINE, line) for line in response.printed.lines())):
+        if test[1] not in ("START", "SLOW", "TERMINATING", "TRMNTG", "RETRY", "DELAY"):
+            found[f"{test[2]}::{test[3]}"] = _STATUSES.get(test[1], "failed")
+    return list(found.items())
 
 
 def _recipe(project: Survey) -> Recipe:
@@ -55,7 +75,7 @@ def _recipe(project: Survey) -> Recipe:
 
 class Rust(Ecosystem):
     code = (".rs",)
-    runner_files = r"(^|/)\.cargo/config(\.toml)?$"
+    runner_files = r"(^|/)(\.cargo/config(\.toml)?|\.config/nextest\.toml)$"
     manifests = r"Cargo\.toml"
     runner_keys = {"Cargo.toml": ("test", "bench", "example", "profile")}
     commands = {"build": r"\bcargo build\b", "lint": r"\bcargo (fmt|clippy|check)\b"}
@@ -65,6 +85,7 @@ class Rust(Ecosystem):
             ask=partial(narrowing.stand_before, "cargo"),
             read=_read,
         ),
+        Runner(ask=lambda request: {"NEXTEST_STATUS_LEVEL": "skip"}, read=_read_nextest),
     )
     fetched_on_demand = ("Cargo.toml", "Cargo.lock")
     by_products = "target"

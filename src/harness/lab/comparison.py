@@ -21,6 +21,18 @@ MISSING_NAME = (
 _MAX_COMPLAINTS, _MAX_WIDTH = 100_000, 300
 _LOCATED = r"\S:\d+(:\d+)?\b|\(\d+,\d+\)|^\s*\d+:\d+ "
 
+# What a test may put in its own name anew on each run: an address, a UUID or hash, a date, a time of day.
+_RANDOM = (
+    r"0x[0-9a-f]+|(?<=\w@)[0-9a-f]{5,8}\b|(?i:[0-9a-f]{8}([-_][0-9a-f]{4}){3}[-_][0-9a-f]{12})"
+    r"|(?<![^\W_])(?=[a-f]*\d)[0-9a-f]{12,}(?![^\W_])|\d{10,}|\b0\.\d{8,}"
+    r"|(\d{4}-\d\d-\d\d[T _]|(\b[A-Z][a-z]{2},? (\w{3} \d\d|\d\d \w{3}) \d{4} ))?\d\d?:\d\d:\d\d(\.\d+)?Z?"
+)
+
+
+def lasting(test: str) -> str:
+    """Its id, without what may differ on every run."""
+    return re.sub(_RANDOM, "", test)
+
 
 def steady(runs: Sequence[Run]) -> tuple[Tests, set[str]]:
     """Each test's verdict over several runs of one tree, and the tests that both passed and failed."""
@@ -32,13 +44,13 @@ def steady(runs: Sequence[Run]) -> tuple[Tests, set[str]]:
 
 def _leaf(test: str) -> str:
     """A test's own name, without its place, its parameters or the numbers that it was made from."""
-    name = name_of(test)
-    return re.sub(r"0x[0-9a-f]+|\b\d+\b", "", re.sub(r"^(\w+\.)+(?=\w+$)", "", name))
+    name = name_of(lasting(test))
+    return re.sub(r"\b\d+\b", "", re.sub(r"^(\w+\.)+(?=\w+$)", "", name))
 
 
 def _case(test: str) -> str:
     """Its own name with its parameters, by which one failing subtest is told from its sibling."""
-    return _leaf(test) + re.sub(r"0x[0-9a-f]+", "", test.partition("[")[2])
+    return _leaf(test) + lasting(test.partition("[")[2])
 
 
 def _unmatched(tests: Iterable[str], others: Iterable[str], name: Callable[[str], str] = _leaf) -> list[str]:
@@ -103,11 +115,15 @@ def new_failures(base: Tests, head: Tests) -> list[str]:
 def among(failures: Sequence[str], known: Collection[str]) -> list[str]:
     """The failures that are known, also where a test has moved to another file."""
     now = set(failures)
-    gone = [name for name in known if name not in now and "::" in name]
+
+    def may_vary(name: str) -> bool:
+        return "::" in name or lasting(name) != name
+
+    gone = [name for name in known if name not in now and may_vary(name)]
     unknown = [name for name in failures if name not in known]
     new = {
-        *_unmatched((name for name in unknown if "::" in name), gone, _case),
-        *(name for name in unknown if "::" not in name),
+        *_unmatched((name for name in unknown if may_vary(name)), gone, _case),
+        *(name for name in unknown if not may_vary(name)),
     }
     return [name for name in failures if name not in new]
 

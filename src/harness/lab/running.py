@@ -16,6 +16,7 @@ from harness.ecosystems.ecosystem import (
     Request,
     Response,
     Row,
+    Runner,
     Since,
     TestStatus,
     Trial,
@@ -33,6 +34,7 @@ from harness.redaction import redact
 Tests = dict[str, TestStatus]
 _KILLED = -9
 _MAX_CAUSE = 500
+_REPORTS = (".xml", ".trx")
 _CALLERS = ("Makefile", "makefile", "GNUmakefile", "package.json")
 _SHELL_SCRIPT = rb"#!.*\b(ba|da)?sh\b"
 
@@ -58,6 +60,8 @@ class Run(msgspec.Struct, frozen=True, kw_only=True):
     """What the probes noted of a run with switches."""
     reported: bool = False
     """A runner reached its end, with or without naming its tests."""
+    shares_state: bool = False
+    """An edit of one of its suites may act on the others."""
     detail: str = ""
     log: str = ""
     notices: list[str] = []
@@ -127,7 +131,8 @@ def run(
         failed = [*(step for each in registry.ECOSYSTEMS for step in each.failed_steps(response))]
         failed += steps.failed(reports)
         fresh = [] if older is None else [f for f, at in _report_files(export).items() if older.get(f) != at]
-        tests = _tests(response, None if older is None else fresh) if gate.may_run_tests else None
+        heard = _reports(response, None if older is None else fresh) if gate.may_run_tests else []
+        tests = _by_id([row for _, rows in heard for row in rows], site.folder) if heard else None
         causes = (
             {k: v for each in registry.RUNNERS for k, v in each.causes(response).items()} if tests else {}
         )
@@ -155,6 +160,7 @@ def run(
         trial=[redact(line) for line in dict.fromkeys(noted) if not line.startswith("begins")],
         steps=[redact(text.replace(str(site.folder), ".")) for text, _ in failed],
         reported=reported,
+        shares_state=any(runner.shares_state for runner, _ in heard),
         log=str(log),
         notices=list(dict.fromkeys(export.notices)),
     )
@@ -227,12 +233,11 @@ def _scripts_of(command: str, root: Path) -> dict[Path, bytes]:
     return found
 
 
-def _tests(response: Response, unasked: list[Path] | None) -> Tests | None:
+def _reports(response: Response, unasked: list[Path] | None) -> list[tuple[Runner, list[Row]]]:
     """`unasked` are the reports that the command wrote of its own accord, where those count."""
     if unasked is not None and all(file.suffix == ".make" for file in response.reports):
-        response = msgspec.structs.replace(response, reports=[f for f in unasked if f.suffix == ".xml"])
-    found = [rows for runner in registry.RUNNERS if (rows := runner.read(response)) is not None]
-    return _by_id([row for rows in found for row in rows], response.folder) if found else None
+        response = msgspec.structs.replace(response, reports=[f for f in unasked if f.suffix in _REPORTS])
+    return registry.reports_in(response)
 
 
 def _by_id(rows: list[Row], folder: Path) -> Tests:
@@ -257,5 +262,7 @@ def _causes_by_id(causes: dict[str, str], folder: Path) -> dict[str, str]:
 def _report_files(export: Export) -> dict[Path, object]:
     """The files in the export that may be reports of tests or of coverage, each with its stamp."""
     paths = exports.untracked_files(export.clone, skipped=("node_modules", "/.venv", "**/target/debug"))
-    found = [export.site.folder / path for path in paths if path.endswith((".xml", ".info", ".lcov", ".dat"))]
+    found = [
+        export.site.folder / path for path in paths if path.endswith((*_REPORTS, ".info", ".lcov", ".dat"))
+    ]
     return {file: files.stamp(file) for file in found}

@@ -1,16 +1,11 @@
 import json
-import os
 import shutil
-import subprocess
 from dataclasses import dataclass, field
-from pathlib import Path
-
-from filelock import FileLock
 
 from support.project import Project
+from support.toolchains import from_npm
 
 _NODE_RUNNERS = ("jest@29.7.0", "vitest@3.2.4")
-_TOOLS = Path(__file__).parents[3] / ".scratch" / "test-runners"
 IGNORED = "__pycache__/\nnode_modules\ntarget/\n.venv/\nreports/\n"
 
 
@@ -100,17 +95,4 @@ def move(old, new):
 
 
 def _node_runners(environment):
-    _TOOLS.mkdir(parents=True, exist_ok=True)
-    with FileLock(_TOOLS / "lock"):
-        if not (_TOOLS / "ready").exists():
-            install = [
-                shutil.which("npm"),
-                "install",
-                "--prefix",
-                os.fspath(_TOOLS),
-                "--no-audit",
-                "--no-fund",
-            ]
-            subprocess.run([*install, *_NODE_RUNNERS], env=environment, check=True, capture_output=True)
-            (_TOOLS / "ready").touch()
-    return _TOOLS / "node_modules"
+    return from_npm("test-runners", _NODE_RUNNERS, environment)

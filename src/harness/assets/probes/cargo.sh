@@ -11,6 +11,11 @@ if [ "$1" = test ]; then
   if [ -n "$HARNESS_GATE_NARROW" ]; then
     fewer=$(eval "$HARNESS_GATE_NARROW" 'cargo "$HARNESS_GATE_CARGO" "$@"' 2>/dev/null) && eval "set -- $fewer"
   fi
+elif [ "$1 $2" = "nextest run" ]; then
+  case " $* " in
+    *fail-fast* | *" --max-fail"* | *" --nff "* | *" --ff "*) ;;
+    *) shift 2 && set -- nextest run --no-fail-fast "$@" ;;
+  esac
 fi
 # A test that calls cargo itself must get all that it asks for.
 unset HARNESS_GATE_NARROW

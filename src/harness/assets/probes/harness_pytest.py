@@ -11,7 +11,10 @@ from harness_probe import EXPORT, outermost, session_for_runner
 from harness_session import REPORTS, plain
 
 
-def pytest_addoption():
+def pytest_addoption(parser, pluginmanager):
+    if pluginmanager.is_blocked("junitxml"):  # PYTEST_ADDOPTS holds its options all the same
+        parser.addoption("--junitxml", dest="xmlpath")
+        parser.addini("junit_family", "")
     others = [name for name in os.environ.get("PYTEST_PLUGINS", "").split(",") if name != __name__]
     os.environ["PYTEST_PLUGINS"] = ",".join(others)
     if outermost():

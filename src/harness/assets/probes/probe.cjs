@@ -1,9 +1,38 @@
-// Loaded into a gate's Node.js by NODE_OPTIONS: asks jest and vitest for a report beside their own output,
+// Loaded into a gate's Node.js by NODE_OPTIONS: asks test runners for a report beside their own output,
 // and has them leave out the tests that need not run.
 const path = require("path");
 
 const trial = process.env.HARNESS_TRIAL && require("./trial.cjs");
 const folder = process.env.HARNESS_GATE_REPORTS;
+const drop = (pattern, value) => {
+  const at = process.argv.findIndex((word) => pattern.test(word));
+  if (at > 0) process.argv.splice(at, value && value.test(process.argv[at + 1]) ? 2 : 1);
+};
+const add = (...words) => {
+  const end = process.argv.indexOf("--");
+  process.argv.splice(end < 0 ? process.argv.length : end, 0, ...words);
+};
+
+// A script is called by its link in `.bin`, or by its own path, as pnpm, Yarn and Windows do.
+const script = (folder && process.argv[1] ? process.argv[1] : "").split(path.sep).join("/");
+if (/\/(\.?bin\/_?mocha(\.js)?)$/.test(script)) {
+  add("--require", path.join(__dirname, "mocha.cjs"));
+} else if (/\/(\.?bin\/ava|ava\/(entrypoints\/)?cli\.m?js)$/.test(script) && !/^(debug|reset-cache)$/.test(process.argv[2])) {
+  delete process.env.HARNESS_GATE_REPORTS;
+  drop(/^--fail-fast$/);
+  drop(/^(--tap|-t)$/);
+  add("--tap", "--no-fail-fast");
+} else if (/\/(\.?bin\/playwright|(playwright|@playwright\/test)\/cli\.js)$/.test(script) && process.argv[2] === "test") {
+  process.env.PW_TEST_REPORTER = process.env.PW_TEST_REPORTER || path.join(__dirname, "playwright.cjs");
+  drop(/^-x$/);
+  add("--max-failures=0");
+  // Filters add up, so only a call that has none gets ours.
+  const { only, stem } = require("./results.cjs");
+  if (only.length && process.argv.slice(3).every((word) => /^--[\w-]+=/.test(word))) {
+    process.argv.splice(3, 0, ...only.map((file) => stem(file).replace(/\W/g, ".")), "--pass-with-no-tests");
+  }
+}
+
 const runner = /^(jest|vitest)(\.[cm]?js)?$/.exec(path.basename(process.argv[1] || ""));
 if (folder && runner && !process.argv.some((word) => word.startsWith("--outputFile"))) {
   delete process.env.HARNESS_GATE_REPORTS; // a runner that these tests start is their own business
@@ -18,10 +47,6 @@ if (folder && runner && !process.argv.some((word) => word.startsWith("--outputFi
   const options = isJest
     ? ["--json", `--outputFile=${report}`]
     : ["--reporter=default", "--reporter=json", `--outputFile.json=${report}`];
-  const drop = (pattern, value) => {
-    const at = process.argv.findIndex((word) => pattern.test(word));
-    if (at > 0) process.argv.splice(at, value && value.test(process.argv[at + 1]) ? 2 : 1);
-  };
   if (trial) {
     const more = trial.prepare(root, isJest);
     if (more.length) drop(/^--retry(=\d+)?$/, /^\d+$/);
@@ -55,6 +80,5 @@ if (folder && runner && !process.argv.some((word) => word.startsWith("--outputFi
     drop(/^--coverage(=true)?$/);
     options.unshift(isJest ? "--coverage=false" : "--coverage.enabled=false");
   }
-  const end = process.argv.indexOf("--");
-  process.argv.splice(end < 0 ? process.argv.length : end, 0, ...options, ...narrowed);
+  add(...options, ...narrowed);
 }

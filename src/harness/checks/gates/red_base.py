@@ -55,7 +55,8 @@ def finding(gate: Gate, run: Run, reason: str) -> Finding:
     lines = run.detail.splitlines()
     if len(lines) > _QUOTED_LINES:  # it is printed on every check, and is not the task's to fix
         lines = [*lines[-_QUOTED_LINES:], f"All output: {run.log}"]
-    facts = trees.digest("preexisting", gate.name, gate.command, run.exit.code, run.failing, *run.steps[1:])
+    failing = sorted(map(comparison.lasting, run.failing))
+    facts = trees.digest("preexisting", gate.name, gate.command, run.exit.code, failing, *run.steps[1:])
     return replace(for_person(gate.id, "preexisting", reason, "\n".join(lines), facts), for_all_tasks=True)
 
 

@@ -12,7 +12,7 @@ from harness import globs
 from harness.checks.replay import inline_tests
 from harness.done.work import Work
 from harness.ecosystems import registry
-from harness.ecosystems.registry import RUNNER_KEYS
+from harness.ecosystems.registry import MIXERS, RUNNER_KEYS
 from harness.git import exports, trees
 from harness.git.trees import Entry, FileChange
 from harness.lab.gate import Gate
@@ -118,11 +118,12 @@ class MixedTrees:
     def with_old_tests(self, file: FileChange) -> Entry | None:
         """The new version of a source file or manifest, with the tests or test settings of the old."""
         name = file.path.rpartition("/")[2]
-        if not (file.old and file.new) or not (name in RUNNER_KEYS or inline_tests.may_hold_tests(name)):
+        can_mix = name in RUNNER_KEYS or name in MIXERS or inline_tests.may_hold_tests(name)
+        if not (file.old and file.new and can_mix):
             return file.new
         old, new = self.text(file.old), self.text(file.new)
         mix = _mix_manifest if name in RUNNER_KEYS else inline_tests.restore
-        mixed = mix(name, old, new)
+        mixed = MIXERS[name](old, new) if name in MIXERS else mix(name, old, new)
         return file.new if mixed == new else Entry(file.new.mode, trees.store(self.repo, mixed).id)
 
 

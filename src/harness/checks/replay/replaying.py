@@ -227,9 +227,8 @@ class Replay:
         more = f" (the first of {len(lines)})" if len(lines) > 1 else ""
         reason = f"{opening}{lines[0]}{more}: this changes tested behaviour."
         parts = [*(lines[:_MAX_LISTED] if more else []), self._what_was_left_out(), run.detail]
-        return self._ask(
-            "behaviour", reason, "\n".join(filter(None, parts)), trees.digest(sorted(objections))
-        )
+        facts = trees.digest(sorted(map(comparison.lasting, objections)))
+        return self._ask("behaviour", reason, "\n".join(filter(None, parts)), facts)
 
     def _what_was_left_out(self) -> str:
         """Tests and runners' files are the likely cause. Other files are named only when there are none."""

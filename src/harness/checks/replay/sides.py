@@ -74,7 +74,9 @@ class Narrowing:
         apart = {*left_out, *mixed.changed_tests} - waiting
         edited = [file for file in mixed.work.tested.files if file.path in apart]
         suites = concerned.suites(mixed, edited, lab.base)
-        if suites is None or (lab.fresh and mixed.source and any(map(_may_leak, mixed.work.edits))):
+        if suites is None:
+            return None
+        if lab.fresh and mixed.source and (head.shares_state or any(map(_may_leak, mixed.work.edits))):
             return None
         return cls(mixed, lab, gate, head, suites, [file for file in edited if file.path in left_out])
 

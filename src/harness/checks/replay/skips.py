@@ -8,10 +8,13 @@ from harness.ecosystems import registry
 _SKIP = rb"""(?x)
     (?i: [.@+]skip\b | \bskip\w*\( | \bskip:\  ) | xfail | expectedFailure | \b(?:todo|pending)[(:]
   | \#\[ignore | \bx(?:it|test|describe)\( | @(?:Disabled|Ignore)\b
+  | (?m:^\s*(?:skip|pending|x(?:it|describe|context))(?:\ ["']|$)) | markTest(?:Skipped|Incomplete)
+  | \.fixme\( | \bDISABLED_ | GTEST_SKIP | \bSkip\ ?=\ ?" | \[Ignore\b
 """
 _CONDITIONAL_SKIP = rb"""(?xi)
     skip(?:if|unless)\( (?!\s*(?:true|false|\d)\b) | skip:\ (?!true|["'`])
   | \b(?:if|except)\b .* [:{] \s* (?:raise\ )? [\w.]*skip\w*\(
+  | \bskip\b .* \ (?:if|unless)\  | \b(?:if|unless)\b .* \s* \{? \s* (?:skip\b|GTEST_SKIP|\S+markTestSkipped)
 """
 
 

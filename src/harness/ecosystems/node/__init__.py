@@ -17,18 +17,19 @@ class Node(Ecosystem):
     code = (".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts")
     tests = r"(^|/)(cypress|__(tests|snapshots|mocks|fixtures)__)/|(^|/)setupTests\.\w+$|\.(e2e|cy)\.[jt]sx?$"
     runner_files = (
-        r"(^|/)(\.mocharc[^/]*|\.npmrc|(jest|vitest|vite|playwright|cypress)\.(config|setup|workspace)\.\w+)$"
+        r"(^|/)(\.mocharc[^/]*|\.npmrc|bunfig\.toml"
+        r"|(jest|vitest|vite|ava|playwright|cypress)\.(config|setup|workspace)\.\w+)$"
     )
     manifests = r"(package|package-lock|npm-shrinkwrap)\.json|pnpm-(lock|workspace)\.yaml"
     runner_keys = {"package.json": ("scripts", "config", "jest", "mocha", "ava", "c8", "nyc")}
     install_settings = (".npmrc", ".nvmrc")
     commands = {
         "system": r"\b(playwright test|cypress run)\b|" + _SCRIPT.format(r"(test:)?(e2e|integration)"),
-        "test": r"\b(mocha|ava|deno test)(?![\w.-])|" + _SCRIPT.format("test"),
+        "test": r"\b(mocha|ava|tape|deno test)(?![\w.-])|" + _SCRIPT.format("test"),
         "build": _SCRIPT.format("build"),
         "lint": r"\b(eslint|prettier|biome|oxlint|tsc\b.* --noEmit)\b",
     }
-    runners = (runners.JEST_AND_VITEST, runners.NODE_TEST)
+    runners = (runners.JEST_AND_VITEST, runners.NODE_TEST, runners.BUN_TEST)
     stop_early = ("turbo", "nx", "lerna", "run-s", "npm-run-all")
     by_products = r"node_modules|\.(yarn|pnpm-store|turbo|nyc_output|eslintcache)|\.husky/_|\.pnp\.[^/]*"
     generated = "node_modules/.prisma"

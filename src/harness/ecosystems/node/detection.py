@@ -136,7 +136,7 @@ def _implied_checkers(project: Survey, package: Package, dependencies: set[str])
 
 def _implied_test(project: Survey, package: Package, dependencies: set[str]) -> str:
     tests = project.tests(_SUFFIXES)
-    for runner, line in (("vitest", "vitest run"), ("jest", "jest")):
+    for runner, line in (("vitest", "vitest run"), ("jest", "jest"), ("mocha", "mocha"), ("ava", "ava")):
         if runner in dependencies and tests:
             return f"{EXECUTE[package.tool]} {line}"
     built_in = re.search(r"""['"](node|bun):test['"]""", project.text(*tests[:20]))

@@ -1,4 +1,4 @@
-"""jest, vitest and Node's own runner."""
+"""jest, vitest, and the runners of Node and Bun. The probe also serves mocha, AVA and Playwright."""
 
 import os
 import re
@@ -22,7 +22,10 @@ from harness.ecosystems.ecosystem import (
     without_groups,
 )
 
-_STATUSES: dict[str, TestStatus] = {"passed": "passed", "✔": "passed", "failed": "failed", "✖": "failed"}
+_STATUSES: dict[str, TestStatus] = {
+    **dict.fromkeys(("passed", "✔", "(pass)", "✓"), "passed"),
+    **dict.fromkeys(("failed", "✖", "(fail)", "✗"), "failed"),
+}
 _CODE = r"\.([cm]?[jt]sx?|vue|svelte)$"
 _IN_JESTS_FOLDER = r"(^|/)__tests__/(?!.*(?i:setup|teardown|config|fixture|mock|helper|util)).*"
 _SUITES = rf"(\.(test|spec)|{_IN_JESTS_FOLDER})\.[cm]?[jt]sx?$"
@@ -185,6 +188,34 @@ def _spec_rows(lines: Iterable[str]) -> Iterator[Row]:
             yield "::".join([*groups.values(), test[3]]), status
 
 
+def _ask_bun(request: Request) -> dict[str, str]:
+    """Bun names no test that passes when it takes its caller for an agent, unless AGENT denies that."""
+    signs = ("bun.lock", "bun.lockb", "bunfig.toml")
+    used = re.search(r"\bbun\b", request.command) or any((request.folder / name).exists() for name in signs)
+    return {"AGENT": "0"} if used else {}
+
+
+def _read_bun(response: Response) -> list[Row] | None:
+    if not response.printed.holds(r"^Ran \d+ tests? across \d+ files?\."):
+        return None
+    return list(_bun_rows(response.printed.lines()))
+
+
+def _bun_rows(lines: Iterable[str]) -> Iterator[Row]:
+    file = ""  # and none in the summary, which repeats tests
+    for line in lines:
+        if heading := re.match(r"(?:::group::)?(\S.*\.[cm]?[jt]sx?):$", line):
+            file = heading[1].replace("\\", "/")
+        elif re.match(r"\d+ tests? (failed|skipped|todo):$|Ran \d+ tests? across", line):
+            file = ""
+        elif file and (
+            test := re.match(r"(\((?:pass|fail|skip|todo)\)|[✓✗»✎]) (.*?)( \[[\d.]+m?s\])?$", line)
+        ):
+            yield "::".join([file, *test[2].split(" > ")]), _STATUSES.get(test[1], "skipped")
+        elif file and line.startswith("# Unhandled error between tests"):
+            yield file, "failed"
+
+
 JEST_AND_VITEST = Runner(
     command=r"(?<![\w.-])(jest|vitest)(?![\w.-])",
     suites=_SUITES,
@@ -195,3 +226,4 @@ JEST_AND_VITEST = Runner(
     unsettled=_unsettled,
 )
 NODE_TEST = Runner(command=r"\b(node|tsx)\b[^&|;]* --test\b", read=_read_spec)
+BUN_TEST = Runner(ask=_ask_bun, read=_read_bun, last_resort=True, shares_state=True)

@@ -17,7 +17,8 @@ _CALLED = r"(^|\brun |-m |&& |/bin/){}\b(?!.*--(version|help|co|fixtures))"
 def _ask_pytest(request: Request) -> dict[str, str]:
     """JUnit XML arrives even where the probe does not load."""
     junit = shlex.quote(f"--junitxml={request.reports / 'pytest.xml'}")
-    return {"PYTEST_ADDOPTS": f"{junit} -o junit_family=xunit1 --continue-on-collection-errors"}
+    report = "" if "no:junitxml" in request.command else f"{junit} -o junit_family=xunit1 "
+    return {"PYTEST_ADDOPTS": f"{report}--continue-on-collection-errors"}
 
 
 def _ask_probe(request: Request) -> dict[str, str]:

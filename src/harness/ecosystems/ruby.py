@@ -1,0 +1,75 @@
+"""Ruby, with Bundler. One probe makes RSpec and minitest name their tests and leave out files."""
+
+import os
+import re
+from collections.abc import Iterable
+
+from harness.ecosystems.ecosystem import PROBES, Ecosystem, Request, Runner
+from harness.ecosystems.survey import Recipe, Survey
+
+_SUFFIXES = (".rb", ".erb", ".haml", ".slim", ".jbuilder", ".rake")
+_MINITEST_SUITES = r"_test\.rb$|(^|/)test_(?!helper)[^/]*\.rb$"
+
+
+def _ask(request: Request) -> dict[str, str]:
+    probe, found = str(PROBES / "harness_ruby.rb"), {}
+    if re.search(r"\s", probe):  # RUBYOPT knows no quotes
+        probe = "harness_ruby"
+        found["RUBYLIB"] = os.pathsep.join(filter(None, [request.env.get("RUBYLIB"), str(PROBES)]))
+    return found | {"RUBYOPT": f"{request.env.get('RUBYOPT', '')} -r{probe}".strip()}
+
+
+def _test_command(project: Survey, execute: str, gems: str) -> str:
+    tests = project.tests((".rb",))
+    has_specs = any(path.endswith("_spec.rb") for path in tests)
+    if has_specs and (project.has(".rspec") or "rspec" in gems or "minitest" not in gems):
+        return f"{execute}rspec"
+    if not has_specs and not any(re.search(_MINITEST_SUITES, path) for path in tests):
+        return ""
+    if project.has("bin/rails"):
+        return f"{execute}ruby bin/rails test"
+    if task := re.search(r"TestTask\.(?:new|create)(?:[( ]+[:'\"](\w+))?", project.text("Rakefile")):
+        return f"{execute}rake {task[1] or 'test'}"
+    folder, pattern = ("spec", "*_spec") if has_specs else ("test", "{*_test,test_*}")
+    load = f"Dir['./{folder}/**/{pattern}.rb'].sort.each {{ |file| require file }}"
+    return f'{execute}ruby -Ilib -I{folder} -e "{load}"'
+
+
+def _recipe(project: Survey) -> Recipe | None:
+    """None for a Gemfile that only brings a tool, such as Jekyll or CocoaPods."""
+    bundled = project.has("Gemfile")
+    execute = "bundle exec " if bundled else ""
+    gems = re.sub(r"(?m)^\s*#.*", "", project.text("Gemfile", *project.matching(r"[^/]*\.gemspec")))
+    if not (test := _test_command(project, execute, gems)):
+        return None
+    lint = ""
+    if re.search(r"""['"]standard['"]""", gems) and project.enforces(r"\bstandard(rb)?\b"):
+        lint = f"{execute}standardrb"
+    elif "rubocop" in gems and project.has(".rubocop.yml") and project.enforces("rubocop"):
+        lint = f"{execute}rubocop"
+    return Recipe(
+        tool="ruby",
+        source=project.source(_SUFFIXES, "Gemfile"),
+        setup="bundle install" if bundled else "",
+        gates={"lint": lint, "test": test},
+    )
+
+
+class Ruby(Ecosystem):
+    code = (".rb",)
+    tests = r"(^|/)spec/((spec|rails)_helper\.rb$|(support|factories|fixtures)/)"
+    runner_files = r"(^|/)(\.rspec|\.simplecov|Rakefile)$"
+    manifests = r"Gemfile|[^/]*\.gemspec"
+    install_settings = (".ruby-version",)
+    commands = {"lint": r"\b(rubocop|standardrb)\b"}
+    runners = (
+        Runner(command=r"\b(rspec|rake (test|spec)|rails test)\b", suites=r"_spec\.rb$", ask=_ask),
+        Runner(command=r"\bruby\b[^&|;]* -I ?\S*\b(test|spec)\b", suites=_MINITEST_SUITES),
+    )
+    stop_early = ("rake",)
+    by_products = r"\.bundle|vendor/bundle|\.rspec_status"
+    leading_back = ("BUNDLE_GEMFILE",)
+
+    def recipes(self, found: Survey) -> Iterable[tuple[str, Recipe | None]]:
+        folders = found.projects(("Gemfile", "Rakefile", ".rspec"), ("Gemfile.lock",))
+        return ((each, _recipe(found.within(each))) for each in folders)
