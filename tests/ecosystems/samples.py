@@ -274,7 +274,7 @@ SAMPLES = {
         gate="gradle --no-daemon --offline --console=plain test",
     ),
     "ctest": Sample(("cmake", "g++"), _CTEST, "discount", ("(later PROP", "(later discount PROP")),
-    "gtest in ctest": Sample(_GTEST_NEEDS, _GTEST, "unit::Shop::TakesOff", ("TakesOff", "DISABLED_TakesOff")),
+    "gtest in ctest": Sample(_GTEST_NEEDS, _GTEST, "unit::Shop.TakesOff", ("TakesOff", "DISABLED_TakesOff")),
     "gtest discovered": Sample(
         _GTEST_NEEDS,
         _GTEST | {"CMakeLists.txt": f"{_GTEST_LISTS}include(GoogleTest)\ngtest_discover_tests(unit)\n"},

@@ -34,7 +34,7 @@ _FLOW = rb"(?i)\s*(end)?(if|else|elseif|foreach|while|function|macro|block)\s*\(
 
 def _gtest_rows(lines: Iterable[str]) -> Iterator[Row]:
     for test in filter(None, (re.search(_GTEST_LINE, line) for line in lines)):
-        yield (test[2] or test[4]).replace(".", "::", 1), _GTEST_STATUSES.get(test[1], "skipped")
+        yield test[2] or test[4], _GTEST_STATUSES.get(test[1], "skipped")
 
 
 def _read_gtest(response: Response) -> list[Row] | None:
@@ -132,7 +132,11 @@ class CMake(Ecosystem):
     mixers = {_LISTS: _with_old_tests}
     commands = {"build": r"\bcmake --build\b", "lint": r"\b(clang-(format|tidy)|cppcheck)\b"}
     runners = (
-        Runner(command=r"\bctest\b", read=_read_ctest, last_resort=True),
+        Runner(
+            command=r"\bctest(?![\w./-])|\bcmake --build\b.* (--target|-t) test\b",
+            read=_read_ctest,
+            last_resort=True,
+        ),
         Runner(read=_read_gtest, last_resort=True),
     )
     by_products = r"CMakeFiles|cmake-build[\w-]*"

@@ -69,7 +69,8 @@ class Php(Ecosystem):
     commands = {"lint": r"\b(phpstan|psalm|phpcs|php-cs-fixer|pint)\b"}
     runners = (
         Runner(
-            command=r"\b(phpunit|bin/pest|artisan test|composer (run(-script)? )?test)\b",
+            command=r"(?<!phpunit/)\b(phpunit(\.phar)?|paratest|bin/pest)(?![\w./-])"
+            r"|\b(artisan|composer( run(-script)?)?) tests?\b",
             suites=r"[a-z0-9]Test\.php$",
             ask=_ask,
             may_leak=lambda old, new: True,  # one process loads them all

@@ -8,6 +8,8 @@ from harness.ecosystems.ecosystem import PROBES, Ecosystem, Request, Runner
 from harness.ecosystems.survey import Recipe, Survey
 
 _SUFFIXES = (".rb", ".erb", ".haml", ".slim", ".jbuilder", ".rake")
+# Rake's default task is by custom the tests.
+_RUNS_TESTS = r"(?<![\w.-])rspec(?![\w./-])|\b(rake|rails)( [\w:]+)* (test|spec)\b|\brake$"
 _MINITEST_SUITES = r"_test\.rb$|(^|/)test_(?!helper)[^/]*\.rb$"
 
 
@@ -50,7 +52,8 @@ def _recipe(project: Survey) -> Recipe | None:
     return Recipe(
         tool="ruby",
         source=project.source(_SUFFIXES, "Gemfile"),
-        setup="bundle install" if bundled else "",
+        # Without a lock file, `install` asks the registry even when it has every gem.
+        setup="(bundle check || bundle install)" if bundled else "",
         gates={"lint": lint, "test": test},
     )
 
@@ -63,7 +66,7 @@ class Ruby(Ecosystem):
     install_settings = (".ruby-version",)
     commands = {"lint": r"\b(rubocop|standardrb)\b"}
     runners = (
-        Runner(command=r"\b(rspec|rake (test|spec)|rails test)\b", suites=r"_spec\.rb$", ask=_ask),
+        Runner(command=_RUNS_TESTS, suites=r"_spec\.rb$", ask=_ask),
         Runner(command=r"\bruby\b[^&|;]* -I ?\S*\b(test|spec)\b", suites=_MINITEST_SUITES),
     )
     stop_early = ("rake",)
