@@ -277,7 +277,7 @@ CASES = {
             "package.json": package({"test": "playwright test"}, ["@playwright/test"]),
             "src/a.test.ts": "import { test } from 'bun:test'",
         },
-        "bun install --frozen-lockfile && bun run playwright install",
+        "bun install --frozen-lockfile",
         {"test": "bun test", "e2e": "bun run test"},
     ),
     "go": (

@@ -54,4 +54,5 @@ def setup_finding(error: SetupError, fix: str = "harness check") -> Finding:
         actor="person" if service else "agent",
         detail=error.detail,
         waivable=False,
+        service=service,
     )

@@ -51,6 +51,8 @@ class Finding(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     """A key for each thing that it names. The agent may answer these with a reason, in place of a repair."""
     stops: bool = False
     """Nothing is run until it is settled."""
+    service: str = ""
+    """The service that is down."""
     review: str = ""
     """The kind of review that clears it."""
     severity: Literal["", "worse", "critical"] = ""

@@ -1,34 +1,48 @@
-"""A first config for a repository, from its manifests. Nothing of the repository's is run."""
+"""A first config for a repository, from its manifests and its CI. Nothing of the repository's is run."""
 
 import posixpath
 import re
 from collections import defaultdict
+from typing import NamedTuple
 
 import msgspec
 
-from harness.ecosystems import make, packages, registry
+from harness.config.gates import GateTable
+from harness.config.services import Service
+from harness.ecosystems import from_ci, make, packages, registry
 from harness.ecosystems.python import detection as python
-from harness.ecosystems.survey import Recipe, Survey, in_folder, joined
+from harness.ecosystems.survey import Recipe, Surroundings, Survey, in_folder, joined
 from harness.git import listing
 from harness.git.repo import Repo
 
 GATES = ("format", "lint", "typecheck", "test", "build", "integration", "e2e")
 # Formatters are quick, and end-to-end tests may reach another project in a way that no file shows.
 _PER_PACKAGE = ("lint", "typecheck", "test", "build")
+_SPARE = "This one runs only for a member that has no gate of its own."
 _MAX_ALIKE = 2
 _MAX_IN_ONE_FOLDER = 4
+
+
+class _Named(NamedTuple):
+    gate: str
+    folder: str
+    home: str
+    """The folder of the workspace member that it tests, and else the project's."""
+    recipe: Recipe
+    command: str
 
 
 class Detected(msgspec.Struct, frozen=True):
     source: list[str]
     setup: str
-    gates: dict[str, str]
-    needs: dict[str, list[str]]
-    """Only where that is not the default."""
-    paths: dict[str, list[str]]
-    """The folder of each gate that is one package's."""
-    spare: list[str]
-    """The gates that test a whole workspace, beside those of its members."""
+    tables: dict[str, GateTable]
+    services: dict[str, Service]
+    remarks: dict[str, str]
+    """What a person should know of a gate."""
+
+    @property
+    def gates(self) -> dict[str, str]:
+        return {name: table.command for name, table in self.tables.items()}
 
 
 def survey(repo: Repo) -> Survey:
@@ -48,38 +62,59 @@ def detect(found: Survey) -> Detected:
         taken = {name for _, recipe in recipes for name, command in recipe.gates.items() if command}
         if recipe := make.recipe(found, taken) or (None if recipes else python.recipe(found)):
             recipes.append(("", recipe))
-    return _combined(recipes, found)
+    return _combined(from_ci.corrected(found, recipes), found)
 
 
 def _combined(recipes: list[tuple[str, Recipe]], found: Survey) -> Detected:
     source = [f"{folder}/{pattern}".lstrip("/") for folder, recipe in recipes for pattern in recipe.source]
-    setups = [_there_and_back(folder, each.setup) for folder, each in recipes if any(each.gates.values())]
-    root_first = sorted(recipes, key=lambda each: bool(each[0]))
-    gates: dict[str, str] = {}
-    names: dict[tuple[str, str, str], str] = {}
-    homes: dict[str, str] = {}
-    tests: list[tuple[str, str, Recipe]] = []
+    installing = [(folder, each) for folder, each in recipes if each.setup and any(each.gates.values())]
+    # Of several projects, one below the root is installed only when a gate of its own is due.
+    shared = [(folder, each) for folder, each in installing if not folder or len(installing) == 1]
+    named = _named(recipes)
+    several = len({each.home for each in named.values()}) > 1
+    tables, services, remarks = {}, dict[str, Service](), {}
+    for name, (gate, folder, home, recipe, command) in named.items():
+        around = recipe.surroundings.get(gate, Surroundings())
+        is_spare = gate == "test" and home == folder and bool(recipe.member_tests)
+        needs_build = around.needs_build or (gate == "test" and recipe.tests_need_build)
+        builds = tuple(key for key, each in named.items() if each.gate == "build" and each.recipe is recipe)
+        setup = joined("" if (folder, recipe) in shared else recipe.setup, *around.setup)
+        # A formatter is quick, but not if it first has to be installed.
+        is_local = gate in _PER_PACKAGE or around.alone or (gate == "format" and bool(setup))
+        is_one_packages = several and is_local and not is_spare and _is_package(found, home)
+        # By default a system gate would wait for every project's build.
+        is_apart = gate in ("integration", "e2e") and folder and len(installing) > 1
+        tables[name] = GateTable(
+            in_folder(folder, joined(*around.before, command)),
+            needs=builds if needs_build or is_apart else None,
+            paths=(f"{home}/**",) if is_one_packages else (),
+            services=tuple(_entered(services, *each) for each in around.services.items()),
+            env=around.env,
+            setup=setup and in_folder(folder, setup),
+        )
+        if remark := _SPARE if is_spare else around.remark:
+            remarks[name] = remark
+    setup = joined(*(_there_and_back(folder, each.setup) for folder, each in shared))
+    return Detected(_shortened(source or make.source(found)), setup, tables, services, remarks)
+
+
+def _named(recipes: list[tuple[str, Recipe]]) -> dict[str, _Named]:
+    named: dict[str, _Named] = {}
     for gate in GATES:
-        for folder, recipe in root_first:
+        for folder, recipe in sorted(recipes, key=lambda each: bool(each[0])):
             members = recipe.member_tests if gate == "test" else {}
             for member, command in {"": recipe.gates.get(gate), **members}.items():
-                if not command:
-                    continue
-                home = posixpath.join(folder, member).rstrip("/")
-                name = _free_name(gate, home, recipe.tool, {*gates, gate} if member else set(gates))
-                names[gate, home, recipe.tool], gates[name] = name, in_folder(folder, command)
-                if gate == "test":
-                    tests.append((name, folder, recipe))
-                if gate in _PER_PACKAGE and (member or not members):
-                    homes[name] = home
-    needs = {
-        name: [names["build", folder, each.tool]] for name, folder, each in tests if each.tests_need_build
-    }
-    paths = {name: [f"{home}/**"] for name, home in homes.items() if _is_package(found, home)}
-    spare = [name for name, _, _ in tests if name not in homes]
-    several = len({folder for _, folder, _ in names}) > 1
-    source = _shortened(source or make.source(found))
-    return Detected(source, joined(*setups), gates, needs, paths if several else {}, spare)
+                if command:
+                    home = posixpath.join(folder, member).rstrip("/")
+                    name = _free_name(gate, home, recipe.tool, {*named, gate} if member else set(named))
+                    named[name] = _Named(gate, folder, home, recipe, command)
+    return named
+
+
+def _entered(services: dict[str, Service], name: str, service: Service) -> str:
+    """Its name in `services`, where another job may have a different one under the same."""
+    names = (name, *(f"{name}-{number}" for number in range(2, len(services) + 2)))
+    return next(each for each in names if services.setdefault(each, service) == service)
 
 
 def _is_package(found: Survey, folder: str) -> bool:

@@ -9,7 +9,7 @@ from pathlib import Path
 from harness.ecosystems.ecosystem import PROBES, Ecosystem, Request, Response, put_on_path
 from harness.ecosystems.survey import Recipe, Survey
 
-_SUFFIXES = (
+SUFFIXES = (
     *(".c", ".h", ".cc", ".cpp", ".hpp", ".cs", ".rb", ".php", ".swift", ".zig", ".lua", ".ex", ".hs", ".ml"),
     *(".sh", ".py", ".js", ".ts", ".go", ".rs", ".java", ".kt", ".scala", ".dart"),
 )
@@ -89,7 +89,7 @@ def recipe(project: Survey, taken: set[str]) -> Recipe | None:
 
 
 def source(project: Survey) -> list[str]:
-    return project.source(_SUFFIXES, "package.json")
+    return project.source(SUFFIXES, "package.json")
 
 
 def _reached(rules: dict[str, str], target: str) -> str:
@@ -102,3 +102,10 @@ def _reached(rules: dict[str, str], target: str) -> str:
             word for word in dict.fromkeys(" ".join(called).split()) if word in rules and word not in names
         ]
     return "\n".join(rules[name] for name in names)
+
+
+def gates_called(command: str) -> list[str]:
+    """The gates whose usual targets a call of make, or of a task runner like it, names."""
+    program, *targets = command.split() or [""]
+    named = (gate for gate, names in _TARGETS.items() if set(names.split()) & set(targets))
+    return list(named) if program in ("make", "just", "task") else []

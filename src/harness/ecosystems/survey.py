@@ -12,6 +12,7 @@ from typing import Any
 import msgspec
 
 from harness import files
+from harness.config.services import Service
 from harness.errors import UsageError
 
 # Folders whose code is not the product's. The list is short: what the replay leaves out, it does not test.
@@ -41,6 +42,28 @@ _MAX_DEPTH = 2
 _MAX_PROJECTS = 8
 
 
+class Call(msgspec.Struct, frozen=True):
+    """What a command of CI's is to a project."""
+
+    gate: str
+    command: str = ""
+    """Empty where the one that the manifests gave is as good, or CI's cannot be run here."""
+
+
+class Surroundings(msgspec.Struct, frozen=True, kw_only=True):
+    """What a gate needs besides its command."""
+
+    needs_build: bool = False
+    alone: bool = False
+    """CI runs it without touching any other project."""
+    before: list[str] = []
+    """Commands that come first in each run."""
+    setup: list[str] = []
+    env: dict[str, str] = {}
+    services: dict[str, Service] = {}
+    remark: str = ""
+
+
 class Recipe(msgspec.Struct, frozen=True, kw_only=True):
     """How one project is built and checked. Paths and commands are relative to its folder."""
 
@@ -51,6 +74,7 @@ class Recipe(msgspec.Struct, frozen=True, kw_only=True):
     tests_need_build: bool = False
     member_tests: dict[str, str] = {}
     """The test command of each member of its workspace, by folder."""
+    surroundings: dict[str, Surroundings] = {}
 
 
 class Survey:
@@ -166,6 +190,12 @@ def table(data: Any, *keys: str) -> dict[str, Any]:
 
 def joined(*commands: str) -> str:
     return " && ".join(dict.fromkeys(filter(None, commands)))
+
+
+def copy_if_missing(*paths: str) -> str:
+    """A person may run a gate's command in their checkout, where the second file is their own."""
+    source, target = (shlex.quote(re.sub("^-", "./-", each)) for each in paths)
+    return f"(test -e {target} || cp {source} {target})"
 
 
 def in_folder(folder: str, command: str) -> str:

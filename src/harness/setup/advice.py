@@ -8,6 +8,7 @@ from pathlib import Path
 
 from harness import hosts, jsontext
 from harness.config import Config
+from harness.ecosystems.ci import services
 from harness.ecosystems.go import GOLANGCI_SETTINGS
 from harness.lab.gate import gates_of
 from harness.locate import CONFIG
@@ -56,6 +57,10 @@ def after_init(site: Site, adoption: Adoption, ignored: list[str], importable: l
         missing.append("harness-hook")
     if missing:
         notes.append(f"Not on PATH, and needed: {', '.join(missing)}.")
+    if missing_servers := [
+        name for name, each in adoption.config.services.items() if services.lacks_docker(each)
+    ]:
+        notes.append(f"Docker is not running, and is needed for the service {', '.join(missing_servers)}.")
     if ignored:
         places = ", ".join(sorted({"/".join(name.split("/")[:2]) for name in ignored}))
         notes.append(f"Git ignores {places}, so other clones and worktrees will not have them.")
@@ -107,7 +112,7 @@ def unreadable_settings(site: Site, names: Iterable[str]) -> list[str]:
 
 
 def missing_programs(config: Config) -> list[str]:
-    commands = " && ".join([config.setup, *config.commands.values()])
+    commands = " && ".join([config.every_setup, *config.commands.values()])
     programs = re.findall(rf"(?:^|&& )({_DETECTED_PROGRAMS}) ", commands)
     return [program for program in dict.fromkeys(programs) if not shutil.which(program)]
 

@@ -3,10 +3,11 @@
 import json
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import tomlkit
 
 from harness import config, files, jsontext
@@ -16,9 +17,11 @@ from harness.errors import UsageError
 from harness.git import refs
 from harness.git.repo import Repo
 from harness.locate import CONFIG
-from harness.setup import exact_text
+from harness.setup import exact_text, house_style
 from harness.setup.changes import FileChange
 from harness.setup.exact_text import UnusableError
+
+_NARROWEST_FORMATTER = 80
 
 
 def read(root: Path) -> str | None:
@@ -56,26 +59,50 @@ def _first_text(repo: Repo, survey: Survey) -> str:
         "source": detected.source,
         "setup": detected.setup,
     }
-    top = [_toml_line(key, value) for key, value in keys.items() if value]
-    gates = []
-    for name in detected.gates:
-        if name in detected.spare:
-            gates.append("# This one runs only for a member that has no gate of its own.")
-        gates.append(_gate_line(name, detected))
-    return "\n".join([*top, "", "[gates]", *(gates or ['# test = "make test"']), ""])
+    indent = house_style.toml_indent(repo.path)
+    lines = [*_lines({key: value for key, value in keys.items() if value}, indent), "", "[gates]"]
+    long_forms = []
+    for name, table in detected.tables.items():
+        remark = [f"# {_printable(detected.remarks[name])}"] if name in detected.remarks else []
+        if msgspec.to_builtins(table).keys() == {"command"}:
+            lines += [*remark, *_lines({name: table.command}, indent)]
+        else:
+            long_forms += ["", *remark, *table_lines("gates", name, table, indent)]
+    if not detected.tables:
+        lines.append('# test = "make test"')
+    for name, service in detected.services.items():
+        long_forms += ["", *table_lines("services", name, service, indent)]
+    return "\n".join([*lines, *long_forms, ""])
 
 
-def _gate_line(name: str, detected: detection.Detected) -> str:
-    command = detected.gates[name]
-    keys = {"needs": detected.needs.get(name), "paths": detected.paths.get(name)}
-    if more := [_toml_line(key, value) for key, value in keys.items() if value]:
-        return f"{name} = {{ {', '.join([_toml_line('command', command), *more])} }}"
-    return _toml_line(name, command)
+def table_lines(group: str, name: str, table: msgspec.Struct, indent: str | None = None) -> list[str]:
+    values = msgspec.to_builtins(table)
+    env = {f"env.{_key(key)}": value for key, value in values.pop("env", {}).items()}
+    return [f"[{group}.{_key(name)}]", *_lines(values | env, indent)]
 
 
-def _toml_line(key: str, value: object) -> str:
+def _key(name: str) -> str:
+    return name if re.fullmatch(r"[\w-]+", name, re.ASCII) else as_toml(name)
+
+
+def _lines(values: Mapping[str, object], indent: str | None) -> Iterator[str]:
+    """Formatters differ in the width at which they break a list, but all leave one that holds a comment."""
+    for key, value in values.items():
+        line = f"{key} = {as_toml(value)}"
+        if indent and isinstance(value, list | tuple) and len(line) > _NARROWEST_FORMATTER:
+            yield from (f"{key} = [", f"{indent}# One on each line.")
+            yield from (*(f"{indent}{as_toml(each)}," for each in value), "]")
+        else:
+            yield line
+
+
+def as_toml(value: object) -> str:
     """JSON's strings and lists are also TOML's, but for DEL and bytes that are not UTF-8."""
-    return f"{key} = " + re.sub("[\x7f\udc80-\udcff]", "?", json.dumps(value, ensure_ascii=False))
+    return _printable(json.dumps(value, ensure_ascii=False))
+
+
+def _printable(text: str) -> str:
+    return re.sub("[\x00-\x1f\x7f\ud800-\udfff]", "?", text)
 
 
 def _with_settings(text: str, settings: Mapping[str, Any]) -> str:

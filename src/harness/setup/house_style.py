@@ -10,6 +10,8 @@ from harness.setup.exact_text import peek
 
 # These may format the JSON files of the whole repository. ESLint does so through presets.
 _JSON_FORMATTERS = r"prettier|biome|dprint|oxfmt|deno\.json|format-json|eslint"
+_TOML_FORMATTERS = r"oxfmt|taplo|tombi|dprint|plugin-toml|vite-plus"
+_TOML_SETTINGS = ("taplo.toml", ".taplo.toml", ".oxfmtrc.json", ".oxfmtrc.jsonc", "dprint.json")
 
 
 def for_json(root: Path) -> Style:
@@ -19,6 +21,21 @@ def for_json(root: Path) -> Style:
     biome = _biome_settings(root)
     default = Style("\t" if biome else "  ")
     return Style(jsontext.indent_of(biome or peek(root / "package.json"), default))
+
+
+def toml_indent(root: Path) -> str | None:
+    """None where nothing formats TOML."""
+    if not re.search(_TOML_FORMATTERS, _tool_names(root)):
+        return None
+    settings = "".join(peek(root / name) for name in _TOML_SETTINGS)
+    if given := re.search(r"""indent_string *= *['"]( +|\\t|\t)['"]""", settings):
+        return given[1].replace("\\t", "\t")
+    if re.search(r'"useTabs"\s*:\s*true', settings):
+        return "\t"
+    width = re.search(r'"(?:tab|indent)Width"\s*:\s*(\d)', settings)
+    if width or "oxfmt" not in _tool_names(root):
+        return " " * int(width[1]) if width else "  "
+    return jsontext.indent_of(peek(root / "package.json"), Style("  "))  # oxfmt also heeds .editorconfig
 
 
 def for_skills(root: Path, skills: dict[str, str]) -> dict[str, str]:

@@ -98,6 +98,7 @@ def carry_out(site: Site, planned: list[FileChange], *, dry_run: bool) -> Report
 def config_lines(config: Config) -> list[str]:
     values = {"target": config.target, "source": " ".join(config.source), "setup": config.setup}
     values |= config.commands
+    values |= {f"service {name}": each.compose or each.start for name, each in config.services.items()}
     width = max(map(len, values))
     return ["", *(f"  {key:<{width}}  {value}" for key, value in values.items() if value)]
 

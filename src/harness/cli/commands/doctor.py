@@ -20,9 +20,9 @@ _DETAIL_LINES = 8
 def command(fix: bool, strict: bool, no_gates: bool) -> int:
     """Check that the harness really works here: the config, the hooks, each host's trust, and the gates.
 
-    It runs `setup` and each gate in a clean copy of your files, so it takes as long as they do. It exits 1
-    when a check fails. Notes never change the exit code. At a terminal it asks whether failures that are
-    there already may stand.
+    It runs `setup` and each gate in a clean copy of your files, so it takes as long as they do. Then it
+    breaks the source in that copy, to show that each test gate can fail. It exits 1 when a check fails. Notes
+    never change the exit code. At a terminal it asks whether failures that are there already may stand.
 
     \b
       harness doctor --no-gates

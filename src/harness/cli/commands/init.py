@@ -8,12 +8,14 @@ from harness.cli import output
 from harness.cli.commands import doctor, import_
 from harness.errors import UsageError
 from harness.git.repo import Repo
+from harness.globs import shell_word
 from harness.importers.formats import tools_in
-from harness.setup import adopt, advice, commit, installing
+from harness.lab import included
+from harness.setup import adopt, advice, commit, dotenv, installing
 from harness.setup.adopt import Adoption
 from harness.setup.format_on_edit import MODES
 from harness.setup.report import Report, config_lines
-from harness.tasks.person import require_person
+from harness.tasks.person import agent_mark, require_person
 
 _FIRST_PLAN = "harness plan \"title\" --scope 'GLOB' --check 'COMMAND'"
 _NO_TASK = "Small fixes need no task: an agent's turn that changes code is held until `harness check` passes."
@@ -117,6 +119,7 @@ def _commit_and_show(repo: Repo, adoption: Adoption, report: Report, committing:
         text.append(f"\nCommitted on {branches}.")
     elif len(due) > 1:
         report.notes.append(f"The target's config judges tasks, so --commit commits on {branches}.")
+    report.notes += _settle_dotenv(repo, adoption, asking=adoption.first and not report.dry_run)
     untried = bool(adoption.config.gates and adoption.first and not report.dry_run)
     if untried and not output.interactive():
         report.notes.append("Try the gates now, as one that fails holds up every task: harness doctor")
@@ -136,6 +139,20 @@ def _commit_and_show(repo: Repo, adoption: Adoption, report: Report, committing:
         _offer_trial()
     if importable and adoption.first and not report.dry_run:
         _offer_import(importable)
+
+
+def _settle_dotenv(repo: Repo, adoption: Adoption, *, asking: bool) -> list[str]:
+    """Such a file may hold secrets or lead to real data, so only a person has it copied."""
+    notes = []
+    for path in dotenv.not_copied(repo, adoption.survey):
+        fact = f"Git ignores {path}, so the gates run without it."
+        question = f"\n{fact} Copy it to where they run, and to new worktrees?"
+        may_ask = asking and output.interactive() and not agent_mark()
+        if may_ask and output.confirm(question, default=False, unattended=False):
+            included.add(repo, [path])
+        else:
+            notes.append(f"{fact} If they need it, a person runs: harness include {shell_word(path)}")
+    return notes
 
 
 def _again(names: Iterable[str]) -> str:

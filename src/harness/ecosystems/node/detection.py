@@ -6,7 +6,7 @@ from typing import Any
 
 from harness.ecosystems.node import scripts, workspaces
 from harness.ecosystems.node.scripts import EXECUTE, Package
-from harness.ecosystems.survey import Recipe, Survey, in_folder, joined, table
+from harness.ecosystems.survey import Recipe, Surroundings, Survey, in_folder, table
 
 LOCKS = {
     "pnpm-lock.yaml": "pnpm",
@@ -21,12 +21,7 @@ _SUFFIXES = (".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts", ".vue
 
 def recipe(project: Survey) -> Recipe | None:
     manifest = project.data("package.json")
-    is_workspace = "workspaces" in manifest or "packages:" in project.text("pnpm-workspace.yaml")
-    folders = project.folders_with("package.json")[1:] if is_workspace else []
-    members = [project.data(f"{folder}/package.json") for folder in folders]
-    named = str(manifest.get("packageManager", ""))
-    modern_yarn = project.has(".yarnrc.yml") or bool(re.match(r"yarn@(?!1\.)", named))
-    package = Package(_tool(project, named), _scripts(manifest), list(map(_scripts, members)), modern_yarn)
+    package, members = package_of(project)
     dependencies = _dependencies(manifest)
     gates = _gates(project, package, dependencies)
     source = project.source(_SUFFIXES, "package.json")
@@ -34,8 +29,7 @@ def recipe(project: Survey) -> Recipe | None:
         return None
     locked = any(project.has(name) for name, tool in LOCKS.items() if tool == package.tool)
     setup = _install(package, locked) if dependencies or members else ""
-    if gates["e2e"] and "@playwright/test" in dependencies:
-        setup = joined(setup, f"{EXECUTE[package.tool]} playwright install")
+    browsers = Surroundings(setup=[f"{EXECUTE[package.tool]} playwright install"])
     builds_itself = re.search(r"\b(build|tsc|turbo|nx)\b", scripts.behind_test(package))
     needs_build = bool(gates["test"] and gates["build"] and not builds_itself) and _tests_need_build(
         project, members
@@ -47,7 +41,20 @@ def recipe(project: Survey) -> Recipe | None:
         gates=gates,
         tests_need_build=needs_build,
         member_tests=_member_tests(project, package, gates["test"]),
+        surroundings={"e2e": browsers} if "@playwright/test" in dependencies else {},
     )
+
+
+def package_of(project: Survey) -> tuple[Package, list[dict[str, Any]]]:
+    """Its scripts, and the manifests of its workspace's members."""
+    manifest = project.data("package.json")
+    is_workspace = "workspaces" in manifest or "packages:" in project.text("pnpm-workspace.yaml")
+    folders = project.folders_with("package.json")[1:] if is_workspace else []
+    members = [project.data(f"{folder}/package.json") for folder in folders]
+    named = str(manifest.get("packageManager", ""))
+    modern_yarn = project.has(".yarnrc.yml") or bool(re.match(r"yarn@(?!1\.)", named))
+    tool = _tool(project, named)
+    return Package(tool, _scripts(manifest), list(map(_scripts, members)), modern_yarn), members
 
 
 def _member_tests(project: Survey, package: Package, root_test: str) -> dict[str, str]:
@@ -59,7 +66,7 @@ def _member_tests(project: Survey, package: Package, root_test: str) -> dict[str
     settings = project.text("pnpm-workspace.yaml")
     for folder in workspaces.members(project.data("package.json"), settings, project.paths):
         own = Package(package.tool, _scripts(project.data(f"{folder}/package.json")), [], package.modern_yarn)
-        if "test" not in own.scripts or not (command := scripts.command_for(own, "test")):
+        if "test" not in own.scripts or not (command := scripts.command_for(own, "test", {})):
             continue
         if every and every["turbo"]:  # it first builds what the member needs
             found[folder] = f"{EXECUTE[package.tool]} turbo run test --filter={shlex.quote(f'./{folder}')}"
@@ -77,12 +84,31 @@ def _tool(project: Survey, named: str) -> str:
 
 def _gates(project: Survey, package: Package, dependencies: set[str]) -> dict[str, str]:
     implied = _implied(project, package, dependencies)
-    gates = {gate: scripts.command_for(package, gate) or implied.get(gate, "") for gate in scripts.NAMES}
+    tasks = _workspace_tasks(project, package, dependencies)
+    gates = {
+        gate: scripts.command_for(package, gate, tasks) or implied.get(gate, "") for gate in scripts.NAMES
+    }
     gates["test"] = scripts.tests_alone(package, gates) or gates["test"]
     script = scripts.behind_test(package)
     if re.search("playwright test|cypress run", script) and not re.search("jest|vitest|mocha|--test", script):
         gates["test"], gates["e2e"] = implied["test"], gates["test"]
     return gates
+
+
+def _workspace_tasks(project: Survey, package: Package, dependencies: set[str]) -> dict[str, str]:
+    """The command for each task that Turborepo or Nx knows. They first build what a member needs."""
+    execute = EXECUTE[package.tool]
+    if "turbo" in dependencies and project.has("turbo.json"):
+        names = re.findall(r'"([\w:-]+)"\s*:\s*\{', project.text("turbo.json"))  # it may hold comments
+        in_members = (name for name in names if any(name in each for each in package.members))
+        return {name: f"{execute} turbo run {name} --continue" for name in in_members}
+    if "nx" in dependencies and project.has("nx.json"):
+        settings = project.text("nx.json", *project.matching(r".*/project\.json"))
+        names = re.findall(r'"([\w:-]+)"\s*:\s*\{', settings) + re.findall(
+            r'[tT]argetName": *"([\w:-]+)"', settings
+        )
+        return {name: f"{execute} nx run-many -t {name}" for name in names}
+    return {}
 
 
 def _scripts(manifest: dict[str, Any]) -> dict[str, str]:

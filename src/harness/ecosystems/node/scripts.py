@@ -51,21 +51,23 @@ class Package(msgspec.Struct, frozen=True):
     modern_yarn: bool
 
 
-def command_for(package: Package, gate: str) -> str:
-    return _own_script(package, gate) or _made_check_only(package, gate) or _members_script(package, gate)
+def command_for(package: Package, gate: str, tasks: dict[str, str]) -> str:
+    """`tasks` holds the commands of a workspace tool, by name."""
+    own = _own_script(package, gate) or _made_check_only(package, gate)
+    return own or _members_script(package, gate, tasks)
 
 
 def _own_script(package: Package, gate: str) -> str:
     for name in _named(package.scripts, gate):
         line = package.scripts[name]
-        if not _is_fit(gate, _expanded(package, package.scripts, name)):
+        if not is_fit_for(gate, expanded(package, package.scripts, name)):
             continue
         has_steps = f"pre{name}" in package.scripts or f"post{name}" in package.scripts
         if gate == "test" and not has_steps and _STOPS_AT_A_MEMBER.fullmatch(line):
             return line.replace("pnpm ", "pnpm --no-bail ", 1)
         # npm hands no arguments on to a script that another one calls.
         alias = "" if line.startswith("npm ") else _script_called(line)
-        return _run(package.tool, name, package.scripts.get(alias, line))
+        return run(package.tool, name, package.scripts.get(alias, line))
     return ""
 
 
@@ -81,10 +83,10 @@ def _made_check_only(package: Package, gate: str) -> str:
     return ""
 
 
-def _members_script(package: Package, gate: str) -> str:
-    for name in _named({name: "" for scripts in package.members for name in scripts}, gate):
-        if _is_fit(gate, "\n".join(_expanded(package, scripts, name) for scripts in package.members)):
-            return _run_in_members(package, name)
+def _members_script(package: Package, gate: str, tasks: dict[str, str]) -> str:
+    for name in _named({name: "" for scripts in (*package.members, tasks) for name in scripts}, gate):
+        if is_fit_for(gate, "\n".join(expanded(package, scripts, name) for scripts in package.members)):
+            return tasks.get(name) or _run_in_members(package, name)
     return ""
 
 
@@ -97,11 +99,11 @@ def tests_alone(package: Package, gates: dict[str, str]) -> str:
     if not checks or {"pretest", "posttest"} & package.scripts.keys():
         return ""
     others = {gates["format"], gates["lint"], gates["typecheck"]}
-    if not all(_run(package.tool, _script_called(step), "") in others for step in checks):
+    if not all(run(package.tool, _script_called(step), "") in others for step in checks):
         return ""
     if (name := _script_called(last)) in package.scripts:
-        is_fit = _is_fit("test", _expanded(package, package.scripts, name))
-        return _run(package.tool, name, package.scripts[name]) if is_fit else ""
+        is_fit = is_fit_for("test", expanded(package, package.scripts, name))
+        return run(package.tool, name, package.scripts[name]) if is_fit else ""
     runner = re.fullmatch(r"(?:pnpm |yarn )?((?:vitest run|jest|mocha|ava)(?: [^|;]*)?)", last)
     is_plain = runner and runner[1].split()[0] not in package.scripts and not _UNFIT.search(last)
     return f"{EXECUTE[package.tool]} {runner[1]}" if runner and is_plain else ""
@@ -114,20 +116,25 @@ def _script_called(line: str) -> str:
 
 def behind_test(package: Package) -> str:
     """All that the test script runs."""
-    return "".join(_expanded(package, package.scripts, name) for name in _named(package.scripts, "test")[:1])
+    return "".join(expanded(package, package.scripts, name) for name in _named(package.scripts, "test")[:1])
 
 
 def plain_type_check(package: Package) -> str:
     """The script, of whatever name, that is nothing but the compiler's check."""
     for name, line in package.scripts.items():
         if re.fullmatch(r"(vue-)?tsc\b[^&|;]* --noEmit\b[^&|;]*", line) and not _UNFIT.search(line):
-            return _run(package.tool, name, line)
+            return run(package.tool, name, line)
     return ""
 
 
-def _is_fit(gate: str, script: str) -> bool:
+def is_fit_for(gate: str, script: str) -> bool:
     only_prints = gate == "format" and not re.search(r"check|list-different| -[cl]\b|biome|lint", script)
     return not only_prints and not _UNFIT.search(script)
+
+
+def usual_name(package: Package, gate: str) -> str:
+    """The script that stands for a gate where nothing says otherwise."""
+    return next(iter(_named(package.scripts, gate)), "")
 
 
 def _named(scripts: dict[str, str], gate: str) -> list[str]:
@@ -135,7 +142,7 @@ def _named(scripts: dict[str, str], gate: str) -> list[str]:
     return [spelled[name] for name in NAMES[gate].split() if name in spelled]
 
 
-def _expanded(package: Package, scripts: dict[str, str], name: str) -> str:
+def expanded(package: Package, scripts: dict[str, str], name: str) -> str:
     """The text of a script and of all that it starts: other scripts, their pre and post steps, members'."""
     lines: dict[tuple[int, str], str] = {}
     pending = [(scripts, name)]
@@ -151,7 +158,7 @@ def _expanded(package: Package, scripts: dict[str, str], name: str) -> str:
     return "\n".join(lines.values())
 
 
-def _run(tool: str, name: str, line: str) -> str:
+def run(tool: str, name: str, line: str) -> str:
     command = "npm test" if (tool, name) == ("npm", "test") else f"{tool} run {shlex.quote(name)}"
     # Without `run`, Vitest watches wherever it has a terminal.
     if re.search(r"(^|&& )vitest(?! run)( (?!--run)[^&|; ]+)*$", line):

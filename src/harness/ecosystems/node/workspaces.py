@@ -16,7 +16,8 @@ _EVERY_MEMBER = (
     r"|npm (--workspaces|-ws) (run )?test( --if-present)?"
     r"|pnpm( --no-bail)? (-r|--recursive)( --(no-bail|parallel|stream|if-present))* (run )?test"
     r"|yarn workspaces (foreach( -[Aptvi]+| --(all|topological|parallel|verbose))* )?run test"
-    r"|bun (run )?--filter ['\"]\*['\"] test|(?P<turbo>turbo (run )?test)"
+    r"|bun (run )?--filter ['\"]\*['\"] test"
+    r"|(?P<turbo>((npx --no-install|pnpm exec|(yarn|bun) run) )?turbo (run )?test( --continue)?)"
 )
 _CALL = (
     r"(?P<tool>npm|pnpm|yarn|bun(?! test))"

@@ -8,6 +8,7 @@ from typing import Any
 
 from harness import globs
 from harness.ecosystems.python import environments
+from harness.ecosystems.python.environments import Asked
 from harness.ecosystems.survey import Recipe, Survey, table
 
 _MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "manage.py")
@@ -43,14 +44,23 @@ def _members_with_own_tests(found: Survey, root: dict[str, Any]) -> list[str]:
     ]
 
 
-def recipe(project: Survey) -> Recipe | None:
+def recipe(
+    project: Survey, called: dict[str, str] | None = None, asked: Asked | None = None
+) -> Recipe | None:
+    """`called` holds CI's own command for some gates."""
     manifest = project.data("pyproject.toml")
     groups = environments.groups_of(project, manifest)
     source = project.source((".py",), "pyproject.toml")
     checks = _checks(project, groups, source)
+    for gate, line in (called or {}).items():
+        # A checker that nothing pins would come in its newest version, and without its plugins.
+        tool = line.split()[0]
+        is_known = checks.get(gate, "").startswith(f"{tool} ") or any(group.holds(tool) for group in groups)
+        if is_known or gate not in ("format", "lint", "typecheck"):
+            checks[gate] = line
     if not source and "test" not in checks:
         return None
-    installed = environments.recipe(project, manifest, groups, checks)
+    installed = environments.recipe(project, manifest, groups, checks, asked or Asked())
     gates = dict(installed.gates)
     if "test" in gates and "src/**" in source and not environments.is_installable(project, manifest):
         gates["test"] = _SRC_ON_PATH + gates["test"]

@@ -13,6 +13,7 @@ import msgspec
 from harness import globs
 from harness.ecosystems.survey import Recipe, Survey, joined, table
 
+TOOLS = ("uv", "poetry", "pip")
 _REQUIREMENTS = r"([\w-]*requirements[\w.-]*|requirements/[\w.-]+|tests?/requirements[\w.-]*)\.txt"
 _TEST_GROUP = re.compile(r"(.*[-_/])?test(s|ing)?([-_/]requirements)?(\.txt)?")
 _PYTHON, _VENV_PYTHON = (
@@ -35,7 +36,18 @@ class Group(msgspec.Struct, frozen=True):
 
     def holds(self, tool: str) -> bool:
         plugins = r"(-[\w-]+)?" if tool in ("pytest", "flake8") else ""
-        return bool(re.search(rf"""(?im)(^|['"\s]){tool}{plugins}(?![\w.-])""", self.text))
+        return self.names(tool, plugins)
+
+    def names(self, package: str, ending: str = "") -> bool:
+        return bool(re.search(rf"""(?im)(^|['"\s]){re.escape(package)}{ending}(?![\w.-])""", self.text))
+
+
+class Asked(msgspec.Struct, frozen=True):
+    """What CI or a task runner installs for the tests."""
+
+    groups: frozenset[tuple[str, str]] = frozenset()
+    """Kinds and names. The name `*` stands for all of a kind."""
+    packages: tuple[str, ...] = ()
 
 
 def groups_of(project: Survey, manifest: dict[str, Any]) -> list[Group]:
@@ -68,19 +80,21 @@ def _extras(project: Survey, manifest: dict[str, Any]) -> dict[str, Any]:
     return extras | dict(re.findall(r"""['"]([\w-]+)['"]\s*:\s*(\[.*?\]|\w+)""", literal, re.DOTALL))
 
 
-def recipe(project: Survey, manifest: dict[str, Any], groups: list[Group], checks: dict[str, str]) -> Recipe:
+def recipe(
+    project: Survey, manifest: dict[str, Any], groups: list[Group], checks: dict[str, str], asked: Asked
+) -> Recipe:
     """How to install what the checks need, and the checks as they are then run."""
     tools = [command.split()[0] for command in checks.values() if not command.startswith("python ")]
-    needed, missing = _needed(project, groups, tools)
-    pinned = [_pinned(project, tool) for tool in missing]
-    if "pytest" in missing:  # then its plugins, too, are named only to tox
-        pinned += dict.fromkeys(re.findall(r"(?m)^[ \t]+(pytest-[\w-]+)", project.text("tox.ini")))
+    needed, missing = _needed(project, groups, tools, asked)
+    named = {re.split(r"[^\w.-]", each)[0].lower(): each for each in asked.packages}
+    loose = {name: each for name, each in named.items() if not any(group.names(name) for group in needed)}
+    pinned = [shlex.quote(each) for each in ({t: _pinned(project, t) for t in missing} | loose).values()]
     locked = project.has("uv.lock") or bool(project.outer and project.outer.has("uv.lock"))
     signs_of_uv = "uv" in table(manifest, "tool") or ("project" in manifest and project.runs("uv (sync|run)"))
     if (locked and manifest) or (signs_of_uv and not project.has("poetry.lock")):
         added = "".join(f"--with {each} " for each in pinned)
         gates = {
-            name: f"uv run {added if line.split()[0] in missing else ''}{line}"
+            name: f"uv run {added if line.split()[0] in missing or (loose and name == 'test') else ''}{line}"
             for name, line in checks.items()
         }
         return Recipe(tool="uv", setup=_uv_setup(project, manifest, needed, locked), gates=gates)
@@ -93,10 +107,17 @@ def recipe(project: Survey, manifest: dict[str, Any], groups: list[Group], check
     return Recipe(tool="pip", setup=setup, gates=gates)
 
 
-def _needed(project: Survey, groups: list[Group], tools: list[str]) -> tuple[list[Group], list[str]]:
+def _needed(
+    project: Survey, groups: list[Group], tools: list[str], asked: Asked
+) -> tuple[list[Group], list[str]]:
     """The groups to install for these tools and for the tests, and the tools to install beside them."""
     needed = [group for group in groups if group.kind == "always" or group.name == "requirements.txt"]
-    needed += [group for group in groups if _TEST_GROUP.fullmatch(group.name) and group not in needed]
+    known = {group.name for group in groups}
+    files = sorted(name for kind, name in asked.groups if kind == "file" and name not in known)
+    needed += [Group("file", name, project.text(name)) for name in files if project.has(name)]
+    for group in (each for each in groups if each not in needed):
+        if _TEST_GROUP.fullmatch(group.name) or asked.groups & {(group.kind, group.name), (group.kind, "*")}:
+            needed.append(group)
     missing = []
     for tool in dict.fromkeys(tools):
         holders = [group for group in groups if group.holds(tool)]
@@ -194,6 +215,14 @@ def _pip_has_own_index() -> bool:
 def is_installable(project: Survey, manifest: dict[str, Any]) -> bool:
     described = "build-system" in manifest or "project" in manifest or "poetry" in table(manifest, "tool")
     return described or project.has("setup.py")
+
+
+def in_environment(tool: str, command: str) -> str:
+    """A command that finds the project's packages, whichever way CI called it."""
+    if tool != "pip":
+        return command if command.startswith(f"{tool} run ") else f"{tool} run {command}"
+    command = re.sub(r"^(uv|poetry|pdm|pipenv) run (--\S+ )*", "", command)
+    return re.sub(r"^python[\d.]* |^(?=-m )", lambda found: f"{_VENV_PYTHON} ", command)
 
 
 def _as_module(line: str) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from harness import config, globs, hosts
 from harness.errors import HarnessError
+from harness.git import refs
 from harness.git.repo import Repo
 from harness.lab.gate import gates_of
 from harness.lab.lab import Announce
@@ -12,8 +13,10 @@ from harness.locate import CONFIG
 from harness.setup import adopt, advice, changes, commit, layout
 from harness.setup.additions.marked import up_to_block
 from harness.setup.adopt import Adoption
+from harness.setup.config_file import as_toml
 from harness.setup.doctor import gates, hooks, leftovers
-from harness.setup.doctor.diagnosis import FIX, Diagnosis, edit
+from harness.setup.doctor.diagnosis import FIX, Diagnosis
+from harness.setup.doctor.remedies import Remedies
 from harness.setup.exact_text import encoded, peek
 from harness.wording import some
 
@@ -29,7 +32,8 @@ def checks(repo: Repo, *, run_gates: bool, announce: Announce) -> Iterator[Diagn
         yield Diagnosis("config", "fail", error.reason, error.fix)
         return
     yield _config(repo, adoption.config)
-    yield from _source(adoption)
+    remedies = Remedies(repo, adoption)
+    yield from _source(adoption, remedies)
     yield hooks.program(repo)
     yield from _files(repo, adoption)
     for host in hosts.NAMES:
@@ -37,7 +41,7 @@ def checks(repo: Repo, *, run_gates: bool, announce: Announce) -> Iterator[Diagn
     yield from hooks.last_fault(repo)
     yield from leftovers.found(repo)
     yield _context(repo, adoption)
-    yield from gates.tried(repo, adoption, run_gates, announce)
+    yield from gates.tried(repo, adoption, remedies, run_gates, announce)
     if companions := advice.companions(repo.path):
         yield Diagnosis("companions", "note", f"Also present: {', '.join(companions)}.")
     for line in advice.language_servers(adoption):
@@ -62,7 +66,8 @@ def _config(repo: Repo, settings: config.Config) -> Diagnosis:
             "config", "note", f"It is valid. `{target}` is not fetched, so its copy was not read."
         )
     if not ref and repo.branch != target:
-        return Diagnosis("config", "fail", f"The target branch `{target}` does not exist.", edit("target"))
+        fix = f"In {CONFIG}, set:\ntarget = {as_toml(refs.default_branch(repo))}"
+        return Diagnosis("config", "fail", f"The target branch `{target}` does not exist.", fix)
     if not ref or repo.read(ref, CONFIG) is None:
         return Diagnosis(
             "config", "warn", f"It is not committed on {target}, so no task can start.", commit.COMMAND
@@ -70,13 +75,14 @@ def _config(repo: Repo, settings: config.Config) -> Diagnosis:
     return Diagnosis("config", "ok", f"It is valid, and committed on {target}.")
 
 
-def _source(adoption: Adoption) -> Iterator[Diagnosis]:
+def _source(adoption: Adoption, remedies: Remedies) -> Iterator[Diagnosis]:
     listed = {"source": adoption.config.source}
     listed |= {f"gates.{gate.name}.paths": gate.paths for gate in gates_of(adoption.config)}
     for key, patterns in listed.items():
         for pattern in patterns:
             if not pattern.startswith("!") and not _matches_any(pattern, adoption.survey.paths):
-                yield Diagnosis(key, "warn", f"`{pattern}` matches no file.", edit(key))
+                fix = remedies.source() if key == "source" else f"Take it out of `{key}` in {CONFIG}."
+                yield Diagnosis(key, "warn", f"`{pattern}` matches no file.", fix)
 
 
 def _matches_any(pattern: str, paths: list[str]) -> bool:

@@ -4,8 +4,6 @@ from typing import Literal
 
 import msgspec
 
-from harness.locate import CONFIG
-
 FIX = "harness doctor --fix"
 
 
@@ -17,7 +15,3 @@ class Diagnosis(msgspec.Struct, frozen=True):
     fix: str = ""
     asks: bool = False
     """A person can settle it by acknowledging it."""
-
-
-def edit(key: str) -> str:
-    return f"Set `{key}` in {CONFIG}."

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from harness.done.finding import Finding
 from harness.done.outcome import Result
 from harness.git.repo import Repo
@@ -12,7 +14,9 @@ from harness.lab.lab import Announce
 from harness.locate import CONFIG
 from harness.setup import advice
 from harness.setup.adopt import Adoption
-from harness.setup.doctor.diagnosis import Diagnosis, edit
+from harness.setup.doctor import planted_fault
+from harness.setup.doctor.diagnosis import Diagnosis
+from harness.setup.doctor.remedies import Remedies, installing
 from harness.tasks import checking, standing
 from harness.wording import some
 
@@ -22,31 +26,41 @@ _CANNOT_START = (
 )
 
 
-def tried(repo: Repo, adoption: Adoption, run: bool, announce: Announce) -> Iterator[Diagnosis]:
+def tried(
+    repo: Repo, adoption: Adoption, remedies: Remedies, run: bool, announce: Announce
+) -> Iterator[Diagnosis]:
     settings = adoption.config
     if not any(gate.is_test for gate in gates_of(settings)):
         yield Diagnosis(
             "gates",
             "warn",
             "There is no test gate, so nothing checks that a change keeps the tests passing.",
-            edit("gates.test"),
+            remedies.real_tests("test"),
         )
     if missing := advice.missing_programs(settings):
-        yield Diagnosis("gates", "fail", f"Not on PATH: {', '.join(missing)}.", _INSTALL)
+        yield Diagnosis("gates", "fail", f"Not on PATH: {', '.join(missing)}.", installing(missing))
     if not run:
         yield Diagnosis("gates", "note", "They were not run.", "harness doctor")
     elif settings.gates:
-        yield from _as_a_task_would(repo, adoption, announce)
+        yield from _as_a_task_would(repo, adoption, remedies, announce)
 
 
-def _as_a_task_would(repo: Repo, adoption: Adoption, announce: Announce) -> Iterator[Diagnosis]:
+def _as_a_task_would(
+    repo: Repo, adoption: Adoption, remedies: Remedies, announce: Announce
+) -> Iterator[Diagnosis]:
     work = checking.check(standing.as_next_base(repo), fresh=True, stop_early=False, announce=announce)
     findings = {finding.id: finding for finding in work.findings}
     for gate, result in work.gates_run:
-        yield _gate(gate, result, findings.get(gate.id), adoption)
-    for finding in work.findings:
-        if finding.guard == "setup":
-            yield Diagnosis("setup", "fail", f"{finding.reason}\n{finding.detail}".strip(), edit("setup"))
+        found = _gate(gate, result, findings.get(gate.id), adoption)
+        if found.fix and (exact := remedies.red_gate(gate.name, result.detail)):
+            found = replace(found, fix=f"{found.fix}\nTo try: {exact}")
+        yield found
+    for finding in (each for each in work.findings if each.guard == "setup"):
+        fix = remedies.service(finding.service) if finding.service else remedies.setup()
+        yield Diagnosis(
+            finding.id.replace(":", " "), "fail", f"{finding.reason}\n{finding.detail}".strip(), fix
+        )
+    yield from planted_fault.tried(work, remedies, announce)
 
 
 def _gate(gate: Gate, result: Result, finding: Finding | None, adoption: Adoption) -> Diagnosis:

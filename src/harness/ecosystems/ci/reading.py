@@ -1,0 +1,76 @@
+"""All of a project's jobs, with the scripts and task runners that they call written out."""
+
+import re
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+
+from msgspec.structs import replace
+
+from harness.ecosystems.ci import github, gitlab, job, task_runners, travis
+from harness.ecosystems.ci.job import Job, Step
+from harness.ecosystems.survey import Survey
+
+_VALUE = r"""(?:[^\s'"]|'[^']*'|"[^"]*")+"""
+_WITH_VALUE = (
+    "with|group|extra|python|p|package|only-group|env-file|with-requirements|source|omit|rcfile|include"
+)
+_OPTIONS = rf"(?: --?(?:{_WITH_VALUE}) {_VALUE}| -(?!m ){_VALUE})*"
+_LAUNCHER = re.compile(
+    rf"(?:(?:uv|poetry|pdm|pipenv|pipx) run{_OPTIONS}|uvx{_OPTIONS}|xvfb-run(?: -a)?|time|exec"
+    rf"|(?:python[\d.]* -\w?m )?coverage run{_OPTIONS}|python[\d.]*(?: -[^m\s]\S*| -[WX] \S+)* -\w?m|-m) "
+)
+PYTHON_TESTS = r"pytest|py\.test|unittest|(?:python[\d.]* )?(?:\./)?(?:\S*/)?manage(?:\.py)? test"
+_CHECKS = (
+    rf"\b({PYTHON_TESTS}|tox|nox|ruff|mypy|flake8|jest|vitest|mocha|(go|cargo|p?npm|yarn)( run)? test)\b"
+    r"|/tests?\.sh\b"
+)
+_MAX_DEPTH = 3
+
+
+@lru_cache(maxsize=1)
+def jobs(root: Survey) -> list[Job]:
+    """The likeliest to be the main ones come first."""
+    found = [*github.jobs(root), *gitlab.jobs(root)]
+    found = (
+        found if root.matching(r"\.github/workflows/.*") else found or list(travis.jobs(root))
+    )  # often left behind
+    return [replace(each, steps=list(_followed(root, each.steps, _MAX_DEPTH))) for each in found]
+
+
+def of_task_runners(root: Survey, folder: str) -> list[Job]:
+    calls = task_runners.usual_calls(root.within(folder))
+    return [Job("", each, list(_followed(root, [Step(each, folder)], _MAX_DEPTH))) for each in calls]
+
+
+def bare(command: str) -> str:
+    """Without what only finds the program or measures it, such as `uv run` and `coverage run -m`."""
+    command = re.sub(r"^(\./)?\.?venv/bin/", "", command)
+    while launcher := _LAUNCHER.match(command):
+        command = command[launcher.end() :]
+    return command
+
+
+def script_text(root: Survey, step: Step) -> str:
+    """The shell script of the repository's that a step calls, if it calls one."""
+    program, *rest = job.words(bare(step.command)) or [""]
+    if program in ("sh", "bash") and rest:
+        if rest[0] == "-c":
+            return "".join(rest[1:2])
+        return root.text(job.inside(step.folder, rest[0]))
+    content = root.text(job.inside(step.folder, program)) if "/" in program else ""
+    return content if re.match(r"#!.*\b(ba)?sh\b", content) else ""
+
+
+def _followed(root: Survey, steps: Iterable[Step], depth: int) -> Iterator[Step]:
+    for step in steps:
+        words, script = job.words(bare(step.command)), ""
+        if step.plain and depth and words:
+            if words[0] in ("tox", "nox", "hatch"):
+                script = task_runners.script(root.within(step.folder), words).strip()
+            elif re.search(_CHECKS, content := script_text(root, step)):
+                # Such scripts pass their arguments on, and may put an environment's folder before a program.
+                script = re.sub(r"""(?m) "?\$\{?[@*]\}?"?|^\$\{\w+\}(?=\w)""", "", content)
+        if script:
+            yield from _followed(root, job.steps(script, step.folder, step.env), depth - 1)
+        else:
+            yield step

@@ -1,0 +1,153 @@
+"""What tox, nox and Hatch would install and run, written out as shell text."""
+
+import ast
+import configparser
+import re
+import shlex
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from harness.ecosystems.ci.job import UNKNOWN, listed, texts, variables
+from harness.ecosystems.survey import Survey, table
+
+_TEST_SESSIONS = ("tests", "test", "unit", "pytest")
+
+
+def script(project: Survey, words: list[str]) -> str:
+    """Empty unless the words call one of them, in a way that its settings show."""
+    program, *rest = words or [""]
+    chosen = re.search(r"(?:^| )(?:-e|-s|--sessions?)[ =]?(\S+)", " ".join(rest))
+    names = chosen[1].split(",") if chosen else [""]
+    if program == "tox":
+        return "\n".join(_tox(project, name) for name in names)
+    if program == "nox":
+        return "\n".join(_nox(project, name) for name in names)
+    if program == "hatch" and rest[:1] == ["test"]:
+        return _hatch(project, "hatch-test", ["pytest"])
+    if program == "hatch" and rest[:1] == ["run"] and (rest := [w for w in rest[1:] if w[:1] != "+"]):
+        name, _, first = rest[0].rpartition(":")
+        return _hatch(project, name or "default", [first, *rest[1:]])
+    return ""
+
+
+def usual_calls(project: Survey) -> list[str]:
+    """How the tests are run where no CI says so."""
+    environments = _hatch_environments(project)
+    hatch = [
+        f"hatch run {name}:{each}"
+        for name in ("test", "default")
+        for each in ("test", "run", "cov")
+        if each in table(environments, name, "scripts")
+    ]
+    return ["tox", "nox", *hatch[:1], *(["hatch test"] if "hatch-test" in environments else [])]
+
+
+def _written(
+    deps: Iterable[str], extras: list[str], groups: list[str], env: Any, lines: Iterable[str]
+) -> str:
+    wanted = [word for each in deps for word in (each.split() if each.startswith("-") else [each])]
+    wanted += [f".[{','.join(extras)}]"] if extras else []
+    wanted += [word for group in groups for word in ("--group", group)]
+    exports = (f"export {name}={shlex.quote(value)}" for name, value in variables(env).items())
+    return "\n".join([shlex.join(["pip", "install", *wanted]), *exports, *lines])
+
+
+def _tox(project: Survey, name: str) -> str:
+    settings = _tox_ini(project, name) or _tox_toml(project, name)
+    if not settings.get("commands"):
+        return ""
+    deps, extras, groups = (texts(settings.get(key)) for key in ("deps", "extras", "dependency_groups"))
+    lines = [_without_fields(each) for each in settings["commands"] if not each.startswith("-")]
+    env = {key: _without_fields(value) for key, value in variables(settings.get("set_env")).items()}
+    folder = _without_fields("".join(texts(settings.get("change_dir"))))
+    moves = [f"cd {shlex.quote(folder)}"] if folder else []
+    return _written(map(_without_fields, deps), extras, groups, env, [*moves, *lines])
+
+
+def _tox_ini(project: Survey, name: str) -> dict[str, list[str]]:
+    parser = configparser.ConfigParser(interpolation=None, strict=False, inline_comment_prefixes=("#",))
+    try:
+        parser.read_string(project.text("tox.ini").replace("\\\n", " "))
+    except configparser.Error:
+        return {}
+    found = {}
+    for section in filter(parser.has_section, ("testenv", f"testenv:{name}")):
+        for key, value in parser.items(section):
+            value = re.sub(r"\{\[([^\]]+)\](\w+)\}", lambda m: parser.get(m[1], m[2], fallback=""), value)
+            # A line such as `py39: x` holds only for some environments.
+            lines = [each for each in value.splitlines() if each and not re.match(r"[\w!{},.-]+: ", each)]
+            if key in ("extras", "dependency_groups"):
+                lines = re.findall(r"[\w.-]+", " ".join(lines))
+            elif key in ("setenv", "set_env"):
+                lines = [re.sub(r" *= *", "=", each, count=1) for each in lines]
+            found[{"setenv": "set_env", "changedir": "change_dir"}.get(key, key)] = lines
+    return found
+
+
+def _tox_toml(project: Survey, name: str) -> dict[str, Any]:
+    top = _data(project, "tox.toml") or table(_data(project, "pyproject.toml"), "tool", "tox")
+    settings = table(top, "env_run_base") | table(top, "env", name)
+
+    def arguments(command: Any) -> Iterator[str]:
+        for word in listed(command):
+            yield from texts(word.get("default")) if isinstance(word, dict) else [_without_fields(str(word))]
+
+    commands = (shlex.join(filter(None, arguments(each))) for each in listed(settings.get("commands")))
+    return settings | {"commands": list(commands)}
+
+
+def _without_fields(line: str) -> str:
+    """`{posargs:tests}` gives its default. A field that only the tool can fill becomes unknown."""
+    line = re.sub(r"\{(?:posargs|args|env:\w+(?=:)):?([^{}]*)\}", r"\1", line)
+    line = re.sub(r"\{(tox_?ini_?dir|tox_root|root)\}/?", "./", line.replace("{/}", "/"))
+    line = re.sub(r"\{env_?bin_?dir\}/", "", re.sub(r"\{env_?python\}", "python", line))
+    return re.sub(r"(?<!\$)\{[^{}]*\}", UNKNOWN, line).strip()
+
+
+def _nox(project: Survey, name: str) -> str:
+    try:
+        tree = ast.parse(project.text("noxfile.py"))
+    except (SyntaxError, ValueError, RecursionError):
+        return ""
+    sessions = {node.name: node for node in tree.body if isinstance(node, ast.FunctionDef)}
+    names = [re.split(r"-[\d$]|\(", name)[0].replace("-", "_")] if name and name[0] != "$" else _TEST_SESSIONS
+    session = next((sessions[each] for each in names if each in sessions), None)
+    lines = []
+    for statement in session.body if session else []:
+        call = statement.value if isinstance(statement, ast.Expr) else None
+        if isinstance(call, ast.Call) and isinstance(call.func, ast.Attribute):
+            given = [each for each in call.args if ast.unparse(each) != "*session.posargs"]
+            line = shlex.join(
+                str(each.value) if isinstance(each, ast.Constant) else UNKNOWN for each in given
+            )
+            if call.func.attr in ("install", "run", "run_install"):
+                lines.append(f"pip install {line}" if call.func.attr == "install" else line)
+    return "\n".join(lines)
+
+
+def _hatch(project: Survey, name: str, words: list[str]) -> str:
+    environments = _hatch_environments(project)
+    inherited = {} if name == "hatch-test" else table(environments, "default")
+    settings = inherited | table(environments, name)
+    scripts = table(inherited, "scripts") | table(settings, "scripts")
+
+    def called(line: str) -> list[str]:
+        first, _, rest = line.partition(" ")
+        filled = (
+            re.sub(r"\{args[^}]*\}", lambda m: rest or m[0], each) for each in texts(scripts.get(first))
+        )
+        return list(filled) or [line]
+
+    lines = [_without_fields(inner) for each in called(shlex.join(words)) for inner in called(each)]
+    deps = [*texts(settings.get("dependencies")), *texts(settings.get("extra-dependencies"))]
+    extras, groups = texts(settings.get("features")), texts(settings.get("dependency-groups"))
+    return _written(deps, extras, groups, settings.get("env-vars"), lines)
+
+
+def _hatch_environments(project: Survey) -> dict[str, Any]:
+    in_manifest = table(_data(project, "pyproject.toml"), "tool", "hatch", "envs")
+    return in_manifest | table(_data(project, "hatch.toml"), "envs")
+
+
+def _data(project: Survey, name: str) -> dict[str, Any]:
+    return project.data(name) if project.has(name) else {}

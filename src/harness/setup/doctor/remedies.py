@@ -1,0 +1,102 @@
+"""What to type or to add to the config, exactly, when a gate does not work."""
+
+import re
+import shlex
+from collections.abc import Iterable
+from functools import cached_property
+
+from msgspec.structs import replace
+
+from harness.config.gates import GateTable
+from harness.config.services import Service
+from harness.ecosystems import detection
+from harness.ecosystems.ci import services
+from harness.ecosystems.survey import copy_if_missing, joined
+from harness.git.repo import Repo
+from harness.locate import CONFIG
+from harness.setup import config_file, dotenv
+from harness.setup.adopt import Adoption
+
+_INSTALLS = {
+    **{name: f"pipx install {name}" for name in ("uv", "poetry")},
+    **{name: f"npm install --global {name}" for name in ("pnpm", "yarn", "bun")},
+}
+_PLACEHOLDER = "THE COMMAND THAT RUNS THE TESTS"
+
+
+def installing(programs: Iterable[str]) -> str:
+    lines = (_INSTALLS.get(name, f"Install {name}, and put it on PATH.") for name in programs)
+    return "\n".join([*lines, "Then: harness doctor"])
+
+
+class Remedies:
+    def __init__(self, repo: Repo, adoption: Adoption) -> None:
+        self._repo, self._survey, self._config = repo, adoption.survey, adoption.config
+
+    @cached_property
+    def _detected(self) -> detection.Detected:
+        """The project, its CI or this machine may have changed since `init`."""
+        return detection.detect(self._survey)
+
+    def source(self) -> str:
+        return f"In {CONFIG}, set:\nsource = {config_file.as_toml(self._detected.source or ['src/**'])}"
+
+    def setup(self) -> str:
+        if self._detected.setup in ("", self._config.setup):
+            return "Repair what it reports. Then: harness doctor"
+        return f"In {CONFIG}, set:\nsetup = {config_file.as_toml(self._detected.setup)}"
+
+    def real_tests(self, name: str) -> str:
+        return self._as_detected(name) or self._lines(name, replace(self._table(name), command=_PLACEHOLDER))
+
+    def red_gate(self, name: str, output: str) -> str:
+        """Empty when nothing is known that the gate lacks."""
+        return self._as_detected(name) or self._with_service(name, output) or self._with_dotenv(name)
+
+    def service(self, name: str) -> str:
+        own, detected = self._config.services[name], self._detected.services.get(name)
+        if detected and detected != own:
+            return "\n".join([f"In {CONFIG}, replace its table with:", *_service_lines({name: detected})])
+        if services.lacks_docker(own):
+            return "Start Docker, or install the server's own program. Then: harness doctor"
+        return f"Repair what it reports, or change [services.{name}] in {CONFIG}. Then: harness doctor"
+
+    def _table(self, name: str) -> GateTable:
+        gate = self._config.gates.get(name, _PLACEHOLDER)
+        return GateTable(gate) if isinstance(gate, str) else gate
+
+    def _as_detected(self, name: str) -> str:
+        table = self._detected.tables.get(name)
+        if not table or table == self._table(name) or set(table.needs or ()) - self._config.gates.keys():
+            return ""
+        return self._lines(name, table, {each: self._detected.services[each] for each in table.services})
+
+    def _with_service(self, name: str, output: str) -> str:
+        table = self._table(name)
+        refused = {} if table.services or not re.search(r"(?i)refused", output) else services.usual(output)
+        return self._lines(name, replace(table, services=tuple(refused)), refused) if refused else ""
+
+    def _with_dotenv(self, name: str) -> str:
+        table = self._table(name)
+        lacking = {
+            path: example
+            for path, example in dotenv.examples(self._repo, self._survey).items()
+            if not (self._repo.path / path).exists()
+            and shlex.quote(example.rpartition("/")[2]) not in table.command
+        }
+        if not lacking:
+            return ""
+        command = joined(
+            *(copy_if_missing(example, path) for path, example in lacking.items()), table.command
+        )
+        return f"It may lack {', '.join(lacking)}. {self._lines(name, replace(table, command=command))}"
+
+    def _lines(self, name: str, table: GateTable, needed: dict[str, Service] | None = None) -> str:
+        first = f"delete the gate `{name}`, and " if name in self._config.gates else ""
+        new = {key: each for key, each in (needed or {}).items() if key not in self._config.services}
+        lines = [*config_file.table_lines("gates", name, table), *_service_lines(new)]
+        return "\n".join([f"In {CONFIG}, {first}add at the end:", *lines])
+
+
+def _service_lines(named: dict[str, Service]) -> list[str]:
+    return [line for name, each in named.items() for line in config_file.table_lines("services", name, each)]
