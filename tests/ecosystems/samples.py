@@ -187,8 +187,12 @@ public class Adapter : ITestDiscoverer, ITestExecutor {
   public void RunTests(IEnumerable<TestCase> tests, IRunContext context, IFrameworkHandle handle) {}
   public void Cancel() {}
   public void RunTests(IEnumerable<string> files, IRunContext context, IFrameworkHandle handle) {
-    foreach (var method in typeof(ShopTests).GetMethods().Where(each => each.IsStatic)) {
-      var test = new TestCase("Shops.ShopTests." + method.Name, new Uri("executor://shop"), files.First());
+    var filter = context.GetTestCaseFilter(new[] { "FullyQualifiedName" }, property => null);
+    var suites = GetType().Assembly.GetTypes().Where(each => each.Name.EndsWith("Tests"));
+    foreach (var method in suites.SelectMany(each => each.GetMethods()).Where(each => each.IsStatic)) {
+      var name = $"Shops.{method.DeclaringType.Name}.{method.Name}";
+      var test = new TestCase(name, new Uri("executor://shop"), files.First());
+      if (filter != null && !filter.MatchTestCase(test, property => name)) continue;
       var outcome = method.IsDefined(typeof(ObsoleteAttribute), false) ? TestOutcome.Skipped
         : (bool)method.Invoke(null, null) ? TestOutcome.Passed : TestOutcome.Failed;
       handle.RecordResult(new TestResult(test) { Outcome = outcome });
@@ -211,9 +215,10 @@ _DOTNET = {
 <Reference Include="$(MSBuildExtensionsPath)testhost.dll"/>
 </ItemGroup></Project>""",
     "tests/Shop.Tests/Adapter.cs": _ADAPTER,
-    "tests/Shop.Tests/ShopTests.cs": "public class ShopTests {\n"
+    "tests/Shop.Tests/DiscountTests.cs": "public class DiscountTests {\n"
+    "  public static bool TakesOff() => Shop.Discount(200, 10) == 180;\n}\n",
+    "tests/Shop.Tests/TotalTests.cs": "public class TotalTests {\n"
     "  public static bool Adds() => Shop.Total(1, 2) == 3;\n"
-    "  public static bool TakesOff() => Shop.Discount(200, 10) == 180;\n"
     "  [System.Obsolete] public static bool Later() => false;\n}\n",
 }
 
@@ -284,8 +289,9 @@ SAMPLES = {
     "dotnet": Sample(
         ("conda:dotnet-sdk",),
         _DOTNET,
-        "Shops.ShopTests::TakesOff",
+        "tests/Shop.Tests/DiscountTests.cs::Shops.DiscountTests::TakesOff",
         ("public static bool TakesOff", "[System.Obsolete] public static bool TakesOff"),
+        selects=True,
     ),
     "nextest": Sample(
         ("conda:cargo-nextest",),

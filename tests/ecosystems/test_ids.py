@@ -47,8 +47,12 @@ def test_an_acknowledged_failure_does_not_cover_a_second_with_another_random_val
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("command", "files"),
-    [(f"{PYTEST} -p no:junitxml", {}), (PYTEST, {"pytest.ini": "[pytest]\naddopts = -p no:junitxml\n"})],
-    ids=["in the command", "in the settings"],
+    [
+        (f"{PYTEST} -p no:junitxml", {}),
+        (PYTEST, {"pytest.ini": "[pytest]\naddopts = -p no:junitxml\n"}),
+        ("make test", {"Makefile": f"test:\n\t{PYTEST} -p no:junitxml\n"}),
+    ],
+    ids=["in the command", "in the settings", "behind make"],
 )
 def test_pytest_names_its_tests_without_its_junit_plugin(tested_by, command, files):
     project = tested_by(command, files | {"tests/test_a.py": SUITE})

@@ -29,6 +29,16 @@ CASES = {
         BUNDLE,
         {"test": "bundle exec rake unit"},
     ),
+    "RSpec beside minitest": (
+        MINITEST | RSPEC | {"Rakefile": "Rake::TestTask.new"},
+        BUNDLE,
+        {"test": "bundle exec rspec && bundle exec rake test"},
+    ),
+    "specs that the bundle cannot run": (
+        RSPEC | MINITEST | {"Rakefile": "Minitest::TestTask.create"},
+        BUNDLE,
+        {"test": "bundle exec rake test"},
+    ),
     "Rails": (MINITEST | {"bin/rails": ""}, BUNDLE, {"test": "bundle exec ruby bin/rails test"}),
     "a Gemfile for the site": ({"Gemfile": 'gem "jekyll"\n', "_plugins/a.rb": ""}, "", {}),
     "PHPUnit": (

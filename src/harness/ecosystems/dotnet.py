@@ -3,10 +3,12 @@
 import posixpath
 import re
 import shlex
+from collections import defaultdict
 from collections.abc import Iterator
+from pathlib import Path
 
 from harness.ecosystems import reports
-from harness.ecosystems.ecosystem import Ecosystem, Request, Row, Runner, TestStatus
+from harness.ecosystems.ecosystem import Ecosystem, Request, Response, Row, Runner, TestStatus
 from harness.ecosystems.survey import Recipe, Survey
 
 _PROJECTS = (".csproj", ".fsproj", ".vbproj")
@@ -15,12 +17,35 @@ _STATUSES: dict[str, TestStatus] = {
     **dict.fromkeys(("Passed", "PassedButRunAborted", "Warning"), "passed"),
     **dict.fromkeys(("Failed", "Error", "Timeout", "Aborted"), "failed"),
 }
+_SUITES = r"(^|/)\w*[a-z0-9]Tests?\.cs$"
 _MAX_CALLS = 8
 
 
 def _ask(request: Request) -> dict[str, str]:
     """MSBuild takes a variable as a property. The results' folder stays, as coverage is written there too."""
-    return {"VSTestLogger": ";".join(filter(None, [request.env.get("VSTestLogger"), "trx"]))}
+    found = {"VSTestLogger": ";".join(filter(None, [request.env.get("VSTestLogger"), "trx"]))}
+    classes = [Path(file).stem for file in request.only if re.search(_SUITES, file)]
+    # A part of the tests would miss any threshold of coverage.
+    if classes and "VSTestTestCaseFilter" not in request.env and "Threshold" not in request.command:
+        found["VSTestTestCaseFilter"] = "|".join(f"FullyQualifiedName~{name}" for name in classes)
+    return found
+
+
+def _read(response: Response) -> list[Row] | None:
+    """A report names no file. Where just one is called after a test's class, the id begins with that."""
+    if not (rows := reports.xml_reader(".trx", ("TestRun",), _trx)(response)):
+        return rows
+    files = defaultdict[str, list[str]](list)
+    for file in response.folder.rglob("*Test*.cs"):
+        if re.search(_SUITES, path := file.relative_to(response.folder).as_posix()):
+            files[file.stem].append(path)
+
+    def placed(test: str) -> str:
+        outermost_class = test.partition("::")[0].partition("+")[0].rpartition(".")[2]
+        found = files[outermost_class]
+        return f"{found[0]}::{test}" if len(found) == 1 else test
+
+    return [(placed(test), status) for test, status in rows]
 
 
 def _trx(tags: list[reports.Tag]) -> list[Row]:
@@ -81,9 +106,7 @@ class Dotnet(Ecosystem):
     )
     commands = {"build": r"\bdotnet build\b", "lint": r"\bdotnet (format|csharpier)\b"}
     runners = (
-        Runner(
-            command=r"\bdotnet (vs)?test\b", ask=_ask, read=reports.xml_reader(".trx", ("TestRun",), _trx)
-        ),
+        Runner(command=r"\bdotnet (vs)?test\b", suites=_SUITES, ask=_ask, read=_read, shares_state=True),
     )
     by_products = r"obj|bin/(Debug|Release)|TestResults|\.vs"
 

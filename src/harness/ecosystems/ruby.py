@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 
 from harness.ecosystems.ecosystem import PROBES, Ecosystem, Request, Runner
-from harness.ecosystems.survey import Recipe, Survey
+from harness.ecosystems.survey import Recipe, Survey, joined
 
 _SUFFIXES = (".rb", ".erb", ".haml", ".slim", ".jbuilder", ".rake")
 # Rake's default task is by custom the tests.
@@ -22,17 +22,23 @@ def _ask(request: Request) -> dict[str, str]:
 
 
 def _test_command(project: Survey, execute: str, gems: str) -> str:
+    """Both RSpec and minitest call their files `_spec.rb`, and some projects use both."""
     tests = project.tests((".rb",))
-    has_specs = any(path.endswith("_spec.rb") for path in tests)
-    if has_specs and (project.has(".rspec") or "rspec" in gems or "minitest" not in gems):
-        return f"{execute}rspec"
-    if not has_specs and not any(re.search(_MINITEST_SUITES, path) for path in tests):
-        return ""
+    specs = [path for path in tests if path.endswith("_spec.rb")]
+    has_units = any(re.search(_MINITEST_SUITES, path) for path in tests)
+    helpers = project.text(*specs[:1], "spec/spec_helper.rb")
+    if specs and (re.search(r"""['"<]rspec[\w-]*['">]""", gems) or "minitest" not in gems + helpers):
+        runs_units = has_units and project.enforces(r"(?m)\b(rake|rails)( [\w:]+)* test\b|\brake$")
+        return joined(f"{execute}rspec", _minitest(project, execute, "test") if runs_units else "")
+    return _minitest(project, execute, "test" if has_units else "spec") if specs or has_units else ""
+
+
+def _minitest(project: Survey, execute: str, folder: str) -> str:
     if project.has("bin/rails"):
         return f"{execute}ruby bin/rails test"
     if task := re.search(r"TestTask\.(?:new|create)(?:[( ]+[:'\"](\w+))?", project.text("Rakefile")):
         return f"{execute}rake {task[1] or 'test'}"
-    folder, pattern = ("spec", "*_spec") if has_specs else ("test", "{*_test,test_*}")
+    pattern = "*_spec" if folder == "spec" else "{*_test,test_*}"
     load = f"Dir['./{folder}/**/{pattern}.rb'].sort.each {{ |file| require file }}"
     return f'{execute}ruby -Ilib -I{folder} -e "{load}"'
 

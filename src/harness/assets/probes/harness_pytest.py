@@ -11,8 +11,9 @@ from harness_probe import EXPORT, outermost, session_for_runner
 from harness_session import REPORTS, plain
 
 
-def pytest_addoption(parser, pluginmanager):
-    if pluginmanager.is_blocked("junitxml"):  # PYTEST_ADDOPTS holds its options all the same
+def pytest_addoption(parser):
+    # PYTEST_ADDOPTS holds these options also where `-p no:junitxml` has taken them away.
+    if not any("--junitxml" in each.names() for each in parser.getgroup("terminal reporting").options):
         parser.addoption("--junitxml", dest="xmlpath")
         parser.addini("junit_family", "")
     others = [name for name in os.environ.get("PYTEST_PLUGINS", "").split(",") if name != __name__]
