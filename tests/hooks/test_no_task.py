@@ -115,3 +115,50 @@ def test_begun_work_becomes_a_task_with_its_scope_from_the_diff(project, session
     project.harness("approve", task, "--start")
     project.harness("finish")
     assert project.git("show", "main:src/more.py") == "MORE = 1"
+
+
+def refusal_of_an_edit(session, path):
+    reply = session.send("PreToolUse", tool_name="Write", tool_input={"file_path": path, "content": ""})
+    return reply.get("hookSpecificOutput", {}).get("permissionDecisionReason", "")
+
+
+def test_the_task_that_a_refusal_suggests_takes_in_the_begun_files(project, session):
+    for name in "abc":
+        session.edit(f"src/{name}.py", "A = 1\n")
+    scope = "".join(f" --scope src/{name}.py" for name in "abcd")
+    assert refusal_of_an_edit(session, str(project.path / "src/d.py")).endswith(scope)
+    session.shell("rm src/a.py")
+    assert not refusal_of_an_edit(session, str(project.path / "src/d.py"))
+
+
+@pytest.mark.slow
+def test_begun_work_that_a_task_leaves_out_is_named(project, session):
+    session.edit("src/early.py", "A = 1\n")
+    task = project.plan(scope=["src/app.py"])
+    project.harness("approve", task)
+    assert "src/early.py" in project.harness("start").out
+    session.edit("src/app.py", "VALUE = 2\n")
+    for command in ("check", "finish"):
+        assert "src/early.py" in project.harness(command).out
+
+
+@pytest.mark.slow
+def test_a_commit_that_did_not_pass_is_still_the_agents_in_the_next_turn(session):
+    session.shell("echo BROKEN = 1 > src/app.py && git commit -qam Fix")
+    assert session.hold() and not session.hold()
+    session.prompt("Why?")
+    assert not session.hold()
+    session.prompt("One more thing")
+    session.edit("src/more.py", "MORE = 1\n")
+    assert session.shell("harness check").code == 1
+
+
+@pytest.mark.slow
+def test_a_failure_among_the_persons_edits_is_not_the_agents_to_repair(project):
+    project.write({"src/half.py": "BROKEN = 1\n"})
+    session = Session(project)
+    session.prompt("Fix it")
+    session.edit("src/app.py", "VALUE = 2\n")
+    said = session.shell("harness check")
+    assert said.code == 3 and "uncommitted edits of src/half.py" in said.err and "Repair" not in said.err
+    assert not session.hold()

@@ -114,6 +114,17 @@ def test_an_edit_during_a_turn_is_asked_about(project, flags, findings, changed)
         project.harness("verify", "--base", "main~")
 
 
+@pytest.mark.slow
+def test_an_unclaimed_edit_outside_the_scope_fails_no_gate_for_the_agent(project):
+    project.write({".harness/config.toml": 'version = 1\n[gates]\nlint = "! grep Mine README.md"\n'})
+    project.commit()
+    _, session = after_a_turn(project)
+    session.prompt("Think")
+    project.write({"README.md": "Mine\n"})
+    assert list(session.shell("harness check --json").findings) == ["edits"]
+    assert not session.hold()
+
+
 def test_a_person_claims_what_was_taken_for_the_agents(project):
     _, session = after_a_turn(project)
     session.prompt("Go on")

@@ -170,3 +170,15 @@ def test_the_real_commitlint_under_husky_refuses_and_passes(project, node_module
         {"src/app.py": "VALUE = 3\n"}
     )
     project.harness("finish")
+
+
+@pytest.mark.slow
+def test_a_hook_that_wants_a_sign_off_gets_one_on_every_later_try(project):
+    project.start(check=["git grep -q 3 src/app.py"])
+    project.write(TWO)
+    hook(project, "commit-msg", 'grep -q ^Signed-off-by "$1" || { echo Missing Signed-off-by; exit 1; }')
+    fix = project.harness("finish", "--json", code=1).findings["hook:commit-msg"]["fix"]
+    project.harness(*fix.split()[1:], code=1)
+    project.write({"src/app.py": "VALUE = 3\n"})
+    project.harness("finish")
+    assert "Signed-off-by: Test" in last(project, "%(trailers)")

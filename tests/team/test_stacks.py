@@ -133,3 +133,60 @@ def test_ship_sends_no_unpushed_commit_of_the_target_with_the_branch(project, co
     start_on_a_branch(project)
     assert "Do not push" in project.harness("ship", code=1).err
     assert "mine" not in forge.git("ls-remote", "origin")
+
+
+def start_named(project, title, branch, *flags):
+    task = project.plan(title)
+    project.harness("approve", task)
+    project.harness("start", task, "--branch", branch, *flags)
+    return task
+
+
+def follow_the_fix(project):
+    project.run(project.harness("ship", "--json", code=1).findings["remote"]["fix"])
+
+
+@pytest.mark.parametrize("ignored", ["", ".harness/archive/\n"])
+@pytest.mark.slow
+def test_a_branch_that_was_merged_is_not_sent_again(project, connect, ignored):
+    forge = connect("pr", ignored)
+    start_on_a_branch(project)
+    project.harness("ship")
+    forge.squash("mine")
+    assert "is merged" in project.harness("ship").out
+    assert "mine" not in forge.git("ls-remote", "origin")
+
+
+@pytest.mark.parametrize("sent_early", [False, True])
+@pytest.mark.slow
+def test_named_branches_stack_and_survive_a_squash_merge(project, connect, sent_early):
+    forge = connect("pr")
+    parent = start_named(project, "Parent", "one")
+    project.write(TWO)
+    project.harness("ship")
+    project.git("switch", "--quiet", "main")
+    start_named(project, "Child", "two", "--from", parent)
+    project.write({"src/app.py": "VALUE = 3\n"})
+    if sent_early:
+        assert "from two into one" in project.harness("ship").out
+        assert parent not in project.read(".harness/cache/pull-request.md")
+    forge.squash("one")
+    follow_the_fix(project)
+    assert "from two into main" in project.harness("ship").out
+    assert forge.holds("two") == ["Child"]
+    forge.squash("two")
+    assert forge.read("src/app.py") == "VALUE = 3\n"
+
+
+@pytest.mark.slow
+def test_a_named_branch_sends_no_commit_that_was_dropped_from_the_target(project, connect):
+    forge = connect()
+    project.write({"NOTES.txt": "Private\n"})
+    project.commit("Do not push")
+    start_named(project, "Named", "one")
+    project.write(TWO)
+    project.harness("finish")
+    project.git("branch", "--force", "main", "origin/main")
+    follow_the_fix(project)
+    project.harness("ship")
+    assert forge.holds("one") == ["Named"]

@@ -65,8 +65,9 @@ def not_started(task: str, state: str) -> Denial:
     )
 
 
-def needs_task(path: str, why: str) -> Denial:
-    fix = f'harness plan "What the change does" --scope {shell_word(path)}'
+def needs_task(path: str, why: str, begun: "Sequence[str]" = ()) -> Denial:
+    scope = "".join(f" --scope {shell_word(each)}" for each in dict.fromkeys([*begun, path]))
+    fix = f'harness plan "What the change does"{scope}'
     return Denial("plan-status", f"Editing {path} needs a task: {why}.", fix, "approval")
 
 

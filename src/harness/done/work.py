@@ -24,7 +24,7 @@ from harness.wording import some
 
 
 class Persons(msgspec.Struct, frozen=True):
-    """What in a task's checkout is, or may be, a person's own."""
+    """What in a checkout is, or may be, a person's own."""
 
     edits: dict[str, list[FileChange]] = {}
     """Those made since the task began, oldest first."""
@@ -40,6 +40,8 @@ class Persons(msgspec.Struct, frozen=True):
     """They have not said whose it is."""
     entangled: list[str] = []
     """It is to stay out, but the agent's edits overlap it."""
+    in_base: list[str] = []
+    """With no task, the files that only they have changed count as part of the base."""
 
 
 class Work(msgspec.Struct, frozen=True, kw_only=True, dict=True):
@@ -283,13 +285,25 @@ class Work(msgspec.Struct, frozen=True, kw_only=True, dict=True):
     @property
     def notices(self) -> list[str]:
         found = list(self.outcome.notices) if self.outcome else []
-        if apart := [path for path in self.persons.left_out if path in self.persons.edits]:
-            found.append(
-                f"The person's edits of {some(apart)} stay in the files, and are neither checked nor landed. "
-                "They can change that with: harness mine --land PATH"
-            )
         if self.revision:
             found.append("The spec has edits that are not approved. To drop them: harness amend --revert")
+        return found
+
+    @property
+    def left_out(self) -> list[str]:
+        """Notices of the edits in the files that are no part of the work."""
+        persons, found = self.persons, []
+        apart = [path for path in persons.left_out if path not in (*persons.unknown, *self.overlooked)]
+        if theirs := [path for path in apart if path in persons.edits]:
+            found.append(
+                f"The person's edits of {some(theirs)} stay in the files, and are neither checked nor "
+                "landed. They can change that with: harness mine --land PATH"
+            )
+        if earlier := [path for path in apart if path not in persons.edits]:
+            found.append(
+                f"Edited before the task and outside its scope, so neither checked nor landed: "
+                f"{some(earlier)}. To take one in: harness amend {self.task} --scope PATH"
+            )
         return found
 
     @property

@@ -125,6 +125,13 @@ def former_tips(repo: Repo, ref: str) -> list[str]:
     return (repo.ask("rev-list", "--walk-reflogs", f"--max-count={_REFLOG_ENTRIES}", ref, "--") or "").split()
 
 
+def made_at(repo: Repo, ref: str, reason: str) -> str:
+    """Where a branch began, if its reflog gives that reason for it."""
+    oldest = (repo.ask("log", "--walk-reflogs", "--format=%H %gs", ref, "--") or "").rpartition("\n")[2]
+    commit, _, how = oldest.partition(" ")
+    return commit if how == reason else ""
+
+
 def before_commits(repo: Repo, oldest: str) -> str:
     """Where HEAD stood before the commits that were last made here in a row, but no earlier than `oldest`."""
     log = repo.ask("log", "--walk-reflogs", f"--max-count={_REFLOG_ENTRIES}", "--format=%H %gs", "HEAD", "--")

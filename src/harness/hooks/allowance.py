@@ -3,12 +3,12 @@
 import os
 import time
 
-from harness import files
 from harness.done.guards import FREE_FILES
 from harness.git import spawn
 from harness.hooks import quickgit
-from harness.hooks.policy import read_cache, stamps, write_cache
+from harness.hooks.policy import read_cache, write_cache
 from harness.locate import Checkout
+from harness.tasks import activity
 
 # An edit that was allowed may still wait for the user's permission, or never happen.
 _PENDING_SECONDS = 600
@@ -32,16 +32,22 @@ def first_beyond(checkout: Checkout, paths: list[str], ignore_files: list[str]) 
     return ""
 
 
+def begun(checkout: Checkout) -> list[str]:
+    """The files that have a place, which a task made now should take in."""
+    stored = read_cache(checkout, "allowance") or {"places": {}, "verified": ""}
+    places = stored["places"]
+    is_current = stored["verified"] == _state(checkout, places)
+    return list(places if is_current else _still_in_use(checkout, places, []))
+
+
 def _stamp(checkout: Checkout, path: str) -> str:
-    return repr(files.stamp(os.path.join(checkout.root, path)))
+    """It also differs for a file that was made and then deleted."""
+    return str(activity.changed_at(checkout, path))
 
 
 def _state(checkout: Checkout, places: dict[str, tuple[str, float]]) -> str:
-    watched = [
-        os.path.join(checkout.git_dir, "index"),
-        *(os.path.join(checkout.root, path) for path in places),
-    ]
-    return f"{stamps(watched)} {time.time() // _PENDING_SECONDS}"
+    watched = [os.path.join(checkout.git_dir, "index"), *places]
+    return f"{[_stamp(checkout, path) for path in watched]} {time.time() // _PENDING_SECONDS}"
 
 
 def _still_in_use(

@@ -37,7 +37,7 @@ def handle(call: "Call") -> Answer:
         checkout, _, policy = judged[0]
         if path := allowance.first_beyond(checkout, untasked, policy["ignore_files"]):
             why = f"{guards.FREE_FILES} other files have been edited without one"
-            return _refuse(call, checkout, path, guards.needs_task(path, why))
+            return _refuse(call, checkout, path, _needs_task(checkout, path, why))
     return Answer(context="\n".join(text for each in judged for text in _after_allowing(call, *each)))
 
 
@@ -65,9 +65,15 @@ def _denial(
     if policy["always_plan"]:
         return guards.needs_task(path, "this repository requires one for every edit")
     if area := _area(path, policy):
-        return guards.needs_task(path, f"it touches {area}")
+        return _needs_task(checkout, path, f"it touches {area}")
     untasked.append(path)
     return None
+
+
+def _needs_task(checkout: Checkout, path: str, why: str) -> Denial:
+    from harness.hooks import allowance
+
+    return guards.needs_task(path, why, allowance.begun(checkout))
 
 
 def _approved_in_main(checkout: Checkout) -> "list[TaskPolicy]":

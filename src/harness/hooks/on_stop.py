@@ -82,6 +82,7 @@ def _has_written(call: "Call", work: "Work", paths: list[str], began: int) -> bo
 def _review_turn(call: "Call", checkout: Checkout, began: int) -> Answer:
     """With no task, the code that this turn has changed must pass `check`."""
     from harness.done.areas import PROSE
+    from harness.tasks.unsettled import leave_unsettled
 
     if not activity.head(checkout):
         return Answer()
@@ -89,6 +90,7 @@ def _review_turn(call: "Call", checkout: Checkout, began: int) -> Answer:
     paths = [path for path in work.change.paths if not path.lower().endswith(PROSE)]
     if not work.of("agent") or not _has_written(call, work, paths, began):
         return Answer()
+    leave_unsettled(work.repo)
     return _hold(call, work, "this turn's change", "harness check", "If you cannot, tell the person why.")
 
 
@@ -124,6 +126,7 @@ def _unfinished(work: "Work", subject: str, command: str) -> Answer:
 def _hold(call: "Call", work: "Work", subject: str, command: str, way_out: str) -> Answer:
     """Past the limits the person is told instead, with the `command` that shows more."""
     from harness import events
+    from harness.checks.persons_edits import ID as EDITS
     from harness.done.finding import describe
 
     session, findings = call.session, work.of("agent")
@@ -139,6 +142,7 @@ def _hold(call: "Call", work: "Work", subject: str, command: str, way_out: str) 
         }
         events.refusal(work.repo, each.guard, each.reason, each.fix, each.failure_class, **facts)
     listing = "\n".join(map(describe, findings))[:_MAX_REASON]
+    listing += "".join(f"\n{each.reason}" for each in work.findings if each.id == EDITS)
     return Answer(refusal=f"harness: {subject} is not done.\n{listing}\n{way_out}")
 
 

@@ -1,6 +1,7 @@
 """The repository's commit hooks have their say on the commit that is to land, before it is tested."""
 
 import os
+import re
 from pathlib import Path
 
 import msgspec
@@ -21,6 +22,7 @@ from harness.tasks.messages import Message
 # A formatter fails when it rewrites, and what it wrote may need another formatter in turn.
 _ROUNDS = 3
 _SHOWN_LINES = 40
+_SIGN_OFF = r"(?i)sign(ed)?[- ]?off|\bDCO\b"
 # These switch off pre-commit, husky and lefthook, which is a person's choice to make.
 _SWITCHES = ("SKIP", "HUSKY", "LEFTHOOK", "LEFTHOOK_EXCLUDE")
 
@@ -59,7 +61,9 @@ def run(work: Work, message: Message, branch: str, again: str, announce: Announc
         for name, *more in (("prepare-commit-msg", "message"), ("commit-msg",)):
             if failure := _failure(work, apart, message, name, str(file), *more):
                 subject = f'the message "{message.text.splitlines()[0]}"'
-                return Said(change, message, _refusal(name, subject, failure, f'{again} -m "..."'))
+                lacks_sign_off = re.search(_SIGN_OFF, failure) and "Signed-off-by:" not in message.text
+                fix = f"{again} --signoff" if lacks_sign_off else f'{again} -m "..."'
+                return Said(change, message, _refusal(name, subject, failure, fix))
         text = messages.naming(repo, work.task, os.fsdecode(file.read_bytes()))
     return Said(change, Message(text, message.author))
 
@@ -84,7 +88,7 @@ def _refusal(hook: str, subject: str, output: str, fix: str) -> Finding:
     return Finding(
         id=f"hook:{hook}",
         guard="commit-hook",
-        reason=f"The repository's {hook} hook refuses {subject}.",
+        reason=f"The repository's {hook} hook refuses {subject}. First put right what it names.",
         fix=fix,
         failure_class="check",
         actor="agent",

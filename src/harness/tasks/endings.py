@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
 
+from harness import files
 from harness.bookkeeping import ARCHIVE
 from harness.done import records
 from harness.git import history, trees
@@ -22,6 +23,17 @@ def folder(repo: Repo, outcome: Outcome, task_id: str = "") -> Path:
 def awaiting_merge(repo: Repo, task_id: str) -> Path:
     """Holds the spec and the receipt of a pull request, where git ignores the archive."""
     return records.seals_folder(repo, task_id) / "archive"
+
+
+def record_sending(repo: Repo, task_id: str, branch: str) -> None:
+    """For a task that has landed on a person's branch: the first pull request that held it."""
+    if folder(repo, "completed", task_id).is_dir() and not sent_from(repo, task_id):
+        files.write(folder(repo, "completed", task_id) / "sent", branch)
+
+
+def sent_from(repo: Repo, task_id: str) -> str:
+    file = folder(repo, "completed", task_id) / "sent"
+    return files.read_text(file) if file.exists() else ""
 
 
 def landed_on(repo: Repo, ids: Sequence[str], refs: Sequence[str]) -> set[str]:

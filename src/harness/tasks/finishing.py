@@ -106,8 +106,7 @@ def finish(
         task = lookup.resolve(repo, wanted, "ship" if land else "finish")
         if task.state == "completed":
             return Finished(task.id, task.state, "", task.target.name, abandoning.tidy_merged(task))
-        if options.message:
-            messages.remember(lookup.under_way(task), options.message)
+        messages.remember(lookup.under_way(task), options.message, sign_off=options.sign_off)
         for _ in range(_TRIES):
             plan, notices, runs = _prepare(lookup.under_way(task).reloaded(), land, options, announce)
             with persons_edits.paused(task.repo, task.id):
@@ -168,6 +167,8 @@ def _prepare(
     checking.expire_waivers(work)
     snapshots.take(repo, f"Before finishing {task.id}", now)  # also keeps the branch's own commits
     notices += [*work.notices, *work.unproved, *_altered_gates(task, work), *base.committed_beside(task)]
+    if apart := [path for path in work.persons.left_out if path not in work.overlooked]:
+        notices.append(f"The edits of {some(apart)} stay in the files. They were neither checked nor landed.")
     return plan, notices, work.spent
 
 
@@ -198,7 +199,7 @@ def _test_the_merge(
     require_room(work, merged)
     moved = target.name if merged.base != work.change.base else ""
     work = replace(work, tested_as=merged, merged_with=moved)
-    message = messages.for_landing(task, work, sign_off=options.sign_off)
+    message = messages.for_landing(task, work)
     passed = _as_it_passed(work) if command == "ship" else None
     is_as_committed = passed and history.is_exactly(
         repo, "HEAD", repo.tree_id("HEAD"), target.tip, message.text

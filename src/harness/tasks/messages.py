@@ -25,19 +25,22 @@ class Message(msgspec.Struct, frozen=True):
     """As `Name <address>`. Empty for the user."""
 
 
-def remember(task: Task, text: str) -> None:
-    """A message that was given holds for each later try, and for `ship`."""
-    files.write(_given(task), text)
+def remember(task: Task, text: str, *, sign_off: bool) -> None:
+    """What was given holds for each later try, and for `ship`."""
+    if text:
+        files.write(_given(task), text)
+    if sign_off:
+        files.write(_given(task, "sign-off"), "")
 
 
-def _given(task: Task) -> Path:
-    return records.seals_folder(task.repo, task.id) / "message"
+def _given(task: Task, option: str = "message") -> Path:
+    return records.seals_folder(task.repo, task.id) / option
 
 
-def for_landing(task: Task, work: Work, *, sign_off: bool = False) -> Message:
+def for_landing(task: Task, work: Work) -> Message:
     repo = task.repo
     message = _compose(task, work, _commits(task))
-    signed = [f"Signed-off-by: {repo.identity('COMMITTER')}"] if sign_off else []
+    signed = [f"Signed-off-by: {repo.identity('COMMITTER')}"] if _given(task, "sign-off").exists() else []
     return Message(naming(repo, task.id, message.text, signed), message.author)
 
 

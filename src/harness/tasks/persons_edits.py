@@ -165,11 +165,11 @@ def _outside(repo: Repo, found: Persons, file: FileChange, choices: dict[Edit, s
     found.theirs[file.path] = edit.change.new
     if file.new != edit.change.new:
         return
-    if choice == "keep" or (edit.is_certain and not choice):
+    if choice == "land":
+        found.beyond_scope.append(file.path)
+    else:
         found.left_out[file.path] = file.old
-        return
-    found.beyond_scope.append(file.path)
-    if not choice:
+    if not (choice or edit.is_certain):
         found.unknown.append(file.path)
 
 

@@ -4,12 +4,14 @@ import msgspec
 
 from harness.done.records import Approval, Base
 from harness.errors import HarnessError, UsageError, did_you_mean
-from harness.git import refs, remotes
+from harness.git import history, refs, remotes
 from harness.git.repo import Repo
 from harness.globs import shell_word
 from harness.locate import BRANCH_PREFIX, CONFIG
-from harness.tasks import branch, lookup, person, receipts, target
+from harness.tasks import branch, endings, lookup, person, receipts, target
 from harness.tasks.task import Task
+
+BRANCH_MADE = "harness start"
 
 
 class Wish(msgspec.Struct, frozen=True):
@@ -75,6 +77,8 @@ def _named(repo: Repo, task: Task, wish: Wish) -> tuple[tuple[str, ...], str]:
         return (source,), ""
     if parent := _parent(repo, task, source):
         return (parent.branch, *parent.onto), ""
+    if holder := _landed_on(repo, trunk, source):
+        return () if holder == trunk.name else (holder,), ""
     remote, _, name = source.partition("/")
     if remote not in remotes.names(repo):
         remote, name = trunk.config.team.remote, source
@@ -109,6 +113,18 @@ def _parent(repo: Repo, task: Task, source: str) -> Task | None:
     return parent
 
 
+def _landed_on(repo: Repo, trunk: target.Target, source: str) -> str:
+    """The branch that holds a finished task of that name."""
+    named = [each for each in lookup.ended_tasks(repo) if each.id.startswith(source)]
+    if len(named) != 1 or named[0].state != "completed" or repo.commit_id(source):
+        return ""
+    branches = dict.fromkeys([trunk.name, endings.sent_from(repo, named[0].id), *refs.branches(repo)])
+    pattern = f"^{receipts.TRAILER}: {named[0].id}[[:space:]]*$"
+    tips = {name: trunk.ref if name == trunk.name else f"refs/heads/{name}" for name in branches if name}
+    holders = [name for name, ref in tips.items() if history.messages_matching(repo, pattern, [ref])]
+    return holders[0] if holders and not target.task_of_branch(holders[0]) else trunk.name
+
+
 def _require_config(repo: Repo, task: Task, commit: str) -> None:
     trunk = task.trunk
     if repo.read(trunk.tip, CONFIG) is None:
@@ -128,4 +144,4 @@ def _make_branch(repo: Repo, task: Task, name: str, commit: str, goal: target.Ta
     there = repo.commit_id(f"refs/heads/{name}")
     if there and there != commit:
         raise UsageError(f"The branch {name} exists.", f"{again} --from {shell_word(name)}", guard="git")
-    refs.move(repo, f"refs/heads/{name}", commit, expected=there or "", reason="harness start")
+    refs.move(repo, f"refs/heads/{name}", commit, expected=there or "", reason=BRANCH_MADE)

@@ -7,10 +7,10 @@ from harness.bookkeeping import MEMORY
 from harness.checks import evidence
 from harness.done import records
 from harness.done.work import Persons, Work
-from harness.git import exports, history, listing, trees, worktree
+from harness.git import exports, listing, trees, worktree
 from harness.git.repo import Repo
 from harness.git.trees import Entry, FileChange
-from harness.tasks import authorship, person, persons_edits, target
+from harness.tasks import authorship, person, persons_edits, target, unsettled
 from harness.tasks.base import Fork, fork, shared_with
 from harness.tasks.task import Task
 
@@ -24,8 +24,8 @@ def of(repo: Repo, task: Task | None, *, trees_needed: bool = True) -> Work:
     turn = None if task or not goal.tip else authorship.open_turn(repo)
     if task:
         forked = fork(task)
-    else:  # an agent answers for what its turn has committed, and not for the rest of the person's branch
-        forked = Fork(history.before_commits(repo, turn.detail) if turn else shared_with(repo, goal))
+    else:
+        forked = Fork(unsettled.base_of_turn(repo, turn.detail) if turn else shared_with(repo, goal))
     base = forked.commit
     seen = worktree.scan(repo)
     tree = work_tree = worktree.snapshot(repo, seen) if trees_needed else ""
@@ -38,11 +38,13 @@ def of(repo: Repo, task: Task | None, *, trees_needed: bool = True) -> Work:
     if turn and (theirs := {file.path: file.new for file in persons_edits.wholly_theirs(repo, differences)}):
         base = exports.commit(repo, trees.edit(repo, base, theirs), base)  # the agent builds on them
         differences = [file for file in differences if file.path not in theirs]
+        persons = Persons(in_base=list(theirs))
     work = Work(
         repo=repo,
         config=goal.config,
         change=trees.without_bookkeeping(base, tree, differences),
         work_tree=work_tree,
+        persons=persons,
         by_agent=bool(person.agent_mark()),
         shared_records=_sealed(repo, records.NO_TASK),
         memories=[file for file in differences if file.new and file.path.startswith(f"{MEMORY}/")],
@@ -59,7 +61,6 @@ def of(repo: Repo, task: Task | None, *, trees_needed: bool = True) -> Work:
             revision=task.revision,
             halt=task.halt,
             wrong_base=forked.finding,
-            persons=persons,
             overlooked=frozenset([*seen.overlooked, *(task.start.overlooked if task.start else ())]),
             notes=task.notes,
             finished_diff=task.receipt.diff if task.receipt else "",

@@ -66,7 +66,7 @@ def of_task(task: Task, work: Work | None = None) -> Status:
         work = work or standing.of(task.repo, task, trees_needed=False)
         status.branch, status.worktree = task.repo.branch, task.repo.root
         status.level, status.changed = work.level.name, work.change.paths
-        status.findings, status.notices = work.findings, work.notices + work.unproved
+        status.findings, status.notices = work.findings, work.notices + work.left_out + work.unproved
         status.notes = _current_notes(task.notes, work.change.code_id)
         status.next, status.next_by = next_step(work)
     elif task.state == "draft":

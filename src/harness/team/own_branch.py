@@ -2,11 +2,12 @@
 
 import msgspec
 
+from harness.bookkeeping import ARCHIVE
 from harness.errors import HarnessError
-from harness.git import history
+from harness.git import history, trees
 from harness.git.remotes import Remote
 from harness.globs import shell_word
-from harness.tasks import lookup, receipts
+from harness.tasks import endings, lookup, placing, receipts
 from harness.tasks.target import Target, task_of_branch
 from harness.tasks.task import Task
 from harness.wording import some
@@ -15,6 +16,8 @@ from harness.wording import some
 class Sent(msgspec.Struct, frozen=True):
     commit: str
     title: str
+    into: str
+    """The branch that its pull request is against."""
     tasks: list[Task]
     """Oldest first."""
     others: list[str]
@@ -26,13 +29,13 @@ def holding(remote: Remote, trunk: Target, task: Task | None) -> str:
     name = remote.repo.branch
     if name in ("", trunk.name) or task_of_branch(name):
         return ""
-    ids = [each.id for each in _tasks(remote, trunk, "HEAD")]
+    ids = [each.id for each in _tasks(remote, trunk.name, "HEAD")]
     return name if ids and (task is None or task.id in ids) else ""
 
 
-def _tasks(remote: Remote, trunk: Target, tip: str) -> list[Task]:
+def _tasks(remote: Remote, into: str, tip: str) -> list[Task]:
     repo = remote.repo
-    ids = history.trailers_between(repo, receipts.TRAILER, remote.tracking(trunk.name), tip)
+    ids = history.trailers_between(repo, receipts.TRAILER, remote.tracking(into), tip)
     ended = {task.id: task for task in lookup.ended_tasks(repo)} if ids else {}
     found = (
         ended.get(each) or Task(repo, each, ended=True, ref=tip) for each in dict.fromkeys(reversed(ids))
@@ -40,9 +43,46 @@ def _tasks(remote: Remote, trunk: Target, tip: str) -> list[Task]:
     return [task for task in found if lookup.is_id(task.id) and task.receipt]
 
 
+def merged_task(remote: Remote, trunk: Target, name: str) -> str:
+    """The branch's newest task, if the remote's target has all that the branch does."""
+    tip = remote.repo.commit_id(f"refs/heads/{name}") or ""
+    return _tasks(remote, trunk.name, tip)[-1].id if _squashed(remote, trunk, tip) == tip else ""
+
+
+def _squashed(remote: Remote, trunk: Target, tip: str) -> str:
+    """The newest commit of a branch that has reached the remote's target as another commit, with a task."""
+    repo, shared = remote.repo, remote.tracking(trunk.name)
+    fork = repo.merge_base(shared, tip)
+    if not fork or fork == repo.commit_id(shared):
+        return ""
+    ids = history.trailers_between(repo, receipts.TRAILER, shared, tip)
+    # What the target has changed since the merge would hide it.
+    merges = [history.last_to_change(repo, fork, shared, f"{ARCHIVE}/{id}") for id in ids]
+    finishes = history.messages_matching(repo, f"^{receipts.TRAILER}: ", [tip, f"^{shared}"])
+    for commit in history.between(repo, shared, tip, topological=True):
+        if not finishes or trees.adds_nothing(repo, fork, commit.id):
+            break
+        if any(trees.adds_nothing(repo, each, commit.id) for each in filter(None, [*merges, shared])):
+            return commit.id
+        finishes.pop(commit.id, None)
+    return ""
+
+
+def _taking_off(remote: Remote, trunk: Target, name: str, commit: str) -> str:
+    """The command that moves a branch from `commit` to the remote's target."""
+    repo, branch, shared = remote.repo, shell_word(name), shell_word(f"{remote.name}/{trunk.name}")
+    rebase = f"rebase --autostash --onto {shared} {commit[:12]}"
+    if holder := repo.worktrees().get(name):
+        return f"git -C {shell_word(str(holder))} {rebase}"
+    if repo.commit_id(f"refs/heads/{name}") == commit:
+        return f"git branch --force --no-track {branch} {shared}"
+    apart = shell_word(str(repo.cache / "rebase"))  # the task's checkout has work in it
+    return f"git worktree add {apart} {branch} && git -C {apart} {rebase} && git worktree remove {apart}"
+
+
 def require_sendable(remote: Remote, trunk: Target, name: str, tip: str) -> str:
     """Gives the commit that the remote has for the branch, if any."""
-    repo, shared = remote.repo, remote.tracking(trunk.name)
+    repo = remote.repo
     there = remote.tip(f"refs/heads/{name}")
     holder = repo.worktrees().get(name)
     git = f"git -C {shell_word(str(holder))}" if holder else "git"
@@ -58,14 +98,38 @@ def require_sendable(remote: Remote, trunk: Target, name: str, tip: str) -> str:
             switch = f"git switch {branch} && {pull} && git switch -"
             pull = f"git fetch {remote.name} {branch}:{branch}" if is_behind else switch
         raise HarnessError(f"{remote.name} has commits on {name} that yours lacks.", pull, guard="remote")
-    local = repo.merge_base(f"refs/heads/{trunk.name}", tip)
-    commits = history.between(repo, shared, local) if local else []
+    if merged := _squashed(remote, trunk, tip):
+        reason = f"{name} builds on commits that were merged into {trunk.name} as others. Take it off them."
+        fix = _taking_off(remote, trunk, name, merged)
+        if there:
+            fix += f" && git push --force-with-lease {remote.name} {shell_word(name)}"
+        raise HarnessError(reason, fix, guard="remote")
+    _require_nothing_unpushed(remote, trunk, name, tip, there)
+    return there
+
+
+def _require_nothing_unpushed(remote: Remote, trunk: Target, name: str, tip: str, there: str) -> None:
+    """A branch that `start` made takes the local target's commits along, also those dropped there since."""
+    repo, ours = remote.repo, f"refs/heads/{trunk.name}"
+    local = repo.merge_base(ours, tip) or ""
+    began = history.made_at(repo, f"refs/heads/{name}", placing.BRANCH_MADE)
+    is_dropped = (
+        began
+        and repo.is_ancestor(began, tip)
+        and not repo.is_ancestor(began, ours)
+        and history.has_held(repo, ours, began)
+    )
+    top = began if is_dropped else local
+    commits = history.between(repo, remote.tracking(trunk.name), top) if top else []
     if unpushed := [each.subject for each in commits if not (there and repo.is_ancestor(each.id, there))]:
         reason = f"{name} holds commits of your {trunk.name} that {remote.name} lacks: {some(unpushed)}."
-        raise HarnessError(
-            f"{reason} Push them yourself.", f"git push {remote.name} {trunk.name}", guard="remote"
-        )
-    return there
+        push = f"git push {remote.name} {shell_word(name if is_dropped else trunk.name)}"
+        rebase = _taking_off(remote, trunk, name, top)
+        if is_dropped:
+            reason += f" You have dropped them there. To send them all the same: {push}"
+        else:
+            reason += f" Push them yourself, or leave them out: {rebase}"
+        raise HarnessError(reason, rebase if is_dropped else push, guard="remote")
 
 
 def push(remote: Remote, trunk: Target, name: str) -> Sent:
@@ -73,9 +137,23 @@ def push(remote: Remote, trunk: Target, name: str) -> Sent:
     tip = repo.commit_id(ref) or ""
     if not remote.swap({ref: (require_sendable(remote, trunk, name, tip), tip)}):
         raise HarnessError(f"{name} has moved on {remote.name}.", "harness ship", guard="remote")
-    shared = remote.tracking(trunk.name)
+    into = _parent(remote, trunk, name, tip) or trunk.name
+    shared, tasks = remote.tracking(into), _tasks(remote, into, tip)
+    for task in tasks:
+        endings.record_sending(repo, task.id, name)
     commits = history.between(repo, shared, tip)
     finishes = history.messages_matching(repo, f"^{receipts.TRAILER}: ", [tip, f"^{shared}"])
     title = next(each.subject for each in reversed(commits) if each.id in finishes)
     others = [each.subject for each in commits if each.id not in finishes]
-    return Sent(tip, title, _tasks(remote, trunk, tip), others)
+    return Sent(tip, title, into, tasks, others)
+
+
+def _parent(remote: Remote, trunk: Target, name: str, tip: str) -> str:
+    """The branch that it is stacked on: one of its tasks was sent from there, and still waits."""
+    senders = (endings.sent_from(remote.repo, task.id) for task in reversed(_tasks(remote, trunk.name, tip)))
+    for branch in dict.fromkeys(senders):
+        if branch not in ("", name) and remote.tip(f"refs/heads/{branch}"):
+            remote.fetch_branch(branch)
+            if _tasks(remote, branch, tip):
+                return branch
+    return ""

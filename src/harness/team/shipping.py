@@ -54,6 +54,9 @@ def ship(
         return Shipped(id=merged[-1].id, state="completed", notices=notices)
     task = lookup.resolve(repo, wanted, "ship") if wanted else lookup.current(repo)
     if not (task and task.running) and (unsent := own_branch.holding(remote, trunk, task)):
+        if merged_id := own_branch.merged_task(remote, trunk, unsent):
+            advice = f"{remote.name}/{trunk.name} has all of {unsent}, so you can delete that branch."
+            return Shipped(id=merged_id, state="completed", notices=[advice])
         if options != CommitOptions():
             raise UsageError("The task has landed, so its commit is made.", "git commit --amend")
         return _send(remote, trunk, unsent, [])
@@ -98,7 +101,7 @@ def _send(remote: Remote, trunk: Target, name: str, notices: list[str]) -> Shipp
     repo = remote.repo
     sent = own_branch.push(remote, trunk, name)
     body = "\n\n".join(_body(task, _as_recorded(task), len(sent.tasks)) for task in sent.tasks)
-    request = PullRequest(name, trunk.name, sent.title, body, keeps_text=True)
+    request = PullRequest(name, sent.into, sent.title, body, keeps_text=True)
     url, advice = _publish(remote, trunk, request)
     newest = sent.tasks[-1].id
     events.log(repo, "task_shipped", task=newest, commit=sent.commit, url=url)

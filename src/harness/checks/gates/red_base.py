@@ -70,6 +70,10 @@ def _preexisting(work: Work, lab: Lab, gate: Gate, run: Run) -> Finding:
     new = new or [f"`{shortened(step, 80)}`" for step in run.steps if step not in (gate.command, *known)]
     reason = f"The gate {gate.name} already fails at the base (preexisting)"
     reason += f": {some(new)}." if new else "."
+    if theirs := work.persons.in_base:
+        reason += f" The base holds the person's uncommitted edits of {some(theirs)}, which may be the cause."
+        reason += " An agent leaves them as they are, and tells the person."
+        return replace(finding(gate, run, reason), fix="harness check")
     altered = _altered_dependencies(work)
     if run.failing and altered and not (work.config.every_setup and lab.base_has_own_export):
         reason += " The base ran with the dependencies as they are now, "

@@ -53,7 +53,8 @@ def command(task_id: str | None, fresh: bool) -> None:
     work = _checked(task_id, fresh=fresh)
     results = work.results
     step, actor = status.next_step(work)
-    notices = work.notices + (base.committed_beside(task) if task else status.passed_over(repo))
+    notices = work.notices + work.left_out
+    notices += base.committed_beside(task) if task else status.passed_over(repo)
     lines = [*display.results(work), *(f"Note: {notice}" for notice in notices + work.unproved)]
     fields = {
         "id": work.task or None,

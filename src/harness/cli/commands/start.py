@@ -3,7 +3,7 @@ import click
 from harness.cli import options, output
 from harness.cli.settling import settled
 from harness.globs import shell_word
-from harness.tasks import display, expiry, lookup, person, snapshots, starting
+from harness.tasks import display, expiry, lookup, person, snapshots, standing, starting
 from harness.tasks.placing import Wish
 
 
@@ -42,6 +42,8 @@ def command(
         f"Working on {task.id}, on the branch {task.branch}. It lands on {task.target.name}.",
         f"Scope: {', '.join(task.contract.scope)}",
     ]
+    if task.repo.root == repo.root and task.start and task.start.left_alone:
+        lines += standing.of(task.repo, task, trees_needed=False).left_out
     if neighbour and neighbour.branch not in task.onto:
         lines.append(f"To build on {neighbour.id} instead: harness start {task.id} --from {neighbour.id}")
     if detached_at and repo.branch and not repo.is_ancestor(detached_at, "HEAD"):
