@@ -98,12 +98,10 @@ def test_sync_takes_in_the_local_target_that_finish_conflicted_with(clone):
     assert "src/app.py" in work.run(_fix(work, "finish"), code=1).err
 
 
-def test_finish_names_a_file_that_status_left_out_after_a_refused_ship(clone):
+def test_a_refused_ship_hides_no_file_from_status(clone):
     clone.write({"src/unpushed.py": ""})
     clone.commit()
     clone.start().write({**TWO, "src/unpushed.py": None})
     clone.harness("ship", code=3)
-    assert clone.harness("status", "--json").json["changed"] == ["src/app.py"]
-    (finding,) = clone.harness("finish", "--json", code=1).findings.values()
-    assert "src/unpushed.py" in finding["reason"]
-    clone.run(finding["fix"])
+    assert clone.harness("status", "--json").json["changed"] == ["src/app.py", "src/unpushed.py"]
+    clone.harness("finish")

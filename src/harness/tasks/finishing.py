@@ -133,7 +133,7 @@ def _prepare(
         task = task.against(targets.named(task.repo, task.target_name, upstream=True))
     to_branch = _goes_to_own_branch(task, land, command)
     task, local_tip = (task, "") if to_branch else _aim_at_local_target(task)
-    _change_aim(task, command)
+    task.keep_target()
     repo, target = task.repo, task.target
     git_state.require_no_operation(repo)
     repo.require_identity()
@@ -272,18 +272,6 @@ def _aim_at_local_target(task: Task) -> tuple[Task, str]:
             raise HarnessError(reason, base.catch_up(repo, target.name, remote), guard="merge")
         task = task.against(targets.named(repo, task.trunk.name))
     return task, local or target.tip
-
-
-def _change_aim(task: Task, command: str) -> None:
-    """Set against the other copy of the target, the work may change files that `status` did not list."""
-    before = task.reloaded()
-    differs = before.target.tip != task.target.tip
-    task.keep_target()
-    if differs:
-        listed, work = (standing.of(task.repo, each, trees_needed=False) for each in (before, task))
-        if not work.stopped and (more := sorted(set(work.change.paths) - set(listed.change.paths))):
-            reason = f"Set against {task.target.ref}, the work also changes {some(more, 10)}. Look first."
-            raise HarnessError(reason, f"harness {command} {task.id}", guard="merge")
 
 
 def _require_own_branch(task: Task) -> None:
