@@ -127,6 +127,36 @@ def test_an_approved_check_that_fails_on_the_base_is_independent(shop):
 
 
 @pytest.mark.slow
+def test_an_approved_check_that_only_runs_out_of_time_on_the_base_is_not(shop):
+    work = begin(shop, "grep -q min src/price.py || sleep 20")
+    work.write(HALF)
+    assert list(findings(work, "finish", env=AGENT)) == ["review"]
+
+
+@pytest.mark.slow
+def test_a_run_that_ran_out_of_time_is_not_stored(shop, tally):
+    work = begin(shop, f"grep -q min src/price.py || ({tally.command}; sleep 20)")
+    work.write(HALF)
+    work.harness("check")
+    before = tally.count
+    work.write({"src/app.py": "VALUE = 2\n"})
+    work.harness("check")
+    assert tally.count == before + 1
+
+
+@pytest.mark.slow
+def test_holdout_tests_that_pass_only_alone_do_not_hold(shop, tmp_path):
+    tests = [held("C1", "a", "total(11) == 10"), held("goal", "b", "total(12) == 10")]
+    (tmp_path / "tests.json").write_text(json.dumps({"tests": tests}))
+    work = begin(shop, "exit 0")
+    work.harness("holdout")
+    once = "CAPS = [10]\n" + HALF["src/price.py"].replace("10)", "CAPS.pop() if CAPS and n > 9 else n)")
+    work.write(HALF | {"src/price.py": once})
+    found = findings(work)
+    assert "wrong b" in found["holdout:goal"]["detail"] and "holdout:C1" not in found
+
+
+@pytest.mark.slow
 def test_an_approved_check_that_runs_a_script_of_the_change_is_not(shop):
     work = begin(shop, "sh tests/verify.sh")
     work.write(HALF | {"tests/verify.sh": "true\n"})

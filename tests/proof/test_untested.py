@@ -129,12 +129,15 @@ def test_new_code_needs_a_test_that_runs_it_and_notices_when_it_breaks(project_o
 
 
 @pytest.mark.slow
-def test_finish_tries_nothing_again_that_a_check_has_settled(project_of):
+def test_only_check_spares_what_an_earlier_check_has_settled(project_of):
     project = project_of(PYTEST)
     project.start(scope=["**"])
     project.write(PYTEST.tests("total(10) == 8", "total(110) < 99"))
     project.harness("check")
-    assert "proof" not in [each["purpose"] for each in project.harness("finish", "--json").json["runs"]]
+    project.write({"src/app.py": "VALUE = 2\n"})
+    assert "proof" not in [each["purpose"] for each in project.harness("check", "--json").json["runs"]]
+    project.harness("check", "--full")
+    assert "proof" in [each["purpose"] for each in project.harness("finish", "--json").json["runs"]]
 
 
 def test_code_that_had_no_test_gets_a_note_and_no_demand(project_of):
@@ -155,6 +158,15 @@ def test_a_reworded_error_that_no_test_reached_gets_no_demand(project_of):
     project = project_of(PYTEST._replace(files=PYTEST.files | {PYTEST.source: source}))
     project.write({PYTEST.source: source.replace("'negative'", "f'{n} is negative'")})
     assert "No test runs the changes in src/price.py" in project.harness("check").text
+
+
+@pytest.mark.slow
+def test_an_old_branch_that_the_change_cuts_off_gets_a_demand(project_of):
+    source = "def total(n):\n    if n > 0:\n        return n\n    return 0\n"
+    project = project_of(PYTEST._replace(files=PYTEST.files | {PYTEST.source: source}))
+    cut_off = source.replace("    if", "    return n * 1\n    if").replace("return n\n", "return min(n, 9)\n")
+    project.write({PYTEST.source: cut_off})
+    assert "min(n, 9)" in gaps(project)[0]["proof:untested"]
 
 
 def test_an_empty_generator_needs_no_answer(project_of):

@@ -6,6 +6,7 @@ from harness.done.finding import Finding, for_gaps
 from harness.done.outcome import Outcome
 from harness.done.records import HeldTest
 from harness.done.work import Work
+from harness.ecosystems.ecosystem import file_of
 from harness.git import trees
 from harness.lab import comparison
 from harness.lab.gate import Gate
@@ -33,10 +34,8 @@ def check(work: Work, lab: Lab) -> Outcome:
     failing: dict[str, dict[HeldTest, str]] = {}
     for gate in dict.fromkeys(tests.values()):
         own = [test for test in tests if tests[test] == gate]
-        if _failure(lab, gate, own, on_base=False):
-            for test in own:
-                if run := _failure(lab, gate, [test], on_base=False):
-                    failing.setdefault(test.requirement, {})[test] = _how(run)
+        for test, how in _failing(lab, gate, own).items():
+            failing.setdefault(test.requirement, {})[test] = how
     outcome.held = [name for name in dict.fromkeys(t.requirement for t in tests) if name not in failing]
     outcome.findings += (_finding(work, requirement, how) for requirement, how in failing.items())
     return outcome
@@ -56,10 +55,21 @@ def valid(work: Work, lab: Lab) -> dict[HeldTest, Gate]:
     return found
 
 
+def _failing(lab: Lab, gate: Gate, tests: list[HeldTest]) -> dict[HeldTest, str]:
+    """One that passes alone still fails if it does beside the others, as when the code keeps state."""
+    if not (together := _failure(lab, gate, tests, on_base=False)):
+        return {}
+    found = {test: _how(run) for test in tests if (run := _failure(lab, gate, [test], on_base=False))}
+    files = tuple(f"/{file_of(name)}" for name in together.failing)
+    named = [test for test in tests if f"/{test.path}".endswith(files)]
+    how = f"Only beside the other holdout tests:\n{_how(together)}"
+    return dict.fromkeys(named or (() if found else tests), how) | found
+
+
 def _run(lab: Lab, gate: Gate, tests: list[HeldTest], *, on_base: bool) -> Run:
     added = {test.path: trees.store(lab.repo, test.text.encode()) for test in tests}
     job = Job(gate, trees.edit(lab.repo, lab.base if on_base else lab.tree, added), list(added), unseen=True)
-    return lab.runs(job, "always")[-1] if on_base else lab.retried(job)[-1]
+    return lab.runs(job, "also a pass")[-1] if on_base else lab.retried(job)[-1]
 
 
 def _failure(lab: Lab, gate: Gate, tests: list[HeldTest], *, on_base: bool) -> Run | None:

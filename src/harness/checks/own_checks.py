@@ -4,7 +4,7 @@ from harness.checks.replay.mixed_trees import MixedTrees
 from harness.done.outcome import Outcome
 from harness.done.work import Work
 from harness.ecosystems.ecosystem import file_of
-from harness.lab.lab import Job, Lab
+from harness.lab.lab import Job, Lab, time_limit
 
 _A_SUITE = 50  # a criterion with more tests is no check of this one change
 
@@ -16,11 +16,12 @@ def check(work: Work, lab: Lab) -> Outcome:
     for gate, result in work.gates_run:
         if gate.kind != "criterion" or result.status != "passed" or gate.command in gates:
             continue
-        tests, seconds = lab.on_change(gate)[-1].tests or {}, 3 + 2 * result.seconds
+        tests = lab.on_change(gate)[-1].tests or {}
         files = tuple(f"/{file_of(test)}" for test in tests)
         if len(tests) > _A_SUITE or any(f"/{path}".endswith(files) for path in mixed.changed_tests):
             continue
-        if lab.runs(Job(gate, lab.base, seconds=seconds), "always")[-1].green:
+        on_base = lab.runs(Job(gate, lab.base, seconds=time_limit(result.seconds)), "also a pass")[-1]
+        if on_base.green or on_base.exit.stopped:  # given the time, it might have passed
             continue
         if not mixed.left_out or lab.runs(Job(gate, mixed.replayed))[-1].green:
             found.append(gate.name)

@@ -28,14 +28,20 @@ from harness.lab.spent import Spent
 from harness.wording import some
 
 Announce = Callable[[str], None]
-# Whether a stored result will do. By default one will, except in a fresh lab.
+# Whether a stored result will do. By default one will, except in a fresh lab. "always" is for a notice alone.
 Stored = Literal["default", "also a pass", "always", "never"]
+LEAST_SECONDS = 3
 _KEPT_FILES = 300
 _MAX_SUITES = 100  # their names must fit in one variable and on one command line
 
 
 def silent(line: str) -> None:
     """For callers with nobody to tell what is running."""
+
+
+def time_limit(usual_seconds: float) -> float:
+    """For a run that may well never end."""
+    return LEAST_SECONDS + 2 * usual_seconds
 
 
 class Job(msgspec.Struct, frozen=True):
@@ -56,7 +62,7 @@ class Job(msgspec.Struct, frozen=True):
     selected: bool = False
     """Run only the tests that can be affected by what changed since the gate last ran on the change."""
     seconds: float | None = None
-    """A shorter time limit, for code that may well never end. To reach it is then a result like any other."""
+    """A shorter time limit than the config's."""
     trial: Trial | None = None
     unseen: bool = False
     """The implementer must not read these tests, so only the runner's messages are kept, if it gives any."""
@@ -348,7 +354,7 @@ class Lab(ExitStack):
             if len({run.exit.ok for run in earlier}) > 1:  # one lucky run does not cure a flaky test
                 runs = [earlier[0], *runs]
         self._ran[key] = runs
-        if all(run.conclusive or job.seconds for run in runs):
+        if all(run.conclusive for run in runs):
             cache.store(self.repo, "evidence", key, runs, shared=self.fresh and job.tree == self.tree)
         return runs
 

@@ -14,14 +14,13 @@ from harness.checks import holdouts
 from harness.done import records
 from harness.done.records import HeldTest, Holdout
 from harness.done.work import Work
-from harness.errors import HarnessError, UsageError, WaitingError
+from harness.errors import HarnessError, UsageError
 from harness.git import exports, trees
 from harness.globs import shell_word
-from harness.hosts import logged, routing, verdicts
-from harness.hosts.session import OUTAGES, Request
-from harness.lab import included
+from harness.hosts import routing, verdicts
 from harness.lab.lab import Announce, Lab
 from harness.locate import CONFIG
+from harness.review.asking import Question
 from harness.tasks import standing
 
 _MAX_FILES = 12
@@ -79,33 +78,17 @@ def base_folder(work: Work) -> Iterator[Path]:
 
 def ask(work: Work, agent: str, model: str, say: Announce) -> Work:
     assert work.contract
-    repo, config, again = work.repo, work.config, f"harness holdout {work.task}"
-    repo.require_writable(again)
+    repo, config = work.repo, work.config
+    repo.require_writable(f"harness holdout {work.task}")
     private = routing.scope_is_private(repo, config, work.contract.scope)
     need = routing.Need(role="tester", level=work.level.name, private=private, agent=agent, model=model)
     route = routing.choose(config, need).route
     say(f"Asking {route.agent} for holdout tests.")
-    included.mask_values(repo)
+    question = Question(work, "holdout", "tester", route, transcript(work))
     with base_folder(work) as folder:
-        request = Request(
-            agent=route.agent,
-            model=route.model,
-            role="tester",
-            prompt=prompt(work),
-            folder=folder,
-            access="read",
-            seconds=config.limits.attempt_seconds,
-            transcript=transcript(work),
-            schema=msgspec.json.schema(Written),
-        )
-        reply = logged.run(repo, request, config, task=work.task, risk_level=work.level.name)
-    ending = reply.ending.replace("_", " ")
-    if reply.ending in OUTAGES:
-        raise WaitingError(f"{route.agent} is {ending}, so there are no tests.", again, guard="holdout")
-    if reply.ending != "finished":
-        raise HarnessError(
-            f"The tester {route.agent} {ending}. See {request.transcript}", again, guard="holdout"
-        )
+        reply = question.ask(prompt(work), folder, Written)
+    if reply.ending != "finished":  # its last words may hold the tests
+        raise question.unanswered(reply, "holdout test")
     record(work, reply.text, route.agent)
     return standing.with_new_records(work)
 

@@ -5,8 +5,6 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Literal
 
-import msgspec
-
 from harness import events, files
 from harness.checks import reviews
 from harness.config.agents import Route
@@ -14,16 +12,15 @@ from harness.done import records
 from harness.done.finding import Refusal
 from harness.done.records import Verdict
 from harness.done.work import Work
-from harness.errors import HarnessError, UsageError, WaitingError
+from harness.errors import HarnessError, UsageError
 from harness.git import trees, worktree
 from harness.git.repo import Repo
-from harness.hosts import logged, routing, verdicts
-from harness.hosts.session import Reply, Request
+from harness.hosts import routing, verdicts
 from harness.hosts.verdicts import Judgement
-from harness.lab import included
 from harness.lab.lab import Announce
 from harness.redaction import redact
 from harness.review import prompts
+from harness.review.asking import Question
 from harness.tasks import checking, detached, snapshots, standing
 from harness.tasks.task import Task
 from harness.wording import some
@@ -81,35 +78,15 @@ def _has_reviewer(work: Work) -> bool:
 
 def ask(work: Work, kind: Kind, route: Route) -> Verdict:
     """Run one reviewer and record its verdict."""
-    repo, config, task = work.repo, work.config, work.task
-    repo.require_writable(f"harness review {task}")
-    included.mask_values(repo)
-    log = Path(files.ignored_folder(repo.root, "logs"), "reviews", f"{task}-{kind}-{os.urandom(3).hex()}.log")
-    request = Request(
-        agent=route.agent,
-        model=route.model,
-        role="reviewer",
-        prompt=prompts.prompt(work, kind),
-        folder=repo.path,
-        access="read",
-        seconds=config.limits.attempt_seconds,
-        transcript=log,
-        schema=msgspec.json.schema(Judgement),
-    )
-    reply = logged.run(repo, request, config, task=task, risk_level=work.level.name)
+    name = f"{work.task}-{kind}-{os.urandom(3).hex()}.log"
+    work.repo.require_writable(f"harness review {work.task}")
+    log = Path(files.ignored_folder(work.repo.root, "logs"), "reviews", name)
+    question = Question(work, "review", "reviewer", route, log)
+    reply = question.ask(prompts.prompt(work, kind), work.repo.path, Judgement)
     _require_unchanged(work)
-    return record(work, kind, _judgement(reply, route.agent, log, f"harness review {task}"), route.agent)
-
-
-def _judgement(reply: Reply, agent: str, log: Path, again: str) -> Judgement:
-    ending = reply.ending.replace("_", " ")
-    if reply.ending in ("rate_limited", "unavailable"):
-        raise WaitingError(f"{agent} is {ending}, so there is no verdict.", again, guard="review")
     if reply.ending == "finished" and (judgement := verdicts.read(reply.text, Judgement)):
-        return judgement
-    what = "gave no valid verdict" if reply.ending == "finished" else ending
-    last_words = redact(reply.text)[-300:].strip()
-    raise HarnessError(f"The reviewer {agent} {what}: {last_words} ({log})", again, guard="review")
+        return record(work, kind, judgement, route.agent)
+    raise question.unanswered(reply, "verdict", redact(reply.text)[-300:].strip())
 
 
 def _require_unchanged(work: Work) -> None:

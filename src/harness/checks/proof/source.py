@@ -34,6 +34,12 @@ class Spot(NamedTuple):
     def line(self) -> int:
         return syntax.line_of(self.node)
 
+    @property
+    def opening(self) -> str:
+        """The line that opens its block."""
+        block = self.node.parent
+        return self.file.lines[block.parent.start_point[0]].strip() if block and block.parent else ""
+
 
 def source_of(work: Work) -> "Source":
     edits = (
@@ -90,9 +96,7 @@ def _in_its_function(spot: Spot) -> str:
 
 
 def _in_its_branch(spot: Spot) -> str:
-    block = spot.node.parent
-    opening = spot.file.lines[block.parent.start_point[0]] if block and block.parent else ""
-    return f"{_in_its_function(spot)} {opening.strip()}"
+    return f"{_in_its_function(spot)} {spot.opening}"
 
 
 def _unmatched(spots: list[Spot], keys: list[str], others: list[str]) -> list[Spot]:

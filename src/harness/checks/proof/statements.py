@@ -1,7 +1,7 @@
 """The new statements of a change, each with the one mutation that shows whether a test cares about it."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
 from tree_sitter import Node
@@ -64,10 +64,16 @@ def first_of(file: Syntax, function: Node) -> Statement | None:
     return Statement(Spot(file, first), "", function) if first else None
 
 
+def within(file: Syntax, function: Node) -> Iterator[Spot]:
+    return _among(file, syntax.within(function))
+
+
 def _every(file: Syntax) -> Iterator[Spot]:
-    for node in file.nodes:
-        if _is_statement(file, node):
-            yield Spot(file, node, _own_text(file, node))
+    return _among(file, file.nodes)
+
+
+def _among(file: Syntax, nodes: Iterable[Node]) -> Iterator[Spot]:
+    return (Spot(file, node, _own_text(file, node)) for node in nodes if _is_statement(file, node))
 
 
 def _is_statement(file: Syntax, node: Node) -> bool:

@@ -7,10 +7,8 @@ from msgspec.structs import replace
 from harness.ecosystems.ecosystem import Trial, file_of
 from harness.lab import known
 from harness.lab.gate import Gate
-from harness.lab.lab import Job, Lab
+from harness.lab.lab import LEAST_SECONDS, Job, Lab, time_limit
 from harness.lab.running import Run
-
-_LEAST_SECONDS = 3
 
 
 class GateTrial:
@@ -22,7 +20,7 @@ class GateTrial:
         self._head = lab.on_change(gate)[-1]
         latest = known.load(lab.repo, gate)
         self._whole = max(self._head.exit.seconds, latest.seconds if latest else 0)
-        self._budget = lab.config.proof.seconds or max(self._whole, _LEAST_SECONDS)
+        self._budget = lab.config.proof.seconds or max(self._whole, LEAST_SECONDS)
         self._own = tuple(own_suites)
         self.ran = defaultdict[int, set[str]](set)
         """The tests that ran each statement. An empty name stands for any that cannot be told."""
@@ -56,11 +54,11 @@ class GateTrial:
         return True
 
     def _run(self, trial: Trial) -> Run:
-        seconds = 2 * self._whole + _LEAST_SECONDS + 2 * trial.seconds
+        seconds = time_limit(self._whole + trial.seconds)
         job = Job(
             self._gate, self._tree, selected=self._lab.config.replay.select, trial=trial, seconds=seconds
         )
-        return self._lab.runs(job, "always")[-1]
+        return self._lab.runs(job)[-1]
 
     def _passes(self, run: Run) -> bool:
         if not run.conclusive or not set(run.failing) <= set(self._head.failing):

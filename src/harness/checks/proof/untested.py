@@ -4,6 +4,8 @@ import posixpath
 from collections.abc import Iterable
 from functools import cached_property
 
+from tree_sitter import Node
+
 from harness import cache
 from harness.checks.proof import gaps, statements, switches, syntax
 from harness.checks.proof.gaps import Gap
@@ -39,7 +41,7 @@ class _Measured:
     def __init__(self, work: Work, lab: Lab, source: Source, new: list[Statement]) -> None:
         self.work, self.lab, self.source = work, lab, source
         self.settled = cache.load(work.repo, "proof", "settled", list[str]) or []
-        known = set(self.settled)
+        known = set() if lab.fresh else set(self.settled)
         self.new = dict(enumerate(each for each in new if self._key(each) not in known))
         self.watched = dict(self.new)
         """With the first statement of each of their functions."""
@@ -59,7 +61,7 @@ class _Measured:
         for gate in gates:
             self._read_report(gate)
         done = [n for n in self.ran if n in self.new and (n in self.killed or not self.new[n].mutation)]
-        settled = [*self.settled, *(self._key(self.new[number]) for number in done)]
+        settled = list(dict.fromkeys([*self.settled, *(self._key(self.new[number]) for number in done)]))
         cache.store(self.work.repo, "proof", "settled", settled[-_KEPT_RESULTS:])
         unrun = [number for number in self.new if number in self.measured and number not in self.ran]
         usual = [number for number in unrun if self._is_untested_by_habit(number)]
@@ -128,27 +130,36 @@ class _Measured:
         statement = self.new[number]
         path, place = statement.spot.file.path, syntax.place_of(statement.spot.node)
         if self.entry[number] in self.ran:
-            return self._is_in_an_old_branch(statement)
+            return self._is_reached_as_before(statement)
         if (path, place) in self._old_functions:
             return True
         return path not in self._tested_paths
 
-    def _is_in_an_old_branch(self, statement: Statement) -> bool:
-        """Where it opens the branch, it did not run because no test takes that branch."""
+    def _is_reached_as_before(self, statement: Statement) -> bool:
+        """Its block is old, and so is all that ran on the way to it. So no test took that way at the base."""
         file, node = statement.spot.file, statement.spot.node
-        branch = next((each for each in syntax.around(node) if each.type not in syntax.BLOCKS), None)
-        old = self.source.before.get(file.path)
-        if not (old and branch and branch.type in syntax.BRANCHES) or syntax.parts(node.parent)[:1] != [node]:
+        old_function = self._old_functions.get((file.path, syntax.place_of(node)))
+        if not old_function:
             return False
-        opening = file.lines[branch.start_point[0]]
-        return old.lines.count(opening) == file.lines.count(opening)
+        old = statements.within(self.source.before[file.path], old_function)
+        new = statements.within(file, statement.function)
+        unrun = {_identity(each) for number, each in self.new.items() if number not in self.ran}
+        block = [each.id for each in syntax.parts(node.parent)]
+        for before, now in zip(old, new, strict=False):
+            if (file.path, now.node.id) not in unrun and syntax.gist(before.gist) != syntax.gist(now.gist):
+                return False
+            if now.node.id in block and now.opening != before.opening:
+                return False
+            if now.node == node:
+                return True
+        return False
 
     @cached_property
-    def _old_functions(self) -> set[tuple[str, str]]:
+    def _old_functions(self) -> dict[tuple[str, str], Node]:
         functions = (
             (path, n) for path, file in self.source.before.items() for n in file.of_type(*syntax.FUNCTIONS)
         )
-        return {(path, syntax.place_of(node.children[-1])) for path, node in functions}
+        return {(path, syntax.place_of(node.children[-1])): node for path, node in functions}
 
     @cached_property
     def _tested_paths(self) -> set[str]:

@@ -8,7 +8,7 @@ from harness.ecosystems import registry
 from harness.ecosystems.ecosystem import file_of, name_of
 from harness.lab import comparison
 from harness.lab.gate import Gate
-from harness.lab.lab import Job, Lab
+from harness.lab.lab import Job, Lab, time_limit
 from harness.lab.running import Run, Tests
 from harness.wording import some
 
@@ -26,9 +26,9 @@ def outcome(mixed: MixedTrees, lab: Lab, gate: Gate, base: Tests, head: Run) -> 
         mixed.with_old_source(lab.tree),
         list(filter(registry.suite_of, files)),
         names=() if is_bug else tuple(f"{file_of(test)}::{name_of(test)}" for test in new),
-        seconds=3 + 2 * head.exit.seconds,  # the change may cure an endless loop
+        seconds=time_limit(head.exit.seconds),  # the change may cure an endless loop
     )
-    run = lab.runs(job, "always")[-1]
+    run = lab.runs(job, "default" if is_bug else "always")[-1]
     cases: dict[str, list[str]] = {}
     for test in run.tests or ():
         cases.setdefault(_without_case(test), []).append(test)
