@@ -1,6 +1,6 @@
 """What the proof checks say of a project's real commits, and how long their runs take.
 
-Run: python benchmarks/proof_history.py CLONE --gate COMMAND --setup COMMAND --source PATTERN [--commits N]
+Run: python benchmarks/proof_history.py CLONE --gate COMMAND --prepare COMMAND --source PATTERN [--commits N]
 Each of the newest commits that edit source code is checked on its parent, with its message as the goal. One
 line of JSON is printed for each, with every finding, for a reader to judge.
 """
@@ -10,16 +10,7 @@ import json
 import tempfile
 from pathlib import Path
 
-from tasks_on_clones import add_arguments, adopt_at, cloned
-
-from harness import globs
-from harness.ecosystems import registry
-
-
-def edits_source(project, commit, source):
-    paths = project.git("diff", "--name-only", f"{commit}^", commit).splitlines()
-    code = (path for path in paths if registry.is_code(path) and not registry.is_named_as_test(path))
-    return any(globs.covers(source, path) for path in code)
+from tasks_on_clones import add_arguments, adopt_at, cloned, edits_source
 
 
 def measure(project, commit, given):

@@ -9,6 +9,8 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
 
+from harness import globs
+from harness.ecosystems import registry
 from support.project import BIN, Project
 
 
@@ -17,7 +19,10 @@ def add_arguments(parser):
         "clone", help="It is not changed, but its code is run, so it must be one that you trust."
     )
     parser.add_argument("--gate", required=True, help="The test command.")
-    parser.add_argument("--setup", required=True)
+    parser.add_argument("--setup", default="")
+    parser.add_argument(
+        "--prepare", help="Run once in the clone, whose dependencies are borrowed without --setup."
+    )
     parser.add_argument("--source", action="append", required=True)
     parser.add_argument(
         "--config", action="append", default=[], help="One more line, such as a package's gate."
@@ -33,6 +38,8 @@ def cloned(given, scratch):
     project.git("config", "user.email", "test@example.com")
     project.git("remote", "remove", "origin")
     project.write({".git/info/exclude": ".venv\nnode_modules\n.testmondata*\n"})
+    if given.prepare:
+        project.run("sh", "-c", given.prepare)
     return project
 
 
@@ -44,6 +51,12 @@ def adopt_at(project, commit, given):
     project.write({".harness/config.toml": "\n".join(lines)})
     project.git("add", "--force", ".harness/config.toml")
     project.git("commit", "--quiet", "--amend", "--no-edit")
+
+
+def edits_source(project, commit, source):
+    paths = project.git("diff", "--name-only", f"{commit}^", commit).splitlines()
+    code = (path for path in paths if registry.is_code(path) and not registry.is_named_as_test(path))
+    return any(globs.covers(source, path) for path in code)
 
 
 def timed(project, command):
