@@ -19,7 +19,7 @@ def measure(project, commit, given):
     project.git("checkout", "HEAD", "--", ".harness/config.toml")
     goal = " ".join(project.git("log", "-1", "--format=%B", commit).split())[:1000]
     project.start(scope=["**"], check=["test -d ."], flags=["--goal", goal])
-    said = project.harness("check", "--json", code=None).json
+    said = project.harness("check", "--full", "--json", code=None).json
     project.harness("abandon", "--discard", "--reason", "Measured")
     return {
         "proof seconds": round(

@@ -129,6 +129,20 @@ def test_new_code_needs_a_test_that_runs_it_and_notices_when_it_breaks(project_o
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("kit", [PYTEST, slow(VITEST, "npm")], ids=["pytest", "vitest"])
+def test_other_suites_run_only_for_what_those_of_the_change_leave_open(project_of, kit):
+    other = kit.files[kit.suite] + kit.case.format("other", "total(110) != 108")
+    source = kit.files[kit.source].replace("return n", "return n - (n > 99) * 50")
+    project = project_of(
+        kit._replace(files=kit.files | {kit.source: source, kit.suite.replace("price", "z"): other})
+    )
+    for conditions, runs in ((["total(10) == 8", "total(110) == 58"], 1), (["total(10) == 8"], 2)):
+        project.write(kit.tests(*conditions))
+        found, said = gaps(project)
+        assert found == {} and [each["purpose"] for each in said["runs"]].count("proof") == runs
+
+
+@pytest.mark.slow
 def test_only_check_spares_what_an_earlier_check_has_settled(project_of):
     project = project_of(PYTEST)
     project.start(scope=["**"])

@@ -48,8 +48,8 @@ class Trial(msgspec.Struct, frozen=True, kw_only=True):
     """When given, a runner that can repeats their tests for each of the `mutants`, for so many `seconds`."""
     mutants: tuple[int, ...] = ()
     seconds: float = 0
-    first: tuple[str, ...] = ()
-    """The suites that are most likely to settle it."""
+    explored: tuple[str, ...] = ()
+    """The suites that an earlier run has repeated."""
 
 
 class Request(msgspec.Struct, frozen=True, kw_only=True):

@@ -51,7 +51,7 @@ class _Explorer:
 
     def __init__(self, plan):
         self.alive, self.unseen, self.seconds = set(plan["mutants"]), set(plan["statements"]), plan["seconds"]
-        self.first = tuple("/" + path for path in plan["first"])
+        self.explored = set(plan["explored"])
         self.read, self.sound = 0, {}
 
     def explore(self, tests, run):
@@ -74,16 +74,14 @@ class _Explorer:
                 return None
 
     def _batches(self, tests):
-        """The change's own suites, and then ever more of the others, since the first may settle everything."""
-        files = [list(group) for _, group in itertools.groupby(tests, key=lambda each: each[1])]
-        own = [group for group in files if group[0][1].replace(os.sep, "/").endswith(self.first)]
-        batch, size = sum(own, []), 0
-        for group in files:
+        """Ever more files, since the first may settle everything."""
+        left = (each for each in tests if each[0].partition("::")[0] not in self.explored)
+        batch, size = [], 10
+        for _, group in itertools.groupby(left, key=lambda each: each[1]):
             if len(batch) > size:
                 yield batch
                 batch, size = [], 4 * size + 10
-            if not any(group is each for each in own):
-                batch += group
+            batch += group
         if batch:
             yield batch
 

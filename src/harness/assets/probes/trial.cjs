@@ -37,7 +37,7 @@ function conclude(attempts, failed) {
   const { mutant, name, kills } = attempts;
   if (mutant === undefined) {
     if (failed) note("broken");
-    attempts.queue = failed ? [] : plan.mutants.filter((each) => seen.has(each));
+    attempts.queue = failed || attempts.explored ? [] : plan.mutants.filter((each) => seen.has(each));
     attempts.maxSteps = 100000 + 50 * steps;
   } else {
     note(`spent ${Number(now() - attempts.began) / 1e9}`);
@@ -55,14 +55,15 @@ process.harnessRepeat = (realm, file, beforeEach, afterEach) => {
   const jestState = Object.getOwnPropertySymbols(realm).find((each) => each.description === "JEST_STATE_SYMBOL");
   if (!beforeEach || (beforeEach === realm.beforeEach && !jestState && !realm.__vitest_worker__)) return;
   realm[Symbol.for("RETRY_TIMES")] = plan.mutants.length + 1;
-  note("repeats");
+  note("repeats\nisolated");
   const byTest = new WeakMap();
   const current = (context) => (jestState ? realm[jestState].currentlyRunningTest : context.task);
   // The hooks declare no parameter: jest would pass a callback, and vitest would look for fixtures.
   beforeEach(function () {
     const task = current(arguments[0]);
     if (!task || task.concurrent || task.fails || task.failing) return;
-    if (!byTest.has(task)) byTest.set(task, { name: `${file}::${task.name}`.replace(/\s+/g, " "), kills: [] });
+    const name = `${file}::${task.name}`.replace(/\s+/g, " ");
+    if (!byTest.has(task)) byTest.set(task, { name, kills: [], explored: plan.explored.includes(file) });
     const attempts = byTest.get(task);
     if (attempts.open) conclude(attempts, true); // another hook failed, so that ours did not run
     const isMutant = typeof attempts.mutant === "number";
