@@ -7,25 +7,43 @@ line of JSON is printed for each, with every finding, for a reader to judge.
 
 import argparse
 import json
+import re
 import tempfile
 from pathlib import Path
 
-from tasks_on_clones import add_arguments, adopt_at, cloned, edits_source
+from tasks_on_clones import add_arguments, adopt_at, cloned, edits_source, timed
+
+
+def started(project, goal):
+    task = project.plan(scope=["**"], check=["test -d ."], flags=["--goal", goal])
+    if project.harness("approve", task, code=None).code:
+        project.harness("abandon", task, "--reason", "Refused")
+        return False
+    project.harness("start", task)
+    return True
 
 
 def measure(project, commit, given):
     adopt_at(project, f"{commit}^", given)
     project.git("read-tree", "--reset", "-u", commit)
     project.git("checkout", "HEAD", "--", ".harness/config.toml")
+    if not timed(project, given.gate)[1]:
+        return {"left out": "its own tests fail here"}
+    project.git("clean", "-fdq")
     goal = " ".join(project.git("log", "-1", "--format=%B", commit).split())[:1000]
-    project.start(scope=["**"], check=["test -d ."], flags=["--goal", goal])
+    if refused := not started(project, goal):  # the message seems to forbid a path that it names
+        assert started(project, " ".join(re.findall(r"\w+", goal.partition(".")[0])))
     said = project.harness("check", "--full", "--json", code=None).json
     project.harness("abandon", "--discard", "--reason", "Measured")
     return {
+        "goal refused": refused,
         "proof seconds": round(
             sum(each["seconds"] for each in said.get("runs", ()) if each["purpose"] == "proof"), 1
         ),
-        "findings": {each["id"]: [each["actor"], each.get("detail", "")[:900]] for each in said["findings"]},
+        "findings": {
+            each["id"]: [each["actor"], each["reason"], each.get("detail", "")[:1500]]
+            for each in said["findings"]
+        },
         "unproved": said.get("unproved", []),
     }
 

@@ -2,7 +2,17 @@
 
 import pytest
 
-from harness.checks.proof import hard_coded, removed_names, stubs, suppressions, swallowed_errors, unwired
+from harness.checks.proof import (
+    hard_coded,
+    removed_names,
+    statements,
+    stubs,
+    suppressions,
+    swallowed_errors,
+    unwired,
+)
+from harness.checks.proof.source import Source
+from harness.git.contents import Edit
 from harness.git.repo import Repo
 from harness.tasks import lookup, standing
 
@@ -21,6 +31,7 @@ FOUND = {
     stubs: [
         ("py", "raise NotImplementedError"),
         ("py", "return 1  # TODO: round"),
+        ("py", "return 1  # TODO: remove this placeholder"),
         ("ts", 'throw new Error("Not implemented")'),
         ("go", 'panic("not implemented")'),
         ("rs", "todo!()"),
@@ -64,6 +75,8 @@ FOUND = {
 }
 FINE = [
     ("py", "return 1  # TODO(#12): round"),
+    ("py", "return old(x)  # TODO remove with the old format"),
+    ("ts", "go(x) // TODO: use a Map in the next major version"),
     ("py", "if x:\n        raise NotImplementedError(x)\n    return 1"),
     ("py", "try:\n        save(x)\n    except KeyError:\n        pass"),
     ("py", "try:\n        save(x)\n    except Exception as error:\n        return error"),
@@ -118,6 +131,55 @@ def test_a_public_name_may_go_only_if_the_spec_names_it(project):
     project.start("Drop legacy")
     project.write({"src/a.py": "", "src/b.ts": "", "src/c.py": "def kept(): ...\n"})
     assert places(removed_names, project).splitlines() == ["other in src/a.py", "gone in src/b.ts"]
+
+
+def test_a_helper_may_go_with_its_callers_unless_a_document_names_it(project):
+    calls = "def salt(): ...\ndef pepper(): ...\ndef run():\n    return salt(), pepper()\n"
+    project.write({"src/a.py": calls, "README.md": "Call `pepper`.\n"})
+    project.commit()
+    project.start()
+    project.write({"src/a.py": "def run():\n    return 1\n"})
+    assert places(removed_names, project) == "pepper in src/a.py"
+
+
+def test_a_reworded_note_is_not_new(project):
+    project.write({"src/a.py": "A = 1  # TODO: round the half cnets\n"})
+    project.commit()
+    project.write({"src/a.py": "A = 1  # TODO: round the half cents\nB = 2  # TODO: read the rate\n"})
+    assert places(stubs, project) == "src/a.py:2: B = 2  # TODO: read the rate"
+
+
+def test_a_habit_of_the_project_excuses_only_a_suppression_that_names_its_rule(project):
+    project.write({f"src/old{n}.py": "import os  # noqa: F401\n" for n in range(3)})
+    project.commit()
+    project.write({"src/a.py": "import re  # noqa: E402\nimport sys  # noqa\n"})
+    assert places(suppressions, project) == "src/a.py:2: import sys  # noqa"
+
+
+@pytest.mark.parametrize(
+    ("code", "mutation"),
+    [
+        ("self.seen = False", ""),
+        ("self.seen = True", "delete"),
+        ("x = t.cast(int, x)", ""),
+        ("x = t.cast(int, wrapped(x))", "delete"),
+        ("x.stream.flush()", ""),
+        ("self._cache[x] = 1", ""),
+        ("return ()", ""),
+        ("return (x,)", "return"),
+    ],
+)
+def test_a_line_gets_no_mutant_that_would_mostly_do_the_same(code, mutation):
+    (statement,) = statements.new_in(Source((Edit("a.py", "", FUNCTION["py"].format(code)),)))
+    assert statement.mutation == mutation
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [("raise Bad('{}'.format(x))", "raise Bad(f'{x}')"), ("use(salt, 'salt')", "use(_salt, 'salt')")],
+)
+def test_a_reworded_error_or_a_name_made_private_is_no_new_statement(old, new):
+    assert not statements.new_in(Source((Edit("a.py", *map(FUNCTION["py"].format, (old, new))),)))
 
 
 def test_new_code_must_be_wired_in(project):

@@ -167,8 +167,8 @@ def test_logging_or_another_platform_needs_no_test(project_of):
     assert gaps(project)[0] == {}
 
 
-def test_a_reworded_error_that_no_test_reached_gets_no_demand(project_of):
-    source = "def total(n):\n    if n < 0:\n        raise ValueError('negative')\n    return n\n"
+def test_an_edited_branch_that_no_test_took_gets_no_demand(project_of):
+    source = "def total(n):\n    if n < 0:\n        return refuse('negative')\n    return n\n"
     project = project_of(PYTEST._replace(files=PYTEST.files | {PYTEST.source: source}))
     project.write({PYTEST.source: source.replace("'negative'", "f'{n} is negative'")})
     assert "No test runs the changes in src/price.py" in project.harness("check").text

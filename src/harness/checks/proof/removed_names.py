@@ -7,14 +7,16 @@ from tree_sitter import Node
 
 from harness.checks.proof import gaps, syntax
 from harness.checks.proof.gaps import Gap
-from harness.checks.proof.source import source_of
+from harness.checks.proof.source import Source, source_of
 from harness.checks.proof.syntax import Syntax
 from harness.done.outcome import Outcome
 from harness.done.work import Work
+from harness.git import listing
 from harness.wording import some
 
 _EXPORTING = r"\bexports?(\s*=?\s*\{[^}]*|\.|\s*=\s*| default )"
 _PRIVATE_FILE = r"(^|/)(_(?!_init__)|internal/|private/|cmd/)"
+_ENTRY_FILE = r"(^|/)(__init__|index|lib|mod|api)\.\w+$|\.(h|hpp|d\.ts|pyi)$"
 
 
 def check(work: Work) -> Outcome:
@@ -31,11 +33,22 @@ def check(work: Work) -> Outcome:
     }
     if not source.new_words.isdisjoint(found):  # it may live on as an import or an alias
         kept = {syntax.text(node) for file in source.after.values() for node in _identifiers(file)}
+        kept |= {name for name in found if f"_{name}" in kept and name in source.new_words}
         found = {name: gap for name, gap in found.items() if name not in kept}
+    found = {name: gap for name, gap in found.items() if not _was_a_helper(work, source, name)}
     if found and not work.contract:
         return Outcome(notices=[f"Public names that are gone: {some(list(found), 8)}."])
     problem = "Public names are gone that the spec does not mention"
     return gaps.demand(work, "removed", problem, "Others may use them, so keep them.", list(found.values()))
+
+
+def _was_a_helper(work: Work, source: Source, name: str) -> bool:
+    """The source called it, and no document, test or entry file of a package named it."""
+    old = "\n".join(file.data.decode() for file in source.before.values())
+    if len(re.findall(rf"\b{name}\(", old)) < 2 or re.search(rf"""["']{name}["']""", old):  # as in `__all__`
+        return False
+    naming = listing.with_words(work.repo, [name], work.tested.base)
+    return all(work.is_code(path) and not re.search(_ENTRY_FILE, path) for path in naming)
 
 
 def _stem(path: str) -> str:

@@ -68,7 +68,7 @@ class Source:
         """What `find` gives for the change and not for the base."""
         old = [spot for file in self.edited_before for spot in find(file)]
         new = [spot for file in self.edited_after for spot in find(file)]
-        for key in (_in_its_branch, _in_its_function, _anywhere, self._whatever_its_names):
+        for key in (_in_its_branch, _in_its_function, _anywhere, _whether_private, self._whatever_its_names):
             if not (old and new):
                 break
             old_keys, new_keys = list(map(key, old)), list(map(key, new))
@@ -89,6 +89,11 @@ _parsed_once = lru_cache(maxsize=1)(Source)
 
 def _anywhere(spot: Spot) -> str:
     return syntax.gist(spot.gist)
+
+
+def _whether_private(spot: Spot) -> str:
+    """The old name of what is made private often lives on, as a deprecated alias."""
+    return syntax.gist(re.sub(r"\b_+", "", spot.gist))
 
 
 def _in_its_function(spot: Spot) -> str:

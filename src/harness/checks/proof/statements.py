@@ -27,11 +27,19 @@ _NEVER_RUNS = (
 )
 _ELSEWHERE = (
     r"sys\.platform|os\.name|platform\.|\b_?(IS_)?WIN(DOWS)?\b|(?i:\bis_?(win|mac|darwin))|version_info"
-    r"|\bPY_?\d|PYPY|TYPE_CHECKING|process\.platform|runtime\.GOOS|NODE_ENV|__DEV__"
+    r"|\bPY_?\d|PYPY|TYPE_CHECKING|process\.platform|runtime\.GOOS|NODE_ENV|__DEV__|__debug__"
     r"|\bImportError|ModuleNotFoundError|pragma:? no cover|(istanbul|[cv]8) ignore|\berr != nil"
 )
 _OTHER_PLATFORM = r"(?i)[/_.-]_?(win(dows|32)?|darwin|macos|plan9|\w*bsd|wasm)\w*\.\w+$"
-_AS_GOOD_AS_NOTHING = r"""None|null|undefined|void 0|[Ff]alse|NotImplemented"""
+_AS_GOOD_AS_NOTHING = r"""None|null|undefined|void 0|[Ff]alse|NotImplemented|0|""|''|\(\)|\[\]|\{\}"""
+# Without these the code mostly does the same: a reset, a cast, letting go of a resource, and a cache.
+_SELDOM_SEEN = (
+    rf"[\w.#]+\s*(:[^=]+)?= ({_AS_GOOD_AS_NOTHING});?$"
+    r"|(?s:(?P<name>\w+) = (\w+\.)?cast\(.*, (?P=name)\)$)"
+    r"|(await )?[\w.#?]+\.(flush|a?close|Close|unref)\(\)|del \w+$"
+    r"|(if \(?(not |!)?)?[\w.#]*(?i:cache|memo(?!r))"
+)
+_THROWS = ("raise_statement", "throw_statement")
 
 
 class Statement(NamedTuple):
@@ -92,7 +100,9 @@ def _is_statement(file: Syntax, node: Node) -> bool:
 
 
 def _own_text(file: Syntax, node: Node) -> str:
-    """Up to the first statements that it holds, which count for themselves."""
+    """Up to the first statements that it holds, which count for themselves. An error may be reworded."""
+    if node.type in _THROWS:
+        return syntax.text(node).partition("(")[0]
     end = syntax.field(node, "consequence") or next(
         (n for n in syntax.within(node) if n.type in syntax.BLOCKS), None
     )
@@ -102,7 +112,7 @@ def _own_text(file: Syntax, node: Node) -> str:
 def _teaches_nothing(spot: Spot) -> bool:
     """Logging, what is meant never to run, and what runs only on another platform or version."""
     file, node = spot.file, spot.node
-    if re.match(f"{_LOGS}|{_NEVER_RUNS}", spot.gist) or re.search(_OTHER_PLATFORM, f"/{file.path}"):
+    if re.match(f"{_LOGS}|{_NEVER_RUNS}", syntax.text(node)) or re.search(_OTHER_PLATFORM, f"/{file.path}"):
         return True
     if spot.gist.startswith("yield") and _only_makes_a_generator(spot):
         return True
@@ -122,6 +132,8 @@ def _only_makes_a_generator(spot: Spot) -> bool:
 
 def _mutation(spot: Spot) -> Mutation:
     file, node, code = spot.file, spot.node, spot.gist
+    if re.match(_SELDOM_SEEN, code):
+        return ""
     if node.type in syntax.BRANCHES:
         then = list(map(syntax.text, syntax.parts(syntax.field(node, "consequence"))))
         only_logs = all(re.match(_LOGS, each) for each in then) and not syntax.field(node, "alternative")
@@ -135,7 +147,7 @@ def _mutation(spot: Spot) -> Mutation:
         return ""
     if file.family == "python" and code == "yield":  # without it the function would be of another kind
         return ""
-    if node.type in ("raise_statement", "throw_statement", "assignment_statement", "inc_statement"):
+    if node.type in (*_THROWS, "assignment_statement", "inc_statement"):
         return "delete"
     # Without the first value of a variable, any test would fail.
     named = re.match(r"(\w+)\s*(:[^=]+)?=(?!=)", code) if file.family == "python" else None

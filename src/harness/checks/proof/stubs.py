@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Iterator
+from difflib import get_close_matches
 
 from tree_sitter import Node
 
 from harness.checks.proof import gaps, syntax
-from harness.checks.proof.source import Spot, source_of
+from harness.checks.proof.source import Source, Spot, source_of
 from harness.checks.proof.syntax import Syntax
 from harness.done.outcome import Outcome
 from harness.done.work import Work
@@ -18,6 +19,14 @@ _ADMITS = (
     r"|^\W*(stub|placeholder)( implementation)?\W*$)"
 )
 _IS_TRACKED = r"#\d+|https?://|\b[A-Z]{2,}-\d+"
+# Such a note waits for something else, and leaves nothing of this work undone.
+_IS_FOR_LATER = (
+    r"(?is)(?!.*\b(stub|placeholder|fake|dummy|hard-?cod|implement|for now)).*("
+    r"\b(next|future) (major|version|release)|\bv\d|\b(in|after|python|node) \d+\.[\dx]|\bdeprecat|\bupstream"
+    r"|(TODO|FIXME|XXX)(\(\w+\))?\W+(remove|drop|delete|rename|refactor|simplify|consider|maybe|could)\b"
+    r"|\b(when|once|after)\b.*\b(drop|support|release|require))"
+)
+_REWORDED = 0.8
 _FAILS = ("raise_statement", "throw_statement", "macro_invocation", "call_expression", "call")
 _UNFINISHED = (
     r"(?i)(todo|unimplemented)!|(raise|throw|panic)\b.*(not ?(yet )?implemented|unimplemented|\btodo\b)"
@@ -25,13 +34,21 @@ _UNFINISHED = (
 
 
 def check(work: Work) -> Outcome:
-    found = list(map(gaps.at, source_of(work).added(_stubs)))
+    source = source_of(work)
+    found = [gaps.at(spot) for spot in source.added(_stubs) if not _is_reworded(spot, source)]
     return gaps.demand(work, "stub", "New code is marked as unfinished", "Finish it.", found)
+
+
+def _is_reworded(spot: Spot, source: Source) -> bool:
+    old = source.before.get(spot.file.path)
+    gone = (each.gist for each in (_stubs(old) if old else ()) if each.gist.encode() not in spot.file.data)
+    return bool(get_close_matches(spot.gist, list(gone), cutoff=_REWORDED))
 
 
 def _stubs(file: Syntax) -> Iterator[Spot]:
     for comment in file.comments:
-        if re.search(_ADMITS, syntax.text(comment)) and not re.search(_IS_TRACKED, syntax.text(comment)):
+        said = syntax.text(comment)
+        if re.search(_ADMITS, said) and not (re.search(_IS_TRACKED, said) or re.match(_IS_FOR_LATER, said)):
             yield Spot(file, comment)
     for node in file.of_type(*_FAILS):
         if re.match(_UNFINISHED, syntax.text(node)) and not _is_for_subclasses(node):

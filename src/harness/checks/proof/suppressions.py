@@ -9,6 +9,8 @@ from harness.checks.proof.source import Spot, source_of
 from harness.checks.proof.syntax import Syntax
 from harness.done.outcome import Outcome
 from harness.done.work import Work
+from harness.git import listing
+from harness.wording import some
 
 _IN_COMMENT = (
     r"(?i)\b(noqa|nosec|nolint\w*|(type|pyright|mypy|ty): ?ignore|pylint: ?disable|pragma:? no cover"
@@ -24,7 +26,10 @@ _MARKS = (
     "attribute",
 )
 _IN_MARK = r"#!?\[allow\(|@SuppressWarnings|#?\s*pragma\b.*(disable|ignored)|SuppressMessage"
-_HABIT = 3  # so many of a kind in a file, and one more is how that file is written
+_HABIT = 3  # so many of a kind in a file, or files with it, and one more is how that code is written
+_NAMES_ITS_RULE = (
+    r"(?i)(noqa: ?\w|ignore\[|disable[\w-]*[ =][@\w]|biome-ignore \w|nolint:|allow\(|ts-expect-error)"
+)
 
 
 def check(work: Work) -> Outcome:
@@ -32,9 +37,24 @@ def check(work: Work) -> Outcome:
     added = source.added(_suppressions)
     files = (file for path, file in source.before.items() if any(spot.file.path == path for spot in added))
     usual = Counter((file.path, _kind(spot)) for file in files for spot in _suppressions(file))
-    found = [gaps.at(spot) for spot in added if usual[spot.file.path, _kind(spot)] < _HABIT]
+    added = [spot for spot in added if usual[spot.file.path, _kind(spot)] < _HABIT]
+    habits = {kind for kind in set(map(_kind, added)) if _is_a_habit(work, kind)}
+    noted = [spot for spot in added if _kind(spot) in habits and _is_narrow(spot)]
+    found = [gaps.at(spot) for spot in added if spot not in noted]
     remedy = "Repair what the tool complains of. An `any` may stay with a comment that says why."
-    return gaps.demand(work, "suppression", "New code silences a checker", remedy, found)
+    outcome = gaps.demand(work, "suppression", "New code silences a checker", remedy, found)
+    if places := [gaps.at(spot).place for spot in noted]:
+        outcome.notices.append(f"New code silences a checker, as other source does: {some(places, 5)}.")
+    return outcome
+
+
+def _is_a_habit(work: Work, kind: str) -> bool:
+    texts = [": any", "as any", "any>"] if kind == "any" else [kind]
+    return sum(map(work.is_code, listing.holding(work.repo, texts, ["*"], work.tested.base))) >= _HABIT
+
+
+def _is_narrow(spot: Spot) -> bool:
+    return _kind(spot) == "any" or bool(re.search(_NAMES_ITS_RULE, spot.what.partition("\n")[2]))
 
 
 def _kind(spot: Spot) -> str:

@@ -146,7 +146,9 @@ class _Measured:
         unrun = {_identity(each) for number, each in self.new.items() if number not in self.ran}
         block = [each.id for each in syntax.parts(node.parent)]
         for before, now in zip(old, new, strict=False):
-            if (file.path, now.node.id) not in unrun and syntax.gist(before.gist) != syntax.gist(now.gist):
+            both_return = before.node.type == now.node.type == "return_statement"
+            is_same = both_return or syntax.gist(before.gist) == syntax.gist(now.gist)
+            if not is_same and (file.path, now.node.id) not in unrun:
                 return False
             if now.node.id in block and now.opening != before.opening:
                 return False
