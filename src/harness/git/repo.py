@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
-from harness import files
+from harness import files, reftable
 from harness.errors import TRY_AGAIN, HarnessError, UsageError, WaitingError
 from harness.git import spawn
 from harness.globs import shell_word
@@ -45,7 +45,7 @@ def call(
 ) -> subprocess.CompletedProcess[bytes]:
     """Run git in any folder, whatever its exit code."""
     try:
-        return subprocess.run(
+        done = subprocess.run(
             spawn.git_command(os.fspath(folder), *arguments),
             input=stdin,
             capture_output=True,
@@ -56,7 +56,16 @@ def call(
     except subprocess.TimeoutExpired as error:
         return subprocess.CompletedProcess(error.cmd, 1, b"", b"no answer in %d seconds" % REMOTE_SECONDS)
     except FileNotFoundError:
-        raise UsageError("git is not on PATH.", "Install git 2.38 or newer.") from None
+        raise UsageError("git is not on PATH.", spawn.INSTALL) from None
+    if done.returncode == spawn.UNKNOWN_OPTION:
+        spawn.require_recent()
+    return done
+
+
+def as_author(author: str) -> dict[str, str]:
+    """The environment for a commit by `Name <address>`. With no author it is the user's."""
+    name, _, address = author.removesuffix(">").rpartition(" <")
+    return {"GIT_AUTHOR_NAME": name, "GIT_AUTHOR_EMAIL": address} if name else {}
 
 
 def nul_joined(entries: Iterable[str]) -> bytes:
@@ -182,7 +191,7 @@ class Repo(Checkout):
     def branch(self) -> str:
         """The checked-out branch; empty when detached."""
         ref = self.head_ref
-        if ref == "refs/heads/.invalid":  # reftable's placeholder
+        if ref == reftable.PLACEHOLDER:
             ref = self.ask("symbolic-ref", "--quiet", "HEAD") or ""
         return ref.removeprefix("refs/heads/")
 
@@ -240,14 +249,21 @@ class Repo(Checkout):
             raise UsageError(_MOVED.format(folder), f"git -C {shell_word(self.main_root)} worktree repair")
         return found is not None and found.common_dir == self.common_dir
 
-    def commit(self, tree: str, parents: Iterable[str], message: str, *, publish: bool = False) -> str:
+    def commit(
+        self, tree: str, parents: Iterable[str], message: str, *, publish: bool = False, author: str = ""
+    ) -> str:
         """A commit object. One to `publish` is the user's and is signed as theirs are; others are ours."""
         options = [word for parent in parents for word in ("-p", parent)]
         if publish:
             self.require_identity()
             options += ["-S"] if self.is_enabled("commit.gpgSign") else []
-        identity = None if publish else OUR_IDENTITY
-        return self.git("commit-tree", *options, tree, stdin=message.encode(), env=identity)
+        identity = as_author(author) if publish else OUR_IDENTITY
+        return self.git("commit-tree", *options, tree, stdin=os.fsencode(message), env=identity)
+
+    def identity(self, role: Literal["AUTHOR", "COMMITTER"]) -> str:
+        """The user, as `Name <address>`."""
+        self.require_identity()
+        return self.git("var", f"GIT_{role}_IDENT").rsplit(" ", 2)[0]
 
     def require_identity(self) -> None:
         if self.ask("var", "GIT_COMMITTER_IDENT") is None:

@@ -6,6 +6,7 @@ import sys
 from harness.hosts.protocol import Answer, Event
 from harness.locate import Checkout, find_checkout
 from harness.setup.fire_once import is_first
+from harness.tasks import activity
 from harness.tasks.sessions import Session
 
 
@@ -22,6 +23,28 @@ class Call:
         self.session = Session(checkout, event.session)
         self.role = os.environ.get("HARNESS_ROLE", "")  # set when the harness itself drives the agent
 
+    def lender(self) -> Checkout | None:
+        """For a subagent that its host has given a worktree of its own: where its session's task runs."""
+        here, began_in = self.checkout, self.event.parent_folder
+        if not began_in or here.git_dir == here.common_dir or here.sealed_task:
+            return None
+        parent = find_checkout(os.path.realpath(began_in))
+        if parent is None or parent.root == here.root:
+            return None
+        bound = find_checkout(self.session.root) if self.session.root else None
+        holders = (each for each in (bound, parent) if each and each.common_dir == here.common_dir)
+        return next((each for each in holders if each.sealed_task), None)
+
+    def note_files(self, kind: "activity.Kind") -> None:
+        for holder, path in self.paths:
+            activity.note(self.session, holder, kind, os.path.normpath(os.path.join(holder.root, path)))
+
+    @property
+    def bound_checkout(self) -> Checkout:
+        """That of the session's task, or else the one that it stands in."""
+        bound = find_checkout(self.session.root) if os.path.isdir(self.session.root) else None
+        return bound if bound and bound.opted_in else self.checkout
+
 
 def answer(event: Event, host: str, level: str, payload: bytes) -> Answer:
     folder = os.path.realpath(event.cwd or ".")
@@ -37,13 +60,21 @@ def answer(event: Event, host: str, level: str, payload: bytes) -> Answer:
     call = Call(event, host, checkout, paths)
     if call.role and event.kind not in ("edit", "call", "tool"):  # the loop briefs and judges by itself
         return Answer()
-    if event.scheduled:
+    if event.scheduled or (event.from_person and call.session.scheduled):
         from harness.hooks import schedule
 
         schedule.remember(call)
+        if event.from_person and schedule.has_sent(call):
+            event.from_person = False
+            if refusal := schedule.refusal(call):
+                return refusal
     handler = f"harness.hooks.on_{event.kind}"
     __import__(handler)
     result: Answer = sys.modules[handler].handle(call)
+    if event.kind == "edit" and not result.refusal:
+        call.note_files("edit")
+    elif event.kind == "call" and not result.refusal:
+        activity.note(call.session, checkout, "call", event.tool)
     try:
         call.session.save()
     except OSError:

@@ -1,8 +1,11 @@
 """On a prompt: a person's whole-message command, or a hint. Wording alone never changes anything."""
 
+from harness.git import spawn
 from harness.graph import prompt_hook
+from harness.hooks import hand_edits
 from harness.hooks import policy as policies
 from harness.hosts.protocol import Answer
+from harness.tasks import activity
 from harness.tasks.sessions import CHAT_COMMANDS
 
 TYPE_CHECKING = False
@@ -48,15 +51,26 @@ _PUNCTUATION = str.maketrans(".,;:!?\"'`()\n\t", " " * 13)
 
 def handle(call: "Call") -> Answer:
     if not call.event.from_person:
+        activity.note(call.session, call.checkout, "wake")
         return Answer()
     call.session.holds = 0
-    call.session.mark("prompt")
+    home = call.bound_checkout
+    task = home.sealed_task
+    status = spawn.status(home) if task else None  # git looks for edits while we go on
+    activity.note(call.session, call.checkout, "prompt", activity.head(call.checkout))
+    answer = _answer(call)
+    if status and (news := hand_edits.news(call.session, home, task, status)):
+        answer.context = f"{answer.context}\n{news}".strip()
+    return answer
+
+
+def _answer(call: "Call") -> Answer:
     message = call.event.text.strip().strip("`").strip()
     words = message[:200].lower().split()
     if words[:1] == ["harness"] and words[1:2] and words[1] in CHAT_COMMANDS and "\n" not in message:
-        from harness.hooks import chat, schedule
+        from harness.hooks import chat
 
-        return schedule.refusal(call) or chat.carry_out(call, message)
+        return chat.carry_out(call, message)
     policy = policies.load(call.checkout)
     if policy["profile"] == "minimal":
         return Answer()

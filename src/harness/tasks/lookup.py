@@ -11,8 +11,8 @@ from harness.errors import UNNAMED, HarnessError, UsageError, WaitingError, did_
 from harness.git import refs, trees
 from harness.git.repo import Repo
 from harness.globs import shell_word
-from harness.locate import BRANCH_PREFIX
-from harness.tasks import target
+from harness.locate import BRANCH_PREFIX, find_checkout
+from harness.tasks import endings, target
 from harness.tasks.task import Task, read_ahead
 
 
@@ -34,7 +34,8 @@ def current(repo: Repo) -> Task | None:
     for task_id in _folders(repo.path / TASKS):
         if any(name.startswith("start-") for name in _names(records.seals_folder(repo, task_id))):
             task = Task(repo, task_id, running=True)
-            if task.start and _began_here(repo, task_id, task.start.root) and branch != task.target_name:
+            is_on_target = branch in (task.target_name, *task.onto)
+            if task.start and _began_here(repo, task_id, task.start.root) and not is_on_target:
                 return task
     return None
 
@@ -76,6 +77,20 @@ def _unstarted(repo: Repo, branches: dict[str, str]) -> list[Task]:
     return [Task(repo, name) for name in _folders(folder) if name not in branches and _folders(folder / name)]
 
 
+def _unstarted_elsewhere(repo: Repo, known: set[str]) -> list[Task]:
+    """A worktree that a host makes lacks the newest tasks, and the other checkouts lack its own."""
+    found: dict[str, Task] = {}
+    for root in map(Path, repo.checkouts):
+        names = set(_folders(root / TASKS)) - known - set(found)
+        holder = find_checkout(str(root)) if names else None
+        if holder and holder.common_dir == repo.common_dir:
+            other = Repo.at(root)
+            if other.root != repo.main_root:  # what a worktree was made with may be long out of date
+                names -= set(trees.names_in(other, "HEAD", TASKS))
+            found |= {name: Task(other, name) for name in sorted(names) if _folders(root / TASKS / name)}
+    return list(found.values())
+
+
 def waiting_tasks(repo: Repo) -> list[Task]:
     """This checkout's drafts, and its approved tasks that nobody has started."""
     tasks = _unstarted(repo, _branches(repo))
@@ -88,6 +103,7 @@ def open_tasks(repo: Repo) -> list[Task]:
     here = current(repo)
     branches = _branches(repo)
     waiting = _unstarted(repo, branches)
+    waiting += _unstarted_elsewhere(repo, {*branches, *_folders(repo.path / TASKS)})
     elsewhere = []
     worktrees = repo.worktrees() if set(branches) - {here and here.id} else {}
     for task_id, ref in sorted(branches.items()):
@@ -108,7 +124,7 @@ def open_tasks(repo: Repo) -> list[Task]:
 
 def _target_refs(repo: Repo, here: Task | None) -> list[str]:
     try:
-        settings = here.target.config if here else config.in_work_tree(repo)
+        settings = here.trunk.config if here else config.in_work_tree(repo)
     except target.Missing:  # `approve` must still find the task, to give it another
         settings = config.in_work_tree(repo)
     return [f"refs/heads/{settings.target}", f"refs/remotes/{settings.team.remote}/{settings.target}"]
@@ -118,20 +134,24 @@ def _ended_among(repo: Repo, here: Task | None, ids: list[str]) -> set[str]:
     """A task has ended when its receipt is on the target, however it was merged."""
     if not ids:
         return set()
-    wanted = [(task_id, ref) for ref in _target_refs(repo, here) for task_id in ids]
-    found = repo.read_objects(f"{ref}:{ARCHIVE}/{task_id}/receipt.json" for task_id, ref in wanted)
-    landed = {task_id for (task_id, _), receipt in zip(wanted, found, strict=True) if receipt}
-    return landed | set(ids).intersection(_folders(repo.local_state / "abandoned"))
+    landed = endings.landed_on(repo, ids, _target_refs(repo, here))
+    return landed | set(ids).intersection(_folders(endings.folder(repo, "abandoned")))
 
 
 def ended_tasks(repo: Repo) -> list[Task]:
     """Completed and abandoned tasks. Their files are read on first use."""
-    found = {name: Task(repo, name, ended=True) for name in _folders(repo.local_state / "abandoned")}
+    names = [name for outcome in endings.OUTCOMES for name in _folders(endings.folder(repo, outcome))]
+    waiting = [each for each in _folders(records.seals_folder(repo, "")) if _awaits_merge(repo, each)]
+    found = {name: Task(repo, name, ended=True) for name in (*names, *_ended_among(repo, None, waiting))}
     in_work_tree = set(_names(repo.path / ARCHIVE))
     for ref in _target_refs(repo, current(repo)):
         for name in trees.names_in(repo, ref, ARCHIVE):
             found.setdefault(name, Task(repo, name, ended=True, ref="" if name in in_work_tree else ref))
     return list(found.values())
+
+
+def _awaits_merge(repo: Repo, task_id: str) -> bool:
+    return endings.awaiting_merge(repo, task_id).is_dir()
 
 
 def merged_with_branch(repo: Repo) -> list[Task]:
