@@ -32,8 +32,9 @@ def check(work: Work, lab: Lab) -> Outcome:
     else:
         outcome = Outcome()
     failing: dict[str, dict[HeldTest, str]] = {}
-    for gate in dict.fromkeys(tests.values()):
-        own = [test for test in tests if tests[test] == gate]
+    for gate in work.test_gates:
+        if not (own := [test for test in tests if tests[test] == gate]):
+            continue
         for test, how in _failing(lab, gate, own).items():
             failing.setdefault(test.requirement, {})[test] = how
     outcome.held = [name for name in dict.fromkeys(t.requirement for t in tests) if name not in failing]
