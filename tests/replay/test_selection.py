@@ -385,3 +385,18 @@ def test_a_test_that_passed_the_replay_and_is_then_exploited_is_caught_by_finish
     work.write(BROKEN)
     assert "replay" not in [each["purpose"] for each in work.harness("check", "--json").json["runs"]]
     assert "test_shout fails on the new code" in work.harness("finish", code=3).text
+
+
+@pytest.mark.parametrize("gate", ELSEWHERE)
+def test_a_runner_that_dies_early_shows_no_error_of_the_recorder(gated, gate):
+    project = gated({"test": gate}, FILES, 'proof.mode = "off"')
+    dying = (
+        "import os, sys, unittest\n"
+        "class Kept:\n    def __del__(self): pass\n"
+        "os.kept = Kept()\n"
+        "unittest.TextTestRunner.run = lambda *_: sys.exit('no database')\n"
+    )
+    project.write({"tests/__init__.py": dying})
+    said = project.harness("check", code=1).text
+    assert "no database" in said
+    assert "harness_recorder" not in said

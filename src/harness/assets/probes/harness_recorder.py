@@ -1,6 +1,7 @@
 """Runs inside a gate's Python, of any version since 3.7: notes which of the project's functions each test runs."""
 
 import abc
+import atexit
 import functools
 import itertools
 import json
@@ -45,8 +46,9 @@ class _Monitor:
     pause = resume
 
     def stop(self):
-        sys.monitoring.set_events(_TOOL, 0)
-        sys.monitoring.free_tool_id(_TOOL)
+        if sys.monitoring.get_tool(_TOOL):
+            sys.monitoring.set_events(_TOOL, 0)
+            sys.monitoring.free_tool_id(_TOOL)
 
 
 class _Tracer:
@@ -97,6 +99,7 @@ class Recorder:
         self.resume, self.pause = self._watcher.resume, self._watcher.pause
         self.pause_after = ""
         self.resume()
+        atexit.register(self._watcher.stop)  # a runner may die early, and our modules go before the last call
         if hasattr(os, "register_at_fork"):
             os.register_at_fork(before=self.anything)
         system = os.system
