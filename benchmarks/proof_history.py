@@ -1,40 +1,49 @@
 """What the proof checks say of a project's real commits, and how long their runs take.
 
-Run: python benchmarks/proof_history.py CLONE --gate COMMAND --setup COMMAND --source PATTERN [--commits N]
+Run: python benchmarks/proof_history.py CLONE --gate COMMAND --prepare COMMAND --source PATTERN [--commits N]
 Each of the newest commits that edit source code is checked on its parent, with its message as the goal. One
 line of JSON is printed for each, with every finding, for a reader to judge.
 """
 
 import argparse
 import json
+import re
 import tempfile
 from pathlib import Path
 
-from tasks_on_clones import add_arguments, adopt_at, cloned
-
-from harness import globs
-from harness.ecosystems import registry
+from tasks_on_clones import add_arguments, adopt_at, cloned, edits_source, timed
 
 
-def edits_source(project, commit, source):
-    paths = project.git("diff", "--name-only", f"{commit}^", commit).splitlines()
-    code = (path for path in paths if registry.is_code(path) and not registry.is_named_as_test(path))
-    return any(globs.covers(source, path) for path in code)
+def started(project, goal):
+    task = project.plan(scope=["**"], check=["test -d ."], flags=["--goal", goal])
+    if project.harness("approve", task, code=None).code:
+        project.harness("abandon", task, "--reason", "Refused")
+        return False
+    project.harness("start", task)
+    return True
 
 
 def measure(project, commit, given):
     adopt_at(project, f"{commit}^", given)
     project.git("read-tree", "--reset", "-u", commit)
     project.git("checkout", "HEAD", "--", ".harness/config.toml")
+    if not timed(project, given.gate)[1]:
+        return {"left out": "its own tests fail here"}
+    project.git("clean", "-fdq")
     goal = " ".join(project.git("log", "-1", "--format=%B", commit).split())[:1000]
-    project.start(scope=["**"], check=["test -d ."], flags=["--goal", goal])
-    said = project.harness("check", "--json", code=None).json
+    if refused := not started(project, goal):  # the message seems to forbid a path that it names
+        assert started(project, " ".join(re.findall(r"\w+", goal.partition(".")[0])))
+    said = project.harness("check", "--full", "--json", code=None).json
     project.harness("abandon", "--discard", "--reason", "Measured")
     return {
+        "goal refused": refused,
         "proof seconds": round(
             sum(each["seconds"] for each in said.get("runs", ()) if each["purpose"] == "proof"), 1
         ),
-        "findings": {each["id"]: [each["actor"], each.get("detail", "")[:900]] for each in said["findings"]},
+        "findings": {
+            each["id"]: [each["actor"], each["reason"], each.get("detail", "")[:1500]]
+            for each in said["findings"]
+        },
         "unproved": said.get("unproved", []),
     }
 
