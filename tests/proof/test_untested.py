@@ -242,3 +242,10 @@ def test_new_tests_are_told_apart_by_function_and_by_why_they_fail_on_the_base(p
     project.write({PYTEST.source: f"LIMIT = 9\n{PYTEST.change}", PYTEST.suite: suite})
     (notice,) = gaps(project)[1]["notices"]
     assert notice.startswith("1 of 2 new tests fail") and notice.endswith("for want of a new name.")
+
+
+@pytest.mark.slow
+def test_tests_that_do_not_load_at_the_base_either_are_not_called_missing(project_of):
+    project = project_of(PYTEST._replace(files=PYTEST.files | {"tests/__init__.py": "def half("}))
+    project.write(PYTEST.tests("total(10) == 8"))
+    assert list(gaps(project)[0]) == ["gate:test"]

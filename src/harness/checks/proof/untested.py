@@ -15,6 +15,7 @@ from harness.checks.proof.trial import GateTrial
 from harness.done.outcome import Outcome
 from harness.done.work import Work
 from harness.ecosystems import registry
+from harness.ecosystems.ecosystem import file_of
 from harness.git import listing, trees
 from harness.lab import coverage_reports
 from harness.lab.gate import Gate
@@ -107,12 +108,17 @@ class _Measured:
         if trial.explore(mine - self.ran.keys(), mutants) and (
             trial.ran or self.lab.on_change(gate)[-1].tests
         ):
-            self.measured |= mine
+            self.measured |= mine if self._loads_all_tests(gate) else mine.intersection(trial.ran)
             for number, tests in trial.ran.items():
                 self.ran.setdefault(number, set()).update(tests)
             self.killed |= trial.killed
             self.survived |= trial.survived
             self.untried |= mutants.intersection(trial.ran) - trial.killed - trial.survived
+
+    def _loads_all_tests(self, gate: Gate) -> bool:
+        """In a gate that is red at the base too, the tests of a statement may never have started."""
+        run = self.lab.on_change(gate)[-1]
+        return run.green or bool(run.having("passed") and all(file_of(t) != t for t in run.failing))
 
     def _read_report(self, gate: Gate) -> None:
         """For what takes no switches, a gate's own coverage report tells what ran."""
