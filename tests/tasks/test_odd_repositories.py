@@ -111,7 +111,8 @@ def test_the_users_git_hooks_and_settings_do_not_derail_a_task(project, worktree
     work.write({"src/new.py": "NEW = 1\r\n"})
     work.harness("check")
     assert work.harness("status", "--json").json["next"] == "harness finish"
-    work.harness("finish")
+    assert list(work.harness("finish", "--json", code=1).findings) == ["hook:pre-commit"]
+    work.harness("finish", "--no-verify")
     assert project.run("git", "cat-file", "blob", "main:src/new.py").out == "NEW = 1\n"
 
 
