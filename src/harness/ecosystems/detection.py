@@ -6,6 +6,7 @@ from collections import defaultdict
 from typing import NamedTuple
 
 import msgspec
+from msgspec.structs import replace
 
 from harness.config.gates import GateTable
 from harness.config.services import Service
@@ -18,6 +19,7 @@ from harness.git.repo import Repo
 GATES = ("format", "lint", "typecheck", "test", "build", "integration", "e2e")
 # Formatters are quick, and end-to-end tests may reach another project in a way that no file shows.
 _PER_PACKAGE = ("lint", "typecheck", "test", "build")
+_SYSTEM = ("integration", "e2e")
 _SPARE = "This one runs only for a member that has no gate of its own."
 _MAX_ALIKE = 2
 _MAX_IN_ONE_FOLDER = 4
@@ -72,7 +74,7 @@ def _combined(recipes: list[tuple[str, Recipe]], found: Survey) -> Detected:
     shared = [(folder, each) for folder, each in installing if not folder or len(installing) == 1]
     named = _named(recipes)
     several = len({each.home for each in named.values()}) > 1
-    tables, services, remarks = {}, dict[str, Service](), {}
+    tables, services, remarks = dict[str, GateTable](), dict[str, Service](), {}
     for name, (gate, folder, home, recipe, command) in named.items():
         around = recipe.surroundings.get(gate, Surroundings())
         is_spare = gate == "test" and home == folder and bool(recipe.member_tests)
@@ -83,15 +85,23 @@ def _combined(recipes: list[tuple[str, Recipe]], found: Survey) -> Detected:
         is_local = gate in _PER_PACKAGE or around.alone or (gate == "format" and bool(setup))
         is_one_packages = several and is_local and not is_spare and _is_package(found, home)
         # By default a system gate would wait for every project's build.
-        is_apart = gate in ("integration", "e2e") and folder and len(installing) > 1
-        tables[name] = GateTable(
-            in_folder(folder, joined(*around.before, command)),
+        is_apart = gate in _SYSTEM and folder and len(installing) > 1
+        # A small change does not wait for browsers, nor for a server that no file tells how to start.
+        is_heavy = gate == "e2e" and (bool(around.setup) or not around.proven)
+        table = GateTable(
+            in_folder(folder, joined(*around.files, *around.preparing, command)),
             needs=builds if needs_build or is_apart else None,
             paths=(f"{home}/**",) if is_one_packages else (),
             services=tuple(_entered(services, *each) for each in around.services.items()),
             env=around.env,
             setup=setup and in_folder(folder, setup),
+            level="standard" if is_heavy and recipe.gates.get("test") else "basic",
         )
+        if gate not in _SYSTEM and (around.preparing or (around.files and gate == "test")):
+            first = replace(table, command=in_folder(folder, joined(*around.files, *around.preparing)))
+            needs = (*(table.needs or ()), _preparation(tables, name, first))
+            table = replace(table, command=in_folder(folder, command), needs=needs)
+        tables[name] = table
         if remark := _SPARE if is_spare else around.remark:
             remarks[name] = remark
     setup = joined(*(_there_and_back(folder, each.setup) for folder, each in shared))
@@ -109,6 +119,13 @@ def _named(recipes: list[tuple[str, Recipe]]) -> dict[str, _Named]:
                     name = _free_name(gate, home, recipe.tool, {*named, gate} if member else set(named))
                     named[name] = _Named(gate, folder, home, recipe, command)
     return named
+
+
+def _preparation(tables: dict[str, GateTable], gate: str, table: GateTable) -> str:
+    """Enters what comes before a gate as a gate of its own, so that a task's criteria get it too."""
+    table = replace(table, role=None if table.services else "build")  # a build's files last, but no database
+    names = ("prepare", *(f"prepare-{number}" for number in range(2, len(tables) + 2)))
+    return next(each for each in names if tables.setdefault(each, table) == table)
 
 
 def _entered(services: dict[str, Service], name: str, service: Service) -> str:

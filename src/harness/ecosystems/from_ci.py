@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from harness.ecosystems import make, registry
 from harness.ecosystems.ci import job, reading, services
-from harness.ecosystems.ci.job import SECRET, Job, Step
+from harness.ecosystems.ci.job import SECRET, Job, Server, Step
 from harness.ecosystems.node import ci_calls as node_calls
 from harness.ecosystems.node import detection as node
 from harness.ecosystems.node.scripts import EXECUTE, Package
@@ -28,11 +28,15 @@ _FORBIDDEN = re.compile(
     r"|\b(install|i|add)\b[^&|;\n]* (-g|--user|--system|--with-deps)\b"
 )
 _FILLS_A_DATABASE = (
-    r"\b(migrate|migrations?:(run|up|latest)|alembic upgrade|db (upgrade|push|seed)|createdb|psql|loaddata"
-    r"|db[:_-](create|setup|prepare|push|seed|schema|test|init)|ecto\.\w+)\b"
+    r"\b(migrate|migrations?:(run|up|latest)|alembic upgrade|db (upgrade|push|seed)|create(db|user)|psql"
+    r"|loaddata|db[:_-](create|setup|prepare|push|seed|schema|test|init)|ecto\.\w+)\b"
 )
 _GENERATES = r"\b(generate|codegen|typegen|collectstatic|compilemessages|svelte-kit sync|nux[ti] prepare)\b"
 _COPIES = r"(?:cp|mv)(?: -\w+)* (\S*(?:example|sample|template|dist|test|ci)\S*) (\S+)"
+_MAKES_ROOM = r"(?:mkdir(?: -p)?|(touch))((?: \.?\w[\w.-]*(?:/\w[\w.-]*)*/?)+)"
+_LOOKS_LIKE_TESTS = (
+    r"(?!.*\b(install|docker|echo|cp|mv|mkdir|cat|psql|createdb|report|xml|lint)\b).*\b(tests?|coverage)\b"
+)
 _FETCHES = r"mix deps\.get|(dart|flutter) pub get|swift package resolve"
 # They describe CI's machine, its caches and its reports.
 _CI_VARIABLES = (
@@ -68,12 +72,12 @@ class _Use(msgspec.Struct, frozen=True):
         return [name for name, value in self.step.env.items() if SECRET in value]
 
     @property
-    def oddness(self) -> tuple[bool, bool, bool, int]:
+    def oddness(self) -> tuple[bool, bool, bool, bool, int]:
         """A job that first patches files or swaps dependencies tries only a variant of the project."""
         patches = any(
             re.match(r"sed -i|(pnpm|yarn|bun|uv|poetry) add|patch ", s.command) for s in self.earlier
         )
-        return not self.step.plain, bool(self.secrets), patches, len(self.job.servers)
+        return self.call.partial, not self.step.plain, bool(self.secrets), patches, len(self.job.servers)
 
 
 def corrected(root: Survey, recipes: list[tuple[str, Recipe]]) -> list[tuple[str, Recipe]]:
@@ -87,6 +91,8 @@ def corrected(root: Survey, recipes: list[tuple[str, Recipe]]) -> list[tuple[str
         if project.is_python and "test" not in project.uses:
             for each in reading.of_task_runners(root, project.folder):
                 _hand_out(each, [project])
+    if not any("test" in project.uses for project in projects):
+        _guess_test_step(jobs, projects)
     understood = any("test" in project.uses for project in projects) and bool(jobs)
     return [(project.folder, project.corrected(understood=understood)) for project in projects]
 
@@ -119,6 +125,16 @@ def _hand_out(each: Job, projects: "list[_Project]") -> None:
                 for call in calls:
                     project.uses.setdefault(call.gate, []).append(_Use(each, at, call))
                 break
+
+
+def _guess_test_step(jobs: list[Job], projects: "list[_Project]") -> None:
+    """A step such as `gulp test` cannot be read, but its job still shows what the tests need."""
+    for each in jobs:
+        for at, step in enumerate(each.steps):
+            owners = [one for one in projects if one.folder == step.folder and one.recipe.gates.get("test")]
+            if owners and _suite(step.command) == "test" and re.match(_LOOKS_LIKE_TESTS, step.command):
+                owners[0].uses["test"] = [_Use(each, at, Call("test"))]
+                return
 
 
 def _is_usable(root: Survey, step: Step, behind: str = "") -> bool:
@@ -157,7 +173,7 @@ class _Project:
             usable = at_home and _is_usable(
                 self.root, replace(step, command=call.command), self._behind(step)
             )
-            yield Call(gate, call.command if usable else "")
+            yield Call(gate, call.command if usable else "", call.partial or not at_home)
 
     def _calls(self, command: str, *, at_home: bool) -> list[Call]:
         if gates := make.gates_called(command):
@@ -184,7 +200,8 @@ class _Project:
         called = {gate: command for gate, use in chosen.items() if (command := self._command(gate, use))}
         recipe = self.recipe
         if self.is_python and chosen:
-            installs = [*chosen["test"].earlier, chosen["test"].step] if "test" in chosen else []
+            uses = (chosen[gate] for gate in ("typecheck", "test") if gate in chosen)
+            installs = [step for use in uses for step in (*use.earlier, use.step)]
             asked = python_calls.asked(
                 [each.command for each in installs if each.folder in ("", self.folder)]
             )
@@ -202,7 +219,7 @@ class _Project:
 
     def _command(self, gate: str, use: _Use) -> str:
         """Where CI runs a suite in parts, or also in the usual way, the manifests' command covers it."""
-        rivals = [each for each in self.uses[gate] if each.oddness[:3] == use.oddness[:3]]
+        rivals = [each for each in self.uses[gate] if each.oddness[:-1] == use.oddness[:-1]]
         commands = list(
             dict.fromkeys(each.call.command for each in rivals if gate in _SUITES or each.job is use.job)
         )
@@ -223,45 +240,57 @@ class _Project:
             return not use.secrets and not _FORBIDDEN.search(self._behind(use.step))
         if self.is_node and gate in _SUITES and understood:
             return False  # however CI runs it, what it needs is unknown
-        script = re.search(r"\brun ([\w:.-]+)(?: --run)?$", command)
-        if not (self.is_node and script and "test" in chosen):
+        if self.is_python and understood:
+            return python_calls.may_be_run(self.root, command)
+        if not (self.is_node and "test" in chosen):
+            return True
+        if script := re.search(r"\brun ([\w:.-]+)(?: --run)?$", command):
+            called = rf"\b(p?npm|yarn|bun|turbo|nx|nr|run-[sp])\b.* {re.escape(script[1])}(?![\w:-])"
+        elif tool := re.search(r" (biome|prettier|eslint|tsc|oxfmt|dprint) ", command):
+            called = rf"\b{tool[1]}\b"
+        else:
             return True
         behind = (self._behind(step) for each in reading.jobs(self.root) for step in each.steps)
-        called = rf"\b(p?npm|yarn|bun|turbo|nx|nr|run-[sp])\b.* {re.escape(script[1])}(?![\w:-])"
         return self._found.runs(called) or any(re.search(called, each) for each in behind)
 
     def _surroundings(self, gate: str, use: _Use, gates: dict[str, str]) -> Surroundings:
         earlier = [step for step in use.earlier if step.folder in ("", self.folder)]
         needs_build = gate not in ("build", "format") and "build" in gates and self._follows_build(use)
-        if gate not in (*_SUITES, "build") and not self._checker_loads_settings(gate, use):
-            generating = (
-                step for step in earlier if gate != "format" and self._prepares(step, has_database=False)
-            )
-            return Surroundings(needs_build=needs_build, before=list(map(self._here, generating)))
-        servers = services.servers_of(self.root, use.job, use.at)
-        preparing = [step for step in earlier if self._prepares(step, has_database=bool(servers))]
-        copies = [found for step in earlier if (found := self._copy(step))]
+        generates = any(self._prepares(step, has_database=False) for step in earlier)
+        if gate == "format" or not (
+            gate in (*_SUITES, "build") or generates or self._loads_settings(gate, use)
+        ):
+            return Surroundings(needs_build=needs_build)
+        copies = [found for step in earlier if (found := self._copy(step))] or self._example(use)
+        dotenv = [source for source, target in copies if posixpath.basename(target).startswith(".env")]
+        servers = [*use.job.servers, *(each for step in use.earlier for each in self._started_by(step))]
+        if gate not in _SUITES and not any(map(self._fills_a_database, (*earlier, use.step))):
+            servers = []  # they are there for the job's tests
+        in_files = services.file_databases(self.root, self.folder, use.step.env, dotenv)
+        preparing = [step for step in earlier if self._prepares(step, has_database=bool(servers or in_files))]
         env = {name: value for step in (*preparing, use.step) for name, value in step.env.items()}
         env = {name: value for name, value in env.items() if _is_for_the_project(name, value)}
-        dotenv = [source for source, target in copies if posixpath.basename(target).startswith(".env")]
-        before = [
-            *(copy_if_missing(*map(self._relative, each)) for each in copies),
-            *map(self._here, preparing),
-        ]
-        served = services.provide(self.root, self.folder, servers, env, dotenv, joined(*before, gates[gate]))
+        if any(map(self._fills_a_database, preparing)):
+            env |= in_files  # so that a person's own `.env` cannot lead a migration elsewhere
+        rooms = (replace(step, command=_room(step)) for step in earlier if gate != "build" and _room(step))
+        files = [*map(self._here, rooms), *(copy_if_missing(*map(self._relative, each)) for each in copies)]
+        steps = list(map(self._here, preparing))
+        served = services.provide(self.root, self.folder, servers, env, dotenv, joined(*steps, gates[gate]))
         remarks = [f"CI also gives it the secret {name}." for name in use.secrets[:1]]
         remarks += [f"CI also starts {image}, which takes Docker." for image in served.left_out]
         return Surroundings(
             needs_build=needs_build,
             alone=all(step.folder == self.folder for step in use.job.steps),
-            before=before,
+            files=files,
+            preparing=steps,
             setup=self._browsers(use, gate),
             env=served.env,
             services=served.services,
             remark=" ".join(remarks),
+            proven=True,
         )
 
-    def _checker_loads_settings(self, gate: str, use: _Use) -> bool:
+    def _loads_settings(self, gate: str, use: _Use) -> bool:
         if self.is_python:
             return gate == "typecheck" and "mypy_django_plugin" in self._found.text(
                 "pyproject.toml", "setup.cfg", "mypy.ini"
@@ -270,16 +299,30 @@ class _Project:
 
     def _prepares(self, step: Step, *, has_database: bool) -> bool:
         """A migration is taken only beside a database of the run's own."""
-        behind = self._behind(step)
-        if not _is_usable(self.root, step, behind) or any(self.calls(step)):
+        if not _is_usable(self.root, step, self._behind(step)) or any(self.calls(step)):
             return False
         if re.match(
             r"(echo|git|docker\S*|go|mkdir|rm|cp|mv)\b|.*\b(install|ci|check|dry-run)\b", step.command
         ):
             return False
-        if re.search(_FILLS_A_DATABASE, f"{step.command}\n{reading.script_text(self.root, step)}\n{behind}"):
-            return has_database
-        return bool(re.search(_GENERATES, step.command))
+        return has_database if self._fills_a_database(step) else bool(re.search(_GENERATES, step.command))
+
+    def _fills_a_database(self, step: Step) -> bool:
+        whole = f"{step.command}\n{reading.script_text(self.root, step)}\n{self._behind(step)}"
+        return bool(re.search(_FILLS_A_DATABASE, whole))
+
+    def _started_by(self, step: Step) -> list[Server]:
+        own = job.steps(self._behind(step) if step.folder == self.folder else "", step.folder)
+        called = (inner for each in (step, *own) for inner in (each, *self._in_script(each)))
+        return [server for each in called for server in services.started_by(self.root, each)]
+
+    def _in_script(self, step: Step) -> Iterator[Step]:
+        return job.steps(reading.script_text(self.root, step), step.folder)
+
+    def _example(self, use: _Use) -> list[tuple[str, str]]:
+        """It stands in for the secrets that CI has."""
+        step = Step("cp .env.example .env", self.folder)
+        return list(filter(None, [self._copy(step)])) if use.secrets else []
 
     def _copy(self, step: Step) -> tuple[str, str] | None:
         """A file of the repository's that CI puts in the place of an ignored one."""
@@ -323,11 +366,19 @@ class _Project:
 
     def _here(self, step: Step) -> str:
         command = step.command
-        if self.is_python and not re.match(r"(p?npm|npx|yarn|bun|psql|createdb) ", command):
+        if self.is_python and not re.match(
+            r"(p?npm|npx|yarn|bun|psql|createdb|createuser|mkdir|touch) ", command
+        ):
             command = environments.in_environment(self.recipe.tool, command)
         return (
             command if step.folder == self.folder else f"({in_folder(self._relative(step.folder), command)})"
         )
+
+
+def _room(step: Step) -> str:
+    """The command that makes an empty folder or file in the project, in a form that can be repeated."""
+    found = re.fullmatch(_MAKES_ROOM, step.command) if step.plain else None
+    return f"{found[1] or 'mkdir -p'}{found[2]}" if found else ""
 
 
 def _suite(command: str) -> str:

@@ -13,6 +13,7 @@ SUFFIXES = (
     *(".c", ".h", ".cc", ".cpp", ".hpp", ".cs", ".rb", ".php", ".swift", ".zig", ".lua", ".ex", ".hs", ".ml"),
     *(".sh", ".py", ".js", ".ts", ".go", ".rs", ".java", ".kt", ".scala", ".dart"),
 )
+FILES = ("GNUmakefile", "makefile", "Makefile")
 _TARGETS = {
     "format": "format-check fmt-check check-format check-fmt fmtcheck checkfmt",
     "lint": "lint",
@@ -75,11 +76,16 @@ def _line(file: Path, number: int) -> str:
     return "".join(lines[number - 1 : number]).strip()
 
 
-def recipe(project: Survey, taken: set[str]) -> Recipe | None:
+def rules_in(text: str) -> dict[str, str]:
+    """For each target, a line of its prerequisites and then its commands."""
     rules: dict[str, str] = {}
-    for names, body in _RULE.findall(project.text("GNUmakefile", "makefile", "Makefile")):
+    for names, body in _RULE.findall(text):
         rules |= {name: rules.get(name, "") + body for name in names.split()}
-    gates = {}
+    return rules
+
+
+def recipe(project: Survey, taken: set[str]) -> Recipe | None:
+    rules, gates = rules_in(project.text(*FILES)), {}
     for gate, names in _TARGETS.items():
         fit = (name for name in names.split() if name in rules and not _UNFIT.search(_reached(rules, name)))
         # Beside another ecosystem, `all` is as likely to publish as to build.

@@ -48,6 +48,8 @@ class Call(msgspec.Struct, frozen=True):
     gate: str
     command: str = ""
     """Empty where the one that the manifests gave is as good, or CI's cannot be run here."""
+    partial: bool = False
+    """It is for some members only, or for another runtime than the project's."""
 
 
 class Surroundings(msgspec.Struct, frozen=True, kw_only=True):
@@ -56,12 +58,16 @@ class Surroundings(msgspec.Struct, frozen=True, kw_only=True):
     needs_build: bool = False
     alone: bool = False
     """CI runs it without touching any other project."""
-    before: list[str] = []
-    """Commands that come first in each run."""
+    files: list[str] = []
+    """Commands that put a file or folder in place."""
+    preparing: list[str] = []
+    """Migrations and generators."""
     setup: list[str] = []
     env: dict[str, str] = {}
     services: dict[str, Service] = {}
     remark: str = ""
+    proven: bool = False
+    """CI runs it, so all that it needs is known."""
 
 
 class Recipe(msgspec.Struct, frozen=True, kw_only=True):
@@ -128,6 +134,10 @@ class Survey:
 
     def runs(self, pattern: str) -> bool:
         return bool(re.search(pattern, self.automation))
+
+    @cached_property
+    def ci_text(self) -> str:
+        return re.sub(r"(?m)^\s*#.*", "", self.text(*self.matching(_CI)))
 
     @cached_property
     def has_ci(self) -> bool:

@@ -19,7 +19,7 @@ def _settings(repo: Repo) -> list[tuple[str, str, str]]:
     found = [
         (key.removeprefix("filter.").rpartition("."), value if has else "true") for key, has, value in rows
     ]
-    return [(name, key, value) for (name, _, key), value in found if name != _SHARES_ITS_OWN]
+    return [(name, key, value) for (name, _, key), value in found]
 
 
 def run_in(repo: Repo) -> str:
@@ -28,7 +28,7 @@ def run_in(repo: Repo) -> str:
     moved = f"unset GIT_DIR GIT_WORK_TREE; cd {folder} || exit; "
     sections = []
     for name, key, value in _settings(repo):
-        is_command = value and key != "required"
+        is_command = value and key != "required" and name != _SHARES_ITS_OWN
         sections.append(
             f"[filter {_quoted(name)}]\n{key} = {_quoted(moved + value if is_command else value)}\n"
         )
@@ -41,7 +41,7 @@ def _quoted(text: str) -> str:
 
 def key_folders(repo: Repo) -> list[Path]:
     """Those of its git folder that are named for a filter: `git-crypt` also serves `git-crypt-KEY`."""
-    names = {f"{name}-" for name, _, _ in _settings(repo)}
+    names = {f"{name}-" for name, _, _ in _settings(repo) if name != _SHARES_ITS_OWN}
     entries = Path(repo.git_dir).iterdir() if names else ()
     return [
         each for each in entries if each.is_dir() and any(name.startswith(f"{each.name}-") for name in names)

@@ -115,6 +115,8 @@ def inside(folder: str, path: str) -> str:
 def steps(script: str, folder: str = "", env: Mapping[str, str] | None = None) -> Iterator[Step]:
     """The commands of some shell text, each with the folder and the variables that those before it leave."""
     env = dict(env or {})
+    script = re.sub(r"(?:`|\$\()which ([\w.-]+)[`)]", r"\1", script)
+    script = re.sub(r"(?m)(\bpsql\b[^<\n]*) < (?=\S+$)", r"\1 -f ", script)
     source = re.sub(r"[ \t]*\\\r?\n\s*", " ", script).encode(errors="replace")
     root = Parser(Language(tree_sitter_bash.language())).parse(source).root_node
     for node in _commands(root):

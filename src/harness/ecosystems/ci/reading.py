@@ -19,9 +19,12 @@ _LAUNCHER = re.compile(
     rf"(?:(?:uv|poetry|pdm|pipenv|pipx) run{_OPTIONS}|uvx{_OPTIONS}|xvfb-run(?: -a)?|time|exec"
     rf"|(?:python[\d.]* -\w?m )?coverage run{_OPTIONS}|python[\d.]*(?: -[^m\s]\S*| -[WX] \S+)* -\w?m|-m) "
 )
-PYTHON_TESTS = r"pytest|py\.test|unittest|(?:python[\d.]* )?(?:\./)?(?:\S*/)?manage(?:\.py)? test"
+PYTHON_TESTS = (
+    r"pytest|py\.test|unittest|(?:python[\d.]* )?(?:\./)?(?:\S*/)?(?:manage(?:\.py)?|django(?:-admin)?) test"
+)
+_PYTHON_CHECKS = rf"\b({PYTHON_TESTS}|tox|nox|ruff|mypy|flake8)\b"
 _CHECKS = (
-    rf"\b({PYTHON_TESTS}|tox|nox|ruff|mypy|flake8|jest|vitest|mocha|(go|cargo|p?npm|yarn)( run)? test)\b"
+    rf"{_PYTHON_CHECKS}|\b(jest|vitest|mocha|(go|cargo|p?npm|yarn)( run)? test)\b"
     r"|/tests?\.sh\b"
 )
 _MAX_DEPTH = 3
@@ -31,9 +34,8 @@ _MAX_DEPTH = 3
 def jobs(root: Survey) -> list[Job]:
     """The likeliest to be the main ones come first."""
     found = [*github.jobs(root), *gitlab.jobs(root)]
-    found = (
-        found if root.matching(r"\.github/workflows/.*") else found or list(travis.jobs(root))
-    )  # often left behind
+    if not found and not root.matching(r"\.github/workflows/.*"):  # Travis's file is often left behind
+        found = list(travis.jobs(root))
     return [replace(each, steps=list(_followed(root, each.steps, _MAX_DEPTH))) for each in found]
 
 
@@ -63,14 +65,17 @@ def script_text(root: Survey, step: Step) -> str:
 
 def _followed(root: Survey, steps: Iterable[Step], depth: int) -> Iterator[Step]:
     for step in steps:
-        words, script = job.words(bare(step.command)), ""
+        words, scripts = job.words(bare(step.command)), []
         if step.plain and depth and words:
             if words[0] in ("tox", "nox", "hatch"):
-                script = task_runners.script(root.within(step.folder), words).strip()
+                scripts = [task_runners.script(root.within(step.folder), words).strip()]
+            elif words[0] in ("make", "just"):
+                lines = task_runners.recipe_lines(root.within(step.folder), words)
+                scripts = lines if re.search(_PYTHON_CHECKS, "\n".join(lines)) else []
             elif re.search(_CHECKS, content := script_text(root, step)):
                 # Such scripts pass their arguments on, and may put an environment's folder before a program.
-                script = re.sub(r"""(?m) "?\$\{?[@*]\}?"?|^\$\{\w+\}(?=\w)""", "", content)
-        if script:
+                scripts = [re.sub(r"""(?m) "?\$\{?[@*]\}?"?|^\$\{\w+\}(?=\w)""", "", content)]
+        for script in scripts:
             yield from _followed(root, job.steps(script, step.folder, step.env), depth - 1)
-        else:
+        if not any(scripts):
             yield step

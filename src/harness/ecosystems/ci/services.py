@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from harness.config.services import Service
 from harness.ecosystems.ci import job
-from harness.ecosystems.ci.job import Job, Server, mapping, text
+from harness.ecosystems.ci.job import Server, Step, mapping, text
 from harness.ecosystems.survey import Survey
 from harness.git import listing
 from harness.git.repo import Repo
@@ -36,6 +36,10 @@ _DOCKER_SOCKETS = (
     *("/var/run/docker.sock", "$XDG_RUNTIME_DIR/docker.sock", "~/.docker/run/docker.sock"),
     *("~/.docker/desktop/docker.sock", "~/.colima/default/docker.sock", "//./pipe/docker_engine"),
 )
+_STARTS_A_SERVER = (
+    r"\b(systemctl start|service) \w+|/etc/init.d/\w+|^(redis|valkey)-server\b(?!.*--(port|ver))"
+)
+_SETTINGS_READ = 30
 _DOTENV = (".env", ".env.test", ".env.testing")
 
 
@@ -46,20 +50,16 @@ class Provided(msgspec.Struct):
     left_out: list[str] = []
 
 
-def servers_of(root: Survey, whole: Job, at: int) -> list[Server]:
-    """Those that are up when the job comes to a step."""
-    found = list(whole.servers)
-    for step in whole.steps[:at]:
-        if up := re.search(r"\bdocker[ -]compose((?: -\S+(?: [^-\s]\S*)??)*) up\b(.*)", step.command):
-            named = [job.inside(step.folder, each) for each in re.findall(r"(?:-f|--file)[ =](\S+)", up[1])]
-            composed = _composed(root, named)
-            found += [each for each in composed if each.name in up[2].split()] or filter(_kind, composed)
-        elif started := re.search(r"\b(?:systemctl start|service) (\w+)", step.command):
-            kind = _kind(Server("", started[1]))
-            found += [Server(kind, kind)] if kind else []
-        elif step.command.startswith("docker run ") and re.search(r" (-d|--detach)\b", step.command):
-            found += _contained(job.words(step.command))
-    return found
+def started_by(root: Survey, step: Step) -> list[Server]:
+    if up := re.search(r"\bdocker[ -]compose((?: -\S+(?: [^-\s]\S*)??)*) up\b(.*)", step.command):
+        named = [job.inside(step.folder, each) for each in re.findall(r"(?:-f|--file)[ =](\S+)", up[1])]
+        composed = _composed(root, named)
+        return [each for each in composed if each.name in up[2].split()] or list(filter(_kind, composed))
+    if step.command.startswith("docker run ") and re.search(r" (-d|--detach)\b", step.command):
+        return list(_contained(job.words(step.command)))
+    started = re.search(_STARTS_A_SERVER, step.command)
+    kind = _kind(Server("", started[0])) if started else ""
+    return [Server(kind, kind)] if kind else []
 
 
 def _contained(words: list[str]) -> Iterator[Server]:
@@ -97,6 +97,13 @@ def _composed(root: Survey, named: list[str]) -> list[Server]:
     ]
 
 
+def file_databases(root: Survey, folder: str, env: dict[str, str], copied: list[str]) -> dict[str, str]:
+    """The variables that put a database into a file of the export."""
+    known = _committed_variables(root, folder, copied) | env
+    is_local = r"(file:|sqlite[\w+]*:///)(?!/|\.\.)[^$]+"
+    return {name: value for name, value in known.items() if re.fullmatch(is_local, value)}
+
+
 def _committed_variables(root: Survey, folder: str, copied: list[str]) -> dict[str, str]:
     """A file that is not committed may hold a secret, which must not get into the config."""
     paths = [job.inside(each, name) for each in ("", folder) for name in _DOTENV] + copied
@@ -117,7 +124,7 @@ def provide(
     if not servers:
         return provided
     docker, known = _has_docker(), _committed_variables(root, folder, copied) | env
-    for server in servers:
+    for server in (each for each in servers if not _is_passed_over(each, env)):
         kind = _kind(server)
         ports = server.ports or ({_KINDS[kind][1]: _KINDS[kind][1]} if kind else {})
         if not ports or not (kind or docker):
@@ -129,10 +136,10 @@ def provide(
         moves = "{port}" in "".join(options[outer].values()) and not re.search(rf"{outer}|://", commands)
         port = "{port}" if moves else str(outer)
         given = {name: value.replace("{port}", port) for name, value in options[outer].items()}
-        if kind == "postgres" and re.search(r"\b(psql|createdb)\b", commands):
+        if kind == "postgres" and re.search(r"\b(psql|createdb|createuser)\b", commands):
             given |= {"PGHOST": _HOST, "PGPORT": port}
-        twin = server.compose or _twin(root, server) if docker and moves else ""
-        if twin:
+        may_compose = docker and moves and not _installed(server, port, docker)
+        if twin := server.compose or _twin(root, server) if may_compose else "":
             service = Service(compose=twin, port=ports[outer], env=given)
         else:
             service = replace(
@@ -140,7 +147,20 @@ def provide(
             )
         provided.services[re.sub(r"[^\w-]+", "-", server.name, flags=re.ASCII)] = service
         provided.env = {name: value for name, value in provided.env.items() if name not in given}
+    if provided.services:  # Django's settings often choose CI's database by one of these
+        settings = root.text(*root.matching(r"(.*/)?(settings\w*|(settings|config)/.*)\.py")[:_SETTINGS_READ])
+        provided.env |= dict.fromkeys(re.findall(r"\bGITHUB_(?:WORKFLOW|ACTIONS)\b", settings), "true")
     return provided
+
+
+def _is_passed_over(server: Server, env: dict[str, str]) -> bool:
+    """A job starts the databases of all its matrix's entries, and a variable chooses among them."""
+    kind = _kind(server)
+    if kind not in ("postgres", "mysql"):
+        return False
+    chooses = any(re.search(r"(?i)(^|\.)(sqlite|postgres|mysql|mariadb)", each) for each in env.values())
+    own = [_KINDS[kind][0], *map(str, server.ports), *([r"^pg"] if kind == "postgres" else [])]
+    return chooses and not any(re.search("|".join(own), each.lower()) for each in (*env, *env.values()))
 
 
 def usual(output: str) -> dict[str, Service]:

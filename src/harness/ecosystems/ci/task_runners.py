@@ -1,4 +1,4 @@
-"""What tox, nox and Hatch would install and run, written out as shell text."""
+"""What tox, nox, Hatch, make and just would install and run, written out as shell text."""
 
 import ast
 import configparser
@@ -7,10 +7,13 @@ import shlex
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from harness.ecosystems import make
 from harness.ecosystems.ci.job import UNKNOWN, listed, texts, variables
 from harness.ecosystems.survey import Survey, table
 
 _TEST_SESSIONS = ("tests", "test", "unit", "pytest")
+_REFERENCE = r"\$[({](\w+)[)}]|\{\{ *(\w+) *\}\}"
+_MAX_DEPTH = 5
 
 
 def script(project: Survey, words: list[str]) -> str:
@@ -28,6 +31,35 @@ def script(project: Survey, words: list[str]) -> str:
         name, _, first = rest[0].rpartition(":")
         return _hatch(project, name or "default", [first, *rest[1:]])
     return ""
+
+
+def recipe_lines(project: Survey, words: list[str]) -> list[str]:
+    """The commands behind a call of make or just, each of which gets a shell of its own."""
+    program, *rest = words
+    if program not in ("make", "just") or any(re.match("-[Cf]|--(dir|file|justfile)", each) for each in rest):
+        return []
+    if program == "make":
+        text = project.text(*make.FILES)
+    else:
+        text = re.sub(r"(?m)^ +", "\t", project.text("justfile", "Justfile", ".justfile"))
+        text = re.sub(r"(?m)^@?([\w-]+)(?: [^:\n]*)?:(?!=)", r"\1:", text)
+    text = re.sub(r"[ \t]*\\\n\s*", " ", text.replace("\r\n", "\n"))
+    values = dict(re.findall(r"""(?m)^(\w+) *[:?]?= *['"]?([^#\n'"]*)""", text)) | {"MAKE": "make"}
+    values |= variables([each for each in rest if "=" in each])
+    rules, lines = make.rules_in(text), list[str]()
+
+    def add(target: str, depth: int) -> None:
+        prerequisites, _, commands = rules.pop(target, "").partition("\n")
+        for each in prerequisites.partition("#")[0].split() if depth else ():
+            add(each, depth - 1)
+        lines.extend(each.lstrip("\t@+") for each in commands.splitlines() if re.match(r"\t@?[^-@]", each))
+
+    def value(found: re.Match[str]) -> str:
+        return values.get(found[1] or found[2], UNKNOWN).strip()
+
+    for target in rest:
+        add(target, _MAX_DEPTH)
+    return [re.sub(_REFERENCE, value, re.sub(_REFERENCE, value, line)) for line in lines]
 
 
 def usual_calls(project: Survey) -> list[str]:

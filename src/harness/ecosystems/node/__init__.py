@@ -36,7 +36,7 @@ class Node(Ecosystem):
     leading_back = ("INIT_CWD", "NODE_TEST_CONTEXT")
 
     def recipes(self, found: Survey) -> Iterable[tuple[str, Recipe | None]]:
-        folders = found.projects(("package.json",), tuple(detection.LOCKS))
+        folders = detection.projects(found)
         return ((each, detection.recipe(found.within(each))) for each in folders)
 
     def dependency_folders(self, manifests: list[str]) -> dict[str, str]:

@@ -33,13 +33,13 @@ def calls(package: Package, command: str) -> Iterator[Call]:
         return
     name, rest = "test" if words[0] == "t" else words[0], words[1:]
     if command.startswith("bun test"):
-        yield Call("test", _literal(["bun", *words]))
+        yield Call("test", _literal(["bun", *words]), partial=package.tool != "bun")
     elif name in package.scripts and name not in ("turbo", "nx"):
         yield from _script(package, name, rest)
     elif name in ("turbo", "nx", "lerna"):
         yield from _tasks(package, name, rest)
-    elif re.match(_CHOOSES, name):  # it may well leave members out
-        yield from (Call(gate) for word in rest if (gate := _by_name(word)))
+    elif re.match(_CHOOSES, name):
+        yield from (Call(gate, partial=True) for word in rest if (gate := _by_name(word)))
     elif (gate := _by_content(" ".join(words))) and scripts.is_fit_for(gate, " ".join(words)):
         once = ["--run"] if name == "vitest" and not {"run", "--run"} & set(rest) else []
         yield Call(gate, _literal([*EXECUTE[package.tool].split(), *words, *once]))

@@ -19,6 +19,15 @@ LOCKS = {
 _SUFFIXES = (".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts", ".vue", ".svelte", ".astro")
 
 
+def projects(found: Survey) -> list[str]:
+    """A member of the root's workspace is none, even if a lock file was left in it."""
+    folders = found.projects(("package.json",), tuple(LOCKS))
+    if len(folders) < 2 or not found.has("package.json"):
+        return folders
+    members = workspaces.members(found.data("package.json"), found.text("pnpm-workspace.yaml"), found.paths)
+    return [folder for folder in folders if folder not in members]
+
+
 def recipe(project: Survey) -> Recipe | None:
     manifest = project.data("package.json")
     package, members = package_of(project)

@@ -20,6 +20,7 @@ NAMES = {
 }
 _UNFIT = re.compile(
     r"--(write|fix|apply|apply-unsafe|update-?[sS]napshots?|ui|headed|inspect-brk)(?![\w=-])"
+    r"|\bnx affected\b|--(affected|changed|onlyChanged|changedSince)\b"  # on the base they run nothing
     r"|--watch(All)?(?![\w-]|[= ]false)|\b(prettier|tsc|mocha|ava|vitest|rollup)\b[^&|;\n]* -w\b"
     r"|\b(jest|vitest)\b[^&|;\n]* -u\b"
     r"|\b(nodemon|cypress open|vitest (watch|dev)|dprint fmt|no test specified)\b"
@@ -34,6 +35,8 @@ _CHECK_ONLY = (
     (r"^vitest (?:watch|dev)\b", "vitest run"),
     (r" --(?:write|fix|apply|apply-unsafe|unsafe|watch|watchAll|ui)(?![\w=-])", ""),
     (r"^((?:react-scripts|craco|react-app-rewired) test)\b", r"\1 --watchAll=false"),
+    (r"^nx affected ", "nx run-many "),
+    (r" --affected\b", ""),
     (r"^ng test\b", "ng test --watch=false"),
 )
 EXECUTE = {"npm": "npx --no-install", "pnpm": "pnpm exec", "yarn": "yarn run", "bun": "bun run"}
@@ -77,7 +80,7 @@ def _made_check_only(package: Package, gate: str) -> str:
         line = package.scripts[name]
         for pattern, replacement in _CHECK_ONLY:
             line = re.sub(pattern, replacement, line)
-        is_one_call = not re.search(r"[&|;]| run |^\w+=", line.replace("vitest run", ""))
+        is_one_call = not re.search(r"[&|;]| run |^\w+=", re.sub("(vitest|turbo) run", "", line))
         if line != package.scripts[name] and is_one_call and not _UNFIT.search(line):
             return f"{EXECUTE[package.tool]} {line}"
     return ""
@@ -153,6 +156,7 @@ def expanded(package: Package, scripts: dict[str, str], name: str) -> str:
                 line = lines[id(owner), each] = owner[each]
                 calls = " ".join(_STARTS_SCRIPTS.findall(_CHOOSES_MEMBERS.sub("", line)))
                 owners = [owner, *package.members] if _IN_MEMBERS.search(line) else [owner]
+                owners = package.members if "nx run-many" in line else owners
                 for word in re.findall(r"[\w*][\w:*.-]*", calls):
                     pending += [(other, found) for other in owners for found in fnmatch.filter(other, word)]
     return "\n".join(lines.values())

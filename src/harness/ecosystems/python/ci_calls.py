@@ -3,10 +3,10 @@
 import re
 import shlex
 
-from harness.ecosystems.ci import job
+from harness.ecosystems.ci import job, reading
 from harness.ecosystems.ci.reading import PYTHON_TESTS, bare
 from harness.ecosystems.python.environments import Asked
-from harness.ecosystems.survey import Call
+from harness.ecosystems.survey import Call, Survey
 
 _GATES = {
     "test": rf"{PYTHON_TESTS}|python[\d.]* (\S*/)?run_?tests\.py",
@@ -19,8 +19,11 @@ _FOR_CI = (
     r"--(cov(-report|-config|-fail-under)?|junit-?xml|durations(-min)?|color|output-format|dist|maxfail|html"
     r"|numprocesses|splits|group|basetemp|tb|verbosity|parallel|cache-dir)(=.*)?|-n(\d+|auto|logical)?"
 )
-_FLAGS_FOR_CI = r"--(cov-\S+|no-cov\S*|verbose|quiet|exitfirst|no-?input|diff|show-\w+)|-[vqsx]+|-r[a-zA-Z]+"
+_FLAGS_FOR_CI = (
+    r"--(cov-\S+|no-cov\S*|verbose|quiet|exitfirst|no-?input|diff|show-\w+)|-[vqsx]+|-v\d|-r[a-zA-Z]+"
+)
 _NO_CHECK = r" --(fix|exit-zero|install-types|collect-only|version|verifytypes)\b"
+_RUNS_CHECKERS = r"pre.commit|\bprek\b|\b(poe|task|nox|tox|hatch|pdm|inv|invoke) .*(lint|check|style|fmt|typ)"
 _TOOLING = (
     r"(?i)pip|setuptools|wheel|tox.*|nox.*|hatch|poetry.*|uv|pdm|pipenv|virtualenv|build|twine|codecov.*"
     r"|(python-)?coveralls|pre-commit"
@@ -29,6 +32,7 @@ _TOOLING = (
 
 def call(command: str) -> Call | None:
     line = re.sub(r"^(python[\d.]* )?(\./)?manage(\.py)? ", "python manage.py ", bare(command))
+    line = re.sub(r"^django(-admin)? ", "django ", line)
     gate = next((gate for gate, pattern in _GATES.items() if re.match(rf"({pattern})( |$)", line)), "")
     if not gate or re.search(_NO_CHECK, line) or (gate == "format" and not re.search("--(check|diff)", line)):
         return None
@@ -42,6 +46,8 @@ def call(command: str) -> Call | None:
         kept = ["pytest", "-q", *rest]
     elif program == "unittest":
         kept = ["python", "-m", *kept]
+    elif program == "django":
+        kept = ["python", "-m", *kept, "--noinput"]
     elif gate == "test":
         kept = ["python", *rest, *(["--noinput"] if "test" in rest else [])]
     elif gate == "format" and "--check" not in rest:
@@ -51,12 +57,24 @@ def call(command: str) -> Call | None:
     return Call(gate, shlex.join(kept))
 
 
+def may_be_run(root: Survey, command: str) -> bool:
+    """Whether CI may run a checker in a way that `call` cannot read."""
+    tool = re.search(r"\b(ruff format|ruff|black|flake8|mypy|pyright)\b(?!=)", command)
+    own = r"ruff[ -]format|args:.*format" if tool and tool[1] == "ruff format" else tool[1] if tool else ""
+    steps = (step.command for each in reading.jobs(root) for step in each.steps)
+    said = re.sub(r"(?m).*\bpip install .*", "", "\n".join([root.ci_text, *steps]))
+    has_own_service = re.search(r"(?m)^ci:", root.text(".pre-commit-config.yaml"))
+    return bool(has_own_service or re.search(rf"{_RUNS_CHECKERS}|{own}", said))
+
+
 def _without_flags_for_ci(words: list[str]) -> list[str]:
     kept, takes_value = [], False
-    for word in words:
+    for before, word in zip(["", *words], words, strict=False):
         is_value, takes_value = takes_value and not word.startswith("-"), False
         if re.fullmatch(_FOR_CI, word):
             takes_value = word == "-n" or (word.startswith("--") and "=" not in word)
+        elif word.isdigit() and before == "-v":  # Django's verbosity
+            continue
         elif not is_value and not re.fullmatch(_FLAGS_FOR_CI, word):
             kept.append(word)
     return kept
