@@ -1,6 +1,6 @@
 """Times `harness init`, `doctor` and the hooks' fire-once check, beside a bare interpreter.
 
-Usage: python benchmarks/init.py [--runs N]
+Usage: python benchmarks/init.py [--runs N] [--files N ...]
 """
 
 import argparse
@@ -16,6 +16,23 @@ from pathlib import Path
 
 HARNESS = Path(sys.executable).with_name("harness")
 MANIFEST = '[project]\nname = "a"\n[dependency-groups]\ndev = ["pytest", "ruff"]\n'
+JOB = """
+  test-{number}:
+    runs-on: ubuntu-latest
+    services:
+      db:
+        image: postgres:16
+        ports: ["5432:5432"]
+    env:
+      DATABASE_URL: postgres://postgres@localhost:5432/postgres
+    steps:
+      - uses: actions/checkout@v4
+      - run: pip install . --group dev
+      - run: ruff check .
+      - run: alembic upgrade head
+      - run: pytest --cov
+"""
+WORKFLOW = "on: pull_request\njobs:" + "".join(JOB.format(number=number) for number in range(6))
 # In a process of its own, so that the import is timed too, as it is in a hook.
 ONCE = """
 import os, sys, time, harness
@@ -32,6 +49,8 @@ def make_repository(root, files):
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text("")
     (root / "pyproject.toml").write_text(MANIFEST)
+    (root / ".github/workflows").mkdir(parents=True)
+    (root / ".github/workflows/ci.yml").write_text(WORKFLOW)
     subprocess.run("git init -q && git add -A && git commit -qm Begin", shell=True, cwd=root, check=True)
 
 
@@ -70,7 +89,8 @@ def measure(root, runs):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=9)
-    runs = parser.parse_args().runs
+    parser.add_argument("--files", type=int, nargs="+", default=[200, 5_000, 50_000])
+    runs, sizes = (options := parser.parse_args()).runs, options.files
     with tempfile.TemporaryDirectory() as scratch:
         Path(scratch, ".gitconfig").write_text("[user]\nname = Benchmark\nemail = benchmark@example.com\n")
         os.environ["HOME"] = scratch
@@ -83,7 +103,7 @@ def main():
         os.environ["PATH"] = str(programs)
         os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
         print("| Files | Command | Wall ms | CPU ms | CPU, times the interpreter |\n|---|---|---|---|---|")
-        for files in (200, 5_000, 50_000):
+        for files in sizes:
             make_repository(root := Path(scratch, str(files)), files)
             medians = measure(root, runs)
             for name, (wall, cpu) in medians.items():

@@ -2,6 +2,11 @@
 
 from collections.abc import Sequence
 
+ALLOW_ACTIONS = (
+    'turn on "Allow GitHub Actions to create and approve pull requests" in the repository\'s Settings, '
+    "under Actions"
+)
+
 
 def some(items: Sequence[str], shown: int = 3) -> str:
     return ", ".join(items[:shown]) + (f" and {len(items) - shown} more" if len(items) > shown else "")

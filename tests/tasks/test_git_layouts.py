@@ -152,6 +152,19 @@ def test_a_task_lands_under_git_crypt(project, worktree):
     land_a_change_to_the_secret(project, worktree)
 
 
+@pytest.mark.slow
+def test_gates_see_large_files_where_lfs_is_installed_for_this_clone_only(project):
+    if not shutil.which("git-lfs"):
+        pytest.skip("git-lfs is not installed")
+    project.git("lfs", "install", "--local")
+    project.write({".gitattributes": "*.bin filter=lfs -text\n", "model.bin": "weights\n"})
+    project.commit()
+    assert "oid sha256" in project.git("cat-file", "blob", "main:model.bin")
+    work = project.start(check=["grep -qx weights model.bin"])
+    work.write(TWO)
+    work.harness("finish")
+
+
 @posix
 def test_a_filter_that_fails_in_a_worktree_leaves_the_task_to_start_in_place(project):
     encrypt(project, "key")

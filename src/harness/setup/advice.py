@@ -16,7 +16,7 @@ from harness.setup import house_style, layout
 from harness.setup.adopt import Adoption
 from harness.setup.changes import Site
 from harness.setup.exact_text import peek
-from harness.team.forge import ALLOW_ACTIONS
+from harness.wording import ALLOW_ACTIONS
 
 # Claude Code's official plugins, by the suffixes that each serves, with the server that each starts.
 _LANGUAGE_SERVERS = {

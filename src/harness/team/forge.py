@@ -14,6 +14,7 @@ from harness.git.repo import Repo
 from harness.redaction import redact
 from harness.tasks import lookup, target
 from harness.team import templates
+from harness.wording import ALLOW_ACTIONS
 
 _SECONDS = 120
 _FORGES = {"gh": "github", "glab": "gitlab"}
@@ -21,10 +22,6 @@ _ADDRESS = re.compile(r"(?:(\w+)://)?(?:[^@/]+@)?(\w[\w.-]+)(:\d+(?=/))?(?(1)/|:
 _SSH_ONLY = {"ssh.github.com": "github.com", "altssh.gitlab.com": "gitlab.com"}
 _NO_LOGIN = r"HTTP 401|401 (?:Unauthorized|\{)|auth login"
 _ACTIONS_MAY_NOT = "not permitted to create or approve pull requests"
-ALLOW_ACTIONS = (
-    'turn on "Allow GitHub Actions to create and approve pull requests" in the repository\'s Settings, '
-    "under Actions"
-)
 
 
 class PullRequest(msgspec.Struct, frozen=True):

@@ -5,7 +5,6 @@ import click
 
 from harness import hosts
 from harness.cli import output
-from harness.cli.commands import doctor, import_
 from harness.errors import UsageError
 from harness.git.repo import Repo
 from harness.globs import shell_word
@@ -169,11 +168,19 @@ def _offer_trial() -> None:
     if output.confirm(
         "\nTry the gates now, as one that fails holds up every task?", default=True, unattended=False
     ):
-        click.get_current_context().invoke(doctor.command)
+        _invoke("doctor")
     else:
         output.progress("To try them later: harness doctor")
 
 
 def _offer_import(tools: list[str]) -> None:
     if output.confirm(f"\nImport the work of {', '.join(tools)} now?", default=False, unattended=False):
-        click.get_current_context().invoke(import_.command)
+        _invoke("import")
+
+
+def _invoke(name: str) -> None:
+    """Through the group, which loads a command on first use, so that `init` starts fast."""
+    context = click.get_current_context()
+    group = context.find_root().command
+    if isinstance(group, click.Group) and (other := group.get_command(context, name)):
+        context.invoke(other)

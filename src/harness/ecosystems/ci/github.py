@@ -33,7 +33,9 @@ def jobs(found: Survey) -> Iterator[Job]:
         content = found.text(path)
         if _has_other_purpose(path) and not (_TESTS_AND_SHIPS.search(path) and _TEST_STEP.search(content)):
             continue
-        checks = re.search(r"(?i)test|lint|check(?!out)|build|tox|nox|spec|\bmake\b|\bci\b", content)
+        checks = re.search(
+            r"(?i)test|lint|check(?!out)|build|tox|nox|hatch|spec|\.sh\b|\bmake\b|\bci\b", content
+        )
         if left > 0 and checks and re.search(rf"\b({'|'.join(_EVENTS)})\b", content):
             left -= len(content)
             yield from _workflow(found, path, job.load(found, path))

@@ -47,7 +47,7 @@ def tried(work: Work, remedies: Remedies, announce: Announce) -> Iterator[Diagno
             and entry.mode.startswith("100")
             and roles.is_source(path)
         }
-        tree = _broken(work, lab.tree, source)
+        tree = _broken(work, lab.tree, source) if source else ""
         for gate, result in passed:
             if count := sum(not gate.paths or globs.covers(gate.paths, path) for path in source):
                 announce(f"Running with a fault planted in the source: {gate.command}")

@@ -1,0 +1,241 @@
+"""`init` takes gates, services and variables from what CI runs, and never a step that ships."""
+
+import json
+import os
+import shutil
+import sys
+import tempfile
+import tomllib
+from glob import glob
+
+import pytest
+
+from harness.ecosystems.ci import expressions
+from harness.ecosystems.ci.job import SECRET, UNKNOWN
+
+pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="the programs are POSIX shell scripts")
+
+CI = ".github/workflows/ci.yml"
+CONFIG = ".harness/config.toml"
+PYTHON = {
+    "pyproject.toml": '[project]\nname = "shop"\n[dependency-groups]\ndev = ["pytest", "ruff"]\n',
+    "uv.lock": "",
+    "shop/__init__.py": "",
+    "tests/test_shop.py": "def test_it(): pass\n",
+}
+POSTGRES = {"image": "postgres:16", "env": {"POSTGRES_DB": "shop"}, "ports": ["5432:5432"]}
+URL = "postgres://postgres@localhost:5432/shop"
+
+
+def workflow(*steps, **job):
+    """JSON is YAML too."""
+    steps = [{"run": each} if isinstance(each, str) else each for each in steps]
+    return json.dumps({"on": "pull_request", "jobs": {"it": {"runs-on": "ubuntu", "steps": steps, **job}}})
+
+
+def node(needs=("vitest",), **scripts):
+    manifest = {"scripts": scripts, "devDependencies": dict.fromkeys(needs, "1")}
+    return {"package.json": json.dumps(manifest), "package-lock.json": "", "src/a.js": "", "a.test.js": ""}
+
+
+@pytest.fixture
+def written(make_project, tmp_path):
+    """The config that `init` writes on a machine with only these programs, none of which does anything."""
+
+    def on_a_machine_with(files, *programs):
+        (folder := tmp_path / "programs").mkdir()
+        (folder / "git").symlink_to(shutil.which("git"))
+        for name in programs:
+            (folder / name).write_text("#!/bin/sh\nexit 1\n")
+            (folder / name).chmod(0o755)
+        project = make_project(files)
+        env = {"PATH": str(folder), "DOCKER_HOST": f"unix://{tmp_path}/none"}
+        project.harness("init", "--host", "claude", env=env)
+        return tomllib.loads(project.read(CONFIG))
+
+    return on_a_machine_with
+
+
+@pytest.mark.parametrize(
+    ("expression", "value"),
+    [
+        ("matrix.db == 'sqlite' && 'a' || 'b'", "a"),
+        ("matrix.db != 'SQLite' && 'a' || matrix.empty && 'b' || 'c'", "c"),
+        ("!(startsWith(matrix.db, 'sql') && !matrix.empty)", "false"),
+        ("secrets.KEY || 'it''s'", "it's"),
+        ("secrets.KEY", SECRET),
+        ("secrets.GITHUB_TOKEN", UNKNOWN),
+        ("steps.a.outputs.b && false", "false"),
+        ("format('{0}', matrix.db)", UNKNOWN),
+        ("(" * 5000, UNKNOWN),
+    ],
+    ids=lambda each: each[:40],
+)
+def test_an_expression_has_the_value_that_the_workflow_settles(expression, value):
+    assert (
+        expressions.filled(f"${{{{ {expression} }}}}", {"matrix.db": "sqlite", "matrix.empty": ""}) == value
+    )
+
+
+def test_a_job_gives_its_database_its_migration_and_its_variables(written):
+    steps = ("uv run alembic upgrade head", "uv run pytest -n auto --cov=shop -m 'not slow'")
+    job = workflow(*steps, services={"db": POSTGRES}, env={"URL": URL, "KEY": "k", "UV_CACHE_DIR": "c"})
+    config = written(PYTHON | {CI: job}, "initdb")
+    assert config["gates"]["prepare"]["command"] == "uv run alembic upgrade head"
+    assert config["gates"]["test"] == {
+        "command": "uv run pytest -q -m 'not slow'",
+        "needs": ["prepare"],
+        "services": ["db"],
+        "env": {"KEY": "k"},
+    }
+    assert config["services"]["db"]["env"] == {"URL": "postgres://postgres@127.0.0.1:{port}/shop"}
+
+
+@pytest.mark.parametrize(
+    ("programs", "key", "start"),
+    [(("redis-server", "docker"), "start", "redis-server "), (("docker",), "compose", "cache")],
+)
+def test_an_installed_server_comes_before_compose(written, programs, key, start):
+    job = workflow("docker compose up -d", "npm test", env={"REDIS": "redis://localhost:6379"})
+    compose = "services:\n  cache: {image: redis, ports: ['6379:6379']}\n  app: {build: .}\n"
+    config = written(node(test="jest") | {CI: job, "compose.yml": compose}, *programs)
+    assert list(config["services"]) == ["cache"]
+    assert config["services"]["cache"][key].startswith(start)
+
+
+def test_a_matrix_of_databases_needs_no_server_where_it_has_sqlite(written):
+    job = workflow(
+        "pytest",
+        strategy={"matrix": {"db": ["mysql", "sqlite", "postgres"]}},
+        services={"pg": POSTGRES, "my": {"image": "mysql"}},
+        env={"URL": f"${{{{ matrix.db == 'sqlite' && 'sqlite://' || '{URL}' }}}}"},
+    )
+    config = written(PYTHON | {CI: job})
+    assert (config["gates"]["test"]["env"], config.get("services")) == ({"URL": "sqlite://"}, None)
+
+
+def test_nothing_that_ships_or_could_migrate_a_real_database_is_taken(written):
+    scripts = {"codegen": "graphql-codegen && npm publish", "build": "tsc && vercel deploy", "test": "jest"}
+    steps = ("npm run codegen", "npx prisma migrate deploy", "npm run build", "npm test", "npm publish")
+    assert written(node(**scripts) | {CI: workflow(*steps)})["gates"] == {"test": "npm test"}
+
+
+def test_a_workflow_that_also_deploys_gives_its_tests_what_they_need(written):
+    job = workflow("cp .env.example .env", "npx prisma migrate deploy", "npm test", "flyctl deploy")
+    files = {".github/workflows/deploy.yml": job, ".env.example": 'DB="file:./data.db"\n'}
+    assert written(node(test="jest") | files)["gates"]["prepare"] == {
+        "command": "(test -e .env || cp .env.example .env) && npx prisma migrate deploy",
+        "role": "build",
+        "env": {"DB": "file:./data.db"},
+    }
+
+
+@pytest.mark.parametrize(
+    ("step", "files"),
+    [
+        ("make ci", {"Makefile": "RUN = uv run\nci: unit\nunit:\n\t@$(RUN) pytest tests/unit\n"}),
+        ("just ci", {"justfile": "ci *args:\n    uv run pytest tests/unit\n"}),
+        ("tox -e py", {"tox.ini": "[testenv]\ncommands = pytest {posargs:tests/unit}\n"}),
+        ("nox -s tests", {"noxfile.py": "def tests(session):\n    session.run('pytest', 'tests/unit')\n"}),
+        ("hatch run t", {"hatch.toml": '[envs.default.scripts]\nt = "pytest tests/unit"\n'}),
+        ("sh bin/all.sh", {"bin/all.sh": 'set -e\ncoverage run -m pytest tests/unit "$@"\n'}),
+    ],
+    ids=lambda each: each if isinstance(each, str) else "",
+)
+@pytest.mark.slow
+def test_a_task_runner_is_followed_to_the_tests(written, step, files):
+    assert written(PYTHON | files | {CI: workflow(step)})["gates"]["test"] == "uv run pytest -q tests/unit"
+
+
+def test_the_dependencies_of_tox_are_installed_where_there_is_no_ci(written):
+    files = {"setup.py": "", "tox.ini": "[testenv]\ndeps = freezegun>=1\ncommands = pytest\n", "a.py": ""}
+    assert "'freezegun>=1'" in written(files | {"test_a.py": "def test_a(): pass\n"})["setup"]
+
+
+def test_a_step_that_cannot_be_read_still_gives_the_tests_their_services(written):
+    job = workflow("gulp test", services={"db": POSTGRES})
+    assert written(PYTHON | {CI: job}, "initdb")["gates"]["test"]["services"] == ["db"]
+
+
+def test_a_formatter_that_ci_does_not_run_is_no_gate(written):
+    hooks = {".pre-commit-config.yaml": "- hooks:\n  - id: ruff\n  - id: ruff-format\n"}
+    assert list(written(PYTHON | hooks | {CI: workflow("ruff check .", "pytest")})["gates"]) == [
+        "lint",
+        "test",
+    ]
+
+
+def test_browsers_are_installed_only_for_their_gate_of_a_larger_change(written):
+    job = workflow("npm test", "npx playwright install --with-deps chromium", "npx playwright test")
+    config = written(node(("jest", "@playwright/test"), test="jest") | {CI: job})
+    assert (config["setup"], config["gates"]["test"]) == ("npm ci", "npm test")
+    assert config["gates"]["e2e"]["setup"] == "npx --no-install playwright install chromium"
+    assert config["gates"]["e2e"]["level"] == "standard"
+
+
+def test_a_gate_runs_all_members_where_ci_runs_only_the_affected(written):
+    config = written(node(("nx",), test="nx affected -t test") | {CI: workflow("npm test")})
+    assert config["gates"]["test"] == "npx --no-install nx run-many -t test"
+
+
+def test_gitlab_s_services_are_reached_on_this_machine(written):
+    ci = "test:\n  services: [redis]\n  variables: {BROKER: 'redis://redis/1'}\n  script: pytest\n"
+    config = written(PYTHON | {".gitlab-ci.yml": ci}, "redis-server")
+    assert config["services"]["redis"]["env"] == {"BROKER": "redis://127.0.0.1:{port}/1"}
+
+
+def test_text_from_a_workflow_stays_text(written):
+    odd = 'a"; touch x #\n[gates.evil]\\'
+    service = POSTGRES | {"env": {"POSTGRES_DB": "a; touch x"}}
+    config = written(PYTHON | {CI: workflow("pytest", env={"ODD": odd}, services={"a]b": service})}, "initdb")
+    assert (list(config["gates"]), config["gates"]["test"]["env"]) == (["test"], {"ODD": odd})
+    assert config["services"]["a-b"]["prepare"].endswith(" -- 'a; touch x'")
+
+
+@pytest.mark.parametrize(
+    "content", ["on: push\njobs: [test", "on: push\njobs: {test: {steps: [[1], {run: []}]}}"]
+)
+def test_a_broken_workflow_leaves_what_the_manifests_say(written, content):
+    assert written(PYTHON | {CI: content})["gates"]["test"] == "uv run pytest -q"
+
+
+def test_an_ignored_dotenv_is_named_but_not_copied(make_project):
+    project = make_project(PYTHON | {".gitignore": ".env\n", ".env.example": "KEY=\n", ".env": "KEY=mine\n"})
+    assert "harness include .env" in project.harness("init").out
+    assert "mine" not in project.read(CONFIG)
+    project.harness("include", ".env")
+    assert "harness include" not in project.harness("init").out
+
+
+@pytest.fixture
+def open_temporary_folder(monkeypatch):
+    """Under root, PostgreSQL runs as another user, who cannot enter pytest's folders."""
+    with tempfile.TemporaryDirectory(dir="/tmp") as folder:
+        os.chmod(folder, 0o711)
+        monkeypatch.setenv("TMPDIR", folder)
+        yield
+
+
+@pytest.mark.slow
+def test_an_application_lands_on_the_postgresql_of_its_workflow(make_project, open_temporary_folder):
+    if not shutil.which("psql") or not (shutil.which("initdb") or glob("/usr/lib/postgresql/*/bin/initdb")):
+        pytest.skip("PostgreSQL is not installed")
+    query = "subprocess.check_output(['psql', os.environ['URL'], '-Atc', 'select %s from stock'], text=True)"
+    test = "import unittest, shop\n\nclass Stock(unittest.TestCase):\n    def test_it(self):\n"
+    steps = ("sh migrate.sh", "python -m unittest")
+    project = make_project(
+        {
+            ".gitignore": "__pycache__/\n",
+            "shop.py": f"import os, subprocess\n\ndef stock():\n    return {query % 'count(*)'}\n",
+            "test_shop.py": f"{test}        self.assertEqual(shop.stock(), '0\\n')\n",
+            "migrate.sh": "psql \"$URL\" -c 'create table stock (n int)'\n",
+            CI: workflow(*steps, services={"db": POSTGRES}, env={"URL": URL}),
+        }
+    )
+    project.harness("init", "--commit")
+    work = project.start(scope=["shop.py"], check=["python -m unittest test_shop"])
+    source = work.read("shop.py")
+    work.write({"shop.py": source.replace("count(*)", "1 + count(*)")})
+    assert "gate:test" in work.harness("finish", "--json", code=1).findings
+    work.write({"shop.py": source.replace("count(*)", "count(n)")})
+    work.harness("finish")
