@@ -129,12 +129,29 @@ def test_new_code_needs_a_test_that_runs_it_and_notices_when_it_breaks(project_o
 
 
 @pytest.mark.slow
-def test_finish_tries_nothing_again_that_a_check_has_settled(project_of):
+@pytest.mark.parametrize("kit", [PYTEST, slow(VITEST, "npm")], ids=["pytest", "vitest"])
+def test_other_suites_run_only_for_what_those_of_the_change_leave_open(project_of, kit):
+    other = kit.files[kit.suite] + kit.case.format("other", "total(110) != 108")
+    source = kit.files[kit.source].replace("return n", "return n - (n > 99) * 50")
+    project = project_of(
+        kit._replace(files=kit.files | {kit.source: source, kit.suite.replace("price", "z"): other})
+    )
+    for conditions, runs in ((["total(10) == 8", "total(110) == 58"], 1), (["total(10) == 8"], 2)):
+        project.write(kit.tests(*conditions))
+        found, said = gaps(project)
+        assert found == {} and [each["purpose"] for each in said["runs"]].count("proof") == runs
+
+
+@pytest.mark.slow
+def test_only_check_spares_what_an_earlier_check_has_settled(project_of):
     project = project_of(PYTEST)
     project.start(scope=["**"])
     project.write(PYTEST.tests("total(10) == 8", "total(110) < 99"))
     project.harness("check")
-    assert "proof" not in [each["purpose"] for each in project.harness("finish", "--json").json["runs"]]
+    project.write({"src/app.py": "VALUE = 2\n"})
+    assert "proof" not in [each["purpose"] for each in project.harness("check", "--json").json["runs"]]
+    project.harness("check", "--full")
+    assert "proof" in [each["purpose"] for each in project.harness("finish", "--json").json["runs"]]
 
 
 def test_code_that_had_no_test_gets_a_note_and_no_demand(project_of):
@@ -150,11 +167,20 @@ def test_logging_or_another_platform_needs_no_test(project_of):
     assert gaps(project)[0] == {}
 
 
-def test_a_reworded_error_that_no_test_reached_gets_no_demand(project_of):
-    source = "def total(n):\n    if n < 0:\n        raise ValueError('negative')\n    return n\n"
+def test_an_edited_branch_that_no_test_took_gets_no_demand(project_of):
+    source = "def total(n):\n    if n < 0:\n        return refuse('negative')\n    return n\n"
     project = project_of(PYTEST._replace(files=PYTEST.files | {PYTEST.source: source}))
     project.write({PYTEST.source: source.replace("'negative'", "f'{n} is negative'")})
     assert "No test runs the changes in src/price.py" in project.harness("check").text
+
+
+@pytest.mark.slow
+def test_an_old_branch_that_the_change_cuts_off_gets_a_demand(project_of):
+    source = "def total(n):\n    if n > 0:\n        return n\n    return 0\n"
+    project = project_of(PYTEST._replace(files=PYTEST.files | {PYTEST.source: source}))
+    cut_off = source.replace("    if", "    return n * 1\n    if").replace("return n\n", "return min(n, 9)\n")
+    project.write({PYTEST.source: cut_off})
+    assert "min(n, 9)" in gaps(project)[0]["proof:untested"]
 
 
 def test_an_empty_generator_needs_no_answer(project_of):
@@ -216,3 +242,10 @@ def test_new_tests_are_told_apart_by_function_and_by_why_they_fail_on_the_base(p
     project.write({PYTEST.source: f"LIMIT = 9\n{PYTEST.change}", PYTEST.suite: suite})
     (notice,) = gaps(project)[1]["notices"]
     assert notice.startswith("1 of 2 new tests fail") and notice.endswith("for want of a new name.")
+
+
+@pytest.mark.slow
+def test_tests_that_do_not_load_at_the_base_either_are_not_called_missing(project_of):
+    project = project_of(PYTEST._replace(files=PYTEST.files | {"tests/__init__.py": "def half("}))
+    project.write(PYTEST.tests("total(10) == 8"))
+    assert list(gaps(project)[0]) == ["gate:test"]

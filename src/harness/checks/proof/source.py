@@ -34,6 +34,12 @@ class Spot(NamedTuple):
     def line(self) -> int:
         return syntax.line_of(self.node)
 
+    @property
+    def opening(self) -> str:
+        """The line that opens its block."""
+        block = self.node.parent
+        return self.file.lines[block.parent.start_point[0]].strip() if block and block.parent else ""
+
 
 def source_of(work: Work) -> "Source":
     edits = (
@@ -62,7 +68,7 @@ class Source:
         """What `find` gives for the change and not for the base."""
         old = [spot for file in self.edited_before for spot in find(file)]
         new = [spot for file in self.edited_after for spot in find(file)]
-        for key in (_in_its_branch, _in_its_function, _anywhere, self._whatever_its_names):
+        for key in (_in_its_branch, _in_its_function, _anywhere, _whether_private, self._whatever_its_names):
             if not (old and new):
                 break
             old_keys, new_keys = list(map(key, old)), list(map(key, new))
@@ -85,14 +91,17 @@ def _anywhere(spot: Spot) -> str:
     return syntax.gist(spot.gist)
 
 
+def _whether_private(spot: Spot) -> str:
+    """The old name of what is made private often lives on, as a deprecated alias."""
+    return syntax.gist(re.sub(r"\b_+", "", spot.gist))
+
+
 def _in_its_function(spot: Spot) -> str:
     return f"{spot.file.path} {syntax.place_of(spot.node)} {_anywhere(spot)}"
 
 
 def _in_its_branch(spot: Spot) -> str:
-    block = spot.node.parent
-    opening = spot.file.lines[block.parent.start_point[0]] if block and block.parent else ""
-    return f"{_in_its_function(spot)} {opening.strip()}"
+    return f"{_in_its_function(spot)} {spot.opening}"
 
 
 def _unmatched(spots: list[Spot], keys: list[str], others: list[str]) -> list[Spot]:
