@@ -152,6 +152,15 @@ def test_the_dependencies_of_tox_are_installed_where_there_is_no_ci(written):
     assert "'freezegun>=1'" in written(files | {"test_a.py": "def test_a(): pass\n"})["setup"]
 
 
+def test_a_migration_behind_make_keeps_the_port_that_it_names(written):
+    job = workflow(
+        "which migrate", "make up DB=$NAME", "pytest", services={"db": POSTGRES}, env={"NAME": "shop"}
+    )
+    config = written(PYTHON | {CI: job, "Makefile": f"up:\n\tmigrate -database {URL} up\n"}, "initdb")
+    assert config["gates"]["prepare"]["command"] == "uv run make up DB=shop"
+    assert config["services"]["db"]["port"] == 5432
+
+
 def test_a_step_that_cannot_be_read_still_gives_the_tests_their_services(written):
     job = workflow("gulp test", services={"db": POSTGRES})
     assert written(PYTHON | {CI: job}, "initdb")["gates"]["test"]["services"] == ["db"]
@@ -205,6 +214,19 @@ def test_an_ignored_dotenv_is_named_but_not_copied(make_project):
     assert "mine" not in project.read(CONFIG)
     project.harness("include", ".env")
     assert "harness include" not in project.harness("init").out
+
+
+@pytest.mark.slow
+def test_a_gate_reaches_the_mariadb_of_its_workflow(make_project):
+    if not (shutil.which("mariadbd") and shutil.which("mariadb")):
+        pytest.skip("MariaDB is not installed")
+    query = "mariadb --no-defaults -h 127.0.0.1 -P $$DB_PORT -u app -psecret shop -e 'create table t (n int)'"
+    service = {"image": "mariadb:11", "env": {"MARIADB_DATABASE": "shop"}, "ports": ["3306:3306"]}
+    job = workflow("make test", services={"db": service}, env={"DB_PORT": "3306"})
+    project = make_project({"Makefile": f"test:\n\t{query}\n", CI: job})
+    project.harness("init", "--commit")
+    checks = {each["name"]: each for each in project.harness("doctor", "--json").json["checks"]}
+    assert "passes" in checks["gate test"]["detail"]
 
 
 @pytest.fixture

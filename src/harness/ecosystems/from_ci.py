@@ -32,6 +32,10 @@ _FILLS_A_DATABASE = (
     r"|loaddata|db[:_-](create|setup|prepare|push|seed|schema|test|init)|ecto\.\w+)\b"
 )
 _GENERATES = r"\b(generate|codegen|typegen|collectstatic|compilemessages|svelte-kit sync|nux[ti] prepare)\b"
+_PREPARES_NOTHING = (
+    r"(echo|git|docker\S*|go|mkdir|touch|rm|cp|mv|ls|cat|which|chmod)\b"
+    r"|.*\b(install|ci|check|dry-run)\b|.* --(version|help)\b"
+)
 _COPIES = r"(?:cp|mv)(?: -\w+)* (\S*(?:example|sample|template|dist|test|ci)\S*) (\S+)"
 _MAKES_ROOM = r"(?:mkdir(?: -p)?|(touch))((?: \.?\w[\w.-]*(?:/\w[\w.-]*)*/?)+)"
 _LOOKS_LIKE_TESTS = (
@@ -138,7 +142,7 @@ def _guess_test_step(jobs: list[Job], projects: "list[_Project]") -> None:
 
 
 def _is_usable(root: Survey, step: Step, behind: str = "") -> bool:
-    whole = re.sub(r"(?m)^\s*#.*", "", f"{step.command}\n{reading.script_text(root, step)}\n{behind}")
+    whole = re.sub(r"(?m)^\s*#.*", "", f"{step.command}\n{reading.behind(root, step)}\n{behind}")
     needs_ci = re.search("[$`]", step.command) or any(SECRET in value for value in step.env.values())
     return step.plain and not needs_ci and not _FORBIDDEN.search(whole)
 
@@ -242,7 +246,7 @@ class _Project:
             return False  # however CI runs it, what it needs is unknown
         if self.is_python and understood:
             return python_calls.may_be_run(self.root, command)
-        if not (self.is_node and "test" in chosen):
+        if not (self.is_node and understood):
             return True
         if script := re.search(r"\brun ([\w:.-]+)(?: --run)?$", command):
             called = rf"\b(p?npm|yarn|bun|turbo|nx|nr|run-[sp])\b.* {re.escape(script[1])}(?![\w:-])"
@@ -254,7 +258,7 @@ class _Project:
         return self._found.runs(called) or any(re.search(called, each) for each in behind)
 
     def _surroundings(self, gate: str, use: _Use, gates: dict[str, str]) -> Surroundings:
-        earlier = [step for step in use.earlier if step.folder in ("", self.folder)]
+        earlier = [_spelled_out(step) for step in use.earlier if step.folder in ("", self.folder)]
         needs_build = gate not in ("build", "format") and "build" in gates and self._follows_build(use)
         generates = any(self._prepares(step, has_database=False) for step in earlier)
         if gate == "format" or not (
@@ -275,7 +279,9 @@ class _Project:
         rooms = (replace(step, command=_room(step)) for step in earlier if gate != "build" and _room(step))
         files = [*map(self._here, rooms), *(copy_if_missing(*map(self._relative, each)) for each in copies)]
         steps = list(map(self._here, preparing))
-        served = services.provide(self.root, self.folder, servers, env, dotenv, joined(*steps, gates[gate]))
+        recipes = (reading.behind(self.root, step) for step in preparing if step.command.startswith("make "))
+        commands = joined(*steps, *recipes, gates[gate])
+        served = services.provide(self.root, self.folder, servers, env, dotenv, commands)
         remarks = [f"CI also gives it the secret {name}." for name in use.secrets[:1]]
         remarks += [f"CI also starts {image}, which takes Docker." for image in served.left_out]
         return Surroundings(
@@ -301,14 +307,12 @@ class _Project:
         """A migration is taken only beside a database of the run's own."""
         if not _is_usable(self.root, step, self._behind(step)) or any(self.calls(step)):
             return False
-        if re.match(
-            r"(echo|git|docker\S*|go|mkdir|rm|cp|mv)\b|.*\b(install|ci|check|dry-run)\b", step.command
-        ):
+        if re.match(_PREPARES_NOTHING, step.command):
             return False
         return has_database if self._fills_a_database(step) else bool(re.search(_GENERATES, step.command))
 
     def _fills_a_database(self, step: Step) -> bool:
-        whole = f"{step.command}\n{reading.script_text(self.root, step)}\n{self._behind(step)}"
+        whole = f"{step.command}\n{reading.behind(self.root, step)}\n{self._behind(step)}"
         return bool(re.search(_FILLS_A_DATABASE, whole))
 
     def _started_by(self, step: Step) -> list[Server]:
@@ -317,7 +321,7 @@ class _Project:
         return [server for each in called for server in services.started_by(self.root, each)]
 
     def _in_script(self, step: Step) -> Iterator[Step]:
-        return job.steps(reading.script_text(self.root, step), step.folder)
+        return job.steps(reading.behind(self.root, step), step.folder)
 
     def _example(self, use: _Use) -> list[tuple[str, str]]:
         """It stands in for the secrets that CI has."""
@@ -373,6 +377,14 @@ class _Project:
         return (
             command if step.folder == self.folder else f"({in_folder(self._relative(step.folder), command)})"
         )
+
+
+def _spelled_out(step: Step) -> Step:
+    """With the value of each variable that is one plain word."""
+    plain = {name: value for name, value in step.env.items() if re.fullmatch(r"(?a)[\w./@:-]+", value)}
+    return (
+        step if re.search("'|:-", step.command) else replace(step, command=job.expanded(step.command, plain))
+    )
 
 
 def _room(step: Step) -> str:

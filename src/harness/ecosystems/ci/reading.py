@@ -52,7 +52,7 @@ def bare(command: str) -> str:
     return command
 
 
-def script_text(root: Survey, step: Step) -> str:
+def _script_text(root: Survey, step: Step) -> str:
     """The shell script of the repository's that a step calls, if it calls one."""
     program, *rest = job.words(bare(step.command)) or [""]
     if program in ("sh", "bash") and rest:
@@ -61,6 +61,14 @@ def script_text(root: Survey, step: Step) -> str:
         return root.text(job.inside(step.folder, rest[0]))
     content = root.text(job.inside(step.folder, program)) if "/" in program else ""
     return content if re.match(r"#!.*\b(ba)?sh\b", content) else ""
+
+
+def behind(root: Survey, step: Step) -> str:
+    """The script or the recipes of the repository's that a step calls."""
+    words = job.words(step.command)
+    is_recipe = words[:1] in (["make"], ["just"])
+    lines = task_runners.recipe_lines(root.within(step.folder), words) if is_recipe else []
+    return "\n".join(lines) or _script_text(root, step)
 
 
 def _followed(root: Survey, steps: Iterable[Step], depth: int) -> Iterator[Step]:
@@ -72,7 +80,7 @@ def _followed(root: Survey, steps: Iterable[Step], depth: int) -> Iterator[Step]
             elif words[0] in ("make", "just"):
                 lines = task_runners.recipe_lines(root.within(step.folder), words)
                 scripts = lines if re.search(_PYTHON_CHECKS, "\n".join(lines)) else []
-            elif re.search(_CHECKS, content := script_text(root, step)):
+            elif re.search(_CHECKS, content := _script_text(root, step)):
                 # Such scripts pass their arguments on, and may put an environment's folder before a program.
                 scripts = [re.sub(r"""(?m) "?\$\{?[@*]\}?"?|^\$\{\w+\}(?=\w)""", "", content)]
         for script in scripts:

@@ -39,6 +39,7 @@ _DOCKER_SOCKETS = (
 _STARTS_A_SERVER = (
     r"\b(systemctl start|service) \w+|/etc/init.d/\w+|^(redis|valkey)-server\b(?!.*--(port|ver))"
 )
+_DAEMONS = "/usr/sbin"  # Debian keeps it off the PATH of ordinary users
 _SETTINGS_READ = 30
 _DOTENV = (".env", ".env.test", ".env.testing")
 
@@ -134,6 +135,7 @@ def provide(
         outer = max(options, key=lambda each: len(options[each]))
         # Where no variable tells the port, or a command holds it too, it must be the one that CI has.
         moves = "{port}" in "".join(options[outer].values()) and not re.search(rf"{outer}|://", commands)
+        moves = moves and (not env.keys().isdisjoint(options[outer]) or not _is_in_settings(root, outer))
         port = "{port}" if moves else str(outer)
         given = {name: value.replace("{port}", port) for name, value in options[outer].items()}
         if kind == "postgres" and re.search(r"\b(psql|createdb|createuser)\b", commands):
@@ -218,6 +220,12 @@ def _is_read(root: Survey, variable: str) -> bool:
     return any(not re.search(r"^\.git|\.(md|rst)$|(^|/)\.env|compose", path) for path in paths)
 
 
+def _is_in_settings(root: Survey, port: int) -> bool:
+    """Then a variable that only `.env` has may be for a tool, while the code goes to that port."""
+    paths = listing.with_words(Repo.at(root.root), [str(port)], "HEAD")
+    return any(re.search(r"(^|/)(conf|settings|resources)[^.]*\.(ya?ml|toml|properties)$", p) for p in paths)
+
+
 def lacks_docker(service: Service) -> bool:
     return bool(service.compose or service.start.startswith("docker ")) and not _has_docker()
 
@@ -236,6 +244,8 @@ def _installed(server: Server, port: str, docker: bool) -> Service | None:
         return _postgres(server, port)
     if kind == "redis" and (program := next(filter(shutil.which, ("redis-server", "valkey-server")), "")):
         return Service(start=f"{program} --bind {_HOST} --port {port} --dir {{data}} --save ''")
+    if kind == "mysql" and ("mariadb" in server.image or not docker):
+        return _mariadb(server, port)
     if kind == "mongo" and shutil.which("mongod") and not server.env:
         return Service(start=f"mongod --bind_ip {_HOST} --port {port} --dbpath {{data}} --nounixsocket")
     return None
@@ -248,7 +258,7 @@ def _postgres(server: Server, port: str) -> Service | None:
         return None
     program = "" if shutil.which("initdb") else f"{debians[-1].parent.as_posix()}/"
     first = ""
-    if getattr(os, "geteuid", lambda: 1)() == 0:  # it must not run as root
+    if _is_root():  # it must not run as root
         first = "chmod o+x {data}/.. && chown 65534 {data} && cd {data} && "
         program = f"setpriv --reuid 65534 --regid 65534 --clear-groups {program}"
     env = _literal(server.env)
@@ -261,6 +271,25 @@ def _postgres(server: Server, port: str) -> Service | None:
         ready=f"pg_isready {where} -d postgres",
         prepare="" if database == "postgres" else f"createdb {where} -- {database}",
     )
+
+
+def _mariadb(server: Server, port: str) -> Service | None:
+    """It has no accounts, so CI's variables work as they are."""
+    if not (program := "mariadbd" if shutil.which("mariadbd") else shutil.which("mariadbd", path=_DAEMONS)):
+        return None
+    env = _literal(server.env)
+    database = env.get("MARIADB_DATABASE", env.get("MYSQL_DATABASE", "")).replace("`", "``")
+    user = " --user=root" if _is_root() else ""
+    create = shlex.quote(f"create database `{database}`")
+    return Service(
+        start=f"{program} --no-defaults --datadir={{data}} --socket={{data}}/socket --bind-address={_HOST}"
+        f" --port={port} --skip-grant-tables --character-set-server=utf8mb4{user}",
+        prepare=f"mariadb --no-defaults -h {_HOST} -P {port} -e {create}" if database else "",
+    )
+
+
+def _is_root() -> bool:
+    return getattr(os, "geteuid", lambda: 1)() == 0
 
 
 def _in_a_container(server: Server, port: str, inner: int) -> Service:
