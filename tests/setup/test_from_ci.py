@@ -174,6 +174,11 @@ def test_a_formatter_that_ci_does_not_run_is_no_gate(written):
     ]
 
 
+def test_a_front_end_without_tests_keeps_only_its_build(written):
+    web = {f"web/{path}": text for path, text in node(("vite",), build="vite build", lint="eslint .").items()}
+    assert list(written(PYTHON | web | {CI: workflow("pytest")})["gates"]) == ["test", "build"]
+
+
 def test_browsers_are_installed_only_for_their_gate_of_a_larger_change(written):
     job = workflow("npm test", "npx playwright install --with-deps chromium", "npx playwright test")
     config = written(node(("jest", "@playwright/test"), test="jest") | {CI: job})

@@ -242,13 +242,15 @@ class _Project:
             return True
         if use := chosen.get(gate):
             return not use.secrets and not _FORBIDDEN.search(self._behind(use.step))
+        if gate == "build" and not self.recipe.gates.get("test"):
+            return True  # nothing else would notice broken code
         if self.is_node and gate in _SUITES and understood:
             return False  # however CI runs it, what it needs is unknown
         if self.is_python and understood:
             return python_calls.may_be_run(self.root, command)
         if not (self.is_node and understood):
             return True
-        if script := re.search(r"\brun ([\w:.-]+)(?: --run)?$", command):
+        if script := re.search(r"(?:\brun|-t|'\*') (\w[\w:.-]*)(?: --[\w-]*)*$", command):
             called = rf"\b(p?npm|yarn|bun|turbo|nx|nr|run-[sp])\b.* {re.escape(script[1])}(?![\w:-])"
         elif tool := re.search(r" (biome|prettier|eslint|tsc|oxfmt|dprint) ", command):
             called = rf"\b{tool[1]}\b"
