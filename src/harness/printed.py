@@ -21,6 +21,9 @@ _TROUBLE_CUES = ("error", "fail", "panic", "assertion", "\ne  ", "not ok", "●"
 _ROUTINE = (
     r"\s*(=== (RUN|PAUSE|CONT)|--- PASS|ok |# Subtest|test .* \.\.\. ok$|[✓✔]|at .*(node:|node_modules))"
     r"|(\S+ )?[.sxXFE]+ *\[ *\d+%\]$|Progress: resolved "  # how far pytest and pnpm have come
+    # CMake prints "Failed" for each flag that a compiler lacks. The rest are ctest, GoogleTest and Unity.
+    r"|-- (Performing Test|Looking for|Detecting|Check for) |\[ *\d+%\] (Buil|Linking)| *Start +\d+: "
+    r"| *\d+/\d+ Test +#.* Passed +[\d.]+ sec$|\[ +(RUN|OK) +\] |\S+:\d+:\w+:PASS$"
 )
 
 

@@ -1,4 +1,4 @@
-"""Tests keep their ids where a runner makes that hard."""
+"""Failing tests are named where a runner makes that hard."""
 
 import json
 import sys
@@ -6,6 +6,7 @@ import sys
 import pytest
 
 from harness.lab import comparison
+from harness.printed import Printed
 from support import toolchains
 
 PYTEST = f"{sys.executable} -m pytest -q"
@@ -69,3 +70,11 @@ def test_tap_without_a_version_line_tells_a_new_failure_from_an_old_one(tested_b
     project = tested_by("bats --tap tests", {"tests/a.bats": suite})
     project.write({"src/value": "2"})
     assert "(is one)" in project.harness("check", code=1).text
+
+
+def test_cmakes_probes_of_the_compiler_do_not_crowd_out_the_failure(tmp_path):
+    probes = [f"-- Performing Test FLAG_{number} - Failed" for number in range(60)]
+    failure = "tests/a.c:194:adds:FAIL: Expected 3 Was 4"
+    summary = [f"line {number}" for number in range(20)]
+    (tmp_path / "log").write_text("\n".join([*probes, failure, *summary]))
+    assert failure in Printed(tmp_path / "log").failing_part()

@@ -142,7 +142,9 @@ class CMake(Ecosystem):
     by_products = r"CMakeFiles|cmake-build[\w-]*"
 
     def recipes(self, found: Survey) -> Iterator[tuple[str, Recipe | None]]:
-        wrapped = found.has("pyproject.toml", "setup.py", "package.json", "Cargo.toml", "pubspec.yaml")
+        wrapped = found.has(
+            "pyproject.toml", "setup.py", "package.json", "Cargo.toml", "go.mod", "pubspec.yaml"
+        )
         for folder in found.projects((_LISTS,), ()):
             yield folder, _recipe(found.within(folder), wrapped or bool(folder))
 
