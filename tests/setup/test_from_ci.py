@@ -152,6 +152,12 @@ def test_the_dependencies_of_tox_are_installed_where_there_is_no_ci(written):
     assert "'freezegun>=1'" in written(files | {"test_a.py": "def test_a(): pass\n"})["setup"]
 
 
+def test_the_environment_gets_a_python_that_ci_tests(written):
+    ci = "on: push\njobs:\n  a:\n    strategy:\n      matrix:\n        python-version: [3.9, '3.10', 3.12]\n"
+    files = {CI: f"{ci}    steps: [run: pytest]\n", "requirements.txt": "pytest", "test_a.py": ""}
+    assert " -p 3.10 " in written(files, "uv", "python3.9", "python3.10", "python3.13")["setup"]
+
+
 def test_a_migration_behind_make_keeps_the_port_that_it_names(written):
     job = workflow(
         "which migrate", "make up DB=$NAME", "pytest", services={"db": POSTGRES}, env={"NAME": "shop"}
@@ -211,6 +217,14 @@ def test_text_from_a_workflow_stays_text(written):
 )
 def test_a_broken_workflow_leaves_what_the_manifests_say(written, content):
     assert written(PYTHON | {CI: content})["gates"]["test"] == "uv run pytest -q"
+
+
+def test_a_long_list_is_indented_as_oxfmt_reads_it_from_editorconfig(make_project):
+    source = {f"the-package-number-{number}/a.js": "" for number in range(4)}
+    settings = "[*]\nindent_style = tab\n[*.json]\nindent_style = space\n"
+    project = make_project(node(("oxfmt",), test="jest") | source | {".editorconfig": settings})
+    project.harness("init")
+    assert '\n\t"src/**",\n' in project.read(CONFIG)
 
 
 def test_an_ignored_dotenv_is_named_but_not_copied(make_project):

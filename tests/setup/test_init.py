@@ -100,6 +100,7 @@ def test_a_skills_header_is_written_as_the_projects_formatter_wants_it(make_proj
     [
         ("@biomejs/biome@2.6", "npx biome init && npx biome check --write .", "npx biome check ."),
         ("prettier@3", "npx prettier --write .", "npx prettier --check ."),
+        ("prettier@3", "npx prettier --write .", "npx prettier --single-quote --check '.*/**/*.md'"),
     ],
 )
 def test_init_leaves_a_real_formatter_content(make_project, machine_environment, package, prepare, check):

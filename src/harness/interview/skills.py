@@ -17,6 +17,7 @@ ROLES = {
 }
 _NAMED_BY_SKILLS = ("reviewer", "tester")
 _CLAUDE_ONLY = re.compile(r"(?m)^(?:argument-hint|allowed-tools): .*\n")
+_PLAIN_WORDS = r"(?ai)(?!(true|false|null|yes|no|on|off|y|n)$)[a-z][\w ,.'-]*(?<! )"
 _READ_ONLY_FIELDS: dict[str, dict[str, object]] = {
     "claude": {"tools": "Read, Grep, Glob, Bash"},
     "opencode": {"permission": {"edit": "deny"}},
@@ -62,9 +63,17 @@ def agent_file(host: str, name: str, description: str, body: str, *, edits: bool
 
 
 def page(fields: dict[str, object], body: str) -> str:
-    """Markdown under YAML front matter. JSON is YAML, and keeps any text a plain value."""
-    head = "".join(f"{key}: {json.dumps(value, ensure_ascii=False)}\n" for key, value in fields.items())
+    """Markdown under YAML front matter."""
+    head = "".join(f"{key}:{_yaml(value)}\n" for key, value in fields.items())
     return f"---\n{head}---\n\n{body.strip()}\n"
+
+
+def _yaml(value: object) -> str:
+    """Formatters differ on quotes, so plain words get none. Any other text is JSON, which is YAML too."""
+    if isinstance(value, dict):
+        return "".join(f"\n  {key}:{_yaml(each)}" for key, each in value.items())
+    is_plain = isinstance(value, str) and re.fullmatch(_PLAIN_WORDS, value)
+    return f" {value if is_plain else json.dumps(value, ensure_ascii=False)}"
 
 
 def _skill(name: str, host: str) -> str:

@@ -33,9 +33,16 @@ def toml_indent(root: Path) -> str | None:
     if re.search(r'"useTabs"\s*:\s*true', settings):
         return "\t"
     width = re.search(r'"(?:tab|indent)Width"\s*:\s*(\d)', settings)
-    if width or "oxfmt" not in _tool_names(root):
-        return " " * int(width[1]) if width else "  "
-    return jsontext.indent_of(peek(root / "package.json"), Style("  "))  # oxfmt also heeds .editorconfig
+    if width:
+        return " " * int(width[1])
+    return _editorconfig_indent(root) if "oxfmt" in _tool_names(root) else "  "
+
+
+def _editorconfig_indent(root: Path) -> str:
+    sections = re.findall(r"(?ms)^\[(\*|[^\n]*\btoml\b[^\n]*)\](.*?)(?=^\[|\Z)", peek(root / ".editorconfig"))
+    settings = dict(re.findall(r"(?m)^ *(\w+) *= *(\w+)", "".join(body for _, body in sections)))
+    size = settings.get("indent_size", "")
+    return "\t" if settings.get("indent_style") == "tab" else " " * (int(size) if size.isdecimal() else 2)
 
 
 def for_skills(root: Path, skills: dict[str, str]) -> dict[str, str]:

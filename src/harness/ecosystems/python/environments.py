@@ -193,7 +193,7 @@ def _pip_setup(project: Survey, manifest: dict[str, Any], needed: list[Group], t
     if not wanted:
         return ""
     if shutil.which("uv") and not _pip_has_own_index():
-        return f"uv venv -q --allow-existing && {_UV_PIP}{wanted}"
+        return f"uv venv -q --allow-existing{_tested_python(project)} && {_UV_PIP}{wanted}"
     install = f"{_VENV_PYTHON} -m pip install -q"
     ignored = ".venv" in (project.outer or project).text(".gitignore") or sys.platform == "win32"
     return joined(
@@ -202,6 +202,16 @@ def _pip_setup(project: Survey, manifest: dict[str, Any], needed: list[Group], t
         f"{install} -U pip" if "--group" in wanted else "",  # an older pip has no dependency groups
         install + wanted,
     )
+
+
+def _tested_python(project: Survey) -> str:
+    """Pinned packages often do not build on a newer Python. One that this machine lacks is not asked for."""
+    root = project.outer or project
+    lines = re.findall(r"(?i)python[-_]versions?:.*(?:\n *- *['\"]?3\..*)*", root.ci_text)
+    minors = sorted(map(int, re.findall(r"\b3\.(\d\d?)\b", " ".join(lines))), reverse=True)
+    installed = next((each for each in minors if shutil.which(f"python3.{each}")), None)
+    is_chosen = project.has(".python-version") or root.has(".python-version")
+    return f" -p 3.{installed}" if installed and not is_chosen else ""
 
 
 def _pip_has_own_index() -> bool:
