@@ -1,10 +1,8 @@
 """`init` takes gates, services and variables from what CI runs, and never a step that ships."""
 
 import json
-import os
 import shutil
 import sys
-import tempfile
 import tomllib
 from glob import glob
 
@@ -248,17 +246,8 @@ def test_a_gate_reaches_the_mariadb_of_its_workflow(make_project):
     assert "passes" in checks["gate test"]["detail"]
 
 
-@pytest.fixture
-def open_temporary_folder(monkeypatch):
-    """Under root, PostgreSQL runs as another user, who cannot enter pytest's folders."""
-    with tempfile.TemporaryDirectory(dir="/tmp") as folder:
-        os.chmod(folder, 0o711)
-        monkeypatch.setenv("TMPDIR", folder)
-        yield
-
-
 @pytest.mark.slow
-def test_an_application_lands_on_the_postgresql_of_its_workflow(make_project, open_temporary_folder):
+def test_an_application_lands_on_the_postgresql_of_its_workflow(make_project):
     if not shutil.which("psql") or not (shutil.which("initdb") or glob("/usr/lib/postgresql/*/bin/initdb")):
         pytest.skip("PostgreSQL is not installed")
     query = "subprocess.check_output(['psql', os.environ['URL'], '-Atc', 'select %s from stock'], text=True)"

@@ -257,19 +257,22 @@ def _postgres(server: Server, port: str) -> Service | None:
     if not (shutil.which("initdb") or debians):
         return None
     program = "" if shutil.which("initdb") else f"{debians[-1].parent.as_posix()}/"
-    first = ""
-    if _is_root():  # it must not run as root
-        first = "chmod o+x {data}/.. && chown 65534 {data} && cd {data} && "
+    first, data, stop = "", "{data}", ""
+    if _is_root():  # it must run as another user, who may be unable to reach root's temporary folder
+        data = "/tmp/{name}"
+        first = f"mkdir -m 700 {data} && chown 65534 {data} && cd {data} && "
+        stop = f"kill -s QUIT $(head -n 1 {data}/postmaster.pid); rm -rf {data}"
         program = f"setpriv --reuid 65534 --regid 65534 --clear-groups {program}"
     env = _literal(server.env)
     user, database = shlex.quote(env.get("POSTGRES_USER", "postgres")), env.get("POSTGRES_DB", "")
     database = shlex.quote(database) if database else user
     where = f"-h {_HOST} -p {port} -U {user}"
     return Service(
-        start=f"{first}{program}initdb -D {{data}} -U {user} -A trust -E UTF8 -N"
-        f" && exec {program}postgres -D {{data}} -p {port} -k '' -F",
+        start=f"{first}{program}initdb -D {data} -U {user} -A trust -E UTF8 -N"
+        f" && exec {program}postgres -D {data} -p {port} -k '' -F",
         ready=f"pg_isready {where} -d postgres",
         prepare="" if database == "postgres" else f"createdb {where} -- {database}",
+        stop=stop,
     )
 
 
