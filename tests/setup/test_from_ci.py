@@ -1,10 +1,8 @@
 """`init` takes gates, services and variables from what CI runs, and never a step that ships."""
 
 import json
-import os
 import shutil
 import sys
-import tempfile
 import tomllib
 from glob import glob
 
@@ -152,6 +150,12 @@ def test_the_dependencies_of_tox_are_installed_where_there_is_no_ci(written):
     assert "'freezegun>=1'" in written(files | {"test_a.py": "def test_a(): pass\n"})["setup"]
 
 
+def test_the_environment_gets_a_python_that_ci_tests(written):
+    ci = "on: push\njobs:\n  a:\n    strategy:\n      matrix:\n        python-version: [3.9, '3.10', 3.12]\n"
+    files = {CI: f"{ci}    steps: [run: pytest]\n", "requirements.txt": "pytest", "test_a.py": ""}
+    assert " -p 3.10 " in written(files, "uv", "python3.9", "python3.10", "python3.13")["setup"]
+
+
 def test_a_migration_behind_make_keeps_the_port_that_it_names(written):
     job = workflow(
         "which migrate", "make up DB=$NAME", "pytest", services={"db": POSTGRES}, env={"NAME": "shop"}
@@ -213,6 +217,14 @@ def test_a_broken_workflow_leaves_what_the_manifests_say(written, content):
     assert written(PYTHON | {CI: content})["gates"]["test"] == "uv run pytest -q"
 
 
+def test_a_long_list_is_indented_as_oxfmt_reads_it_from_editorconfig(make_project):
+    source = {f"the-package-number-{number}/a.js": "" for number in range(4)}
+    settings = "[*]\nindent_style = tab\n[*.json]\nindent_style = space\n"
+    project = make_project(node(("oxfmt",), test="jest") | source | {".editorconfig": settings})
+    project.harness("init")
+    assert '\n\t"src/**",\n' in project.read(CONFIG)
+
+
 def test_an_ignored_dotenv_is_named_but_not_copied(make_project):
     project = make_project(PYTHON | {".gitignore": ".env\n", ".env.example": "KEY=\n", ".env": "KEY=mine\n"})
     assert "harness include .env" in project.harness("init").out
@@ -234,17 +246,8 @@ def test_a_gate_reaches_the_mariadb_of_its_workflow(make_project):
     assert "passes" in checks["gate test"]["detail"]
 
 
-@pytest.fixture
-def open_temporary_folder(monkeypatch):
-    """Under root, PostgreSQL runs as another user, who cannot enter pytest's folders."""
-    with tempfile.TemporaryDirectory(dir="/tmp") as folder:
-        os.chmod(folder, 0o711)
-        monkeypatch.setenv("TMPDIR", folder)
-        yield
-
-
 @pytest.mark.slow
-def test_an_application_lands_on_the_postgresql_of_its_workflow(make_project, open_temporary_folder):
+def test_an_application_lands_on_the_postgresql_of_its_workflow(make_project):
     if not shutil.which("psql") or not (shutil.which("initdb") or glob("/usr/lib/postgresql/*/bin/initdb")):
         pytest.skip("PostgreSQL is not installed")
     query = "subprocess.check_output(['psql', os.environ['URL'], '-Atc', 'select %s from stock'], text=True)"
