@@ -178,7 +178,7 @@ def test_sync_and_start_do_not_overwrite_an_ignored_file(project):
     assert "my.local" in project.harness("sync", code=1).err
     project.git("switch", "--quiet", "--create", "older", "main~")
     project.harness("approve", later := project.plan("Later"))
-    project.harness("start", later, code=1)
+    project.harness("start", later, "--from", "main", code=1)
     assert project.read("my.local") == "Precious\n"
 
 

@@ -83,6 +83,11 @@ def status(checkout: Checkout, *paths: str) -> Query:
     return Query(checkout, "--literal-pathspecs", *STATUS, "--", *paths)
 
 
+def head(checkout: Checkout) -> str:
+    """Empty before the first commit."""
+    return Query(checkout, "rev-parse", "--quiet", "--verify", "HEAD").output().strip()
+
+
 def is_ignored(checkout: Checkout, path: str) -> bool:
     return bool(Query(checkout, "check-ignore", "--", f"./{path}").output())
 

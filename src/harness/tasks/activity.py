@@ -98,7 +98,7 @@ def head(checkout: Checkout) -> str:
         with open(os.path.join(checkout.common_dir, checkout.head_ref), "rb") as file:
             return file.read().decode().strip()
     except OSError:
-        return spawn.Query(checkout, "rev-parse", "--quiet", "--verify", "HEAD").output().strip()
+        return spawn.head(checkout)
 
 
 def changed_at(checkout: Checkout, path: str) -> int:
