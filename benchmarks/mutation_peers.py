@@ -12,7 +12,6 @@ import json
 import os
 import re
 import shlex
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -21,9 +20,8 @@ from collections import defaultdict
 from contextlib import contextmanager
 from pathlib import Path
 
-from tasks_on_clones import add_arguments, adopt_at, cloned, edits_source
+from tasks_on_clones import add_arguments, adopt_at, cloned, edited_source
 
-from harness import globs
 from harness.checks import gates, running
 from harness.checks.proof import syntax, untested
 from harness.ecosystems import registry
@@ -41,7 +39,6 @@ PEERS = {
     "mv reports/mutation/mutation.json {report}",
 }
 PLAIN, PROOF, WITH_GATE, WHOLE = "plain run", "coverage and mutants", "the same, with the gate", "whole check"
-_PEER_SECONDS = 300
 
 
 @contextmanager
@@ -124,13 +121,15 @@ def survivors(report):
     ]
 
 
+def source_hunks(project, commit, source):
+    paths = edited_source(project, commit, source)
+    return [(path, hunk) for path in paths for hunk in added_lines(project, commit, path)]
+
+
 def run_tools(project, commit, edits, given):
     """The times of each tool, and what each named. None where the tests fail."""
     times, named, report = defaultdict(dict), {}, project.path.parent / "report.json"
-    paths = project.git("diff", "--name-only", f"{commit}^", commit).splitlines()
-    code = [p for p in paths if globs.covers(given.source, p) and registry.is_code(p)]
-    code = [path for path in code if not registry.is_named_as_test(path)]
-    lines = [f"{p}:{hunk[0]}-{hunk[-1]}" for p in code for hunk in added_lines(project, commit, p)]
+    lines = [f"{path}:{hunk[0]}-{hunk[-1]}" for path, hunk in source_hunks(project, commit, given.source)]
     words = {"source": given.source[0].removesuffix("/**"), "tests": given.tests, "report": report}
     words = {name: shlex.quote(str(word)) for name, word in (words | {"lines": ",".join(lines)}).items()}
     folders = [project.path / ".venv/bin", project.path / "node_modules/.bin", os.environ["PATH"]]
@@ -143,7 +142,7 @@ def run_tools(project, commit, edits, given):
         project.write(edits)
         report.unlink(missing_ok=True)
         with clock(times[name]):
-            command = ["timeout", str(_PEER_SECONDS), "sh", "-c", command]
+            command = ["timeout", str(given.seconds), "sh", "-c", command]
             return subprocess.run(command, cwd=project.path, env=env, capture_output=True, text=True)
 
     if run(PLAIN, given.gate).returncode:
@@ -157,7 +156,8 @@ def run_tools(project, commit, edits, given):
         if report.exists() and report.stat().st_size:
             named[peer] = survivors(json.loads(report.read_text(encoding="utf-8")))
         else:
-            print(f"{peer} gave no report: {(done.stdout + done.stderr)[-600:]}", file=sys.stderr)
+            said = (done.stdout + done.stderr)[-600:]
+            print(f"{peer} gave no report (exit {done.returncode}): {said}", file=sys.stderr)
     return times | parts, named
 
 
@@ -174,10 +174,16 @@ def measure(project, commit, weak, given):
     }
 
 
+def total(rows, tool, unit):
+    return sum(each[tool][unit] for row in rows for each in row["times"])
+
+
 def summary(files):
+    """A tool's times are summed over the commits that it gave a report for, as are those that divide them."""
     rows = [json.loads(line) for file in files for line in Path(file).read_text().splitlines()]
     print(f"Left out: {sum('left out' in row for row in rows)}")
-    print("| Projects | Tool | Reports | Wall | CPU | Mean wall | Planted gaps found | Named otherwise |")
+    titles = ["Projects", "Tool", "Reports", "Plain runs: CPU", "Wall", "Most CPU", "Times ours"]
+    print(f"| {' | '.join([*titles, 'With the gate', 'Planted gaps found', 'Named otherwise'])} |")
     groups = defaultdict(list)
     for row in (row for row in rows if "times" in row):
         groups[tuple(row["times"][0])].append(row)
@@ -186,13 +192,13 @@ def summary(files):
         for tool in (tool for tool in tools if tool != PLAIN):
             name = tool if tool in PEERS else PROOF
             done = [row for row in own if name in row["found"]]
-            wall, cpu = (
-                [each[tool][unit] / each[PLAIN][unit] for row in done for each in row["times"]] or [0]
-                for unit in ("wall", "cpu")
-            )
-            ratios = (statistics.median(wall), statistics.median(cpu), statistics.mean(wall))
-            counts = (sum(row[column][name] for row in done) for column in ("found", "named"))
-            cells = [projects, tool, f"{len(done)} of {len(own)}", *(f"{r:.2f}" for r in ratios), *counts]
+            cells = [projects, tool, f"{len(done)} of {len(own)}"]
+            if done:
+                ratios = [total(done, tool, unit) / total(done, PLAIN, unit) for unit in ("cpu", "wall")]
+                ratios.append(max(total([row], tool, "cpu") / total([row], PLAIN, "cpu") for row in done))
+                ratios += (total(done, tool, "cpu") / total(done, ours, "cpu") for ours in (PROOF, WITH_GATE))
+                cells += (f"{ratio:.2f}" for ratio in ratios)
+                cells += (sum(row[column][name] for row in done) for column in ("found", "named"))
             print(f"| {' | '.join(map(str, cells))} |")
 
 
@@ -206,12 +212,16 @@ def main():
     parser.add_argument("--peer", action="append", default=[], choices=PEERS)
     parser.add_argument("--tests", default="tests", help="Their folder.")
     parser.add_argument("--commits", type=int, default=5)
+    parser.add_argument("--lines", type=int, default=200, help="The most that a commit may add to source.")
+    parser.add_argument("--seconds", type=int, default=300, help="The limit for one run of a tool.")
     given = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         project, done = cloned(given, scratch), 0
         for commit in project.git("rev-list", "--first-parent", "--min-parents=1", "HEAD").split():
-            wanted = done < given.commits and edits_source(project, commit, given.source)
-            if wanted and (weak := weak_tests(project, commit)):
+            if done == given.commits:
+                break
+            size = sum(len(hunk) for _, hunk in source_hunks(project, commit, given.source))
+            if 0 < size <= given.lines and (weak := weak_tests(project, commit)):
                 row = measure(project, commit, weak, given)
                 print(
                     json.dumps({"project": Path(given.clone).name, "commit": commit[:8], **row}), flush=True

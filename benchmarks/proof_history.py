@@ -11,7 +11,7 @@ import re
 import tempfile
 from pathlib import Path
 
-from tasks_on_clones import add_arguments, adopt_at, cloned, edits_source, timed
+from tasks_on_clones import add_arguments, adopt_at, cloned, edited_source, timed
 
 
 def started(project, goal):
@@ -56,7 +56,7 @@ def main():
     with tempfile.TemporaryDirectory() as scratch:
         project = cloned(given, scratch)
         commits = project.git("rev-list", "--first-parent", "--min-parents=1", "HEAD").split()
-        wanted = (commit for commit in commits if edits_source(project, commit, given.source))
+        wanted = (commit for commit in commits if edited_source(project, commit, given.source))
         for _, commit in zip(range(given.commits), wanted, strict=False):
             row = measure(project, commit, given)
             print(json.dumps({"project": Path(given.clone).name, "commit": commit[:8], **row}), flush=True)

@@ -53,10 +53,10 @@ def adopt_at(project, commit, given):
     project.git("commit", "--quiet", "--amend", "--no-edit")
 
 
-def edits_source(project, commit, source):
+def edited_source(project, commit, source):
     paths = project.git("diff", "--name-only", f"{commit}^", commit).splitlines()
     code = (path for path in paths if registry.is_code(path) and not registry.is_named_as_test(path))
-    return any(globs.covers(source, path) for path in code)
+    return [path for path in code if globs.covers(source, path)]
 
 
 def timed(project, command):
