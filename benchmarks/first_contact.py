@@ -1,10 +1,10 @@
 """Whether a project goes from `init` to a landed real commit with no edit of the config.
 
 Run: python benchmarks/first_contact.py CLONE
-Each clone's code is run, so it must be one that you trust. Nothing is installed first. The commit is the newest
-small one that edits source and no manifest, and one that also edits tests is preferred. Once it has landed, its first
-source file gets a line that no language parses, which a test or build gate must refuse. The script answers findings
-about the commit's own tests, and none about a gate. It prints one line of JSON.
+The clone's code is run, so it must be one that you trust. Nothing is installed first. The commit is the
+newest small one that edits source and no manifest, and one that also edits tests is preferred. Once it has
+landed, its first source file gets a line that no language parses, which a test or build gate must refuse. The
+script answers findings about the commit's own tests, and none about a gate. It prints one line of JSON.
 """
 
 import json
@@ -12,7 +12,6 @@ import subprocess
 import sys
 import tempfile
 import time
-from pathlib import Path
 from types import SimpleNamespace
 
 from tasks_on_clones import cloned

@@ -40,6 +40,7 @@ CHECKS = (
     Check("symlinks", "text"),
     Check("ignored_files", "text"),
     Check("destructive", "text"),  # it can raise the level, on which gates depend
+    Check("renames", "text"),
     Check("changed_tests", "text"),
     Check("runner_mentions", "text"),
     Check("drift", "text", whole_only=True),

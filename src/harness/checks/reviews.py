@@ -87,6 +87,7 @@ def _by_a_person(work: Work, contract: Spec) -> Iterator[Finding]:
             guard="criterion",
             reason=f"{checks} this: {text}",
             fix=accept,
+            question="accept",
             failure_class="approval",
             actor="person",
         )

@@ -23,6 +23,11 @@ def strays(work: Work) -> list[str]:
     ]
 
 
+def awaits_approval(work: Work) -> bool:
+    """Whether a revision covers all the strays."""
+    return bool(work.revision and all(globs.covers(work.revision.scope, path) for path in strays(work)))
+
+
 def facts(change: Change, paths: Iterable[str]) -> str:
     """What a waiver of these strays is given for."""
     stray = set(paths)
@@ -33,7 +38,7 @@ def check(work: Work) -> Iterator[Finding]:
     if not (paths := strays(work)):
         return
     way_out = "Put back (a copy is kept), or ask for a wider scope with `harness amend --scope PATH`."
-    if work.revision and all(globs.covers(work.revision.scope, path) for path in paths):
+    if awaits_approval(work):
         way_out = (
             "A revision that covers this waits for approval. "
             f"To keep the change, a person runs `harness approve {work.task}`. Or put it back:"

@@ -5,6 +5,7 @@ from textwrap import indent
 
 from harness.done.finding import describe
 from harness.loop.summary import Summary
+from harness.tasks.display import next_line
 from harness.wording import counted, some
 
 
@@ -20,7 +21,7 @@ def _facts(result: Summary) -> Iterator[str]:
     if result.question:
         yield f"Question: {result.question}"
     if result.id:
-        yield f"Task: {result.id} ({result.state})"
+        yield f"Task: {result.id} ({result.stage or result.state})"
     if result.stories:
         done = list(result.stories.values()).count("done")
         yield f"Stories: {done} of {len(result.stories)} done, in {counted(result.attempts, 'attempt')}"
@@ -38,9 +39,7 @@ def _way_on(result: Summary) -> Iterator[str]:
         yield f"Roll back: {result.rollback}"
     if result.lessons:
         yield "\n  ".join(["Worth remembering:", *result.lessons])
-    # `run --resume` does in one command what `resume` and `run` do in two.
-    step = result.resume if result.next == f"harness resume {result.id}" else result.next
-    if step:
-        yield f"Next: {step}"
+    if step := result.next:
+        yield next_line(step, result.next_by)
     if result.exit_code and result.resume not in ("", step):
-        yield f"Then: {result.resume}"
+        yield f"Then: {result.resume.removeprefix(f'{step} && ')}"

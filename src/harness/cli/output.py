@@ -75,7 +75,10 @@ def refuse(error: HarnessError) -> int:
     if _as_json:
         show({**fields, "run_id": events.RUN_ID, "findings": findings}, "")
     else:
-        progress("\n".join(describe(finding) for finding in findings))
+        together = (
+            [f"One yes for all that waits for a person: {fields['for_all']}"] if "for_all" in fields else []
+        )
+        progress("\n".join([*map(describe, findings), *together]))
     return error.exit_code
 
 

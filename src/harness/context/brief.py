@@ -18,7 +18,10 @@ def brief(repo: Repo, task: Task | None = None) -> str:
     state = status.without_task(repo, lookup.open_tasks(repo))
     if not state.tasks:
         return f"harness: no open task. For more than a small edit, first: {state.next}"
-    lines = [f"- {each.id} ({each.state}) {_clip(each.title, 80)}. Next: {each.next}" for each in state.tasks]
+    lines = [
+        f"- {each.id} ({each.stage}) {_clip(each.title, 80)}. {display.next_line(each.next, each.next_by)}"
+        for each in state.tasks
+    ]
     return _within(["harness: no task is under way here. Open tasks (`harness list`):"], lines, [])
 
 
@@ -36,15 +39,23 @@ def _with_memory(repo: Repo, text: str, state: Status) -> str:
 
 
 def of_status(state: Status) -> str:
-    head = [f"harness task {state.id} ({state.state}, {state.level}): {_clip(state.title, 120)}"]
+    head = [f"harness task {state.id} ({state.stage}, {state.level}): {_clip(state.title, 120)}"]
     if state.goal != state.title:
         head.append(f"Goal: {_clip(state.goal, 300)}")
     head.append(f"Scope: {_clip(some(state.scope, 8), 260) or '(none yet)'}")
+    if state.stories:
+        head.append(f"Stories: {_clip(state.stories, 200)}")
+    if state.waits_for:
+        head.append(f"Waits for a person: {_clip(state.waits_for, 200)}")
     if state.changed:
         head.append(f"Changed: {_clip(some(state.changed, 8), 260)}")
     notes = sorted(state.notes, key=lambda note: (note.kind in ("blocker", "next"), note.at), reverse=True)
     noted = [f"{note.kind.capitalize()}: {_clip(note.text, 200)}" for note in notes]
-    found = [f"Open [{finding.id}]: {_clip(finding.reason, 180)}" for finding in state.findings]
+    found = [
+        f"Open [{finding.id}]: {_clip(finding.reason, 180)}"
+        for finding in state.findings
+        if finding.reason not in state.waits_for[:200]
+    ]
     # Taken in turns, so that many findings cannot crowd out a blocker, nor many notes a failing check.
     mixed = [*found[:2], *noted[:2], *found[2:4], *noted[2:], *found[4:]]
     tail = [

@@ -10,7 +10,7 @@ from itertools import islice
 import msgspec
 
 from harness import bookkeeping, files
-from harness.context import cited_code, memory_file, search_terms
+from harness.context import cited_code, memory_file, personal_data, search_terms
 from harness.context.catalogue import UNREADABLE, Catalogue, consult, is_empty, read_entry
 from harness.context.memory_file import Entry, Kind
 from harness.errors import HarnessError, UsageError
@@ -101,6 +101,12 @@ def _entry(repo: Repo, note: Note) -> Entry:
             f"Line {found[0].line} of the memory holds a secret ({found[0].kind}). Memories are committed.",
             "Say where the secret is kept instead, and add it again.",
             guard="memory-secret",
+        )
+    if kind_of_data := personal_data.find(text):
+        raise HarnessError(
+            f"The memory holds {kind_of_data}. Memories are committed, so they keep no personal data.",
+            "Name the role or the team instead, and add it again.",
+            guard="memory-personal",
         )
     taken = {cite: cited_code.take(repo, cite) for cite in note.cites}
     if missing := [cite for cite, digests in taken.items() if not digests]:

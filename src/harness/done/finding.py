@@ -37,6 +37,10 @@ class Finding(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     """One command that clears it."""
     failure_class: FailureClass
     actor: Actor
+    repair: str = ""
+    """What to do first, where `fix` only looks again."""
+    question: Literal["", "waive", "accept"] = ""
+    """How a person's plain yes is recorded, where that clears it."""
     detail: str = ""
     """The failing part of a command's output, or the full list behind the reason."""
     facts: str = ""
@@ -49,6 +53,8 @@ class Finding(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     """The gate's command, tests and steps that a waiver lets stand until they pass."""
     gaps: tuple[str, ...] = ()
     """A key for each thing that it names. The agent may answer these with a reason, in place of a repair."""
+    places: tuple[str, ...] = ()
+    """The file and line of each gap."""
     stops: bool = False
     """Nothing is run until it is settled."""
     review: str = ""
@@ -68,6 +74,7 @@ def for_person(
         fix=f'harness waive {shell_word(id)} --reason "..."',
         failure_class=failure_class,
         actor="person",
+        question="waive",
         detail=detail,
         facts=facts,
     )
@@ -81,6 +88,7 @@ def for_gaps(id: str, reason: str, detail: str, keys: Iterable[str]) -> Finding:
         guard=id.partition(":")[0],
         reason=reason,
         fix="harness check",
+        repair="change the code or its tests as it says",
         failure_class="proof",
         actor="agent",
         detail=detail,
@@ -92,7 +100,8 @@ def for_gaps(id: str, reason: str, detail: str, keys: Iterable[str]) -> Finding:
 def for_level(id: str, reason: str, fix: str, actor: Actor = "agent") -> Finding:
     """Something that the change's kind or level calls for."""
     failure_class: FailureClass = "policy" if actor == "agent" else "approval"
-    return Finding(id=id, guard="level", reason=reason, fix=fix, failure_class=failure_class, actor=actor)
+    finding = Finding(id=id, guard="level", reason=reason, fix=fix, failure_class=failure_class, actor=actor)
+    return msgspec.structs.replace(finding, question="accept") if actor == "person" else finding
 
 
 class Refusal(HarnessError):
@@ -109,7 +118,8 @@ def describe(finding: Finding) -> str:
     """A finding as people and agents read it."""
     lines = [f"[{finding.id}] {finding.reason}", *(f"    {line}" for line in finding.detail.splitlines())]
     if finding.fix:
-        lines.append(f"  {'A person' if finding.actor == 'person' else 'Fix'}: {finding.fix}")
+        first = f"{finding.repair}, then run " if finding.repair else ""
+        lines.append(f"  {'A person' if finding.actor == 'person' else 'Fix'}: {first}{finding.fix}")
     if finding.gaps:
         lines.append(f'  If it is right as it is: harness answer {shell_word(finding.id)} --reason "..."')
     return "\n".join(lines)

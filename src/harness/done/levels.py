@@ -1,6 +1,6 @@
 """How much ceremony a change gets: set by its spec, raised by its diff."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 import msgspec
 
@@ -31,7 +31,13 @@ class Level(msgspec.Struct, frozen=True):
         return f" ({cause} {', '.join(self.reasons)})" if self.reasons else ""
 
 
-def level_of(planned: str, paths: list[str], config: Config, content_risks: Mapping[str, list[str]]) -> Level:
+def level_of(
+    planned: str,
+    paths: list[str],
+    config: Config,
+    content_risks: Mapping[str, list[str]],
+    only_renamed: Collection[str] = (),
+) -> Level:
     roles = Roles(config)
     areas: dict[str, list[str]] = {}
     for path in paths:
@@ -42,7 +48,7 @@ def level_of(planned: str, paths: list[str], config: Config, content_risks: Mapp
             areas[area] = list(dict.fromkeys(areas.get(area, []) + counted))
     reasons = [f"{area} ({risky[0]})" for area, risky in areas.items()]
     name = "complex" if areas else planned
-    source = list(filter(roles.is_product_code, paths))
+    source = [path for path in paths if path not in only_renamed and roles.is_product_code(path)]
     if name == "basic" and len(source) > MAX_BASIC_SOURCE_FILES:
         name, reasons = "standard", [f"{len(source)} source files"]
     if name == "basic" and len(paths) > config.limits.review_after_files:

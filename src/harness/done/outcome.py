@@ -57,6 +57,8 @@ class Outcome(msgspec.Struct, kw_only=True):
     """The requirements whose holdout tests pass."""
     risks: dict[str, list[str]] = {}
     """Risk areas that only the content shows, each with its paths."""
+    only_renamed: list[str] = []
+    """The files in which nothing but names have changed."""
     still_red: dict[str, tuple[str, ...]] = {}
     """The failures that each gate shares with the base, by its id."""
     spent: list[Spent] = []
@@ -76,6 +78,7 @@ class Outcome(msgspec.Struct, kw_only=True):
         self.idle_tests += other.idle_tests
         self.independent += other.independent
         self.held += other.held
+        self.only_renamed += other.only_renamed
         for area, paths in other.risks.items():
             self.risks.setdefault(area, []).extend(paths)
         self.still_red |= other.still_red

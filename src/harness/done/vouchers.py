@@ -3,7 +3,7 @@
 from harness.done.records import HeldTest
 from harness.done.work import Work
 from harness.spec import Criterion
-from harness.wording import counted
+from harness.wording import counted, some
 
 GOAL = "goal"
 
@@ -52,3 +52,10 @@ def caveats(work: Work) -> list[str]:
     if not work.changes_code or work.has_independent_evidence or reviewed:
         return []
     return ["Only the author's tests vouch for this code."]
+
+
+def missing(work: Work) -> list[str]:
+    """The evidence that the work lacks, with the changed lines that no test runs."""
+    found = work.outcome.findings if work.outcome else ()
+    unrun = [place for each in found if each.id == "proof:untested" for place in each.places]
+    return [*work.unproved, *[f"No test runs {some(unrun, 20)}."] * bool(unrun), *caveats(work)]

@@ -146,7 +146,8 @@ class Work(msgspec.Struct, frozen=True, kw_only=True, dict=True):
     def raised_level(self) -> Level:
         """By the spec and the diff, before any person has lowered it."""
         planned = self.contract.planned_level if self.contract else "basic"
-        return level_of(planned, self.change.paths, self.config, self.outcome.risks if self.outcome else {})
+        found = self.outcome or Outcome()
+        return level_of(planned, self.change.paths, self.config, found.risks, set(found.only_renamed))
 
     @cached_property
     def level(self) -> Level:

@@ -1,6 +1,5 @@
 """What an ecosystem and a test runner must tell the rest of the harness."""
 
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Literal, cast
@@ -116,10 +115,10 @@ class Runner(msgspec.Struct, frozen=True, kw_only=True):
     """Gives the message of each failed test."""
     remember: Callable[[Request, Response], dict[str, str]] = lambda request, response: {}
     """Gives what it will need in order to leave tests out next time, under a name of its own."""
-    reaching: Callable[[dict[str, str], list[tuple[str, str]]], Counter[str] | None] = lambda memory, names: (
-        None
+    reaching: Callable[[dict[str, str], list[tuple[str, str]]], dict[str, str] | None] = (
+        lambda memory, names: None
     )
-    """Counts by file the tests that ran any of some paths' functions, where what it remembered tells."""
+    """Gives, with its file, each test that ran any of some paths' functions, if it remembers."""
     unsettled: Callable[[SourceChange], set[str] | None] = lambda change: None
     """Gives those of its suites in which the edits may have removed or skipped a test. None for all."""
     altered_tests: Callable[[str, str], set[str] | None] = lambda old, new: None

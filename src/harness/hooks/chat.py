@@ -18,7 +18,15 @@ if TYPE_CHECKING:
 _MAX_ECHO = 6000
 
 
-def carry_out(call: "Call", message: str) -> Answer:
+def carry_out_all(call: "Call", lines: list[str]) -> Answer:
+    answers = [_carry_out(call, line) for line in lines]
+    return Answer(
+        context="\n".join(each.context for each in answers if each.context),
+        notice="\n".join(each.notice for each in answers if each.notice),
+    )
+
+
+def _carry_out(call: "Call", message: str) -> Answer:
     if message.endswith(("?", "？")):
         return Answer()
     try:

@@ -36,6 +36,7 @@ def compiled(checkout: Checkout) -> "Rules":
         "rules": {area: list(entries) for area, entries in config.risk.rules.items()},
         "ordinary": list(config.risk.ordinary),
         "tests": (registry.TESTS, list(config.replay.tests)),
+        "prompts": list(config.evals.paths),
         "capabilities": _capabilities(repo, config),
         "ignore_files": [os.path.join(repo.common_dir, "info", "exclude"), _users_ignore_file(repo)],
     }

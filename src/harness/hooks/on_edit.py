@@ -6,6 +6,7 @@ from harness.done.guards import Denial
 from harness.hooks import policy as policies
 from harness.hosts.protocol import Answer
 from harness.locate import Checkout, find_checkout
+from harness.tasks import activity
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -13,6 +14,10 @@ if TYPE_CHECKING:
     from harness.hooks.policy import Policy, TaskPolicy
 
 _JUDGES = ("reviewer", "qa", "critic")
+_DEPENDENCY_FILES = (
+    *("pyproject.toml", "requirements", "pipfile", "setup.py", "setup.cfg", "package.json", "package-lock."),
+    *("pnpm-lock.", "go.mod", "cargo.toml", "pom.xml", "build.gradle", "gemfile", "composer.json"),
+)
 _APART = (
     "harness: the scope of task {task} holds here too. Only what is in {home} is checked and lands, "
     "so end by saying that your changes have yet to be brought there."
@@ -90,6 +95,14 @@ def _area(path: str, policy: "Policy") -> str:
     return Areas(policy["rules"], policy["ordinary"], lambda each: is_test(each, *policy["tests"])).of(path)
 
 
+def _is_delicate(path: str, policy: "Policy") -> bool:
+    """A risk area, a list of dependencies or a prompt."""
+    name = path.rpartition("/")[2].lower()
+    if name.startswith(_DEPENDENCY_FILES) or name.endswith((".lock", ".csproj")) or "prompt" in path.lower():
+        return True
+    return globs.covers(policy["prompts"], path) or bool(policy["task"] and _area(path, policy))
+
+
 def _other_checkout(call: "Call", checkout: Checkout, path: str) -> Denial | None:
     """The session's task is that of the folder that it stands in, or else the one that it is bound to."""
     home: Checkout | None = call.checkout
@@ -134,12 +147,16 @@ def _after_allowing(call: "Call", checkout: Checkout, path: str, policy: "Policy
             return [_APART.format(task=task["id"], home=home.root), *untold_contracts(call, path, policy)]
     elif task:
         session.bind(task["id"], checkout.root)
-        if f"snapshot {task['id']}" not in session.told and _area(path, policy):
-            session.first_time(f"snapshot {task['id']}")
-            from harness.git.repo import Repo
-            from harness.tasks import snapshots
+    topic = (
+        f"snapshot {task['id'] if task else activity.head(checkout)}" if _is_delicate(path, policy) else ""
+    )
+    if topic and session.first_time(topic):
+        from harness.git.repo import Repo
+        from harness.tasks import snapshots
 
-            snapshots.take(Repo.at(checkout.root), f"Before the first edit of {path}")
+        repo = Repo.at(checkout.root)
+        if repo.writable and repo.commit_id("HEAD"):
+            snapshots.take(repo, f"Before the first edit of {path}")
     return untold_contracts(call, path, policy)
 
 

@@ -66,17 +66,26 @@ def handle(call: "Call") -> Answer:
 
 def _answer(call: "Call") -> Answer:
     message = call.event.text.strip().strip("`").strip()
-    words = message[:200].lower().split()
-    if words[:1] == ["harness"] and words[1:2] and words[1] in CHAT_COMMANDS and "\n" not in message:
-        from harness.hooks import chat
+    if _is_command(message):
+        lines = [line.strip().strip("`") for line in message.splitlines() if line.strip()]
+        from harness.hooks import reserved
 
-        return chat.carry_out(call, message)
+        # The guards against a model's own prompts look at how a message opens.
+        if len(lines) == 1 or (all(map(_is_command, lines)) and reserved.opening(message)):
+            from harness.hooks import chat
+
+            return chat.carry_out_all(call, lines)
     policy = policies.load(call.checkout)
     if policy["profile"] == "minimal":
         return Answer()
     prompt_hook.build_if_missing(call.checkout)
     hint = prompt_hook.hint(message) or _hint(call, policy, message)
     return Answer(context=f"harness: {hint}" if hint and call.session.first_time(f"hint {hint}") else "")
+
+
+def _is_command(line: str) -> bool:
+    words = line[:200].lower().split()
+    return words[:1] == ["harness"] and len(words) > 1 and words[1] in CHAT_COMMANDS
 
 
 def _hint(call: "Call", policy: "Policy", message: str) -> str:

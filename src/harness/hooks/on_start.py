@@ -50,6 +50,7 @@ def _state(checkout: Checkout, status: spawn.Query) -> str:
         os.path.join(checkout.common_dir, checkout.head_ref or "HEAD"),
         os.path.join(checkout.common_dir, "harness", "seals", "_repository"),
         os.path.join(checkout.common_dir, "refs", "remotes", policy["remote"], "harness"),
+        os.path.join(checkout.common_dir, "harness", "loops"),
         os.path.join(checkout.root, ".harness", "cache", "outcomes"),
         *(os.path.join(checkout.root, entry[3:]) for entry in uncommitted),
     ]

@@ -102,7 +102,15 @@ def _review_task(call: "Call", checkout: Checkout, began: int, checkpoint_files:
     session.bind(task, checkout.root)
     if not work.change.files:
         return Answer()
-    if not work.of("agent"):
+    if work.of("agent"):
+        from harness.hooks.due_now import due_now
+
+        due = due_now(work, lambda since: _has_written(call, work, work.change.paths, since))
+        if not due.of("agent"):
+            is_news = session.first_time(f"told {work.change.code_id}")
+            return _unfinished(work, f"task {task}", "harness status") if is_news else Answer()
+        work = due
+    else:
         piled = (
             0 < checkpoint_files <= len(work.change.files)
             and len(spawn.status(checkout).fields()) >= checkpoint_files

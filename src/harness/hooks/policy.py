@@ -24,6 +24,7 @@ if TYPE_CHECKING:
         checkpoint_files: int
         rules: dict[str, list[str]]
         ordinary: list[str]
+        prompts: list[str]
         tests: tuple[str, list[str]]
         capabilities: list[tuple[str, list[str], str]]
         ignore_files: list[str]

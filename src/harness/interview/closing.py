@@ -80,7 +80,11 @@ def _filled_in(interview: Interview, document: str) -> str:
         )
     forms = assets.text("interview/spec.md") + assets.text("interview/blueprint.yaml")
     if left := [blank for blank in re.findall("<[^<>\n]+>", forms) if blank in text]:
-        raise UsageError(f"The draft still holds {left[0]} from the form.", fix, guard="interview")
+        raise UsageError(
+            f"The draft still holds {left[0]} from the form. Fill it in, or leave it out.",
+            fix,
+            guard="interview",
+        )
     return f"{text}\n"
 
 
@@ -93,8 +97,7 @@ def _require(interview: Interview, parts: dict[str, object]) -> None:
 def _draft_spec(repo: Repo, interview: Interview, text: str, ending: Ending) -> str:
     draft, earlier = parsing.parse(text, "the draft"), _earlier_task(repo, interview)
     parts: dict[str, object] = {
-        "Level": re.search(r"(?im)^[\W_]*level[\W_]*:", text),
-        **{spec.HEADINGS[name]: draft.prose.get(name) for name in ("goal", "non goals", "entities")},
+        "Goal": draft.prose.get("goal"),
         "Scope": draft.scope,
         "criteria for each story": all(story.criteria for story in draft.stories),
     }

@@ -17,7 +17,7 @@ def next_step(interview: Interview) -> str:
         return rounds.command(interview, "draft", "FILE")
     if rounds.exhausted(interview):
         return rounds.force_command(interview)
-    return rounds.command(interview, "ask", "'The question'")
+    return f"{rounds.answer_command(interview)} --question 'The question'"
 
 
 def fields(interview: Interview) -> dict[str, object]:
@@ -72,10 +72,11 @@ def _instruction(repo: Repo, interview: Interview) -> list[str]:
     if turn.question:
         return [f"Ask the person, and wait: {turn.question}"]
     if interview.ready or rounds.exhausted(interview):
-        verb = "Revise this" if interview.result else "Fill in this form"
+        verb = "Revise this" if interview.result else "Fill in what the task needs of this form"
         return [f"{verb}, and send it as FILE or on standard input:", "", closing.form(repo, interview)]
     lines = [
-        f"Round {len(interview.rounds) + 1}: aim at {turn.dimension}: {readiness.MEANINGS[turn.dimension]}."
+        f"Round {len(interview.rounds) + 1}: aim at {turn.dimension}: {readiness.MEANINGS[turn.dimension]}.",
+        "Ask the person one question, and wait. Then record it with their answer.",
     ]
     if turn.dimension in readiness.LOOKED_UP:
         fact = rounds.command(interview, "fact", f"'The fact' --source PATH --score {turn.dimension}=0.8")

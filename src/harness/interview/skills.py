@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Collection
 
 import tomlkit
 
@@ -15,6 +16,8 @@ ROLES = {
     "reviewer": "Gives the independent verdict on a task's diff.",
     "tester": "Writes a task's holdout tests from its contract.",
 }
+DAILY = ("harness", "harness-interview", "harness-plan")
+"""They name no other skill."""
 _NAMED_BY_SKILLS = ("reviewer", "tester")
 _CLAUDE_ONLY = re.compile(r"(?m)^(?:argument-hint|allowed-tools): .*\n")
 _READ_ONLY_FIELDS: dict[str, dict[str, object]] = {
@@ -28,10 +31,10 @@ def names() -> list[str]:
     return sorted(path.stem for path in (assets.FOLDER / "skills").glob("*.md"))
 
 
-def render(host: str, *, user: bool = False) -> dict[str, str]:
+def render(host: str, *, user: bool = False, only: Collection[str] = ()) -> dict[str, str]:
     """Text by path from a repository's root. To stay light, it gets only the subagents that skills name."""
     folder = hosts.load(host).WIRING.skills
-    found = {f"{folder}/{name}/SKILL.md": _skill(name, host) for name in names()}
+    found = {f"{folder}/{name}/SKILL.md": _skill(name, host) for name in names() if not only or name in only}
     for role in ROLES if user else _NAMED_BY_SKILLS:
         found |= role_agent(host, role)
     return found
@@ -74,4 +77,4 @@ def _skill(name: str, host: str) -> str:
     if host == "claude":
         return text
     # The other hosts share one folder, and each has its own way to call a skill.
-    return re.sub(r"(?<=\s)/(harness-\w+)", r"the \1 skill", _CLAUDE_ONLY.sub("", text))
+    return re.sub(r"(?<=\s)/(harness(?:-\w+)?)\b", r"the \1 skill", _CLAUDE_ONLY.sub("", text))

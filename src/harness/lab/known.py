@@ -40,12 +40,18 @@ def load(repo: Repo, gate: Gate) -> Known | None:
 
 
 def tests_reaching(repo: Repo, names: list[tuple[str, str]]) -> Counter[str] | None:
-    """By file, the tests that ran any of these functions when the gates last ran. None if unrecorded."""
+    """Counted by file."""
+    tests = tests_that_ran(repo, names)
+    return None if tests is None else Counter(tests.values())
+
+
+def tests_that_ran(repo: Repo, names: list[tuple[str, str]]) -> dict[str, str] | None:
+    """With its file, each test that last ran any of these functions. None if unrecorded."""
     gates = gates_of(config.in_work_tree(repo)) if repo.opted_in else []
     memories = [latest.memory for gate in gates if (latest := load(repo, gate))]
     counts = [runner.reaching(memory, names) for memory in memories for runner in registry.RUNNERS]
     found = [each for each in counts if each is not None]
-    return sum(found, Counter[str]()) if found else None
+    return {test: file for each in found for test, file in each.items()} if found else None
 
 
 def since(repo: Repo, gate: Gate, known: Known, tree: str) -> Since | None:

@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from harness import events
 from harness.config import Config
 from harness.config.agents import Limits, Route
+from harness.done.outcome import Result
 from harness.done.work import Work
 from harness.errors import HarnessError
 from harness.git.repo import Repo
@@ -135,6 +136,8 @@ class StoryRun(Run, kw_only=True):
     is_last: bool = False
     work: Work | None = None
     """What the latest check found."""
+    results: list[Result] = []
+    """Those of the latest check of any story. All the stories of a run share the list."""
     writer: dict[str, str | None] = {}
     """Who made the latest attempt, as the log names them."""
     escalated: bool = False

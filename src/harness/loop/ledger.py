@@ -4,7 +4,6 @@ import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from functools import cache
 from pathlib import Path
 
 import msgspec
@@ -14,17 +13,17 @@ from msgspec.structs import replace
 from harness import files
 from harness.done.records import Approval, Resume
 from harness.errors import HarnessError, UsageError
-from harness.git import history, trees
+from harness.git import history
 from harness.git.repo import Repo
 from harness.globs import shell_word
 from harness.loop import rules
 from harness.loop.budget import Spend
 from harness.loop.rules import Progress
 from harness.spec import Spec, Story
+from harness.tasks.stories import TRAILER, key, ledger_file
 from harness.tasks.task import Task
 
 FORMAT_VERSION = 1
-TRAILER = "Harness-Story"
 WHOLE = Story("whole", "The task as a whole")
 _MAX_LESSONS = 10
 
@@ -58,11 +57,8 @@ class Counters(msgspec.Struct, kw_only=True):
     session: str = ""
     handed_out: float = 0
     """When `harness next` gave that session the step that it is working on."""
-
-
-@cache
-def key(story: Story) -> str:
-    return f"{story.id}-{trees.digest(story.title, story.text, story.criteria)[:8]}"
+    briefed: str = ""
+    """The session that has been given the instructions, and the contract that they held."""
 
 
 class Ledger:
@@ -168,13 +164,13 @@ class Ledger:
 
 
 def read(repo: Repo, task_id: str) -> Counters:
-    return Ledger(_location(repo, task_id)).counters
+    return Ledger(ledger_file(repo, task_id)).counters
 
 
 @contextmanager
 def held(repo: Repo, task_id: str) -> Iterator[Ledger]:
     """A task's ledger, for one loop at a time. The system frees the lock when its holder dies."""
-    path = _location(repo, task_id)
+    path = ledger_file(repo, task_id)
     path.parent.mkdir(parents=True, exist_ok=True)
     try:
         lock = FileLock(path.with_suffix(".lock")).acquire(blocking=False)
@@ -183,10 +179,6 @@ def held(repo: Repo, task_id: str) -> Iterator[Ledger]:
         raise HarnessError(reason, f"harness status {task_id}", guard="loop") from None
     with lock:
         yield Ledger(path)
-
-
-def _location(repo: Repo, task_id: str) -> Path:
-    return repo.local_state / "loops" / f"{task_id}.json"
 
 
 def _read(path: Path) -> Counters:

@@ -22,7 +22,7 @@ from harness.loop.rules import Checked, Judged, Wrote
 from harness.loop.steps import check, judge, keep, tester, write
 from harness.loop.stops import Stop, Stopped
 from harness.loop.summary import Summary
-from harness.tasks import checking, decisions, finishing, persons_edits, standing, starting
+from harness.tasks import branch, checking, decisions, finishing, last_run, persons_edits, standing, starting
 from harness.tasks.base import fork
 from harness.tasks.task import Task
 
@@ -51,6 +51,7 @@ def run_task(repo: Repo, task: Task, options: Options) -> Summary:
                     )
         except HarnessError as error:
             result = summary.refused(summary.of_run(run, Stop("refused", "")), error)
+        result = summary.settled(run, result)
         summary.log(run, result)
         return result
 
@@ -136,6 +137,8 @@ def _start(repo: Repo, task: Task, task_ledger: Ledger, options: Options) -> Sto
     timed_out = task.halt and task.halt.reason.startswith("agent_timeout:")
     if task.halt and (options.resume or (timed_out and options.resume_after_timeout)):
         task = decisions.resume(task)
+    if not task.halt:
+        last_run.forget(task)
     task_ledger.catch_up(task, fork(task).commit, active.guidance(run.repo))
     if not task_ledger.counters.handed_out:  # else `harness next` goes on with the loop that it began
         run.log("loop_started", status=task.state)
@@ -148,7 +151,7 @@ def _final_check(task: Task, options: Options) -> Stop:
     work = replace(standing.of(task.repo, task.reloaded()), by_agent=True)
     work = checking.check(work, announce=options.announce)
     if left := work.of("person") or work.findings:
-        return check.needs_person(task, left[0])
+        return check.needs_person(task, *(left if work.of("person") else left[:1]))
     return Stop("done", "The work is ready to finish.", fix=f"harness finish {task.id}")
 
 
@@ -161,7 +164,6 @@ def _halt(run: StoryRun, stop: Stop) -> Stop:
     else:
         fix = stop.fix or f"harness resume {run.task.id}"
     reason = f"{stop.name}: {stop.reason}"
-    decisions.halt(
-        run.task, Halt(by="harness", state=stop.halts_as, reason=reason, question=stop.question, fix=fix)
-    )
+    halt = Halt(by="harness", state=stop.halts_as, reason=reason, question=stop.question, fix=fix)
+    branch.commit_records(decisions.halt(run.task, halt), f"Stop: {stop.name}")
     return replace(stop, fix=fix)

@@ -18,7 +18,8 @@ _MAX_NOTES = 3
 _MAX_STALE = 20
 
 
-def for_writer(run: StoryRun) -> str:
+def for_writer(run: StoryRun, *, is_briefed: bool = False) -> str:
+    """A session that `is_briefed` has the instructions and the contract already."""
     task, story, contract = run.task, run.story, run.task.contract
     gates = [f"- {name}: `{command}`" for name, command in run.config.commands.items()]
     parts = {
@@ -33,8 +34,12 @@ def for_writer(run: StoryRun) -> str:
         "Latest notes": _notes(run),
         "Why the last attempt was not accepted": _fenced(clip(run.progress.feedback)),
     }
-    ending = "in-session" if run.options.in_session else "report"
-    return join(["implementer", f"kind-{contract.kind}"], parts, ending)
+    if not run.options.in_session:
+        return join(["implementer", f"kind-{contract.kind}"], parts, "report")
+    if is_briefed:
+        due = ("Your story", "Why the last attempt was not accepted" if run.progress.feedback else "Memory")
+        return join([], {heading: parts[heading] for heading in due}, "then-next")
+    return join(["in-session", f"kind-{contract.kind}"], parts, "then-next")
 
 
 def for_judge(run: StoryRun, work: Work, role: str) -> str:

@@ -17,8 +17,9 @@ from harness.loop.context import Options, StoryRun
 from harness.loop.ledger import WHOLE, Lesson
 from harness.loop.stops import Stop
 from harness.redaction import redact
-from harness.tasks import standing, status
+from harness.tasks import last_run, next_step, standing
 from harness.tasks.finishing import Finished
+from harness.tasks.last_run import LastRun
 from harness.tasks.task import Task
 
 
@@ -31,6 +32,8 @@ class Summary(msgspec.Struct, frozen=True, kw_only=True):
     reason: str
     next: str
     exit_code: int
+    next_by: str = "person"
+    stage: str = ""
     run_id: str = events.RUN_ID
     question: str = ""
     spec: str = ""
@@ -69,6 +72,7 @@ def of_stop(task: Task | None, stop: Stop, options: Options, spent: Spend) -> Su
     return Summary(
         id=task.id if task else None,
         state=task.state if task else None,
+        stage=task.state if task else "",
         spec=str(task.spec_path) if task else "",
         stop_reason=stop.name,
         reason=redact(stop.reason),
@@ -92,7 +96,7 @@ def of_idle_task(task: Task, options: Options) -> Summary:
     if task.ended:
         raise HarnessError(f"Task {task.id} is {task.state}.", "harness list", guard="plan-status")
     events.log(task.repo, "human_approval_required", task=task.id, approval_status="pending")
-    stop = Stop("approval_required", "The spec waits for a person.", fix=status.towards_approval(task)[0])
+    stop = Stop("approval_required", "The spec waits for a person.", fix=next_step.for_spec(task).command)
     return of_stop(task, stop, options, ledger.read(task.repo, task.id).spent)
 
 
@@ -125,6 +129,35 @@ def of_run(run: StoryRun, stop: Stop) -> Summary:
         rollback=f"harness rollback {counters.checkpoint[:12]} --task {task.id} --yes",
         lessons=_remember_or_offer(run, lessons),
     )
+
+
+def settled(run: StoryRun, result: Summary) -> Summary:
+    """Records how the run ended, and gives the next step that `status` will give."""
+    if result.stop_reason == "step":
+        return replace(result, next_by="agent")
+    if result.commit:
+        return replace(result, stage="ready" if result.next else "completed")
+    task = run.task.reloaded()
+    work, counters = standing.of(task.repo, task, trees_needed=False), run.ledger.counters
+    if result.stop_reason != "halted":  # that says nothing new
+        story = next(
+            (each for each in run.ledger.stories(task.contract) if each.id == counters.current), WHOLE
+        )
+        ended = LastRun(
+            stop=result.stop_reason,
+            reason=result.reason,
+            fix=result.next,
+            again=run.options.command(task.id),
+            is_unattended=not run.options.in_session,
+            code=work.change.code_id,
+            feedback=redact(run.ledger.progress(story).feedback),
+            results=run.results,
+        )
+        last_run.keep(task, ended)
+    step = next_step.of(task, work)
+    if run.options.in_session and result.exit_code and step.actor != "person":  # a later story is not due
+        return result
+    return replace(result, stage=step.stage, next=step.command, next_by=step.actor)
 
 
 def landed(result: Summary, done: Finished) -> Summary:

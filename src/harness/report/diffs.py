@@ -24,6 +24,8 @@ class FileDiff(msgspec.Struct):
     removed: int
     hunks: str
     note: str = ""
+    is_deleted: bool = False
+    mark: str = ""
 
 
 class Diff(msgspec.Struct):
@@ -76,6 +78,7 @@ def parse(patch: str, private: tuple[str, ...]) -> Diff:
         first = header.partition("\n")[0]
         paths = list(dict.fromkeys(_PATH.findall(header))) or [first[len(first) // 2 + 1 :].strip('"')[2:]]
         file = FileDiff(" → ".join(paths), body.count("\n+"), body.count("\n-"), "")
+        file.is_deleted = "\ndeleted file mode " in header
         # git escapes odd names, and such a name cannot be held against the patterns.
         if private and any("\\" in path or globs.covers(private, path) for path in paths):
             file.note = "A private path: its content is left out."

@@ -32,6 +32,7 @@ class Event(msgspec.Struct, gc=False):
     model: str | None = None
     status: str | None = None
     attempt: int | None = None
+    attempts: int | None = None
     token_estimate: int | None = None
     cost_estimate: float | None = None
     seconds: float | None = None

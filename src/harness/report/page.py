@@ -18,7 +18,7 @@ from harness.report.logs import Reader, Selection
 from harness.report.task_views import TaskView
 from harness.tasks.task import Task
 
-COLUMNS = ("Planned", "Running", "Needs a person", "Ended")
+COLUMNS = ("Planned", "Running", "Ended")
 _MAX_TEXT = 20_000
 # These could hide or reorder what a reader sees.
 _UNSEEN = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -39,7 +39,10 @@ def render(repo: Repo, config: Config, tasks: list[Task], *, only_these: bool) -
         target=config.target,
         now=events.now(),
         tasks=found,
-        board={name: [each for each in found if _column(each) == name] for name in COLUMNS},
+        waiting=[each for each in found if each.waits],
+        board={
+            name: [each for each in found if not each.waits and _column(each) == name] for name in COLUMNS
+        },
         sums=sums,
         spent=dict(sums.tasks),
         chart=chart.of_spend(sums),
@@ -70,8 +73,6 @@ def _template() -> jinja2.Template:
 
 
 def _column(task: TaskView) -> str:
-    if task.waits:
-        return "Needs a person"
     return {"draft": "Planned", "approved": "Planned", "running": "Running"}.get(task.state, "Ended")
 
 

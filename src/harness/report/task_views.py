@@ -3,9 +3,11 @@
 import msgspec
 
 from harness.config import Config
+from harness.done import vouchers
 from harness.done.finding import Finding
 from harness.done.outcome import Result
 from harness.done.records import Approval, Note, Verdict, Waiver
+from harness.done.roles import Roles
 from harness.done.work import Work
 from harness.errors import HarnessError
 from harness.git import trees
@@ -14,7 +16,7 @@ from harness.locate import BRANCH_PREFIX
 from harness.report import diffs
 from harness.report.diffs import Diff
 from harness.spec import Criterion, Spec
-from harness.tasks import standing, status
+from harness.tasks import last_run, next_step, standing, status, stories
 from harness.tasks.task import Task, read_ahead
 
 _WITHHELD = "The output is left out, as it may quote a private path. To see it: harness check"
@@ -33,6 +35,8 @@ class Proof(msgspec.Struct):
     """A result's status; or `unchecked`, `unverified` (nothing checks it), `accepted` or `waived`."""
     story: str = ""
     result: Result | None = None
+    vouchers: list[str] | None = None
+    """None where nothing has been checked yet."""
 
 
 class Decision(msgspec.Struct):
@@ -54,8 +58,15 @@ class TaskView(msgspec.Struct, kw_only=True):
     """When it last moved."""
     problem: str = ""
     next: str = ""
+    stage: str = ""
     waits: bool = False
     """Only a person can move it on."""
+    stories: str = ""
+    feedback: str = ""
+    """Why a loop's last attempt was not accepted."""
+    vouchers: list[str] = []
+    """For the change as a whole."""
+    unproved: list[str] = []
     criteria: list[Proof] = []
     gates: list[Proof] = []
     findings: list[Finding] = []
@@ -79,9 +90,13 @@ def gather(repo: Repo, config: Config, tasks: list[Task]) -> list[TaskView]:
     spans = landed | diffs.branch_spans(repo, {t.id: t.ref for t in tasks if t.ref and not t.ended}, targets)
     wanted = {each.id: spans[each.id] for each in found if each.id in spans and not each.diff}
     patches = diffs.of_commits(repo, wanted, config.private)
+    roles = Roles(config)
     for each in found:
         each.commit = wanted.get(each.id, "").partition(" ")[0]
         each.diff = each.diff or patches.get(each.id)
+        for file in each.diff.files if each.diff else ():
+            if file.removed and roles.is_test(file.path.partition(" → ")[0]):
+                file.mark = "tests removed" if file.is_deleted else "tests changed"
     return found
 
 
@@ -95,44 +110,52 @@ def _view_or_problem(task: Task, config: Config) -> TaskView:
         return _view(task, config)
     except HarnessError as error:  # one broken task must not hide the others
         spec, waits = Spec(title=task.id), not task.ended
-        return TaskView(
-            id=task.id, state="unreadable", spec=spec, problem=error.reason, next=error.fix, waits=waits
-        )
+        step = status.of_error(error)
+        found = TaskView(id=task.id, state=step.stage, stage=step.stage, spec=spec, waits=waits)
+        found.problem, found.next = step.reason, step.command
+        return found
 
 
 def _view(task: Task, config: Config) -> TaskView:
     spec, receipt = task.contract, task.receipt
     work = standing.of(task.repo, task) if task.running and not task.ref else None
+    code, step = work.change.code_id if work else "", next_step.of(task, work)
+    last = last_run.of(task)
+    last = last if last and last.code == code else None
     found = TaskView(
         id=task.id,
         state=task.state,
+        stage=step.stage,
         spec=spec,
         level=(receipt and receipt.level) or spec.planned_level,
         at=receipt.at if receipt else max((each.at for each in (*task.claims, *task.sealed)), default=""),
         decisions=_decisions(task, work),
-        notes=[note for note in task.notes if note.kind != "resolved"],
+        notes=[note for note in status.current_notes(task.notes, code) if note.kind != "resolved"],
     )
     if work:
-        found.level, found.findings = work.level.name, [] if task.halt else work.findings
+        found.level, found.findings = work.level.name, []
+        if not task.halt and step.stage in ("running", "waiting"):
+            found.findings = [each for each in work.findings if each.reason not in step.reason]
         found.diff = diffs.parse(trees.patch(task.repo, work.change), config.private)
     if task.ended:
         found.problem = receipt.reason if receipt else ""
     else:
-        found.next, actor = status.next_step(work) if work else (status.summary(task.repo, task).next, "")
-        found.waits = bool(task.halt) or actor == "person"
-        found.problem = f"{task.halt.reason} {task.halt.question}" if task.halt else ""
-    _add_proofs(found, task, work)
+        found.next, found.waits, found.problem = step.command, step.actor == "person", step.reason
+        found.stories = str(stories.of(task)) if len(spec.stories) > 1 else ""
+        found.feedback = last.feedback if last and task.halt else ""
+    _add_proofs(found, task, work, last.results if last else [])
     if config.private:  # any command may have printed a private file, and nothing tells which did
+        found.feedback = found.feedback and _WITHHELD
         for proof in (*found.criteria, *found.gates):
             if proof.result and proof.result.detail:
                 proof.result = msgspec.structs.replace(proof.result, detail=_WITHHELD)
     return found
 
 
-def _add_proofs(found: TaskView, task: Task, work: Work | None) -> None:
+def _add_proofs(found: TaskView, task: Task, work: Work | None, of_a_story: list[Result]) -> None:
     """A receipt's word counts once it is on the target. Until then only what ran on this code does."""
     receipt = task.receipt if task.ended else None
-    results = {r.command: r for r in work.outcome.results} if work and work.outcome else {}
+    results = {each.command: each for each in (*of_a_story, *(work.results if work else ()))}
     statuses = receipt.checks if receipt else {command: each.status for command, each in results.items()}
     counted = receipt.records if receipt else work.verdicts("person") if work else ()
     accepted = any(isinstance(each, Verdict) and each.kind == "person" for each in counted)
@@ -145,11 +168,20 @@ def _add_proofs(found: TaskView, task: Task, work: Work | None) -> None:
             return "accepted"
         return "waived" if f"unverified:{criterion.id}" in waived else "unverified"
 
-    stories = found.spec.stories
-    several = len(stories) > 1
+    vouching = receipt.vouchers if receipt else vouchers.of(work) if work and work.outcome else {}
+    found.vouchers = vouching.get(vouchers.GOAL, [])
+    found.unproved = list(receipt.unproved) if receipt else vouchers.missing(work) if work else []
+    several = len(found.spec.stories) > 1
     found.criteria = [
-        Proof(each.text, each.check, state(each), story.title if several else "", results.get(each.check))
-        for story in stories
+        Proof(
+            each.text,
+            each.check,
+            state(each),
+            story.title if several else "",
+            results.get(each.check),
+            vouching.get(each.id),
+        )
+        for story in found.spec.stories
         for each in story.criteria
     ]
     own = {proof.command for proof in found.criteria}

@@ -60,6 +60,8 @@ class Totals:
         self.tasks = defaultdict[str, Tally](Tally)
         self.gate_runs, self.gate_failures = Counter[str](), Counter[str]()
         self.refusals, self.stops = Counter[str](), Counter[str]()
+        self.attempts = Counter[str]()
+        """By task, as its loop counted them: also those that ended before any check."""
         self.reasons: dict[str, str] = {}
         """The latest reason of each refusal."""
         self._cells = defaultdict[tuple[str, str, str], Tally](Tally)  # by day, model and role
@@ -82,6 +84,8 @@ class Totals:
                 self.gate_failures[gate] += name == "quality_gate_failed"
             elif name == "loop_stopped":
                 self.stops[event.stop_reason or UNNAMED] += 1
+                task = event.task or UNNAMED
+                self.attempts[task] = max(self.attempts[task], event.attempts or 0)
 
     def _session(self, event: Event) -> None:
         tokens, cost = event.token_estimate, event.cost_estimate

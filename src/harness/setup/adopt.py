@@ -45,13 +45,16 @@ def plan(
     workflows: Sequence[str] = (),
     ci_source: str = "",
     force: bool = False,
+    skill_set: str = "",
 ) -> Adoption:
     """`settings` are config keys that win over detection, and over what the config says now."""
     site, survey = layout.project_site(repo), detection.survey(repo)
     config_change = config_file.planned(repo, survey, settings or {})
     config = config_file.parsed(config_change.after or "")
     names = _hosts(repo, site, hosts, first=config_change.first)
-    additions = layout.wanted(site, names) | workflow.wanted(repo.path, config, workflows, ci_source)
+    additions = layout.wanted(site, names, skill_set) | workflow.wanted(
+        repo.path, config, workflows, ci_source
+    )
     # The config opts the repository in, so it is written last.
     planned = [*changes.installing(site, additions, force=force), config_change]
     return Adoption(config, names, survey, additions, planned, config_change.first)

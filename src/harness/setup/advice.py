@@ -18,7 +18,7 @@ from harness.setup.exact_text import peek
 from harness.team.forge import ALLOW_ACTIONS
 
 # Claude Code's official plugins, by the suffixes that each serves, with the server that each starts.
-_LANGUAGE_SERVERS = {
+LANGUAGE_SERVERS = {
     "py": ("pyright-lsp", "pyright-langserver"),
     "ts tsx js jsx mjs": ("typescript-lsp", "typescript-language-server"),
     "go": ("gopls-lsp", "gopls"),
@@ -32,6 +32,7 @@ _LANGUAGE_SERVERS = {
     "swift": ("swift-lsp", "sourcekit-lsp"),
     "lua": ("lua-lsp", "lua-language-server"),
 }
+MARKETPLACE = "claude-plugins-official"
 _COMPANIONS = {
     "CodeGraph": (".codegraph",),
     "Graphify": ("graphify", "graphify-out"),
@@ -131,10 +132,10 @@ def language_servers(adoption: Adoption) -> list[str]:
     files = Counter(path.rpartition(".")[2] for path in adoption.survey.paths if not path.startswith("."))
     served = {
         server: sum(files[suffix] for suffix in suffixes.split())
-        for suffixes, server in _LANGUAGE_SERVERS.items()
+        for suffixes, server in LANGUAGE_SERVERS.items()
     }
     return [
-        f"Optional, for Claude Code: claude plugin install {plugin}@claude-plugins-official (needs {program})"
+        f"Optional, for Claude Code: claude plugin install {plugin}@{MARKETPLACE} (needs {program})"
         for (plugin, program), count in served.items()
         if count > _MIN_SHARE * sum(served.values())
     ]

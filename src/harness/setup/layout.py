@@ -57,15 +57,16 @@ def likely_hosts(site: Site) -> list[str]:
     return [host for host in hosts.NAMES if host in DEFAULT_HOSTS or _is_in_use(site, host)]
 
 
-def wanted(site: Site, names: Sequence[str]) -> dict[Path, Addition]:
+def wanted(site: Site, names: Sequence[str], skill_set: str = "") -> dict[Path, Addition]:
     """What this version installs for these hosts, and what it retires of an earlier one's."""
     additions: dict[Path, Addition] = {}
+    chosen = _chosen_skills(site, skill_set)
     if not site.user:
         additions[site.root / INSTRUCTIONS] = Block(assets.text("setup/instructions.md"))
     for host in names:
         additions |= _import_of_instructions(site, host)
         additions[hook_file(site, host)] = _hook(site, host)
-        additions |= _skills(site, host)
+        additions |= _skills(site, host, chosen)
     for folder in dict.fromkeys(_placed(site, host, name) for host in names for name in skill_folders(host)):
         unwanted = (
             path for pattern in _OWNED_FILES for path in folder.glob(pattern) if path not in additions
@@ -123,8 +124,19 @@ def _hook(site: Site, host: str) -> Addition:
     return HookEntries(wiring.settings, house_style.for_json(site.root))
 
 
-def _skills(site: Site, host: str) -> dict[Path, Addition]:
-    texts = skills.render(host, user=site.user)
+def _chosen_skills(site: Site, skill_set: str) -> Sequence[str]:
+    """Unless a set is asked for, a repository keeps those that it has."""
+    if skill_set or site.user:
+        return skills.DAILY if skill_set == "daily" else skills.names()
+    folders = {site.root / hosts.load(host).WIRING.skills for host in hosts.NAMES}
+    had = (
+        name for name in skills.names() if any(is_stamped(peek(each / name / "SKILL.md")) for each in folders)
+    )
+    return [*skills.DAILY, *had]
+
+
+def _skills(site: Site, host: str, chosen: Sequence[str]) -> dict[Path, Addition]:
+    texts = skills.render(host, user=site.user, only=chosen)
     if not site.user:
         texts = house_style.for_skills(site.root, texts)
     return {_placed(site, host, name): OwnedFile(name, text) for name, text in texts.items()}

@@ -66,7 +66,7 @@ def _receipt(work: Work, task: Task, merged: Change) -> Receipt:
         base=merged.base,
         diff=merged.diff_id,
         checks={result.command: result.status for result in work.outcome.results},
-        unproved=(*work.outcome.unproved, *vouchers.caveats(work)),
+        unproved=tuple(vouchers.missing(work)),
         vouchers=vouchers.of(work),
         records=(*verdicts, *work.waivers_used, *_beyond_scope(work, task, merged), *task.notes),
     )

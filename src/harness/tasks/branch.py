@@ -1,5 +1,7 @@
 """Commits on a task's branch: checkpoints, and taking in the target."""
 
+import os
+
 from harness.bookkeeping import TASKS
 from harness.done.work import Work
 from harness.errors import HarnessError
@@ -40,6 +42,15 @@ def checkpoint(task: Task, message: str, work: Work | None = None) -> str:
     edits = trees.diff(repo, "HEAD", tree) if work.overlooked else []
     hidden = {file.path: file.old for file in edits if file.path in work.overlooked}
     return advance(repo, trees.edit(repo, tree, others | hidden), message)
+
+
+def commit_records(task: Task, message: str) -> None:
+    """Only the task's own records, so that a clone of the branch shows where it stands."""
+    repo = task.repo
+    if repo.branch == task.branch and not os.path.exists(os.path.join(repo.git_dir, "MERGE_HEAD")):
+        named = {name: data for name, data in task.files.items() if name.startswith(("halt-", "resume-"))}
+        added = {f"{TASKS}/{task.id}/{name}": trees.store(repo, data) for name, data in named.items()}
+        advance(repo, trees.edit(repo, "HEAD^{tree}", added), message)
 
 
 def sync(task: Task, *, rebase: bool = False) -> list[str]:

@@ -88,8 +88,9 @@ def _refusal(hook: str, subject: str, output: str, fix: str) -> Finding:
     return Finding(
         id=f"hook:{hook}",
         guard="commit-hook",
-        reason=f"The repository's {hook} hook refuses {subject}. First put right what it names.",
+        reason=f"The repository's {hook} hook refuses {subject}.",
         fix=fix,
+        repair="repair what it reports" * (hook == "pre-commit"),
         failure_class="check",
         actor="agent",
         detail=output,

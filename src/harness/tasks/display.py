@@ -11,6 +11,7 @@ from harness.done.work import Work
 from harness.lab import spent
 from harness.spec import HEADINGS, drafting, lint
 from harness.tasks import scope_typos
+from harness.tasks.next_step import Step
 from harness.tasks.status import Status, Summary
 from harness.tasks.task import Task
 from harness.wording import counted, some
@@ -75,9 +76,11 @@ def status(state: Status) -> list[str]:
         lines = ["No task is under way here.", *listing(state.tasks)]
     else:
         lines = [
-            f"{state.id}: {state.title} ({state.state}, {state.level})",
+            f"{state.id}: {state.title} ({state.stage}, {state.level})",
             f"Scope: {some(state.scope, 12) or '(none)'}",
         ]
+    if state.stories:
+        lines.append(f"Stories: {state.stories}")
     if state.approved_by:
         lines.append(f"Approved by: {state.approved_by}")
     if state.changed:
@@ -85,6 +88,8 @@ def status(state: Status) -> list[str]:
     lines += [f"{note.kind.capitalize()}: {note.text}" for note in state.notes[-8:]]
     lines += [describe(msgspec.structs.replace(finding, detail="")) for finding in state.findings]
     lines += [f"Note: {notice}" for notice in state.notices]
+    if state.waits_for and not any(each.reason in state.waits_for for each in state.findings):
+        lines.append(state.waits_for)
     return [*lines, next_line(state.next, state.next_by)]
 
 
@@ -92,10 +97,16 @@ def next_line(command: str, actor: str = "agent") -> str:
     return f"Next, by a person: {command}" if actor == "person" else f"Next: {command}"
 
 
+def step_line(step: Step) -> str:
+    return next_line(step.command, step.actor)
+
+
 def listing(tasks: list[Summary]) -> list[str]:
     width = max((len(task.id) for task in tasks), default=0)
     return [
-        f"{task.id:{width}}  {task.state:9}  {task.title}" + f"  ({task.worktree})" * bool(task.worktree)
+        f"{task.id:{width}}  {task.stage or task.state:9}  {task.title}"
+        + f"  ({task.worktree})" * bool(task.worktree)
+        + f"\n  A person: {task.next}" * (task.next_by == "person")
         for task in tasks
     ]
 

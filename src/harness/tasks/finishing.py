@@ -37,6 +37,7 @@ from harness.tasks import (
     person,
     persons_edits,
     placing,
+    questions,
     receipts,
     snapshots,
     standing,
@@ -193,7 +194,7 @@ def _test_the_merge(
         or any(each.id == EDITS for each in work.findings)
         or _refusal_is_certain(work, target.tip)
     ):
-        raise Refusal(work.findings, id=task.id)
+        raise questions.refusal(work, work.findings)
     nested_repos.require_settled(repo, task.id, work.change.base, task.contract.scope)
     merged = merge_result(work, target.tip, target.name)
     require_room(work, merged)
@@ -235,7 +236,7 @@ def _refusal(work: Work, offered: Change, findings: list[Finding]) -> Refusal:
             worktree.put(repo, fitting)
         told = f"{findings[0].reason} The commit hooks have rewritten {some(list(fitting))}."
         findings = [replace(findings[0], reason=told), *findings[1:]]
-    return Refusal(findings, id=work.task)
+    return questions.refusal(work, findings)
 
 
 def _as_it_passed(work: Work) -> Work | None:

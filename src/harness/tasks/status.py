@@ -12,13 +12,11 @@ from harness.done.records import Note
 from harness.done.work import Work
 from harness.errors import HarnessError
 from harness.git.repo import Repo
-from harness.globs import shell_word
-from harness.spec import lint, parsing
-from harness.tasks import lookup, standing
+from harness.spec import lint
+from harness.tasks import lookup, next_step, standing, stories
+from harness.tasks.next_step import PLAN, Step
 from harness.tasks.task import Task, read_ahead
 from harness.wording import some
-
-PLAN = 'harness plan "What the change does" --scope GLOB --check COMMAND'
 
 
 class Summary(msgspec.Struct, frozen=True, kw_only=True):
@@ -26,6 +24,9 @@ class Summary(msgspec.Struct, frozen=True, kw_only=True):
     title: str
     state: str
     next: str
+    next_by: str = "agent"
+    stage: str = ""
+    waits_for: str = ""
     worktree: str = ""
 
 
@@ -36,6 +37,9 @@ class Status(msgspec.Struct, kw_only=True):
     level: str | None = None
     next: str = PLAN
     next_by: str = "agent"
+    stage: str = ""
+    waits_for: str = ""
+    stories: str = ""
     goal: str = ""
     scope: tuple[str, ...] = ()
     branch: str = ""
@@ -59,34 +63,35 @@ def of_task(task: Task, work: Work | None = None) -> Status:
         goal=contract.goal,
         scope=contract.scope,
         approved_by=_approver(task),
-        notes=_current_notes(task.notes, ""),
+        notes=current_notes(task.notes, ""),
     )
-    status.next, status.next_by = _next_without_checking(task)
+    if len(contract.stories) > 1 and not task.ended:
+        status.stories = str(stories.of(task))
     if task.running and not task.ref:
         work = work or standing.of(task.repo, task, trees_needed=False)
         status.branch, status.worktree = task.repo.branch, task.repo.root
         status.level, status.changed = work.level.name, work.change.paths
         status.findings, status.notices = work.findings, work.notices + work.left_out + work.unproved
-        status.notes = _current_notes(task.notes, work.change.code_id)
-        status.next, status.next_by = next_step(work)
+        status.notes = current_notes(task.notes, work.change.code_id)
     elif task.state == "draft":
         status.notices = [gap.problem for gap in lint.gaps(contract, task.id)]
     if task.reads_differently:
-        status.notices = [READS_DIFFERENTLY, *_mistakes(task), *status.notices]
-    if not task.ended and not task.ref and (task.revision or task.reads_differently):
-        status.next, status.next_by = towards_approval(task)
+        status.notices = [READS_DIFFERENTLY, *next_step.mistakes(task), *status.notices]
+    step = next_step.of(task, work)
+    status.next, status.next_by, status.stage, status.waits_for = (
+        step.command,
+        step.actor,
+        step.stage,
+        step.reason,
+    )
     return status
 
 
 def without_task(repo: Repo, tasks: list[Task]) -> Status:
-    summaries = [summary(repo, task) for task in tasks]
+    summaries = summaries_of(tasks)
     state = Status(tasks=summaries, next="harness status ID" if tasks else PLAN)
-    if len(tasks) == 1:
-        state.next = summaries[0].next
-        with suppress(HarnessError):  # the summary names what is broken
-            only = of_task(tasks[0])
-            if only.next_by == "person" or not any(each.actor == "agent" for each in only.findings):
-                state.next, state.next_by = only.next, only.next_by
+    if len(tasks) == 1 or (tasks and summaries[0].next_by == "person"):
+        state.next, state.next_by = summaries[0].next, summaries[0].next_by
     advice = "is not read as a task. Rename it, with only letters, digits and hyphens."
     state.notices = [f"{TASKS}/{name} {advice}" for name in lookup.misnamed(repo)]
     return state
@@ -100,16 +105,30 @@ def passed_over(repo: Repo) -> list[str]:
     return [f"This was not a check of {some([task.id for task in tasks])}. See: harness status {tasks[0].id}"]
 
 
-def summary(repo: Repo, task: Task) -> Summary:
+def summaries_of(tasks: list[Task]) -> list[Summary]:
+    """Those that wait for a person come first."""
+    return sorted(map(summary, tasks), key=lambda each: each.next_by != "person")
+
+
+def summary(task: Task) -> Summary:
     try:
-        title, step = task.contract.title, _next_without_checking(task)[0]
-        state = task.state
+        title, state, step = task.contract.title, task.state, next_step.of(task)
     except HarnessError as error:  # one broken spec must not hide the other tasks
-        title, state, step = error.reason, "draft", error.fix
-    folder = task.repo.root if task.running and not task.ref else ""
-    if folder and folder != repo.root and step == "harness check":
-        step = f"cd {shell_word(folder)}"
-    return Summary(id=task.id, title=title, state=state, next=step, worktree=folder)
+        title, state, step = error.reason, "draft", of_error(error)
+    return Summary(
+        id=task.id,
+        title=title,
+        state=state,
+        next=step.command,
+        next_by=step.actor,
+        stage=step.stage,
+        waits_for=step.reason,
+        worktree=task.repo.root if task.running and not task.ref else "",
+    )
+
+
+def of_error(error: HarnessError) -> Step:
+    return Step("unreadable", error.fix, "person", error.reason)
 
 
 def ended_summaries(repo: Repo) -> list[Summary]:
@@ -118,47 +137,10 @@ def ended_summaries(repo: Repo) -> list[Summary]:
     tasks = lookup.ended_tasks(repo)
     if unread := [task for task in tasks if task.id not in known]:
         read_ahead(unread)
-        known |= {task.id: msgspec.structs.replace(summary(repo, task), next="") for task in unread}
+        known |= {task.id: msgspec.structs.replace(summary(task), next="") for task in unread}
         with suppress(OSError):
             cache.store(repo, "tasks", "ended", known)
     return [known[task.id] for task in tasks]
-
-
-def next_step(work: Work) -> tuple[str, str]:
-    """The command, and who runs it."""
-    if work.findings:
-        return work.findings[0].fix, work.findings[0].actor.replace("reviewer", "agent")
-    if not work.change.files:
-        return work.aim("harness check"), "agent"
-    if not work.task:
-        # No `finish` will follow to run the tests that were left out.
-        is_partial = any(result.tests_spared for result in work.results)
-        return "harness check --full" if is_partial else "git commit", "agent"
-    return work.aim(
-        "harness ship" if work.finished_diff == work.change.diff_id else "harness finish"
-    ), "agent"
-
-
-def _next_without_checking(task: Task) -> tuple[str, str]:
-    if task.ended:
-        return (f"harness finish {task.id}" if task.repo.branch == task.branch else PLAN), "agent"
-    if task.state == "draft" or (not task.ref and (task.revision or task.reads_differently)):
-        return towards_approval(task)
-    if task.halt:
-        return task.halt.fix or f"harness resume {task.id}", "person"
-    return "harness check" if task.running and not task.ref else f"harness start {task.id}", "agent"
-
-
-def _mistakes(task: Task) -> list[str]:
-    mistake = parsing.read(task.text)[1]
-    return [f"{TASKS}/{task.id}/{mistake.reason}"] if mistake else []
-
-
-def towards_approval(task: Task) -> tuple[str, str]:
-    if task.reads_differently and _mistakes(task):
-        return f"Edit {TASKS}/{task.id}/spec.md.", "agent"
-    gap = next((gap for gap in lint.gaps(task.draft, task.id) if gap.blocks), None)
-    return (gap.fix, "agent") if gap else (f"harness approve {task.id}", "person")
 
 
 def _approver(task: Task) -> str:
@@ -169,7 +151,7 @@ def _approver(task: Task) -> str:
     return task.approval.by + ("" if task.approved_here else " (recorded, not verified)")
 
 
-def _current_notes(notes: list[Note], code_id: str) -> list[Note]:
+def current_notes(notes: list[Note], code_id: str) -> list[Note]:
     """Without blockers that were resolved, and without a next step that the code has moved past."""
     resolved = max((note.at for note in notes if note.kind == "resolved"), default="")
     newest_step = max((note.at for note in notes if note.kind == "next"), default="")

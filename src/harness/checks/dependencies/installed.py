@@ -30,7 +30,7 @@ class Installed:
         """An SPDX expression, or nothing when unknown."""
         if not re.fullmatch(r"[\w@][\w@./:~-]*", dependency.name) or ".." in dependency.name:
             return ""
-        folders = [Path(root, folder) for root in self._roots for folder in PurePosixPath(manifest).parents]
+        folders = self._folders(manifest)
         declared = {  # generators, so only the chosen one runs
             "python": self._python(folders, dependency.name),
             "npm": self._npm(folders, dependency.name),
@@ -43,16 +43,28 @@ class Installed:
         except (OSError, ValueError, SyntaxError, TypeError, AttributeError):  # the metadata is damaged
             return ""
 
-    def _python(self, folders: list[Path], name: str) -> Iterator[str]:
+    def python_version(self, manifest: str, name: str) -> str:
+        """Empty when it is not installed."""
+        found = self._python_files(self._folders(manifest), name)
+        return next((file.parent.stem.rpartition("-")[2] for file in found), "")
+
+    def _folders(self, manifest: str) -> list[Path]:
+        return [Path(root, folder) for root in self._roots for folder in PurePosixPath(manifest).parents]
+
+    def _python_files(self, folders: list[Path], name: str) -> Iterator[Path]:
         local = [folder / each for folder in folders for each in (".venv", "venv", "env")]
         active = [Path(path) for each in ("VIRTUAL_ENV", "CONDA_PREFIX") if (path := os.environ.get(each))]
         for environment in (self._export_environment, *local, *active):
             if file := self._python_metadata(environment).get(name):
-                headers = _text(file).partition("\n\n")[0]
-                yield from re.findall(r"(?m)^License-Expression: (.*)", headers)
-                yield from re.findall(r"(?m)^License: (.{1,80})$(?!\n[ \t])", headers)
-                yield _choice(re.findall(r"(?m)^Classifier: License ::.* :: (.* .*)", headers))
-                yield from re.findall(r"(?m)^License: (.*(?:\n[ \t].*)*)", headers)
+                yield file
+
+    def _python(self, folders: list[Path], name: str) -> Iterator[str]:
+        for file in self._python_files(folders, name):
+            headers = _text(file).partition("\n\n")[0]
+            yield from re.findall(r"(?m)^License-Expression: (.*)", headers)
+            yield from re.findall(r"(?m)^License: (.{1,80})$(?!\n[ \t])", headers)
+            yield _choice(re.findall(r"(?m)^Classifier: License ::.* :: (.* .*)", headers))
+            yield from re.findall(r"(?m)^License: (.*(?:\n[ \t].*)*)", headers)
 
     def _npm(self, folders: list[Path], name: str) -> Iterator[str]:
         place = f"node_modules/{name}"

@@ -171,6 +171,7 @@ class _Gate:
             guard=gate.kind,
             reason=f"The {gate.kind} {gate.name} fails: `{gate.command}` {how}.",
             fix="harness check",
+            repair=f"make {some(self.run.failing)} pass" if self.run.failing else "repair what it reports",
             failure_class="check",
             actor="agent",
             detail=detail.strip(),

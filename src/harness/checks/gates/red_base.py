@@ -115,7 +115,7 @@ def _lacking(lab: Lab, gate: Gate, run: Run, base: Run) -> Finding | None:
         fix = "harness check --fresh"
     else:
         return None
-    return replace(finding(gate, run, reason), failure_class="environment", fix=fix)
+    return replace(finding(gate, run, reason), failure_class="environment", fix=fix, question="")
 
 
 def _cures(lab: Lab, job: Job, base: Run) -> bool:

@@ -6,13 +6,13 @@ from collections.abc import Callable
 import msgspec
 
 from harness import globs
-from harness.checks.replay import earlier_tests, new_tests, skips
+from harness.checks.replay import earlier_tests, new_tests, skips, test_diff
 from harness.checks.replay.mixed_trees import Edits, MixedTrees, as_text
 from harness.checks.replay.sides import Narrowing
 from harness.done.finding import FailureClass, for_person
 from harness.done.outcome import Outcome
 from harness.ecosystems import registry
-from harness.ecosystems.ecosystem import file_of
+from harness.ecosystems.ecosystem import file_of, name_of
 from harness.git import listing, trees
 from harness.lab import comparison
 from harness.lab.comparison import Objections
@@ -226,10 +226,19 @@ class Replay:
         lines = [f"{test} {why}" for test, why in objections.items()]
         more = f" (the first of {len(lines)})" if len(lines) > 1 else ""
         reason = f"{opening}{lines[0]}{more}: this changes tested behaviour."
-        parts = [*(lines[:_MAX_LISTED] if more else []), self._what_was_left_out(), run.detail]
+        parts = [*(lines[:_MAX_LISTED] if more else []), self._what_was_left_out()]
+        parts.append(self._edits_of(objections) or run.detail)
         return self._ask(
             "behaviour", reason, "\n".join(filter(None, parts)), trees.digest(sorted(objections))
         )
+
+    def _edits_of(self, objections: Objections) -> str:
+        """What a person has to judge is how the tests were edited."""
+        named = {file_of(test) for test in objections}
+        tests = set(self.mixed.changed_tests).intersection(self.left_out)
+        edits = [edit for edit in self.work.edits if edit.path in (tests & named or tests) and edit.old]
+        shown = [edit for edit in edits if not globs.covers(self.work.config.private, edit.path)]
+        return test_diff.of(shown, {name_of(test) for test in objections})
 
     def _what_was_left_out(self) -> str:
         """Tests and runners' files are the likely cause. Other files are named only when there are none."""

@@ -1,23 +1,36 @@
 import click
+from msgspec.structs import replace
 
 from harness.cli import options, output
 from harness.cli.commands import start
-from harness.errors import WaitingError
-from harness.tasks import display, lookup, person, planning
+from harness.done.finding import describe
+from harness.errors import UsageError, WaitingError
+from harness.review import card
+from harness.tasks import decisions, display, lookup, next_step, person, planning, questions, standing
+from harness.tasks.task import Task
 
 
 @click.command("approve")
 @options.task_argument
 @click.option("--start", "and_start", is_flag=True, help="Then start the task.")
+@click.option("--all", "everything", is_flag=True, help="Say yes to all that the task waits for.")
+@options.text_option("--reason", metavar="TEXT", help="With --all: why. It goes into the receipt.")
 @click.pass_context
-def command(context: click.Context, task_id: str | None, and_start: bool) -> int:
+def command(
+    context: click.Context, task_id: str | None, and_start: bool, everything: bool, reason: str | None
+) -> int:
     """Make a spec the task's contract. Only a person can.
 
     Run it in your own terminal, or send `harness approve` to your agent as a whole chat message. For a
-    revision it shows only the difference.
+    revision it shows only the difference. With --all, one answer also covers each finding that waits for your
+    waiver or your review.
     """
     repo = lookup.adopted()
     task = (None if task_id else planning.awaiting_approval(repo)) or lookup.resolve(repo, task_id, "approve")
+    if reason and not everything:
+        raise click.UsageError("--reason goes with --all.")
+    if everything and task.approved_here and task.running and not task.halt:
+        return _answer_all(lookup.under_way(task), reason)
     again = f"harness approve {task.id}" + " --start" * and_start
     person.require_person(again)
     planning.require_checked_out(task)
@@ -44,7 +57,7 @@ def command(context: click.Context, task_id: str | None, and_start: bool) -> int
     if and_start:
         output.progress("\n".join(shown))
         return int(context.invoke(start.command, task_id=task.id, worktree=False) or 0)
-    step = task.aim("harness check") if task.running else f"harness start {task.id}"
+    step = next_step.of(task)
     fields = {
         "id": task.id,
         "state": task.state,
@@ -52,5 +65,36 @@ def command(context: click.Context, task_id: str | None, and_start: bool) -> int
         "scope": task.contract.scope,
     }
     checks = [each.check for each in task.contract.criteria if each.check]
-    output.show(fields | {"checks": checks, "next": step}, [*shown, display.next_line(step)])
+    output.show(fields | {"checks": checks, "next": step.command}, [*shown, display.step_line(step)])
+    return 0
+
+
+def _answer_all(task: Task, reason: str | None) -> int:
+    work, again = standing.of(task.repo, task), f"harness approve {task.id} --all"
+    decisions.require_authority(work, again)
+    asked = questions.open_in(work)
+    if not (asked or work.revision):
+        raise UsageError("Nothing waits for your yes.", next_step.of(task, work).command, guard="person")
+    shown = [*display.revision(task), *display.warnings(task)] if work.revision else []
+    if any(each.question == "accept" for each in asked):
+        if not reason and work.level.name == "complex":
+            raise UsageError(
+                "Accepting a complex change needs a reason.", f"{again} --reason 'What you checked'"
+            )
+        shown += card.lines(work)
+    output.progress("\n".join([*shown, *(describe(replace(each, fix="")) for each in asked)]))
+    if work.revision:
+        planning.require_ready(task)
+        if person.in_chat() and not planning.was_shown(task):
+            planning.mark_shown(task)
+            raise WaitingError(
+                "This revision had not been shown. Read it above, then send the command again.", again
+            )
+    decisions.require_seen(work, again)
+    if not output.confirm("Yes to all of this?", default=False, unattended=True):
+        raise WaitingError("Not approved.", again, guard="person")
+    step = next_step.of(questions.answer_all(task, work, reason or "Approved."))
+    answered = [*["revision"] * bool(work.revision), *(each.id for each in asked)]
+    lines = [f"Approved: {', '.join(answered)}.", display.step_line(step)]
+    output.show({"id": task.id, "answered": answered, "next": step.command}, lines)
     return 0

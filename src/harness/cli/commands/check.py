@@ -13,7 +13,9 @@ from harness.tasks import (
     display,
     expiry,
     lookup,
+    next_step,
     pace,
+    questions,
     rechecking,
     standing,
     status,
@@ -52,7 +54,7 @@ def command(task_id: str | None, fresh: bool) -> None:
         return _recheck(repo, task, fresh=fresh)
     work = _checked(task_id, fresh=fresh)
     results = work.results
-    step, actor = status.next_step(work)
+    step = next_step.of_work(work)
     notices = work.notices + work.left_out
     notices += base.committed_beside(task) if task else status.passed_over(repo)
     lines = [*display.results(work), *(f"Note: {notice}" for notice in notices + work.unproved)]
@@ -66,12 +68,12 @@ def command(task_id: str | None, fresh: bool) -> None:
     }
     if blocking := work.of("agent") + work.of("person"):
         output.preface(lines)
-        raise Refusal(blocking, **fields, next=step)
+        raise questions.refusal(work, blocking, **fields, next=step.command)
     lines += [finding.reason for finding in work.findings]
     if not results:
         lines.append("There is no gate or criterion to run.")
-    lines.append(display.next_line(step, actor) if work.change.files else "Nothing has changed yet.")
-    output.show(fields | {"findings": work.findings, "next": step}, lines)
+    lines.append(display.step_line(step) if work.change.files else "Nothing has changed yet.")
+    output.show(fields | {"findings": work.findings, "next": step.command}, lines)
 
 
 def _recheck(repo: Repo, task: Task, *, fresh: bool) -> None:

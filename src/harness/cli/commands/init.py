@@ -9,7 +9,7 @@ from harness.cli.commands import doctor, import_
 from harness.errors import UsageError
 from harness.git.repo import Repo
 from harness.importers.formats import tools_in
-from harness.setup import adopt, advice, commit, installing
+from harness.setup import adopt, advice, commit, installing, plugins
 from harness.setup.adopt import Adoption
 from harness.setup.format_on_edit import MODES
 from harness.setup.report import Report, config_lines
@@ -38,6 +38,18 @@ _NO_TASK = "Small fixes need no task: an agent's turn that changes code is held 
     "--global", "for_user", is_flag=True, help="Install hooks and skills in your home folder instead."
 )
 @click.option(
+    "--plugins",
+    "with_plugins",
+    is_flag=True,
+    help="With --global: have Claude Code install its plugin for each language server that is on PATH.",
+)
+@click.option(
+    "--skills",
+    "skill_set",
+    type=click.Choice(["daily", "all"]),
+    help="Which skills the repository gets. Default: the three of daily work, and any that it has.",
+)
+@click.option(
     "--profile",
     type=click.Choice(["minimal", "standard", "strict"]),
     help="minimal: brief and guard edits. standard: also hold back an agent that stops on unchecked work. "
@@ -63,6 +75,8 @@ def command(
     names: tuple[str, ...],
     committing: bool | None,
     for_user: bool,
+    with_plugins: bool,
+    skill_set: str | None,
     profile: str | None,
     format_on_edit: str | None,
     ci: bool,
@@ -81,19 +95,35 @@ def command(
     """
     if format_on_edit and not dry_run:
         require_person(f"harness init{' --global' * for_user} --format-on-edit {format_on_edit}")
+    if with_plugins and not for_user:
+        raise UsageError(
+            "Plugins are installed for you, not for a repository.", "harness init --global --plugins"
+        )
+    if with_plugins and not dry_run:
+        require_person("harness init --global --plugins")
     if for_user:
-        if committing or profile or ci or ci_workers or ci_source:
-            reason = "--commit, --profile and the --ci options are for a repository, and not for --global."
+        if committing or profile or skill_set or ci or ci_workers or ci_source:
+            reason = (
+                "--commit, --profile, --skills and the --ci options are for a repository, not for --global."
+            )
             raise UsageError(reason, "harness init --global")
         report, chosen = installing.init_user(names, format_on_edit, dry_run=dry_run)
         if dry_run or report.skipped:
             report.next_step = _again(chosen)
+        report.notes += plugins.install(dry_run=dry_run) if with_plugins else []
         output.show({"hosts": chosen, **report.data()}, report.lines())
         return report.exit_code
     repo = Repo.at()
     settings = {"hooks": {"profile": profile}} if profile else {}
     workflows = [name for name, asked in (("verify", ci), ("workers", ci_workers)) if asked]
-    adoption = adopt.plan(repo, hosts=names, settings=settings, workflows=workflows, ci_source=ci_source)
+    adoption = adopt.plan(
+        repo,
+        hosts=names,
+        settings=settings,
+        workflows=workflows,
+        ci_source=ci_source,
+        skill_set=skill_set or "",
+    )
     report = installing.init_project(repo, adoption, format_on_edit, dry_run=dry_run)
     if dry_run or report.skipped:
         report.next_step = _again(names if dry_run else adoption.hosts)

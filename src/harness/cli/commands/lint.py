@@ -3,7 +3,8 @@ import click
 from harness.cli import options, output
 from harness.errors import REFUSED, WaitingError
 from harness.spec import lint
-from harness.tasks import display, dry_run, lookup, status
+from harness.tasks import display, dry_run, lookup, next_step
+from harness.tasks.next_step import Step
 from harness.tasks.task import Task
 
 
@@ -28,10 +29,10 @@ def command(task_id: str | None, run: bool) -> int:
     lines = [f"[{g.id}] {g.problem} ({'blocks' if g.blocks else 'advice'})\n  Fix: {g.fix}" for g in gaps]
     unrun = [f"No check was run. To find those that already pass: harness lint {task.id} --run"] * (not run)
     agreed = task.approved_here and task.draft == task.contract and not task.halt
-    step, actor = (f"harness status {task.id}", "agent") if agreed else status.towards_approval(task)
+    step = Step(task.state, f"harness status {task.id}") if agreed else next_step.for_spec(task)
     output.show(
-        {"id": task.id, "gaps": gaps, "ran": run, "next": step},
-        [*(lines or ["Nothing to mend."]), *unrun, display.next_line(step, actor)],
+        {"id": task.id, "gaps": gaps, "ran": run, "next": step.command},
+        [*(lines or ["Nothing to mend."]), *unrun, display.step_line(step)],
     )
     return REFUSED if gaps else 0
 

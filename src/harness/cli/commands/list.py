@@ -1,7 +1,7 @@
 import click
 
 from harness.cli import output
-from harness.tasks import display, lookup, status
+from harness.tasks import display, lookup, next_step, status
 
 
 @click.command("list")
@@ -9,8 +9,9 @@ from harness.tasks import display, lookup, status
 def command(everything: bool) -> None:
     """List the open tasks of every branch and worktree."""
     repo = lookup.adopted()
-    summaries = [status.summary(repo, task) for task in lookup.open_tasks(repo)]
+    summaries = status.summaries_of(lookup.open_tasks(repo))
     summaries += status.ended_summaries(repo) if everything else []
     output.show(
-        {"tasks": summaries}, display.listing(summaries) or ["No open task.", display.next_line(status.PLAN)]
+        {"tasks": summaries},
+        display.listing(summaries) or ["No open task.", display.next_line(next_step.PLAN)],
     )

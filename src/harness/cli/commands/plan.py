@@ -11,7 +11,8 @@ from harness.git.repo import Repo
 from harness.globs import shell_word
 from harness.graph.scope import suggest_scope
 from harness.spec import drafting
-from harness.tasks import authorship, display, lookup, planning, standing, status, target
+from harness.tasks import authorship, display, likely_tests, lookup, next_step, planning, standing, target
+from harness.tasks.next_step import Step
 from harness.tasks.task import Task
 
 _MOST_NAMED = 5
@@ -68,8 +69,9 @@ def _suggested_scope(task: Task) -> str:
 def show_draft(task: Task, done: str, suggestion: str = "") -> None:
     planning.mark_shown(task)
     settled = task.approved_here and not task.revision
-    step, actor = ("harness status", "agent") if settled else status.towards_approval(task)
-    notices = display.warnings(task) + [f"The code graph suggests: {suggestion}"] * bool(suggestion)
-    fields = {"id": task.id, "spec": task.spec_path, "state": task.state, "next": suggestion or step}
-    lines = [*display.revision(task), *notices, *([] if suggestion else [display.next_line(step, actor)])]
+    step = Step(task.state, "harness status") if settled else next_step.for_spec(task)
+    notices = display.warnings(task) + likely_tests.notices(task)
+    notices += [f"The code graph suggests: {suggestion}"] * bool(suggestion)
+    fields = {"id": task.id, "spec": task.spec_path, "state": task.state, "next": suggestion or step.command}
+    lines = [*display.revision(task), *notices, *([] if suggestion else [display.step_line(step)])]
     output.show(fields | {"notices": notices}, [f"{done} {task.id}: {task.spec_path}", *lines])

@@ -4,7 +4,7 @@ from harness.cli import options, output, progress
 from harness.done.work import Work
 from harness.errors import UsageError, WaitingError
 from harness.review import card, reviewing
-from harness.tasks import decisions, display, standing, status
+from harness.tasks import decisions, display, next_step, standing
 
 
 @click.command("review")
@@ -66,9 +66,9 @@ def _require_one_way(flags: dict[str, bool]) -> None:
 
 
 def _show(work: Work, lines: list[str]) -> None:
-    step, actor = status.next_step(work)
+    step = next_step.of_work(work)
     fields = {"id": work.task or None, "card": card.sections(work), "findings": work.findings}
-    output.show(fields | {"next": step}, [*lines, display.next_line(step, actor)])
+    output.show(fields | {"next": step.command}, [*lines, display.step_line(step)])
 
 
 def _accept(work: Work, reason: str | None) -> Work:

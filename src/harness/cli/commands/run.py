@@ -1,8 +1,11 @@
+from pathlib import Path
+
 import click
 
-from harness.cli import loop_output, loop_progress, output
+from harness.cli import loop_output, loop_progress, notifying, output
 from harness.errors import REFUSED, USAGE, WAITING
 from harness.loop import context, single_task, stops
+from harness.setup import user_settings
 from harness.tasks import expiry, lookup, person
 from harness.team import workers
 
@@ -49,6 +52,7 @@ def command(
     if approve or resume:
         person.require_person(f"harness run {'--approve' if approve else '--resume'}")
     repo = lookup.adopted()
+    notify, home = user_settings.load().notify, Path(repo.main_root)
     expiry.sweep(repo, output.progress)
     settings = context.Options(
         agent=agent,
@@ -66,5 +70,7 @@ def command(
             results = [single_task.run(repo, wanted, options, approve=approve)]
     text = "\n\n".join(map(loop_output.summary_text, results))
     output.show({"tasks": results} if every else results[0], text or "No approved task is waiting.")
+    for result in (each for each in results if notify and each.stop_reason != "interrupted"):
+        notifying.notify(notify, home, result)
     codes = {result.exit_code for result in results}
     return next((code for code in (stops.INTERRUPTED, USAGE, REFUSED, WAITING) if code in codes), 0)

@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections import Counter, defaultdict
+from collections import defaultdict
 
 import msgspec
 
@@ -60,10 +60,10 @@ def _plan(part: Part, affected: set[str] | None) -> dict[str, object]:
     }
 
 
-def _reaching(memory: dict[str, str], names: list[tuple[str, str]]) -> Counter[str] | None:
+def _reaching(memory: dict[str, str], names: list[tuple[str, str]]) -> dict[str, str] | None:
     counts = [test_map.reaching(part, names) for part in _parts(memory).values()]
     found = [each for each in counts if each is not None]
-    return sum(found, Counter[str]()) if found else None
+    return {test: file for each in found for test, file in each.items()} if found else None
 
 
 def _unsettled(change: SourceChange) -> set[str] | None:

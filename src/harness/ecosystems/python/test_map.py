@@ -2,7 +2,6 @@
 
 import ast
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator
 
 import msgspec
@@ -194,14 +193,14 @@ def _reached(part: Part, edits: Iterable[Edited], imported: set[str]) -> _Reache
     return _Reached({number for number, ran in enumerate(part.sets) if not changed.isdisjoint(ran)}, files)
 
 
-def reaching(part: Part, names: list[tuple[str, str]]) -> Counter[str] | None:
-    """The tests that ran these functions of these paths, counted by file. None if none loaded a path."""
+def reaching(part: Part, names: list[tuple[str, str]]) -> dict[str, str] | None:
+    """The tests that ran these functions of these paths, each with its file. None if none loaded a path."""
     if not {path for path, _ in names} <= {unit.partition("::")[0] for unit in part.units}:
         return None
     wanted = {f"{path}::{each}" for path, name in names for each in (name, f"?{name.rpartition('.')[2]}")}
     numbers = {number for number, unit in enumerate(part.units) if unit in wanted}
     sets = {number for number, ran in enumerate(part.sets) if not numbers.isdisjoint(ran)}
-    return Counter(entry.file for entry in part.tests.values() if entry.ran in sets and entry.file)
+    return {test: entry.file for test, entry in part.tests.items() if entry.ran in sets and entry.file}
 
 
 def merged(old: Part, kept: Iterable[str], new: Part) -> Part:

@@ -39,6 +39,7 @@ def check(run: StoryRun) -> Checked:
     detached.end_if_stale(work)
     change = _since(work, run.base)
     work = run.work = _run_checks(run, work, change)
+    run.results[:] = work.results
     run.stop_if_cancelled()
     failures = work.of("agent")
     stop = _stop_without_repair(run, work, failures, amended=run.task.text != spec_before)
@@ -60,10 +61,12 @@ def check(run: StoryRun) -> Checked:
     )
 
 
-def needs_person(task: Task, finding: Finding) -> Stop:
+def needs_person(task: Task, finding: Finding, *more: Finding) -> Stop:
     """The person who started the loop stands in another checkout, where a finding's own fix would miss."""
     there = "" if task.id in finding.fix.split() else f"cd {globs.shell_word(task.repo.root)} && "
-    return Stop("needs_person", finding.reason, fix=there + finding.fix, detail=finding.detail)
+    reason = " ".join(each.reason for each in (finding, *more))
+    detail = "\n".join(each.detail for each in (finding, *more) if each.detail)
+    return Stop("needs_person", reason, fix=there + finding.fix, detail=detail)
 
 
 def _since(work: Work, commit: str) -> Change:
@@ -108,7 +111,7 @@ def _stop_without_repair(run: StoryRun, work: Work, failures: list[Finding], *, 
     if not failures and not run.is_whole and (doubts := _doubts_about_tests(work)):
         # `waive` goes by the stored outcome of the whole contract.
         checking.check(standing.of(work.repo, run.task), stop_early=False, announce=run.options.announce)
-        return needs_person(run.task, doubts[0])
+        return needs_person(run.task, *doubts)
     return None
 
 
@@ -134,8 +137,8 @@ def _judges(run: StoryRun, work: Work, change: Change) -> tuple[str, ...]:
         return ()
     if run.is_whole:
         return (*dict.fromkeys(each.review for each in work.of("reviewer")), "critic")
-    contract = run.task.contract
-    level = level_of(contract.planned_level, change.paths, run.config, {}).name
+    contract, renamed = run.task.contract, work.outcome.only_renamed if work.outcome else ()
+    level = level_of(contract.planned_level, change.paths, run.config, {}, renamed).name
     unreviewed = change if run.reviewed == run.base else _since(work, run.reviewed)
     review_due = level == "complex" or len(unreviewed.files) > run.limits.review_after_files
     whole_is_reviewed_next = run.is_last and work.level.needs_review

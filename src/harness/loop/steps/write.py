@@ -44,9 +44,11 @@ def write(run: StoryRun) -> Wrote:
 
 def _hand_out(run: StoryRun) -> Stopped:
     """End this call of `harness next` with the prompt. The next call begins with `hand_in`."""
+    briefed = f"{person.session()} {run.task.contract.hash}"
     with run.ledger.editing() as counters:
+        is_briefed, counters.briefed = counters.briefed == briefed, briefed
         counters.session, counters.handed_out = person.session(), time.time()
-    return Stopped(Stop("step", prompts.for_writer(run), fix="harness next"))
+    return Stopped(Stop("step", prompts.for_writer(run, is_briefed=is_briefed), fix="harness next"))
 
 
 def hand_in(run: StoryRun) -> None:

@@ -1,0 +1,61 @@
+"""The old tests that a draft may have to change, so that one approval can cover them."""
+
+import re
+
+from harness import globs
+from harness.done.roles import Roles
+from harness.ecosystems.ecosystem import file_of
+from harness.git import listing, trees
+from harness.lab import comparison, known
+from harness.tasks import target
+from harness.tasks.task import Task
+from harness.wording import some
+
+_MOST_FILES = 50
+_MOST_TESTS = 30
+_NAMED = 6
+_DEFINITION = r"\b(?:def|function|func|fn|const)\s+(?:\([^()]*\)\s*)?(\w{3,})\s*[(<=]"
+_CLASS = r"(?m)^class (\w+)"
+
+
+def notices(task: Task) -> list[str]:
+    """By story: the tests that ran a function which it names. With no map, the files that name one."""
+    repo, spec = task.repo, task.draft
+    if task.approved_here or spec.kind == "docs" or not repo.commit_id("HEAD"):
+        return []
+    roles, entries = Roles(target.without_task(repo).config), trees.entries(repo, "HEAD")
+    paths = [path for path in entries if globs.covers(spec.scope, path) and roles.is_product_code(path)]
+    if len(paths) > _MOST_FILES:
+        return []
+    blobs = repo.read_objects(entries[path].id for path in paths)
+    texts = {path: blob[1].decode(errors="replace") for path, blob in zip(paths, blobs, strict=True) if blob}
+    found = []
+    for story in spec.stories:
+        said = [story.title, story.text, *(each.text for each in story.criteria if each.text != each.check)]
+        words = set(re.findall(r"\w+", " ".join([*said, spec.goal * (len(spec.stories) == 1)])))
+        names = [
+            (path, name)
+            for path in texts
+            for name in words.intersection(re.findall(_DEFINITION, texts[path]))
+        ]
+        tests = _tests_of(task, names, texts, roles) if names else []
+        tests = [test for test in tests if not comparison.is_named(test, spec.changing_tests)]
+        if 0 < len(tests) <= _MOST_TESTS:
+            whose = f"{story.id}: " * (len(spec.stories) > 1)
+            found.append(
+                f"{whose}{some(sorted({name for _, name in names}))} is tested by {some(tests, _NAMED)}."
+            )
+    advice = (
+        f"If what one of those expects is to change, say so now: harness amend {task.id} --changes-test TEST"
+    )
+    return [*found, advice] if found else []
+
+
+def _tests_of(task: Task, names: list[tuple[str, str]], texts: dict[str, str], roles: Roles) -> list[str]:
+    methods = [(path, f"{owner}.{name}") for path, name in names for owner in re.findall(_CLASS, texts[path])]
+    naming = list(filter(roles.is_test, listing.with_words(task.repo, {name for _, name in names}, "HEAD")))
+    if (ran := known.tests_that_ran(task.repo, [*names, *methods])) is None:
+        return naming
+    # Many tests run a function on their way to something else.
+    direct = [test for test in ran if file_of(test) in naming] or list(ran)
+    return list(dict.fromkeys(test.partition("[")[0] for test in direct))
