@@ -2,7 +2,7 @@ import shlex
 
 import pytest
 
-from harness.context import memory, relevance
+from harness.context import memory, personal_data, relevance
 from harness.errors import HarnessError
 from harness.git.repo import Repo
 
@@ -187,3 +187,24 @@ def test_the_fix_for_a_repeated_memory_works_when_two_branches_have_added_it(pro
     refused = project.harness("memory", "add", "Money is cents", "--why", "Drift", "--json", code=1).json
     project.harness(*shlex.split(refused["findings"][0]["fix"])[1:])
     assert "Why: Drift" in project.harness("memory", "search", "cents").out
+
+
+@pytest.mark.parametrize(
+    ("text", "kind"),
+    [
+        ("Ask first.last@mail.company.io about it", "an e-mail address"),
+        ("Call +44 20 7946 0958.", "a phone number"),
+        ("Call (202) 555-0143 or write", "a phone number"),
+        ("Her mobile is 07700 900123", "a phone number"),
+        ("Clone git@forge.dev:team/app.git, as user@example.com", ""),
+        ("Pin react@18.2.0 and @types/node; icon@2x.png; postgres://app:pw@db.internal/app", ""),
+        ("Since 2027-01-02 10:00:00+0100, 192.168.100.200 allows 4294967296 bytes, up 1.234.567", ""),
+    ],
+)
+def test_personal_data_is_told_from_what_only_looks_like_it(text, kind):
+    assert personal_data.find(text) == kind
+
+
+def test_a_memory_with_personal_data_is_refused(project):
+    assert "phone number" in project.harness("memory", "add", "Call +44 20 7946 0958", code=1).err
+    assert not (project.path / ".harness/memory").exists()

@@ -162,3 +162,17 @@ def test_a_failure_among_the_persons_edits_is_not_the_agents_to_repair(project):
     said = session.shell("harness check")
     assert said.code == 3 and "uncommitted edits of src/half.py" in said.err and "Repair" not in said.err
     assert not session.hold()
+
+
+@pytest.mark.parametrize("path", ["package.json", "prompts/system.md"])
+@pytest.mark.slow
+def test_a_snapshot_comes_before_the_first_edit_of_dependencies_or_a_prompt(project, session, path):
+    session.edit("src/app.py", "VALUE = 2\n")
+    for text in ("{}", "{ }"):
+        session.edit(path, text)
+    assert project.harness("snapshot", "--list").out.count("Before the first edit") == 1
+
+
+def test_the_brief_can_be_written_to_a_file(project):
+    project.harness("handoff", "-o", "brief.txt")
+    assert project.read("brief.txt") == project.harness("handoff").out

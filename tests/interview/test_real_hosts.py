@@ -76,7 +76,7 @@ def test_the_feature_lane_runs_from_the_slash_command_to_a_finished_task(
 
     rig.chat(project, host, "harness approve --start", say("Thank you"))
     work = [write(project.path / "src/app.py", "ITEMS = []\n"), shell("harness check")]
-    rig.chat(project, host, f"{CALL[host]}harness-ship", *work, shell("harness finish"), say("Done"))
+    rig.chat(project, host, f"{CALL[host]}harness", *work, shell("harness finish"), say("Done"))
     if host == "codex":  # its sandbox keeps git read-only, so the person runs the command that is named
         assert "This must run outside it" in rig.model.heard
         project.harness("finish")
@@ -88,7 +88,7 @@ def test_the_feature_lane_runs_from_the_slash_command_to_a_finished_task(
 @pytest.mark.slow
 def test_the_architect_lane_runs_from_the_slash_command_to_agents_that_the_hosts_list(project, make_rig):
     rig = make_rig("claude", "codex")
-    project.harness("init", "--commit")
+    project.harness("init", "--skills", "all", "--commit")
     rig.trust(project)
     steps = [
         interview("start", "--architect", "A release team"),

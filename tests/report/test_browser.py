@@ -61,7 +61,7 @@ def test_hostile_text_stays_text_and_nothing_is_fetched(browser, project):
 
     assert f"Model {MARKUP}" in browser.text
     fits_everywhere()
-    browser.click(".card")
+    browser.click(".card a")
     for place in ("Title", "Goal", "Diff", "Note", "Verdict", "Model"):
         assert f"{place} {MARKUP}" in browser.text
     assert "src/<img src=y.png>.py" in browser.text
@@ -82,14 +82,15 @@ def test_a_thousand_tasks_can_be_filtered_and_opened(browser, project):
     ids = sample.fill(project, 900, 50, 50)
     show(browser, project)
     browser.look(1280, "light")
-    counts = "[...document.querySelectorAll('.board h2 small')].map(each => +each.textContent)"
-    assert browser.value(counts) == [50, 50, 0, 900]
+    counts = "[...document.querySelectorAll('.group h2 small')].map(each => +each.textContent)"
+    assert browser.value(counts) == [50, 0, 50, 900]
     browser.value("document.querySelector('#filter').focus()")
     browser.call("Input.insertText", text=ids[0].upper())
     assert browser.value(counts) == [0, 0, 0, 1]
-    browser.click(".card:not([hidden])")
+    browser.click(".card:not([hidden]) a")
     for words in (ids[0], "2 of 2 met", "Review: approved", "Implementer, attempt 1", "+def step_19"):
         assert words in browser.text
     assert "Gate failures" not in browser.text
     browser.click(".task:target .back")
     assert "Gate failures" in browser.text
+    assert browser.value("document.querySelector('.card:target').id") == f"card-{ids[0]}"

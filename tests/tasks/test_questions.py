@@ -1,0 +1,88 @@
+"""A person is asked once, and is shown the thing to judge."""
+
+import pytest
+
+from replay.conftest import gated  # noqa: F401
+from support.events import Session
+
+pytestmark = pytest.mark.slow
+PRICE = "def total(n):\n    return n + {}\n\n\ndef other():\n    return 0\n"
+TESTS = (
+    "from src.price import other, total\n\n\ndef test_total():\n    assert total(1) == {}\n\n\n"
+    "def test_other():\n    assert other() == 0\n"
+)
+
+
+@pytest.fixture
+def shop(gated):  # noqa: F811
+    files = {"src/price.py": PRICE.format(1), "tests/__init__.py": "", "tests/test_price.py": TESTS.format(2)}
+    return gated({"test": "python -m pytest -q"}, files)
+
+
+def with_three_questions(shop):
+    work = shop.start(scope=["src/**", "tests/**"], flags=["--criterion", "It reads well"])
+    work.write({"src/price.py": PRICE.format(2), "tests/test_price.py": TESTS.format(3)})
+    work.harness("amend", "--scope", "docs/**")
+    return work.task, work.harness("check", code=3).err
+
+
+@pytest.mark.parametrize("in_chat", [False, True])
+def test_open_questions_are_answered_together(shop, in_chat):
+    task, said = with_three_questions(shop)
+    assert "-    assert total(1) == 2\n    +    assert total(1) == 3" in said and "AssertionError" not in said
+    command = f"harness approve {task} --all"
+    assert command in said and shop.harness("status", "--json").json["next"] == command
+    shop.harness(*command.split()[1:], env={"CODEX_THREAD_ID": "1"}, code=3)
+    answer = Session(shop).prompt(command) if in_chat else shop.run(command).out
+    assert "Approved: revision, replay:test, unverified:C" in answer
+    shop.harness("finish")
+
+
+def test_one_message_can_hold_several_answers(shop):
+    with_three_questions(shop)
+    lines = ["harness amend --revert", "harness waive replay:test --reason Meant", "harness review --accept"]
+    shop.run(lines[0])
+    Session(shop).prompt("\n".join(["harness status", *lines[1:]]))
+    shop.harness("finish", code=3)
+    Session(shop).prompt("\n".join(lines[1:]))
+    shop.harness("finish")
+
+
+def test_a_draft_names_the_tests_that_it_may_change(shop):
+    def drafted():
+        return shop.harness("plan", "Make total add two", "--scope", "src/**", "--check", "exit 1").out
+
+    assert "total is tested by tests/test_price.py." in drafted()
+    shop.harness("check", "--full")
+    assert "total is tested by tests/test_price.py::test_total." in drafted()
+
+
+def test_a_session_is_not_held_for_a_scope_that_waits_for_approval(project):
+    project.start()
+    session = Session(project)
+    session.prompt("Go")
+    session.shell("echo More >> README.md && harness amend --scope README.md")
+    assert not session.hold()
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "level"),
+    [
+        ("total", "amount", "basic"),
+        ("min", "max", "standard"),
+        ("+", "-", "standard"),
+        ("total", "n", "standard"),
+    ],
+)
+def test_a_rename_is_basic_however_many_files_it_touches(project, old, new, level):
+    files = {f"src/use{n}.py": f"from .price import total\nA = min(total(1) + {n}, 9)\n" for n in range(4)}
+    files["src/price.py"] = "def total(n):\n    return n\n"
+    project.write(files)
+    project.commit()
+    project.start().write({path: text.replace(old, new) for path, text in files.items()})
+    assert project.harness("check", "--json", code=None).json["level"] == level
+
+
+def test_a_failing_check_says_what_to_repair(shop):
+    shop.write({"src/price.py": PRICE.format(2)})
+    assert "Fix: make tests/test_price.py::test_total pass, then run" in shop.harness("check", code=1).err
