@@ -213,7 +213,7 @@ def test_piped_output_is_plain_lines(make_loop):
     ran = loop.harness("run")
     assert "S1: implementer, attempt 1, mine (small)\n" in ran.err
     assert "\x1b" not in ran.text
-    assert "Next: harness finish task" in ran.out
+    assert "Next, by a person: harness finish task" in ran.out
 
 
 def test_a_wrong_agent_is_refused_before_anything_is_made(make_loop):
