@@ -9,7 +9,7 @@ import tomllib
 from pathlib import Path
 
 from harness import files, hosts
-from harness.hosts.protocol import hook_command
+from harness.hosts.protocol import hook_commands
 from harness.interview import skills
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -31,9 +31,8 @@ def hooks(host: str) -> object:
     for event, groups in events.items():
         otherwise = f"{{ echo '{json.dumps(notice)}'; exit 0; }}" if event == "SessionStart" else "exit 0"
         for handler in (each for group in groups for each in group["hooks"]):
-            handler["command"] = (
-                f"command -v harness-hook >/dev/null || {otherwise}; {hook_command(f'{host} plugin')}"
-            )
+            handler |= hook_commands(host, "plugin")
+            handler["command"] = f"command -v harness-hook >/dev/null || {otherwise}; {handler['command']}"
     return {"hooks": events}
 
 

@@ -2,12 +2,14 @@
 
 import os
 import sys
+import time
 
 from harness.errors import UsageError
 
 StrPath = str | os.PathLike[str]
 
 MAX_TEXT_BYTES = 1024 * 1024
+_RENAME_SECONDS = 3
 
 
 def use_utf8_names() -> None:
@@ -57,13 +59,25 @@ def write(path: StrPath, content: str | bytes) -> None:
             if os.path.exists(target):
                 os.chmod(partial, os.stat(target).st_mode)
             file.write(data)
-        os.replace(partial, target)
+        _replace(partial, target)
     except BaseException as error:
         if os.path.exists(partial):
             remove(partial)
         if isinstance(error, OSError):
             error.filename = os.fspath(path)
         raise
+
+
+def _replace(source: str, target: str) -> None:
+    """Windows refuses while a hook, an indexer or a virus scanner has either file open."""
+    deadline = time.monotonic() + _RENAME_SECONDS
+    while True:
+        try:
+            return os.replace(source, target)
+        except PermissionError:
+            if sys.platform != "win32" or time.monotonic() > deadline:
+                raise
+            time.sleep(0.02)
 
 
 def rewrite(path: StrPath, text: str) -> None:

@@ -1,6 +1,7 @@
 """The one place that runs other people's commands: with a time limit, and leaving nothing behind."""
 
 import os
+import shlex
 import signal
 import subprocess
 import sys
@@ -15,6 +16,14 @@ from typing import IO
 import msgspec
 
 from harness.errors import HarnessError
+
+if sys.platform == "win32":
+    from harness import windows
+
+    _APART = subprocess.CREATE_NEW_PROCESS_GROUP  # Ctrl-C then reaches only us, as with a new session
+    _HELD = _APART | windows.CREATE_SUSPENDED  # until it is in its job
+else:
+    _APART = _HELD = 0
 
 SCRIPTS = "Scripts" if sys.platform == "win32" else "bin"  # of a virtual environment
 MAX_OUTPUT_BYTES = 256 * 1024 * 1024
@@ -82,6 +91,13 @@ def run(
     return Exit(child.returncode, round(time.monotonic() - started, 3), "".join(stopped))
 
 
+def shell_call(line: str, env: Mapping[str, str]) -> tuple[Sequence[str], Mapping[str, str]]:
+    """The arguments and the variables that run a line in a POSIX shell, on every platform."""
+    if sys.platform == "win32":
+        return windows.shell_call(line, env)
+    return ["/bin/sh", "-c", line], env
+
+
 @contextmanager
 def started_process(
     command: str | Sequence[str],
@@ -92,16 +108,18 @@ def started_process(
     stderr: IO[bytes] | int,
 ) -> Iterator[subprocess.Popen[bytes]]:
     """A running command whose whole process tree ends with the block, or with this process."""
+    env = {**(os.environ if env is None else env), "PWD": str(folder)}
+    arguments, env = shell_call(command, env) if isinstance(command, str) else (command, env)
     try:
         child = subprocess.Popen(
-            command,
-            shell=isinstance(command, str),
+            arguments,
             cwd=folder,
-            env={**(os.environ if env is None else env), "PWD": str(folder)},
+            env=env,
             stdin=stdin,
             stdout=stdout,
             stderr=stderr,
             start_new_session=True,
+            creationflags=_HELD,
         )
     except OSError as error:
         program = command if isinstance(command, str) else command[0]
@@ -109,7 +127,10 @@ def started_process(
     _running.add(child)
     stack = ExitStack()
     try:
-        stack.enter_context(_if_we_die(_WATCHDOG, str(child.pid), sys.executable, _END_DESCENDANTS))
+        if sys.platform == "win32":
+            stack.enter_context(windows.job(child.pid))
+        else:
+            stack.enter_context(_if_we_die(_WATCHDOG, str(child.pid), sys.executable, _END_DESCENDANTS))
         yield child
     finally:
         with stack:
@@ -162,17 +183,16 @@ def ask_to_end(child: subprocess.Popen[bytes], seconds: float) -> None:
 
 @contextmanager
 def _if_we_die(script: str, *arguments: str, env: Mapping[str, str] | None = None) -> Iterator[None]:
-    """A shell that waits on a pipe from us for as long as the block lasts. Windows has none."""
-    if sys.platform == "win32":
-        yield
-        return
+    """A shell that waits on a pipe from us for as long as the block lasts."""
+    call, env = shell_call(f"set -- {shlex.join(arguments)}; {script}", os.environ if env is None else env)
     watchdog = subprocess.Popen(
-        ["/bin/sh", "-c", script, "watchdog", *arguments],
+        call,
         env=env,
         stdin=subprocess.PIPE,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
         start_new_session=True,
+        creationflags=_APART,
     )
     try:
         yield
@@ -192,7 +212,7 @@ def end_all() -> None:
 
 
 def end_descendants(pid: int) -> None:
-    """They may have left the command's group, as the shells of hosts do, and Windows has no groups."""
+    """They may have left the command's group, as the shells of hosts do."""
     import psutil  # slow to load, and only a command that must be cut short needs it
 
     with suppress(psutil.Error):

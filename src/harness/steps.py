@@ -17,6 +17,7 @@ import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
 SHELL = "harness-shell"  # on the PATH of a gate that keeps going
+HAS_SHELL = sys.platform != "win32"  # there npm and make cannot start a script, and `exec` does not wait
 _RECORD = "steps"
 _DRAINED_BYTES = 64 * 1024 * 1024
 # On one line, so that the shell's messages keep their line numbers. 141 is death by a closed pipe.
@@ -69,7 +70,7 @@ class _Pipeline(NamedTuple):
 
 def instrumented(command: str, folder: Path, *, keep_going: bool = False) -> str:
     """The command, recording each failed step in `folder`. With `keep_going`, none ends it either."""
-    if sys.platform == "win32" or not (keep_going or re.search(r"[\n;&|]", command.strip())):
+    if not (keep_going or re.search(r"[\n;&|]", command.strip())):
         return command
     # Pipes are seen to here, and dash would refuse the option.
     source = os.fsencode(re.sub(_PIPEFAIL, lambda found: f"set {found[1].rstrip(' -') or '+x'}", command))
@@ -80,7 +81,9 @@ def instrumented(command: str, folder: Path, *, keep_going: bool = False) -> str
     rewriting.block(root, conditional=False)
     if keep_going:
         rewriting.procedures()
-    functions = _FUNCTIONS.format(folder=shlex.quote(str(folder)), record=_RECORD, drained=_DRAINED_BYTES)
+    functions = _FUNCTIONS.format(
+        folder=shlex.quote(folder.as_posix()), record=_RECORD, drained=_DRAINED_BYTES
+    )
     text = rewriting.text()
     if text.startswith("#!"):
         first, _, rest = text.partition("\n")
@@ -177,7 +180,7 @@ class _Rewriting:
                 # `||` would switch off `set -e` inside a function or a group.
                 plain = node.type not in _GROUPS and text.split()[0] not in self.functions
                 self._step(pipeline.start, pipeline.end, may_go_on=plain and not re.match(_PREPARES, text))
-            if is_step and alone and self.keep_going and re.match(r"(ba|da)?sh -\w*c ", text):
+            if is_step and alone and self.keep_going and HAS_SHELL and re.match(r"(ba|da)?sh -\w*c ", text):
                 self.insertions.append((pipeline.start, len(self.insertions), f"{SHELL} "))
             if len(pipeline.stages) > 1:
                 self._pipe(pipeline)

@@ -235,8 +235,8 @@ def test_a_gate_ends_with_a_finish_whose_watchdogs_are_told_to_end_too(begin, he
 
     def watchdogs():
         with suppress(psutil.Error):
-            own = ["watchdog", str(os.getpgid(gate.pid))]
-            return [each for each in psutil.Process(caller.pid).children() if each.cmdline()[3:5] == own]
+            own = f"set -- {os.getpgid(gate.pid)} "
+            return [each for each in psutil.Process(caller.pid).children() if own in " ".join(each.cmdline())]
 
     until(watchdogs)
     time.sleep(1)  # its shell has to start

@@ -3,8 +3,10 @@ import json
 import pytest
 
 from harness import hosts
+from harness.setup import layout
 from harness.setup.additions.hook_entries import without_hooks
 from harness.setup.additions.marked import Block, OwnedFile
+from harness.setup.changes import Site
 from support.project import Project
 
 SETTINGS = ".claude/settings.json"
@@ -79,6 +81,34 @@ def test_update_replaces_an_old_entry_in_place_and_keeps_what_the_user_added(ado
     assert updated["Stop"] == events["Stop"]
     assert len(updated["SessionStart"]) == 1
     assert "Retired" not in updated
+
+
+@pytest.mark.parametrize(
+    ("host", "commands"),
+    [
+        ("codex", {"command": "uv run {} || exit 1", "commandWindows": "uv run {}"}),
+        ("gemini", {"command": "uv run {}; exit 0"}),
+        ("cursor", {"command": "uv run {}; exit 0"}),
+    ],
+)
+@pytest.mark.parametrize("level", ["", " user"])
+def test_update_rewrites_the_first_releases_commands_where_they_stand(tmp_path, host, commands, level):
+    call = f"harness-hook {host}{level}"
+    site = Site(tmp_path, tmp_path, user=bool(level))
+    entries = layout.wanted(site, [host])[layout.hook_file(site, host)]
+
+    def settings(spelled):
+        found = json.loads(entries.added(""))
+        for groups in found["hooks"].values():
+            for handler in (each for group in groups for each in group.get("hooks", [group])):
+                handler.pop("commandWindows", None)
+                handler |= {key: text.format(call) for key, text in spelled.items()} | {"timeout": 7}
+            groups[0].get("hooks", groups).append(OTHER)
+        return found
+
+    updated = entries.added(json.dumps(settings({"command": "uv run {} || exit 1"}), indent=2))
+    assert json.loads(updated) == settings(commands)
+    assert entries.added(updated) == updated
 
 
 def test_entries_in_another_layout_are_current_and_come_out_whole(make_project):

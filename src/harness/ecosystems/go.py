@@ -1,9 +1,7 @@
 """Go, whose own program fetches dependencies and runs the checks."""
 
-import os
 import re
 import shutil
-import sys
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
@@ -68,10 +66,10 @@ def _recipe(project: Survey) -> Recipe | None:
     tagged = project.runs(r"-tags[= ]['\"]?integration")
     golangci = project.matching(GOLANGCI_SETTINGS) and shutil.which("golangci-lint")
     gates = {
-        "format": "" if sys.platform == "win32" else format_check,
+        "format": format_check,
         "lint": "golangci-lint run" if golangci else "go vet ./...",
         "test": "go test ./..." if project.matching(r".*_test\.go") else "",
-        "build": f"go build -o {os.devnull} ./...",
+        "build": "go build -o /dev/null ./...",
         "integration": "go test -tags integration ./..." if tagged else "",
     }
     return Recipe(tool="go", source=["**/*.go"], gates=gates)

@@ -2,7 +2,6 @@
 
 import os
 import re
-import sys
 from collections.abc import Iterator
 
 from harness.ecosystems.ecosystem import Ecosystem
@@ -75,8 +74,6 @@ def _gradle(project: Survey) -> Recipe | None:
 def _wrapper(project: Survey, wrapper: str, program: str) -> str:
     if not project.has(wrapper):
         return program
-    if sys.platform == "win32":
-        return wrapper
     return f"./{wrapper}" if os.access(project.root / wrapper, os.X_OK) else f"sh {wrapper}"
 
 

@@ -2,7 +2,6 @@
 
 import re
 import shutil
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -46,7 +45,7 @@ class Make(Ecosystem):
 
     def keep_going(self, request: Request, shell: Path) -> dict[str, str]:
         make = shutil.which("make", path=request.env["PATH"])
-        if not make or sys.platform == "win32":
+        if not make:
             return {}
         put_on_path(request, "make", (PROBES / "make.sh").read_text(encoding="utf-8"))
         # For every target, but not for what the Makefile runs as it is read.

@@ -3,7 +3,7 @@
 import os
 
 from harness.hosts import dialect
-from harness.hosts.protocol import Answer, Event, Launch, Wiring, hook_command
+from harness.hosts.protocol import Answer, Event, Launch, Wiring, hook_commands
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -15,7 +15,7 @@ PROGRAM = "cursor-agent"
 VENDOR = ""
 MODELS: dict[str, str] = {}
 MARKS = ("CURSOR_AGENT",)
-_HOOK = {"command": hook_command("cursor")}
+_HOOK = hook_commands("cursor")
 WIRING = Wiring(
     project_file=".cursor/hooks.json",
     user_folder=".cursor",

@@ -2,7 +2,7 @@
 
 import os
 
-from harness.hosts.protocol import Answer, Event, hook_command
+from harness.hosts.protocol import Answer, Event, hook_commands
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -35,7 +35,7 @@ _PATCH_HEADERS = ("*** Add File: ", "*** Update File: ", "*** Delete File: ", "*
 
 
 def group(host: str, matcher: str = "", *, wait: bool = True) -> "Payload":
-    handler = {"type": "command", "command": hook_command(host), **({} if wait else {"async": True})}
+    handler = {"type": "command", **hook_commands(host), **({} if wait else {"async": True})}
     return {**({"matcher": matcher} if matcher else {}), "hooks": [handler]}
 
 

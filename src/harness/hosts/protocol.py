@@ -154,6 +154,15 @@ class Tally:
         self.complete, self.error, self.status = True, error, status
 
 
-def hook_command(host: str) -> str:
-    # A missing or crashing program must not exit 2: hosts read that as a denial, and some then loop.
-    return f"harness-hook {host} || exit 1"
+def hook_commands(host: str, level: str = "") -> dict[str, str]:
+    """A handler's commands, by key. A missing or crashing program must not exit 2 or more: hosts read that
+    as a denial, and some then loop.
+
+    On Windows only Claude Code runs hooks in Git's shell. The others use PowerShell, and 5.1 has no `||`.
+    """
+    call = f"harness-hook {host} {level}".rstrip()
+    if host == "claude":
+        return {"command": f"{call} || exit 1"}
+    if host == "codex":  # it falls back on cmd.exe, which has no `;`. Both give 1 for a missing program
+        return {"command": f"{call} || exit 1", "commandWindows": call}
+    return {"command": f"{call}; exit 0"}

@@ -45,8 +45,8 @@ def with_variables(env: dict[str, str], added: dict[str, str]) -> dict[str, str]
 
 def aimed(command: str, site: Site) -> str:
     """The command with the export in place of any checkout's full path."""
-    roots = "|".join(re.escape(str(root)) for root in site.checkouts)
-    command = re.sub(rf"(?<![\w.~-])({roots})(?![^/\\\s'\";:&|)])", lambda _: str(site.folder), command)
+    roots = "|".join(re.escape(name) for root in site.checkouts for name in {str(root), root.as_posix()})
+    command = re.sub(rf"(?<![\w.~-])({roots})(?![^/\\\s'\";:&|)])", lambda _: site.folder.as_posix(), command)
     for ecosystem in ECOSYSTEMS:
         command = ecosystem.aimed(command)
     return command

@@ -188,7 +188,7 @@ def _requests(gate: Gate, request: Request) -> dict[str, str]:
         files.write(request.reports / "trial", "")
         active = ",".join(map(str, request.trial.active))
         found |= {"HARNESS_TRIAL": str(request.reports / "trial"), "HARNESS_TRIAL_ACTIVE": active}
-    if gate.keeps_going and os.name == "posix":
+    if gate.keeps_going and steps.HAS_SHELL:
         put_on_path(request, steps.SHELL, steps.shell_script(request.reports))
         for ecosystem in registry.ECOSYSTEMS:
             found |= ecosystem.keep_going(request, request.reports / "bin" / steps.SHELL)

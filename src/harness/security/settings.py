@@ -16,11 +16,12 @@ from harness.security.known_programs import LOOPBACK
 
 Route = tuple[str, ...]
 _COMMAND_KEYS = re.compile(
-    r"command|notify|install|start|awsAuthRefresh|awsCredentialExport|shellCommandPrefix|\w+(?:Helper|Command)"
+    r"command(?:Windows|_windows)?|notify|install|start|awsAuthRefresh|awsCredentialExport|shellCommandPrefix"
+    r"|\w+(?:Helper|Command)"
 )
 _OUR_HOOK = re.compile(
     r"(?:command -v harness-hook >/dev/null \|\| (?:exit 0|\{ echo '[^']*'; exit 0; \}); )?"  # the plugin's
-    r"harness-hook [a-z]+(?: user| plugin)? \|\| exit 1"
+    r"harness-hook [a-z]+(?: user| plugin)?(?: \|\| exit 1|; exit 0)?"
 )
 _ENDPOINT = re.compile(
     r"(?i)(?:^|\.)(?:(?:anthropic|openai|chatgpt|(?:google_)?(?:gemini|vertex))\w*_(?:base_url|api_base)"

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from harness import assets, hosts
 from harness.git.repo import Repo
-from harness.hosts.protocol import Wiring, hook_command
+from harness.hosts.protocol import Wiring
 from harness.interview import skills
 from harness.setup import house_style
 from harness.setup.additions import Addition, holds_hook
@@ -118,7 +118,7 @@ def _hook(site: Site, host: str) -> Addition:
             text = text.replace('const LEVEL = "project";', 'const LEVEL = "user";')
         return OwnedFile(wiring.project_file, text)
     if site.user:
-        text = json.dumps(wiring.settings).replace(hook_command(host), hook_command(f"{host} user"))
+        text = json.dumps(wiring.settings).replace(f"harness-hook {host}", f"harness-hook {host} user")
         return HookEntries(json.loads(text))
     return HookEntries(wiring.settings, house_style.for_json(site.root))
 

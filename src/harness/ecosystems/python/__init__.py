@@ -3,7 +3,6 @@
 import os
 import re
 import shlex
-import sys
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -84,6 +83,6 @@ class Python(Ecosystem):
         return found
 
     def aimed(self, command: str) -> str:
-        probes = "" if sys.platform == "win32" else f"{shlex.quote(str(PROBES))}:"
+        probes = shlex.quote(f"{PROBES}{os.pathsep}")
         assignment = r"(?m)(^|&& |; |\b(env|export) )PYTHONPATH=(?=\S)"
         return re.sub(assignment, lambda found: found[0] + probes, command)

@@ -3,7 +3,6 @@
 import os
 import re
 import shlex
-import sys
 from typing import Any
 
 from harness import globs
@@ -12,7 +11,6 @@ from harness.ecosystems.survey import Recipe, Survey, table
 
 _MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "manage.py")
 _OWN_SETTINGS = ("mypy.ini", ".mypy.ini", "ruff.toml", ".ruff.toml", ".flake8", "pytest.ini")
-_SRC_ON_PATH = "set PYTHONPATH=src&& " if sys.platform == "win32" else "PYTHONPATH=src "
 
 
 def projects(found: Survey) -> list[str]:
@@ -53,7 +51,7 @@ def recipe(project: Survey) -> Recipe | None:
     installed = environments.recipe(project, manifest, groups, checks)
     gates = dict(installed.gates)
     if "test" in gates and "src/**" in source and not environments.is_installable(project, manifest):
-        gates["test"] = _SRC_ON_PATH + gates["test"]
+        gates["test"] = "PYTHONPATH=src " + gates["test"]
     return Recipe(tool=installed.tool, source=source, setup=installed.setup, gates=gates)
 
 

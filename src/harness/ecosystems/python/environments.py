@@ -16,7 +16,7 @@ from harness.ecosystems.survey import Recipe, Survey, joined, table
 _REQUIREMENTS = r"([\w-]*requirements[\w.-]*|requirements/[\w.-]+|tests?/requirements[\w.-]*)\.txt"
 _TEST_GROUP = re.compile(r"(.*[-_/])?test(s|ing)?([-_/]requirements)?(\.txt)?")
 _PYTHON, _VENV_PYTHON = (
-    ("python", r".venv\Scripts\python") if sys.platform == "win32" else ("python3", ".venv/bin/python")
+    ("python", ".venv/Scripts/python") if sys.platform == "win32" else ("python3", ".venv/bin/python")
 )
 _STYLE_TOOLS = ("ruff", "black")  # they need no plugins or stubs, and their verdicts change with each version
 _UV_PIP = "uv pip install -q -p .venv"  # named, or an active conda environment would get the packages
@@ -174,7 +174,7 @@ def _pip_setup(project: Survey, manifest: dict[str, Any], needed: list[Group], t
     if shutil.which("uv") and not _pip_has_own_index():
         return f"uv venv -q --allow-existing && {_UV_PIP}{wanted}"
     install = f"{_VENV_PYTHON} -m pip install -q"
-    ignored = ".venv" in (project.outer or project).text(".gitignore") or sys.platform == "win32"
+    ignored = ".venv" in (project.outer or project).text(".gitignore")
     return joined(
         f"{_PYTHON} -m venv .venv",
         "" if ignored else "echo '*' > .venv/.gitignore",

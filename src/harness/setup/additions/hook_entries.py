@@ -12,6 +12,7 @@ from harness.jsontext import Route, Style
 from harness.setup.exact_text import UnusableError
 
 _OUR_COMMAND = re.compile(r"(?:^|[\s/\\])harness-hook(?:\.exe)?[\"']? \w+")
+_WINDOWS = "commandWindows"
 CommandTest = Callable[[str], bool]
 
 
@@ -25,7 +26,7 @@ class HookEntries(msgspec.Struct, frozen=True):
     def added(self, text: str) -> str:
         if _is_blank(text):
             text += "{}\n"
-        text = self._with_object(text, (), self.settings)
+        text = self._with_object(self._with_current_commands(text), (), self.settings)
         while stale := next(self._stale(_parsed(text)), None):
             text = _pruned(text, stale, {})
         return text
@@ -37,6 +38,24 @@ class HookEntries(msgspec.Struct, frozen=True):
         rest = without_hooks(text, names_our_hook, {} if _is_blank(original) else _parsed(original))
         only_ours = _covers(self.settings, _parsed(rest)) and jsontext.is_plain(rest)
         return "" if only_ours and not original and rest != text else rest
+
+    def _with_current_commands(self, text: str) -> str:
+        """Bring 0.1.0's commands up to date in their handlers, where a user may have added to them."""
+        present = _parsed(text)
+        for route in _handlers(present):
+            ours = next((each for each in _handlers(self.settings) if each[:2] == route[:2]), None)
+            if ours is None:
+                continue
+            handler, wanted = _at(present, route), _at(self.settings, ours)
+            released = re.split(r";| \|\|", wanted["command"])[0] + " || exit 1"
+            if not handler["command"].endswith(released):
+                continue
+            before = handler["command"].removesuffix(released)
+            if not handler["command"].endswith(wanted["command"]):
+                text = jsontext.replace(text, (*route, "command"), before + wanted["command"], self.style)
+            if _WINDOWS in wanted and _WINDOWS not in handler:
+                text = jsontext.append(text, route, before + wanted[_WINDOWS], self.style, _WINDOWS)
+        return text
 
     def _with_object(self, text: str, route: Route, wanted: dict[str, Any]) -> str:
         present = _at(_parsed(text), route)
@@ -144,6 +163,16 @@ def _routes_to(settings: dict[str, Any], matches: CommandTest) -> Iterator[Route
                 for position, handler in enumerate(handlers):
                     if _runs_only(handler, matches):
                         yield (*route, "hooks", position)
+
+
+def _handlers(settings: dict[str, Any]) -> Iterator[Route]:
+    """Each handler that runs our hook, in a group or by itself."""
+    for route in _routes_to(settings, names_our_hook):
+        if isinstance(group := _at(settings, (*route, "hooks")), list):
+            inner = ((*route, "hooks", position) for position in range(len(group)))
+            yield from (each for each in inner if isinstance(_at(settings, (*each, "command")), str))
+        else:
+            yield route
 
 
 def _pruned(text: str, route: Route, original: dict[str, Any]) -> str:
