@@ -7,7 +7,7 @@ import pytest
 
 from harness import steps
 
-pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="gates run in cmd.exe there")
+pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="it needs sh and bash on PATH")
 CHATTY = f"{sys.executable} -c 'for n in range(200000): print(n)'"
 FAILING = [
     "false\ntrue",
