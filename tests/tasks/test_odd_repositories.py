@@ -217,3 +217,11 @@ def test_with_no_git_identity_only_finish_stops_and_says_how_to_get_one(project,
     work.harness("sync")
     work.run(work.harness("finish", "--json", code=1).findings["git"]["fix"])
     work.harness("finish")
+
+
+@pytest.mark.slow
+def test_a_draft_moves_to_its_worktree_when_git_converts_line_ends(project):
+    project.git("config", "core.autocrlf", "true")
+    work = project.start(worktree=True)
+    assert project.git("status", "--porcelain") == ""
+    assert (work.path / ".harness/tasks" / work.task / "spec.md").exists()

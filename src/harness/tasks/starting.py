@@ -153,7 +153,9 @@ def _move_draft(repo: Repo, task: Task) -> None:
     """A started task's files live on its branch, so the draft goes from the checkout that it was made in."""
     if task.repo.root != repo.root:
         names = listing.untracked_or_ignored(repo, f"{TASKS}/{task.id}")
-        moved = (path for path in names if task.repo.read("HEAD", path) == (repo.path / path).read_bytes())
+        stored = {path: data for path in names if (data := task.repo.read("HEAD", path)) is not None}
+        # By lines, because `core.autocrlf` changes their ends on the way through the worktree.
+        moved = (p for p in stored if stored[p].splitlines() == (repo.path / p).read_bytes().splitlines())
         worktree.put(repo, dict.fromkeys(moved))
 
 
