@@ -223,3 +223,17 @@ def test_an_accepted_plan_is_a_draft_until_the_dialog_holds_the_exact_spec(rig, 
     accept_plan(rig, repo, repo.read(f".harness/tasks/{draft['id']}/spec.md"))
 
     assert repo.harness("status", "--json").json["state"] == "approved"
+
+
+@pytest.mark.slow
+def test_codex_keeps_its_trust_when_an_update_adds_the_windows_commands(make_rig, adopt):
+    rig, project = make_rig("codex"), adopt("codex")
+    current = project.read(".codex/hooks.json")
+    project.write({".codex/hooks.json": re.sub(r',\s*"commandWindows": "[^"]*"', "", current)})
+    assert "commandWindows" not in project.read(".codex/hooks.json")
+    rig.trust(project)
+
+    project.harness("update")
+
+    assert json.loads(project.read(".codex/hooks.json")) == json.loads(current)
+    assert {hook["trustStatus"] for hook in rig.codex_hooks(project)} == {"trusted"}

@@ -143,7 +143,7 @@ class Rig:
         )
         if "codex" in self.names:
             self._tell_codex(f'[projects.{json.dumps(root)}]\ntrust_level = "trusted"')
-            for hook in self._codex_hooks(project):
+            for hook in self.codex_hooks(project):
                 trusted = hook["currentHash"].partition("/")[0]  # a plugin's hook has a second part
                 self._tell_codex(f'[hooks.state.{json.dumps(hook["key"])}]\ntrusted_hash = "{trusted}"')
 
@@ -151,7 +151,7 @@ class Rig:
         if table not in (config := self.home.read(".codex/config.toml")):
             self.home.write({".codex/config.toml": f"{config}\n{table}\n"})
 
-    def _codex_hooks(self, project):
+    def codex_hooks(self, project):
         messages = [
             {"id": 1, "method": "initialize", "params": {"clientInfo": {"name": "tests", "version": "1"}}},
             {"method": "initialized"},
