@@ -40,7 +40,7 @@ def test_each_round_aims_at_the_weakest_dimension_in_a_small_reply(begun):
     begun.harness("interview", "ask", "What proves it?")
     reply = begun.harness("interview", "answer", "A test", "--score", "criteria=0.7").out
     assert "aim at context" in reply and "Read before you ask" in reply
-    assert reply.splitlines()[-1].startswith("Next: harness interview ask")
+    assert reply.splitlines()[-1].endswith("--score context=0.5 --question 'The question'")
     assert len(reply.encode()) < 600
 
 
@@ -140,7 +140,7 @@ def test_a_draft_must_have_every_part_and_none_of_the_forms_blanks(begun):
     form = answer(begun, **CLEAR)["form"]
     assert "still holds <title" in begun.harness("interview", "draft", stdin=form, code=2).err
     refused = begun.harness("interview", "draft", stdin="# Lista\n\n## Objetivo\nAlgo\n", code=2).err
-    assert "Level, Goal, Non-goals, Entities, Scope, criteria" in refused
+    assert "lacks: Goal, Scope, criteria" in refused
     assert "is empty" in begun.harness("interview", "draft", code=2).err
     saved = (
         "\ufeff```markdown\r\n"

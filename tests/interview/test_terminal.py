@@ -109,7 +109,7 @@ def test_an_agent_cannot_call_it_ready_before_anyone_has_answered(project, scrip
 
 def test_no_agent_starts_from_an_agents_shell_or_beside_private_paths(project, script):
     prompts = script()
-    assert "Next: harness interview ask" in talk(project, "A checklist", env={"CLAUDECODE": "1"}).out
+    assert "Next: harness interview answer" in talk(project, "A checklist", env={"CLAUDECODE": "1"}).out
     project.write({".harness/config.toml": 'private = ["src"]\n' + project.read(".harness/config.toml")})
     assert "private paths" in talk(project, code=3).err
     assert prompts() == []

@@ -43,7 +43,7 @@ def reported(make_project, tmp_path, go_cache):
         tool = command.split()[0]
         if not shutil.which(tool):
             pytest.skip(f"{tool} is not installed")
-        (runner,) = (Go if tool == "go" else Rust).runners
+        runner = (Go if tool == "go" else Rust).runners[0]
         project, reports, log = make_project(files), tmp_path / "reports", tmp_path / "log"
         (reports / "bin").mkdir(parents=True)
         asked = {"command": command, "env": dict(os.environ), "folder": project.path, "reports": reports}

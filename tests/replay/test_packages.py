@@ -140,7 +140,8 @@ UV = '[tool.uv.workspace]\nmembers = ["api", "lib"]\n'
 def test_uv_members_get_gates_unless_the_root_runs_their_tests(make_project, root, folders):
     config = written(make_project(python("api") | python("lib") | {"pyproject.toml": root, "uv.lock": ""}))
     assert [gate["paths"][0] for gate in config["gates"].values() if isinstance(gate, dict)] == folders
-    assert config["setup"].count("--inexact") == len(folders)
+    setups = [each.get("setup", "") for each in (config, *config["gates"].values()) if isinstance(each, dict)]
+    assert " ".join(setups).count("--inexact") == len(folders)
 
 
 def test_projects_in_folders_get_paths(make_project):

@@ -90,7 +90,8 @@ def test_a_new_version_or_a_move_is_not_new_but_another_source_is(project):
             "package.json": '{"dependencies": {"a": "2", "b": "github:other/b#v1"}}',
         }
     )
-    [notice] = check(project, "licences")["notices"]
+    [notice, unaudited] = check(project, "licences")["notices"]
+    assert unaudited == "No auditor has checked b for advisories."
     assert notice.startswith("New dependency b from github:other/b in package.json")
 
 

@@ -16,7 +16,7 @@ def _next(project):
 
 
 def test_status_leads_to_the_finish(project, work):
-    assert _next(project) == (f"cd {work.path}", "agent")
+    assert _next(project) == (f"harness check {work.task}", "agent")
     project.harness("amend", work.task, "--scope", "docs")
     assert _next(project) == (f"harness approve {work.task}", "person")
     assert project.harness("approve", work.task, "--json").json["next"] == f"harness check {work.task}"

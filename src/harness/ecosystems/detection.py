@@ -156,6 +156,7 @@ def _shortened(patterns: list[str]) -> list[str]:
     flat = not any("/" in pattern for pattern in patterns)  # such a project grows by files beside these
     patterns = _widened(patterns, r"/([^/*]+/\*\*|[^/*]+)$", "/**", _MAX_IN_ONE_FOLDER)
     patterns = _widened(patterns, r"(?<=/)[^/*]+(?=/[^/*]+/\*\*$)", "*", _MAX_ALIKE)
+    patterns = _widened(patterns, r"(?<=/)[^/*]+/(?=\*\*/\*\.\w+$)", "", _MAX_ALIKE)
     return _widened(patterns, r"[^/*]+(?=\.\w+$)", "*", 0 if flat else _MAX_ALIKE)
 
 
