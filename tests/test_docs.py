@@ -24,6 +24,7 @@ def test_the_tutorial_runs_as_written(tmp_path):
     assert Project(tmp_path / "shop").git("log", "-1", "--format=%s", "main") == "Round half to even"
 
 
+@pytest.mark.slow
 def test_the_readmes_commands_take_a_task_to_its_merge(make_project):
     project = make_project(
         {"src/money.py": "", "Makefile": "test:\n\tpython -m unittest discover -s tests\n"}

@@ -128,6 +128,7 @@ def test_a_broken_case_is_the_agents_to_fix(make_bot):
     assert "capital.json:1" in bot.harness("check", "--json", code=1).findings["eval:run"]["reason"]
 
 
+@pytest.mark.slow
 def test_evals_can_be_a_criterion(make_bot):
     bot = make_bot(FILES).start(scope=["prompts/**", "evals/**"], check=["harness eval golden-italy"])
     edit(bot, ITALY)

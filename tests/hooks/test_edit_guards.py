@@ -80,6 +80,7 @@ def test_plan_always_requires_a_task_for_any_edit(project):
     assert "requires one for every edit" in Session(project).denial("README.md")
 
 
+@pytest.mark.slow
 def test_a_tasks_session_cannot_edit_the_main_checkout(project):
     work = project.start(worktree=True)
     inside = Session(work, "inside", cwd="src")

@@ -107,6 +107,7 @@ def test_the_agent_does_not_answer_for_the_persons_commits_or_files(project):
     assert all(name in changed(project) for name in ("app.py", "committed.py", "begun.py"))
 
 
+@pytest.mark.slow
 def test_begun_work_becomes_a_task_with_its_scope_from_the_diff(project, session):
     session.edit("src/app.py", "VALUE = 2\n")
     session.edit("src/more.py", "MORE = 1\n")

@@ -46,6 +46,7 @@ def test_an_edit_outside_the_scope_stays_in_the_files_and_out_of_the_commit(proj
     assert project.git("status", "--short") == "M README.md"
 
 
+@pytest.mark.slow
 def test_restore_returns_to_the_persons_version(project):
     _, session = after_a_turn(project)
     project.write(MINE)
@@ -56,6 +57,7 @@ def test_restore_returns_to_the_persons_version(project):
     assert project.read("README.md") == MINE["README.md"]
 
 
+@pytest.mark.slow
 def test_an_edit_inside_the_scope_waits_for_the_persons_word(project):
     _, session = after_a_turn(project)
     project.write({"src/long.py": set_line(project, 0)})
@@ -125,6 +127,7 @@ def test_an_unclaimed_edit_outside_the_scope_fails_no_gate_for_the_agent(project
     assert not session.hold()
 
 
+@pytest.mark.slow
 def test_a_person_claims_what_was_taken_for_the_agents(project):
     _, session = after_a_turn(project)
     session.prompt("Go on")

@@ -89,6 +89,7 @@ def test_starting_a_task_binds_the_session(project):
     assert "README.md" in Session(project).hold()
 
 
+@pytest.mark.slow
 def test_an_edit_through_the_shell_is_reported_at_the_end_of_the_turn(project):
     project.start()
     project.write({"src/app.py": "VALUE = 3\n"})
@@ -104,6 +105,7 @@ def test_an_edit_through_the_shell_is_reported_at_the_end_of_the_turn(project):
     assert project.events("trace")[-1]["tool"] == "Bash"
 
 
+@pytest.mark.slow
 def test_what_only_a_person_can_clear_does_not_hold_the_agent(project):
     project.start(flags=["--criterion", "It looks right"])
     session = Session(project)
@@ -122,6 +124,7 @@ def test_an_unfinished_draft_is_held_once_for_a_self_review(project):
     assert not Session(project, "careful").hold()
 
 
+@pytest.mark.slow
 def test_a_whole_message_approves_what_was_shown_and_echoes_it(project):
     task = project.plan(check=[IS_TWO])
     session = Session(project, env={"CLAUDECODE": "1"})

@@ -133,6 +133,7 @@ def test_harness_js_interviews_and_blueprints_can_be_carried_on_with(project):
     assert "botanist" in project.harness("scaffold", "garden", "--host", "claude").out
 
 
+@pytest.mark.slow
 def test_an_ouroboros_seed_keeps_its_commands_and_none_runs_before_approval(project):
     imported(project, sources("ouroboros"))
     task = only_task(project)
@@ -392,6 +393,7 @@ def settings_with(*commands):
     )
 
 
+@pytest.mark.slow
 def test_repo_harness_hooks_are_retired_only_with_consent_and_no_others(project, home):
     both, users = settings_with(THEIRS, *OTHERS, OLDER), home / ".codex" / "hooks.json"
     users.parent.mkdir()

@@ -37,6 +37,7 @@ def test_the_interview_yields_a_blueprint_and_a_seed_that_scaffolds_another_repo
     assert other.harness("blueprint", "--json").json["active"]
 
 
+@pytest.mark.slow
 def test_scaffolding_writes_each_part_where_the_hosts_look_and_lists_it_in_a_manifest(designed):
     planned = actions(designed, "--dry-run")
     assert not (designed.path / ".claude").exists()
@@ -57,6 +58,7 @@ def test_scaffolding_writes_each_part_where_the_hosts_look_and_lists_it_in_a_man
     assert set(actions(designed).values()) == {"same"}
 
 
+@pytest.mark.slow
 def test_a_users_file_or_edit_is_never_overwritten_or_removed(designed):
     skill, checker = ".claude/skills/release/SKILL.md", ".claude/agents/release-checker.md"
     designed.write({skill: "Mine\n"})
@@ -164,6 +166,7 @@ def test_a_new_interview_does_not_replace_anothers_blueprint(designed):
     assert designed.read(FILE) == before
 
 
+@pytest.mark.slow
 def test_the_active_harness_shapes_new_interviews_and_not_those_under_way(designed):
     def guidance(*step):
         return designed.harness("interview", *step, "--json").json["guidance"]
@@ -200,6 +203,7 @@ def test_the_architect_flag_alone_takes_up_the_open_interview(project):
     assert project.harness("interview", "--architect", "--json").json["id"] == begun
 
 
+@pytest.mark.slow
 def test_a_blueprint_is_found_by_its_path_and_a_refusal_names_the_command_that_was_meant(designed):
     designed.write({".harness/blueprints/other.yaml": BLUEPRINT.replace("name: release", "name: other")})
     assert (

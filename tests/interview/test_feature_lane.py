@@ -96,6 +96,7 @@ def test_the_profile_answers_from_the_repository_and_never_from_ignored_or_priva
     assert not any(word in said for word in ("node_modules", "generated", ".rb", ".js", "payroll"))
 
 
+@pytest.mark.slow
 def test_a_looked_up_fact_is_no_round_and_moves_only_context(begun):
     fact = ["interview", "fact", "VALUE is global", "--json", "--source"]
     reply = begun.harness(*fact, "src/app.py", "--score", "context=0.9").json
@@ -105,6 +106,7 @@ def test_a_looked_up_fact_is_no_round_and_moves_only_context(begun):
     begun.harness(*fact, "src/imagined.py", code=2)
 
 
+@pytest.mark.slow
 def test_commands_that_run_at_once_lose_nothing(begun):
     command = [BIN / "harness", "interview", "fact", "--source", "README.md"]
     children = [
@@ -119,6 +121,7 @@ def test_a_secret_in_an_answer_is_not_kept(begun):
     assert stored(begun)["rounds"][0]["answer"] == "Use [redacted]"
 
 
+@pytest.mark.slow
 def test_an_early_draft_is_refused_and_a_forced_one_tells_whoever_approves(begun):
     answer(begun, **CLEAR | {"goal": "0.7"})
     refused = begun.harness("interview", "draft", stdin=SPEC, code=1).err
@@ -151,6 +154,7 @@ def test_a_draft_must_have_every_part_and_none_of_the_forms_blanks(begun):
     assert parsing.parse(begun.read(path)) == parsing.parse(SPEC)
 
 
+@pytest.mark.slow
 def test_an_interview_yields_one_draft_even_when_it_was_killed_before_its_last_write(drafted):
     assert drafted.harness("status", "--json").json["state"] == "draft"
     drafted.harness("interview", "draft", "--id", drafted.interview, stdin=SPEC, code=1)
@@ -159,6 +163,7 @@ def test_an_interview_yields_one_draft_even_when_it_was_killed_before_its_last_w
     assert drafted.harness("interview", "draft", "--json", stdin=SPEC).json["id"] == drafted.task
 
 
+@pytest.mark.slow
 def test_two_open_interviews_are_never_guessed_between(begun):
     other = begun.harness("interview", "start", "출시 도우미", "--json").json["id"]
     fix = answer(begun, goal="0.5", code=2)["findings"][0]["fix"]
@@ -212,6 +217,7 @@ def test_reopening_from_a_worktree_lands_in_the_tasks_interview_with_the_critics
     assert work.harness("status", "--json").json["state"] == "running"
 
 
+@pytest.mark.slow
 def test_a_task_that_had_no_interview_gets_one_when_reopened(project):
     task = project.plan("Round half to even")
     assert "--question" in project.harness("interview", "reopen", task, code=2).err

@@ -66,6 +66,7 @@ def test_the_dialog_of_a_driven_agent_approves_nothing(project):
     assert accept(project, SPEC, {"HARNESS_ROLE": "implementer"}) == {"Release checklist": "draft"}
 
 
+@pytest.mark.slow
 def test_a_plan_for_the_task_under_way_makes_no_draft(project):
     project.start("The task")
     assert accept(project, PLAN) == {"The task": "running"}

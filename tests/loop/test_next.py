@@ -1,3 +1,5 @@
+import pytest
+
 from support.loops import AGENT
 
 A, B = ({"CLAUDE_CODE_SESSION_ID": name} for name in "AB")
@@ -22,6 +24,7 @@ def test_a_session_is_handed_each_story_and_judged_on_it(make_loop):
     loop.run(result["next"], env=A)
 
 
+@pytest.mark.slow
 def test_a_result_that_comes_after_the_block_changes_nothing(make_loop):
     loop = make_loop()
     loop.approve()
@@ -35,6 +38,7 @@ def test_a_result_that_comes_after_the_block_changes_nothing(make_loop):
     assert step(loop)["stop_reason"] == "done"
 
 
+@pytest.mark.slow
 def test_another_session_does_not_move_the_counters(make_loop):
     loop = make_loop()
     loop.approve()
@@ -46,6 +50,7 @@ def test_another_session_does_not_move_the_counters(make_loop):
     assert [step(loop, env=env)["attempts"] for env in (B, A, B, A)] == [1] * 4
 
 
+@pytest.mark.slow
 def test_the_agent_can_say_that_it_is_stuck_or_that_the_spec_is_unclear(make_loop):
     loop = make_loop()
     loop.approve()

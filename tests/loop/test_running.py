@@ -59,6 +59,7 @@ def test_a_prompt_holds_its_own_story_and_memory_and_does_not_grow(make_loop):
     assert "Part 1" not in prompts[2]
 
 
+@pytest.mark.slow
 def test_a_later_story_that_breaks_an_earlier_one_is_repaired_at_the_end(make_loop):
     loop = make_loop(
         implementer_S2=[{"write": {"src/S2.txt": "done", "src/S1.txt": "broken"}}], implementer_whole=[RIGHT]
@@ -68,6 +69,7 @@ def test_a_later_story_that_breaks_an_earlier_one_is_repaired_at_the_end(make_lo
     assert "criterion:S1.1" in loop.calls("implementer")[-1]["prompt"]
 
 
+@pytest.mark.slow
 def test_a_rejection_is_repaired_and_reviewed_again(make_loop):
     loop = make_loop(reviewer=[REJECT, APPROVE], implementer_whole=[{"write": {"src/app.py": "VALUE = 2\n"}}])
     loop.approve(header="Level: standard")
@@ -76,6 +78,7 @@ def test_a_rejection_is_repaired_and_reviewed_again(make_loop):
     assert len(loop.calls("reviewer")) == 2
 
 
+@pytest.mark.slow
 def test_a_review_is_due_after_many_files_even_in_a_basic_task(make_loop):
     loop = make_loop("[limits]\nreview_after_files = 1")
     loop.approve(3)
@@ -153,6 +156,7 @@ def test_a_bug_needs_a_regression_test_and_its_root_cause_is_noted(make_loop):
 
 
 @pytest.mark.parametrize("named", [False, True])
+@pytest.mark.slow
 def test_the_critic_hears_a_bugs_root_cause_or_that_nobody_named_it(make_loop, named):
     fix = {"write": {"src/S1.txt": "done", "tests/test_cache.py": "def test_cleared(): ...\n"}}
     loop = make_loop(implementer=[fix])
@@ -164,6 +168,7 @@ def test_the_critic_hears_a_bugs_root_cause_or_that_nobody_named_it(make_loop, n
     assert told in loop.calls("critic")[0]["prompt"]
 
 
+@pytest.mark.slow
 def test_the_tokens_of_a_run_are_those_of_its_logged_sessions_reviews_included(make_loop):
     loop = make_loop()
     loop.approve(header="Level: standard")
@@ -173,6 +178,7 @@ def test_the_tokens_of_a_run_are_those_of_its_logged_sessions_reviews_included(m
     assert sum(tokens.values()) == total
 
 
+@pytest.mark.slow
 def test_a_reviewer_that_edits_leaves_no_verdict_and_its_edit_is_undone(make_loop):
     loop = make_loop(reviewer=[APPROVE | {"write": {"src/app.py": "spoilt"}}])
     loop.approve(header="Level: standard")
@@ -223,6 +229,7 @@ def test_a_wrong_agent_is_refused_before_anything_is_made(make_loop):
     assert loop.git("branch", "--list", "harness/*") == ""
 
 
+@pytest.mark.slow
 def test_a_docs_loop_is_shown_stale_documents_and_logs_its_decision(make_loop):
     step = {"write": {"docs/guide.md": "See src/app.py"}, "say": {"cause": "One guide, not two."}}
     loop = make_loop(CLASSES, {"docs/guide.md": "See src/gone.py and src/app.py."}, implementer=[step])

@@ -1,5 +1,7 @@
 from pathlib import Path
 
+import pytest
+
 from support.loops import WRONG
 
 
@@ -25,6 +27,7 @@ def test_independent_stories_run_side_by_side_and_a_dependent_one_sees_their_wor
     assert loop.read("src/S4.txt") == "done"
 
 
+@pytest.mark.slow
 def test_a_story_that_conflicts_is_done_again_on_top_of_the_other(make_loop):
     script = {
         f"implementer_S{n}": [{"write": {f"src/S{n}.txt": "done"}, "shell": f"echo {n} >> src/app.py"}]
@@ -36,6 +39,7 @@ def test_a_story_that_conflicts_is_done_again_on_top_of_the_other(make_loop):
     assert sorted(loop.read("src/app.py").splitlines()) == ["1", "2", "VALUE = 1"]
 
 
+@pytest.mark.slow
 def test_a_lane_that_stops_leaves_its_work_in_the_task_and_the_others_are_kept(make_loop):
     stuck = meeting(2, S2="half")[0] | {"shell": meeting(2)[0]["shell"] + "; harness note --blocker 'No key'"}
     loop = make_loop(implementer_S1=meeting(2, S1="done"), implementer_S2=[stuck])
@@ -48,6 +52,7 @@ def test_a_lane_that_stops_leaves_its_work_in_the_task_and_the_others_are_kept(m
     assert loop.loop("--jobs", "2", "--resume")["attempts"] == 3
 
 
+@pytest.mark.slow
 def test_all_runs_tasks_side_by_side_and_one_that_fails_holds_up_no_other(make_loop):
     own = "touch src/$(basename $PWD).md; case $PWD in *-bad) ;; *) echo done > src/S1.txt;; esac"
     step = WRONG | {"shell": f"{meeting(3)[0]['shell']}; {own}"}
@@ -75,6 +80,7 @@ def test_all_takes_a_task_from_the_teams_queue_and_pushes_it(make_loop, tmp_path
     assert loop.git("-C", str(tmp_path / "shared.git"), "show", "main:src/S1.txt") == "done"
 
 
+@pytest.mark.slow
 def test_ignored_files_outlive_their_lane(make_loop):
     results = "mkdir -p out; echo '*' > out/.gitignore; echo $PWD > out/result.txt"
     script = {f"implementer_S{n}": [{"write": {f"src/S{n}.txt": "done"}, "shell": results}] for n in (1, 2)}

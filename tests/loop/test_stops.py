@@ -134,6 +134,7 @@ def test_after_a_time_out_a_person_only_runs_it_again(make_loop):
     assert loop.loop()["stop_reason"] == "done"
 
 
+@pytest.mark.slow
 def test_a_risky_change_goes_on_once_the_spec_is_approved_as_complex(make_loop):
     loop = make_loop(implementer=[{"write": {"src/S1.txt": "done", "src/auth.py": ""}}])
     loop.approve()
@@ -157,6 +158,7 @@ def test_no_attempt_is_spent_while_a_scope_that_covers_the_work_waits_for_approv
     assert loop.loop()["attempts"] == blocked["attempts"]
 
 
+@pytest.mark.slow
 def test_an_agent_that_switches_to_the_target_stops_the_loop_at_once(make_loop):
     loop = make_loop(implementer=[RIGHT | {"shell": "git switch --quiet main"}])
     loop.approve()
@@ -183,6 +185,7 @@ def test_a_weakened_test_waits_for_a_person_whose_waiver_lets_the_run_go_on(make
     assert loop.loop("--finish")["attempts"] == 2
 
 
+@pytest.mark.slow
 def test_a_gate_that_is_red_at_the_base_costs_no_repair(make_loop):
     loop = make_loop("[gates]\nlint = 'exit 1'")
     loop.approve(2)
@@ -238,6 +241,7 @@ def test_waiting_uses_up_no_time_budget(make_loop):
     assert loop.loop()["stop_reason"] == "done"
 
 
+@pytest.mark.slow
 def test_a_fallback_agent_takes_over_after_the_wait(make_loop):
     routing = "[routing]\neconomic = { agent = 'mine' }\nfallback = { agent = 'spare', model = 'other' }"
     loop = make_loop(f"[limits]\nwait_seconds = 0.1\n{routing}", implementer_S1=[LIMITED, LIMITED, RIGHT])
@@ -289,6 +293,7 @@ def test_no_agent_outlives_the_harness_and_running_again_resumes(make_loop, name
     assert loop.git("log", "--all", *saved, "--format=%h", "--", "src/half.txt")
 
 
+@pytest.mark.slow
 def test_damaged_counters_name_the_way_out(make_loop):
     loop = make_loop()
     loop.approve()

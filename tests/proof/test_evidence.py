@@ -110,6 +110,7 @@ def test_an_answer_holds_only_for_the_gaps_that_it_was_given_for(shop):
     shop.harness("verify", "--base", "main~1")
 
 
+@pytest.mark.slow
 def test_only_a_person_lands_code_on_the_word_of_its_author(shop):
     work = begin(shop)
     work.write(HALF)
@@ -164,6 +165,7 @@ def test_an_approved_check_that_runs_a_script_of_the_change_is_not(shop):
 
 
 @pytest.mark.parametrize("answer", [{"tests": TESTS}, "Done."])
+@pytest.mark.slow
 def test_run_asks_one_tester_and_a_review_stands_in_for_one_that_gives_nothing(shop, tmp_path, answer):
     (tmp_path / "tests.json").write_text(json.dumps(answer))
     (tmp_path / "work.json").write_text(json.dumps(WHOLE))

@@ -93,6 +93,7 @@ def test_installing_a_missing_package_makes_the_failure_stale(gated):
     project.harness("check")
 
 
+@pytest.mark.slow
 def test_listed_files_are_copied_and_setup_runs_once_for_each_set_of_dependencies(gated, tally):
     project = gated(
         {"lint": "test -f made.local -a -f config/needed.local -a ! -e secret.local"},

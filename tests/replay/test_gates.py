@@ -148,6 +148,7 @@ def test_a_folders_name_takes_no_source_out_of_the_checks(configured, folder):
 
 
 @pytest.mark.parametrize("made", ["client.gen", "node_modules/client"])
+@pytest.mark.slow
 def test_finish_starts_from_nothing_that_an_earlier_tree_left(gated, made):
     setup = f'setup = "mkdir -p node_modules && cp src/app.py {made}"'
     work = gated({"test": f"grep 1 {made}"}, {".gitignore": "*.gen\nnode_modules\n"}, setup).start()
@@ -156,6 +157,7 @@ def test_finish_starts_from_nothing_that_an_earlier_tree_left(gated, made):
     assert work.harness("finish", "--json", code=1).findings["gate:test"]["actor"] == "agent"
 
 
+@pytest.mark.slow
 def test_finish_checks_files_out_under_the_changes_own_settings(gated):
     gate = "python -c \"assert b'\\r' not in open('src/app.py', 'rb').read()\""
     work = gated({"lint": gate}).start(scope=["**"])

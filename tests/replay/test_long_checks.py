@@ -133,6 +133,7 @@ def test_an_edit_ends_a_check_that_nobody_waits_for(left_running, work):
 
 
 @pytest.mark.parametrize("command", ["check", "finish", "next", "review --prompt", "abandon --discard"])
+@pytest.mark.slow
 def test_no_command_waits_behind_a_check_of_older_code(begin, work, held, command):
     caller = begin("check")
     gate = held.process()
@@ -143,6 +144,7 @@ def test_no_command_waits_behind_a_check_of_older_code(begin, work, held, comman
     assert caller.returncode == 1
 
 
+@pytest.mark.slow
 def test_ctrl_c_ends_the_check_without_recording_a_failure(begin, work, held):
     caller = begin("check")
     gate = held.process()
@@ -173,6 +175,7 @@ def test_a_check_by_an_agent_of_a_run_ends_with_its_caller(begin, held):
     until(lambda: is_gone(gate), 60)
 
 
+@pytest.mark.slow
 def test_a_check_goes_on_where_the_git_folder_is_read_only(begin, work, held):
     if not shutil.which("unshare") or subprocess.run(["unshare", "-rm", "true"]).returncode:
         pytest.skip("needs a mount namespace")

@@ -32,6 +32,7 @@ def test_one_command_runs_once_for_each_tree_and_again_at_finish(gated, tally):
     assert tally.count == 2
 
 
+@pytest.mark.slow
 def test_finish_tests_what_was_edited_after_the_check(gated):
     work = gated({"lint": "! grep -r TODO src"}).start()
     work.write(EDIT)
@@ -75,6 +76,7 @@ def test_long_output_goes_to_a_file_and_the_agent_gets_the_failing_part(gated):
     assert len(log.read_text().splitlines()) == 6001 and "not-for-logs" not in log.read_text()
 
 
+@pytest.mark.slow
 def test_a_command_that_rewrites_files_spoils_no_other(gated):
     work = gated({"test": "echo fixed > src/app.py; touch made"}).start(
         check=["grep fixed src/app.py", "test -f made"]
@@ -117,6 +119,7 @@ def test_a_criterion_is_never_excused_as_preexisting(gated):
     assert (findings["gate:lint"]["actor"], findings["criterion:C1"]["actor"]) == ("person", "agent")
 
 
+@pytest.mark.slow
 def test_the_waiver_of_a_red_gate_ends_when_the_gate_turns_green(gated):
     project = gated({"lint": "test ! -f src/debt"}, {"src/debt": ""})
     project.harness("check", code=3)

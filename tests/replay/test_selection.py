@@ -261,6 +261,7 @@ def test_a_stray_file_or_a_lint_error_is_reported_before_any_suite_starts(gated,
     assert tally.count == 0
 
 
+@pytest.mark.slow
 def test_work_that_was_cut_short_is_unchecked_once_its_finding_is_waived(gated):
     work = gated({"test": "make test", "lint": "! grep -r TODO src"}).start()
     work.write({"src/app.py": "TODO\n"})
@@ -290,6 +291,7 @@ def test_jest_and_vitest_run_the_related_files(gated, machine_environment, runne
     assert "pears" in project.harness("check", "--json", code=1).findings["gate:test"]["reason"]
 
 
+@pytest.mark.slow
 def test_finish_replays_only_those_earlier_tests_that_were_altered(gated, tally):
     suite = "import os\nfrom src import app\ndef test_value():\n    assert app.VALUE == 1\n"
     suite += f"def test_other():\n    os.system({tally.command!r})\n"
@@ -308,6 +310,7 @@ SHOUTS = "from src import words\ndef test_shout():\n    assert words.shout('a') 
 @pytest.mark.parametrize(
     "leak", ["words.shout = str.upper\n", "def test_a():\n    setattr(words, 'shout', str.upper)\n"]
 )
+@pytest.mark.slow
 def test_a_new_suite_cannot_mend_the_source_for_an_old_one(gated, leak):
     files = {"src/words.py": FILES["src/words.py"], "tests/test_words.py": SHOUTS}
     project = gated({"test": "python -m pytest -q"}, files)

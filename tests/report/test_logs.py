@@ -135,6 +135,7 @@ def test_stats_sum_by_model_role_and_task_and_never_show_an_unknown_cost_as_zero
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads the peak memory as Linux counts it")
 @pytest.mark.parametrize("thousands", [300, pytest.param(1000, marks=pytest.mark.slow)])
+@pytest.mark.slow
 def test_memory_does_not_grow_with_the_log(project, thousands):
     block = "".join(session("qa", "m", 1.0, task=f"t{n}", reason="x" * 200) for n in range(1000))
     project.write({".harness/logs/runs.jsonl": ""})

@@ -155,6 +155,7 @@ def test_a_complex_change_walks_through_its_fixes_to_a_merge(project, judged):
     ]
 
 
+@pytest.mark.slow
 def test_only_a_person_lowers_the_level_and_only_for_those_risks(project):
     project.start()
     project.write({"src/auth.py": "# A comment\n"})
@@ -170,6 +171,7 @@ def test_more_than_eight_files_need_a_review(project):
     assert list(project.harness("finish", "--json", code=1).findings) == ["review"]
 
 
+@pytest.mark.slow
 def test_the_hosts_reviewer_subagent_counts_when_the_hook_sees_its_verdict(project):
     project.start()
     project.write(FOUR)
@@ -217,6 +219,7 @@ def test_verify_runs_the_gate_again_and_lists_what_it_cannot_verify(project, tmp
     assert {"scope", "gate:lint", "criterion:C1"} <= set(refused)
 
 
+@pytest.mark.slow
 def test_verify_refuses_a_spec_that_was_edited_after_its_finish(project):
     project.write({".harness/config.toml": 'version = 1\nland = "pr"\n'})
     project.commit()
@@ -279,6 +282,7 @@ def test_flags_that_contradict_each_other_record_nothing(project, flags):
     assert "Reviews" not in project.harness("review", "--card", "--json").json["card"]
 
 
+@pytest.mark.slow
 def test_a_reviewers_summary_cannot_add_rows_to_the_card(project, judged):
     project.start()
     project.write(FOUR)

@@ -98,6 +98,7 @@ def test_a_killed_run_leaves_no_unmasked_output(project, tmp_path, runs):
 
 
 @pytest.mark.parametrize(("private", "shown"), [('["notes/**"]', False), ("[]", True)])
+@pytest.mark.slow
 def test_the_report_embeds_no_output_where_a_path_is_private(project, private, shown):
     project.write({"notes/plan.txt": "The merger is on\n"})
     configure(project, f"private = {private}")
@@ -154,6 +155,7 @@ def test_a_pinned_snapshot_of_an_earlier_version_is_given_a_life(project, tmp_pa
     assert project.read("mine.txt") == "Mine\n"
 
 
+@pytest.mark.slow
 def test_abandoned_work_goes_only_after_the_day_that_was_stated(project):
     project.start()
     project.write({"src/new.py": "NEW = 1\n"})

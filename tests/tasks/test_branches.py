@@ -47,6 +47,7 @@ def test_it_lands_on_the_persons_branch(feature, flags):
     assert feature.harness("status", work.task, "--json").json["state"] == "completed"
 
 
+@pytest.mark.slow
 def test_the_targets_config_judges_it(feature):
     feature.git("switch", "--quiet", "main")
     feature.write({".harness/config.toml": 'version = 1\n[gates]\nlint = "grep -q 1 src/app.py"\n'})
@@ -56,12 +57,14 @@ def test_the_targets_config_judges_it(feature):
     assert list(feature.harness("finish", "--json", code=1).findings) == ["gate:lint"]
 
 
+@pytest.mark.slow
 def test_from_chooses_another_branch(feature):
     start(feature, "--from", "main").write(TWO)
     feature.harness("finish")
     assert subjects(feature, "main") == ["Change it", "Begin"]
 
 
+@pytest.mark.slow
 def test_a_branch_of_the_users_choice_is_made_for_it(project):
     start(project, "--branch", "fix/T-2").write(TWO)
     project.harness("finish")
@@ -190,6 +193,7 @@ def test_the_work_of_an_abandoned_parent_does_not_land(project):
     assert landed(project, "main") == ["src/app.py"]
 
 
+@pytest.mark.slow
 def test_check_runs_a_finished_tasks_criteria_on_todays_code(project):
     task = project.start(check=["git grep -q 2 src/app.py"]).task
     project.write(TWO)

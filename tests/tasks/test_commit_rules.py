@@ -56,6 +56,7 @@ def test_what_a_hook_rewrites_is_tested(project, ending, value, code):
     assert project.read("src/app.py") == f"VALUE = {value}\n"
 
 
+@pytest.mark.slow
 def test_a_hook_finds_its_programs_among_ignored_files(project):
     project.write(
         {".gitignore": "tools/\n", "tools/hooks/commit-msg": "#!/bin/sh\necho 'Change-Id: 1' >> $1\n"}
@@ -69,6 +70,7 @@ def test_a_hook_finds_its_programs_among_ignored_files(project):
     assert last(project, "%(trailers:key=Change-Id,valueonly)") == "1"
 
 
+@pytest.mark.slow
 def test_a_message_keeps_its_trailers_and_holds_for_the_next_try(project):
     task = project.start(check=["git grep -q 3 src/app.py"]).task
     project.write(TWO)
@@ -79,6 +81,7 @@ def test_a_message_keeps_its_trailers_and_holds_for_the_next_try(project):
     assert last(project, "%s|%(trailers)") == f"feat: three|{trailers}"
 
 
+@pytest.mark.slow
 def test_one_commit_with_all_the_work_keeps_its_message_and_author(project):
     project.start()
     project.write(TWO)

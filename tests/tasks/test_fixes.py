@@ -49,6 +49,7 @@ def test_the_fix_for_the_users_own_merge_picks_no_side(project):
 
 
 @pytest.mark.parametrize("flag", ["--assume-unchanged", "--skip-worktree"])
+@pytest.mark.slow
 def test_an_overlooked_edit_that_is_in_the_way_gets_stashed(project, flag):
     work = project.start(worktree=True)
     work.write(TWO)
@@ -60,6 +61,7 @@ def test_an_overlooked_edit_that_is_in_the_way_gets_stashed(project, flag):
 
 
 @pytest.mark.parametrize("deleted", [".", ".git"])
+@pytest.mark.slow
 def test_one_fix_brings_back_a_worktree_that_was_deleted_by_hand(project, deleted):
     work = project.start(worktree=True)
     work.write(TWO)
@@ -72,6 +74,7 @@ def test_one_fix_brings_back_a_worktree_that_was_deleted_by_hand(project, delete
     assert bool(list(project.path.glob(".harness/logs/kept/**/mine.txt"))) == (deleted == ".git")
 
 
+@pytest.mark.slow
 def test_ship_gets_past_an_unpushed_commit_outside_the_scope(clone):
     clone.write({"NOTES.txt": "Mine\n"})
     clone.commit()
@@ -89,6 +92,7 @@ def test_sync_takes_in_the_remote_that_ship_conflicted_with(project, clone):
     assert "src/app.py" in clone.run(_fix(clone, "ship"), code=1).err
 
 
+@pytest.mark.slow
 def test_sync_takes_in_the_local_target_that_finish_conflicted_with(clone):
     work = clone.start(worktree=True)
     work.write(TWO)
@@ -98,6 +102,7 @@ def test_sync_takes_in_the_local_target_that_finish_conflicted_with(clone):
     assert "src/app.py" in work.run(_fix(work, "finish"), code=1).err
 
 
+@pytest.mark.slow
 def test_a_refused_ship_hides_no_file_from_status(clone):
     clone.write({"src/unpushed.py": ""})
     clone.commit()

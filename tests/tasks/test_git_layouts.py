@@ -135,6 +135,7 @@ def land_a_change_to_the_secret(project, worktree):
 
 
 @posix
+@pytest.mark.slow
 def test_a_filter_s_key_serves_the_worktree_and_the_checks(project):
     encrypt(project, "cipher/key")
     land_a_change_to_the_secret(project, worktree=True)

@@ -49,6 +49,7 @@ def test_work_that_changed_after_half_a_finish_lands_as_it_is_now(project, half_
     assert project.git("status", "--short") == ""
 
 
+@pytest.mark.slow
 def test_undoing_half_a_finish_leaves_a_later_edit(project, half_finished):
     project.write({"src/app.py": "MINE = 1\n"})
     project.harness("doctor", "--fix", "--no-gates", code=None)
@@ -58,6 +59,7 @@ def test_undoing_half_a_finish_leaves_a_later_edit(project, half_finished):
     )
 
 
+@pytest.mark.slow
 def test_edits_after_a_finish_that_had_landed_are_named(project):
     work = project.start(worktree=True)
     work.write(TWO)
@@ -79,6 +81,7 @@ def test_a_killed_rebase_leaves_the_work_in_the_files(project):
 
 
 @pytest.mark.parametrize("call", ["checkout-index", "symbolic-ref", "update-ref -d"])
+@pytest.mark.slow
 def test_a_killed_abandon_names_the_work_when_it_is_run_again(project, call):
     project.write({"README.md": "Mine\n"})
     task = project.start().task

@@ -33,6 +33,7 @@ def test_ignored_folders_outlive_their_worktree(project, ending):
     assert _kept(project) == own
 
 
+@pytest.mark.slow
 def test_only_what_setup_made_goes_without_a_copy(project):
     script = "import os\nos.mkdir('deps')\nopen('deps/plain', 'w')\nopen('deps/patched', 'w')\n"
     project.write({".harness/config.toml": 'version = 1\nsetup = "python make.py"\n', "make.py": script})
@@ -82,6 +83,7 @@ def test_restore_deletes_nothing_behind_a_link(project, tmp_path):
     assert project.read("docs/page.md") == (tmp_path / "docs/page.md").read_text() == "Text\n"
 
 
+@pytest.mark.slow
 def test_another_sessions_worktree_is_no_part_of_the_task(project):
     project.start()
     project.git("worktree", "add", "--quiet", ".claude/worktrees/other", "-b", "other")
@@ -94,6 +96,7 @@ def test_another_sessions_worktree_is_no_part_of_the_task(project):
     assert not project.git("ls-tree", "main", ".claude")
 
 
+@pytest.mark.slow
 def test_a_worktree_inside_the_tasks_is_moved_out_first(project):
     work = project.start(worktree=True)
     work.git("worktree", "add", "--quiet", "data/other", "-b", "other")

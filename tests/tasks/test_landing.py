@@ -42,6 +42,7 @@ def test_a_worktree_gets_its_includes_and_setup_and_is_removed_at_the_end(projec
     assert project.read(f".harness/logs/kept/{work.task}/.env.test") == "A=2\n"
 
 
+@pytest.mark.slow
 def test_two_tasks_finish_without_a_conflict_over_the_harness_files(project):
     first, second = project.start("Same title"), project.start("Same title")
     assert first.path == project.path != second.path
@@ -87,6 +88,7 @@ def test_a_conflict_is_named_and_its_fix_leads_on(project):
 
 
 @pytest.mark.parametrize("path", ["src/app.py", "src/new.py", "src/ignored.py"])
+@pytest.mark.slow
 def test_landing_never_overwrites_the_users_uncommitted_work(project, path):
     work = project.start(worktree=True)
     work.write({path: "VALUE = 2\n"})
@@ -98,6 +100,7 @@ def test_landing_never_overwrites_the_users_uncommitted_work(project, path):
     work.harness("finish")
 
 
+@pytest.mark.slow
 def test_a_file_that_becomes_a_folder_and_an_executable_land(project):
     work = project.start(worktree=True)
     work.write({"src/app.py": None})
@@ -127,6 +130,7 @@ def test_abandoning_work_is_refused_with_the_list_and_then_saves_it(project, wor
     assert (project.read("src/app.py"), project.read("src/new.py")) == ("VALUE = 2\n", "NEW = 1\n")
 
 
+@pytest.mark.slow
 def test_rollback_shows_the_diff_asks_and_can_be_undone(project):
     project.write({"untracked.txt": "Before\n"})
     project.harness("snapshot")

@@ -68,6 +68,7 @@ def test_finish_tests_the_tree_as_it_is_now_and_notes_make_nothing_stale(project
     assert "criterion:C1" in project.harness("finish", "--json", code=1).findings
 
 
+@pytest.mark.slow
 def test_the_contract_and_the_targets_config_outrank_edits_on_the_branch(project):
     project.write({".harness/config.toml": 'version = 1\n[gates]\nlint = "python -c \\"import src.app\\""\n'})
     project.commit()
@@ -102,6 +103,7 @@ def test_records_and_evidence_written_by_hand_count_for_nothing(project):
     project.harness("finish", code=1)
 
 
+@pytest.mark.slow
 def test_deleting_a_newer_approval_does_not_bring_back_the_wider_one(project):
     task = project.start(scope=["src/**", "README.md"]).task
     first = set(project.path.glob(f".harness/tasks/{task}/approval-*"))
@@ -177,6 +179,7 @@ def test_a_waiver_holds_only_for_the_facts_that_it_was_given_for(project):
     project.harness("waive", "unchecked", "--reason", "x", code=2)
 
 
+@pytest.mark.slow
 def test_the_fix_for_a_stray_change_clears_it_and_keeps_a_copy(project):
     project.start()
     project.write({**TWO, "README.md": "Stray\n", "docs/new file.md": "New\n", ".gitignore": None})
@@ -205,6 +208,7 @@ def test_a_criterion_with_no_check_waits_for_a_person(project):
     project.harness("finish")
 
 
+@pytest.mark.slow
 def test_the_users_own_edits_and_other_drafts_stay_out_of_the_commit(project):
     project.write({"README.md": "Mine, staged\n", "notes.txt": "Mine\n", "src/early.py": "EARLY = 1\n"})
     project.git("add", "README.md")
@@ -243,6 +247,7 @@ def test_a_fresh_clone_shows_the_task_and_asks_for_a_local_approval(project, tmp
     assert clone.git("show", "main:src/app.py") == "VALUE = 2"
 
 
+@pytest.mark.slow
 def test_a_task_on_a_branch_is_listed_and_taken_up_again(project):
     task = project.start().task
     project.git("switch", "--quiet", "main")
@@ -274,6 +279,7 @@ def test_a_bug_fix_needs_a_test(project):
     project.harness("check")
 
 
+@pytest.mark.slow
 def test_the_demo_is_refused_twice_and_then_merges(project):
     shown = project.harness("demo", env=AGENT).out
     marks = ["scripted stand-in", "DENIED", "HELD", "[gate:test]", "Finished round-half-to-even"]
@@ -295,6 +301,7 @@ def test_show_gives_the_contract_with_its_notes_and_waivers_also_once_archived(p
         ]
 
 
+@pytest.mark.slow
 def test_a_bare_approve_and_start_mean_the_task_that_needs_them(project):
     first = project.start().task
     second = project.plan("Second")
@@ -304,6 +311,7 @@ def test_a_bare_approve_and_start_mean_the_task_that_needs_them(project):
     assert [task["id"] for task in project.harness("list", "--json").json["tasks"]] == [first, second]
 
 
+@pytest.mark.slow
 def test_a_revision_is_the_next_step_until_it_is_approved_or_reverted(project):
     task = project.start().task
     project.harness("amend", "--scope", "docs")
@@ -312,6 +320,7 @@ def test_a_revision_is_the_next_step_until_it_is_approved_or_reverted(project):
     assert state(project)["next"] == "harness check"
 
 
+@pytest.mark.slow
 def test_list_shows_ended_tasks_on_request(project):
     done, dropped = project.start().task, project.plan("Dropped")
     project.write(TWO)
@@ -370,6 +379,7 @@ def test_at_a_terminal_approve_shows_the_contract_and_asks(project, typed, code,
     os.close(terminal)
 
 
+@pytest.mark.slow
 def test_finish_reruns_nothing_when_checked_code_still_lacks_a_review(project, home):
     count = f"echo ran >> {home.as_posix()}/runs"
     project.start(check=[count], flags=["--level", "standard"])

@@ -52,6 +52,7 @@ def test_a_sparse_checkout_lands_without_deleting_what_it_leaves_out(project):
     assert project.git("show", "main:docs/page.md") == "Text"
 
 
+@pytest.mark.slow
 def test_nothing_lands_on_a_target_that_is_being_rebased(project):
     work = project.start(worktree=True)
     work.write(TWO)
@@ -63,6 +64,7 @@ def test_nothing_lands_on_a_target_that_is_being_rebased(project):
 
 
 @pytest.mark.parametrize("path", ["src/lib", "stray"])
+@pytest.mark.slow
 def test_the_fixes_for_a_nested_repository_lead_to_a_merge(project, path):
     work = project.start(worktree=True)
     work.write({**TWO, f"{path}/code.py": "CODE = 1\n"})
@@ -91,6 +93,7 @@ def test_the_memory_folder_carries_neither_code_nor_secrets(project):
     assert sorted(name.partition(":")[0] for name in found) == ["scope", "secret"]
 
 
+@pytest.mark.slow
 def test_fixes_work_from_another_checkout(project):
     work = project.start(worktree=True)
     work.write({**TWO, "README.md": "Stray\n"})

@@ -69,6 +69,7 @@ def test_a_shallow_clone_lands_a_task(project, tmp_path):
 
 
 @pytest.mark.parametrize("worktree", [False, True])
+@pytest.mark.slow
 def test_a_submodule_is_tested_guarded_and_kept(project, make_project, home, worktree):
     library = make_project({"lib.txt": "Library\n"}, "library")
     project.git("config", "--global", "protocol.file.allow", "always")
@@ -85,6 +86,7 @@ def test_a_submodule_is_tested_guarded_and_kept(project, make_project, home, wor
     assert project.git("status", "--short") == ""
 
 
+@pytest.mark.slow
 def test_a_rebase_in_progress_is_named(project):
     work = project.start(worktree=True)
     work.write(TWO)
@@ -100,6 +102,7 @@ def test_a_rebase_in_progress_is_named(project):
 
 
 @pytest.mark.parametrize("worktree", [False, True])
+@pytest.mark.slow
 def test_the_users_git_hooks_and_settings_do_not_derail_a_task(project, worktree):
     for name in ("pre-commit", "commit-msg", "post-checkout"):
         project.write({f".git/hooks/{name}": "#!/bin/sh\necho No >&2\nexit 1\n"})
@@ -135,6 +138,7 @@ def in_own_mounts(project, script):
     return project.run("unshare", "-rm", "sh", "-c", script, code=None)
 
 
+@pytest.mark.slow
 def test_a_read_only_folder_still_shows_and_guards_the_task(project):
     task = project.start().task
     project.write(TWO)
@@ -189,6 +193,7 @@ def test_a_branch_named_harness_is_moved_out_of_the_way(project, flags):
     project.harness("start", *flags)
 
 
+@pytest.mark.slow
 def test_a_name_that_a_shell_would_run_is_no_task(project):
     task = project.start().task
     project.git("branch", "harness/$(date)")
@@ -200,6 +205,7 @@ def test_a_name_that_a_shell_would_run_is_no_task(project):
 
 
 @pytest.mark.parametrize("command", ["resume", "approve"])
+@pytest.mark.slow
 def test_a_halt_from_a_clock_that_is_ahead_can_be_lifted(project, command):
     work = project.start()
     for name, at in (("ahead", "2999-01-01T00:00:00.000000Z"), ("later", "2998-01-01T00:00:00.000000Z")):

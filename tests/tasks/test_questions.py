@@ -61,7 +61,7 @@ def test_a_session_is_not_held_for_a_scope_that_waits_for_approval(project):
     project.start()
     session = Session(project)
     session.prompt("Go")
-    session.shell("echo More >> README.md && harness amend --scope README.md")
+    session.shell("echo More >> README.md && harness amend --scope README.md && harness check")
     assert not session.hold()
 
 
@@ -86,3 +86,35 @@ def test_a_rename_is_basic_however_many_files_it_touches(project, old, new, leve
 def test_a_failing_check_says_what_to_repair(shop):
     shop.write({"src/price.py": PRICE.format(2)})
     assert "Fix: make tests/test_price.py::test_total pass, then run" in shop.harness("check", code=1).err
+
+
+def test_a_yes_to_all_is_for_this_checkouts_task_and_covers_a_new_dependency(project):
+    task = project.start().task
+    project.write({"package.json": '{"dependencies": {"pad": "1"}}', "src/app.py": "VALUE = 2\n"})
+    project.harness("amend", "--scope", "package.json")
+    assert set(project.harness("check", "--json", code=3).findings) == {"scope", "dependencies"}
+    draft = project.plan("Another")
+    assert "Approved: revision, dependencies" in Session(project).prompt("harness approve --all")
+    assert project.harness("status", draft, "--json").json["state"] == "draft"
+    project.harness("finish", task)
+
+
+def test_next_takes_the_task_that_was_approved_in_this_chat(project):
+    session = Session(project)
+    for title in ("Older", "Newer"):
+        task = project.plan(title)
+        session.prompt("harness approve")
+    assert project.harness("next", "--json", env={"CLAUDE_CODE_SESSION_ID": session.name}).json["id"] == task
+
+
+def test_an_amended_draft_shows_only_what_differs(project):
+    project.plan(check=["make first"])
+    said = project.harness("amend", "--check", "make second").out
+    assert "make second" in said and "make first" not in said
+
+
+def test_a_lock_file_does_not_crowd_the_work_out_of_a_review(project):
+    project.start(scope=["**"], flags=["--level", "standard"])
+    project.write({"a.lock": "".join(f"line {n}\n" for n in range(50_000)), "src/app.py": "VALUE = 2\n"})
+    prompt = project.harness("review", "--prompt").out
+    assert "+VALUE = 2" in prompt and len(prompt) < 10_000

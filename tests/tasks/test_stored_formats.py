@@ -109,6 +109,7 @@ def test_a_running_task_that_now_reads_differently_is_approved_again_with_the_di
     project.harness("finish")
 
 
+@pytest.mark.slow
 def test_a_running_task_that_is_now_refused_names_the_line_to_edit(project):
     _running(project, OUTPUT)
     status = project.harness("status", "--json").json

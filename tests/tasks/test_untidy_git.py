@@ -56,6 +56,7 @@ def test_a_copy_of_the_repository_leaves_the_original_alone(project, tmp_path):
     assert project.git("rev-parse", "main") == before and work.read("src/app.py") == TWO["src/app.py"]
 
 
+@pytest.mark.slow
 def test_a_moved_repository_keeps_its_tasks(project, tmp_path):
     here = project.start("In place").task
     project.git("switch", "--quiet", "--create", "mine")
@@ -72,6 +73,7 @@ def test_a_sparse_checkout_is_told_what_it_lacks(project):
     project.harness("status")
 
 
+@pytest.mark.slow
 def test_rollback_keeps_what_came_from_the_target(project):
     project.start()
     project.write(TWO)
@@ -84,6 +86,7 @@ def test_rollback_keeps_what_came_from_the_target(project):
     assert _landed(project) == ["src/app.py"] and project.read("src/app.py") == TWO["src/app.py"]
 
 
+@pytest.mark.slow
 def test_abandoned_work_comes_back_on_top_of_a_newer_target(project):
     project.start()
     project.write(TWO)
@@ -119,6 +122,7 @@ def test_a_commit_that_the_target_dropped_returns_only_by_a_persons_word(project
     assert project.read("src/app.py") == "VALUE = 3\n"
 
 
+@pytest.mark.slow
 def test_a_reworded_commit_of_the_target_needs_no_person(project):
     project.write({"README.md": "Newer\n"})
     project.commit()
@@ -131,6 +135,7 @@ def test_a_reworded_commit_of_the_target_needs_no_person(project):
 
 
 @pytest.mark.parametrize("resolved", [False, True])
+@pytest.mark.slow
 def test_rollback_past_a_conflict_takes_nothing_from_the_target(project, resolved):
     project.start()
     project.write(TWO)
@@ -146,6 +151,7 @@ def test_rollback_past_a_conflict_takes_nothing_from_the_target(project, resolve
 
 
 @pytest.mark.parametrize(("worktree", "remote"), [(False, "origin"), (True, "upstream")])
+@pytest.mark.slow
 def test_commits_pulled_past_the_local_target_are_not_the_tasks(project, tmp_path, worktree, remote):
     project.git("clone", "--quiet", "--origin", remote, ".", tmp_path / "clone")
     clone = Project((tmp_path / "clone").resolve())
@@ -171,6 +177,7 @@ def test_a_link_to_a_file_that_does_not_land_is_refused(project):
     project.harness("finish")
 
 
+@pytest.mark.slow
 def test_sync_and_start_do_not_overwrite_an_ignored_file(project):
     project.start()
     project.write({"my.local": "Precious\n"})
@@ -198,6 +205,7 @@ def test_restore_leaves_the_files_that_a_stray_edit_stopped_ignoring(project):
     assert project.read("my.local") == "Precious\n"
 
 
+@pytest.mark.slow
 def test_a_person_moves_a_task_to_its_renamed_target(project):
     work = project.start(worktree=True)
     work.write(TWO)
@@ -221,6 +229,7 @@ def test_work_on_another_branch_is_led_to_its_pull_request(project):
     assert project.harness("finish", "--json").json["branch"] == f"harness/{task}"
 
 
+@pytest.mark.slow
 def test_a_branch_that_outlives_its_finish_does_not_land_again(project):
     task = project.start().task
     project.write({"src/more.py": "MORE = 1\n"})
@@ -240,6 +249,7 @@ def test_switching_to_the_target_during_a_finish_leaves_nothing_staged(project):
     assert project.git("status", "--short") == "" and _landed(project) == ["src/app.py"]
 
 
+@pytest.mark.slow
 def test_an_abandoned_task_does_not_end_another_that_waits_for_its_merge(project):
     project.write({".harness/config.toml": 'version = 1\nland = "pr"\n'})
     project.commit()
@@ -263,6 +273,7 @@ def test_sync_fetches_a_target_that_is_on_a_remote(project, tmp_path):
 
 
 @pytest.mark.parametrize("ahead", [["local"], ["remote"], ["local", "remote"]])
+@pytest.mark.slow
 def test_a_task_that_was_tested_against_the_remote_lands_on_the_local_target(project, tmp_path, ahead):
     project.git("clone", "--quiet", ".", tmp_path / "clone")
     clone = Project((tmp_path / "clone").resolve())
@@ -292,6 +303,7 @@ def _reword_main(project):
     project.git("branch", "-f", "main", project.git("commit-tree", "-p", "main~", "-m", "New", "main^{tree}"))
 
 
+@pytest.mark.slow
 def test_rebasing_a_blocked_task_leaves_out_a_dropped_commit(project):
     project.write({".harness/config.toml": 'version = 1\n[agents.mine]\ncommand = ["true"]\n'})
     project.write({"src/oops.py": ""})
@@ -339,6 +351,7 @@ def test_a_rebase_keeps_an_ignored_file_that_a_dropped_commit_untracked(project)
     assert project.read("my.local") == "Mine\n"
 
 
+@pytest.mark.slow
 def test_a_rebase_holds_open_a_conflict_that_has_no_markers(project):
     project.start()
     project.write({**TWO, "src/logo.bin": "\0ours"})
@@ -350,6 +363,7 @@ def test_a_rebase_holds_open_a_conflict_that_has_no_markers(project):
     assert _landed(project) == ["src/app.py", "src/logo.bin"]
 
 
+@pytest.mark.slow
 def test_the_users_edit_on_a_reworded_commit_stays_theirs(project):
     project.write({"README.md": "Newer\n"})
     project.commit()

@@ -240,6 +240,7 @@ def test_ship_after_a_finish_on_a_moved_target_runs_nothing(finished, project, h
 
 
 @pytest.mark.parametrize("what", ["edit", "commit", "target"])
+@pytest.mark.slow
 def test_ship_tests_again_after_any_change(finished, project, home, what):
     if what == "edit":
         finished.write({"src/new.py": "VALUE = 3\n"})

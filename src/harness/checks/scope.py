@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 
+from msgspec.structs import replace
+
 from harness import globs
 from harness.done import guards
 from harness.done.finding import Finding
@@ -9,7 +11,10 @@ from harness.done.work import Work
 from harness.git.trees import Change, digest
 from harness.wording import some
 
-_NOT_YOURS = "Undo only what you changed: a person claims their own edit with `harness mine PATH`."
+_WAYS_OUT = (
+    "Put back (a copy is kept), or ask for a wider scope with `harness amend --scope PATH`. "
+    "Undo only what you changed: a person claims their own edit with `harness mine PATH`."
+)
 
 
 def strays(work: Work) -> list[str]:
@@ -23,11 +28,6 @@ def strays(work: Work) -> list[str]:
     ]
 
 
-def awaits_approval(work: Work) -> bool:
-    """Whether a revision covers all the strays."""
-    return bool(work.revision and all(globs.covers(work.revision.scope, path) for path in strays(work)))
-
-
 def facts(change: Change, paths: Iterable[str]) -> str:
     """What a waiver of these strays is given for."""
     stray = set(paths)
@@ -37,19 +37,18 @@ def facts(change: Change, paths: Iterable[str]) -> str:
 def check(work: Work) -> Iterator[Finding]:
     if not (paths := strays(work)):
         return
-    way_out = "Put back (a copy is kept), or ask for a wider scope with `harness amend --scope PATH`."
-    if awaits_approval(work):
-        way_out = (
-            "A revision that covers this waits for approval. "
-            f"To keep the change, a person runs `harness approve {work.task}`. Or put it back:"
-        )
-    yield Finding(
+    reason = f"Changed outside the approved scope: {some(paths)}."
+    finding = Finding(
         id="scope",
         guard="contract-scope",
-        reason=f"Changed outside the approved scope: {some(paths)}. {way_out} {_NOT_YOURS}",
+        reason=f"{reason} {_WAYS_OUT}",
         fix="harness restore",
         failure_class="scope",
         actor="agent",
         detail="\n".join(paths[3:50]),
         facts=facts(work.change, paths),
     )
+    if work.revision and all(globs.covers(work.revision.scope, p) and not guards.records(p) for p in paths):
+        reason += " A revision that covers this waits for approval. To put it back instead: harness restore"
+        finding = replace(finding, reason=reason, fix=f"harness approve {work.task}", actor="person")
+    yield finding

@@ -11,11 +11,13 @@ from harness.hooks import policy
 from harness.hosts.protocol import Answer
 from harness.locate import find_checkout
 from harness.tasks import person
+from harness.tasks.sessions import PERSON_COMMANDS
 
 if TYPE_CHECKING:
     from harness.hooks.dispatch import Call
 
 _MAX_ECHO = 6000
+_ENDING_LINES = 6
 
 
 def carry_out_all(call: "Call", lines: list[str]) -> Answer:
@@ -51,5 +53,16 @@ def _carry_out(call: "Call", message: str) -> Answer:
         if code == 0
         else "The harness did not carry it out"
     )
+    if code == 0 and arguments[0] in PERSON_COMMANDS:  # what was decided on is for the person to read
+        return Answer(context=f"The person sent `{message}`. {result}:\n{_ending(text)}", notice=text)
     excerpt = text if len(text) <= _MAX_ECHO else f"{text[: _MAX_ECHO // 2]}\n...\n{text[-_MAX_ECHO // 2 :]}"
     return Answer(context=f"The person sent `{message}`. {result}:\n{excerpt}", notice=text)
+
+
+def _ending(text: str) -> str:
+    """From the last of the lines that say what was done."""
+    lines = text.splitlines()[-_ENDING_LINES:]
+    done = [
+        place for place, line in enumerate(lines) if line.startswith(("Approved", "Waived ", "Accepted."))
+    ]
+    return "\n".join(lines[done[-1] if done else 0 :])[-_MAX_ECHO:]

@@ -4,7 +4,6 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
-from harness.checks import scope
 from harness.done.finding import Finding
 from harness.done.work import Work
 from harness.tasks import last_run, stories
@@ -12,15 +11,13 @@ from harness.tasks.task import Task
 
 
 def due_now(work: Work, has_written_since: Callable[[int], bool]) -> Work:
-    """Neither what only a person can clear, nor a later story."""
+    """Neither a story that waits for a person, nor a later one."""
     task, findings = Task(work.repo, work.task, running=True), work.findings
-    if work.revision and scope.strays(work) and scope.awaits_approval(work):
-        return replace(work, findings=[])  # the checks themselves wait for that
-    last = last_run.of(task)
-    if last and last.stop == "needs_person" and last.code == work.change.code_id and work.of("person"):
-        return replace(work, findings=[])
     if not work.contract or len(work.contract.stories) < 2:
         return work
+    last = last_run.of(task)
+    if last and last.stop == "needs_person" and last.code == work.change.code_id:
+        return replace(work, findings=[each for each in findings if each.guard != "criterion"])
     progress = stories.of(task)
     if progress.handed_out and progress.current:
         is_begun = has_written_since(int(progress.handed_out * 10**9))

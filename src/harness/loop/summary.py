@@ -155,7 +155,9 @@ def settled(run: StoryRun, result: Summary) -> Summary:
         )
         last_run.keep(task, ended)
     step = next_step.of(task, work)
-    if run.options.in_session and result.exit_code and step.actor != "person":  # a later story is not due
+    if (
+        run.options.in_session and result.exit_code and step.actor != "person" and work.of("person")
+    ):  # a later story is not due
         return result
     findings = [replace(each, fix=step.command) if each.guard == "loop" else each for each in result.findings]
     return replace(result, stage=step.stage, next=step.command, next_by=step.actor, findings=findings)

@@ -9,7 +9,7 @@ from harness.done.finding import describe
 from harness.done.outcome import Result
 from harness.done.work import Work
 from harness.lab import spent
-from harness.spec import HEADINGS, drafting, lint
+from harness.spec import HEADINGS, Spec, drafting, lint
 from harness.tasks import scope_typos
 from harness.tasks.next_step import Step
 from harness.tasks.status import Status, Summary
@@ -54,7 +54,11 @@ def revision(task: Task) -> list[str]:
         ]
     if not task.approved_here:
         return contract(task)
-    before, after = (drafting.render(spec).splitlines() for spec in (task.contract, task.draft))
+    return [f"{task.draft.title} (revision)", *difference(task.contract, task.draft)]
+
+
+def difference(old: Spec, new: Spec) -> list[str]:
+    before, after = (drafting.render(spec).splitlines() for spec in (old, new))
     changed = [line for line in list(unified_diff(before, after, n=len(before), lineterm=""))[3:] if line[1:]]
     lines, heading = [], ""
     for line in changed:
@@ -63,7 +67,7 @@ def revision(task: Task) -> list[str]:
         elif line[0] in "+-":
             lines += [*filter(None, [heading]), f"  {line[0]} {line[1:].removeprefix('- ')}"]
             heading = ""
-    return [f"{task.draft.title} (revision)", *lines]
+    return lines
 
 
 def warnings(task: Task) -> list[str]:

@@ -56,7 +56,7 @@ def bind_session(task: Task) -> None:
     """Tie the host session that runs this command to the task."""
     if session_id := person.session():
         session = Session(task.repo, session_id)
-        if task.running or not session.task or not records.seals_folder(task.repo, session.task).is_dir():
+        if task.running or not session.task or not Task(task.repo, session.task).start:
             session.bind(task.id, task.repo.root)
         with suppress(OSError):  # a sandbox keeps us out of the main checkout; the first edit binds too
             session.save()
@@ -113,6 +113,8 @@ def approve(task: Task) -> Task:
     )
     records.add(task.repo, task.id, approval)
     events.log(task.repo, "human_approval_given", task=task.id, by=approval.by, contract=approval.contract)
+    if not task.running:
+        bind_session(task)
     if task.reloaded().halt:
         lift_halts(task)
     return task.reloaded()

@@ -223,7 +223,13 @@ class Replay:
         return Outcome(findings=[for_person(f"replay:{self.name}", failure_class, reason, detail, facts)])
 
     def _changes_behaviour(self, objections: Objections, run: Run, opening: str = "") -> Outcome:
-        lines = [f"{test} {why}" for test, why in objections.items()]
+        # A file that does not load stands for all of its tests.
+        apart = {
+            test: why
+            for test, why in objections.items()
+            if test == file_of(test) or file_of(test) not in objections
+        }
+        lines = [f"{test} {why}" for test, why in apart.items()]
         more = f" (the first of {len(lines)})" if len(lines) > 1 else ""
         reason = f"{opening}{lines[0]}{more}: this changes tested behaviour."
         parts = [*(lines[:_MAX_LISTED] if more else []), self._what_was_left_out()]

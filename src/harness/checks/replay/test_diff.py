@@ -9,7 +9,7 @@ from harness.redaction import redact
 from harness.wording import shortened
 
 _CONTEXT = 3
-_MAX_LINES = 60
+_MAX_LINES = 40
 
 
 def of(edits: list[Edit], names: set[str]) -> str:

@@ -1,9 +1,11 @@
+from contextlib import suppress
 from typing import Any
 
 import click
 
 from harness.cli import options
 from harness.cli.commands.plan import show_draft
+from harness.errors import UsageError
 from harness.spec import drafting
 from harness.tasks import lookup, planning
 
@@ -24,7 +26,10 @@ def command(task_id: str | None, drop: tuple[str, ...], revert: bool, **flags: A
     """
     task = lookup.resolve(lookup.adopted(), task_id, "amend")
     text = task.approval.spec if revert and task.approval else task.text
+    shown = None
+    with suppress(UsageError):  # the amendment may be what mends it
+        shown = task.draft if not task.approved_here and planning.was_shown(task) else None
     for entry in drop:
         text = drafting.drop(text, entry)
     task = planning.revise(task, drafting.extend(text, options.additions(task.repo, flags)))
-    show_draft(task, "Amended")
+    show_draft(task, "Amended", earlier=shown)

@@ -26,9 +26,14 @@ def command(
     waiver or your review.
     """
     repo = lookup.adopted()
-    task = (None if task_id else planning.awaiting_approval(repo)) or lookup.resolve(repo, task_id, "approve")
+    is_settled = task_id or (everything and lookup.current(repo))
+    task = (None if is_settled else planning.awaiting_approval(repo)) or lookup.resolve(
+        repo, task_id, "approve"
+    )
     if reason and not everything:
         raise click.UsageError("--reason goes with --all.")
+    if everything and not (task_id or task.running):
+        lookup.require_none_elsewhere(repo, "approve --all")
     if everything and task.approved_here and task.running and not task.halt:
         return _answer_all(lookup.under_way(task), reason)
     again = f"harness approve {task.id}" + " --start" * and_start

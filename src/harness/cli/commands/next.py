@@ -1,8 +1,10 @@
 import click
 
 from harness.cli import loop_output, options, output, progress
+from harness.git.repo import Repo
 from harness.loop import context, main
-from harness.tasks import lookup
+from harness.tasks import lookup, person
+from harness.tasks.sessions import Session
 
 
 @click.command("next")
@@ -32,10 +34,20 @@ def command(
     repo = lookup.adopted()
     with progress.shown(repo, "next") as (report, announce):
         settings = context.Options(agent=agent, in_session=True, said=said, report=report, announce=announce)
-        result = main.run_task(repo, lookup.resolve(repo, task_id, "next"), settings)
+        result = main.run_task(
+            repo, lookup.resolve(repo, task_id or _of_this_session(repo), "next"), settings
+        )
     if result.stop_reason == "step":
         where = "" if result.worktree == repo.root else f"Work in {result.worktree}.\n\n"
         output.show(result, where + result.reason)
     else:
         output.show(result, loop_output.summary_text(result))
     return result.exit_code
+
+
+def _of_this_session(repo: Repo) -> str | None:
+    """Among several that wait, the one that it has drafted or that was approved in its chat."""
+    if lookup.current(repo) or not person.session():
+        return None
+    bound = Session(repo, person.session()).task
+    return bound if any(task.id == bound for task in lookup.waiting_tasks(repo)) else None

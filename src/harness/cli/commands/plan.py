@@ -10,7 +10,7 @@ from harness.git import listing
 from harness.git.repo import Repo
 from harness.globs import shell_word
 from harness.graph.scope import suggest_scope
-from harness.spec import drafting
+from harness.spec import Spec, drafting
 from harness.tasks import authorship, display, likely_tests, lookup, next_step, planning, standing, target
 from harness.tasks.next_step import Step
 from harness.tasks.task import Task
@@ -66,12 +66,17 @@ def _suggested_scope(task: Task) -> str:
     return flags and f"harness amend {task.id}{flags}"
 
 
-def show_draft(task: Task, done: str, suggestion: str = "") -> None:
+def show_draft(task: Task, done: str, suggestion: str = "", earlier: Spec | None = None) -> None:
+    """Of a draft whose `earlier` form was shown, only the difference."""
     planning.mark_shown(task)
     settled = task.approved_here and not task.revision
     step = Step(task.state, "harness status") if settled else next_step.for_spec(task)
-    notices = display.warnings(task) + likely_tests.notices(task)
+    notices = display.warnings(task) + (
+        [] if earlier and task.draft.scope == earlier.scope else likely_tests.notices(task)
+    )
     notices += [f"The code graph suggests: {suggestion}"] * bool(suggestion)
+    is_alike = earlier and earlier.planned_level == task.draft.planned_level
+    spec = display.difference(earlier, task.draft) if earlier and is_alike else display.revision(task)
     fields = {"id": task.id, "spec": task.spec_path, "state": task.state, "next": suggestion or step.command}
-    lines = [*display.revision(task), *notices, *([] if suggestion else [display.step_line(step)])]
+    lines = [*spec, *notices, *([] if suggestion else [display.step_line(step)])]
     output.show(fields | {"notices": notices}, [f"{done} {task.id}: {task.spec_path}", *lines])
