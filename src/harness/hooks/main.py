@@ -1,5 +1,6 @@
 """`harness-hook HOST`: one event in, at most one answer out. On a fault it lets the tool run."""
 
+import gc
 import os
 import sys
 
@@ -10,6 +11,7 @@ MAX_PAYLOAD_BYTES = 64 * 1024 * 1024
 
 
 def main() -> int:
+    gc.disable()  # it ends within a moment, and collecting as modules load takes a twentieth of that
     files.use_utf8_names()
     if len(sys.argv) < 2 or sys.argv[1] not in hosts.NAMES:
         print(f"usage: harness-hook {'|'.join(hosts.NAMES)} < EVENT.json", file=sys.stderr)

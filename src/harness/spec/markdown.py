@@ -6,14 +6,17 @@ The text within a block stays as it was typed: as emphasis, `src/**/*.py` and `_
 import re
 import textwrap
 from collections.abc import Iterable, Iterator
-from typing import Literal
+from functools import cache
+from typing import TYPE_CHECKING, Literal
 
 import msgspec
-from markdown_it import MarkdownIt
-from markdown_it.rules_block import StateBlock
-from markdown_it.tree import SyntaxTreeNode
 
 from harness.errors import UsageError
+
+if TYPE_CHECKING:  # it loads for a tenth of the time of `status`, which seldom reads a spec anew
+    from markdown_it import MarkdownIt
+    from markdown_it.rules_block import StateBlock
+    from markdown_it.tree import SyntaxTreeNode
 
 CODE_SPAN = re.compile(r"(?<![`\\])(`+)(?!`)(.+?)(?<!`)\1(?!`)")
 BOLD_LINE = re.compile(r"(?:\*\*|__)([^*_]+)(?:\*\*|__):?")
@@ -71,7 +74,7 @@ class Document(msgspec.Struct):
     mistakes: list[Mistake]
 
 
-def _begins_anew(state: StateBlock, line: int, _end: int, silent: bool) -> bool:
+def _begins_anew(state: "StateBlock", line: int, _end: int, silent: bool) -> bool:
     """People leave out the blank line around a label, which Markdown would join to the text above."""
     if not silent:
         return False
@@ -86,21 +89,23 @@ def _begins_anew(state: StateBlock, line: int, _end: int, silent: bool) -> bool:
     return is_underlined or follows_label or begins_table or is_label(text) or bool(_LABELLED.match(text))
 
 
-def _parser() -> MarkdownIt:
+@cache
+def _parser(*, with_labels: bool) -> "MarkdownIt":
+    from markdown_it import MarkdownIt
+
     # Without indented code, a list that is indented too far is still a list.
     options = {"html": False, "maxNesting": _DEEPEST}
-    return MarkdownIt("commonmark", options).enable("table").disable(["code", "reference", "inline"])
-
-
-_PLAIN, _WITH_LABELS = _parser(), _parser()
-_WITH_LABELS.block.ruler.before("paragraph", "label", _begins_anew, {"alt": ["paragraph"]})
+    parser = MarkdownIt("commonmark", options).enable("table").disable(["code", "reference", "inline"])
+    if with_labels:
+        parser.block.ruler.before("paragraph", "label", _begins_anew, {"alt": ["paragraph"]})
+    return parser
 
 
 def read(text: str, *, labels: bool = True) -> Document:
     """With `labels`, a line such as `Out of scope:` is a paragraph of its own."""
     document = Document([], [], [])
     visible = _without_comments(text, document.mistakes)
-    tokens = (_WITH_LABELS if labels else _PLAIN).parse(_regular(visible))
+    tokens = _parser(with_labels=labels).parse(_regular(visible))
     fenced = {row for token in tokens if token.type == "fence" for row in range(*token.map or (0, 0))}
     for row, line in enumerate(visible.split("\n")):
         document.lines.append(Line(row + 1, line if row in fenced else line.rstrip(), row in fenced))
@@ -108,6 +113,8 @@ def read(text: str, *, labels: bool = True) -> Document:
             document.mistakes.append(Mistake(row + 1, "a merge conflict is not resolved."))
     if deep := next((token.map for token in tokens if token.level >= _DEEPEST - 1 and token.map), None):
         document.mistakes.append(Mistake(deep[0] + 1, "it is nested too deeply."))
+    from markdown_it.tree import SyntaxTreeNode
+
     document.blocks = [block for node in SyntaxTreeNode(tokens).children for block in _blocks(node, document)]
     return document
 
@@ -133,7 +140,7 @@ def _without_comments(text: str, mistakes: list[Mistake]) -> str:
 
 
 def _fenced_rows(text: str) -> set[int]:
-    tokens = _PLAIN.parse(_regular(text)) if "```" in text or "~~~" in text else []
+    tokens = _parser(with_labels=False).parse(_regular(text)) if "```" in text or "~~~" in text else []
     return {row for token in tokens if token.type == "fence" for row in range(*token.map or (0, 0))}
 
 
@@ -150,7 +157,7 @@ def _regular(text: str) -> str:
     return re.sub(r"(?m)^[ \t]*\|.*", with_escaped_pipes, text)
 
 
-def _blocks(node: SyntaxTreeNode, document: Document) -> list[Block]:
+def _blocks(node: "SyntaxTreeNode", document: Document) -> list[Block]:
     start, end = node.map or (0, 0)
     lines = document.lines[start:end]
     while len(lines) > 1 and not lines[-1].text.strip():
@@ -195,7 +202,7 @@ def _lift_text(item: Block, typed: str) -> None:
         item.children[:1] = inner.children
 
 
-def _rows(table: SyntaxTreeNode, document: Document) -> Iterator[Block]:
+def _rows(table: "SyntaxTreeNode", document: Document) -> Iterator[Block]:
     head, *rows = (row for part in table.children for row in part.children)
     names = [cell.children[0].content for cell in head.children]
     for row in rows:

@@ -14,8 +14,8 @@ from harness.errors import HarnessError, UsageError
 from harness.git import trees
 from harness.git.repo import Repo
 from harness.locate import BRANCH_PREFIX
-from harness.spec import EarlierSpec, Spec, drafting, parsing
-from harness.tasks import endings, receipts, target
+from harness.spec import EarlierSpec, Spec
+from harness.tasks import approved_spec, endings, receipts, target
 from harness.tasks.receipts import Receipt
 from harness.tasks.target import Target
 
@@ -89,6 +89,10 @@ class Task:
 
     @cached_property
     def draft(self) -> Spec:
+        if self.approval and self.text == self.approval.spec and self._approved[1]:
+            return self._approved[0]
+        from harness.spec import parsing
+
         if self.ended:  # nobody can mend it any more, so it is shown as far as it reads
             return parsing.read(self.text)[0]
         return parsing.parse(self.text, self._spec_name)
@@ -97,9 +101,11 @@ class Task:
     def contract(self) -> Spec:
         """The spec in force: the approved one, or the draft while there is none."""
         if self.approval:
-            return parsing.read(self.approval.spec)[0]
+            return self._approved[0]
         if self.receipt is None:
             return self.draft
+        from harness.spec import parsing
+
         spec = parsing.read(self.text)[0]
         if self.receipt.contract in ("", spec.hash) or not self._is_as_finished(self.receipt, spec):
             return spec
@@ -109,16 +115,20 @@ class Task:
         """Whether a hash that differs from the receipt's comes from the reading, and not from an edit."""
         if receipt.text:
             return receipt.text == trees.digest(self.text)
+        from harness.spec import drafting, parsing
+
         # The first receipts have no digest of the text. Every version reads the plain form alike.
         return bool(parsing.read(self.text)[1] or any(drafting.rewording(self.text, spec)))
 
     @cached_property
     def reads_differently(self) -> bool:
         """Whether this version refuses the approved text, or finds another contract in it."""
-        if self.approval is None or self.ended:
-            return False
-        spec, mistake = parsing.read(self.approval.spec)
-        return mistake is not None or spec.hash != self.approval.contract
+        return self.approval is not None and not self.ended and not self._approved[1]
+
+    @cached_property
+    def _approved(self) -> tuple[Spec, bool]:
+        assert self.approval
+        return approved_spec.read(self.repo, self.approval)
 
     @cached_property
     def revision(self) -> Spec | None:
