@@ -118,3 +118,17 @@ def test_a_lock_file_does_not_crowd_the_work_out_of_a_review(project):
     project.write({"a.lock": "".join(f"line {n}\n" for n in range(50_000)), "src/app.py": "VALUE = 2\n"})
     prompt = project.harness("review", "--prompt").out
     assert "+VALUE = 2" in prompt and len(prompt) < 10_000
+
+
+def test_the_page_of_a_landed_task_shows_what_no_test_runs_and_which_tests_changed(shop):
+    shop.start(scope=["src/**", "tests/**"], flags=["--changes-test", "tests/test_price.py"])
+    source = PRICE.format("2").replace("    return n", "    if n > 99:\n        return n - 5\n    return n")
+    shop.write({"src/price.py": source, "tests/test_price.py": TESTS.format(3)})
+    shop.harness("note", "--blocker", "No key yet")
+    shop.harness("note", "--resolved", "Got it")
+    shop.harness("check", code=1)
+    shop.harness("review", "--accept")
+    shop.harness("finish")
+    shop.harness("report")
+    page = shop.read(".harness/logs/report.html")
+    assert "No test runs src/price.py:3" in page and "tests changed" in page and "No key yet" not in page

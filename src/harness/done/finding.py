@@ -53,8 +53,8 @@ class Finding(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     """The gate's command, tests and steps that a waiver lets stand until they pass."""
     gaps: tuple[str, ...] = ()
     """A key for each thing that it names. The agent may answer these with a reason, in place of a repair."""
-    places: tuple[str, ...] = ()
-    """The file and line of each gap."""
+    unrun: tuple[str, ...] = ()
+    """The file and line of each new statement that no test runs."""
     stops: bool = False
     """Nothing is run until it is settled."""
     service: str = ""

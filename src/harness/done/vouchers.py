@@ -57,5 +57,5 @@ def caveats(work: Work) -> list[str]:
 def missing(work: Work) -> list[str]:
     """The evidence that the work lacks, with the changed lines that no test runs."""
     found = work.outcome.findings if work.outcome else ()
-    unrun = [place for each in found if each.id == "proof:untested" for place in each.places]
+    unrun = [place for each in found for place in each.unrun]
     return [*work.unproved, *[f"No test runs {some(unrun, 20)}."] * bool(unrun), *caveats(work)]

@@ -4,6 +4,7 @@ import posixpath
 from collections.abc import Iterable
 from functools import cached_property
 
+from msgspec.structs import replace
 from tree_sitter import Node
 
 from harness import cache
@@ -70,6 +71,9 @@ class _Measured:
         problem, remedy = "No test runs these new statements", "Add a test that does, or remove them."
         found = self._unrun_gaps([number for number in unrun if number not in usual])
         outcome.add(gaps.demand(self.work, "untested", problem, remedy, found))
+        outcome.findings = [
+            replace(each, unrun=tuple(gap.place for gap in found)) for each in outcome.findings
+        ]
         problem, remedy = "The tests do not notice when these lines are broken", "Assert what each is for."
         outcome.add(gaps.demand(self.work, "mutants", problem, remedy, self._survivors()))
         return outcome
