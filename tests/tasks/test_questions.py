@@ -21,7 +21,7 @@ def shop(gated):  # noqa: F811
 
 def with_three_questions(shop):
     work = shop.start(scope=["src/**", "tests/**"], flags=["--criterion", "It reads well"])
-    work.write({"src/price.py": PRICE.format(2), "tests/test_price.py": TESTS.format(3)})
+    work.write({"src/price.py": PRICE.format(2), "tests/test_price.py": TESTS.format(3), "docs/a.md": "A\n"})
     work.harness("amend", "--scope", "docs/**")
     return work.task, work.harness("check", code=3).err
 
@@ -40,11 +40,10 @@ def test_open_questions_are_answered_together(shop, in_chat):
 
 def test_one_message_can_hold_several_answers(shop):
     with_three_questions(shop)
-    lines = ["harness amend --revert", "harness waive replay:test --reason Meant", "harness review --accept"]
-    shop.run(lines[0])
-    Session(shop).prompt("\n".join(["harness status", *lines[1:]]))
+    lines = ["harness approve", "harness waive replay:test --reason Meant", "harness review --accept"]
+    Session(shop).prompt("\n".join(["harness status", *lines]))
     shop.harness("finish", code=3)
-    Session(shop).prompt("\n".join(lines[1:]))
+    Session(shop).prompt("\n".join(lines))
     shop.harness("finish")
 
 
@@ -132,3 +131,12 @@ def test_the_page_of_a_landed_task_shows_what_no_test_runs_and_which_tests_chang
     shop.harness("report")
     page = shop.read(".harness/logs/report.html")
     assert "No test runs src/price.py:3" in page and "tests changed" in page and "No key yet" not in page
+
+
+def test_nobody_is_asked_to_accept_work_that_still_waits_for_its_scope(project):
+    task = project.start(flags=["--criterion", "The note is clear"]).task
+    project.write({"src/app.py": "VALUE = 2\n"})
+    project.harness("check", code=3)
+    assert (
+        project.harness("amend", "--scope", "README.md", "--json").json["next"] == f"harness approve {task}"
+    )

@@ -171,6 +171,7 @@ def test_named_branches_stack_and_survive_a_squash_merge(project, connect, sent_
         assert "from two into one" in project.harness("ship").out
         assert parent not in project.read(".harness/cache/pull-request.md")
     forge.squash("one")
+    assert f"{parent} is merged" in project.harness("ship", parent).out
     follow_the_fix(project)
     assert "from two into main" in project.harness("ship").out
     assert forge.holds("two") == ["Child"]

@@ -10,6 +10,8 @@ from harness.wording import counted, some
 
 
 def summary_text(result: Summary) -> str:
+    if result.exit_code and result.next_by == "agent":
+        return f"Not done yet: {result.reason}\n{next_line(result.next)}"
     where = f" at {result.story}" if result.story else ""
     head = "Done" if result.stop_reason == "done" else f"Stopped{where} ({result.stop_reason})"
     # The loop's own finding is the headline, so only its detail is left to show.

@@ -67,7 +67,7 @@ def not_started(task: str, state: str) -> Denial:
 
 def needs_task(path: str, why: str, begun: "Sequence[str]" = ()) -> Denial:
     scope = "".join(f" --scope {shell_word(each)}" for each in dict.fromkeys([*begun, path]))
-    fix = f'harness plan "What the change does"{scope}'
+    fix = f'harness plan "What the change does" --check COMMAND{scope}'
     return Denial("plan-status", f"Editing {path} needs a task: {why}.", fix, "approval")
 
 

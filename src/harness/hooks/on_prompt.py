@@ -89,6 +89,8 @@ def _is_command(line: str) -> bool:
 
 
 def _hint(call: "Call", policy: "Policy", message: str) -> str:
+    if message.startswith(("/", "$")):  # a skill says what to do
+        return ""
     text = f" {message[:2000].lower().translate(_PUNCTUATION)} "
     intent = next(
         (name for name, phrases in INTENTS.items() if any(f" {p} " in text for p in phrases.split("|"))), ""

@@ -22,6 +22,9 @@ def for_writer(run: StoryRun, *, is_briefed: bool = False) -> str:
     """A session that `is_briefed` has the instructions and the contract already."""
     task, story, contract = run.task, run.story, run.task.contract
     gates = [f"- {name}: `{command}`" for name, command in run.config.commands.items()]
+    programs = (command.partition(" ")[0] for command in run.config.commands.values())
+    if run.config.setup and any("/" in each and not (task.repo.path / each).exists() for each in programs):
+        gates.append(f"To run them yourself, first set this folder up: `{run.config.setup}`")
     parts = {
         "Contract": _contract(contract),
         "Your story": _story(story),

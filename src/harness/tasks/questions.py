@@ -1,5 +1,6 @@
 """What waits for a person's yes. All that is open at one time is shown together, and answered together."""
 
+from harness.checks import scope
 from harness.done.finding import Finding, Refusal
 from harness.done.work import Work
 from harness.tasks import decisions, planning
@@ -7,8 +8,11 @@ from harness.tasks.task import Task
 
 
 def open_in(work: Work) -> list[Finding]:
-    """Those that a waiver or the person's own review answers."""
-    return [each for each in work.of("person") if each.question and not each.stops]
+    """Those that a waiver or the person's own review answers. Nobody is asked to accept unfinished work."""
+    widens = work.revision and work.contract and work.revision.scope != work.contract.scope
+    is_unfinished = work.of("agent") or (widens and not scope.strays(work))
+    due = ("waive",) if is_unfinished else ("waive", "accept")
+    return [each for each in work.of("person") if each.question in due and not each.stops]
 
 
 def command_for_all(work: Work) -> str:

@@ -46,7 +46,8 @@ def _tasks(remote: Remote, into: str, tip: str) -> list[Task]:
 def merged_task(remote: Remote, trunk: Target, name: str) -> str:
     """The branch's newest task, if the remote's target has all that the branch does."""
     tip = remote.repo.commit_id(f"refs/heads/{name}") or ""
-    return _tasks(remote, trunk.name, tip)[-1].id if _squashed(remote, trunk, tip) == tip else ""
+    tasks = _tasks(remote, trunk.name, tip)
+    return tasks[-1].id if tasks and _squashed(remote, trunk, tip) == tip else ""
 
 
 def _squashed(remote: Remote, trunk: Target, tip: str) -> str:

@@ -16,7 +16,7 @@ from harness.lab.lab import Announce
 from harness.redaction import redact
 from harness.review import card
 from harness.spec.markdown import code_span
-from harness.tasks import abandoning, finishing, lookup, receipts, standing, target
+from harness.tasks import abandoning, endings, finishing, lookup, receipts, standing, target
 from harness.tasks.finishing import CommitOptions
 from harness.tasks.target import Target
 from harness.tasks.task import Task
@@ -54,6 +54,9 @@ def ship(
         return Shipped(id=merged[-1].id, state="completed", notices=notices)
     task = lookup.resolve(repo, wanted, "ship") if wanted else lookup.current(repo)
     if not (task and task.running) and (unsent := own_branch.holding(remote, trunk, task)):
+        first = endings.sent_from(repo, task.id) if task else ""
+        if first and repo.commit_id(f"refs/heads/{first}") and own_branch.merged_task(remote, trunk, first):
+            unsent = first
         if merged_id := own_branch.merged_task(remote, trunk, unsent):
             advice = f"{remote.name}/{trunk.name} has all of {unsent}, so you can delete that branch."
             return Shipped(id=merged_id, state="completed", notices=[advice])

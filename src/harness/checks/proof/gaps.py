@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from msgspec.structs import replace
-
 from harness.checks.proof import syntax
 from harness.checks.proof.source import Spot
 from harness.done.finding import for_gaps
@@ -15,7 +13,6 @@ from harness.redaction import redact
 from harness.wording import shortened, some
 
 _SHOWN = 5
-_MOST_PLACES = 200
 _WIDTH = 110
 
 
@@ -46,4 +43,4 @@ def demand(work: Work, name: str, problem: str, remedy: str, gaps: Sequence[Gap]
     rows = [f"{gap.place}: {gap.lines}".removesuffix(": ") for gap in gaps[:_SHOWN]]
     rows += [f"Also: {some([gap.place for gap in gaps[_SHOWN:]], 8)}"] if gaps[_SHOWN:] else []
     finding = for_gaps(f"proof:{name}", f"{problem}. {remedy}", "\n".join(rows), (gap.key for gap in gaps))
-    return Outcome(findings=[replace(finding, places=tuple(gap.place for gap in gaps[:_MOST_PLACES]))])
+    return Outcome(findings=[finding])

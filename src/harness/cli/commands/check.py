@@ -67,7 +67,7 @@ def command(task_id: str | None, fresh: bool) -> None:
         "unproved": work.unproved,
     }
     if blocking := work.of("agent") + work.of("person"):
-        output.preface(lines)
+        output.preface([*lines, *(f"{each.reason} Run: {each.fix}" for each in work.of("reviewer"))])
         raise questions.refusal(work, blocking, **fields, next=step.command)
     lines += [finding.reason for finding in work.findings]
     if not results:

@@ -55,9 +55,12 @@ def command(
     if task.repo.root != repo.root:
         set_up = " && harness start" * (person.in_chat() and bool(task.target.config.setup))
         lines.append(f"Work in its worktree: cd {shell_word(task.repo.root)}{set_up}")
-    lines.append(
-        f"Next: make the change, then {step}" if task.approved_here else display.next_line(step, "person")
-    )
+    if not task.approved_here:
+        lines.append(display.next_line(step, "person"))
+    elif len(task.contract.stories) > 1:
+        lines.append(display.next_line(step := "harness next"))
+    else:
+        lines.append(f"Next: make the change, then {step}")
     fields = {
         "id": task.id,
         "state": task.state,

@@ -47,7 +47,8 @@ def judge(run: StoryRun) -> Judged:
     except HarnessError as error:
         if error.guard != "routing":
             raise
-        run.report(f"{story}: no {role}. {error.reason}")
+        if not run.options.in_session:  # there a subagent reviews
+            run.report(f"{story}: no {role}. {error.reason}")
         return Judged(verdict="absent")  # a review that `finish` needs stays open, and so goes to a person
     prompt = _review_prompt(run, work, review) if review else prompts.for_judge(run, work, role)
     # Hosts make every field of a schema required, and the critic's further ones are optional.
