@@ -8,6 +8,7 @@ script answers findings about the commit's own tests, and none about a gate. It 
 """
 
 import json
+import re
 import subprocess
 import sys
 import tempfile
@@ -23,6 +24,7 @@ from harness.lab.gate import gates_of
 _COMMITS = 300
 _MOST_FILES = 8
 _NOT_SOURCE = ("docs/", "doc/", "example", "scripts/", "bench", ".", "website/")
+_SETTINGS = r"config|^(setup|noxfile|gulpfile)\."
 _FAULT = b"\n)(]} planted fault {[\n"
 
 
@@ -39,7 +41,7 @@ def real_commit(project):
         paths = project.git("diff", "--name-only", f"{commit}^", commit).splitlines()
         edited = project.git("diff", "--name-only", "--diff-filter=M", f"{commit}^", commit).splitlines()
         code = [path for path in edited if registry.is_code(path) and not path.startswith(_NOT_SOURCE)]
-        source = [path for path in code if not is_test(path) and "config" not in path and "/" in path]
+        source = [path for path in code if not is_test(path) and not re.search(_SETTINGS, path)]
         is_plain = all(registry.is_code(path) or path.endswith((".md", ".rst")) for path in paths)
         if source and is_plain and len(paths) <= _MOST_FILES:
             if any(map(is_test, paths)):
