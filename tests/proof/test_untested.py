@@ -183,6 +183,22 @@ def test_an_old_branch_that_the_change_cuts_off_gets_a_demand(project_of):
     assert "min(n, 9)" in gaps(project)[0]["proof:untested"]
 
 
+@pytest.mark.slow
+def test_a_comment_makes_no_condition_new(project_of):
+    source = "def total(n):\n    if n > 9:\n        n += 0\n    return n\n"
+    project = project_of(PYTEST._replace(files=PYTEST.files | {PYTEST.source: source}))
+    project.write({PYTEST.source: source.replace("9:\n", "9:\n        # Large orders.\n")})
+    assert gaps(project)[0] == {}
+
+
+@pytest.mark.slow
+def test_a_survivor_in_a_callback_names_the_callback(project_of):
+    project = project_of(NODE)
+    sorting = NODE.files[NODE.source].replace("return n", "return [n, n].sort((a, b) => b - a)[0]")
+    project.write({NODE.source: sorting})
+    assert "`(a, b) => b - a` made to return nothing" in gaps(project)[0]["proof:mutants"]
+
+
 def test_an_empty_generator_needs_no_answer(project_of):
     project = project_of(PYTEST)
     source = (

@@ -36,7 +36,7 @@ _AS_GOOD_AS_NOTHING = r"""None|null|undefined|void 0|[Ff]alse|NotImplemented|0|"
 _SELDOM_SEEN = (
     rf"[\w.#]+\s*(:[^=]+)?= ({_AS_GOOD_AS_NOTHING});?$"
     r"|(?s:(?P<name>\w+) = (\w+\.)?cast\(.*, (?P=name)\)$)"
-    r"|(await )?[\w.#?]+\.(flush|a?close|Close|unref)\(\)|del \w+$"
+    r"|(await )?[\w.#?]+\.(flush|a?close|Close|unref)\(\)|del \w+$|os\.fsync\("
     r"|(if \(?(not |!)?)?[\w.#]*(?i:cache|memo(?!r))"
 )
 _THROWS = ("raise_statement", "throw_statement")
@@ -106,6 +106,9 @@ def _own_text(file: Syntax, node: Node) -> str:
     end = syntax.field(node, "consequence") or next(
         (n for n in syntax.within(node) if n.type in syntax.BLOCKS), None
     )
+    # In Python, a comment that opens a block stands before it.
+    while end and end.prev_sibling and "comment" in end.prev_sibling.type:
+        end = end.prev_sibling
     return file.data[node.start_byte : end.start_byte if end else node.end_byte].decode()
 
 

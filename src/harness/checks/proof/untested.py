@@ -209,9 +209,7 @@ class _Measured:
                 if tests
                 else "all tests pass"
             )
-            found.append(
-                gaps.at(self.new[number].spot, f"{_DONE_TO_IT[self.new[number].mutation]}: {passing}.")
-            )
+            found.append(gaps.at(self.new[number].spot, f"{_done_to(self.new[number])}: {passing}."))
         return found
 
     def _missing_evidence(self, untested_by_habit: list[int]) -> list[str]:
@@ -231,6 +229,13 @@ class _Measured:
 
     def _paths(self, numbers: Iterable[int]) -> str:
         return some(sorted({self.watched[number].spot.file.path for number in numbers}))
+
+
+def _done_to(statement: Statement) -> str:
+    """The line of a function without braces mostly holds other code too."""
+    if statement.spot.node.parent == statement.function:
+        return f"`{shortened(' '.join(syntax.text(statement.function).split()), 60)}` made to return nothing"
+    return _DONE_TO_IT[statement.mutation]
 
 
 def _identity(statement: Statement) -> tuple[str, int]:
