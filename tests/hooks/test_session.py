@@ -133,9 +133,9 @@ def test_a_whole_message_approves_what_was_shown_and_echoes_it(project):
     assert "had not been shown" in session.prompt("harness approve")
     assert state(project) == "draft"
 
-    echo = session.prompt(" `Harness approve --start`\n")
-    assert "Scope: **" in echo
-    assert IS_TWO in echo
+    reply = session.send("UserPromptSubmit", prompt=" `Harness approve --start`\n")
+    assert "Scope: **" in reply["hookSpecificOutput"]["additionalContext"]
+    assert IS_TWO in reply["systemMessage"]
     assert state(project) == "running"
     project.write({"src/app.py": "VALUE = 3\n"})
     assert session.hold()
