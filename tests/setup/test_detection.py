@@ -363,6 +363,12 @@ def test_source_is_the_products_code(detected, names, source):
     assert detected(dict.fromkeys(names.split(), "")).source == source
 
 
+def test_requirements_with_hashes_are_installed_by_themselves(detected):
+    files = {"setup.py": "setup()", "requirements.txt": "pytest==9 --hash=sha256:0\n", "tests/test_a.py": ""}
+    first, second = detected(files).setup.split(" && ")[-2:]
+    assert first.endswith(" -r requirements.txt") and " -e" not in first and " -e ." in second
+
+
 @pytest.mark.parametrize(
     "content", ["", "[", "[]", b"\xff\xfe", '{"scripts": [1], "devDependencies": 1}', "tool = 1\nproject = 2"]
 )

@@ -53,14 +53,15 @@ def _carry_out(call: "Call", message: str) -> Answer:
         if code == 0
         else "The harness did not carry it out"
     )
-    if code == 0 and arguments[0] in PERSON_COMMANDS:  # what was decided on is for the person to read
+    knows_task = call.session.task and call.session.task in text
+    if code == 0 and arguments[0] in PERSON_COMMANDS and (knows_task or arguments[0] != "approve"):
         return Answer(context=f"The person sent `{message}`. {result}:\n{_ending(text)}", notice=text)
     excerpt = text if len(text) <= _MAX_ECHO else f"{text[: _MAX_ECHO // 2]}\n...\n{text[-_MAX_ECHO // 2 :]}"
     return Answer(context=f"The person sent `{message}`. {result}:\n{excerpt}", notice=text)
 
 
 def _ending(text: str) -> str:
-    """From the last of the lines that say what was done."""
+    """From the last of the lines that say what was done. The agent has seen what it was about."""
     lines = text.splitlines()[-_ENDING_LINES:]
     done = [
         place for place, line in enumerate(lines) if line.startswith(("Approved", "Waived ", "Accepted."))

@@ -74,7 +74,7 @@ def page(fields: dict[str, object], body: str) -> str:
 def _yaml(value: object) -> str:
     """Formatters differ on quotes, so plain words get none. Any other text is JSON, which is YAML too."""
     if isinstance(value, dict):
-        return "".join(f"\n  {key}:{_yaml(each)}" for key, each in value.items())
+        return " { " + ", ".join(f"{key}:{_yaml(each)}" for key, each in value.items()) + " }"
     is_plain = isinstance(value, str) and re.fullmatch(_PLAIN_WORDS, value)
     return f" {value if is_plain else json.dumps(value, ensure_ascii=False)}"
 

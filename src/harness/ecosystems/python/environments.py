@@ -187,20 +187,26 @@ def _poetry_setup(needed: list[Group], tools: list[str]) -> str:
 def _pip_setup(project: Survey, manifest: dict[str, Any], needed: list[Group], tools: list[str]) -> str:
     """Always into an environment inside the export or worktree, never the one that the user has active."""
     extras = ",".join(group.name for group in needed if group.kind == "extra")
-    wanted = _flags(needed, {"file": "-r", "group": "--group"}) + "".join(f" {tool}" for tool in tools)
+    # Once one requirement has a hash, pip wants one for all that it installs in the same call.
+    hashed = [each for each in needed if each.kind == "file" and "--hash" in project.text(each.name)]
+    wanted = _flags([each for each in needed if each not in hashed], {"file": "-r", "group": "--group"})
+    wanted += "".join(f" {tool}" for tool in tools)
     if is_installable(project, manifest):
         wanted = f" -e {shlex.quote(f'.[{extras}]' if extras else '.')}{wanted}"
-    if not wanted:
+    calls = list(filter(None, [_flags(hashed, {"file": "-r"}), wanted]))
+    if not calls:
         return ""
     if shutil.which("uv") and not _pip_has_own_index():
-        return f"uv venv -q --allow-existing{_tested_python(project)} && {_UV_PIP}{wanted}"
+        return joined(
+            f"uv venv -q --allow-existing{_tested_python(project)}", *(_UV_PIP + each for each in calls)
+        )
     install = f"{_VENV_PYTHON} -m pip install -q"
     ignored = ".venv" in (project.outer or project).text(".gitignore")
     return joined(
         f"{_PYTHON} -m venv .venv",
         "" if ignored else "echo '*' > .venv/.gitignore",
         f"{install} -U pip" if "--group" in wanted else "",  # an older pip has no dependency groups
-        install + wanted,
+        *(install + each for each in calls),
     )
 
 
