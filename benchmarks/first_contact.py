@@ -1,10 +1,14 @@
 """Whether a project goes from `init` to a landed real commit with no edit of the config.
 
-Run: python benchmarks/first_contact.py CLONE
+Run: python benchmarks/first_contact.py CLONE [CI_COMMANDS]
 The clone's code is run, so it must be one that you trust. Nothing is installed first. The commit is the
-newest small one that edits source and no manifest, and one that also edits tests is preferred. Once it has
-landed, its first source file gets a line that no language parses, which a test or build gate must refuse. The
-script answers findings about the commit's own tests, and none about a gate. It prints one line of JSON.
+newest small one that edits source and no manifest; among the recent ones, one that also edits tests is
+preferred. Once it has landed, its first source file gets a line that no language parses, which a test or build
+gate must refuse. The script answers findings about the commit's own tests, and none about a gate. It prints one
+line of JSON.
+
+With CI_COMMANDS, a shell line taken from the project's workflow, it runs only those, on the same commit and
+without the harness. A project whose own commands fail on this machine says nothing about the harness.
 """
 
 import json
@@ -22,6 +26,7 @@ from harness.ecosystems import registry
 from harness.lab.gate import gates_of
 
 _COMMITS = 300
+_RECENT = 30
 _MOST_FILES = 8
 _NOT_SOURCE = ("docs/", "doc/", "example", "scripts/", "bench", ".", "website/")
 _SETTINGS = r"config|^(setup|noxfile|gulpfile)\."
@@ -37,7 +42,10 @@ def is_test(path):
 def real_commit(project):
     """With the source files that it edits."""
     found = []
-    for commit in project.git("rev-list", "--no-merges", "--min-parents=1", f"-{_COMMITS}", "HEAD").split():
+    commits = project.git("rev-list", "--no-merges", "--min-parents=1", f"-{_COMMITS}", "HEAD").split()
+    for age, commit in enumerate(commits):
+        if found and age >= _RECENT:
+            break
         paths = project.git("diff", "--name-only", f"{commit}^", commit).splitlines()
         edited = project.git("diff", "--name-only", "--diff-filter=M", f"{commit}^", commit).splitlines()
         code = [path for path in edited if registry.is_code(path) and not path.startswith(_NOT_SOURCE)]
@@ -100,15 +108,32 @@ def measure(project, row):
     return "landed, fault refused" if refused else "landed, fault missed"
 
 
-def main(clone):
+def control(project, commands, row):
+    commit, _ = real_commit(project)
+    row["commit"] = commit[:8]
+    project.git("checkout", "--quiet", "--force", commit)
+    ran = subprocess.run(
+        ["bash", "-ec", commands],
+        cwd=project.path,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+    )
+    row["output"] = ran.stdout[-1500:]
+    return "its own commands fail" if ran.returncode else "its own commands pass"
+
+
+def main(clone, commands=""):
     row, began = {"project": clone}, time.perf_counter()
     with tempfile.TemporaryDirectory() as scratch:
         try:
-            result = measure(cloned(SimpleNamespace(clone=clone, prepare=""), scratch), row)
+            project = cloned(SimpleNamespace(clone=clone, prepare=""), scratch)
+            result = control(project, commands, row) if commands else measure(project, row)
         except (AssertionError, subprocess.TimeoutExpired) as error:
             result, row["error"] = "error", str(error)[-1500:]
     print(json.dumps({"result": result, "seconds": round(time.perf_counter() - began), **row}))
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    main(*sys.argv[1:])
