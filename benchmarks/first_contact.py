@@ -3,9 +3,9 @@
 Run: python benchmarks/first_contact.py CLONE [CI_COMMANDS]
 The clone's code is run, so it must be one that you trust. Nothing is installed first. The commit is the
 newest small one that edits source and no manifest; among the recent ones, one that also edits tests is
-preferred. Once it has landed, its first source file gets a line that no language parses, which a test or build
-gate must refuse. The script answers findings about the commit's own tests, and none about a gate. It prints one
-line of JSON.
+preferred. Once it has landed, its first source file gets a line that no language parses, which a test or
+build gate must refuse. The script answers findings about the commit's own tests, and none about a gate. It
+prints one line of JSON.
 
 With CI_COMMANDS, a shell line taken from the project's workflow, it runs only those, on the same commit and
 without the harness. A project whose own commands fail on this machine says nothing about the harness.

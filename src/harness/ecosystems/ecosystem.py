@@ -1,5 +1,9 @@
 """What an ecosystem and a test runner must tell the rest of the harness."""
 
+import json
+import shlex
+import shutil
+import sys
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Literal, cast
@@ -254,3 +258,19 @@ def rows_in(file: Path) -> list[Row]:
     """A probe lists a test on each line, after its status."""
     pairs = (line.partition(" ") for line in file.read_text(encoding="utf-8").split("\n")[:-1])
     return [(name, cast(TestStatus, status)) for status, _, name in pairs]
+
+
+def stand_before(tool: str, request: Request) -> dict[str, str]:
+    """Puts a script before go or cargo that tells `probes/narrowing.py` what changed. Gives variables."""
+    program = shutil.which(tool, path=request.env["PATH"])
+    if not program or sys.platform == "win32":
+        return {}
+    put_on_path(request, tool, (PROBES / f"{tool}.sh").read_text(encoding="utf-8"))
+    found = {f"HARNESS_GATE_{tool.upper()}": program}
+    if request.changed is not None:
+        file = request.reports / "narrowing"  # with no suffix, it is not taken for a report
+        asked = {"folder": str(request.folder), "changed": request.changed, "failing": request.failing}
+        file.write_text(json.dumps(asked), encoding="utf-8")
+        call = [sys.executable, "-I", "-S", str(PROBES / "narrowing.py"), str(file)]
+        found["HARNESS_GATE_NARROW"] = shlex.join(call)
+    return found

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 
 import msgspec
 
-from harness.ecosystems import narrowing
+from harness.ecosystems import ecosystem
 from harness.ecosystems.ecosystem import (
     Ecosystem,
     Request,
@@ -26,7 +26,7 @@ _STATUSES: dict[str, TestStatus] = {"PASS": "passed", "FAIL": "failed", "SKIP": 
 
 def _ask(request: Request) -> dict[str, str]:
     flags = {"GOFLAGS": f"{request.env.get('GOFLAGS', '')} -v -count=1".strip()}
-    return flags if request.changed is None else flags | narrowing.stand_before("go", request)
+    return flags if request.changed is None else flags | ecosystem.stand_before("go", request)
 
 
 def _read(response: Response) -> list[Row] | None:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import partial
 
-from harness.ecosystems import narrowing
+from harness.ecosystems import ecosystem
 from harness.ecosystems.ecosystem import (
     Ecosystem,
     Response,
@@ -82,7 +82,7 @@ class Rust(Ecosystem):
     runners = (
         Runner(
             command=r"\bcargo (\+\S+ )?(test|nextest)\b",
-            ask=partial(narrowing.stand_before, "cargo"),
+            ask=partial(ecosystem.stand_before, "cargo"),
             read=_read,
         ),
         Runner(ask=lambda request: {"NEXTEST_STATUS_LEVEL": "skip"}, read=_read_nextest),

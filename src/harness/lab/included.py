@@ -1,20 +1,32 @@
-"""The ignored files that tests need, which are copied to exports and new worktrees."""
+"""The ignored files that tests need, which are copied to exports and worktrees, and masked in output."""
 
+import json
 import os
 import re
 import shutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
-from harness import files
+from harness import files, redaction
 from harness.ecosystems import registry
 from harness.git import listing
 from harness.git.repo import Repo
-from harness.lab import env_values
 
 FILE = ".worktreeinclude"
 # Of the ignored files that are tried when tests fail at the base, so that trying stays quick.
 _MOST_FILES, _MOST_BYTES = 5000, 100 * 1024 * 1024
+_MOST_SETTINGS_BYTES = 64 * 1024
+_ENV_FILE = re.compile(r"^\.env|\.env$|\.vars$")
+_OTHER_SETTINGS = re.compile(
+    r"\.(json|ya?ml|toml|ini|cfg|conf|properties|tfvars)$|^\.\w+rc$|settings|secret|cred"
+)
+_VALUE = r""""((?:\\.|[^"\\])*)"|'([^']*)'|([^\s{\[].*?)(?=\s+#|\s*$)"""
+_ASSIGNMENT = re.compile(rf"""(?m)(?<![\w.-])([\w.-]+)["']?[ \t]*[=:][ \t]*(?:{_VALUE})""")
+_SECRET_NAME = re.compile(r"(?i)(key|token|secret|pass(word|wd|phrase)?|pwd?|credentials?|auth|salt)$")
+# Masking a mode, a number or a local address would only make failures harder to read.
+_ORDINARY = re.compile(r"[A-Za-z_-]+|[\d.:]+|(?:\w+://)?(?:localhost|127\.0\.0\.1)(?::\d+)?[\w/-]*")
+_URL_PASSWORD = re.compile(r"://[^/\s:@]*:([^/\s@]{6,})@")
 
 
 def checkouts(repo: Repo) -> list[Repo]:
@@ -49,7 +61,7 @@ def listed(checkout: Repo, shared_list: str) -> list[str]:
 def mask_values(repo: Repo) -> None:
     """Before an agent or a command runs in a checkout itself, where no copy is made."""
     for checkout in checkouts(repo):
-        env_values.mask(checkout.path / path for path in listed(checkout, text_in(checkout)))
+        mask(checkout.path / path for path in listed(checkout, text_in(checkout)))
 
 
 def unlisted(repo: Repo, copied: Iterable[str]) -> dict[str, dict[str, Path]]:
@@ -87,7 +99,7 @@ def _files_in(checkout: Repo, entry: str) -> dict[str, Path]:
 
 def copy(sources: dict[str, Path], folder: Path) -> None:
     """Copy files that are missing or differ, and never through a link that leads out of the folder."""
-    env_values.mask(sources.values())
+    mask(sources.values())
     for path, source in sources.items():
         target = folder / path
         if _version(source) != _version(target) and target.parent.resolve().is_relative_to(folder.resolve()):
@@ -112,3 +124,27 @@ def _version(file: Path) -> tuple[int, int] | None:
     """Its time and size, which a copy shares."""
     stamp = files.stamp(file)
     return stamp and (stamp[0], stamp[2])
+
+
+def mask(sources: Iterable[Path]) -> None:
+    """From now on, this process keeps their values out of all that it redacts."""
+    for file in sources:
+        with suppress(OSError, UnicodeDecodeError):
+            is_settings = _ENV_FILE.search(file.name) or _OTHER_SETTINGS.search(file.name)
+            if is_settings and file.is_file() and file.stat().st_size <= _MOST_SETTINGS_BYTES:
+                found = list(_values(file))
+                # The transcripts of hosts are JSON, which escapes some characters.
+                redaction.add_values([*found, *(json.dumps(value)[1:-1] for value in found)])
+
+
+def _values(file: Path) -> Iterator[str]:
+    is_env = _ENV_FILE.search(file.name)
+    for name, *spellings in _ASSIGNMENT.findall(file.read_text(encoding="utf-8-sig")):
+        for value in map(str.strip, "".join(spellings).splitlines()):
+            yield from _URL_PASSWORD.findall(value)
+            if _SECRET_NAME.search(name):
+                hidden = len(value) >= 6
+            else:
+                hidden = bool(is_env) and len(value) >= 8 and not _ORDINARY.fullmatch(value)
+            if hidden and not os.path.exists(file.parent / value):
+                yield value

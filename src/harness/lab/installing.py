@@ -14,7 +14,7 @@ from harness.ecosystems.registry import ECOSYSTEMS
 from harness.errors import HarnessError
 from harness.git import listing
 from harness.git.repo import Repo
-from harness.lab import env_values, environment, homes, included, logs
+from harness.lab import environment, homes, included, logs
 from harness.locate import CONFIG
 
 _MADE = "harness-made.json"
@@ -97,7 +97,7 @@ def _prepare(main: Repo, folder: Path, config: Config, run_setup: bool) -> None:
     listed = included.listed(main, included.text_in(main))
     included.copy({path: main.path / path for path in listed if not os.path.lexists(folder / path)}, folder)
     if run_setup and config.setup:
-        env_values.mask(root / path for root in (main.path, folder) for path in listed)
+        included.mask(root / path for root in (main.path, folder) for path in listed)
         with homes.locked_home(folder) as home:
             site = environment.site_at(main, folder, home)
             shield(site, config)

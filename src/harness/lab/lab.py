@@ -19,9 +19,8 @@ from harness.git import exports, trees
 from harness.git.repo import Repo
 from harness.git.trees import Change
 from harness.lab import homes, included, known, logs, running, services
-from harness.lab.export import Export
+from harness.lab.export import Export, Inputs
 from harness.lab.gate import Gate
-from harness.lab.inputs import Inputs
 from harness.lab.installing import ServiceError, SetupError
 from harness.lab.running import Run, Wanted
 from harness.lab.spent import Spent

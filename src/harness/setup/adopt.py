@@ -13,8 +13,7 @@ from harness.git.repo import Repo
 from harness.hosts import NAMES as HOST_NAMES
 from harness.setup import changes, config_file, exact_text, layout, workflow
 from harness.setup.additions import Addition, holds_hook
-from harness.setup.changes import FileChange, Site
-from harness.setup.ledger import Ledger
+from harness.setup.changes import FileChange, Ledger, Site
 
 
 class Adoption(msgspec.Struct, frozen=True):

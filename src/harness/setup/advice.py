@@ -1,4 +1,4 @@
-"""What is left for the person to do or consider. None of it blocks anything."""
+"""What is left for the person to do or consider, and the installing of advised plugins."""
 
 import re
 import shutil
@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 
-from harness import hosts, jsontext
+from harness import hosts, jsontext, process
 from harness.config import Config
 from harness.ecosystems.ci import services
 from harness.ecosystems.go import GOLANGCI_SETTINGS
@@ -45,6 +45,8 @@ _COMPANIONS = {
 _STRICT_JSON = ("claude", "codex")
 _MIN_SHARE = 0.1  # of the source files, for a language to be worth its server
 _DETECTED_PROGRAMS = "uv|poetry|python3|npm|pnpm|yarn|bun|node|go|golangci-lint|cargo|mvn|gradle|make"
+_SECONDS = 180
+_MARKETPLACE_SOURCE = "anthropics/claude-plugins-official"
 
 
 def after_init(site: Site, adoption: Adoption, ignored: list[str], importable: list[str]) -> list[str]:
@@ -144,3 +146,36 @@ def language_servers(adoption: Adoption) -> list[str]:
         for (plugin, program), count in served.items()
         if count > _MIN_SHARE * sum(served.values())
     ]
+
+
+def install_plugins(*, dry_run: bool) -> list[str]:
+    """Claude Code's plugin for each language server that is on PATH. Gives what happened."""
+    if not (claude := shutil.which("claude")):
+        return ["No plugin was installed: the advised ones are Claude Code's, which is not on PATH."]
+    servers = dict(LANGUAGE_SERVERS.values())
+    plugins = [f"{name}@{MARKETPLACE}" for name, program in servers.items() if shutil.which(program)]
+    if not plugins:
+        return [
+            f"No plugin was installed. Each needs its language server on PATH: {', '.join(servers.values())}."
+        ]
+    if dry_run:
+        return [f"Would run: claude plugin install {plugin} --scope user" for plugin in plugins]
+    if MARKETPLACE not in _ask(claude, "marketplace", "list")[1]:
+        is_added, said = _ask(claude, "marketplace", "add", _MARKETPLACE_SOURCE)
+        if not is_added:
+            return [
+                f"No plugin was installed, as Claude Code could not add {_MARKETPLACE_SOURCE}: {said[-300:]}"
+            ]
+    results = {plugin: _ask(claude, "install", plugin, "--scope", "user") for plugin in plugins}
+    return [
+        f"Installed the plugin {plugin}."
+        if is_done
+        else f"Claude Code did not install {plugin}: {said[-300:]}"
+        for plugin, (is_done, said) in results.items()
+    ]
+
+
+def _ask(claude: str, *arguments: str) -> tuple[bool, str]:
+    with process.scratch() as scratch:
+        done = process.run([claude, "plugin", *arguments], Path.home(), scratch / "output", seconds=_SECONDS)
+        return done.ok, (scratch / "output").read_text(encoding="utf-8", errors="replace").strip()

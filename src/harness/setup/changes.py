@@ -12,8 +12,49 @@ import msgspec
 from harness import files
 from harness.setup import exact_text
 from harness.setup.additions import Addition, holds_hook
-from harness.setup.exact_text import UnusableError
-from harness.setup.ledger import Ledger
+from harness.setup.exact_text import UnusableError, decoded, encoded
+
+_LEDGER_VERSION = 1
+_LEDGER = "backups/originals.json"
+
+
+class Ledger(msgspec.Struct):
+    """How files and folders were before the harness first touched them, which only this machine knows.
+
+    Paths and texts are kept as bytes, since either may be other than UTF-8.
+    """
+
+    version: int = _LEDGER_VERSION
+    originals: dict[bytes, bytes] = {}
+    empty_folders: set[bytes] = set()  # those that the user had, which must stay
+    taken_out: set[bytes] = set()  # hook files: tells one that was uninstalled from one that was lost
+
+    @classmethod
+    def load(cls, state: Path) -> "Ledger":
+        try:
+            return msgspec.json.decode((state / _LEDGER).read_bytes(), type=cls)
+        except (OSError, msgspec.DecodeError):
+            return cls()
+
+    def save(self, state: Path) -> None:
+        files.write(state / _LEDGER, msgspec.json.encode(self))
+
+    def original(self, path: Path) -> str | None:
+        saved = self.originals.get(os.fsencode(path))
+        return None if saved is None else decoded(saved)
+
+    def keep_original(self, path: Path, text: str | None) -> None:
+        """`text` is None when there was no file."""
+        if text is not None:
+            self.originals[os.fsencode(path)] = encoded(text)
+            return
+        self.originals.pop(os.fsencode(path), None)
+        folder = next(parent for parent in path.parents if parent.is_dir())
+        if not any(folder.iterdir()):
+            self.empty_folders.add(os.fsencode(folder))
+
+    def was_taken_out(self, hook_file: Path) -> bool:
+        return os.fsencode(hook_file) in self.taken_out
 
 
 class Site(msgspec.Struct, frozen=True):

@@ -4,7 +4,7 @@ from harness.cli import output, red_gates
 from harness.errors import REFUSED
 from harness.git.repo import Repo
 from harness.setup import doctor
-from harness.setup.doctor.diagnosis import Diagnosis
+from harness.setup.doctor.remedies import Diagnosis
 
 _DETAIL_LINES = 8
 

@@ -10,10 +10,10 @@ from harness.git.repo import Repo
 from harness.globs import shell_word
 from harness.importers.formats import tools_in
 from harness.lab import included
-from harness.setup import adopt, advice, commit, dotenv, installing, plugins
+from harness.setup import adopt, advice, commit, dotenv, installing
 from harness.setup.adopt import Adoption
 from harness.setup.format_on_edit import MODES
-from harness.setup.report import Report, config_lines
+from harness.setup.installing import Report, config_lines
 from harness.tasks.person import agent_mark, require_person
 
 _FIRST_PLAN = "harness plan \"title\" --scope 'GLOB' --check 'COMMAND'"
@@ -111,7 +111,7 @@ def command(
         report, chosen = installing.init_user(names, format_on_edit, dry_run=dry_run)
         if dry_run or report.skipped:
             report.next_step = _again(chosen)
-        report.notes += plugins.install(dry_run=dry_run) if with_plugins else []
+        report.notes += advice.install_plugins(dry_run=dry_run) if with_plugins else []
         output.show({"hosts": chosen, **report.data()}, report.lines())
         return report.exit_code
     repo = Repo.at()

@@ -3,7 +3,7 @@ import click
 from harness import hosts
 from harness.cli import output
 from harness.git.repo import Repo
-from harness.setup import layout, uninstalling
+from harness.setup import installing, layout
 
 
 @click.command("uninstall")
@@ -30,6 +30,6 @@ def command(dry_run: bool, names: tuple[str, ...], for_user: bool, force: bool) 
     site = layout.user_site() if for_user else layout.project_site(Repo.at())
     if not (dry_run or for_user):
         Repo.at().require_writable("harness uninstall")
-    report = uninstalling.uninstall(site, names, force=force, dry_run=dry_run)
+    report = installing.uninstall(site, names, force=force, dry_run=dry_run)
     output.show(report.data(), report.lines())
     return report.exit_code

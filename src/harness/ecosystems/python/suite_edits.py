@@ -5,7 +5,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 
-from harness.ecosystems.python.source_text import UNREADABLE, Function, Module
+from harness.ecosystems.python.test_map import UNREADABLE, Function, Module
 
 _FOR_ALL = ""  # the name under which statements go that may act on every test
 _MUTATES = r"set\w*|update|append|extend|insert|add|register\w*|clear|pop|remove|reload|putenv|chdir"

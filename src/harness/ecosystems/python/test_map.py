@@ -7,7 +7,6 @@ from collections.abc import Iterable, Iterator
 import msgspec
 
 from harness.ecosystems.ecosystem import TestStatus, file_of
-from harness.ecosystems.python.source_text import UNREADABLE, Function, Module
 from harness.git.contents import Edit
 
 SUITES = r"(^|/)test_[^/]*\.py$|_test\.py$"
@@ -19,6 +18,21 @@ _PLAIN_DECORATORS = (
     r"(\w+\.)?((async)?contextmanager|property|setter|(static|class|abstract)method|over(load|ride))"
     r"|functools\.cache|(functools\.)?lru_cache(\(.*\))?"
 )
+Function = ast.FunctionDef | ast.AsyncFunctionDef
+UNREADABLE = (SyntaxError, ValueError, RecursionError)  # also the syntax of a newer Python than ours
+
+
+class Module:
+    """A syntax tree beside its text, which is far quicker to compare."""
+
+    def __init__(self, text: str) -> None:
+        self.tree = ast.parse(text)
+        self._lines = re.split(r"\r\n|\r|\n", text)
+
+    def text_of(self, node: ast.stmt | ast.expr | ast.keyword) -> str:
+        """Its whole lines, with its decorators."""
+        first = min(each.lineno for each in (node, *getattr(node, "decorator_list", ())))
+        return "\n".join(self._lines[first - 1 : node.end_lineno])
 
 
 class Entry(msgspec.Struct, frozen=True, array_like=True):

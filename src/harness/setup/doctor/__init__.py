@@ -2,22 +2,23 @@
 
 import re
 from collections.abc import Iterator
+from pathlib import Path
 
 from harness import config, globs, hosts
 from harness.errors import HarnessError
-from harness.git import refs
+from harness.git import checkouts, refs
 from harness.git.repo import Repo
 from harness.lab.gate import gates_of
 from harness.lab.lab import Announce
-from harness.locate import CONFIG
+from harness.locate import BRANCH_PREFIX, CONFIG
 from harness.setup import adopt, advice, changes, commit, layout
 from harness.setup.additions.marked import up_to_block
 from harness.setup.adopt import Adoption
 from harness.setup.config_file import as_toml
-from harness.setup.doctor import gates, hooks, leftovers
-from harness.setup.doctor.diagnosis import FIX, Diagnosis
-from harness.setup.doctor.remedies import Remedies
+from harness.setup.doctor import gates, hooks
+from harness.setup.doctor.remedies import FIX, Diagnosis, Remedies
 from harness.setup.exact_text import encoded, peek
+from harness.tasks import cleanup, landing, lookup
 from harness.wording import some
 
 _BLOCK_BYTES = 1024
@@ -39,7 +40,7 @@ def checks(repo: Repo, *, run_gates: bool, announce: Announce) -> Iterator[Diagn
     for host in hosts.NAMES:
         yield from hooks.host_state(repo, host, adoption)
     yield from hooks.last_fault(repo)
-    yield from leftovers.found(repo)
+    yield from _leftovers(repo)
     yield _context(repo, adoption)
     yield from gates.tried(repo, adoption, remedies, run_gates, announce)
     if companions := advice.companions(repo.path):
@@ -54,7 +55,7 @@ def repair(repo: Repo) -> list[str]:
     site, planned = layout.project_site(repo), adopt.plan(repo).changes
     changes.apply(site, planned)
     restored = [f"{change.action} {site.name(change.path)}" for change in planned if change.differs]
-    return restored + leftovers.clear(repo)
+    return restored + _clear_leftovers(repo)
 
 
 def _config(repo: Repo, settings: config.Config) -> Diagnosis:
@@ -121,3 +122,26 @@ def _context(repo: Repo, adoption: Adoption) -> Diagnosis:
     if block > _BLOCK_BYTES:
         return Diagnosis("context", "warn", detail, "Move your own text out of the block.")
     return Diagnosis("context", "ok", detail)
+
+
+def _leftovers(repo: Repo) -> Iterator[Diagnosis]:
+    if landing.journal(repo).exists():
+        yield Diagnosis("finish", "fail", "A finish was interrupted, or is running now.", FIX)
+        return
+    folders = repo.worktrees()
+    if any(branch.startswith(BRANCH_PREFIX) for branch in folders):
+        for task in lookup.ended_tasks(repo):
+            if task.branch in folders and task.state == "completed":
+                detail = f"Task {task.id} has landed, but is still checked out in {folders[task.branch]}."
+                yield Diagnosis("worktrees", "warn", detail, f"harness finish {task.id}")
+    for folder in checkouts.vanished_worktrees(repo, BRANCH_PREFIX).values():
+        yield Diagnosis("worktrees", "warn", f"{folder} is gone, but git still holds its branch.", FIX)
+
+
+def _clear_leftovers(repo: Repo) -> list[str]:
+    done = landing.settle(repo, lambda _: None)
+    repo = repo if repo.path.exists() else Repo.at(repo.main_root)
+    for branch, folder in checkouts.vanished_worktrees(repo, BRANCH_PREFIX).items():
+        done += cleanup.remove_worktree(repo, Path(folder), branch.removeprefix(BRANCH_PREFIX))[1]
+        done.append(f"forgot the missing worktree {folder}")
+    return done

@@ -1,29 +1,47 @@
-"""Whether `setup` and the gates work on a clean export."""
+"""Whether `setup` and the gates work on a clean export, and whether a test gate can also fail."""
 
+import posixpath
 import re
 from collections.abc import Iterator
 
 from msgspec.structs import replace
 
+from harness import globs
 from harness.done.finding import Finding
 from harness.done.outcome import Result
+from harness.done.roles import Roles
+from harness.done.work import Work
+from harness.ecosystems import make, registry
+from harness.git import trees
 from harness.git.repo import Repo
 from harness.globs import shell_word
 from harness.lab.gate import Gate, gates_of
-from harness.lab.lab import Announce
+from harness.lab.installing import SetupError
+from harness.lab.lab import Announce, Job, Lab
 from harness.locate import CONFIG
 from harness.setup import advice
 from harness.setup.adopt import Adoption
-from harness.setup.doctor import planted_fault
-from harness.setup.doctor.diagnosis import Diagnosis
-from harness.setup.doctor.remedies import Remedies, installing
+from harness.setup.doctor.remedies import Diagnosis, Remedies, installing
 from harness.tasks import checking, standing
-from harness.wording import some
+from harness.wording import counted, some
 
 _INSTALL = f"Install what is missing, or edit {CONFIG}. Then: harness doctor"
 _CANNOT_START = (
     r"(?m)not found$|is not recognized as|No module named \w+$|[Mm]issing script|No rule to make target"
 )
+# Where it can, the fault is valid code, so that a gate which only lints or parses does not notice it.
+_FAULTS = {
+    ".py": 'raise RuntimeError("planted fault")\n',
+    ".rb": 'raise "planted fault"\n',
+    ".php": '<?php\nthrow new Exception("planted fault");\n',
+    ".sh": "exit 1\n",
+    **dict.fromkeys(
+        (".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts"), 'throw new Error("planted fault");\n'
+    ),
+    **dict.fromkeys((".vue", ".svelte"), '<script>throw new Error("planted fault");</script>\n'),
+}
+_DOES_NOT_COMPILE = ") planted fault (\n"
+_SPARE_SECONDS = 30
 
 
 def tried(
@@ -60,7 +78,7 @@ def _as_a_task_would(
         yield Diagnosis(
             finding.id.replace(":", " "), "fail", f"{finding.reason}\n{finding.detail}".strip(), fix
         )
-    yield from planted_fault.tried(work, remedies, announce)
+    yield from _with_planted_fault(work, remedies, announce)
 
 
 def _gate(gate: Gate, result: Result, finding: Finding | None, adoption: Adoption) -> Diagnosis:
@@ -106,3 +124,54 @@ def _remedy(result: Result, finding: Finding, adoption: Adoption) -> str:
         return repair
     waive = f"harness waive {shell_word(finding.id)} --reason 'Why'"
     return f"Every task would wait for it. {repair}\nOr a person lets it stand until it passes: {waive}"
+
+
+def _with_planted_fault(work: Work, remedies: Remedies, announce: Announce) -> Iterator[Diagnosis]:
+    """All files are broken at once: then no test can miss the fault, and most runners end as they load."""
+    passed = [
+        (gate, result) for gate, result in work.gates_run if gate.role == "test" and result.status == "passed"
+    ]
+    if not passed:
+        return
+    with Lab(work.repo, work.config, work.tested) as lab:
+        roles, entries = Roles(work.config), trees.entries(work.repo, lab.tree)
+        source = {
+            path: entry
+            for path, entry in entries.items()
+            if (registry.is_code(path) or path.endswith((*_FAULTS, *make.SUFFIXES)))
+            and entry.mode.startswith("100")
+            and roles.is_source(path)
+        }
+        tree = _broken(work, lab.tree, source) if source else ""
+        for gate, result in passed:
+            if count := sum(not gate.paths or globs.covers(gate.paths, path) for path in source):
+                announce(f"Running with a fault planted in the source: {gate.command}")
+                yield _fault_diagnosis(lab, tree, gate, result, count, remedies)
+
+
+def _broken(work: Work, tree: str, source: dict[str, trees.Entry]) -> str:
+    faults = {path: _FAULTS.get(posixpath.splitext(path)[1], _DOES_NOT_COMPILE) for path in source}
+    blobs = {text: trees.store(work.repo, text.encode()).id for text in set(faults.values())}
+    changes = {path: trees.Entry(entry.mode, blobs[faults[path]]) for path, entry in source.items()}
+    return trees.edit(work.repo, tree, changes)
+
+
+def _fault_diagnosis(
+    lab: Lab, tree: str, gate: Gate, result: Result, count: int, remedies: Remedies
+) -> Diagnosis:
+    name, planted = f"fault {gate.name}", f"a fault planted in {counted(count, 'source file')}"
+    try:
+        run = lab.runs(Job(gate, tree, seconds=2 * result.seconds + _SPARE_SECONDS), "never")[-1]
+    except SetupError as error:
+        return Diagnosis(name, "note", f"It could not be tried with {planted}. {error.reason}")
+    # A check would not let a gate pass that has lost its tests.
+    if not run.green or (result.tests_run and not run.having("passed")):
+        return Diagnosis(name, "ok", f"It goes red with {planted} ({run.exit.seconds:.1f} s).")
+    return Diagnosis(
+        name,
+        "fail",
+        f"`{gate.command}` still passes with {planted}, so broken code would land.\n"
+        "It runs no tests, drops their exit code, or tests a copy. If that is a build, it `needs` the gate "
+        "that makes it. If the code lies elsewhere, `source` is wrong.",
+        remedies.real_tests(gate.name),
+    )

@@ -16,7 +16,7 @@ from harness.git.repo import Repo
 from harness.setup import changes, layout
 from harness.setup.adopt import Adoption
 from harness.setup.doctor import trust
-from harness.setup.doctor.diagnosis import Diagnosis
+from harness.setup.doctor.remedies import Diagnosis
 
 _HOOK_SECONDS = 20
 

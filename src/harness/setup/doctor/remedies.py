@@ -1,10 +1,12 @@
-"""What to type or to add to the config, exactly, when a gate does not work."""
+"""A line of the doctor's report, and exactly what to type or add to the config when a gate does not work."""
 
 import re
 import shlex
 from collections.abc import Iterable
 from functools import cached_property
+from typing import Literal
 
+import msgspec
 from msgspec.structs import replace
 
 from harness.config.gates import GateTable
@@ -22,6 +24,17 @@ _INSTALLS = {
     **{name: f"npm install --global {name}" for name in ("pnpm", "yarn", "bun")},
 }
 _PLACEHOLDER = "THE COMMAND THAT RUNS THE TESTS"
+FIX = "harness doctor --fix"
+
+
+class Diagnosis(msgspec.Struct, frozen=True):
+    name: str
+    status: Literal["ok", "note", "warn", "fail"]
+    """A note is advice, or a fact of this machine, and never changes the exit code."""
+    detail: str
+    fix: str = ""
+    asks: bool = False
+    """A person can settle it by acknowledging it."""
 
 
 def installing(programs: Iterable[str]) -> str:
