@@ -2,7 +2,7 @@ import shlex
 
 from harness import config
 from harness.config import capabilities as table
-from harness.context import capabilities
+from harness.context import contracts
 from harness.git.repo import Repo
 
 
@@ -56,12 +56,12 @@ def test_checks_join_the_gates_only_of_a_change_that_touches_the_capability():
 
 def test_a_contract_that_links_out_of_the_repository_is_not_read(divided, tmp_path):
     repo = Repo.at(divided.path)
-    (contract,) = capabilities.contracts(repo, config.in_work_tree(repo))
+    (contract,) = contracts.contracts_of(repo, config.in_work_tree(repo))
     assert contract.text == "Capability `billing` (docs/billing.md):\n- Amounts are whole cents."
     (tmp_path / "private.md").write_text("Private")
     divided.write({"docs/billing.md": None})
     (divided.path / "docs/billing.md").symlink_to(tmp_path / "private.md")
-    assert capabilities.contracts(repo, config.in_work_tree(repo)) == []
+    assert contracts.contracts_of(repo, config.in_work_tree(repo)) == []
 
 
 def test_context_gives_what_applies_in_the_order_of_authority_and_within_the_budget(divided):

@@ -2,7 +2,7 @@ import shlex
 
 import pytest
 
-from harness.context import memory, personal_data, relevance
+from harness.context import catalogue, memory
 from harness.errors import HarnessError
 from harness.git.repo import Repo
 
@@ -63,7 +63,7 @@ def test_a_memory_goes_stale_only_when_the_code_that_it_cites_changes(project, r
     assert memory.search(repo, "banks", 1)[0].stale == []
     project.write({"src/money.py": MONEY.replace("round(", "int(")})
     assert "STALE, changed since: src/money.py:round_half" in project.harness("memory", "list", "--stale").out
-    assert "STALE" in relevance.relevant(repo, "", ["src/**"])
+    assert "STALE" in catalogue.relevant(repo, "", ["src/**"])
     project.harness("memory", "confirm", "banks")
     assert memory.search(repo, "banks", 1)[0].stale == []
     project.write({"src/money.py": None})
@@ -132,16 +132,16 @@ def test_a_damaged_cache_rebuilds_itself(project, repo):
 
 
 def test_only_what_bears_on_a_task_reaches_its_prompt_and_within_the_budget(project, repo):
-    assert relevance.relevant(repo, "Round invoices", ["src/**"]) == ""
+    assert catalogue.relevant(repo, "Round invoices", ["src/**"]) == ""
     assert not (project.path / ".harness/cache").exists()
     memory.add(repo, memory.Note("Floats drift", cites=["src/money.py"]))
     memory.add_all(repo, [memory.Note("Invoices are rounded last"), memory.Note("Invoices go by mail")])
-    text = relevance.relevant(repo, "Round the invoice", ["src/**"])
-    assert relevance.AUTHORITY in text
+    text = catalogue.relevant(repo, "Round the invoice", ["src/**"])
+    assert catalogue.AUTHORITY in text
     assert ("Floats drift" in text, "rounded last" in text, "by mail" in text) == (True, True, False)
-    assert "Floats" not in relevance.relevant(repo, "Round the invoice", ["docs/**"])
+    assert "Floats" not in catalogue.relevant(repo, "Round the invoice", ["docs/**"])
     for budget in range(0, 400, 23):
-        assert len(relevance.relevant(repo, "Round the invoice", ["src/**"], budget).encode()) <= budget
+        assert len(catalogue.relevant(repo, "Round the invoice", ["src/**"], budget).encode()) <= budget
 
 
 @pytest.mark.parametrize(
@@ -202,7 +202,7 @@ def test_the_fix_for_a_repeated_memory_works_when_two_branches_have_added_it(pro
     ],
 )
 def test_personal_data_is_told_from_what_only_looks_like_it(text, kind):
-    assert personal_data.find(text) == kind
+    assert memory.personal_data_in(text) == kind
 
 
 def test_a_memory_with_personal_data_is_refused(project):

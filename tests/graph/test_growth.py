@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from harness.git.repo import Repo
-from harness.graph import calls, impact, index, tables
+from harness.graph import calls, facts, impact, index
 from harness.graph.calls import Graph
 from harness.graph.questions import Questions
 
@@ -115,9 +115,9 @@ def test_a_walk_finds_what_judging_every_use_for_every_definition_would(project,
         return {source: reached.weight for source, reached in walk.found.items()}
 
     generate(project, 6)
-    monkeypatch.setattr(tables, "_LONG", 0)
+    monkeypatch.setattr(facts, "_LONG", 0)
     swept = index.ask(Repo.at(project.path), weights)
-    monkeypatch.setattr(tables, "_LONG", 10**9)
+    monkeypatch.setattr(facts, "_LONG", 10**9)
     monkeypatch.setattr(impact, "Sweep", lambda graph: graph)
     assert swept
     assert swept == index.ask(Repo.at(project.path), weights)

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from harness.git.repo import Repo
-from harness.graph import blobs, extract, index, prompt_hook, store, tables
+from harness.graph import extract, facts, index, prompt_hook, store
 from harness.graph.calls import Graph
 from harness.graph.definitions import Value
 from harness.graph.languages import language_of
@@ -103,7 +103,7 @@ def test_any_soup_of_tokens_has_facts(suffix):
         found = extract.extract(" ".join(soup).encode(), language_of(f"a.{suffix}"))
         assert all(each.parent < at for at, each in enumerate(found.definitions))
         assert all(
-            scope < len(found.definitions) for _, sites in tables.rows(found.calls) for _, scope in sites
+            scope < len(found.definitions) for _, sites in facts.rows(found.calls) for _, scope in sites
         )
 
     check()
@@ -192,9 +192,9 @@ def test_only_a_structural_question_earns_a_hint(prompt, command):
     )
 )
 def test_a_table_gives_back_the_rows_that_hold_a_step(rows):
-    table = tables.pack(rows)
-    assert {chain: list(pairs) for chain, pairs in tables.rows(table)} == rows
-    assert [chain for chain, _ in tables.rows_with(table, "a")] == [c for c in rows if "a" in c.split(".")]
+    table = facts.pack_table(rows)
+    assert {chain: list(pairs) for chain, pairs in facts.rows(table)} == rows
+    assert [chain for chain, _ in facts.rows_with(table, "a")] == [c for c in rows if "a" in c.split(".")]
 
 
 def test_the_background_build_starts_again_only_after_an_upgrade(shop, monkeypatch):
@@ -212,7 +212,7 @@ def test_the_background_build_starts_again_only_after_an_upgrade(shop, monkeypat
 
 def test_a_blob_that_git_lacks_is_not_remembered_as_an_empty_file(shop):
     def defined(parses):
-        found = index.Index(Repo.at(shop.path), parses, {"late.py": blobs.id_of(b"def f(): ...\n")})
+        found = index.Index(Repo.at(shop.path), parses, {"late.py": index.blob_id(b"def f(): ...\n")})
         return [each.name for each in found.facts("late.py").definitions[1:]]
 
     assert store.use(Repo.at(shop.path), defined) == []

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from harness.git import trees, worktree
 from harness.git.repo import Repo
-from harness.graph import change_callers, dependencies, scope
+from harness.graph import dependencies, questions, related
 
 
 def rows(project, *arguments, **options):
@@ -90,13 +90,13 @@ def test_cycles_count_only_imports_that_run_at_load(make_project):
 
 def test_a_title_suggests_a_scope(shop):
     repo = Repo.at(shop.path)
-    assert scope.suggest_scope(repo, "Round half to even") == ["src/shop/money.py", "tests/test_money.py"]
-    assert scope.suggest_scope(repo, "Fix the thing") == []
+    assert related.suggest_scope(repo, "Round half to even") == ["src/shop/money.py", "tests/test_money.py"]
+    assert related.suggest_scope(repo, "Fix the thing") == []
 
 
 def test_no_scope_is_suggested_when_it_would_take_a_whole_build(shop):
     shop.write({f"src/many/m{number}.py": f"x = {number}\n" for number in range(301)})
-    assert scope.suggest_scope(Repo.at(shop.path), "Round half to even") == []
+    assert related.suggest_scope(Repo.at(shop.path), "Round half to even") == []
 
 
 def test_the_reviewer_sees_callers_of_what_changed_and_of_what_is_gone(shop):
@@ -108,13 +108,13 @@ def test_the_reviewer_sees_callers_of_what_changed_and_of_what_is_gone(shop):
         }
     )
     change = trees.compare(repo, base, worktree.snapshot(repo))
-    text = change_callers.callers_of_change(repo, change)
+    text = questions.callers_of_change(repo, change)
     assert "src/shop/cart.py:6 Cart.total [resolved]" in text
     assert (
         "title is gone from src/shop/report.py; unchanged files that may use it: tests/test_title.py" in text
     )
     assert "pad" not in text
-    assert 0 < len(change_callers.callers_of_change(repo, change, 150)) <= 150
+    assert 0 < len(questions.callers_of_change(repo, change, 150)) <= 150
 
 
 @pytest.mark.parametrize("money", ["def round_even(amount): ...\nLIMIT = 3\n", "LIMIT = 3\n", None])

@@ -9,7 +9,7 @@ import pytest
 
 from harness.git.repo import Repo
 from harness.importers import reading
-from harness.interview import active, blueprints, state
+from harness.interview import blueprints, state
 from harness.spec import parsing
 
 FIXTURES = Path(__file__).parent / "fixtures"
@@ -129,7 +129,7 @@ def test_harness_js_interviews_and_blueprints_can_be_carried_on_with(project):
     assert "team_topology" in project.harness("interview", "status").out
     blueprint = blueprints.load(repo, "garden")
     assert (blueprint.agents[0].duties, blueprint.work_units) == (("Cite a source",), ("adding a species",))
-    assert active.load(repo) is not None
+    assert blueprints.active_manifest(repo) is not None
     assert "botanist" in project.harness("scaffold", "garden", "--host", "claude").out
 
 

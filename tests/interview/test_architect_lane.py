@@ -7,7 +7,7 @@ from harness import hosts
 from harness.done.records import Halt
 from harness.errors import UsageError
 from harness.git.repo import Repo
-from harness.interview import active, blueprints, documents, opening, scaffold_files
+from harness.interview import blueprints, documents, opening, scaffolding
 from harness.tasks import decisions, lookup
 from interview.samples import ARCHITECT_CLEAR, BLUEPRINT, answer
 
@@ -74,7 +74,7 @@ def test_a_users_file_or_edit_is_never_overwritten_or_removed(designed):
         file for folder in (".claude", ".agents", ".codex") for file in (designed.path / folder).rglob("*.*")
     ]
     assert sorted(file.read_text() for file in left) == ["Edited\n", "Mine\n"]
-    assert active.guidance(Repo.at(designed.path)) == {}
+    assert blueprints.guidance(Repo.at(designed.path)) == {}
 
 
 def test_update_and_uninstall_leave_a_scaffold_alone(designed):
@@ -147,7 +147,7 @@ def test_a_blueprints_text_stays_text_in_every_file(host):
     blueprint = blueprints.parse(
         BLUEPRINT.replace("Compares reports", json.dumps(words, ensure_ascii=False)), "x"
     )
-    for path, text in scaffold_files.render(blueprint, [host]).items():
+    for path, text in scaffolding.render(blueprint, [host]).items():
         if path.endswith(".toml"):
             fields, body = tomllib.loads(text), ""
         else:
@@ -175,11 +175,11 @@ def test_the_active_harness_shapes_new_interviews_and_not_those_under_way(design
     actions(designed)
     assert "Ask before changing flags" in guidance("start", "Later")
     edit_blueprint(designed, "changing flags", "changing anything")
-    assert "changing flags" in active.guidance(Repo.at(designed.path))["implementer"]
+    assert "changing flags" in blueprints.guidance(Repo.at(designed.path))["implementer"]
     actions(designed)
     assert guidance("status", "--id", "feature-early") == ""
     assert "changing flags" in guidance("status", "--id", "feature-later")
-    by_role = active.guidance(Repo.at(designed.path))
+    by_role = blueprints.guidance(Repo.at(designed.path))
     assert "Diff the report" in by_role["qa"] and "Diff the report" not in by_role["implementer"]
 
 

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from harness.done.records import Halt
 from harness.errors import HarnessError
 from harness.git.repo import Repo
-from harness.interview import rounds, saving
+from harness.interview import rounds
 from harness.interview.state import Interview
 from harness.spec import parsing
 from harness.tasks import decisions, lookup
@@ -159,7 +159,7 @@ def test_an_interview_yields_one_draft_even_when_it_was_killed_before_its_last_w
     assert drafted.harness("status", "--json").json["state"] == "draft"
     drafted.harness("interview", "draft", "--id", drafted.interview, stdin=SPEC, code=1)
     repo = Repo.at(drafted.path)
-    saving.update(repo, drafted.interview, lambda each: replace(each, ended=False, result="", endings=()))
+    rounds.update(repo, drafted.interview, lambda each: replace(each, ended=False, result="", endings=()))
     assert drafted.harness("interview", "draft", "--json", stdin=SPEC).json["id"] == drafted.task
 
 

@@ -6,7 +6,7 @@ import tomllib
 
 import pytest
 
-from harness.starters import plans, questions
+from harness.starters import answers, plans
 from support.project import BIN, Project
 
 CUSTOM = ("--plan", "custom", "--host", "claude")
@@ -77,8 +77,8 @@ def test_every_answer_changes_the_result(outside):
     import tomlkit
 
     tested_with_toolchains = {"plan", "package_manager", "python"}
-    assert {question.key for question in questions.QUESTIONS} == {*EFFECTS, *tested_with_toolchains}
-    assert len({question.group for question in questions.QUESTIONS}) == 12
+    assert {question.key for question in answers.QUESTIONS} == {*EFFECTS, *tested_with_toolchains}
+    assert len({question.group for question in answers.QUESTIONS}) == 12
     given = {key: value for key, (value, _, _) in EFFECTS.items()}
     outside.write(
         {"answers.toml": "\ufeff" + tomlkit.dumps({"version": 1, "plan": "k", **given}).replace("\n", "\r\n")}
@@ -120,7 +120,7 @@ def test_what_can_be_inferred_is_not_asked(tmp_path, purpose, inferred):
         asked.append(question.key)
         return "K" if question.key == "plan" else question.default
 
-    _, found = questions.settle({"purpose": purpose}, tmp_path / "Café Nº 9", ["codex"], ask)
+    _, found = answers.settle({"purpose": purpose}, tmp_path / "Café Nº 9", ["codex"], ask)
     assert found == {"name": "cafe-no-9", "host": ("codex",), **inferred}
     assert not {"purpose", *found} & set(asked)
     assert ("plan" in asked) == ("plan" not in inferred)

@@ -13,7 +13,7 @@ from harness.done.outcome import Outcome, Result, Status
 from harness.done.work import Work
 from harness.ecosystems import registry
 from harness.errors import UsageError
-from harness.evals import case_files, protection
+from harness.evals import cases, protection
 from harness.evals.cases import Suite
 from harness.evals.scoring import Score, Scored
 from harness.git import trees
@@ -31,7 +31,7 @@ def check(work: Work, lab: Lab) -> Outcome:
     if not settings.command:
         if not behaviour or any(map(_OTHER_TOOLS_GATE.search, work.config.gates)):
             return Outcome()
-        reason = f"AI behaviour changed ({some(behaviour)}) and could not be checked. {case_files.NO_COMMAND}"
+        reason = f"AI behaviour changed ({some(behaviour)}) and could not be checked. {cases.NO_COMMAND}"
         return Outcome(findings=[for_person("eval:command", "policy", reason)])
     if not behaviour and not any(_is_involved(settings, path) for path in paths):
         return Outcome()
@@ -74,10 +74,10 @@ def failure(score: Score, *, fix: str = "harness check", detail: str = "") -> Fi
 class _Gate:
     def __init__(self, work: Work, lab: Lab) -> None:
         self.work, change, settings = work, work.tested, work.config.evals
-        self.new = case_files.load(work.repo, settings, change.tree)
+        self.new = cases.load(work.repo, settings, change.tree)
         self.unreadable = ""
         try:
-            self.old = case_files.load(work.repo, settings, change.base)
+            self.old = cases.load(work.repo, settings, change.base)
         except UsageError as error:  # the change that mends a broken case must be able to land
             self.old, self.unreadable = Suite([], frozenset(), []), error.reason
         self.lab, self.scorer = lab, Scorer(lab, work.task)

@@ -28,11 +28,11 @@ def brief(repo: Repo, task: Task | None = None) -> str:
 def _with_memory(repo: Repo, text: str, state: Status) -> str:
     if not (repo.path / MEMORY).is_dir():
         return text
-    from harness.context import relevance  # it brings SQLite and tree-sitter into the session hook
+    from harness.context import catalogue  # it brings SQLite and tree-sitter into the session hook
 
     room = MAX_BYTES - len(text.encode(errors="replace")) - 1
     body, _, last = text.rpartition("\n")
-    recalled = relevance.relevant(
+    recalled = catalogue.relevant(
         repo, f"{state.title} {state.goal}", [*state.changed[:50], *state.scope], room
     )
     return "\n".join(filter(None, [body, recalled, last]))

@@ -1,20 +1,25 @@
-"""Ranked search over memories, decision records and archived tasks."""
+"""Searching memories, decision records and archived tasks: by words, or for what bears on some work."""
 
 import os
 import re
 import sqlite3
+import unicodedata
 import zlib
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
 from typing import TypeVar
 
 import msgspec
 
 from harness import bookkeeping, files
-from harness.context import memory_file, repo_paths, search_terms
+from harness.context import memory_file, repo_paths
 from harness.context.memory_file import Entry
 from harness.errors import UsageError
 from harness.git.repo import Repo
 from harness.graph import citations, database
+from harness.graph.paths import covered, folders_above
+from harness.redaction import redact
 
 Result = TypeVar("Result")
 
@@ -26,6 +31,19 @@ _SCHEMA = """
     CREATE INDEX IF NOT EXISTS cites_by_entry ON cites(entry);
     CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5(title, body, tokenize='porter unicode61');
 """
+
+# Scripts that put no spaces between words, or join particles to them: kana, Han, Hangul and Thai.
+_UNSPACED = "\u0e00-\u0e7f\u3041-\u30fa\u30fc-\u30ff\u3400-\u9fff\uac00-\ud7af"
+_COMMON = re.compile(
+    "an?|and|are|as|at|be|by|can|do|does|for|from|has|have|how|i|in|is|it|of|on|or|should|that|the|this"
+    "|to|was|we|what|when|where|which|why|will|with"
+)
+_MAX_TERMS = 48
+
+AUTHORITY = (
+    "Where sources differ, trust in this order: the user, AGENTS.md, project docs, specs, memory, graph."
+)
+_CANDIDATES = 40
 
 
 def is_empty(repo: Repo) -> bool:
@@ -59,8 +77,7 @@ class Catalogue:
             row = run("INSERT INTO entries VALUES (NULL, ?, ?, ?)", (path, stamp, packed)).lastrowid
             if entry.kind != UNREADABLE:
                 texts = (
-                    " ".join(search_terms.tokens(text))
-                    for text in (entry.title, " ".join([entry.body, *entry.cites]))
+                    " ".join(tokens(text)) for text in (entry.title, " ".join([entry.body, *entry.cites]))
                 )
                 run("INSERT INTO words(rowid, title, body) VALUES (?, ?, ?)", (row, *texts))
             for file in {cite.partition(":")[0] for cite in entry.cites}:
@@ -125,3 +142,77 @@ def read_entry(repo: Repo, path: str) -> Entry:
     kind = "task" if path.startswith(bookkeeping.ARCHIVE) else "record"
     cites = {file: "" for file, _ in citations.references(text) if "/" in file} if kind == "record" else {}
     return Entry(name, path, kind, *memory_file.split_title(text), cites=cites)
+
+
+def tokens(text: str) -> list[str]:
+    """Words, with the parts of identifiers, and overlapping pairs of characters in unspaced scripts."""
+    found = []
+    for word in re.findall(r"[^\W_]+", unicodedata.normalize("NFKC", text)):
+        if word.isascii():
+            parts = [] if word[1:].islower() else re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", word)
+            found += [word, *parts] if len(parts) > 1 else [word]
+            continue
+        for at, run in enumerate(re.split(f"([{_UNSPACED}]+)", word)):
+            found += [run[start : start + 2] for start in range(len(run))] if at % 2 else [run] * bool(run)
+    return [word.lower() for word in found]
+
+
+def telling(text: str) -> list[str]:
+    words = tokens(text)
+    # A run's last character stands alone so that the index can find it; a query needs only the pairs.
+    words = [word for before, word in zip(["", *words], words, strict=False) if not _ends(before, word)]
+    return [word for word in words if not _COMMON.fullmatch(word)] or words
+
+
+def terms(query: str) -> list[str]:
+    """A query's distinct words as FTS5 phrases. They hold only letters and digits, so none is syntax."""
+    words = list(dict.fromkeys(telling(query)))[:_MAX_TERMS]
+    return [f'"{word}"' + "*" * (len(word) == 1 and not word.isascii()) for word in words]
+
+
+def _ends(pair: str, word: str) -> bool:
+    return len(pair) == 2 and word == pair[1] and not word.isascii()
+
+
+def relevant(repo: Repo, text: str, paths: Iterable[str], budget: int = 1500) -> str:
+    """What bears on a text and on paths or patterns, as lines for a prompt in at most `budget` bytes."""
+    heading = f"Remembered. {AUTHORITY}"
+    lines = fitting((entry.line() for entry in bearing_on(repo, text, paths)), budget - len(heading) - 1)
+    return "\n".join([heading, *lines]) if lines else ""
+
+
+def bearing_on(repo: Repo, text: str, paths: Iterable[str]) -> Iterator[Entry]:
+    if is_empty(repo):
+        return iter(())
+    patterns = list(paths)
+    return memory_file.mark_stale(
+        repo, consult(repo, lambda catalogue: _bearing_on(catalogue, text, patterns))
+    )
+
+
+def _bearing_on(catalogue: Catalogue, text: str, patterns: list[str]) -> list[Entry]:
+    """An entry must cite one of the paths, or share two words with the text: one is too often chance."""
+    cites = catalogue.citations() if patterns else []
+    cited = sorted({path for path, _ in cites})
+    above = {folder for pattern in patterns for folder in folders_above(pattern)}
+    near = {*covered(cited, patterns), *above}
+    citing = {row for path, row in cites if path in near}
+    phrases = terms(text)
+    shared = Counter(row for phrase in phrases for row in catalogue.matching(phrase))
+    worded = [
+        row for row in catalogue.ranked(phrases) if row in citing or shared[row] >= min(2, len(phrases))
+    ]
+    # The best few by words alone come before those that only cite a path, of which there may be many.
+    rows = dict.fromkeys([*(row for row in worded if row in citing), *worded[:3], *sorted(citing), *worded])
+    entries = [catalogue.entry(row) for row in islice(rows, _CANDIDATES)]
+    return sorted(entries, key=lambda entry: entry.kind == "task")
+
+
+def fitting(lines: Iterable[str], budget: int) -> list[str]:
+    """The first lines that fit, each with its line end, and with any secret written by hand masked."""
+    kept = []
+    for line in map(redact, lines):
+        if (budget := budget - len(line.encode(errors="replace")) - 1) < 0:
+            break
+        kept.append(line)
+    return kept

@@ -10,8 +10,8 @@ from itertools import islice
 import msgspec
 
 from harness import bookkeeping, files
-from harness.context import cited_code, memory_file, personal_data, search_terms
-from harness.context.catalogue import UNREADABLE, Catalogue, consult, is_empty, read_entry
+from harness.context import memory_file
+from harness.context.catalogue import UNREADABLE, Catalogue, consult, is_empty, read_entry, telling, terms
 from harness.context.memory_file import Entry, Kind
 from harness.errors import HarnessError, UsageError
 from harness.git.repo import Repo
@@ -21,6 +21,17 @@ from harness.tasks.planning import new_id
 _SAME = 0.85
 _WHY = "\n\nWhy: "
 _NEGATIONS = frozenset(("not", "no", "never", "t", "without", "avoid"))
+
+_EMAIL = re.compile(r"(?<![\w.+/:-])([\w.+-]{1,64})@((?:[a-zA-Z0-9-]{1,63}\.)+[a-zA-Z]{2,24})(?![\w-]|:\S)")
+# An address of a role, or one that is kept for examples, is no person's.
+_ROLES = re.compile(r"(?i)git|no-?reply|support|security|admin|info|team|ops|help|root|postmaster")
+_EXAMPLES = re.compile(r"(?i)(?:.+\.)?(?:example(?:\.(?:com|org|net))?|test|invalid|localhost)|\dx\.\w+")
+_PHONE = re.compile(
+    r"(?<![\w.+/=-])(?:\+[1-9]\d{0,2}(?:[ .-]?\(?\d\)?){7,12}"
+    r"|(?:\(\d{3}\) ?|\d{3}[.-])\d{3}[.-]\d{4}"
+    r"|(?i:phone|tel|mobile|cell|fax|whatsapp)(?: number| no)?(?: is)?[.:]? ?\(?\d(?:[ ()/.-]{0,2}\d){6,12})"
+    r"(?![\w-]|\.\d)"
+)
 
 
 class Note(msgspec.Struct, frozen=True):
@@ -81,7 +92,7 @@ def _renews(entry: Entry, twin: Entry) -> bool:
 
 
 def _duplicate(repo: Repo, entry: Entry, twin: Entry) -> HarnessError:
-    cites = [f"--cite={cite}" for cite in twin.cites | entry.cites if cited_code.take(repo, cite)]
+    cites = [f"--cite={cite}" for cite in twin.cites | entry.cites if memory_file.citation(repo, cite)]
     options = ["--kind", entry.kind, *cites, "--replaces", twin.id]
     words = [*options, "--", entry.text] if entry.text.startswith("-") else [entry.text, *options]
     fix = ["harness", "memory", "add", *words]
@@ -102,17 +113,17 @@ def _entry(repo: Repo, note: Note) -> Entry:
             "Say where the secret is kept instead, and add it again.",
             guard="memory-secret",
         )
-    if kind_of_data := personal_data.find(text):
+    if kind_of_data := personal_data_in(text):
         raise HarnessError(
             f"The memory holds {kind_of_data}. Memories are committed, so they keep no personal data.",
             "Name the role or the team instead, and add it again.",
             guard="memory-personal",
         )
-    taken = {cite: cited_code.take(repo, cite) for cite in note.cites}
+    taken = {cite: memory_file.citation(repo, cite) for cite in note.cites}
     if missing := [cite for cite, digests in taken.items() if not digests]:
         raise UsageError(f"There is no `{missing[0] or '.'}` to cite.", "Cite PATH, PATH:NAME or PATH:LINE.")
     mentioned = (f"{path}:{name}".rstrip(":") for path, name in islice(citations.references(text), 20))
-    cites = dict(filter(None, taken.values() or (cited_code.take(repo, cite) for cite in mentioned)))
+    cites = dict(filter(None, taken.values() or (memory_file.citation(repo, cite) for cite in mentioned)))
     title, body = memory_file.split_title(text)
     kind = note.kind or "lesson"
     name = new_id(title if re.search("[A-Za-z0-9]", title) else kind)
@@ -123,7 +134,7 @@ def _entry(repo: Repo, note: Note) -> Entry:
 def _twins(catalogue: Catalogue, entry: Entry) -> list[Entry]:
     """The memories that already say this, in their title or their text, whatever the reasons given."""
     said = entry.text.partition(_WHY)[0]
-    close = map(catalogue.entry, catalogue.ranked(search_terms.terms(said), 5, " AND "))
+    close = map(catalogue.entry, catalogue.ranked(terms(said), 5, " AND "))
     return [
         other
         for other in close
@@ -134,7 +145,7 @@ def _twins(catalogue: Catalogue, entry: Entry) -> list[Entry]:
 
 def _alike(text: str, other: str) -> bool:
     """Much the same words in much the same order. A "not" or a number differs."""
-    words, theirs = search_terms.telling(text), search_terms.telling(other)
+    words, theirs = telling(text), telling(other)
     decisive = any(word in _NEGATIONS or not word.isalpha() for word in set(words) ^ set(theirs))
     return not decisive and SequenceMatcher(None, words, theirs).ratio() >= _SAME
 
@@ -159,17 +170,17 @@ def confirm(repo: Repo, prefix: str) -> Entry:
     entry = find(repo, prefix)
     if entry.kind == UNREADABLE:
         raise UsageError(entry.title, f"Edit {entry.path}.")
-    entry.cites = dict(filter(None, (cited_code.take(repo, cite) for cite in entry.cites)))
+    entry.cites = dict(filter(None, (memory_file.citation(repo, cite) for cite in entry.cites)))
     files.write(repo.path / entry.path, memory_file.render(entry))
     return entry
 
 
 def search(repo: Repo, query: str, limit: int, kinds: Sequence[str] = ()) -> list[Entry]:
     def best(catalogue: Catalogue) -> list[Entry]:
-        found = map(catalogue.entry, catalogue.ranked(search_terms.terms(query), -1 if kinds else limit))
+        found = map(catalogue.entry, catalogue.ranked(terms(query), -1 if kinds else limit))
         return list(islice((entry for entry in found if not kinds or entry.kind in kinds), limit))
 
-    return [] if is_empty(repo) else list(cited_code.mark_stale(repo, consult(repo, best)))
+    return [] if is_empty(repo) else list(memory_file.mark_stale(repo, consult(repo, best)))
 
 
 def listed(repo: Repo) -> list[Entry]:
@@ -177,3 +188,10 @@ def listed(repo: Repo) -> list[Entry]:
     every = [] if is_empty(repo) else consult(repo, Catalogue.entries)
     own = (entry for entry in every if entry.path.startswith(bookkeeping.MEMORY))
     return sorted(own, key=lambda entry: (entry.created, entry.id), reverse=True)
+
+
+def personal_data_in(text: str) -> str:
+    """The kind of the first; empty when there is none."""
+    if any(not (_ROLES.fullmatch(name) or _EXAMPLES.fullmatch(host)) for name, host in _EMAIL.findall(text)):
+        return "an e-mail address"
+    return "a phone number" if _PHONE.search(text) else ""

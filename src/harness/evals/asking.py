@@ -1,6 +1,7 @@
-"""Puts cases to the project's command, side by side and within time limits."""
+"""Puts cases to the project's command, side by side and within time limits, and asks a judge where needed."""
 
 import json
+import tempfile
 import time
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -8,11 +9,16 @@ from pathlib import Path
 
 import msgspec
 
-from harness import files, process
+from harness import assets, files, process
 from harness.config import Config
+from harness.config.agents import Route
+from harness.errors import HarnessError, UsageError
 from harness.evals import matching
 from harness.evals.cases import Case
 from harness.evals.scoring import Attempt
+from harness.git.repo import Repo
+from harness.hosts import drive, routing, session
+from harness.hosts.session import Request
 from harness.redaction import redact
 
 Judge = Callable[[Case, str], Attempt]
@@ -71,3 +77,39 @@ class Asker(msgspec.Struct, frozen=True):
                 complaints.seek(max(0, errors.stat().st_size - _KEPT))
                 last = complaints.read().decode(errors="replace").strip().rpartition("\n")[2]
                 return ended, printed.read(files.MAX_TEXT_BYTES + 1), last
+
+
+def judge_route(config: Config, case: Case) -> Route:
+    name, private = config.evals.judge, routing.is_private(config, [case.path])
+    model_class, agent = (name, "") if name in routing.CLASSES else ("", "" if private else name)
+    need = routing.Need(role="reviewer", private=private, model_class=model_class, agent=agent)
+    try:
+        return routing.choose(config, need, "Set `evals.judge` or [routing] in .harness/config.toml.").route
+    except HarnessError as error:
+        raise UsageError(
+            f"The case `{case.id}` needs a judge. {error.reason}", error.fix, guard="evals"
+        ) from None
+
+
+def judge(repo: Repo, config: Config, task: str, case: Case, answer: str) -> Attempt:
+    route = judge_route(config, case)
+    material = {"input": case.input, "expected": case.expected, "must_not": case.must_not, "answer": answer}
+    with tempfile.TemporaryDirectory(prefix="harness-judge-", ignore_cleanup_errors=True) as scratch:
+        request = Request(
+            agent=route.agent,
+            model=route.model,
+            role="reviewer",
+            prompt=assets.text("evals/judge.md") + redact(json.dumps(material, indent=2, ensure_ascii=False)),
+            folder=Path(scratch),
+            access="read",
+            seconds=config.evals.seconds,
+            transcript=Path(scratch, "judge.log"),
+            schema=msgspec.json.schema(session.Judgement),
+        )
+        reply = drive.run_logged(repo, request, config, agent="judge", task=task)
+    verdict = session.read_verdict(reply.text, session.Judgement) if reply.ending == "finished" else None
+    if verdict is None:
+        return Attempt(
+            f"the judge {route.agent} gave no verdict ({reply.ending.replace('_', ' ')})", error="judge"
+        )
+    return Attempt("" if verdict.verdict == "approve" else f"the judge rejected it: {verdict.summary[:500]}")

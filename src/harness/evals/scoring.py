@@ -1,11 +1,14 @@
-"""From the attempts at each case to a pass or a failure of the whole."""
+"""From the attempts at each case to a pass or a failure of the whole, and accepting that as the baseline."""
 
 from typing import Literal
 
 import msgspec
 
+from harness import events, files
 from harness.config.evals import Evals
-from harness.evals.cases import Case
+from harness.errors import HarnessError
+from harness.evals.cases import Baseline, Case
+from harness.git.repo import Repo
 from harness.wording import shortened
 
 
@@ -87,3 +90,15 @@ def _group(case: Case) -> str:
     if case.severity == "critical":
         return "critical"
     return "schema and regression" if case.strict else "ordinary"
+
+
+def accept(repo: Repo, settings: Evals, score: Score, before: frozenset[str], by: str) -> list[str]:
+    """Write these results as the baseline. Gives the ids that are no longer in it."""
+    if broken := [each for each in score.failures if each.failure.error]:
+        reason = f"Nothing was accepted, since a case got no answer or no verdict: {broken[0].describe()}"
+        raise HarnessError(reason, "harness eval --accept", guard="evals")
+    baseline = Baseline(version=1, accepted_by=by, accepted_at=events.now(), passing=sorted(score.passing))
+    files.write(repo.path / settings.baseline, msgspec.json.format(msgspec.json.encode(baseline)) + b"\n")
+    dropped = sorted(before - score.passing)
+    events.log(repo, "human_baseline_accepted", by=by, passed=len(score.passing), dropped=dropped[:50])
+    return dropped

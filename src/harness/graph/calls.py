@@ -1,5 +1,6 @@
-"""Who calls a definition, and what it calls."""
+"""Who calls a definition and what it calls, each with how certain that is."""
 
+import math
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
@@ -8,12 +9,17 @@ from typing import NamedTuple
 
 import msgspec
 
-from harness.graph import facts, guesses, tables
+from harness.ecosystems.registry import is_named_as_test
+from harness.graph import facts
 from harness.graph.definitions import Value
 from harness.graph.facts import CONTAINERS, last_name
-from harness.graph.guesses import BY_NAME, Binding
 from harness.graph.index import Index
+from harness.graph.languages import is_suite
 from harness.graph.resolve import UNKNOWN, Resolver, Values
+
+_OVERRIDE = 0.6
+BY_NAME = 0.5
+_OPEN_FORMS = ("instance", "subclass", "super")
 
 RESOLVED = 1.0
 _ONE_OF_SEVERAL = 0.7
@@ -22,6 +28,95 @@ _MAX_NAMESAKES = 4
 _CROWD = 200
 # `new` in Ruby, and calling what a call returns, leave such steps after the name that is called.
 _STILL_THE_CALL = frozenset(("()", "[]", "call", "apply"))
+
+_Sort = tuple[bool, bool, bool]
+
+
+class Binding(NamedTuple):
+    """A name that leads to a definition, and where that name is bound."""
+
+    name: str
+    path: str
+    holder: Value | None = None
+    """The class or object that it is a member of."""
+    local: bool = False
+    """Only its own file can see it."""
+    only_called: bool = False
+    """A class's name leads to its constructor when it is called, and not when it is mentioned."""
+
+
+def _likelihood(
+    resolver: Resolver, path: str, scope: int, chain: str, binding: Binding, untraced: bool
+) -> float:
+    """`untraced`: the chain may stand for something that could not be followed."""
+    head, language = chain.rpartition(".")[0], resolver.index.languages[path]
+    if not head:
+        if binding.name in ("cls", "super", "Self"):
+            return _by_dispatch(resolver, resolver.evaluate(path, scope, chain), binding)
+        if untraced and (not binding.holder or language.implicit_self or language.family == "js"):
+            return _by_name(resolver, path, chain, binding) * (1 if language.global_names else 0.5)
+        if not (language.implicit_self and binding.holder):
+            return 0
+        head = language.selves[0]
+    if binding.local and not binding.holder:
+        return 0
+    receivers = resolver.evaluate(path, scope, head)
+    if binding.holder and (dispatch := _by_dispatch(resolver, receivers, binding)):
+        return dispatch
+    own_object = head in language.selves and UNKNOWN not in receivers and not language.global_names
+    return _by_name(resolver, path, chain, binding) if untraced and not own_object else 0
+
+
+def _open_receivers(resolver: Resolver, path: str, scope: int, chain: str) -> list[Value]:
+    """What a member is called on, where that may be of a class that overrides it."""
+    head, language = chain.rpartition(".")[0], resolver.index.languages[path]
+    head = head or (language.selves[0] if language.implicit_self else "")
+    return [each for each in resolver.evaluate(path, scope, head) if each.form in _OPEN_FORMS]
+
+
+def _receiver_word(chain: str) -> str:
+    """`shopcart` for `self._shop_cart.total`, to compare with the names of classes."""
+    return last_name(chain.rpartition(".")[0]).strip("_@").replace("_", "").lower()
+
+
+def _by_dispatch(resolver: Resolver, receivers: Values, binding: Binding) -> float:
+    """The receiver's declared class may stand for one that overrides the member."""
+    best = 0.0
+    for receiver in receivers:
+        if receiver.form not in _OPEN_FORMS:
+            continue
+        if binding.holder is None:
+            best = max(best, _OVERRIDE * (receiver.form == "subclass"))
+        elif _may_override(resolver, receiver, binding.holder):
+            return _OVERRIDE
+        elif _is_structural(resolver.definition(receiver)):
+            best = BY_NAME / max(len(resolver.named(binding.name)) - 1, 1)
+    return best
+
+
+def _may_override(resolver: Resolver, receiver: Value, holder: Value) -> bool:
+    own = receiver.seen_as("def")
+    if holder in resolver.lineage(own):
+        return False
+    if own in resolver.lineage(holder):
+        return receiver.form != "super"
+    return resolver.have_common_subclass(own, holder)
+
+
+def _is_structural(definition: facts.Definition) -> bool:
+    """Anything of the right shape is of such a type."""
+    bases = (last_name(chain) for _, chain in definition.names.get(facts.BASES, ()))
+    return definition.kind != "class" or "Protocol" in bases
+
+
+def _by_name(resolver: Resolver, path: str, chain: str, binding: Binding) -> float:
+    if path != binding.path and is_suite(binding.path) and is_named_as_test(path):
+        return 0  # what one test file defines is not for another
+    receiver = _receiver_word(chain)
+    owner = resolver.definition(binding.holder).name.lower() if binding.holder else ""
+    alike = path == binding.path or (len(receiver) > 2 and receiver in owner)
+    namesakes = max(len(resolver.named(binding.name)), 1)
+    return BY_NAME / (math.pow(namesakes, 0.25) if alike else namesakes)
 
 
 class Edge(msgspec.Struct, frozen=True, order=True, gc=False):
@@ -83,7 +178,7 @@ class Graph(Resolver):
             file = self.index.facts(path)
             searched = [(file.calls, True)] + [(file.references, False)] * (references or runs_when_read)
             for table, called in searched:
-                for chain, sites in tables.rows_with(table, name):
+                for chain, sites in facts.rows_with(table, name):
                     readings = _readings(chain, name, called, runs_when_read, references)
                     for line, scope in sites if readings else ():
                         for used, call in readings:
@@ -109,7 +204,7 @@ class Graph(Resolver):
         return edges
 
     def _find_calls(self, path: str) -> list[tuple[int, int, str]]:
-        rows = tables.rows(self.index.facts(path).calls)
+        rows = facts.rows(self.index.facts(path).calls)
         return sorted((line, scope, chain) for chain, sites in rows for line, scope in sites)
 
     def _targets(
@@ -123,14 +218,12 @@ class Graph(Resolver):
         found = {each: self._certainty(values, each) for each in meant}
         namesakes = self.named(name) if UNKNOWN in values or "." in chain else []
         if len(namesakes) > _CROWD:  # the overrides for a receiver are given at its first call
-            receivers = {(name, each) for each in guesses.open_receivers(self, path, scope, chain)} - asked
+            receivers = {(name, each) for each in _open_receivers(self, path, scope, chain)} - asked
             asked |= receivers
             namesakes = [each for _, receiver in receivers for each in self._of_relatives(receiver, name)]
         for each in namesakes:
             if each not in found and self.index.languages[each.path].family == family:
-                found[each] = guesses.likelihood(
-                    self, path, scope, chain, self._binding(each), UNKNOWN in values
-                )
+                found[each] = _likelihood(self, path, scope, chain, self._binding(each), UNKNOWN in values)
         return {each: certainty for each, certainty in found.items() if certainty}
 
     def _of_relatives(self, receiver: Value, name: str) -> list[Value]:
@@ -180,7 +273,7 @@ class Graph(Resolver):
         found = defaultdict[Value, list[Binding]](list)
         for path in self._files(name, family, within):
             file = self.index.facts(path)
-            rows = dict(tables.rows_with(file.aliases, name))
+            rows = dict(facts.rows_with(file.aliases, name))
             for at, alias, held in file.slots(pair for pairs in rows.values() for pair in pairs):
                 for scope, chain in held if alias != name else ():
                     if facts.alias_key(chain) in rows:
@@ -209,7 +302,7 @@ class Graph(Resolver):
         elif not call:  # a mention is guessed at only as an override of a member that it was traced to
             bindings = [each for each in bindings if each.holder and "." in chain and UNKNOWN not in values]
         untraced = UNKNOWN in values
-        return max([guesses.likelihood(self, path, scope, chain, each, untraced) for each in bindings] or [0])
+        return max([_likelihood(self, path, scope, chain, each, untraced) for each in bindings] or [0])
 
     def _reached(self, values: Values) -> Values:
         """The definitions that calling any of these values runs."""
@@ -246,3 +339,74 @@ def _readings(
         elif references and rest[:1] != ["()"]:  # that call has a row of its own
             found.append((used, False))
     return found
+
+
+def _sort(binding: Binding) -> _Sort:
+    """Bindings of one sort are equally likely for a use, if the same thing or nothing ties it to them."""
+    return bool(binding.holder), binding.local, is_suite(binding.path)
+
+
+class Sweep:
+    """Leaves out a use that it has given, at least as surely, for an earlier definition."""
+
+    def __init__(self, graph: Graph) -> None:
+        self.graph = graph
+        self._asked: set[tuple[Search, _Sort]] = set()
+        self._filed: dict[Search, _FiledUses] = {}
+
+    def callers(self, target: Value) -> list[Edge]:
+        return self.graph.callers(target, candidates=self._candidates)
+
+    def _candidates(self, search: Search, target: Value, bindings: list[Binding]) -> Iterable[Use]:
+        sorts = {(search, _sort(each)) for each in bindings}
+        if not sorts <= self._asked:
+            self._asked |= sorts
+            return self.graph.uses(search)
+        if search not in self._filed:
+            self._filed[search] = _FiledUses(self.graph, search)
+        return self._filed[search].tied_to(target, bindings)
+
+
+class _FiledUses:
+    """The uses of one name, by all that may tie one to a particular definition."""
+
+    def __init__(self, graph: Graph, search: Search) -> None:
+        self.graph = graph
+        self._uses = list(graph.uses(search))
+        self._traced = defaultdict[Value, list[int]](list)
+        self._by_receiver = defaultdict[Value, dict[Value, list[int]]](dict)
+        """By class, and then by the form in which it receives the call."""
+        self._by_file = defaultdict[str, list[int]](list)
+        self._by_word = defaultdict[str, list[int]](list)
+        self._given: set[tuple[int, _Sort]] = set()
+        for at, (path, _, scope, chain, call) in enumerate(self._uses):
+            values = graph.meaning(path, scope, chain)
+            for each in graph.reached(values) if call else values:
+                self._traced[each].append(at)
+            for each in _open_receivers(graph, path, scope, chain):
+                self._by_receiver[each.seen_as("def")].setdefault(each, []).append(at)
+            if call and UNKNOWN in values:
+                self._by_file[path].append(at)
+                self._by_word[_receiver_word(chain)].append(at)
+
+    def tied_to(self, target: Value, bindings: list[Binding]) -> list[Use]:
+        found = set(self._traced.get(target, ()))
+        for binding in bindings:
+            for group in self._guessed(binding):
+                if (key := (id(group), _sort(binding))) not in self._given:
+                    self._given.add(key)
+                    found.update(group)
+        return [self._uses[at] for at in sorted(found)]
+
+    def _guessed(self, binding: Binding) -> Iterator[list[int]]:
+        if binding.path in self._by_file:
+            yield self._by_file[binding.path]
+        if not (holder := binding.holder):
+            return
+        owner = self.graph.definition(holder).name.lower() if self._by_word else ""
+        parts = {owner[start:end] for end in range(len(owner) + 1) for start in range(end - 2)}
+        yield from (self._by_word[word] for word in self._by_word.keys() & parts)
+        for relative in self._by_receiver.keys() & self.graph.relatives(holder) if self._by_receiver else ():
+            for receiver, group in self._by_receiver[relative].items():
+                if _may_override(self.graph, receiver, holder):
+                    yield group

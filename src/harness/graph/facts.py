@@ -6,13 +6,18 @@ file's third definition; `@3`, its third imported module; `!`, a literal; or `?`
 """
 
 import re
-from collections.abc import Iterable, Iterator
-from functools import cached_property, lru_cache
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cache, cached_property, lru_cache
+from typing import NewType
 
 import msgspec
 
-from harness.graph import tables
-from harness.graph.tables import Pairs, Table
+Table = NewType("Table", str)
+Pairs = list[tuple[int, int]]
+_Row = tuple[str, Iterator[tuple[int, int]]]
+
+# A generated file may be searched for each of its thousands of names, so a long table gets an index.
+_LONG = 30_000
 
 UNREAD, LITERAL = "?", "!"
 # Names that no program can bind, under which a definition keeps more of its facts.
@@ -20,6 +25,50 @@ RETURNS, BASES, STARS, ALIASED = "->", "^", "*", "="
 _NO_NAMES, _NO_VALUES = frozenset((BASES, STARS, ALIASED)), frozenset((UNREAD, LITERAL))
 TYPE_MARK = ":"
 CONTAINERS = frozenset(("class", "interface", "type", "impl", "object"))
+
+
+def pack_table(rows: Mapping[str, Pairs]) -> Table:
+    pieces = []
+    for chain, pairs in rows.items():
+        pieces.append(f".{chain}. ")
+        for first, second in pairs:
+            pieces.append(f"{first},{second},")
+        pieces.append("\0")
+    return Table("".join(pieces))
+
+
+def rows(table: Table) -> Iterator[_Row]:
+    return map(_unpack_row, table.split("\0")[:-1])
+
+
+def rows_with(table: Table, step: str) -> Iterator[_Row]:
+    """The rows whose chain has this step."""
+    if len(table) > _LONG:
+        yield from map(_unpack_row, _rows_by_step(table).get(step, ()))
+        return
+    wanted, end = f".{step}.", 0
+    while (at := table.find(wanted, end)) >= 0:
+        end = table.index("\0", at)
+        yield _unpack_row(table[table.rfind("\0", 0, at) + 1 : end])
+
+
+@cache
+def _rows_by_step(table: Table) -> dict[str, list[str]]:
+    found: dict[str, list[str]] = {}
+    for row in table.split("\0"):
+        for step in set(row.split(".")[1:-1]):
+            found.setdefault(step, []).append(row)
+    return found
+
+
+def steps_in(table: Table) -> set[str]:
+    return {piece for piece in table.split(".") if piece[:1] != " "}
+
+
+def _unpack_row(row: str) -> _Row:
+    chain, _, pairs = row.rpartition(" ")
+    numbers = map(int, pairs[:-1].split(","))
+    return chain[1:-1], zip(numbers, numbers)  # noqa: B905 (`strict` would double its cost)
 
 
 class Definition(msgspec.Struct, array_like=True, gc=False):
@@ -91,9 +140,9 @@ def pack(
     found = Facts(
         modules,
         imports,
-        tables.pack(calls),
-        tables.pack(references),
-        tables.pack(_aliases(definitions)),
+        pack_table(calls),
+        pack_table(references),
+        pack_table(_aliases(definitions)),
         msgspec.msgpack.encode(definitions),
     )
     found.definitions = definitions

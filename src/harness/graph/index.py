@@ -1,30 +1,41 @@
 """The files of the work tree as it is now, or of any git tree, with their facts."""
 
+import hashlib
 import os
+import stat
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache, cached_property
 from typing import TypeVar
 
+from harness.git import listing, trees
 from harness.git.repo import Repo
-from harness.git.trees import Change
-from harness.graph import blobs, store
-from harness.graph.blobs import ON_DISK, Blobs
+from harness.git.trees import Change, Entry
+from harness.graph import store
 from harness.graph.extract import extract
 from harness.graph.facts import Facts, blank
-from harness.graph.languages import languages_of
+from harness.graph.languages import SUFFIXES, languages_of
 from harness.graph.paths import covered
 
 Answer = TypeVar("Answer")
 
 _BATCH_FILES = 400
 
+Blobs = dict[str, str]
+"""By path."""
+_ON_DISK = ""
+"""In place of a blob, for a file that may differ from what git has."""
+
+_MAX_FILE_BYTES = 1024 * 1024
+# Code, and the files that say how it is imported.
+_WANTED = (*SUFFIXES, ".json", "go.mod", "Cargo.toml")
+
 
 def ask(repo: Repo, question: Callable[["Index"], Answer], tree: str = "") -> Answer:
     """Put a question to the index of `tree`, or of the work tree."""
 
     def answer(parses: store.Store) -> Answer:
-        listed = blobs.of_tree(repo, tree) if tree else blobs.of_work_tree(repo)
+        listed = _tree_blobs(repo, tree) if tree else _work_tree_blobs(repo)
         return question(Index(repo, parses, listed, is_work_tree=not tree))
 
     return store.use(repo, answer)
@@ -37,15 +48,15 @@ class Index:
         self.languages = languages_of(listed)
         self._listed = listed
         self._is_work_tree = is_work_tree
-        edited = [path for path, blob in listed.items() if blob == ON_DISK and path in self.languages]
-        self.blobs = listed | {path: blobs.id_of(blobs.on_disk(repo, path)) for path in edited}
+        edited = [path for path, blob in listed.items() if blob == _ON_DISK and path in self.languages]
+        self.blobs = listed | {path: blob_id(_on_disk(repo, path)) for path in edited}
         self._loaded: dict[str, Facts] = {}
         self.files_that = cache(self._files_that)
         self.facts = cache(self._facts)
 
     def before(self, change: Change) -> "Index":
         """The index of a change's base. This one must be of the change's tree."""
-        return Index(self.repo, self.store, blobs.before(self._listed, change))
+        return Index(self.repo, self.store, _blobs_before(self._listed, change))
 
     def _key(self, path: str) -> str:
         return f"{self.blobs[path]} {self.languages[path].grammar}"
@@ -60,8 +71,8 @@ class Index:
 
     def read(self, path: str) -> bytes:
         if self._is_work_tree:
-            return blobs.on_disk(self.repo, path)
-        return blobs.contents(self.repo, {path: self._listed[path]}).get(path, b"")
+            return _on_disk(self.repo, path)
+        return _contents(self.repo, {path: self._listed[path]}).get(path, b"")
 
     def _facts(self, path: str) -> Facts:
         if path not in self.languages:
@@ -115,9 +126,69 @@ class Index:
             keys = {path: self._key(path) for path in waiting[start : start + _BATCH_FILES]}
             stored = self.store.among(list(keys.values()))
             batch = {path: self._listed[path] for path, key in keys.items() if key not in stored}
-            self.store.save(self._parse(*each) for each in blobs.contents(self.repo, batch).items())
+            self.store.save(self._parse(*each) for each in _contents(self.repo, batch).items())
 
     def _parse(self, path: str, content: bytes) -> tuple[str, Facts]:
-        if self._listed[path] == ON_DISK:  # it may have been edited again since it was listed
-            self.blobs[path] = blobs.id_of(content)
+        if self._listed[path] == _ON_DISK:  # it may have been edited again since it was listed
+            self.blobs[path] = blob_id(content)
         return self._key(path), extract(content, self.languages[path])
+
+
+def _work_tree_blobs(repo: Repo) -> Blobs:
+    blobs = listing.blobs(repo, _WANTED)
+    for path in [p for p, blob in blobs.items() if not (blob or os.path.isfile(os.path.join(repo.root, p)))]:
+        del blobs[path]
+    return blobs
+
+
+def _tree_blobs(repo: Repo, tree: str) -> Blobs:
+    return {path: entry.id for path, entry in trees.entries(repo, tree).items() if _is_wanted(path, entry)}
+
+
+def _blobs_before(blobs: Blobs, change: Change) -> Blobs:
+    """Those of a change's base, from those of its tree. That spares a second listing of every file."""
+    old = dict(blobs)
+    for file in change.files:
+        old.pop(file.path, None)
+        if file.old and _is_wanted(file.path, file.old):
+            old[file.path] = file.old.id
+    return old
+
+
+def _is_wanted(path: str, entry: Entry) -> bool:
+    return entry.mode[:3] == "100" and path.endswith(_WANTED)
+
+
+def _contents(repo: Repo, blobs: Blobs) -> dict[str, bytes]:
+    """From disk, or from git where the file there is not that blob. One that git lacks is left out."""
+    found = {path: _on_disk(repo, path) for path in blobs}
+    others = {path: blob for path, blob in blobs.items() if blob not in (_ON_DISK, blob_id(found[path]))}
+    stored = _from_git(repo, set(others.values())) if others else {}
+    for path, blob in others.items():
+        del found[path]
+        if blob in stored:
+            found[path] = stored[blob]
+    return found
+
+
+def _from_git(repo: Repo, blobs: set[str]) -> dict[str, bytes]:
+    """A blob that is too large is empty."""
+    sizes = repo.object_sizes(blobs)
+    small = repo.read_objects(blob for blob, size in sizes.items() if size <= _MAX_FILE_BYTES)
+    return dict.fromkeys(sizes, b"") | dict(filter(None, small))
+
+
+def _on_disk(repo: Repo, path: str) -> bytes:
+    """Empty for what is not a regular file of a size worth reading."""
+    try:
+        status = os.lstat(file := os.path.join(repo.root, path))
+        if not stat.S_ISREG(status.st_mode) or status.st_size > _MAX_FILE_BYTES:
+            return b""
+        with open(file, "rb") as opened:
+            return opened.read()
+    except OSError:
+        return b""
+
+
+def blob_id(content: bytes) -> str:
+    return hashlib.sha1(b"blob %d\0%b" % (len(content), content), usedforsecurity=False).hexdigest()

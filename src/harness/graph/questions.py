@@ -3,28 +3,74 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import cache
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 import msgspec
 
 from harness.ecosystems.registry import is_named_as_test
-from harness.graph import dependencies, subjects
-from harness.graph.answers import Answer, Row, Section, Status
-from harness.graph.calls import RESOLVED, Edge, Graph
+from harness.git.repo import Repo
+from harness.git.trees import Change
+from harness.graph import definitions, dependencies
+from harness.graph.calls import RESOLVED, Edge, Graph, Sweep
 from harness.graph.definitions import Value
-from harness.graph.edits import Edits, current_change
-from harness.graph.impact import MAX_FOLLOWED, AffectedTest, Origin, Reached, Walk, affected
-from harness.graph.index import Index
-from harness.graph.languages import is_suite
-from harness.graph.sweep import Sweep
+from harness.graph.impact import (
+    MAX_FOLLOWED,
+    AffectedTest,
+    Edits,
+    Origin,
+    Reached,
+    Walk,
+    affected,
+    current_change,
+)
+from harness.graph.index import Index, ask
+from harness.graph.languages import is_suite, language_of
 from harness.graph.untested import untested
 from harness.wording import counted, shortened
+
+Status = Literal["resolved", "possible", ""]
 
 Item = TypeVar("Item")
 Recorded = Callable[[list[tuple[str, str]]], Counter[str] | None]
 
 _MAX_NAMESAKES = 3
 _CODE_WIDTH = 110
+
+_REVIEWED_DEFINITIONS = 30
+_CALLERS_EACH = 5
+
+
+class Row(msgspec.Struct, omit_defaults=True):
+    path: str
+    line: int
+    name: str
+    code: str = ""
+    status: Status = ""
+    note: str = ""
+
+    def text(self) -> str:
+        marks = ", ".join(filter(None, (self.status, self.note)))
+        parts = (f"{self.path}:{self.line}", self.name, marks and f"[{marks}]", self.code)
+        return " ".join(filter(None, parts))
+
+
+class Section(msgspec.Struct):
+    title: str
+    results: list[Row]
+    total: int
+
+
+class Answer(msgspec.Struct):
+    sections: list[Section]
+    notes: list[str] = []
+
+    def text(self) -> str:
+        lines = []
+        for section in self.sections:
+            lines += [section.title, *(f"  {row.text()}" for row in section.results)]
+            if more := section.total - len(section.results):
+                lines.append(f"  and {more} more (--limit {section.total})")
+        return "\n".join(lines + self.notes)
 
 
 class Questions:
@@ -34,14 +80,14 @@ class Questions:
         self._lines = cache(lambda path: index.read(path).split(b"\n"))
 
     def definitions(self, name: str) -> Answer:
-        found = subjects.definitions(self.graph, name)
+        found = definitions.definitions_meant(self.graph, name)
         return Answer([self._section(f"{name}: {counted(len(found), 'definition')}", found, self._defined)])
 
     def outline(self, subject: str) -> Answer:
         if not self.graph.index.languages:
             return Answer([], ["There is no code here in a language that the graph reads."])
-        if not (paths := subjects.files(self.graph, subject)):
-            named = subjects.definitions(self.graph, subject)
+        if not (paths := definitions.files_meant(self.graph, subject)):
+            named = definitions.definitions_meant(self.graph, subject)
             return Answer([self._outline(each) for each in named[:_MAX_NAMESAKES]])
         sections, room = [], self.limit
         for path in paths:
@@ -136,7 +182,7 @@ class Questions:
 
     def _origin(self, typed: Sequence[str]) -> tuple[str, Origin]:
         if typed:
-            return " ".join(typed), Origin(*subjects.definitions_and_files(self.graph, typed))
+            return " ".join(typed), Origin(*definitions.definitions_and_files(self.graph, typed))
         edits = Edits(self.graph, current_change(self.graph.index.repo))
         return "The current diff", Origin(list(edits.altered()), edits.change.paths, list(edits.orphans()))
 
@@ -158,7 +204,7 @@ class Questions:
     def _overloads(self, name: str) -> tuple[list[list[Value]], list[str]]:
         """The first definitions that a name means, overloads together, and a note of any others."""
         groups: dict[tuple[str, str], list[Value]] = {}
-        for each in subjects.definitions(self.graph, name):
+        for each in definitions.definitions_meant(self.graph, name):
             groups.setdefault((each.path, self.graph.label(each)), []).append(each)
         others = [f"{path}:{label}" for path, label in groups][_MAX_NAMESAKES:]
         notes = [f"{len(others)} more have this name. Ask for one as `{others[0]}`."] if others else []
@@ -199,3 +245,29 @@ class Questions:
 
 def _status(edge: Edge) -> Status:
     return "resolved" if edge.certainty == RESOLVED else "possible"
+
+
+def callers_of_change(repo: Repo, change: Change, budget: int = 4000) -> str:
+    """Callers of what a change alters or removes, in at most `budget` bytes. Empty when there are none."""
+    if not any(
+        file.old and language_of(file.path) and not is_named_as_test(file.path) for file in change.files
+    ):
+        return ""
+    text = ask(repo, lambda index: _callers(index, change), change.tree)
+    return text if len(text.encode()) <= budget else text.encode()[:budget].rpartition(b"\n")[0].decode()
+
+
+def _callers(index: Index, change: Change) -> str:
+    questions = Questions(index, _CALLERS_EACH)
+    graph, edits = questions.graph, Edits(questions.graph, change)
+    sections = []
+    for gone in [each for each in edits.removed() if not is_named_as_test(each.path)][:_REVIEWED_DEFINITIONS]:
+        if left := sorted({edge.path for edge in edits.before.callers(gone)} - set(change.paths)):
+            title = f"{edits.before.label(gone)} is gone from {gone.path}; unchanged files that may use it"
+            sections.append(Section(f"{title}: {', '.join(left[:5])}", [], 0))
+    altered = [
+        e for e in edits.altered() if (e.path, graph.label(e)) in edits.old and not is_named_as_test(e.path)
+    ]
+    called = (questions.callers_of([each]) for each in altered[:_REVIEWED_DEFINITIONS])
+    sections += sorted((each for each in called if each.total), key=lambda each: -each.total)
+    return Answer(sections).text()

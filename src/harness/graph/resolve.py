@@ -7,10 +7,11 @@ followed is `UNKNOWN`, which keeps a call "possible" and never makes it "resolve
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from functools import cache
+from functools import cache, lru_cache
 from posixpath import dirname
+from typing import Literal, NamedTuple
 
-from harness.graph import annotations, facts
+from harness.graph import facts
 from harness.graph.definitions import Definitions, Value
 from harness.graph.facts import CONTAINERS, TYPE_MARK
 from harness.graph.index import Index
@@ -27,6 +28,22 @@ _SELF_FORMS = {"cls": "subclass", "Self": "def", "super": "super", "base": "supe
 _MAX_DEPTH = 60
 _MAX_VALUES = 40
 _FEW_STARS = 8
+
+_TYPE_NOISE = (
+    r"""(?x)^(?:[\s:*&"'|]|(?<=&')\w+|(?:mut|dyn|impl|const|readonly|struct|final)\s)+|[\s*&?"']+$"""
+)
+_NO_TYPE = frozenset(("None", "null", "undefined", "void", "never", "NoReturn"))
+_BUILT_IN = frozenset(("str", "bytes", "int", "float", "bool", "string", "number", "boolean", "String"))
+_EITHER = frozenset(("Optional", "Union"))
+_WRAPPERS = (
+    *("Annotated", "ClassVar", "Final", "Awaitable", "Promise", "Readonly"),
+    *("Box", "Rc", "Arc", "Result", "Task", "unique_ptr", "shared_ptr"),
+)
+_SEQUENCES = (
+    *("list", "List", "set", "Set", "frozenset", "Sequence", "Iterable", "Iterator", "Generator"),
+    *("Collection", "deque", "Array", "ReadonlyArray", "Vec", "vector", "IEnumerable"),
+)
+_MAPS = frozenset(("dict", "Dict", "Record", "defaultdict", "Map"))
 
 
 class Resolver(Definitions):
@@ -377,7 +394,7 @@ class Resolver(Definitions):
     def _typed(self, path: str, scope: int, text: str) -> Values:
         """What has a written type."""
         values: set[Value] = set()
-        for form, inner in annotations.read(text):
+        for form, inner in _read_type(text):
             if form in ("sequence", "map"):
                 values.add(Value(form, path, scope, inner))
             elif form in ("built-in", "unread"):
@@ -404,3 +421,55 @@ def _union(groups: Iterable[Values]) -> Values:
 
 def _modules(paths: list[str]) -> Values:
     return frozenset(Value("folder" if path.endswith("/") else "def", path) for path in paths)
+
+
+class _Type(NamedTuple):
+    form: Literal["instance", "class", "sequence", "map", "built-in", "unread"]
+    text: str = ""
+    """The chain that names it; for a sequence or map, the type of its values."""
+
+
+@lru_cache(4096)
+def _read_type(text: str, depth: int = 0) -> tuple[_Type, ...]:
+    """The alternatives that a type allows."""
+    text = re.sub(_TYPE_NOISE, "", text)
+    if depth > 6 or len(text) > 600 or "=>" in text:
+        return (_Type("unread"),)
+    if len(parts := _split_type(text, "|&")) > 1:
+        return tuple(each for part in parts for each in _read_type(part, depth + 1))
+    if text.startswith("(") and text.endswith(")"):  # of Go's results, the first
+        return _read_type(re.sub(r"^\w+ +(?=[\w*\[])", "", _split_type(text[1:-1], ",")[0]), depth + 1)
+    if text.endswith("[]") or text.startswith("[]"):
+        return (_Type("sequence", text.removesuffix("[]").removeprefix("[]")),)
+    if not (found := re.fullmatch(r"([\w$]+(?:(?:\.|::)[\w$]+)*)\s*(?:[\[<](.*)[\]>])?", text, re.S)):
+        return (_Type("unread"),)
+    chain, arguments = found[1].replace("::", "."), _split_type(found[2] or "", ",")
+    name = chain.rpartition(".")[2]
+    if name in _NO_TYPE or name in _BUILT_IN:
+        return (_Type("built-in"),) * (name in _BUILT_IN)
+    if not found[2]:
+        return (_Type("instance", chain),)
+    if name in _EITHER or name in _WRAPPERS:
+        return tuple(
+            each
+            for part in arguments[: None if name in _EITHER else 1]
+            for each in _read_type(part, depth + 1)
+        )
+    if name in ("type", "Type"):
+        return tuple(
+            _Type("class", e.text) if e.form == "instance" else e for e in _read_type(arguments[0], depth + 1)
+        )
+    if name in _SEQUENCES or name in _MAPS:
+        return (_Type("map", arguments[-1]) if name in _MAPS else _Type("sequence", arguments[0]),)
+    return (_Type("instance", chain),)
+
+
+def _split_type(text: str, separators: str) -> list[str]:
+    """At the separators that are outside all brackets."""
+    parts, depth, start = [], 0, 0
+    for at, character in enumerate(text):
+        depth += (character in "[<({") - (character in "]>)}")
+        if not depth and character in separators:
+            parts.append(text[start:at])
+            start = at + 1
+    return [part for part in (*parts, text[start:]) if part.strip()] or [""]

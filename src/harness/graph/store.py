@@ -12,8 +12,8 @@ import msgspec
 
 from harness import files
 from harness.git.repo import Repo
-from harness.graph import database, tables
-from harness.graph.facts import BASES, Facts, last_name
+from harness.graph import database
+from harness.graph.facts import BASES, Facts, last_name, steps_in
 from harness.graph.prompt_hook import INDEX
 
 Result = TypeVar("Result")
@@ -132,7 +132,7 @@ def _checksum(listing: bytes) -> str:
 def _words(facts: Facts) -> tuple[str, str, str]:
     """What the file defines, uses and extends."""
     defined = {each.name for each in facts.definitions}
-    used = tables.steps(facts.calls) | tables.steps(facts.references) | tables.steps(facts.aliases)
+    used = steps_in(facts.calls) | steps_in(facts.references) | steps_in(facts.aliases)
     bases = {last_name(chain) for each in facts.definitions for _, chain in each.names.get(BASES, ())}
     return " ".join(defined), " ".join(map(_cased, used)), " ".join(map(_cased, bases))
 
@@ -146,8 +146,6 @@ def _cased(word: str) -> str:
 def _version() -> int:
     """Follows the code that makes facts, so an upgrade never reads those of another."""
     folder = Path(__file__).parent
-    makers = [
-        folder / f"{name}.py" for name in ("facts", "tables", "chains", "extract", "languages", "store")
-    ]
+    makers = [folder / f"{name}.py" for name in ("facts", "extract", "languages", "store")]
     makers += sorted((folder / "queries").iterdir())
     return zlib.crc32(b"".join(map(Path.read_bytes, makers))) >> 1 | 1

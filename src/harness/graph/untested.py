@@ -8,7 +8,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from harness.ecosystems.registry import is_named_as_test
-from harness.graph import facts, tables
+from harness.graph import facts
 from harness.graph.calls import Graph
 from harness.graph.definitions import Value
 from harness.graph.impact import holds_test
@@ -54,13 +54,13 @@ class _Search:
 
     def follow_test_file(self, path: str) -> None:
         file = self.graph.index.facts(path)
-        wanted = self._wanted(tables.steps(file.aliases))
-        rows = [row for name in wanted for row in tables.rows_with(file.aliases, name)]
+        wanted = self._wanted(facts.steps_in(file.aliases))
+        rows = [row for name in wanted for row in facts.rows_with(file.aliases, name)]
         aliases = {name for _, name, _ in file.slots(pair for _, pairs in rows for pair in pairs)}
         for table in (file.calls, file.references):
-            steps = tables.steps(table)
+            steps = facts.steps_in(table)
             for name in sorted(self._wanted(steps) | (aliases & steps)):
-                for chain, sites in tables.rows_with(table, name):
+                for chain, sites in facts.rows_with(table, name):
                     for _, scope in sites:
                         self._follow(path, scope, chain, renamed=name in aliases)
         self._spread()
@@ -102,7 +102,7 @@ class _Search:
     def _read_uses(self, path: str) -> None:
         file = self.graph.index.facts(path)
         for table, uses in ((file.calls, self.calls), (file.references, self._references)):
-            for chain, sites in tables.rows(table):
+            for chain, sites in facts.rows(table):
                 for line, scope in sites:
                     uses[self.graph.enclosing(path, scope, line)].append((scope, chain))
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from harness.bookkeeping import TASKS
 from harness.config import Config
-from harness.context.capabilities import contracts
+from harness.context.contracts import contracts_of
 from harness.done import records
 from harness.ecosystems import registry
 from harness.errors import UsageError
@@ -76,7 +76,7 @@ def _task_policy(task: Task) -> "TaskPolicy":
 def _capabilities(repo: Repo, config: Config) -> list[tuple[str, list[str], str]]:
     if not config.capabilities:
         return []
-    return [(each.name, list(each.paths), each.text) for each in contracts(repo, config)]
+    return [(each.name, list(each.paths), each.text) for each in contracts_of(repo, config)]
 
 
 def _users_ignore_file(repo: Repo) -> str:

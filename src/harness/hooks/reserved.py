@@ -3,7 +3,7 @@
 It takes more spellings than the prompt hook does, since hosts unquote and cut a prompt on its way.
 """
 
-from harness.hosts.editors import typed_part
+from harness.hosts.dialect import typed_part
 from harness.tasks.sessions import PERSON_COMMANDS
 
 _SEPARATORS = str.maketrans(dict.fromkeys("\"'`“”‘’;|&<>(){},=", " "))

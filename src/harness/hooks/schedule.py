@@ -5,7 +5,7 @@ for good, and the newest of the others.
 """
 
 from harness.hooks import reserved
-from harness.hosts.editors import typed_part
+from harness.hosts.dialect import typed_part
 from harness.hosts.protocol import Answer
 
 TYPE_CHECKING = False

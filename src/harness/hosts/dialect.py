@@ -1,4 +1,4 @@
-"""Formats that several hosts share: Claude Code's for hooks, and OpenAI's for patches."""
+"""What several hosts share: the hook format of Claude Code, patches, MCP tools and editors' prompts."""
 
 import os
 
@@ -33,6 +33,16 @@ _SHELL_MARKS = (
 )
 _PATCH_HEADERS = ("*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: ")
 
+_EDITS = {"write", "edit", "replace", "insert", "append", "patch"}
+_EDITS_IF_OF_A_FILE = {"create", "update", "save", "delete", "remove", "move", "rename"}
+_READS = {"read", "get", "list", "search", "find"}
+_PATHS = ("path", "file_path", "filePath", "source", "destination")
+# Any other relative path may be of a server's own folder, or of a repository on a forge.
+_PROJECT_PATHS = ("relative_path", "pathInProject")
+
+_TAG = "<ide_"  # Claude Code's extensions: <ide_opened_file>, <ide_selection>
+_REQUEST_HEADINGS = ("\n## My request for Codex:", "\n## My request:")
+
 
 def group(host: str, matcher: str = "", *, wait: bool = True) -> "Payload":
     handler = {"type": "command", **hook_commands(host), **({} if wait else {"async": True})}
@@ -46,8 +56,6 @@ def parse(payload: "Payload") -> Event | None:
         return None
     text = payload.get("prompt") or payload.get("last_assistant_message") or ""
     if name == "UserPromptSubmit":
-        from harness.hosts.editors import typed_part
-
         text = typed_part(text)
     event = Event(
         KINDS[name],
@@ -70,9 +78,7 @@ def with_arguments(event: Event, payload: "Payload") -> Event:
         return event
     event.arguments = payload.get("tool_input")
     if event.tool[:3].lower() == "mcp":
-        from harness.hosts import mcp
-
-        event.paths = mcp.written_paths(event.tool, event.arguments)
+        event.paths = mcp_written_paths(event.tool, event.arguments)
     if event.kind == "edit" and not event.paths:
         event.kind = "call"
     return event
@@ -120,3 +126,35 @@ def patch_paths(patch: str) -> list[str]:
     """Every path that an `apply_patch` text writes, both ends of a move included."""
     lines = (line.strip() for line in patch.split("\n"))
     return [line.partition(": ")[2].strip() for line in lines if line.startswith(_PATCH_HEADERS)]
+
+
+def mcp_written_paths(tool: str, arguments: object) -> list[str]:
+    """Hosts name such a tool `mcp__SERVER__TOOL`, `mcp_SERVER_TOOL` or `MCP:TOOL`."""
+    if not tool.startswith(("mcp_", "MCP:")) or not isinstance(arguments, dict):
+        return []
+    name = tool[4:].rpartition("__")[2]
+    spaced = "".join(f" {each}" if each.isupper() else each if each.isalpha() else " " for each in name)
+    words = set(spaced.lower().split())
+    if words & _READS or not (words & _EDITS or ("file" in words and words & _EDITS_IF_OF_A_FILE)):
+        return []
+    return [
+        path
+        for key, path in arguments.items()
+        if path
+        and isinstance(path, str)
+        and (key in _PROJECT_PATHS or (key in _PATHS and os.path.isabs(path)))
+    ]
+
+
+def typed_part(prompt: str) -> str:
+    rest = prompt.lstrip()
+    if rest.startswith("#"):
+        # The last one counts, since a selection that comes before it may hold the heading too.
+        place, heading = max((f"\n{rest}".rfind(each), each) for each in _REQUEST_HEADINGS)
+        return prompt if place < 0 else f"\n{rest}"[place + len(heading) :].lstrip()
+    while rest.startswith(_TAG):
+        _, closed, after = rest.partition(f"</{rest[1:].partition('>')[0]}>")
+        if not closed:
+            break
+        prompt = rest = after.lstrip()
+    return prompt

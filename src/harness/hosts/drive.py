@@ -16,11 +16,11 @@ from msgspec.structs import replace
 from harness import events, files, hosts, printed, process
 from harness.config import Config
 from harness.errors import HarnessError, UsageError, did_you_mean
-from harness.hosts import endings
+from harness.git.repo import Repo
 from harness.hosts.protocol import Launch, Tally
-from harness.hosts.session import OUTAGES, Reply, Request
+from harness.hosts.session import OUTAGES, Ending, Reply, Request
 from harness.locate import REPOSITORY_VARIABLES
-from harness.process import SCRIPTS
+from harness.process import SCRIPTS, Exit
 from harness.redaction import redact
 
 if TYPE_CHECKING:
@@ -35,6 +35,22 @@ _ERROR_CHARACTERS = 2000
 _HELP_SECONDS = 60
 _CHARACTERS_A_TOKEN = 4
 _SIMPLE_COMMAND = re.compile(r"""(?:'[^']*'|"(?:\\.|[^"\\])*"|\\.|[<>]&|[^;&|\n])+""")
+
+RATE_LIMITED = 75  # a command agent's exit status: EX_TEMPFAIL
+# For hosts that report an API's error as a sentence, with no field for its status.
+_STATUS = re.compile(r"(?:^|\bstatus:? )([45]\d\d)\b")
+_PHRASES = {
+    402: r"credit balance|insufficient.(?:balance|credit|funds)|out of credits",
+    429: r"rate.?limit|usage limit|quota|resource.?exhausted",
+    401: r"api.?key|authenticat|not logged in|(?:log|sign) ?in again|missing environment variable",
+    503: r"high demand|at capacity|overloaded|disconnected|connect|fetch failed|timed out",
+}
+# Some APIs answer "bad request" when the fault is the account's. No other request would fare better.
+_OF_THE_ACCOUNT = re.compile(
+    rf"{_PHRASES[402]}|billing|api.?key|usage limit|(?:organization|account) has been (?:disabled|suspended)"
+    r"|location is not supported",
+    re.IGNORECASE,
+)
 
 
 def run(request: Request, config: Config) -> Reply:
@@ -76,7 +92,7 @@ def _run_command(request: Request, command: Sequence[str], scratch: str) -> Repl
     program, *arguments = command
     exit_, complaint = _execute(request, program, Launch(arguments), scratch)
     output = _tail(request.transcript).strip()
-    ending = endings.of_command(exit_)
+    ending = _command_ending(exit_)
     if ending != "finished":
         output = _failure(request, exit_, f"{output}\n{complaint}")
     return Reply(ending=ending, text=output, seconds=exit_.seconds, model=request.model)
@@ -91,7 +107,7 @@ def _run_host(request: Request, host: "Host", scratch: str) -> Reply:
     with request.transcript.open(encoding="utf-8", errors="replace") as lines:
         tally = _tally(host, lines)
     tally.status = tally.status or launch.statuses.get(exit_.code, 0)
-    ending = endings.of_host(exit_, tally, complaint)
+    ending = _host_ending(exit_, tally, complaint)
     return Reply(
         ending=ending,
         text=tally.text if ending == "finished" else _failure(request, exit_, tally.error or complaint),
@@ -186,3 +202,51 @@ def _tail(path: Path) -> str:
         file.seek(max(file.seek(0, os.SEEK_END) - _TAIL_BYTES, 0))
         return file.read().decode(errors="replace").replace("\r\n", "\n")
     return ""
+
+
+def run_logged(repo: Repo, request: Request, config: Config, **fields: object) -> Reply:
+    """`fields` go into both events, in place of any of the same name."""
+    about = {"adapter": request.agent, "agent": request.role, "model": request.model or None}
+    events.log(repo, "agent_run_started", **about | fields)
+    reply = run(request, config)
+    outcome = {
+        "model": reply.model or None,
+        "status": reply.ending,
+        "seconds": reply.seconds,
+        "token_estimate": reply.token_estimate,
+        "cost_estimate": reply.cost,
+        "commands_run": reply.commands[:100],
+        "transcript": str(request.transcript),
+    }
+    events.log(repo, "agent_run_finished", **about | outcome | fields)
+    return reply
+
+
+def _command_ending(exit_: Exit) -> Ending:
+    if exit_.stopped == "time":
+        return "timed_out"
+    if exit_.ok:
+        return "finished"
+    return "rate_limited" if exit_.code == RATE_LIMITED else "failed"
+
+
+def _host_ending(exit_: Exit, tally: Tally, complaint: str) -> Ending:
+    """`complaint` is its standard error."""
+    if exit_.stopped:
+        return "timed_out" if exit_.stopped == "time" else "failed"
+    if exit_.ok and tally.complete and not tally.error:
+        return "finished"
+    # Once the model has acted, standard error may quote it.
+    error = tally.error or ("" if tally.action else complaint)
+    status = tally.status or _status_in(error)
+    if status == 429:
+        return "rate_limited"
+    if status in (401, 402, 403) or (status in (0, 400) and _OF_THE_ACCOUNT.search(error)):
+        return "unauthorized"
+    return "unavailable" if status == 408 or status >= 500 else "failed"
+
+
+def _status_in(error: str) -> int:
+    if found := _STATUS.search(error):
+        return int(found[1])
+    return next((status for status, words in _PHRASES.items() if re.search(words, error, re.IGNORECASE)), 0)

@@ -27,12 +27,12 @@ SOURCES = (
     Source("harness-js", "harness_js.lone_run", (".harness/runs/*/prd.json",)),
     Source(
         "harness-js",
-        "harness_js_interviews.interview",
+        "harness_js.interview",
         (".harness/interviews/interview_*.json",),
         "interviewId",
     ),
-    Source("harness-js", "harness_js_interviews.interview", (".harness/harness-interviews/*.json",)),
-    Source("harness-js", "harness_js_blueprints.blueprint", (".harness/harness-seeds/harness_seed_*.yaml",)),
+    Source("harness-js", "harness_js.interview", (".harness/harness-interviews/*.json",)),
+    Source("harness-js", "harness_js.blueprint", (".harness/harness-seeds/harness_seed_*.yaml",)),
     Source(
         "Ouroboros",
         "ouroboros.seed",
@@ -47,10 +47,10 @@ SOURCES = (
     Source("kairo", "kairo.limits", ("docs/ai/loop-policy.md",)),
     Source("kairo", "kairo.eval_case", ("evals/*/*.json",), "must_not"),
     Source("spec-kit", "spec_kit.feature", ("specs/[0-9]*-*/spec.md",)),
-    Source("spec-kit", "guidance.left_out", (".specify/memory/constitution.md",)),
+    Source("spec-kit", "spec_kit.constitution", (".specify/memory/constitution.md",)),
     Source("OpenSpec", "openspec.change", ("openspec/changes/*/",)),
     Source("Kiro", "kiro.feature", (".kiro/specs/*/",)),
-    Source("Kiro", "guidance.left_out", (".kiro/steering/",)),
+    Source("Kiro", "kiro.steering", (".kiro/steering/",)),
     Source(
         "Ralph",
         "ralph.prd",

@@ -5,13 +5,14 @@ A reader takes the sections that it knows. What nobody took becomes notes, so th
 
 import re
 from collections.abc import Iterator
+from itertools import takewhile
 from pathlib import Path
 from typing import Literal
 
 import msgspec
 
 from harness import files
-from harness.importers.work import Broken, Criterion
+from harness.importers.work import Broken, Criterion, Draft, LeftOut, Reading, Story
 from harness.spec import markdown
 from harness.spec.markdown import Block
 
@@ -19,6 +20,12 @@ _FRONT_MATTER = re.compile(r"\A---\n(?:[\w-]+:.*\n(?: .*\n)*)+---\n")
 _BOX = re.compile(r"\[([ xX~-]?)\](\\?\*(?!\*))?(?:\s+|$)")
 # Punctuation, a placeholder, or a label with nothing after it.
 _SAYS_NOTHING = re.compile(r"(?i)[\W_]*+(none( recorded)?|n/a|tbd)?[\W_]*+|[^:]{1,40}:")
+
+_MARKS = {"x": " (claimed done)", "X": " (claimed done)", "-": " (claimed begun)", "~": " (claimed begun)"}
+
+_NON_GOALS = r"([\w ]+[(（])?(non[- ]?(goal|scope)|out[- ]of[- ]scope|not in scope)"
+_UNCLEAR = re.compile(r"\[NEEDS CLARIFICATION:?\s*([^\]]+)\]", re.IGNORECASE)
+_CRITERION = re.compile(r"^\W*(?:(?:N?FR|SC)-\d|Given\b|WHEN\b)|\bSHALL\b")
 
 
 class Node(msgspec.Struct):
@@ -128,3 +135,94 @@ def _nodes(block: Block) -> list[Node]:
     if block.kind == "item" and (box := _BOX.match(block.text)):
         return [Node("item", block.text[box.end() :], block.line, inner, box[1], bool(box[2]))]
     return [Node(block.kind, block.text, block.line, inner)]
+
+
+def boxes(node: Node) -> list[Node]:
+    """Every item with a box, however deep, each with only those details that have no box of their own."""
+    return [
+        Node("item", each.text, each.line, _unboxed(each), each.box, each.optional)
+        for each in node.walk("item")
+        if each.box is not None and each.text.strip(" .…")
+    ]
+
+
+def take_with_boxes(page: Node, pattern: str) -> Node:
+    """Like `Node.take`, but a section with no box is left for the notes."""
+    found = page.take_each(pattern)
+    for section in found:
+        section.taken = bool(boxes(section))
+    return Node.group([child for section in found for child in section.children])
+
+
+def _unboxed(item: Node) -> list[Node]:
+    return [
+        Node(each.kind, each.text, each.line, _unboxed(each)) for each in item.children if each.box is None
+    ]
+
+
+def _step(box: Node) -> str:
+    return box.one_line + (" (optional)" if box.optional else "") + _MARKS.get(box.box or "", "")
+
+
+def story_of(title: str, steps: list[Node]) -> Story:
+    claimed = bool(steps) and all(each.ticked for each in steps)
+    return Story(title, notes=[_step(each) for each in steps], claimed=claimed)
+
+
+def grouped(node: Node) -> list[tuple[str, list[Node]]]:
+    """The boxes of a file under their second-level headings."""
+    groups = [("Tasks", boxes(Node.group(node.body)))]
+    for section in node.children:
+        if section.kind == "section":
+            groups += grouped(section) if section.level == 1 else [(section.text, boxes(section))]
+    return [(name, steps) for name, steps in groups if steps]
+
+
+def add_usual(draft: Draft, *documents: Node) -> None:
+    for document in documents:
+        draft.non_goals += document.take(_NON_GOALS).lines()
+        draft.constraints += document.take(r"(\w+ )?constraints").lines()
+        draft.questions += document.take("open questions").lines()
+        for entry in (*document.walk("paragraph"), *document.walk("item")):
+            if entry.box is None:  # the template's own checklist quotes the marker
+                draft.questions += [" ".join(text.split()) for text in _UNCLEAR.findall(entry.text)]
+        for section in (document, *document.walk("section")):
+            draft.non_goals += labelled(section, _NON_GOALS)
+            draft.constraints += labelled(section, "constraints")
+
+
+def labelled(section: Node, pattern: str) -> list[str]:
+    """What follows a label such as `**Non-Goals:**`: the rest of its line, or else the list below it."""
+    found: list[Node] = []
+    label = re.compile(rf"(?im)^[ *_]*(?:{pattern})\w*(?: \([^)\n]*\))?[*_]*([:：]|$)[*_]*[ \t]*(?P<rest>.*)")
+    for place, node in enumerate(section.children):
+        if node.kind != "section" and (match := label.search(node.text)):
+            found += [Node("item", match["rest"], node.line), *node.children]
+            if node.kind == "paragraph" and not match["rest"]:
+                found += takewhile(lambda each: each.kind == "item", section.children[place + 1 :])
+    return Node.group(found).lines()
+
+
+def take_stray_criteria(node: Node) -> list[Criterion]:
+    """Take what reads as a criterion from the sections that no reader took, whatever their headings."""
+    criteria, kept = [], []
+    for child in node.children:
+        if child.kind == "item" and (child.box is not None or _CRITERION.search(child.one_line)):
+            criteria.append(Criterion(child.one_line, claimed=child.ticked))
+        else:
+            kept.append(child)
+            if child.kind == "section" and not child.taken:
+                criteria += take_stray_criteria(child)
+    node.children = kept
+    return criteria
+
+
+def with_other_pages(draft: Draft, folder: Path, tasks: Node, *copied: str) -> Reading:
+    """The draft, pointing to the pages beside its source that it does not hold."""
+    if boxes(tasks) or not tasks.entries():  # steps are known by their boxes
+        copied += ("tasks",)
+    others = ", ".join(sorted(each.name for each in folder.glob("*.md") if each.stem not in copied))
+    if others:
+        draft.notes.insert(0, f"Also read, in the source's folder: {others}")
+        yield LeftOut(f"The full text of {others}", "The task points there.")
+    yield draft

@@ -101,6 +101,8 @@ class Outcome(msgspec.Struct, frozen=True):
     tool: str = ""
 
 
+STANDING_GUIDANCE = LeftOut("Standing guidance for agents", "Move what still applies to AGENTS.md.")
+
 Work = Draft | Memory | Setting | EvalCase | Interview | Blueprint | LeftOut
 Reading = Iterator[Work]
 

@@ -3,23 +3,32 @@
 import hashlib
 import json
 import os
+import re
+import tomllib
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
+import tomlkit
 from msgspec.structs import replace
 
 from harness import config, files
-from harness.errors import HarnessError
+from harness.context import memory, memory_file
+from harness.errors import HarnessError, UsageError
 from harness.evals.cases import Case
 from harness.git.repo import Repo
-from harness.importers import memories, scope, specs, work
+from harness.importers import data, specs, work
 from harness.importers.reading import Read
-from harness.importers.work import Outcome
-from harness.interview import active, blueprints, documents, scaffolding, seeds, state
+from harness.importers.work import Draft, Memory, Outcome, Setting
+from harness.interview import blueprints, documents, scaffolding, seeds, state
 from harness.locate import CONFIG
+from harness.redaction import redact
 from harness.spec import drafting, parsing
+from harness.spec.drafting import bullets
 from harness.tasks import lookup, planning
 from harness.tasks.task import Task
+
+_UNAPPROVED = "Imported and not approved. Read these commands, then remove the # to make them gates."
 
 
 class Import:
@@ -48,7 +57,7 @@ class Import:
     def _store_one(self, piece: work.Work, tool: str, source: str) -> list[Outcome]:
         match piece:
             case work.Draft(closed=True) if not self.draft_closed_plans:
-                return self._memories([memories.of_closed_plan(piece, source)])
+                return self._memories([_closed_plan_memory(piece, source)])
             case work.Draft():
                 return [self._task(piece, tool, source)]
             case work.EvalCase():
@@ -66,17 +75,16 @@ class Import:
 
     @cached_property
     def _known_memories(self) -> set[str]:
-        return memories.known_texts(self.repo)
+        return _known_texts(self.repo)
 
     def _memories(self, wanted: list[work.Memory]) -> list[Outcome]:
-        return memories.add_all(self.repo, wanted, self._known_memories, self.dry_run) if wanted else []
+        return _add_memories(self.repo, wanted, self._known_memories, self.dry_run) if wanted else []
 
     def _settings(self, wanted: list[work.Setting]) -> list[Outcome]:
         if not wanted:
             return []
-        from harness.importers import settings
 
-        outcomes = settings.add_all(self.repo, wanted, self.dry_run)
+        outcomes = _add_settings(self.repo, wanted, self.dry_run)
         if any(each.result == "imported" for each in outcomes):
             self.to_commit.add(CONFIG)
         return outcomes
@@ -94,7 +102,7 @@ class Import:
             # The source's title may have been edited since. A suffix alone may be the same by chance.
             if task.id == task_id or (not draft.path_is_reused and source in task.text):
                 return Outcome("unchanged", "task", task.id)
-        paths = draft.scope or scope.inferred(draft, self.repo.path, self.config.source)
+        paths = draft.scope or specs.inferred_scope(draft, self.repo.path, self.config.source)
         text = drafting.render(specs.spec_of(draft, f"{tool}, {source}", paths, self.config.commands))
         written = parsing.parse(files.decode(text.encode(errors="replace"), "its spec"), "its spec")
         if not self.dry_run:
@@ -147,14 +155,113 @@ class Import:
         if not self.dry_run:
             blueprints.save(self.repo, blueprint.record)
         self.to_commit.add(blueprints.FOLDER)
-        if not blueprint.active or active.load(self.repo):
+        if not blueprint.active or blueprints.active_manifest(self.repo):
             return Outcome("imported", "blueprint", name)
         if not self.dry_run:
             scaffolding.scaffold(self.repo, blueprint.record, host_names=())
-        self.to_commit |= {active.MANIFEST, seeds.FOLDER}
+        self.to_commit |= {blueprints.MANIFEST, seeds.FOLDER}
         return Outcome("imported", "blueprint", name, "active")
 
 
 def _suffix(source: str) -> str:
     """Ends the id of the task that was made from a file, so that a second import knows it in any clone."""
     return hashlib.sha256(os.fsencode(source)).hexdigest()[:6]
+
+
+def _closed_plan_memory(draft: Draft, source: str) -> Memory:
+    """A closed plan is no work to do, but what it says can still be found."""
+    lines = [story.title for story in draft.stories]
+    lines += [criterion.text for story in draft.stories for criterion in story.criteria]
+    lines += [*draft.constraints, *(f"Not: {each}" for each in draft.non_goals)]
+    body = f"{draft.goal}\n\n{bullets(lines)}\n\nClosed in {source}. Nothing here checked it."
+    return Memory("decision", f"Closed plan: {draft.title}", body)
+
+
+def _known_texts(repo: Repo) -> set[str]:
+    return {entry.text for entry in memory.listed(repo)}
+
+
+def _add_memories(repo: Repo, memories: list[Memory], known: set[str], dry_run: bool) -> list[Outcome]:
+    """Those in `known` are skipped: adding the same words again would vouch for a memory that is stale."""
+    wanted = list({note.text: note for note in map(_note, memories)}.values())
+    fresh = [note for note in wanted if note.text not in known]
+    added = memory.add_all(repo, fresh) if fresh and not dry_run else []
+    results = dict(zip((note.text for note in fresh), added, strict=False))
+    outcomes = []
+    for note in wanted:
+        title, result = redact(note.text.partition("\n")[0]), results.get(note.text)
+        if isinstance(result, HarnessError) and result.guard != "memory-duplicate":
+            outcomes.append(Outcome("left", "memory", title, result.reason))
+        elif isinstance(result, HarnessError) or note.text in known:
+            outcomes.append(Outcome("unchanged", "memory", title))
+        else:
+            outcomes.append(Outcome("imported", "memory", title))
+    return outcomes
+
+
+def _note(imported: Memory) -> memory.Note:
+    created = imported.created if re.fullmatch(r"\d{4}-\d\d-\d\d", imported.created) else ""
+    text = f"{' '.join(imported.title.split())}\n{imported.body}".replace("\r\n", "\n")
+    title, body = memory_file.split_title(text)
+    return memory.Note(f"{title}\n\n{body}".strip(), imported.kind, created=created)
+
+
+def _add_settings(repo: Repo, settings: list[Setting], dry_run: bool) -> list[Outcome]:
+    text = files.read_text(repo.path / CONFIG)
+    present, document = tomllib.loads(text), tomlkit.parse(text)
+    outcomes = []
+    for setting in {each.keys: each for each in settings}.values():
+        if obstacle := _already_set(present, setting) or _refused(setting):
+            outcomes.append(obstacle)
+            continue
+        try:
+            _put(document, setting)
+            outcomes.append(Outcome("imported", "setting", setting.name, _detail(setting)))
+        except ValueError:  # a table cannot go into an inline one
+            why = f"Write `{setting.keys[0]}` in {CONFIG} as a [table], then import again."
+            outcomes.append(Outcome("left", "setting", setting.name, why))
+    if (after := tomlkit.dumps(document)) != text:
+        config.parse(after)
+        if not dry_run:
+            files.rewrite(repo.path / CONFIG, after)
+    return outcomes
+
+
+def _already_set(present: Any, setting: Setting) -> Outcome | None:
+    for key in setting.keys:
+        if key not in present:
+            return None
+        present = present[key]
+    if isinstance(present, dict):  # the user may have added keys, such as its checks
+        present = {key: present[key] for key in setting.value if key in present}
+    if present == setting.value:
+        return Outcome("unchanged", "setting", setting.name)
+    why = f"Your config says {present}, and that stays."
+    return Outcome("left", "setting", f"{setting.name} = {setting.value}", why)
+
+
+def _refused(setting: Setting) -> Outcome | None:
+    alone = tomlkit.parse(f"version = {config.FORMAT_VERSION}\n")
+    _put(alone, setting)
+    try:
+        config.parse(tomlkit.dumps(alone))
+    except UsageError as error:
+        return Outcome("left", "setting", setting.name, error.reason.partition(" ")[2])
+    return None
+
+
+def _put(table: Any, setting: Setting) -> None:
+    *parents, key = setting.keys
+    value = tomlkit.item(setting.value)
+    if setting.unapproved_checks:
+        for line in (_UNAPPROVED, f"checks = {tomlkit.item(setting.unapproved_checks).as_string()}"):
+            value.add(tomlkit.comment(line))
+    for parent in parents:
+        table = table.setdefault(parent, {})
+    table[key] = value
+
+
+def _detail(setting: Setting) -> str:
+    if setting.unapproved_checks:
+        return f"its checks are a comment in {CONFIG} until a person enables them"
+    return "" if isinstance(setting.value, dict) else data.words(setting.value)

@@ -1,4 +1,7 @@
-"""A blueprint: the agents and skills designed for one repository, as a YAML file that people may edit."""
+"""A blueprint: the agents and skills designed for one repository, as a YAML file that people may edit.
+
+The active one is the blueprint as it was last scaffolded. Its manifest lists the files which that wrote.
+"""
 
 import re
 from pathlib import Path
@@ -10,6 +13,7 @@ from harness import files
 from harness.errors import UsageError, did_you_mean
 from harness.git.repo import Repo
 from harness.interview import documents, stored
+from harness.spec.drafting import bullets
 
 FOLDER = ".harness/blueprints"
 ROLES = ("implementer", "qa", "reviewer", "critic", "planner", "interviewer")
@@ -20,6 +24,8 @@ MAX_PURPOSE = 300
 Purpose = Annotated[str, msgspec.Meta(min_length=1, max_length=MAX_PURPOSE)]
 Lines = Annotated[tuple[Text, ...], msgspec.Meta(max_length=100)]
 _MAX_MEMBERS = 12
+
+MANIFEST = ".harness/scaffold.json"
 
 
 class _Part(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -126,3 +132,43 @@ def load(repo: Repo, wanted: str | None, command: str = "blueprint") -> Blueprin
     if blueprint.name != name:
         raise UsageError(f"{shown} names itself `{blueprint.name}`.", f"Set `name: {name}` in {shown}.")
     return blueprint
+
+
+class Manifest(msgspec.Struct, frozen=True, kw_only=True):
+    version: int = stored.FORMAT_VERSION
+    seed: str
+    blueprint: Blueprint
+    files: dict[str, str] = {}
+    """The checksum of each file as it was written, by its path."""
+
+
+def active_manifest(repo: Repo) -> Manifest | None:
+    file = repo.path / MANIFEST
+    return stored.read_json(file, Manifest) if file.exists() else None
+
+
+def chosen(repo: Repo, name: str | None, command: str) -> Blueprint:
+    """The named blueprint's file; without a name, the active harness's or else the only one."""
+    manifest = None if name else active_manifest(repo)
+    if manifest and manifest.blueprint.name in names(repo):
+        name = manifest.blueprint.name
+    return load(repo, name, command)
+
+
+def guidance(repo: Repo) -> dict[str, str]:
+    """Prompt text by role; empty with no active harness. Whatever begins keeps its own copy."""
+    manifest = active_manifest(repo)
+    return {role: _for_role(manifest.blueprint, role) for role in ROLES} if manifest else {}
+
+
+def _for_role(blueprint: Blueprint, role: str) -> str:
+    members = [agent for agent in blueprint.agents if agent.role == role]
+    parts = {
+        "Your duties": [duty for agent in members for duty in (agent.purpose, *agent.duties)],
+        "Recurring work": blueprint.work_units if role in ("interviewer", "planner", "critic") else (),
+        "Verification": blueprint.verification,
+        "Constraints": blueprint.constraints,
+        "Way of working": blueprint.style,
+    }
+    listed = (f"{label}:\n{bullets(lines)}" for label, lines in parts.items() if lines)
+    return "\n".join([f"This repository's harness, {blueprint.name}: {blueprint.goal}", *listed])

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from harness import assets, events, files, spec
 from harness.errors import HarnessError, UsageError
 from harness.git.repo import Repo
-from harness.interview import blueprints, readiness, rounds, saving, seeds
+from harness.interview import blueprints, readiness, rounds, seeds
 from harness.interview.state import Ending, Interview
 from harness.spec import drafting, parsing
 from harness.tasks import lookup, planning
@@ -50,7 +50,7 @@ def end(repo: Repo, interview_id: str, document: str, reason: str | None = None)
             interview, endings=(*interview.endings, ending), ended=True, result=result, pending=None
         )
 
-    interview = saving.update(repo, interview_id, ended)
+    interview = rounds.update(repo, interview_id, ended)
     if interview.lane == "architect":
         seeds.of_blueprint(repo, blueprints.load(repo, interview.result))
     facts = {"ambiguity": float(interview.ambiguity), "forced": interview.endings[-1].forced}

@@ -12,9 +12,9 @@ from harness import assets, config, files
 from harness.errors import HarnessError, UsageError, WaitingError
 from harness.git.repo import Repo
 from harness.globs import shell_word
-from harness.hosts import logged, routing, verdicts
+from harness.hosts import drive, routing, session
 from harness.hosts.session import Reply, Request
-from harness.interview import closing, readiness, replies, rounds, saving, skills
+from harness.interview import closing, readiness, replies, rounds, skills
 from harness.interview.state import Interview
 from harness.lab import included
 
@@ -59,7 +59,7 @@ class Interviewer:
             lines.append(f"Make every question this challenge: {challenge}")
 
         def apply(given: Turn) -> Interview:
-            return saving.update(self.repo, interview.id, lambda current: _advanced(current, given))
+            return rounds.update(self.repo, interview.id, lambda current: _advanced(current, given))
 
         return self._until_valid(interview, [*lines, assets.text("interview/turn.md")], Turn, apply)
 
@@ -87,7 +87,7 @@ class Interviewer:
                 raise error(f"{what} Your answers are saved.", again, guard="agent")
             problem = "It did not end with the JSON object."
             try:
-                if given := verdicts.read(reply.text, shape):
+                if given := session.read_verdict(reply.text, shape):
                     return apply(given)
             except UsageError as refusal:
                 problem = refusal.reason
@@ -110,7 +110,7 @@ class Interviewer:
             schema=msgspec.json.schema(shape),
         )
         included.mask_values(self.repo)
-        return logged.run(self.repo, request, self.settings)
+        return drive.run_logged(self.repo, request, self.settings)
 
 
 def _advanced(interview: Interview, turn: Turn) -> Interview:

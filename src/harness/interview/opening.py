@@ -1,14 +1,28 @@
-"""Beginning an interview, and opening one again when a run could not go on."""
+"""Beginning an interview with what the repository already answers, and reopening one that a run needs."""
+
+from collections import Counter
+from posixpath import splitext
 
 from msgspec.structs import replace
 
-from harness import config, events
+from harness import config, events, globs
+from harness.config import Config
+from harness.context import catalogue
+from harness.done.roles import Roles
+from harness.git import listing
 from harness.git.repo import Repo
 from harness.globs import shell_word
-from harness.interview import active, profile, readiness, rounds, state
+from harness.graph.related import suggest_scope
+from harness.interview import blueprints, readiness, rounds, state
 from harness.interview.state import Interview, Lane, Round
 from harness.tasks import planning
 from harness.tasks.task import Task
+from harness.wording import some
+
+_NOT_CODE = frozenset(
+    ("", ".md", ".mdx", ".rst", ".txt", ".adoc", ".json", ".toml", ".yaml", ".yml", ".lock", ".cfg", ".ini")
+) | {".png", ".jpg", ".jpeg", ".gif", ".svg", ".ico", ".pdf", ".csv", ".mod", ".sum"}
+_SHOWN = 10
 
 
 def start(repo: Repo, idea: str, lane: Lane, existing_code: bool | None = None) -> Interview:
@@ -30,16 +44,16 @@ def default_architect(repo: Repo) -> Interview:
 
 def _new(repo: Repo, idea: str, lane: Lane, existing_code: bool | None = None) -> Interview:
     settings = config.in_work_tree(repo)
-    paths = profile.paths(repo, settings)
-    has_code = any(map(profile.is_code, paths))
-    related = profile.bearing_on(repo, settings, idea) if has_code and lane == "feature" else []
+    paths = _own_files(repo, settings)
+    has_code = any(map(_is_code, paths))
+    related = _related_facts(repo, settings, idea) if has_code and lane == "feature" else []
     interview = Interview(
         id=planning.new_id(f"{lane} {idea}"),
         lane=lane,
         idea=idea,
         existing_code=has_code if existing_code is None else existing_code,
-        facts=(*profile.facts(paths, settings), *related),
-        guidance=active.guidance(repo).get("interviewer", ""),
+        facts=(*_repository_facts(paths, settings), *related),
+        guidance=blueprints.guidance(repo).get("interviewer", ""),
     )
     events.log(repo, "interview_started", interview=interview.id, lane=lane)
     return interview
@@ -68,7 +82,7 @@ def reopen(repo: Repo, task: Task, question: str = "", lane: Lane | None = None)
 def _behind(repo: Repo, task: Task, lane: Lane) -> Interview:
     result, idea = task.id, task.draft.goal
     if lane == "architect":
-        harness = active.load(repo)
+        harness = blueprints.active_manifest(repo)
         result, idea = (harness.blueprint.name, harness.blueprint.goal) if harness else ("", idea)
     for each in state.listed(repo)[0]:
         if (each.lane, each.result) == (lane, result) and (result or each.idea == idea):
@@ -85,3 +99,48 @@ def _was_asked_since(interview: Interview, question: str, halted_at: str) -> boo
     since = [*interview.rounds[before[-1].rounds if before else 0 :], *filter(None, [interview.pending])]
     dropped = interview.ended and len(before) == len(interview.endings)
     return not dropped and any(each.question == question for each in since)
+
+
+def _own_files(repo: Repo, config: Config) -> list[str]:
+    """The project's own files: not tools' dot-folders, nor what is ignored or private."""
+    listed = listing.tracked_and_untracked(repo)
+    ignored = set(listing.tracked_but_ignored(repo))
+    return sorted(
+        path.encode(errors="replace").decode()
+        for path in set(listed) - ignored
+        if not path.startswith(".") and not globs.covers(config.private, path)
+    )
+
+
+def _is_code(path: str) -> bool:
+    return splitext(path)[1].lower() not in _NOT_CODE
+
+
+def _repository_facts(found: list[str], config: Config) -> list[str]:
+    code, roles = list(filter(_is_code, found)), Roles(config)
+    rows = {
+        "Code": _counted([splitext(path)[1] for path in code]),
+        "Folders": _counted([_folder(path) for path in found if "/" in path]),
+        "Files at the top": [path for path in found if "/" not in path],
+        "Tests": _counted([_folder(path) for path in code if roles.is_test(path)]),
+        "Gates": [f"{name} = {command}" for name, command in config.commands.items()],
+        "Capabilities": list(config.capabilities),
+        "Risk areas": _counted(list(filter(None, map(roles.areas.of, code)))),
+        "What the product is for": [config.product] if config.product else [],
+    }
+    return [f"{label}: {some(values, _SHOWN)}" for label, values in rows.items() if values]
+
+
+def _related_facts(repo: Repo, config: Config, idea: str) -> list[str]:
+    """The files and the memories that the idea seems to be about."""
+    related = [path for path in suggest_scope(repo, idea[:500]) if not globs.covers(config.private, path)]
+    named = [f"Likely files: {some(related, _SHOWN)}"] if related else []
+    return [*named, *filter(None, [catalogue.relevant(repo, idea, related, budget=800)])]
+
+
+def _folder(path: str) -> str:
+    return "/".join(path.split("/")[:-1][:2]) or "."
+
+
+def _counted(values: list[str]) -> list[str]:
+    return [f"{value} ({count})" for value, count in Counter(values).most_common()]

@@ -1,11 +1,13 @@
-"""The rules of a round, as pure steps from one state of an interview to the next."""
+"""The rules of a round, as pure steps from one state of an interview to the next. `update` stores one."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
+from filelock import FileLock
 from msgspec.structs import replace
 
 from harness.errors import HarnessError, UsageError
-from harness.interview import readiness
+from harness.git.repo import Repo
+from harness.interview import readiness, state
 from harness.interview.state import START, Interview, Round
 from harness.redaction import redact
 
@@ -120,3 +122,9 @@ def with_fact(interview: Interview, fact: str, source: str, given: Given) -> Int
         raise UsageError(reason, command(interview, "status"), guard="interview")
     facts = tuple(dict.fromkeys((*interview.facts, f"{text} ({source})")))
     return replace(interview, facts=facts, scores=interview.scores | scores)
+
+
+def update(repo: Repo, interview_id: str, change: Callable[[Interview], Interview]) -> Interview:
+    """Under a lock, because a host runs several of an agent's commands at once."""
+    with FileLock(repo.cache / "interviews.lock"):
+        return state.save(repo, change(state.load(repo, interview_id)))

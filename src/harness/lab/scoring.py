@@ -3,7 +3,7 @@
 from functools import partial
 
 from harness import cache, events
-from harness.evals import asking, judging, scoring
+from harness.evals import asking, scoring
 from harness.evals.cases import Case, Suite
 from harness.evals.scoring import Attempt, Score, Scored
 from harness.git import trees
@@ -41,7 +41,7 @@ class Scorer:
         lab, export = self.lab, self.lab.export
         export.show(tree)
         self.asked += len(trials)
-        judge = partial(judging.judge, lab.repo, lab.config, self.task)
+        judge = partial(asking.judge, lab.repo, lab.config, self.task)
         return asking.Asker(lab.config, export.site.folder, export.env, judge).ask_all(trials)
 
     def log(self, score: Score) -> None:

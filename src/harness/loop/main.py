@@ -13,7 +13,7 @@ from harness.done.records import Halt
 from harness.errors import HarnessError, UsageError
 from harness.git.repo import Repo
 from harness.hosts import routing
-from harness.interview import active
+from harness.interview import blueprints
 from harness.interview.opening import reopen_command
 from harness.loop import ledger, parallel, rules, sessions, summary
 from harness.loop.context import Options, StoryRun
@@ -139,7 +139,7 @@ def _start(repo: Repo, task: Task, task_ledger: Ledger, options: Options) -> Sto
         task = decisions.resume(task)
     if not task.halt:
         last_run.forget(task)
-    task_ledger.catch_up(task, fork(task).commit, active.guidance(run.repo))
+    task_ledger.catch_up(task, fork(task).commit, blueprints.guidance(run.repo))
     if not task_ledger.counters.handed_out:  # else `harness next` goes on with the loop that it began
         run.log("loop_started", status=task.state)
     run.task = task

@@ -7,14 +7,14 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from harness import config as configuration
-from harness.context import relevance
+from harness.context import catalogue
 from harness.errors import UsageError
 from harness.git import checkouts
 from harness.git.repo import Repo
-from harness.graph.scope import suggest_scope
+from harness.graph.related import suggest_scope
 from harness.hosts import routing
 from harness.hosts.session import Reply
-from harness.interview import active
+from harness.interview import blueprints
 from harness.loop import budget, ledger, prompts, sessions, summary
 from harness.loop.context import Options, Run
 from harness.loop.stops import Stop, Stopped
@@ -57,10 +57,10 @@ def _ask_for_spec(run: Run, goal: str, clone: Repo) -> str:
     need = routing.Need(role="planner", private=private, agent=run.options.agent, model=run.options.model)
     parts = {
         "Goal": goal,
-        "How this repository works": prompts.clip(active.guidance(run.repo).get("planner", "")),
+        "How this repository works": prompts.clip(blueprints.guidance(run.repo).get("planner", "")),
         "Files that may be involved": "\n".join(likely),
         "Gates that run anyway": "\n".join(run.config.commands.values()),
-        "Memory": relevance.relevant(run.repo, goal, likely),
+        "Memory": catalogue.relevant(run.repo, goal, likely),
     }
     known_tasks = {task.id for task in lookup.open_tasks(clone)}
     repair, problem = 0, ""

@@ -3,7 +3,7 @@
 import os
 
 from harness import assets, globs
-from harness.context import relevance
+from harness.context import catalogue
 from harness.done.work import Work
 from harness.git import trees
 from harness.graph import citations
@@ -29,7 +29,7 @@ def for_writer(run: StoryRun, *, is_briefed: bool = False) -> str:
         "Contract": _contract(contract),
         "Your story": _story(story),
         "Gates that must stay green": "\n".join(gates),
-        "Memory": relevance.relevant(
+        "Memory": catalogue.relevant(
             task.repo, f"{contract.title} {story.title} {story.text}", contract.scope
         ),
         "How this repository works": guidance(run, "implementer"),

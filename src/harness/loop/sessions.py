@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from harness import files
 from harness.config.agents import Route
 from harness.errors import UsageError
-from harness.hosts import logged
+from harness.hosts import drive
 from harness.hosts.routing import Choice
 from harness.hosts.session import OUTAGES, Reply, Request
 from harness.lab import included
@@ -74,7 +74,7 @@ def ask(
 def _run_and_pay(run: Run, request: Request, log_fields: dict[str, object]) -> Reply:
     run.ledger.charge(Spend(sessions=1))  # first, so that the cost reads as unknown if we are killed
     try:
-        reply = logged.run(run.repo, request, run.config, **log_fields)
+        reply = drive.run_logged(run.repo, request, run.config, **log_fields)
     except UsageError:  # the agent could not be started
         run.ledger.charge(Spend(sessions=-1))
         raise

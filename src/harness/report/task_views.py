@@ -1,7 +1,11 @@
 """What the report shows of each task: its criteria, decisions and diff."""
 
+import re
+from collections.abc import Mapping
+
 import msgspec
 
+from harness import bookkeeping, globs
 from harness.config import Config
 from harness.done import vouchers
 from harness.done.finding import Finding
@@ -10,14 +14,20 @@ from harness.done.records import Approval, Note, Verdict, Waiver
 from harness.done.roles import Roles
 from harness.done.work import Work
 from harness.errors import HarnessError
-from harness.git import trees
+from harness.git import history, trees
 from harness.git.repo import Repo
 from harness.locate import BRANCH_PREFIX
-from harness.report import diffs
-from harness.report.diffs import Diff
+from harness.redaction import redact
 from harness.spec import Criterion, Spec
 from harness.tasks import last_run, next_step, standing, status, stories
+from harness.tasks.receipts import TRAILER
 from harness.tasks.task import Task, read_ahead
+
+# Characters of diff for one file, one task and the page.
+MAX_FILE, MAX_TASK, MAX_PAGE = 30_000, 120_000, 5_000_000
+_MAX_FILES, _BATCH = 200, 125
+_TRAILER = re.compile(rf"(?m)^\s*{TRAILER}: (\S+)")
+_PATH = re.compile(r'(?m)^(?:rename (?:from|to) |\+\+\+ "?b/|--- "?a/)"?(.*?)["\t]*$')
 
 _WITHHELD = "The output is left out, as it may quote a private path. To see it: harness check"
 _KINDS = {
@@ -26,6 +36,82 @@ _KINDS = {
     "acceptance": "Acceptance",
     "person": "Own review",
 }
+
+
+class FileDiff(msgspec.Struct):
+    path: str
+    added: int
+    removed: int
+    hunks: str
+    note: str = ""
+    is_deleted: bool = False
+    mark: str = ""
+
+
+class Diff(msgspec.Struct):
+    files: list[FileDiff]
+    more: int
+    """Files past the limit."""
+
+
+def _landed_commits(repo: Repo, refs: list[str]) -> dict[str, str]:
+    """By task. A squash merge may indent the trailer or put text after it."""
+    messages = history.messages_matching(repo, f"{TRAILER}: ", refs)
+    return {task: commit for commit in reversed(messages) for task in _TRAILER.findall(messages[commit])}
+
+
+def _branch_spans(repo: Repo, branches: Mapping[str, str], targets: list[str]) -> dict[str, str]:
+    """By task: the tip of its branch, and the newest commit of the target that it holds."""
+    if not branches:
+        return {}
+    tips = repo.read_objects(branches.values())
+    parents = history.parents(repo, branches.values(), beyond=targets)
+    spans = {}
+    for task, tip in zip(branches, tips, strict=True):
+        commit = tip[0] if tip else ""
+        while tip and (above := parents.get(commit)):
+            commit = next((parent for parent in above if parent not in parents), above[0])
+            spans[task] = f"{tip[0]} {commit}"
+    return spans
+
+
+def _diffs_of(repo: Repo, spans: Mapping[str, str], private: tuple[str, ...]) -> dict[str, Diff]:
+    """For spans as `COMMIT` or `COMMIT BASE`, in their order, until the page is full."""
+    found: dict[str, Diff] = {}
+    tasks, room = list(spans), MAX_PAGE
+    for start in range(0, len(tasks), _BATCH):
+        batch = tasks[start : start + _BATCH]
+        patches = history.patches(repo, (spans[task] for task in batch), without=bookkeeping.BOOKKEEPING)
+        for task in batch:
+            found[task] = _parse_patch(patches.get(spans[task].partition(" ")[0], ""), private)
+            room -= sum(len(file.hunks) for file in found[task].files)
+            if room < 0:
+                return found
+    return found
+
+
+def _parse_patch(patch: str, private: tuple[str, ...]) -> Diff:
+    parts = f"\n{patch}".split("\ndiff --git ")[1:]
+    files, room = [], MAX_TASK
+    for part in parts[:_MAX_FILES]:
+        header, mark, body = part.partition("\n@@")
+        first = header.partition("\n")[0]
+        paths = list(dict.fromkeys(_PATH.findall(header))) or [first[len(first) // 2 + 1 :].strip('"')[2:]]
+        file = FileDiff(" → ".join(paths), body.count("\n+"), body.count("\n-"), "")
+        file.is_deleted = "\ndeleted file mode " in header
+        # git escapes odd names, and such a name cannot be held against the patterns.
+        if private and any("\\" in path or globs.covers(private, path) for path in paths):
+            file.note = "A private path: its content is left out."
+        elif not mark:
+            file.note = "Binary, or over 1 MB." if "\nBinary files " in header else "No line changed."
+        else:
+            hunks, limit = "@@" + body.rstrip("\n"), min(room, MAX_FILE)
+            if len(hunks) > limit:
+                hunks, file.note = hunks[:limit].rpartition("\n")[0], "Cut short here."
+            file.hunks = redact(hunks).replace("\r\n", "\n")
+            room -= len(hunks)
+        files.append(file)
+    return Diff(files, len(parts) - len(files))
 
 
 class Proof(msgspec.Struct):
@@ -86,10 +172,10 @@ def gather(repo: Repo, config: Config, tasks: list[Task]) -> list[TaskView]:
     found = [_view_or_problem(task, config) for task in tasks]
     found.sort(key=lambda each: (each.state not in ("completed", "abandoned"), each.at), reverse=True)
     targets = [f"refs/heads/{config.target}", f"refs/remotes/{config.team.remote}/{config.target}"]
-    landed = diffs.landed_commits(repo, [*targets, *_own_branch(repo)])
-    spans = landed | diffs.branch_spans(repo, {t.id: t.ref for t in tasks if t.ref and not t.ended}, targets)
+    landed = _landed_commits(repo, [*targets, *_own_branch(repo)])
+    spans = landed | _branch_spans(repo, {t.id: t.ref for t in tasks if t.ref and not t.ended}, targets)
     wanted = {each.id: spans[each.id] for each in found if each.id in spans and not each.diff}
-    patches = diffs.of_commits(repo, wanted, config.private)
+    patches = _diffs_of(repo, wanted, config.private)
     roles = Roles(config)
     for each in found:
         each.commit = wanted.get(each.id, "").partition(" ")[0]
@@ -136,7 +222,7 @@ def _view(task: Task, config: Config) -> TaskView:
         found.level, found.findings = work.level.name, []
         if not task.halt and step.stage in ("running", "waiting"):
             found.findings = [each for each in work.findings if each.reason not in step.reason]
-        found.diff = diffs.parse(trees.patch(task.repo, work.change), config.private)
+        found.diff = _parse_patch(trees.patch(task.repo, work.change), config.private)
     if task.ended:
         found.problem = receipt.reason if receipt else ""
     else:

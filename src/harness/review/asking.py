@@ -8,7 +8,7 @@ import msgspec
 from harness.config.agents import Route
 from harness.done.work import Work
 from harness.errors import HarnessError, WaitingError
-from harness.hosts import logged
+from harness.hosts import drive
 from harness.hosts.session import Reply, Request
 from harness.lab import included
 
@@ -35,7 +35,7 @@ class Question(NamedTuple):
             transcript=self.transcript,
             schema=msgspec.json.schema(shape),
         )
-        return logged.run(repo, request, config, task=self.work.task, risk_level=self.work.level.name)
+        return drive.run_logged(repo, request, config, task=self.work.task, risk_level=self.work.level.name)
 
     def unanswered(self, reply: Reply, wanted: str, last_words: str = "") -> HarnessError:
         agent, ending = self.route.agent, reply.ending.replace("_", " ")

@@ -17,7 +17,7 @@ from harness.done.work import Work
 from harness.errors import HarnessError, UsageError
 from harness.git import exports, trees
 from harness.globs import shell_word
-from harness.hosts import routing, verdicts
+from harness.hosts import routing, session
 from harness.lab.lab import Announce, Lab
 from harness.locate import CONFIG
 from harness.review.asking import Question
@@ -102,14 +102,14 @@ def observe(work: Work, answer: str, by: str) -> str:
     """Record what the host's tester subagent wrote, and say what came of it."""
     if work.holdout and work.holdout.tests:
         return "this contract already has holdout tests."
-    if (verdicts.last_object(answer) or {}).get("ticket") != _ticket(work):
+    if (session.last_object(answer) or {}).get("ticket") != _ticket(work):
         return "no tests were recorded: the answer lacks the ticket of `harness holdout --prompt`."
     return f"{len(record(work, answer, by).tests)} holdout files recorded. `harness check` runs them."
 
 
 def record(work: Work, answer: str, by: str) -> Holdout:
     assert work.contract
-    written = verdicts.read(answer, Written)
+    written = session.read_verdict(answer, Written)
     taken = trees.entries(work.repo, work.change.base)
     names = {HeldTest.KEEP, *(each.id for each in work.contract.criteria)}
     tests = {

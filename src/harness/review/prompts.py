@@ -7,7 +7,7 @@ from harness import assets
 from harness.done.records import Verdict
 from harness.done.work import Work
 from harness.git import trees
-from harness.graph.change_callers import callers_of_change
+from harness.graph.questions import callers_of_change
 from harness.redaction import redact
 from harness.review import card
 from harness.wording import some

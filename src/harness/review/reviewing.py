@@ -15,8 +15,8 @@ from harness.done.work import Work
 from harness.errors import HarnessError, UsageError
 from harness.git import trees, worktree
 from harness.git.repo import Repo
-from harness.hosts import routing, verdicts
-from harness.hosts.verdicts import Judgement
+from harness.hosts import routing, session
+from harness.hosts.session import Judgement
 from harness.lab.lab import Announce
 from harness.redaction import redact
 from harness.review import prompts
@@ -84,7 +84,7 @@ def ask(work: Work, kind: Kind, route: Route) -> Verdict:
     question = Question(work, "review", "reviewer", route, log)
     reply = question.ask(prompts.prompt(work, kind), work.repo.path, Judgement)
     _require_unchanged(work)
-    if reply.ending == "finished" and (judgement := verdicts.read(reply.text, Judgement)):
+    if reply.ending == "finished" and (judgement := session.read_verdict(reply.text, Judgement)):
         return record(work, kind, judgement, route.agent)
     raise question.unanswered(reply, "verdict", redact(reply.text)[-300:].strip())
 
@@ -122,8 +122,8 @@ def _ticket(work: Work, kind: Kind) -> str:
 
 def observe(work: Work, answer: str, by: str) -> str:
     """Record the verdict of the host's reviewer subagent, and say what came of it."""
-    judgement = verdicts.read(answer, Judgement)
-    ticket = (verdicts.last_object(answer) or {}).get("ticket")
+    judgement = session.read_verdict(answer, Judgement)
+    ticket = (session.last_object(answer) or {}).get("ticket")
     kind = next((kind for kind in _BY_SUBAGENT if ticket == _ticket(work, kind)), None)
     if judgement is None or kind is None:
         return "no review was recorded: there was no verdict with the ticket of `harness review --prompt`."

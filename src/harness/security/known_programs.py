@@ -1,9 +1,9 @@
 """What well-known programs do with their arguments. Each function takes the words of one command."""
 
+import json
 import re
 
-from harness.security.alerts import Call, Severity
-from harness.security.task_runners import FIRST_TARGET
+from harness.security.alerts import Call, Severity, line_at
 
 LOOPBACK = re.compile(r"(?:^|/)(?:localhost|127(?:\.\d+){3}|\[?::1\]?)(?:$|[:/])")
 STARTS_UP = re.compile(
@@ -46,6 +46,8 @@ _PERSISTS = (
     r"crontab(?! (?:-u \S+ )?-[lr]\b)|launchctl (?:load|bootstrap|submit|enable)|systemctl .*\benable\b"
     r"|(?i:schtasks .*/create|reg add .*CurrentVersion.?Run)|at (?:now|-f)"
 )
+
+FIRST_TARGET = "*"  # what a bare `make` runs
 
 
 def name_of(word: str) -> str:
@@ -161,3 +163,23 @@ def is_shell_relay(pipeline: str) -> bool:
     stages = [stage.split() for stage in re.sub(r"\d?[<>]&? ?\S+", "", pipeline).split("|") if stage.strip()]
     connects = any(re.fullmatch(_NETCAT, name_of(words[0])) or "s_client" in words for words in stages)
     return connects and any(code_of(words)[:2] == ("shell", "stdin") for words in stages)
+
+
+def task_commands(file_name: str, text: str, entry: str) -> list[tuple[int, str]]:
+    """Each with its line. Raises ValueError."""
+    return _npm_scripts(text, entry) if file_name == "package.json" else _make_recipe(text, entry)
+
+
+def _npm_scripts(text: str, name: str) -> list[tuple[int, str]]:
+    scripts = re.finditer(rf'"(?:pre|post)?{re.escape(name)}"\s*:\s*("(?:\\.|[^"\\])*")', text)
+    return [(line_at(text, found.start()), json.loads(found[1], strict=False)) for found in scripts]
+
+
+def _make_recipe(text: str, target: str) -> list[tuple[int, str]]:
+    name = r"\w[\w-]*" if target == FIRST_TARGET else re.escape(target)
+    rule = re.search(rf"(?m)^{name} *:(?!=)(.*)\n((?:\t.*\n?)*)", text)
+    if not rule:
+        return []
+    prerequisites = f"make {rule[1]}" if rule[1].strip() else ""
+    recipe = re.sub(r"(?m)^\t[@+-]*", "", rule[2]).replace("$$", "$")
+    return [(line_at(text, rule.start()), f"{prerequisites}\n{recipe}")]

@@ -8,17 +8,119 @@ from pathlib import Path
 from typing import Any, Literal
 
 from harness import assets, files, hosts
+from harness.git import listing
 from harness.git.trees import digest
 from harness.redaction import redact
-from harness.security import claude_state, instructions, places, settings, shell, task_runners
+from harness.security import claude_state, instructions, known_programs, settings, shell
 from harness.security.alerts import KINDS, SEVERITIES, Alert, Call, Reading, Severity, Sign
 from harness.wording import shortened
+
+_MOST_ENTRIES = 20_000
+_INSTRUCTIONS = ("AGENTS.md", "AGENTS.override.md", "CLAUDE.md", "CLAUDE.local.md", "GEMINI.md")
+# What each host's folder can hold, in a project or in the home folder. A trailing `/` is searched.
+_IN_ANY = "AGENTS.md rules/ skills/ commands/ agents/"
+_HOST_FOLDERS = {
+    ".claude": "settings.json settings.local.json CLAUDE.md plugins/cache/",
+    ".codex": "config.toml hooks.json .env AGENTS.override.md plugins/cache/",
+    ".gemini": "settings.json .env GEMINI.md extensions/",
+    ".opencode": "opencode.json opencode.jsonc plugin/ plugins/ tools/ command/ agent/",
+    ".pi": "settings.json models.json mcp.json SYSTEM.md APPEND_SYSTEM.md extensions/ prompts/",
+    ".cursor": "hooks.json mcp.json cli.json cli-config.json permissions.json environment.json plugins/",
+    ".agents": "",
+}
+# Deeper down in a project: instructions, settings and skills for a session started there, and plugins.
+_NESTED = re.compile(
+    rf"/(?:{'|'.join(map(re.escape, _INSTRUCTIONS))}|\.mcp\.json"
+    r"|\.(?:claude|gemini)/settings(?:\.local)?\.json"
+    r"|\.codex/(?:config\.toml|hooks\.json)|\.(?:claude|agents)/skills/[^/]+/SKILL\.md)$"
+    r"|(?:^|/)(?:hooks/hooks|\.\w+-plugin/plugin)\.json$"
+)
+_NESTED_SUFFIXES = (".md", ".json", ".toml")
+_PROJECT_FILES = (
+    *(".mcp.json", "opencode.json", "opencode.jsonc", ".cursorrules", ".github/copilot-instructions.md"),
+    *(".vscode/tasks.json", ".vscode/settings.json", ".vscode/mcp.json", *_INSTRUCTIONS),
+)
+_PLUGIN_SETTINGS = r"hooks\.json|\.?mcp\.json|plugin\.json|gemini-extension\.json"
+_LOADED = re.compile(
+    rf"(?:^|/)(?:{_PLUGIN_SETTINGS}|SKILL\.md|GEMINI\.md)$|(?:^|/)(?:rules|commands?|agents?|prompts)/.*\.(?:mdc?|toml)$"
+    r"|(?:^|/)skills/.*\.(?:md|sh|bash|ps1|py|[cm]?[jt]s)$"
+)
+PLUGIN_CODE = re.compile(
+    r"(?:opencode/(?:plugins?|tools)|\.?pi/(?:agent/)?extensions)/(?:[^/]+|[^/]+/index)\.[cm]?[jt]s$"
+)
+_SKIPPED = ("node_modules", ".git", "__pycache__", ".venv")
 
 _SHOWN = 200
 # The user chose these, where a repository's copy is someone else's choice.
 _OWN_CHOICE = ("redirected-endpoint", "blanket-permission")
 _SETTINGS = re.compile(r"\.(?:jsonc?|toml|env)$")
 _NOT_SHELL = re.compile(r"\.(?:py|[cm]?[jt]s|rb|pl|php|ps1)$|^#!.*(?:python|node|bun|deno|ruby|perl|uv run)")
+
+
+class Finder:
+    """Finds files, and keeps the stamp of everything that it looked at, there or not, for the sentinel."""
+
+    def __init__(self) -> None:
+        self.stamps: dict[str, object] = {}
+        self.unfinished: list[Path] = []  # folders with too many entries to search
+
+    def watch(self, path: files.StrPath) -> None:
+        self.stamps.setdefault(os.fspath(path), files.stamp(path))
+
+    def has(self, file: Path) -> bool:
+        self.watch(file)
+        return os.path.isfile(file)
+
+    def project(self, root: Path) -> Iterator[Path]:
+        yield from filter(self.has, (root / name for name in _PROJECT_FILES))
+        for folder, names in _HOST_FOLDERS.items():
+            yield from self._inside(root / folder, names)
+        paths = (path for path in listing.in_untrusted(root) if path.endswith(_NESTED_SUFFIXES))
+        yield from filter(self.has, (root / path for path in paths if _NESTED.search(path)))
+
+    def user(self) -> Iterator[Path]:
+        home = Path.home()
+        moved = {
+            ".claude": os.environ.get("CLAUDE_CONFIG_DIR"),
+            ".codex": os.environ.get("CODEX_HOME"),
+            ".opencode": Path(os.environ.get("XDG_CONFIG_HOME") or home / ".config", "opencode"),
+            ".pi": os.environ.get("PI_CODING_AGENT_DIR") or home / ".pi" / "agent",
+        }
+        for folder, names in _HOST_FOLDERS.items():
+            yield from self._inside(Path(moved.get(folder) or home / folder), names)
+
+    def _inside(self, folder: Path, names: str) -> Iterator[Path]:
+        if not os.path.isdir(folder):
+            self.watch(folder)
+            return
+        for name in f"{names} {_IN_ANY}".split():
+            if name.endswith("/"):
+                found = self._walk(folder / name)
+                yield from (file for file in found if _is_loaded(file, folder) and self.has(file))
+            elif self.has(folder / name):
+                yield folder / name
+
+    def _walk(self, top: Path) -> Iterator[Path]:
+        """Skills are often links, so links are followed, each folder once."""
+        self.watch(top)
+        visited, entries = set(), 0
+        for folder, inner, names in os.walk(top, followlinks=True):
+            entries += len(inner) + len(names)
+            if entries > _MOST_ENTRIES:
+                self.unfinished.append(top)
+                return
+            if (real := os.path.realpath(folder)) in visited:
+                inner.clear()
+                continue
+            visited.add(real)
+            inner[:] = sorted(set(inner).difference(_SKIPPED))
+            self.watch(folder)
+            yield from (Path(folder, name) for name in sorted(names))
+
+
+def _is_loaded(file: Path, folder: Path) -> bool:
+    path = file.as_posix()
+    return bool(_LOADED.search(path.removeprefix(f"{folder.as_posix()}/")) or PLUGIN_CODE.search(path))
 
 
 class Scan:
@@ -29,7 +131,7 @@ class Scan:
 
     def __init__(self, root: Path, *, user: bool = True) -> None:
         self.root = root
-        self.finder = places.Finder()
+        self.finder = Finder()
         self.files: set[str] = set()  # all that were read, by their real paths
         self._found: dict[str, Alert] = {}
         self._followed: dict[tuple[Path, str], list[str]] = {}
@@ -83,7 +185,7 @@ class Scan:
             self._settings(file, instructions.front_matter(text), text)
         elif not _is_our_bridge(text):
             basis = self._follow(file, Call(file.name))
-            if places.PLUGIN_CODE.search(file.as_posix()):
+            if PLUGIN_CODE.search(file.as_posix()):
                 self._report(file, Sign("unmanaged-hook", "low", file.name), basis)
 
     def _plugin_parts(self, manifest: Path, data: Any) -> None:
@@ -178,7 +280,7 @@ class Scan:
 def _called(name: str, text: str, call: Call) -> tuple[Reading, str]:
     """The reading of a file that is called or included, and the part of its text that this covers."""
     if call.entry:
-        reading, commands = Reading(), task_runners.commands(name, text, call.entry)
+        reading, commands = Reading(), known_programs.task_commands(name, text, call.entry)
         for line, command in commands:
             reading.add(shell.read(command), line)
         return reading, "\n".join(command for _, command in commands)

@@ -10,8 +10,7 @@ from harness.errors import UsageError
 from harness.spec import FORMAT_VERSION, HEADINGS, Criterion, Spec, Story, criteria, markdown, paths, scope
 from harness.spec.markdown import Block, code_span
 from harness.spec.parsing import dimension_of
-from harness.spec.reading import Reading
-from harness.spec.sections import Section, outline
+from harness.spec.sections import Reading, Section, outline
 
 
 class Additions(msgspec.Struct, kw_only=True):

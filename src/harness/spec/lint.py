@@ -9,7 +9,7 @@ import msgspec
 from harness import globs
 from harness.bookkeeping import TASKS
 from harness.globs import shell_word
-from harness.spec import Criterion, Spec, loose_ends
+from harness.spec import Criterion, Spec, commands, markdown, paths, stances
 
 _QUOTED = re.compile(r"""'[^']*'|"(?:\\.|[^"\\])*"|\\.""", re.DOTALL)
 _HARMLESS = re.compile(r"(?:/(?:usr/)?bin/)?(?:true|:|pwd|date|ls|exit 0|(?:echo|printf|sleep)(?:\s.*)?)")
@@ -19,6 +19,17 @@ _BEYOND_READING = re.compile(
     r"(?<![\w-])(?:set -\w*[eo]|exit\b(?! 0)|exec |if |for |while |case )|[(){}`]|<<"
 )
 _UNSETTLED = re.compile(r"\[NEEDS CLARIFICATION|\bTBD\b|\?\?\?")
+
+# Sections that describe, and ask for nothing.
+_DESCRIBES = re.compile(
+    r"plan|rollback|context|background|repro|example|usage|setup|evidence|status|decision"
+)
+# Sections that list paths in order to tell about them.
+_LISTS = re.compile(
+    r"goal|constraint|entities|note|refer|read|relevant|related|key|input|step|task|implement|deliver|design"
+    r"|approach|summary|overview|structure|test|change|requirement|criteria"
+)
+_PROVES = re.compile(r"test|lint|check|verify|mypy|tsc|vet|clippy|spec\b")
 
 
 class Gap(msgspec.Struct, frozen=True):
@@ -57,12 +68,12 @@ def _scope(spec: Spec, task: str) -> Iterator[Gap]:
 
 
 def _loose_ends(spec: Spec, task: str) -> Iterator[Gap]:
-    for path, line in loose_ends.paths_set_apart(spec).items():
+    for path, line in _paths_set_apart(spec).items():
         problem = f"The scope allows `{path}`, yet the spec says: {line[:200]}"
         advice = "Exclude it, or leave out the `!` if it may change."
         fix = _amend(task, f"--scope {shell_word(f'!{path}')}")
         yield Gap(f"limit:{path}", f"{problem} ({advice})", fix, blocks=True)
-    for number, (command, section) in enumerate(loose_ends.commands_left_out(spec).items(), 1):
+    for number, (command, section) in enumerate(_commands_left_out(spec).items(), 1):
         problem = f"`{command[:200]}` under {section} would not be run. Make it a check, or move it to Plan."
         yield Gap(f"not-run:{number}", problem, _amend(task, f"--check {shell_word(command)}"), blocks=True)
 
@@ -138,3 +149,41 @@ def _always_passes(line: str) -> bool:
         passes = passes and all(_PASSES_ON.fullmatch(each) or _HARMLESS.fullmatch(each) for each in readers)
         certain = (certain and passes) if joint == "&&" else (certain or passes)
     return certain
+
+
+def _paths_set_apart(spec: Spec) -> dict[str, str]:
+    """Those that the scope covers without naming them, each with the line that seems to forbid it."""
+    named = {entry.rstrip("/*") for entry in spec.scope}
+    found: dict[str, str] = {}
+    for name, text in _texts(spec):
+        for line in map(markdown.without_bullet, text.split("\n")):
+            said = paths.named_in(line)
+            is_listed = said and line.lstrip("`*").startswith(said[0]) and not _LISTS.search(name)
+            if is_listed or name == "non goals" or stances.bans(name) or stances.limits_changes(line):
+                unnamed = (path for path in said if path.rstrip("/*") not in named)
+                found |= {path: line for path in unnamed if globs.covers(spec.scope, path.rstrip("/"))}
+    return found
+
+
+def _commands_left_out(spec: Spec) -> dict[str, str]:
+    """Those that must pass, by the look of it, and are no check. Each comes with its section."""
+    run = {line.strip() for each in spec.criteria for line in each.check.split("\n")}
+    found: dict[str, str] = {}
+    for name, text in _texts(spec):
+        if name in ("criteria", "non goals") or not re.search(f"```|~~~|{commands.PASS_WORDS}", text):
+            continue
+        for block in markdown.walk(markdown.read(text).blocks):
+            if block.kind != "fence":
+                asked = commands.wanted_to_pass(" ".join(block.words.split()))
+            else:
+                lines = (line.strip().removeprefix("$ ") for line in block.text.split("\n"))
+                asked = [line for line in lines if commands.looks_like_one(line) and _PROVES.search(line)]
+                asked = asked if commands.is_shell(block) and name != "goal" else []
+            found |= {command: name.capitalize() for command in asked if command not in run}
+    return found
+
+
+def _texts(spec: Spec) -> Iterator[tuple[str, str]]:
+    yield from ((name, text) for name, text in spec.prose.items() if not _DESCRIBES.search(name))
+    yield from (("criteria", story.text) for story in spec.stories if not story.text.startswith(">"))
+    yield from (("criteria", each.text) for each in spec.criteria if not each.check)

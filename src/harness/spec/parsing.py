@@ -18,14 +18,24 @@ from harness.spec import (
     paths,
     stances,
 )
+from harness.spec.criteria import read_stories
 from harness.spec.markdown import CODE_SPAN, Block, Line, Mistake
-from harness.spec.questions import read_questions
-from harness.spec.reading import Reading, says_nothing
 from harness.spec.scope import read_scope
-from harness.spec.sections import Section, outline
-from harness.spec.stories import read_stories
+from harness.spec.sections import Reading, Section, outline, says_nothing
 
 MAX_LINE = 20_000
+
+_LABEL = r"(?:(?-i:A)|answer(?:ed)?|resolved|resolution|decided|decision)[*_]*\s*[:\]–—]"
+_GAP = r"[\s*_~–—(\[-]*"
+_ANSWER = re.compile(rf"(?i){_GAP}{_LABEL}")
+_ANSWERED = re.compile(
+    rf"(?i)[^?]*\?{_GAP}(?:{_LABEL}|→|=?>|(?=(?:yes|no)[*_]*(?:[.,;:!)]| [–—-]|$)))(?P<answer>.*\w.*)"
+)
+_SETTLED = re.compile(rf"(?i)~~|{_GAP}(?:resolved|answered|decided|closed)[*_]*(?:$|\s*[:)\]–—])")
+_UNDECIDED = re.compile(
+    r"(?i)\?|\b(tbd|tbc|todo|pending|unknown|unsure|unclear|maybe|probably|perhaps|ask|waiting|open|yet"
+    r"|needed|not sure|to be \w+|needs? (a )?(decision|input|confirm\w*))\b"
+)
 
 
 def parse(text: str, name: str = "spec.md") -> Spec:
@@ -71,7 +81,7 @@ def _spec(sections: list[Section], reading: Reading) -> Spec:
     stories, files = read_stories(title, told, groups.pop("criteria", []), reading)
     changing = tuple(_changing_tests(take("changing tests"), reading))
     size = dict(_scores(take("size"), reading))
-    questions = tuple(read_questions(groups.pop("open questions", []), reading))
+    questions = tuple(_read_questions(groups.pop("open questions", []), reading))
     listed = [*groups.pop("scope", []), *files]
     others = [*top, *(section for group in groups.values() for section in group)]
     scope = read_scope(listed, [each for each in others if each.name != "rollback"], reading)
@@ -178,3 +188,29 @@ def _scores(blocks: list[Block], reading: Reading) -> Iterator[tuple[str, int]]:
             reading.refuse(number, f"score `{name}` 0, 1 or 2, as in `- {name}: 1`.")
         else:
             yield name, int(score[1])
+
+
+def _read_questions(sections: list[Section], reading: Reading) -> Iterator[str]:
+    for section in sections:
+        asked = [section.title] if section.parent and section.title.endswith("?") else []
+        for block in section.blocks:
+            text = _question_text(block)
+            if asked and _ANSWER.match(text) and asked[-1].rstrip("*_").endswith("?"):
+                asked[-1] += f" {text}"
+            elif block.ticked or _SETTLED.match(section.title):
+                reading.keep("decisions", f"- {text}")
+            elif not says_nothing(text):
+                asked.append(text)
+        for text in asked:
+            answered = _ANSWERED.fullmatch(text)
+            if _SETTLED.match(text) or (answered and not _UNDECIDED.search(answered["answer"])):
+                reading.keep("decisions", f"- {text}")
+            else:
+                yield text
+
+
+def _question_text(block: Block) -> str:
+    """A table's row reads as its question, then its answer."""
+    questions = [cell for name, cell in block.cells if "question" in markdown.name_of(name)]
+    answers = [cell for name, cell in block.cells if _ANSWER.fullmatch(f"{name}:")]
+    return f"{questions[0]} Answer: {answers[0]}" if questions and answers else block.whole

@@ -11,8 +11,7 @@ from harness import globs
 from harness.spec import markdown, paths, stances
 from harness.spec.markdown import Block
 from harness.spec.paths import Entry
-from harness.spec.reading import Reading, says_nothing
-from harness.spec.sections import Section
+from harness.spec.sections import Reading, Section, says_nothing
 from harness.spec.stances import Stance
 
 _PATH_COLUMN = re.compile(r"\b(files?|paths?|globs?|patterns?|folders?|director(y|ies)|locations?)\b")

@@ -1,4 +1,4 @@
-"""A spec's sections, each under the name of the part that its heading means."""
+"""A spec's sections, each under the name of the part that its heading means, and what their readers share."""
 
 import re
 from itertools import takewhile
@@ -6,7 +6,7 @@ from itertools import takewhile
 import msgspec
 
 from harness.spec import HEADINGS, commands, markdown, stances
-from harness.spec.markdown import Block, Document, Line
+from harness.spec.markdown import Block, Document, Line, Mistake
 
 _OWN = {name: name for name in HEADINGS} | {
     "goals": "goal",
@@ -32,6 +32,15 @@ _ABOUT_PROOF = re.compile(
 )
 _PARTS = ("scope", "criteria", "stories", "open questions", "changing tests")
 _INNERMOST = 7
+
+_NOTHING = re.compile(
+    r"(?:(?:there (?:are|is)|currently|we have) )?"
+    r"(?:|none|n a|na|nil|nope|not applicable|nothing|all (?:questions )?(?:are )?(?:resolved|answered|clear)"
+    r"|no(?: (?:open|outstanding|blocking|further|remaining|known|existing|other|unresolved))*"
+    r"(?: (?:questions?|tests?|blockers|unknowns))?)"
+    r"(?: (?:at|this|the|time|moment|present|point|stage|for|now|so|far|yet|right|currently|open|outstanding"
+    r"|known|identified|remain|remains|remaining|left|blocking|expected|needed|change|recorded|today))*"
+)
 
 
 class Section(msgspec.Struct):
@@ -184,3 +193,28 @@ def _find_proofs(sections: list[Section]) -> None:
                 section.parent = None
                 for each in family:
                     each.name = "criteria"
+
+
+class Reading(msgspec.Struct):
+    """A reader notes each mistake and goes on, so that a spec which can no longer be edited still opens."""
+
+    mistakes: list[Mistake] = []
+    prose: dict[str, list[str]] = {}
+    """Sentences from among the paths, commands and questions, by the section that keeps them."""
+
+    def refuse(self, line: int, problem: str) -> None:
+        self.mistakes.append(Mistake(line, problem))
+
+    def keep(self, section: str, text: str) -> None:
+        self.prose.setdefault(section, []).append(text)
+
+
+def says_nothing(text: str) -> bool:
+    """`None at this time.` and its like, with or without a reason after it."""
+    opening = re.split(r"[.;:,(–—]| - ", text.strip("(*_ "))[0]
+    name = markdown.name_of(opening)
+    if not name:
+        return not re.search(r"[^\W_]|\*|^\.$", text)
+    return bool(_NOTHING.fullmatch(name)) and not re.search(
+        r"(?i)\?|`|\b(but|except|apart|other than)\b", text
+    )

@@ -1,17 +1,19 @@
 """Making a plan's files. They are built aside and moved in whole, so that a failure leaves nothing."""
 
+import json
 import os
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from harness import process
+import jinja2
+
+from harness import assets, files, process
 from harness.errors import TRY_AGAIN, HarnessError, UsageError
 from harness.folders import delete
 from harness.git import listing
 from harness.locate import REPOSITORY_VARIABLES, find_checkout
-from harness.starters import layers
 from harness.starters.plans import Plan
 
 STEP_SECONDS = 1800
@@ -27,6 +29,10 @@ _NO_TELEMETRY = {
 }
 # They would make a step act on the caller's environment or repository.
 _NOT_INHERITED = ("VIRTUAL_ENV", "UV_PROJECT_ENVIRONMENT", *REPOSITORY_VARIABLES)
+
+_TEMPLATES = jinja2.Environment(
+    trim_blocks=True, lstrip_blocks=True, keep_trailing_newline=True, undefined=jinja2.StrictUndefined
+)
 
 
 def require_room(folder: Path) -> None:
@@ -70,7 +76,7 @@ def generate(plan: Plan, project: Path, values: Mapping[str, Any], say: Callable
     for name in plan.discard:
         delete(project / name)
     for layer in plan.layers:
-        layers.apply(layer, project, values)
+        apply_layer(layer, project, values)
 
 
 def install(plan: Plan, project: Path, values: Mapping[str, Any], say: Callable[[str], None]) -> None:
@@ -101,3 +107,35 @@ def filled_in(template: str, values: Mapping[str, Any]) -> str:
     for key in ("name", "module", "npm", "python"):
         template = template.replace(f"{{{key}}}", values[key])
     return template
+
+
+def apply_layer(layer: str, project: Path, values: Mapping[str, Any]) -> None:
+    folder = assets.FOLDER / "starters" / layer
+    for source in sorted(folder.rglob("*")):
+        if source.is_dir() or "__pycache__" in source.parts:
+            continue
+        text = source.read_text(encoding="utf-8")
+        if source.suffix == ".j2":
+            text = _TEMPLATES.from_string(text).render(values)
+        name = source.relative_to(folder).as_posix().removesuffix(".j2")
+        target = project / name.replace("dot-", ".").replace("MODULE", values["module"])
+        if text.strip():
+            files.write(target, _combined(target, text) if target.exists() else text)
+
+
+def _combined(existing: Path, text: str) -> str:
+    before = files.read_text(existing)
+    if existing.suffix == ".json":
+        return json.dumps(_merged(json.loads(before), json.loads(text)), indent=2) + "\n"
+    if existing.name == ".gitignore":
+        lines = before.splitlines()
+        return "\n".join([*lines, *(line for line in text.splitlines() if line not in lines), ""])
+    if existing.name == "AGENTS.md":
+        return f"{before.rstrip()}\n\n{text}"
+    return text
+
+
+def _merged(under: Any, over: Any) -> Any:
+    if isinstance(under, dict) and isinstance(over, dict):
+        return under | {key: _merged(under.get(key), value) for key, value in over.items()}
+    return over

@@ -1,7 +1,7 @@
 import click
 
 from harness.cli import output
-from harness.interview import active, blueprints, documents
+from harness.interview import blueprints, documents
 from harness.tasks import lookup
 
 
@@ -18,7 +18,7 @@ def command(name: str | None) -> None:
     edit it. An edit takes effect at the next `harness scaffold`. Without NAME it shows the one in use.
     """
     repo = lookup.adopted()
-    blueprint, manifest = active.chosen(repo, name, "blueprint"), active.load(repo)
+    blueprint, manifest = blueprints.chosen(repo, name, "blueprint"), blueprints.active_manifest(repo)
     in_force = manifest is not None and manifest.blueprint == blueprint
     path = blueprints.path(repo, blueprint.name)
     step = "harness status" if in_force else f"harness scaffold {blueprint.name}"

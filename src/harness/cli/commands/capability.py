@@ -6,7 +6,7 @@ import click
 
 from harness import config
 from harness.cli import output
-from harness.context import architecture, capability_check, new_capability
+from harness.context import architecture, capabilities
 from harness.done.finding import Refusal
 from harness.git.repo import Repo
 from harness.graph.index import ask
@@ -67,8 +67,8 @@ def add(
       harness capability add billing --path 'src/billing/**' --promise 'Amounts are whole cents.'
     """
     repo = Repo.at()
-    file = new_capability.add(repo, name, paths, checks, contract, promises)
-    found = capability_check.problems(repo, config.in_work_tree(repo), [name])
+    file = capabilities.add(repo, name, paths, checks, contract, promises)
+    found = capabilities.problems(repo, config.in_work_tree(repo), [name])
     left = [f"To do: {problem.what}. {problem.fix}" for problem in found]
     text = f"Added `{name}`, with its contract in {file}. It judges tasks once it is on the target branch."
     output.show({"name": name, "contract": file, "problems": left}, [text, *left])
@@ -99,6 +99,6 @@ def check(names: tuple[str, ...]) -> None:
     repo = Repo.at()
     settings = config.in_work_tree(repo)
     chosen = names or tuple(settings.capabilities)
-    if findings := capability_check.findings(repo, settings, chosen, output.progress):
+    if findings := capabilities.findings(repo, settings, chosen, output.progress):
         raise Refusal(findings)
     output.show({"checked": chosen}, f"Sound: {', '.join(chosen)}." if chosen else "There are none to check.")

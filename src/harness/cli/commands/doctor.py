@@ -1,10 +1,13 @@
 import click
+from msgspec.structs import replace
 
-from harness.cli import output, red_gates
+from harness.cli import output
+from harness.done.finding import describe
 from harness.errors import REFUSED
 from harness.git.repo import Repo
 from harness.setup import doctor
 from harness.setup.doctor.remedies import Diagnosis
+from harness.tasks import checking, decisions, person, standing
 
 _DETAIL_LINES = 8
 
@@ -38,7 +41,7 @@ def command(fix: bool, strict: bool, no_gates: bool) -> int:
     text = [*(f"fixed {line}" for line in fixed), *map(_described, checks)]
     output.show({"ok": ok, "fixed": fixed, "checks": checks}, text)
     if output.interactive() and any(check.asks for check in checks):
-        red_gates.settle(repo)
+        _ask_about_red_gates(repo)
     return 0 if ok else REFUSED
 
 
@@ -46,3 +49,24 @@ def _described(check: Diagnosis) -> str:
     first, *more = check.detail.splitlines()
     below = [*more[-_DETAIL_LINES:], *(f"Fix: {check.fix}".splitlines() if check.fix else [])]
     return "\n        ".join([f"{check.status:<5} {check.name}: {first}", *below])
+
+
+def _ask_about_red_gates(repo: Repo) -> None:
+    """Going on after an acknowledged failure can bring the next to light, so it asks until none is new."""
+    if person.agent_mark() or not repo.writable:
+        return
+    declined: set[str] = set()
+    while True:
+        work = checking.check(standing.as_next_base(repo), stop_early=False, announce=output.announce)
+        red = [
+            each for each in work.findings if each.failure_class == "preexisting" and each.id not in declined
+        ]
+        if not red:
+            return
+        for finding in red:
+            output.progress("\n" + describe(replace(finding, fix="")))
+            question = "Let this stand for all tasks, until it passes?"
+            if output.confirm(question, default=False, unattended=False):
+                decisions.waive(work, finding, "Red before the first task.")
+            else:
+                declined.add(finding.id)

@@ -1,3 +1,6 @@
+import re
+from xml.etree import ElementTree
+
 import click
 
 from harness import config, files
@@ -6,13 +9,15 @@ from harness.checks.running import setup_finding
 from harness.cli import output
 from harness.done.finding import Refusal
 from harness.errors import UsageError
-from harness.evals import baseline, case_files, cases, junit, scoring
+from harness.evals import cases, scoring
 from harness.evals.scoring import Score
 from harness.git import trees, worktree
 from harness.lab.installing import SetupError
 from harness.lab.lab import Lab
 from harness.lab.scoring import Scorer
 from harness.tasks import lookup, person
+
+_NOT_XML = "[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]"
 
 
 @click.command("eval")
@@ -40,8 +45,8 @@ def command(names: tuple[str, ...], fresh: bool, report: str | None, accept: boo
         if names:
             raise UsageError("A baseline covers every case.", "harness eval --accept", guard="evals")
     settings, tree, task = config.in_work_tree(repo), worktree.snapshot(repo), lookup.current(repo)
-    suite = case_files.load(repo, settings.evals, tree)
-    case_files.require_set_up(settings.evals, suite)
+    suite = cases.load(repo, settings.evals, tree)
+    cases.require_set_up(settings.evals, suite)
     suite = cases.chosen(suite, names, repo.path)
     head = repo.commit_id("HEAD") or ""
     with Lab(repo, settings, trees.Change(head, tree, ()), fresh=fresh, announce=output.announce) as lab:
@@ -52,10 +57,10 @@ def command(names: tuple[str, ...], fresh: bool, report: str | None, accept: boo
             raise Refusal([setup_finding(error, "harness eval")]) from None
         scorer.log(score)
     if report:
-        files.write(report, junit.render(score))
+        files.write(report, _junit_xml(score))
     lines = [*(f"failed  {each.describe()}" for each in score.failures), f"{score.summary}."]
     if accept:
-        if dropped := baseline.accept(repo, settings.evals, score, suite.baseline, person.name(repo)):
+        if dropped := scoring.accept(repo, settings.evals, score, suite.baseline, person.name(repo)):
             lines.append(f"No longer in the baseline: {', '.join(dropped)}")
         lines.append(f"Accepted as the baseline. Commit {settings.evals.baseline}.")
         if missed := scoring.score(score.results, frozenset(), settings.evals).shortfalls:
@@ -80,3 +85,20 @@ def _fields(score: Score) -> dict[str, object]:
         "shortfalls": score.shortfalls,
         "cases": results,
     }
+
+
+def _junit_xml(score: Score) -> str:
+    errors = sum(bool(each.failure.error) for each in score.failures)
+    counts = {"tests": len(score.results), "failures": len(score.failures) - errors, "errors": errors}
+    top = ElementTree.Element("testsuites")
+    suite = ElementTree.SubElement(top, "testsuite", {key: str(n) for key, n in counts.items()}, name="evals")
+    for each in score.results:
+        case, seconds = each.case, f"{sum(attempt.seconds for attempt in each.attempts):.3f}"
+        test = ElementTree.SubElement(
+            suite, "testcase", name=case.id, classname=f"evals.{case.type}", file=case.path, time=seconds
+        )
+        if not each.passed:
+            tag = "error" if each.failure.error else "failure"
+            ElementTree.SubElement(test, tag, message=each.problem).text = each.failure.answer
+    text = re.sub(_NOT_XML, "\ufffd", ElementTree.tostring(top, encoding="unicode"))
+    return f'<?xml version="1.0" encoding="utf-8"?>\n{text}\n'

@@ -8,9 +8,8 @@ import click
 
 from harness.cli import output
 from harness.git.repo import Repo
-from harness.graph.answers import Answer
 from harness.graph.index import Index, ask
-from harness.graph.questions import Questions
+from harness.graph.questions import Answer, Questions
 from harness.lab import known
 
 _name = click.argument("name")

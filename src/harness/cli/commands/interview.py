@@ -1,6 +1,7 @@
 """`harness interview`: the steps that an agent calls, and the same interview in a plain terminal."""
 
 import re
+import select
 import shlex
 import sys
 from collections.abc import Callable
@@ -11,11 +12,12 @@ from typing import BinaryIO
 import click
 
 from harness import files
-from harness.cli import conversation, options, output
+from harness.cli import options, output
 from harness.cli.commands.plan import show_draft
-from harness.errors import UsageError
+from harness.errors import UsageError, WaitingError
 from harness.git.repo import Repo
-from harness.interview import blueprints, closing, documents, opening, replies, rounds, saving, state
+from harness.interview import blueprints, closing, documents, opening, replies, rounds, state
+from harness.interview.headless import Interviewer
 from harness.interview.state import Interview
 from harness.tasks import lookup, person
 
@@ -32,6 +34,8 @@ _agent = click.option(
 _scores = click.option(
     "--score", "scores", multiple=True, metavar="NAME=0..1", help="How clear one dimension now is. Repeats."
 )
+
+_HINT = "Type an answer. /done writes the draft from what is known, and /quit pauses."
 
 
 class _TalkByDefault(click.Group):
@@ -259,7 +263,7 @@ def _pairs(flags: tuple[str, ...]) -> list[tuple[str, str]]:
 
 def _change(wanted: str | None, change: Callable[[Interview], Interview]) -> None:
     repo = lookup.adopted()
-    _show(repo, saving.update(repo, state.resolve(repo, wanted).id, change))
+    _show(repo, rounds.update(repo, state.resolve(repo, wanted).id, change))
 
 
 def _show(repo: Repo, interview: Interview, *, whole: bool = False) -> None:
@@ -287,4 +291,69 @@ def _show_result(repo: Repo, interview: Interview) -> None:
 def _talk_or_show(repo: Repo, interview: Interview, agent: str, model: str) -> None:
     if interview.ended or person.agent_mark() or not (agent or output.interactive()):
         return _show(repo, interview, whole=True)
-    _show_result(repo, conversation.hold(repo, interview, agent, model))
+    _show_result(repo, _converse(repo, interview, agent, model))
+
+
+def _converse(repo: Repo, interview: Interview, agent: str, model: str) -> Interview:
+    """The interview once it has ended. A pause raises WaitingError."""
+    interviewer, reason = Interviewer(repo, agent, model), "It reached the limit of rounds."
+    output.progress(f"Interview {interview.id}\n{_HINT}")
+    while interview.pending or not (interview.ready or rounds.exhausted(interview)):
+        if interview.pending is None or interview.pending.answer:
+            output.progress(f"Waiting for {interviewer.route.agent}...")
+            interview = interviewer.advance(interview)
+            continue
+        number, question = len(interview.rounds) + 1, interview.pending.question
+        output.progress(f"\n{replies.standing(interview)}\nRound {number}: {question}")
+        typed = _read_answer()
+        if typed.lower() in ("/quit", "/exit"):
+            again = interviewer.resume_command(interview)
+            raise WaitingError("Paused. Your answers are saved.", again, guard="interview")
+        if typed.lower() == "/done":
+            reason = "The person ended it."
+            break
+        interview = _recorded(repo, interview, typed)
+    output.progress(f"{replies.standing(interview)}. Writing the draft.")
+    return interviewer.conclude(interview, reason)
+
+
+def _recorded(repo: Repo, interview: Interview, answer: str) -> Interview:
+    try:
+        return rounds.update(repo, interview.id, lambda current: rounds.with_answer(current, answer))
+    except UsageError as error:  # the question is asked again
+        output.progress(error.reason)
+        return interview
+
+
+def _read_answer() -> str:
+    while True:
+        line = _read_line("> ")
+        if not line:
+            return "/quit"
+        if line.strip().lower() in ("/help", "/?"):
+            output.progress(_HINT)
+        elif line.strip():
+            return (line + _rest_of_paste()).strip()
+
+
+def _rest_of_paste() -> str:
+    """Otherwise each further line would answer a question that the person has not seen."""
+    if not _is_line_waiting():
+        return ""
+    output.progress("(Several lines. End them with an empty one.)")
+    lines = []
+    while (line := _read_line("")) and (line.strip() or _is_line_waiting()):
+        lines.append(line)
+    return "".join(lines)
+
+
+def _is_line_waiting() -> bool:
+    # Piped input holds one answer a line, and on Windows `select` takes only sockets.
+    return (
+        sys.platform != "win32" and sys.stdin.isatty() and bool(select.select([sys.stdin], [], [], 0.05)[0])
+    )
+
+
+def _read_line(prompt: str) -> str:
+    click.echo(prompt, nl=False, err=True)
+    return sys.stdin.buffer.readline(files.MAX_TEXT_BYTES).decode(errors="replace")

@@ -1,19 +1,65 @@
+import re
 from collections.abc import Iterable, Iterator
+from datetime import UTC, datetime, timedelta
 from itertools import islice
 from typing import Any
 
 import click
+import msgspec
 
-from harness.cli import log_filters, output
-from harness.report import log_lines
+from harness.cli import output
+from harness.cli.output import Command
 from harness.report.logs import Line, Reader, Selection
+from harness.report.numbers import money
 from harness.tasks import lookup
+from harness.wording import counted
+
+_UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 
 _MAX_LAST = 10_000
 
+_LEFT_OUT = {"version", "timestamp", "event", "run_id", "task", "spec", "transcript", "approval_status"}
+_LABELS = {"token_estimate": "tokens", "cost_estimate": "cost", "agent": "role", "risk_level": "level"}
+_SHOWN_ITEMS = 3
+_decode = msgspec.json.Decoder().decode
+
+
+def _since(context: click.Context, parameter: click.Parameter, text: str) -> str:
+    if not text:
+        return ""
+    try:
+        if ago := re.fullmatch(r"(\d+) ?([smhdw])", text.strip().lower()):
+            moment = datetime.now(UTC) - timedelta(**{_UNITS[ago[2]]: int(ago[1])})
+        else:
+            moment = datetime.fromisoformat(text)
+        return moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC).isoformat()[:19]
+    except (ValueError, OverflowError):
+        raise click.BadParameter("give an age such as 2h or 7d, or a date such as 2025-01-31.") from None
+
+
+def filter_options(command: Command) -> Command:
+    for option in (
+        click.option(
+            "--since",
+            default="",
+            metavar="WHEN",
+            callback=_since,
+            help="Only what is newer than an age (2h, 7d) or a UTC date.",
+        ),
+        click.option("--run", default="", metavar="ID", help="Only this run, by id or prefix."),
+        click.option("--task", default="", metavar="ID", help="Only this task, by id or prefix."),
+    ):
+        command = option(command)
+    return command
+
+
+def mention_damage(reader: Reader) -> None:
+    if reader.damaged:
+        output.progress(f"Skipped {counted(reader.damaged, 'unreadable line')}.")
+
 
 @click.command("log")
-@log_filters.options
+@filter_options
 @click.option(
     "--event", "events", multiple=True, metavar="NAME", help="Only events of this name or prefix. Repeats."
 )
@@ -50,7 +96,7 @@ def command(last: int, everything: bool, follow: bool, as_json: bool, **filters:
         return
     if not _print(lines, as_json) and not follow:
         click.echo("No event fits." if reader.files else "Nothing is logged yet.")
-    log_filters.mention_damage(reader)
+    mention_damage(reader)
     if follow:
         for news in reader.follow():
             _print(news, as_json)
@@ -76,5 +122,26 @@ def _print(lines: Iterable[Line], as_json: bool) -> bool:
         if as_json:
             click.echo(b"\n".join(raw.strip() for _, raw in batch))
         else:
-            click.echo(output.printable("\n".join(map(log_lines.describe, batch))))
+            click.echo(output.printable("\n".join(map(_describe, batch))))
     return printed
+
+
+def _describe(line: Line) -> str:
+    event, raw = line
+    fields = _decode(raw.decode(errors="replace"))
+    if event.cost_estimate is not None or event.event == "agent_run_finished":
+        fields["cost_estimate"] = money(event.cost_estimate)
+    text = f"{event.timestamp[:10]} {event.timestamp[11:19]}  {event.event.ljust(20)} {event.task or '-'} "
+    for name, value in fields.items():
+        if name in _LEFT_OUT or value is None:
+            continue
+        if type(value) is list:
+            value = _listed(value)
+        if value != "":
+            text += f" {_LABELS.get(name, name)}={value}"
+    return text.replace("\n", "\\n").rstrip()
+
+
+def _listed(values: list[object]) -> str:
+    more = f",+{len(values) - _SHOWN_ITEMS}" if len(values) > _SHOWN_ITEMS else ""
+    return ",".join(map(str, values[:_SHOWN_ITEMS])) + more

@@ -7,7 +7,7 @@ import click
 
 from harness import files
 from harness.cli import output
-from harness.context import cited_code, memory, memory_file
+from harness.context import memory, memory_file
 from harness.context.memory_file import Entry, Kind
 from harness.tasks import lookup
 
@@ -61,7 +61,7 @@ def add(text: str, kind: Kind | None, why: str, cites: tuple[str, ...], replaces
         text = files.decode(
             sys.stdin.buffer.read(memory_file.MAX_BYTES + 1), "The memory", memory_file.MAX_BYTES
         )
-    places = [cited_code.as_typed(repo, cite) for cite in cites]
+    places = [memory_file.typed_citation(repo, cite) for cite in cites]
     entry = memory.add(repo, memory.Note(text, kind, why, places), replaces)
     output.show(entry, f"Remembered as {entry.path}")
 
@@ -90,7 +90,7 @@ def list_(kinds: tuple[str, ...], stale: bool) -> None:
       harness memory list --stale
     """
     repo = lookup.adopted()
-    chosen = cited_code.mark_stale(
+    chosen = memory_file.mark_stale(
         repo, (each for each in memory.listed(repo) if not kinds or each.kind in kinds)
     )
     found = [entry for entry in chosen if entry.stale or not stale]

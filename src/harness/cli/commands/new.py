@@ -11,8 +11,8 @@ from harness.errors import REFUSED, UsageError
 from harness.git.repo import Repo
 from harness.globs import shell_word
 from harness.setup import advice, layout
-from harness.starters import answers, build, creating, plans, questions
-from harness.starters.questions import Question
+from harness.starters import answers, build, creating, plans
+from harness.starters.answers import Question
 
 _MORE_PLANS = "Python, Go, local-first, Rust and custom plans"
 _ALWAYS_ASKED = ("name", "purpose", "plan", "constraint", "non_goal", "generator", "gate", "eval_command")
@@ -38,7 +38,7 @@ def _help(question: Question) -> str:
 
 
 def _with_a_flag_for_each_question(function: output.Command) -> output.Command:
-    for each in reversed(questions.QUESTIONS):
+    for each in reversed(answers.QUESTIONS):
         function = click.option(each.flag, type=_kind(each), multiple=each.repeats, help=_help(each))(
             function
         )
@@ -83,7 +83,7 @@ def command(
     given |= {key: value for key, value in flags.items() if value not in (None, ())}
     installed = [host for host in hosts.NAMES if shutil.which(host)]
     ask = _asker() if output.interactive() and not yes else None
-    settled, inferred = questions.settle(given, folder.resolve(), installed, ask)
+    settled, inferred = answers.settle(given, folder.resolve(), installed, ask)
     said = ", ".join(f"{key} {' '.join(v) if isinstance(v, tuple) else v}" for key, v in inferred.items())
     output.progress(f"{settled.chosen.title}. Inferred: {said}." if said else f"{settled.chosen.title}.")
     return _make(folder, settled)
@@ -109,13 +109,13 @@ def _make(folder: Path, settled: answers.Answers) -> int:
     return REFUSED if failures else 0
 
 
-def _asker() -> questions.Ask:
+def _asker() -> answers.Ask:
     """Questions with a sound default are put only to someone who wants them."""
 
     @functools.cache
     def thorough() -> bool:
         groups = dict.fromkeys(
-            each.group.lower() for each in questions.QUESTIONS if each.key not in _ALWAYS_ASKED
+            each.group.lower() for each in answers.QUESTIONS if each.key not in _ALWAYS_ASKED
         )
         question = f"The rest has defaults ({', '.join(groups)}). Go through them?"
         return output.confirm(question, default=False, unattended=False)

@@ -9,7 +9,7 @@ from harness.cli import options, output
 from harness.git import listing
 from harness.git.repo import Repo
 from harness.globs import shell_word
-from harness.graph.scope import suggest_scope
+from harness.graph.related import suggest_scope
 from harness.spec import Spec, drafting
 from harness.tasks import authorship, display, likely_tests, lookup, next_step, planning, standing, target
 from harness.tasks.next_step import Step

@@ -5,7 +5,7 @@ import click
 from harness import hosts
 from harness.cli import output
 from harness.errors import UsageError
-from harness.interview import active, blueprints, scaffold_files, scaffolding, seeds
+from harness.interview import blueprints, scaffolding, seeds
 from harness.setup import layout
 from harness.tasks import lookup
 
@@ -36,7 +36,7 @@ def command(name: str | None, named: tuple[str, ...], dry_run: bool, remove: boo
     blueprint becomes the active harness: interviews and runs that begin afterwards get its rules.
     """
     repo = lookup.adopted()
-    if remove and name and (manifest := active.load(repo)) and manifest.blueprint.name != name:
+    if remove and name and (manifest := blueprints.active_manifest(repo)) and manifest.blueprint.name != name:
         reason = f"The active harness is `{manifest.blueprint.name}`, not `{name}`."
         raise UsageError(reason, "harness scaffold --remove --dry-run", guard="usage")
     if remove:
@@ -44,7 +44,7 @@ def command(name: str | None, named: tuple[str, ...], dry_run: bool, remove: boo
     elif name and name.endswith((".yaml", ".yml")) and not blueprints.is_path_of_one(repo, name):
         blueprint = seeds.read(Path(name), seeds.HarnessSeed).blueprint
     else:
-        blueprint = active.chosen(repo, name, "scaffold")
+        blueprint = blueprints.chosen(repo, name, "scaffold")
     if not dry_run:  # the sandbox that protects `.git` protects the hosts' folders too
         repo.require_writable(
             "harness scaffold --remove" if remove else f"harness scaffold {name or ''}".strip()
@@ -55,7 +55,7 @@ def command(name: str | None, named: tuple[str, ...], dry_run: bool, remove: boo
     lines = [f"{words[step.action]} {step.path}" for step in steps if step.action != "same"]
     lines = lines or ["No file needs to change."]
     if blueprint and not dry_run:
-        checklist = next(step.path for step in steps if step.path.endswith(scaffold_files.CHECKLIST))
+        checklist = next(step.path for step in steps if step.path.endswith(scaffolding.CHECKLIST))
         lines.append(f"{blueprint.name} is the active harness. Hosts list it from their next session.")
         lines.append(f"Next: go through {checklist}, and commit these files with .harness/.")
     output.show({"name": blueprint and blueprint.name, "dry_run": dry_run, "files": steps}, lines)

@@ -3,6 +3,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal
+from urllib.parse import quote
 
 import click
 
@@ -10,10 +11,11 @@ from harness.cli import output
 from harness.errors import REFUSED
 from harness.locate import find_checkout
 from harness.security import acceptances
-from harness.security.alerts import SEVERITIES, Alert, Severity
-from harness.security.sarif import document
+from harness.security.alerts import KINDS, SEVERITIES, Alert, Severity
 from harness.security.scan import Scan
 from harness.tasks.person import require_person
+
+_SARIF_LEVELS = {"high": "error", "medium": "warning", "low": "note"}
 
 
 @click.group("security")
@@ -47,7 +49,7 @@ def scan(sarif: bool, project_only: bool, fail_on: Severity | Literal["never"]) 
     result = Scan(_root(), user=not project_only)
     alerts, accepted = acceptances.split(result)
     if sarif:
-        click.echo(json.dumps(document(alerts, accepted), indent=2))
+        click.echo(json.dumps(_sarif(alerts, accepted), indent=2))
     else:
         data = {"findings": alerts, "accepted": accepted, "files": len(result.files)}
         output.show(data, _lines(alerts, len(accepted), len(result.files)))
@@ -88,3 +90,34 @@ def _lines(alerts: list[Alert], accepted: int, scanned: int) -> Iterator[str]:
     yield f"Files read: {scanned}. Findings: {counts if alerts else 'none'}. Accepted: {accepted}."
     if alerts:
         yield f"Remove what you do not want. A person can accept the rest: {alerts[0].fix}"
+
+
+def _sarif(open_alerts: list[Alert], accepted: list[Alert]) -> dict[str, object]:
+    rules = [{"id": kind, "shortDescription": {"text": text}} for kind, text in KINDS.items()]
+    results = [_sarif_result(alert) for alert in open_alerts]
+    results += [_sarif_result(alert) | {"suppressions": [{"kind": "external"}]} for alert in accepted]
+    return {
+        "version": "2.1.0",
+        "runs": [{"tool": {"driver": {"name": "harness", "rules": rules}}, "results": results}],
+    }
+
+
+def _sarif_result(alert: Alert) -> dict[str, object]:
+    uri = (
+        quote(os.fsencode(alert.path))
+        if alert.scope == "project"
+        else Path(alert.path).expanduser().absolute().as_uri()
+    )
+    # Square brackets make a link in a SARIF message, and braces a placeholder.
+    text = alert.text.translate(
+        {ord(sign): f"\\{sign}" for sign in "\\[]"} | {ord("{"): "{{", ord("}"): "}}"}
+    )
+    return {
+        "ruleId": alert.kind,
+        "level": _SARIF_LEVELS[alert.severity],
+        "message": {"text": f"{alert.reason} {text}"},
+        "locations": [
+            {"physicalLocation": {"artifactLocation": {"uri": uri}, "region": {"startLine": alert.line}}}
+        ],
+        "partialFingerprints": {"harness/v1": alert.id},
+    }

@@ -9,7 +9,7 @@ import msgspec
 from harness.done.areas import Areas
 from harness.ecosystems import registry
 from harness.evals.cases import Kind
-from harness.importers import checklists, data, outline, sections, work
+from harness.importers import data, outline, work
 from harness.importers.work import Criterion, Draft, LeftOut, Origin, Reading, Setting
 
 # Its table is in Spanish as installed.
@@ -37,11 +37,11 @@ def spec(origin: Origin, path: Path) -> Reading:
     page = outline.read(path)
     title = page.title(r"(\w+ )?spec", path.name.removesuffix(".spec.md"))
     draft = Draft(title, page.take("goals?$").prose() or page.take("problem").prose())
-    sections.add_usual(draft, page)
+    outline.add_usual(draft, page)
     level = re.search("basic|standard|complex", page.take("spec level").prose().lower())
     draft.level = level[0] if level else ""
-    phases = checklists.grouped(checklists.take_with_boxes(page, "implementation phases"))
-    stories = work.in_order([checklists.story_of(name, boxes) for name, boxes in phases])
+    phases = outline.grouped(outline.take_with_boxes(page, "implementation phases"))
+    stories = work.in_order([outline.story_of(name, boxes) for name, boxes in phases])
     criteria = page.take("acceptance criteria").criteria() + _validation(page.take("validation"))
     draft.stories = work.with_final_story("Acceptance criteria", criteria, stories)
     draft.notes = page.untaken_lines()

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from harness.importers import checklists, outline, sections, work
+from harness.importers import outline, work
 from harness.importers.outline import Node
 from harness.importers.work import Criterion, Draft, LeftOut, Origin, Reading, Story, with_final_story
 
@@ -19,24 +19,24 @@ def feature(origin: Origin, folder: Path) -> Reading:
         outline.read(folder / f"{name}.md") for name in ("requirements", "design", "tasks")
     )
     draft = Draft(folder.name.replace("-", " ").capitalize(), requirements.take("introduction").prose())
-    sections.add_usual(draft, requirements, design)
+    outline.add_usual(draft, requirements, design)
     steps = work.in_order(_tasks(tasks))
     citing = _steps_by_requirement(steps)
     last_step = list(range(len(steps)))[-1:]
     wanted = [_requirement(section, citing, last_step) for section in _requirement_sections(requirements)]
     bugfix = outline.read(folder / "bugfix.md")
     others = requirements.take("acceptance criteria|(non[- ]?)?functional requirements").criteria()
-    others += sections.take_stray_criteria(requirements) + sections.take_stray_criteria(bugfix)
+    others += outline.take_stray_criteria(requirements) + outline.take_stray_criteria(bugfix)
     draft.stories = with_final_story("Other requirements", others, [*steps, *wanted])
     draft.notes = requirements.untaken_lines() + bugfix.untaken_lines()
-    yield from sections.with_other_pages(draft, folder, tasks, "requirements", "bugfix")
+    yield from outline.with_other_pages(draft, folder, tasks, "requirements", "bugfix")
 
 
 def _tasks(tasks: Node) -> list[Story]:
     """Indentation is unreliable, so 2.1 belongs to 2 by its number."""
     groups: list[list[Node]] = []
     current = ""
-    for box in checklists.boxes(tasks):
+    for box in outline.boxes(tasks):
         number = _NUMBER.match(box.text)
         # A box with no number belongs to the numbered task before it, if there is one.
         is_subtask = (number[2] and number[1] == current) if number else current
@@ -44,7 +44,7 @@ def _tasks(tasks: Node) -> list[Story]:
             groups.append([])
         current = number[1] if number else current
         groups[-1].append(box)
-    return [checklists.story_of(" ".join(group[0].text.split()), group) for group in groups]
+    return [outline.story_of(" ".join(group[0].text.split()), group) for group in groups]
 
 
 def _requirement_sections(node: Node) -> list[Node]:
@@ -69,3 +69,7 @@ def _requirement(section: Node, citing: dict[str, list[int]], last_step: list[in
     criteria = [Criterion(f"{number}.{place} {text}") for place, text in enumerate(items, 1)]
     notes = [each.one_line for each in entries if each.kind == "paragraph"]
     return Story(section.text, criteria, notes, citing.get(number, last_step))
+
+
+def steering(origin: Origin, folder: Path) -> Reading:
+    yield work.STANDING_GUIDANCE

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from harness.importers import checklists, outline, sections, work
+from harness.importers import outline, work
 from harness.importers.work import Criterion, Draft, LeftOut, Origin, Reading, Story
 
 
@@ -19,16 +19,14 @@ def change(origin: Origin, folder: Path) -> Reading:
         return
     title = proposal.title("change proposal|change|proposal", folder.name.replace("-", " ").capitalize())
     draft = Draft(title, proposal.take("why").prose() or outline.read(folder / "README.md").prose() or title)
-    sections.add_usual(draft, proposal, design)
+    outline.add_usual(draft, proposal, design)
     draft.notes = proposal.untaken_lines()
-    steps = [
-        checklists.story_of(re.sub(r"^\d+\. ", "", name), boxes) for name, boxes in checklists.grouped(tasks)
-    ]
+    steps = [outline.story_of(re.sub(r"^\d+\. ", "", name), boxes) for name, boxes in outline.grouped(tasks)]
     draft.stories = work.in_order(steps)
     last_step = list(range(len(steps)))[-1:]
     for path in sorted(folder.glob("specs/**/spec.md")):
         draft.stories += _requirements(outline.read(path), last_step)
-    yield from sections.with_other_pages(draft, folder, tasks, "proposal", "README")
+    yield from outline.with_other_pages(draft, folder, tasks, "proposal", "README")
 
 
 def _requirements(spec: outline.Node, after: list[int]) -> list[Story]:

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from harness.importers import checklists, outline, sections, work
+from harness.importers import outline, work
 from harness.importers.outline import Node
 from harness.importers.work import Criterion, Draft, Origin, Reading, Story, with_final_story
 
@@ -16,23 +16,23 @@ _DEPENDS = re.compile(r"(?i)depends on([^)]*)")
 def feature(origin: Origin, path: Path) -> Reading:
     spec, plan, tasks = (outline.read(path.with_name(f"{name}.md")) for name in ("spec", "plan", "tasks"))
     title = spec.title("feature specification", path.parent.name)
-    asked = [line for each in spec.walk("section") for line in sections.labelled(each, "input")]
+    asked = [line for each in spec.walk("section") for line in outline.labelled(each, "input")]
     draft = Draft(title, plan.take("summary").prose() or " ".join(asked) or title)
-    sections.add_usual(draft, spec, plan)
+    outline.add_usual(draft, spec, plan)
     stories = _with_user_stories(_phases(tasks), spec.take_each(_STORY_HEADING))
     overall = spec.take(
         r"acceptance (scenarios|criteria)|(non[- ]?)?functional requirements|success criteria"
     ).criteria()
     spec.take("execution (flow|status)|quick guidelines|review & acceptance checklist")  # the template's
-    overall += sections.take_stray_criteria(spec)
+    overall += outline.take_stray_criteria(spec)
     draft.stories = with_final_story("Requirements and success criteria", overall, stories)
     draft.notes = spec.untaken_lines()
-    yield from sections.with_other_pages(work.not_empty(draft, path), path.parent, tasks, "spec")
+    yield from outline.with_other_pages(work.not_empty(draft, path), path.parent, tasks, "spec")
 
 
 def _phases(tasks: Node) -> list[Story]:
-    groups = checklists.grouped(tasks)
-    stories = [checklists.story_of(title, steps) for title, steps in groups]
+    groups = outline.grouped(tasks)
+    stories = [outline.story_of(title, steps) for title, steps in groups]
     phase_of = {
         found[0]: place
         for place, (_, steps) in enumerate(groups)
@@ -69,3 +69,7 @@ def _with_user_stories(phases: list[Story], user_stories: list[Node]) -> list[St
         told = [each.one_line for each in entries if each.kind == "paragraph"]
         story.notes = [line for line in told if not line.rstrip("*").endswith(":")] + story.notes
     return stories
+
+
+def constitution(origin: Origin, path: Path) -> Reading:
+    yield work.STANDING_GUIDANCE

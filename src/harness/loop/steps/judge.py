@@ -9,9 +9,8 @@ from msgspec.structs import replace
 from harness import globs
 from harness.done.work import Work
 from harness.errors import HarnessError
-from harness.hosts import routing, verdicts
-from harness.hosts.session import Reply
-from harness.hosts.verdicts import Judgement
+from harness.hosts import routing, session
+from harness.hosts.session import Judgement, Reply
 from harness.loop import prompts, sessions
 from harness.loop.context import StoryRun
 from harness.loop.rules import Judged
@@ -55,7 +54,7 @@ def judge(run: StoryRun) -> Judged:
     schema = None if role == "critic" else msgspec.json.schema(Judgement)
     asked_as, attempt = "reviewer" if review else role, run.progress.attempts
     route, reply = sessions.ask(run, choice, asked_as, prompt, work.repo.path, story, attempt, schema=schema)
-    judgement = verdicts.read(reply.text, Judgement) if reply.ending == "finished" else None
+    judgement = session.read_verdict(reply.text, Judgement) if reply.ending == "finished" else None
     judged = _voided_by_edits(run, work, role)
     if judged is None:
         judged = _outcome(run, role, reply, judgement)
@@ -102,7 +101,7 @@ def _outcome(run: StoryRun, role: str, reply: Reply, judgement: Judgement | None
 def _read_critique(answer: str) -> Critique:
     """One malformed field does not cost the others."""
     fields = {}
-    for name, value in (verdicts.last_object(answer) or {}).items():
+    for name, value in (session.last_object(answer) or {}).items():
         with suppress(msgspec.ValidationError):
             msgspec.convert({name: value}, Critique)
             fields[name] = value

@@ -4,7 +4,7 @@ import time
 from typing import Any
 
 from harness.config.agents import Route
-from harness.hosts import verdicts
+from harness.hosts import session
 from harness.hosts.routing import Choice
 from harness.loop import prompts, rules, sessions
 from harness.loop.budget import Spend
@@ -39,7 +39,7 @@ def write(run: StoryRun) -> Wrote:
     run.writer = {"adapter": route.agent, "agent": "implementer", "model": route.model or None}
     if reply.ending != "finished":
         return Wrote(ending=reply.ending, text=reply.text)
-    return _take_report(run, verdicts.last_object(reply.text) or {}, _new_blocker(run.task))
+    return _take_report(run, session.last_object(reply.text) or {}, _new_blocker(run.task))
 
 
 def _hand_out(run: StoryRun) -> Stopped:
