@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from harness import files, globs
 from harness.errors import UsageError
-from harness.spec import Criterion, drafting, parsing
+from harness.spec import Criterion, drafting, lint, parsing
 from harness.spec.drafting import Additions
 
 CLEAN = """\
@@ -148,6 +148,10 @@ def test_a_scope_is_read_as_it_was_meant(written, meant):
             ":5: is `go test ./...` to be run?",
         ),
         ("criteria", "1. cd into `web/`\n2. Run `npm test`", ":5: each check starts afresh"),
+        ("criteria", "1. Go to `web/`\n2. Run `npm test`", ":5: each check starts afresh"),
+        ("criteria", "1. Go to `web`\n2. Run `npm test`", ":5: each check starts afresh"),
+        ("criteria", "1. Switch to apps/web\n2. Run `npm test`", ":5: each check starts afresh"),
+        ("criteria", "1. Change into the web folder.\n2. Run `npm test`", ":5: each check starts afresh"),
         ("criteria", "- `export A=1`\n- `npm test`", ":5: each check starts afresh"),
         ("criteria", "- Check: `cd web`, then `npm test`", ":5: each check starts afresh"),
         ("criteria", "- Check: `./run bad` must fail", "as in `! ./run bad`"),
@@ -192,6 +196,41 @@ def test_a_story_may_list_its_own_files():
     read = _read(more=f"## Stories\n{story}")
     assert read.scope == ("src/**", "lib/a.py")
     assert [[each.check for each in story.criteria] for story in read.stories] == [["make a"], [], ["make"]]
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        "Go to /login and sign in",
+        "Go to `/settings/profile`",
+        "Go to https://example.com/docs/",
+        "Go to the Sent folder and see the message",
+        "Switch to dark mode",
+        "Switch to light/dark mode with the toggle",
+        "Change to `metric` and the units follow",
+    ],
+)
+def test_a_step_in_the_product_is_no_change_of_folder(step):
+    read = parsing.parse(f"# T\n\n## Criteria\n\n- {step}\n- It builds. Check: `make`\n")
+    assert [(each.text, each.check) for each in read.criteria] == [(step, ""), ("It builds.", "make")]
+
+
+@pytest.mark.parametrize(
+    ("goal", "limits_the_work"),
+    [
+        ("When the import fails,\n`src/data.json` must be left untouched.", False),
+        ("With `--dry-run`, `src/data.json` must be left untouched.", False),
+        ("On a parse error `src/data.json` stays unchanged.", False),
+        ("The command must leave `src/data.json` untouched.", False),
+        ("It stops when the import fails. `src/data.json` must be left untouched.", True),
+        ("If possible, `src/data.json` must be left untouched.", True),
+        ("When adding the flag, leave `src/data.json` untouched.", True),
+    ],
+)
+def test_what_the_product_leaves_untouched_is_no_limit_on_the_work(goal, limits_the_work):
+    read = parsing.parse(f"# T\n\n## Goal\n\n{goal}\n\n## Scope\n\n- `src/**`\n")
+    is_asked = "limit:src/data.json" in [gap.id for gap in lint.gaps(read, "task")]
+    assert (is_asked or "!src/data.json" in read.scope) == limits_the_work
 
 
 def test_an_answered_question_is_kept_as_a_decision():

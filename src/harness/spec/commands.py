@@ -17,6 +17,15 @@ _COMMAND = re.compile(
     rf"(?:\$ |! )?\(?(?:\w+=\S* )*(?:(?:{_PROGRAMS}|{_WORDS_TOO})(?:\s|$)|\./\S|\S*bin/\w|\S+\.sh(?:\s|$))"
 )
 _PREPARES = re.compile(r"(?:cd|pushd|source|\.|unset) [^\s;&|]+|export \w+=\S*|set -\w+(?: pipefail)?")
+# One also goes to a page and switches to a mode, so what follows those verbs must look like a folder.
+_FOLDER = (
+    r"(?:\S+ ){0,2}(?:sub)?(?:folder|directory|dir)(?: \S+)?\W*$|`?[\w.][\w./-]*/(?![\w/])"
+    r"|`[\w.-]+/[\w./-]+`|[\w.-]+/[\w./-]+\W*$"
+)
+_SAYS_TO_PREPARE = re.compile(
+    r"(?i)(?:first,? )?(?:cd |(?:set|export) `\w+=|(?:go|change) (?:in)?to `[\w.-]+`\W*$"
+    rf"|(?:go|change|switch) (?:in)?to (?:the )?(?:{_FOLDER}))"
+)
 _SETS_A_CONDITION = re.compile(
     r"(?i)(?:^|[.;:,]\s)\W*(?:in|inside|within|from|under|with|using|given|after|once|on|against|cd|set|export)\b"
     r"(?! (?:the )?(?:repo\w* |project )?root\b| addition\b| the (?:fix|change|end)\b)[^.;]*$"
@@ -66,10 +75,7 @@ def looks_like_one(text: str) -> bool:
 
 def only_prepares(text: str) -> bool:
     """Whether a command or a sentence only sets the folder or a variable, which the next check forgets."""
-    return bool(
-        _PREPARES.fullmatch(text)
-        or re.match(r"(?i)(?:first,? )?(?:cd |(?:go|change|switch) (?:in)?to |(?:set|export) `\w+=)", text)
-    )
+    return bool(_PREPARES.fullmatch(text) or _SAYS_TO_PREPARE.match(text))
 
 
 def only_says_it_passes(text: str) -> bool:

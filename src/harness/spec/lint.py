@@ -30,6 +30,12 @@ _LISTS = re.compile(
     r"|approach|summary|overview|structure|test|change|requirement|criteria"
 )
 _PROVES = re.compile(r"test|lint|check|verify|mypy|tsc|vet|clippy|spec\b")
+_OCCASION = re.compile(
+    r"(?i)\b(?:when(?:ever)?|if|unless)\b(?! (?:at all )?(?:possible|you|we)\b| \w+ing\b)|(?<!\w)--\w"
+    r"|\b(?:on|after) (?:\w+ ){0,3}(?:error|failure|crash)|\bdry.run\b|\bin (?:\S+ ){1,2}(?:mode|case)\b"
+    r"|\bthe (?:command|program|tool|script)\b"
+)
+_STATE = re.compile(r"(?i)\b(?:left|leaves|(?:must|should) leave|stays?|remains?|is|are)\b")
 
 
 class Gap(msgspec.Struct, frozen=True):
@@ -156,13 +162,20 @@ def _paths_set_apart(spec: Spec) -> dict[str, str]:
     named = {entry.rstrip("/*") for entry in spec.scope}
     found: dict[str, str] = {}
     for name, text in _texts(spec):
-        for line in map(markdown.without_bullet, text.split("\n")):
+        limits = _without_behaviour(text) if name in ("goal", "criteria") else text
+        for line in map(markdown.without_bullet, limits.split("\n")):
             said = paths.named_in(line)
             is_listed = said and line.lstrip("`*").startswith(said[0]) and not _LISTS.search(name)
             if is_listed or name == "non goals" or stances.bans(name) or stances.limits_changes(line):
                 unnamed = (path for path in said if path.rstrip("/*") not in named)
                 found |= {path: line for path in unnamed if globs.covers(spec.scope, path.rstrip("/"))}
     return found
+
+
+def _without_behaviour(text: str) -> str:
+    """A sentence such as "On an error, `out.csv` is left untouched" limits the product and not the work."""
+    parts = re.split(r"((?<=[.!?])\s+|\n(?=\s*(?:\n|[-*+] |\d+[.)] )))", text)
+    return "".join(part for part in parts if not (_OCCASION.search(part) and _STATE.search(part)))
 
 
 def _commands_left_out(spec: Spec) -> dict[str, str]:
