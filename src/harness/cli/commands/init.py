@@ -91,7 +91,7 @@ def command(
     \b
       harness init --dry-run
       harness init --host claude --host gemini --commit
-      harness init --ci --ci-source git+https://example.com/harness.git@v0.1.0
+      harness init --ci --ci-source git+https://example.com/harness.git@v0.2.0
       harness init --global
     """
     if format_on_edit and not dry_run:
