@@ -81,8 +81,30 @@ def test_conflict_markers_do_not_land(project):
     work.write(TWO)
     project.write({"src/app.py": "VALUE = 3\n"})
     project.commit()
-    work.run(work.harness("sync", "--json", code=1).findings["merge"]["fix"])
+    work.harness("sync", code=1)
+    work.commit()
     assert list(work.harness("finish", "--json", code=1).findings) == ["conflict-markers"]
+
+
+@pytest.mark.parametrize("start", ["VALUE = ", "\0"])
+@pytest.mark.slow
+def test_the_fix_of_a_conflict_commits_only_its_resolution(project, start):
+    project.write({"README.md": "Mine\n"})
+    work = project.start()
+    work.write({"src/app.py": f"{start}2\n"})
+    work.git("worktree", "add", "--quiet", "../other", "main")
+    (work.path / "../other/src/app.py").write_text(f"{start}3\n")
+    work.git("-C", "../other", "commit", "--quiet", "--all", "--message", "Theirs")
+    fixes = [work.harness(each, "--json", code=1).json["findings"][0]["fix"] for each in ("sync", "finish")]
+    head = work.git("rev-parse", "HEAD")
+    for fix in fixes:
+        assert "src/app.py" in work.run(fix, code=1).text
+    assert work.git("rev-parse", "HEAD") == head
+    work.write({"src/app.py": "VALUE = 5\n"})
+    work.run(fixes[0])
+    assert work.git("rev-parse", "HEAD^2") == work.git("rev-parse", "main")
+    assert work.git("show", "HEAD:src/app.py") == "VALUE = 5"
+    assert work.git("status", "--porcelain") == "M README.md"
 
 
 def test_the_memory_folder_carries_neither_code_nor_secrets(project):

@@ -8,15 +8,14 @@ from harness.done.work import Work
 from harness.wording import some
 
 
-def _conflicts(text: str) -> int:
+def count(text: str) -> int:
     if "<<<<<<< " not in text:
         return 0
     return min(len(re.findall(r"(?m)^<{7} ", text)), len(re.findall(r"(?m)^>{7} ", text)))
 
 
 def check(work: Work) -> Outcome:
-    edits = work.edits
-    paths = [edit.path for edit in edits if _conflicts(edit.new) > _conflicts(edit.old)]
+    paths = [edit.path for edit in work.edits if count(edit.new) > count(edit.old)]
     if not paths:
         return Outcome()
     finding = Finding(

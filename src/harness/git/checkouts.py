@@ -6,7 +6,7 @@ from pathlib import Path
 
 from harness.errors import HarnessError
 from harness.files import StrPath
-from harness.git import filters, listing
+from harness.git import filters, listing, refs
 from harness.git.repo import OUR_IDENTITY, GitError, Repo, call
 from harness.globs import shell_word
 
@@ -101,3 +101,18 @@ def merge(repo: Repo, commit: str, message: str) -> list[str]:
         reason = done.stderr.decode(errors="replace").strip()
         raise HarnessError(reason, f"git -C {shell_word(repo.root)} stash --include-untracked", guard="git")
     return conflicts
+
+
+def open_merge_subject(repo: Repo) -> str:
+    """The first line of the message of the merge that is in progress; empty when there is none."""
+    message = Path(repo.git_dir, "MERGE_MSG")
+    is_open = Path(repo.git_dir, "MERGE_HEAD").exists() and message.exists()
+    return os.fsdecode(message.read_bytes()).partition("\n")[0] if is_open else ""
+
+
+def commit_merge(repo: Repo) -> None:
+    """Commit what is staged as the merge that is in progress, with no hook run."""
+    head, subject = repo.head, open_merge_subject(repo)
+    commit = repo.commit(repo.git("write-tree"), [head, "MERGE_HEAD"], subject)
+    refs.move(repo, "HEAD", commit, expected=head, reason=f"harness: {subject}")
+    repo.git("merge", "--quit")

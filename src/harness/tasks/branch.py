@@ -3,13 +3,14 @@
 import os
 
 from harness.bookkeeping import TASKS
+from harness.checks import conflict_markers
 from harness.done.work import Work
 from harness.errors import HarnessError
-from harness.git import checkouts, refs, trees, worktree
+from harness.git import checkouts, listing, refs, trees, worktree
 from harness.git.repo import Repo
 from harness.globs import shell_word
 from harness.tasks import conflicts, lookup, messages, snapshots, standing
-from harness.tasks.git_state import require_no_operation
+from harness.tasks.git_state import require_no_operation, task_being_synced
 from harness.tasks.task import Task
 
 
@@ -56,6 +57,8 @@ def commit_records(task: Task, message: str) -> None:
 def sync(task: Task, *, rebase: bool = False) -> list[str]:
     """Take the target into the task's branch. Gives the files that are left with conflict markers."""
     repo, target = task.repo, task.target
+    if task_being_synced(repo) == task.id and (unresolved := _complete_merge(repo)):
+        return unresolved
     work = standing.of(repo, task)
     if work.wrong_base and (target.in_place_of or not rebase):
         raise work.refusal([work.wrong_base])
@@ -74,6 +77,26 @@ def sync(task: Task, *, rebase: bool = False) -> list[str]:
         worktree.put(repo, marked)
         worktree.stage(repo, marked)
     return clashing
+
+
+def _complete_merge(repo: Repo) -> list[str]:
+    """Commit the merge that an earlier `sync` left open, or else give the files that still have markers."""
+    ours, theirs = ({file.path for file in trees.diff_index(repo, side)} for side in ("HEAD", "MERGE_HEAD"))
+    paths, now = sorted({*listing.unmerged(repo), *(ours & theirs)}), worktree.snapshot(repo)
+
+    def markers_in(revision: str, path: str) -> int:
+        return conflict_markers.count((repo.read(revision, path) or b"").decode(errors="replace"))
+
+    unresolved = [
+        path
+        for path in paths
+        if markers_in(now, path) > max(markers_in("HEAD", path), markers_in("MERGE_HEAD", path))
+    ]
+    if not unresolved:
+        resolved = trees.entries(repo, now, *paths) if paths else {}
+        worktree.stage(repo, {path: resolved.get(path) for path in paths})
+        checkouts.commit_merge(repo)
+    return unresolved
 
 
 def _rebase(task: Task, work: Work) -> list[str]:

@@ -1,15 +1,16 @@
 """What git has left half done in a checkout: a rebase, a merge, the lock files of a crash."""
 
 import os
+import re
 import time
 from pathlib import Path
 
 from harness import files
 from harness.errors import HarnessError
-from harness.git import listing
+from harness.git import checkouts, listing
 from harness.git.repo import Repo
 from harness.globs import shell_word
-from harness.locate import find_checkout
+from harness.locate import BRANCH_PREFIX, find_checkout
 from harness.wording import some
 
 _STEP_SECONDS = 20
@@ -24,7 +25,16 @@ _OPERATIONS = {
 }
 
 
+def task_being_synced(repo: Repo) -> str:
+    """The task whose `sync` has stopped at a conflict in this checkout, if any."""
+    found = re.fullmatch(rf"Merge \S+ into {BRANCH_PREFIX}(\S+)", checkouts.open_merge_subject(repo))
+    return found[1] if found else ""
+
+
 def require_no_operation(repo: Repo, subject: str = "") -> None:
+    if task := task_being_synced(repo):
+        reason = f"A merge is in progress in {repo.root}. Resolve its conflicts, if any are left."
+        raise HarnessError(reason, f"harness sync {task}", guard="git")
     in_tables = os.path.isdir(os.path.join(repo.git_dir, "reftable"))  # there, two of the markers are refs
     for marker, (name, step) in _OPERATIONS.items():
         as_ref = in_tables and name in ("cherry-pick", "revert") and repo.commit_id(marker)

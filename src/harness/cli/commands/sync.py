@@ -4,7 +4,6 @@ from harness.cli import options, output
 from harness.cli.settling import settled
 from harness.errors import HarnessError
 from harness.git.remotes import Remote
-from harness.globs import shell_word
 from harness.tasks import branch, lookup
 from harness.tasks.task import Task
 from harness.wording import some
@@ -26,9 +25,8 @@ def command(task_id: str | None, rebase: bool) -> None:
     task = task.reloaded()
     if conflicts := branch.sync(task, rebase=rebase):
         reason = f"The merge left conflict markers in {some(conflicts, 10)}. Resolve them first."
-        commit = f"git -C {shell_word(task.repo.root)} commit --all --no-edit"
-        merging = task.repo.commit_id("MERGE_HEAD")
-        raise HarnessError(reason, commit if merging else task.aim("harness check"), guard="merge")
+        fix = "harness sync" if task.repo.commit_id("MERGE_HEAD") else "harness check"
+        raise HarnessError(reason, task.aim(fix), guard="merge")
     step = task.aim("harness check")
     target = task.target.short_ref
     text = f"{task.branch} is committed and holds all of {target}{as_of}."
