@@ -146,6 +146,26 @@ def test_a_run_that_ran_out_of_time_is_not_stored(shop, tally):
 
 
 @pytest.mark.slow
+def test_a_holdout_test_that_is_skipped_does_not_hold(shop, tmp_path):
+    test = held("C1", "floor", "total(11) == 10 and __import__('pytest').skip()")
+    (tmp_path / "tests.json").write_text(json.dumps({"tests": [test]}))
+    work = begin(shop, "exit 0")
+    work.harness("holdout")
+    work.write(HALF)
+    assert findings(work)["holdout:C1"]["detail"] == "It is skipped."
+
+
+@pytest.mark.slow
+def test_a_holdout_test_that_is_killed_on_the_base_is_no_evidence(shop, tmp_path):
+    test = held("C1", "cap", "total(11) == 10 or __import__('os').killpg(0, 9)")
+    (tmp_path / "tests.json").write_text(json.dumps({"tests": [test | {"path": "tests/test_held.py"}]}))
+    work = begin(shop, "exit 0")
+    work.harness("holdout")
+    work.write(HALF)
+    assert list(findings(work, "finish", env=AGENT)) == ["review"]
+
+
+@pytest.mark.slow
 def test_holdout_tests_that_pass_only_alone_do_not_hold(shop, tmp_path):
     tests = [held("C1", "a", "total(11) == 10"), held("goal", "b", "total(12) == 10")]
     (tmp_path / "tests.json").write_text(json.dumps({"tests": tests}))

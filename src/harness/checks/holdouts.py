@@ -35,7 +35,8 @@ def check(work: Work, lab: Lab) -> Outcome:
     for gate in work.test_gates:
         if not (own := [test for test in tests if tests[test] == gate]):
             continue
-        for test, how in _failing(lab, gate, own).items():
+        skipped = _skipped(_run(lab, gate, own, on_base=False), own)
+        for test, how in (dict.fromkeys(skipped, "It is skipped.") | _failing(lab, gate, own)).items():
             failing.setdefault(test.requirement, {})[test] = how
     outcome.held = [name for name in dict.fromkeys(t.requirement for t in tests) if name not in failing]
     outcome.findings += (_finding(work, requirement, how) for requirement, how in failing.items())
@@ -51,9 +52,22 @@ def valid(work: Work, lab: Lab) -> dict[HeldTest, Gate]:
             if test.pins:
                 if not failure and _run(lab, gate, [test], on_base=True).tests != {}:
                     found[test] = gate
-            elif failure and not re.search(_UNREADABLE, "\n".join(failure.causes.values()) or failure.detail):
+            elif failure and _shows_missing_work(failure):
                 found[test] = gate
     return found
+
+
+def _shows_missing_work(on_base: Run) -> bool:
+    """A run that was cut short might have passed, and a test that does not parse fails on any code."""
+    said = "\n".join(on_base.causes.values()) or on_base.detail
+    return on_base.conclusive and not re.search(_UNREADABLE, said)
+
+
+def _skipped(run: Run, tests: list[HeldTest]) -> list[HeldTest]:
+    """The files that the runner names, and in which it tried no test."""
+    tried = {file_of(name) for name in (*run.having("passed"), *run.failing)}
+    idle = tuple(f"/{file}" for file in set(map(file_of, run.having("skipped"))) - tried)
+    return [test for test in tests if f"/{test.path}".endswith(idle)]
 
 
 def _failing(lab: Lab, gate: Gate, tests: list[HeldTest]) -> dict[HeldTest, str]:

@@ -4,6 +4,7 @@ from harness.checks.replay.mixed_trees import MixedTrees
 from harness.done.outcome import Outcome
 from harness.done.work import Work
 from harness.ecosystems.ecosystem import file_of
+from harness.lab import logs
 from harness.lab.lab import Job, Lab, time_limit
 
 _A_SUITE = 50  # a criterion with more tests is no check of this one change
@@ -21,7 +22,8 @@ def check(work: Work, lab: Lab) -> Outcome:
         if len(tests) > _A_SUITE or any(f"/{path}".endswith(files) for path in mixed.changed_tests):
             continue
         on_base = lab.runs(Job(gate, lab.base, seconds=time_limit(result.seconds)), "also a pass")[-1]
-        if on_base.green or on_base.exit.stopped:  # given the time, it might have passed
+        # A run that was cut short might have passed. A missing program may well be the change's own.
+        if on_base.green or not (on_base.conclusive or on_base.exit.code == logs.NOT_FOUND):
             continue
         if not mixed.left_out or lab.runs(Job(gate, mixed.replayed))[-1].green:
             found.append(gate.name)
