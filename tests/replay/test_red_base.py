@@ -8,6 +8,7 @@ import sys
 
 import pytest
 
+from support import toolchains
 from support.project import BIN
 
 IGNORED = {".gitignore": "__pycache__/\n*.local\n.env\n.venv\ndata/\n"}
@@ -56,6 +57,43 @@ def test_an_acknowledged_failure_hides_no_step_behind_it(gated, gate, files):
     assert work.harness("finish", "--json", code=1).findings["gate:test"]["actor"] == "agent"
     work.write(TIDY)
     assert "acknowledged" in work.harness("finish").text
+
+
+GREP = "grep -q 1 src/app.py"
+TOX_TOML = f"""\
+[env_run_base]
+skip_install = true
+allowlist_externals = ['*']
+commands = [['false'], {GREP.split()}]
+"""
+GRADLE = f"""\
+tasks.register('a', Exec) {{ commandLine = ['false'] }}
+tasks.register('b', Exec) {{ commandLine = {GREP.split()} }}
+"""
+
+
+@pytest.mark.parametrize(
+    ("gate", "files"),
+    [
+        ("tox", {"tox.ini": f"[testenv]\nskip_install=1\nallowlist_externals=*\ncommands=\n false\n {GREP}"}),
+        ("tox", {"tox.toml": TOX_TOML}),
+        ("just", {"justfile": f"all: old\n    {GREP}\nold:\n    false\n"}),
+        ("just", {"justfile": f"set shell := ['bash', '-uc']\nall:\n    false\n    [[ 1 ]] && {GREP}\n"}),
+        ("gradle --no-daemon --offline -q a b", {"build.gradle": GRADLE}),
+    ],
+)
+@pytest.mark.slow
+def test_an_acknowledged_failure_hides_no_step_of_a_task_runner(
+    gated, monkeypatch, machine_environment, gate, files
+):
+    prefix = toolchains.from_conda_forge(gate.split()[0], machine_environment)
+    monkeypatch.setenv("PATH", f"{os.environ['PATH']}{os.pathsep}{prefix / 'bin'}")
+    project = gated({"steps": gate}, files)
+    acknowledge(project, "gate:steps")
+    project.write(BREAK)
+    assert project.harness("check", "--json", code=1).findings["gate:steps"]["actor"] == "agent"
+    project.write(TIDY)
+    assert "acknowledged" in project.harness("check").text
 
 
 def test_a_task_runner_that_cannot_be_made_to_go_on_is_named(gated):

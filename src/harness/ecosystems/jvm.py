@@ -3,8 +3,9 @@
 import os
 import re
 from collections.abc import Iterator
+from pathlib import Path
 
-from harness.ecosystems.ecosystem import Ecosystem
+from harness.ecosystems.ecosystem import Ecosystem, Request, Response
 from harness.ecosystems.survey import Recipe, Survey
 
 _GRADLE_FILES = ("settings.gradle", "settings.gradle.kts", "build.gradle", "build.gradle.kts")
@@ -30,6 +31,15 @@ class Jvm(Ecosystem):
         yield from (
             (each, _gradle(found.within(each))) for each in found.projects(_GRADLE_FILES, ("gradlew",))
         )
+
+    def keep_going(self, request: Request, shell: Path) -> dict[str, str]:
+        """Gradle still leaves out the tasks that depend on the one that failed."""
+        return {"GRADLE_OPTS": f"{request.env.get('GRADLE_OPTS', '')} -Dorg.gradle.continue=true".strip()}
+
+    def failed_steps(self, response: Response) -> Iterator[tuple[str, int]]:
+        for block in response.printed.blocks():
+            for task in re.findall(r"(?m)^Execution failed for task '(\S+)'", block):
+                yield f"gradle {task}", 1
 
 
 def _maven(project: Survey) -> Recipe:

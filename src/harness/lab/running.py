@@ -128,7 +128,8 @@ def run(
     ):
         written = sorted(reports.glob("*.*"), key=lambda file: file.stat().st_mtime_ns)
         response = Response(folder=site.folder, reports=written, printed=output)
-        failed = [*(step for each in registry.ECOSYSTEMS for step in each.failed_steps(response))]
+        going_on = registry.ECOSYSTEMS if gate.keeps_going else ()
+        failed = [step for each in going_on for step in each.failed_steps(response)]
         failed += steps.failed(reports)
         fresh = [] if older is None else [f for f, at in _report_files(export).items() if older.get(f) != at]
         heard = _reports(response, None if older is None else fresh) if gate.may_run_tests else []

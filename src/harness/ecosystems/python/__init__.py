@@ -3,14 +3,16 @@
 import os
 import re
 import shlex
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from harness.config import Config
-from harness.ecosystems.ecosystem import PROBES, Ecosystem, Site
+from harness.ecosystems.ecosystem import PROBES, Ecosystem, Request, Response, Site
 from harness.ecosystems.python import detection, installation, runners
 from harness.ecosystems.survey import Recipe, Survey
 from harness.process import SCRIPTS
+
+_TOX_STEP = r"(?m)^(\S+): exit ([1-9]\d*) \(.*?\) .*?> (.*?)(?: pid=\d+)?$(?!\n.*marked ignore outcome)"
 
 
 class Python(Ecosystem):
@@ -29,7 +31,7 @@ class Python(Ecosystem):
         "lint": r"\b(ruff|black|flake8|pylint|isort|mypy|(based)?pyright)\b",
     }
     runners = (runners.PYTEST, runners.UNITTEST, runners.PROBE)
-    stop_early = ("tox", "nox", "hatch", "poe")
+    stop_early = ("nox", "hatch", "poe")
     by_products = (
         r"\.?venv|__pycache__|\.\w+_cache|\.(tox|nox|hypothesis|coverage)|htmlcov"
         r"|[^/]*\.(egg-info|pyc)|uv\.lock|_*version_*\.py"
@@ -42,6 +44,17 @@ class Python(Ecosystem):
 
     def recipes(self, found: Survey) -> Iterable[tuple[str, Recipe | None]]:
         return ((each, detection.recipe(found.within(each))) for each in detection.projects(found))
+
+    def keep_going(self, request: Request, shell: Path) -> dict[str, str]:
+        # The first is for `tox.ini`, and the others for the two places of its TOML form.
+        tables = ("testenv", "env_run_base", "tool.tox.env_run_base")
+        overrides = [request.env.get("TOX_OVERRIDE", ""), *(f"{each}.ignore_errors=true" for each in tables)]
+        return {"TOX_OVERRIDE": ";".join(filter(None, overrides))}
+
+    def failed_steps(self, response: Response) -> Iterator[tuple[str, int]]:
+        for block in response.printed.blocks():
+            for environment, code, command in re.findall(_TOX_STEP, block):
+                yield f"tox {environment}: {command}", int(code)
 
     def dependency_folders(self, manifests: list[str]) -> dict[str, str]:
         return dict.fromkeys((".venv", "venv"), "pyvenv.cfg")
