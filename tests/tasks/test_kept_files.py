@@ -126,3 +126,25 @@ def test_abandoning_saves_the_lane_of_an_interrupted_run(project):
     project.run(f"{hint} --yes")
     assert not lane.path.exists()
     assert (project.read("src/app.py"), _kept(project)) == (TWO["src/app.py"], {"work.db": "Only copy\n"})
+
+
+@pytest.mark.parametrize("hidden", [False, True])
+@pytest.mark.slow
+def test_an_env_file_that_no_rule_ignores_stays_out_of_git(project, hidden):
+    work = project.start(worktree=True)
+    work.write({**TWO, "src/.env": "WORD=private\n"})
+    if hidden:  # which makes the harness stage the files in another way
+        work.git("update-index", "--assume-unchanged", "README.md")
+    blob = work.git("hash-object", "src/.env")
+    assert "src/.env may hold secrets" in work.harness("check").text
+    for command in ("snapshot", "sync", "finish"):
+        work.harness(command)
+    project.git("cat-file", "-e", blob, code=1)
+    assert _kept(project) == {"src/.env": "WORD=private\n"}
+
+
+def test_an_env_file_that_was_added_is_part_of_the_work(project):
+    project.start()
+    project.write({"src/.env": "MODE=plain\n"})
+    project.git("add", "src/.env")
+    assert project.harness("status", "--json").json["changed"] == ["src/.env"]

@@ -21,10 +21,11 @@ def check(work: Work) -> Outcome:
         return Outcome()
     began = datetime.fromisoformat(starts[0].at).timestamp() * 10**9 - _SLACK_NS
     scope, made = work.contract.scope, installing.made_by_setup(work.repo)
+    env_files = listing.unignored_env_files(work.repo)
     paths = [
         entry
         for entry in listing.ignored(work.repo)
-        if not entry.startswith(".harness/") and not registry.is_by_product(entry)
+        if not (entry.startswith(".harness/") or registry.is_by_product(entry) or entry in env_files)
         if any(
             version[0] >= began and made.get(path) != version and globs.covers(scope, path)
             for path, version in installing.versions(work.repo.path, entry)
@@ -34,4 +35,10 @@ def check(work: Work) -> Outcome:
         f"Git ignores {some(paths, 10)}, which is new and in the scope, so it is not tested and will not "
         "land. If it belongs to the work: git add --force PATH"
     )
-    return Outcome(notices=[notice] if paths else [])
+    notices = [notice] if paths else []
+    if env_files:
+        notices.append(
+            f"{some(env_files)} may hold secrets, so it is not tested and will not land. List it in "
+            ".gitignore. If it belongs to the work: git add PATH"
+        )
+    return Outcome(notices=notices)

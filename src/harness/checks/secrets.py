@@ -10,7 +10,7 @@ from harness import bookkeeping, redaction
 from harness.done.finding import Finding
 from harness.done.outcome import Outcome
 from harness.done.work import Work
-from harness.git import contents, history, trees
+from harness.git import contents, history, listing, trees
 from harness.git.trees import digest
 
 _PLACEHOLDER = re.compile(
@@ -51,11 +51,19 @@ def check(work: Work) -> Outcome:
     # Memories and interviews are no part of the work, but they land with it.
     base, tree = work.tested.base, work.tested.tree
     notes = trees.Change(base, tree, tuple(trees.diff(work.repo, base, tree, *bookkeeping.NOTES)))
-    outcome, in_notes = _search(work, work.edits), _search(work, contents.edits(work.repo, notes))
+    outcome = _search(work, [*work.edits, *_env_files(work)])
+    in_notes = _search(work, contents.edits(work.repo, notes))
     in_notes.findings += _in_contract(work)
     outcome.add(in_notes)
     outcome.rests_on_memories = bool(in_notes.findings)
     return outcome
+
+
+def _env_files(work: Work) -> Iterator[contents.Edit]:
+    """They are in no change. But with no task a person commits, and `git add --all` would take them."""
+    for path in () if work.task else listing.unignored_env_files(work.repo):
+        if (file := work.repo.path / path).is_file():
+            yield contents.Edit(path, "", contents.as_text(file.read_bytes()))
 
 
 def _in_contract(work: Work) -> Iterator[Finding]:

@@ -30,7 +30,7 @@ def edits(repo: Repo, change: Change) -> list[Edit]:
     if not blobs:
         return []
     large = {blob for blob, size in repo.object_sizes(blobs).items() if size > MAX_BYTES}
-    texts = {found[0]: _text(found[1]) for found in repo.read_objects(set(blobs) - large) if found}
+    texts = {found[0]: as_text(found[1]) for found in repo.read_objects(set(blobs) - large) if found}
     return [
         Edit(
             file.path,
@@ -42,7 +42,7 @@ def edits(repo: Repo, change: Change) -> list[Edit]:
     ]
 
 
-def _text(data: bytes) -> str:
+def as_text(data: bytes) -> str:
     wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))  # what Windows PowerShell's `>` writes
     if not wide and b"\0" in data[:8000]:  # git's own test for a binary file
         return ""

@@ -11,6 +11,7 @@ from harness.locate import Checkout, find_checkout
 
 _PRESENT = ("ls-files", "-z", "--cached", "--others", "--exclude-standard")
 _UNTRACKED = ("ls-files", "-z", "--others", "--exclude-standard")
+_LOCAL_ENV = r"(?:.*/)?\.env(?:(?:\.[^/]+)?\.local)?"
 
 
 def tracked_and_untracked(repo: Repo) -> list[str]:
@@ -41,15 +42,28 @@ def tracked_but_ignored(repo: Repo) -> list[str]:
 
 
 def ignored(repo: Repo) -> list[str]:
-    """A folder that a rule names is one entry, which ends in a slash."""
-    return [entry[3:] for entry in repo.fields(*spawn.STATUS, "--ignored=matching") if entry.startswith("!!")]
+    """With the `env_files`. A folder that a rule names is one entry, which ends in a slash."""
+    status = repo.fields(*spawn.STATUS, "--ignored=matching")
+    return [entry[3:] for entry in status if entry.startswith("!!")] + env_files(status)
+
+
+def env_files(status: Iterable[str]) -> list[str]:
+    """The untracked `.env` files in git's status. They count as ignored, to keep their secrets out of git."""
+    return [entry[3:] for entry in status if entry.startswith("??") and re.fullmatch(_LOCAL_ENV, entry[3:])]
+
+
+def unignored_env_files(repo: Repo) -> list[str]:
+    return env_files(repo.fields(*spawn.STATUS))
 
 
 def ignored_among(checkout: Checkout, paths: Iterable[str]) -> list[str]:
-    """The paths need not exist."""
+    """With the `env_files`. The other paths need not exist."""
+    paths = list(paths)
+    named = [path for path in paths if re.fullmatch(_LOCAL_ENV, path)]
+    untracked = env_files(spawn.status(checkout, *named).fields()) if named else []
     # `check-ignore` takes no patterns, and yet it refuses to be told so.
     asked = call(checkout.root, "check-ignore", "-z", "--stdin", stdin=nul_joined(paths), env=PATTERNS)
-    return nul_split(asked.stdout)
+    return nul_split(asked.stdout) + untracked
 
 
 def ignored_matching(repo: Repo, patterns: Iterable[str]) -> list[str]:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from harness import files, kept
 from harness.errors import HarnessError
 from harness.git import listing, spawn, trees
-from harness.git.repo import GitError, Repo, nul_joined
+from harness.git.repo import PATTERNS, GitError, Repo, nul_joined
 from harness.git.trees import SUBMODULE, Entry, FileChange, diff_index, empty_tree
 from harness.globs import shell_word
 from harness.wording import some
@@ -142,10 +142,11 @@ def _work_tree_index(repo: Repo, seen: Scan | None, *options: str) -> Iterator[d
             shutil.copy2(real_index, env["GIT_INDEX_FILE"])
         for option in ("--no-assume-unchanged", "--no-skip-worktree") if hidden else ():
             repo.git("update-index", option, "-z", "--stdin", stdin=nul_joined(hidden), env=env)
-        edited = [entry[3:].rstrip("/") for entry in status if entry[1] != " "]
+        left_out = listing.env_files(status)
+        edited = [entry[3:].rstrip("/") for entry in status if entry[1] != " " and entry[3:] not in left_out]
         update = ("update-index", *options, "--add", "--remove", "--replace", "-z", "--stdin")
         if hidden or (edited and repo.call(*update, stdin=nul_joined(edited), env=env).returncode):
-            _add_all(repo, env)  # slower, but it also copes with a folder that became a symlink
+            _add_all(repo, env, left_out)  # slower, but it also copes with a folder that became a symlink
         yield env
 
 
@@ -155,9 +156,10 @@ def _hidden(repo: Repo, flags: str) -> list[str]:
     return [path for flag, path in flagged if flag not in "sS" or os.path.lexists(repo.path / path)]
 
 
-def _add_all(repo: Repo, env: dict[str, str]) -> None:
+def _add_all(repo: Repo, env: dict[str, str], left_out: list[str]) -> None:
+    excluded = (f":(exclude,literal){path}" for path in left_out)
     try:
-        repo.git("add", "--all", env=env)
+        repo.git("add", "--all", "--", *excluded, env=env | PATTERNS)
     except GitError as error:
         if not (empty := re.search(r"'(.+)/' does not have a commit", error.reason)):
             raise
