@@ -25,10 +25,10 @@ from statistics import median
 import graph_projects as projects
 import psutil
 
+from harness.ecosystems.registry import is_named_as_test
 from harness.git.repo import Repo
 from harness.graph import index, store
 from harness.graph.calls import Graph
-from harness.graph.languages import serves_tests
 
 HARNESS = Path(sys.executable).with_name("harness")
 QUIET = ("DO_NOT_TRACK", "CODEGRAPH_NO_DAEMON", "CODEGRAPH_NO_UPDATE_CHECK", "CODEGRAPH_NO_DOWNLOAD")
@@ -70,7 +70,7 @@ def subjects(folder, count):
         return [
             (each.name, path)
             for path in sorted(found.languages)
-            if not serves_tests(path)
+            if not is_named_as_test(path)
             for each in found.facts(path).definitions
             if each.kind == "function" and each.name[:1].isalpha() and found.files_that("uses", each.name)
         ]
@@ -83,7 +83,9 @@ def central(folder):
 
     def pick(found):
         graph = Graph(found)
-        product = [each for path in found.languages if not serves_tests(path) for each in graph.in_file(path)]
+        product = [
+            each for path in found.languages if not is_named_as_test(path) for each in graph.in_file(path)
+        ]
 
         def top(kind, verb):
             by_name = {
