@@ -18,10 +18,11 @@ from statistics import mean
 
 import graph_projects as projects
 
+from harness.ecosystems.registry import is_named_as_test
 from harness.git.repo import Repo
 from harness.graph import dependencies, impact, index
 from harness.graph.calls import RESOLVED, Graph
-from harness.graph.languages import is_test, serves_tests
+from harness.graph.languages import is_suite
 
 HERE = Path(__file__).resolve().parent
 CONSTRUCTORS = ("__init__", "__new__", "constructor")
@@ -114,11 +115,11 @@ def affected(graph, ran):
     closures = {test: closure(graph, test) for test in tests}
     rows = []
     for (path, line, _), each in symbols(graph).items():
-        if (true := tests_of[path, line]) and not serves_tests(path):
+        if (true := tests_of[path, line]) and not is_named_as_test(path):
             picked = [
                 test.path
                 for test in impact.affected(graph, impact.Origin([each], [path]))
-                if is_test(test.path)
+                if is_suite(test.path)
             ]
             imported = {test for test in tests if path in closures[test]}
             hits = len(true.intersection(picked))
@@ -135,7 +136,7 @@ def affected(graph, ran):
 
 def closure(graph, start):
     for path in (found := [start] * (start in graph.index.languages)):
-        found += {each.target for each in dependencies.imports(graph, path)} - set(found)
+        found += {each.target for each in dependencies.imports(graph, [path])} - set(found)
     return set(found)
 
 

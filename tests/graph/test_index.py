@@ -218,3 +218,20 @@ def test_a_blob_that_git_lacks_is_not_remembered_as_an_empty_file(shop):
     assert store.use(Repo.at(shop.path), defined) == []
     shop.write({"late.py": b"def f(): ...\n"})
     assert store.use(Repo.at(shop.path), defined) == ["f"]
+
+
+@pytest.mark.parametrize("python", [sys.executable, "no-such-python"], ids=["helpers", "no helper starts"])
+def test_many_files_are_shared_among_processes(shop, monkeypatch, python):
+    shop.write({f"many/año{number}.py": f"{CALL}VALUE = {number}\n" for number in range(12)})
+    shop.write({"json.py": "raise SystemExit('the repository must not stand in for a library')"})
+    parsed_here = []
+    monkeypatch.chdir(shop.path)
+    monkeypatch.setattr(sys, "executable", python)
+    monkeypatch.setattr(index, "_FILES_FOR_A_PROCESS", 3)
+    monkeypatch.setattr(index, "_cores", lambda: 2)
+    monkeypatch.setattr(index, "extract", lambda *file: parsed_here.append(file) or extract.extract(*file))
+    missing = len(unparsed(shop))
+    index.ask(Repo.at(shop.path), index.Index.complete)
+    assert unparsed(shop) == []
+    assert len(parsed_here) == (missing if python == "no-such-python" else (missing + 1) // 2)
+    assert len(callers(shop)) == len(CALLERS) + 12

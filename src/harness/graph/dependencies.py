@@ -22,16 +22,31 @@ Links = dict[tuple[str, str], list[Import]]
 _ImportsByFile = dict[str, dict[str, Import]]
 
 
-def imports(resolver: Resolver, path: str) -> Iterator[Import]:
-    index, family = resolver.index, resolver.index.languages[path].family
-    for written in index.facts(path).imports:
-        for module in _modules(resolver, path, written.chain):
-            inside = resolver.modules.folders.get(module.path, []) if family in ("go", "c#", "java") else []
-            for target in (
-                [file for file in inside if not is_suite(file)] if module.form == "folder" else [module.path]
-            ):
+def imports(resolver: Resolver, paths: Iterable[str]) -> Iterator[Import]:
+    known: dict[tuple[str, ...], list[str]] = {}  # the files of one folder share the answer for an import
+    for path in paths:
+        file, family = resolver.index.facts(path), resolver.index.languages[path].family
+        for written in file.imports:
+            if family == "rust":  # there a module's name depends on the file that uses it
+                key: tuple[str, ...] = (path, written.chain)
+            else:
+                module, _, steps = written.chain.partition(".")
+                key = (path[: path.rfind("/") + 1], family, file.modules[int(module[1:])], steps)
+            if (targets := known.get(key)) is None:
+                targets = known[key] = _imported_files(resolver, path, written.chain)
+            for target in targets:
                 if target != path:
                     yield Import(path, written.line, target, written.at_load)
+
+
+def _imported_files(resolver: Resolver, path: str, chain: str) -> list[str]:
+    found = []
+    for module in _modules(resolver, path, chain):
+        if module.form != "folder":
+            found.append(module.path)
+        elif resolver.index.languages[path].family in ("go", "c#", "java"):  # these import a whole folder
+            found += [file for file in resolver.modules.folders.get(module.path, []) if not is_suite(file)]
+    return found
 
 
 def between(resolver: Resolver, groups: Mapping[str, Sequence[str]], paths: Iterable[str]) -> Links:
@@ -43,7 +58,7 @@ def between(resolver: Resolver, groups: Mapping[str, Sequence[str]], paths: Iter
     sources = [path for path in paths if path in owners and not is_named_as_test(path)]
     resolver.index.parse(sources)
     links: Links = {}
-    for each in (each for path in sorted(sources) for each in imports(resolver, path)):
+    for each in imports(resolver, sorted(sources)):
         here, there = owners[each.path], owners[each.target]
         for pair in product(sorted(here - there), sorted(there - here)):
             links.setdefault(pair, []).append(each)
@@ -75,16 +90,18 @@ def cycles(resolver: Resolver) -> list[list[Import]]:
     resolver.index.load_all()
     # A crate's modules may use each other freely.
     paths = [path for path, language in sorted(resolver.index.languages.items()) if language.family != "rust"]
-    return loops(each for path in paths for each in imports(resolver, path) if each.at_load)
+    return loops(each for each in imports(resolver, paths) if each.at_load)
 
 
 def loops(links: Iterable[Import]) -> list[list[Import]]:
     """The shortest first. No import is in two of them."""
     graph = defaultdict[str, dict[str, Import]](dict)
-    for each in links:
-        graph[each.path][each.target] = each
+    every = list(links)
+    imported = {each.target for each in every}
+    for each in every:
+        if each.path in imported:  # any other file is in no loop
+            graph[each.path][each.target] = each
     found = []
-    imported = {target for targets in graph.values() for target in targets}
     for tangle in (tangles := _tangles(graph, imported)):  # grows as they come apart
         wasted = 0
         for start in sorted(tangle):

@@ -1,10 +1,16 @@
 """The files of the work tree as it is now, or of any git tree, with their facts."""
 
+import gc
 import hashlib
+import json
 import os
 import stat
+import subprocess
+import sys
+import tempfile
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import ExitStack, suppress
 from functools import cache, cached_property
 from typing import TypeVar
 
@@ -20,6 +26,10 @@ from harness.graph.paths import covered
 Answer = TypeVar("Answer")
 
 _BATCH_FILES = 400
+# Starting a process takes about as long as parsing 50 files of a common size.
+_FILES_FOR_A_PROCESS = 300
+_MAX_PROCESSES = 8
+_HELPER = "from harness.graph.index import parse_share; parse_share()"
 
 Blobs = dict[str, str]
 """By path."""
@@ -50,7 +60,7 @@ class Index:
         self._is_work_tree = is_work_tree
         edited = [path for path, blob in listed.items() if blob == _ON_DISK and path in self.languages]
         self.blobs = listed | {path: blob_id(_on_disk(repo, path)) for path in edited}
-        self._loaded: dict[str, Facts] = {}
+        self._loaded: dict[str, Facts | None] = {}
         self.files_that = cache(self._files_that)
         self.facts = cache(self._facts)
 
@@ -77,7 +87,7 @@ class Index:
     def _facts(self, path: str) -> Facts:
         if path not in self.languages:
             return blank()
-        if found := self._loaded.get(key := self._key(path)) or self.store.load(key):
+        if found := self._loaded.get(path) or self.store.load(self._key(path)):
             return found
         self.parse([path])
         return self.store.load(self._key(path)) or blank()
@@ -114,24 +124,66 @@ class Index:
     def load_all(self) -> None:
         """Ahead of a question about every file."""
         self.complete()
-        self._loaded = self.store.load_many(set(map(self._key, self.languages)))
+        keys = list(map(self._key, self.languages))
+        self._loaded = dict(zip(self.languages, map(self.store.load_many(set(keys)).get, keys), strict=True))
 
     def _listing(self) -> bytes:
         return os.fsencode("\0".join([*self.blobs, *self.blobs.values()]))
 
     def parse(self, paths: Iterable[str]) -> None:
-        # A set's order differs between processes, so two that build at once share the work.
-        waiting = list({path for path in paths if path in self.languages})
-        for start in range(0, len(waiting), _BATCH_FILES):
-            keys = {path: self._key(path) for path in waiting[start : start + _BATCH_FILES]}
-            stored = self.store.among(list(keys.values()))
-            batch = {path: self._listed[path] for path, key in keys.items() if key not in stored}
+        """Many files are shared out among helper processes, which write to the same store."""
+        # A set's order differs between processes, so two commands that build at once share the work.
+        waiting = self._missing(list({path for path in paths if path in self.languages}))
+        processes = max(min(len(waiting) // _FILES_FOR_A_PROCESS, _cores(), _MAX_PROCESSES), 1)
+        own, *shares = (waiting[first::processes] for first in range(processes))
+        with ExitStack() as helpers:
+            for share in shares:
+                with suppress(OSError):
+                    helpers.enter_context(_start_helper(self.repo, {p: self._listed[p] for p in share}))
+            self.parse_here(own)
+        for share in shares:  # nothing is left of it, unless its helper failed
+            self.parse_here(share)
+
+    def parse_here(self, paths: list[str]) -> None:
+        for start in range(0, len(paths), _BATCH_FILES):
+            batch = {path: self._listed[path] for path in self._missing(paths[start : start + _BATCH_FILES])}
             self.store.save(self._parse(*each) for each in _contents(self.repo, batch).items())
+
+    def _missing(self, paths: list[str]) -> list[str]:
+        keys = list(map(self._key, paths))
+        stored = self.store.among(keys)
+        return [path for path, key in zip(paths, keys, strict=True) if key not in stored]
 
     def _parse(self, path: str, content: bytes) -> tuple[str, Facts]:
         if self._listed[path] == _ON_DISK:  # it may have been edited again since it was listed
             self.blobs[path] = blob_id(content)
         return self._key(path), extract(content, self.languages[path])
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _start_helper(repo: Repo, share: Blobs) -> "subprocess.Popen[bytes]":
+    """Unlike a worker of `multiprocessing`, it imports nothing from the current folder and ends by itself."""
+    with tempfile.TemporaryFile() as order:
+        order.write(json.dumps([repo.root, repo.git_dir, share]).encode())
+        order.seek(0)
+        return subprocess.Popen(
+            [sys.executable, "-P", *(["-Xutf8"] if sys.flags.utf8_mode else []), "-c", _HELPER],
+            stdin=order,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+        )
+
+
+def parse_share() -> None:
+    """The whole program of a helper process."""
+    gc.disable()
+    root, git_dir, share = json.load(sys.stdin)
+    repo = Repo(root, git_dir)
+    store.use(repo, lambda parses: Index(repo, parses, share).parse_here(list(share)))
 
 
 def _work_tree_blobs(repo: Repo) -> Blobs:

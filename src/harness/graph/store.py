@@ -57,8 +57,8 @@ class Store:
         return set(joined.split(",") if joined else ())
 
     def among(self, keys: list[str]) -> set[str]:
-        query = f"SELECT key FROM parses WHERE key IN ({','.join('?' * len(keys))})"
-        return {key for (key,) in self.connection.execute(query, keys)}
+        query = "SELECT key FROM parses WHERE key IN (SELECT value FROM json_each(?))"
+        return {key for (key,) in self.connection.execute(query, [msgspec.json.encode(keys).decode()])}
 
     def is_complete(self, listing: bytes) -> bool:
         query = "SELECT 1 FROM complete WHERE listing = ?"

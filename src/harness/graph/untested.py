@@ -21,8 +21,9 @@ def untested(graph: Graph) -> list[tuple[Value, int]]:
     """Each with the number of its callers, the most called first."""
     graph.index.load_all()
     paths = sorted(graph.index.languages)
-    search = _Search(graph, [path for path in paths if not is_named_as_test(path)])
-    for path in filter(is_named_as_test, paths):
+    tests = set(filter(is_named_as_test, paths))
+    search = _Search(graph, [path for path in paths if path not in tests])
+    for path in sorted(tests):
         search.follow_test_file(path)
     callers = defaultdict[Value, set[Value]](set)
     for source, calls in search.calls.items():  # what a test reaches has been taken out
@@ -30,7 +31,7 @@ def untested(graph: Graph) -> list[tuple[Value, int]]:
             if UNKNOWN not in (values := graph.meaning(source.path, scope, chain)):
                 for target in graph.reached(values) - {source}:
                     callers[target].add(source)
-    left = sorted(each for each in callers if each not in search.tested and not is_named_as_test(each.path))
+    left = sorted(each for each in callers if each not in search.tested and each.path not in tests)
     counts = Counter({each: len(callers[each]) for each in left})
     return [(each, count) for each, count in counts.most_common() if count >= _CENTRAL_CALLERS]
 
@@ -69,28 +70,19 @@ class _Search:
         return (self._unreached.keys() & names) | (self._renamed & names)
 
     def _read_definitions(self, path: str) -> None:
-        graph = self.graph
-        for at, definition in enumerate(graph.index.facts(path).definitions):
+        graph, definitions = self.graph, self.graph.index.facts(path).definitions
+        file = Value("def", path)
+        for at, definition in enumerate(definitions):
             own = Value("def", path, at)
-            around = graph.enclosing(path, max(definition.parent, 0))
+            around = graph.enclosing(path, definition.parent) if definition.parent > 0 else file
             self._implied[own].append(around)  # reaching a definition means that its class and file have run
-            if _runs_unseen(definition, graph.definition(around)):
+            if _runs_unseen(definition, definitions[around.at]):
                 self._implied[around].append(own)
-            for name in self._names(own):
+            for name in self._names(own) if definition.name else ():
                 self._unreached[name].add(own)
             if holds_test(graph, own):
                 self._waiting.append(own)
-            self._renamed.update(self._renames(own))
-
-    def _renames(self, scope: Value) -> Iterator[str]:
-        """The names that a scope imports, or a file exports, under another name than their own."""
-        definitions = self.graph.index.facts(scope.path).definitions
-        for name, held in definitions[scope.at].names.items():
-            ends = [facts.last_name(chain) for _, chain in held if chain[0] == "@" or not scope.at]
-            others = [end for end in ends if end != name]
-            # What is defined under the name itself is found as a namesake.
-            if others and all(facts.own_name(definitions, end) != name for end in others):
-                yield name
+            self._renamed.update(_renames(definitions, at))
 
     def _names(self, value: Value) -> list[str]:
         """A constructor is also called by its class's name."""
@@ -132,6 +124,16 @@ class _Search:
             self._waiting += self._implied.pop(value, ())
             for scope, chain in (*self.calls.pop(value, ()), *self._references.pop(value, ())):
                 self._follow(value.path, scope, chain)
+
+
+def _renames(definitions: list[facts.Definition], scope: int) -> Iterator[str]:
+    """The names that a scope imports, or a file exports, under another name than their own."""
+    for name, held in definitions[scope].names.items():
+        ends = [facts.last_name(chain) for _, chain in held if chain[0] == "@" or not scope]
+        others = [end for end in ends if end != name]
+        # What is defined under the name itself is found as a namesake.
+        if others and all(facts.own_name(definitions, end) != name for end in others):
+            yield name
 
 
 def _runs_unseen(definition: facts.Definition, around: facts.Definition) -> bool:
