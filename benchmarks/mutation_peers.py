@@ -22,12 +22,12 @@ from pathlib import Path
 
 from tasks_on_clones import add_arguments, adopt_at, cloned, edited_source
 
-from harness.checks import gates, running
+from harness.checks import gates
 from harness.checks.proof import syntax, untested
 from harness.ecosystems import registry
 from harness.git.repo import Repo
 from harness.lab.spent import described
-from harness.tasks import standing
+from harness.tasks import checking, standing
 
 PEERS = {
     "catchscore": "catchscore --jobs 1 --json > {report}",
@@ -65,7 +65,7 @@ def check_here():
         return run
 
     gates.check, untested.check = timed(gates.check, WITH_GATE), timed(untested.check, PROOF, WITH_GATE)
-    work = running.run(standing.of(Repo.at(Path.cwd()), None), fresh=True, stop_early=True)
+    work = checking.run_checks(standing.of(Repo.at(Path.cwd()), None), fresh=True, stop_early=True)
     found = (each for each in work.outcome.findings if each.id in ("proof:untested", "proof:mutants"))
     named = [f"{each.id} {gap}" for each in found for gap in each.gaps]
     print(json.dumps([times, named, [*described(work.outcome.spent), *work.outcome.unproved]]))

@@ -1,7 +1,6 @@
 import shlex
 
 from harness import config
-from harness.config import capabilities as table
 from harness.context import contracts
 from harness.git.repo import Repo
 
@@ -45,13 +44,15 @@ def test_check_names_each_thing_that_is_wrong(divided):
     assert "invoice.py" not in text
 
 
-def test_checks_join_the_gates_only_of_a_change_that_touches_the_capability():
-    known = {"billing": table.Capability(("src/billing",), checks=("a", "b"))}
-    assert table.gates(known, ["src/billing/x.py"]) == {
-        "capability.billing": "a",
-        "capability.billing.2": "b",
-    }
-    assert table.gates(known, ["src/billing_old.py"]) == {}
+def test_checks_join_the_gates_only_of_a_change_that_touches_the_capability(project):
+    table = 'version = 1\n[capabilities.shelf]\npaths = ["src/shelf"]\nchecks = ["exit 1", "exit 2"]\n'
+    project.write({".harness/config.toml": table})
+    project.commit()
+    project.write({"src/shelf_old.py": ""})
+    project.harness("check")
+    project.write({"src/shelf/x.py": ""})
+    found = project.harness("check", "--json", code=3).findings
+    assert list(found) == ["gate:capability.shelf", "gate:capability.shelf.2"]
 
 
 def test_a_contract_that_links_out_of_the_repository_is_not_read(divided, tmp_path):

@@ -8,8 +8,7 @@ import time
 import pytest
 
 from harness import events, hosts
-from harness.config import Config
-from harness.config.agents import Agent
+from harness.config import Agent, Config
 from harness.errors import UsageError
 from harness.hosts import drive, routing
 from harness.hosts.session import Request

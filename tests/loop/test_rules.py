@@ -4,12 +4,11 @@ import random
 from collections import Counter
 from types import SimpleNamespace
 
-from harness.config.agents import Limits
+from harness.config import Limits
 from harness.loop import main, rules, sessions
-from harness.loop.budget import Spend
 from harness.loop.context import Options, StoryRun
 from harness.loop.ledger import Ledger
-from harness.loop.rules import Checked, Judged, Wrote
+from harness.loop.rules import Checked, Judged, Spend, Wrote
 from harness.loop.stops import STOPS, Stop, Stopped
 from harness.spec import Story
 

@@ -1,7 +1,6 @@
 import pytest
 
-from harness.checks import runner_mentions
-from harness.checks.replay import skips
+from harness.checks import replay, runner_mentions
 
 
 @pytest.mark.parametrize(
@@ -43,4 +42,4 @@ def test_ordinary_words_are_not_taken_for_the_runner(path, line, named):
     ],
 )
 def test_only_a_skip_without_a_condition_is_outright(text, count):
-    assert skips._outright_skips(text.encode()) == count
+    assert replay._outright_skips(text.encode()) == count

@@ -3,8 +3,8 @@ import re
 
 import pytest
 
-from harness.checks.dependencies import manifests, spdx
-from harness.config.licences import Licences
+from harness.checks.dependencies import licences, manifests
+from harness.config import Licences
 from security.checking import check
 
 MANIFESTS = {
@@ -62,7 +62,7 @@ near = {path = "../near"}
 PYTHON = ".venv/lib/python3.12/site-packages"
 
 
-def licences(outcome):
+def licences_in(outcome):
     return dict(
         re.match(r"New dependency (\S+) .*?\(licence ([^:]*).*\)\.", each).groups()
         for each in outcome["notices"]
@@ -74,7 +74,9 @@ def licences(outcome):
 def test_new_dependencies_of_every_manifest_are_listed_with_the_licence_unknown(project, saved):
     project.write({path: saved(text) for path, (text, _) in MANIFESTS.items()})
     outcome = check(project, "licences")
-    assert licences(outcome) == {name: "unknown" for _, names in MANIFESTS.values() for name in names.split()}
+    assert licences_in(outcome) == {
+        name: "unknown" for _, names in MANIFESTS.values() for name in names.split()
+    }
     assert outcome["findings"] == []
 
 
@@ -148,7 +150,7 @@ def test_licences_come_from_what_each_package_manager_left_on_the_machine(projec
         }
     )
     outcome = check(project, "licences")
-    assert {name: licence for name, licence in licences(outcome).items() if licence != "unknown"} == {
+    assert {name: licence for name, licence in licences_in(outcome).items() if licence != "unknown"} == {
         "left-pad": "MIT OR GPL-3.0-only",
         "extra": "AGPL-3.0",
         "@s/p": "(MIT AND SSPL-1.0)",
@@ -193,7 +195,7 @@ def test_a_licence_is_found_where_setup_installed_the_dependency(make_project):
         }
     )
     project.write({"package.json": '{"dependencies": {"a": "1"}}'})
-    assert licences(check(project, "licences")) == {"a": "ISC"}
+    assert licences_in(check(project, "licences")) == {"a": "ISC"}
 
 
 @pytest.mark.parametrize(
@@ -224,4 +226,4 @@ def test_a_licence_is_found_where_setup_installed_the_dependency(make_project):
     ],
 )
 def test_spdx_expressions_are_understood(declared, allow, passes):
-    assert spdx.permits(Licences(allow=allow), spdx.expression(declared)) is passes
+    assert licences.permits(Licences(allow=allow), licences.expression(declared)) is passes

@@ -3,7 +3,7 @@
 import pytest
 
 from harness.git.repo import Repo
-from harness.team import templates
+from harness.team import forge
 
 CARD = "Task `it`.\n\n### Goal\n- `Round`\n\nHarness-Task: it\n"
 TEMPLATE = """\
@@ -25,7 +25,7 @@ TEMPLATE = """\
 
 
 @pytest.mark.parametrize(
-    ("forge", "paths", "found"),
+    ("kind", "paths", "found"),
     [
         ("github", ["docs/pull_request_template.md", ".github/PULL_REQUEST_TEMPLATE.md"], 1),
         ("github", ["Pull_Request_Template.txt", ".gitlab/merge_request_templates/Default.md"], 0),
@@ -36,29 +36,29 @@ TEMPLATE = """\
         ("", [".gitlab/merge_request_templates/Change.md"], 0),
     ],
 )
-def test_the_template_is_the_one_that_the_forge_would_use(make_project, forge, paths, found):
+def test_the_template_is_the_one_that_the_forge_would_use(make_project, kind, paths, found):
     project = make_project({path: f"\ufeff{path}" for path in paths})
-    assert templates.read(Repo.at(project.path), "main", forge) == ("" if found is None else paths[found])
+    assert forge.read_template(Repo.at(project.path), "main", kind) == ("" if found is None else paths[found])
 
 
 def test_the_card_goes_under_the_heading_that_asks_for_it():
-    body = templates.fill(TEMPLATE.replace("\n", "\r\n"), CARD)
+    body = forge.fill_template(TEMPLATE.replace("\n", "\r\n"), CARD)
     assert body.index("What and why") < body.index("`Round`") < body.index("## Checklist")
     assert [line for line in TEMPLATE.splitlines() if line not in body.splitlines()] == []
     assert body.endswith("I read the guide\n\nHarness-Task: it\n")
 
 
 def test_with_no_such_heading_the_card_comes_first():
-    body = templates.fill("- [ ] Tested\n", CARD)
+    body = forge.fill_template("- [ ] Tested\n", CARD)
     assert body.index("`Round`") < body.index("Tested")
 
 
 def test_with_no_template_the_card_is_the_body():
-    assert templates.fill("", CARD, "An earlier card") == CARD
+    assert forge.fill_template("", CARD, "An earlier card") == CARD
 
 
 def test_an_update_keeps_what_people_wrote():
-    edited = templates.fill(TEMPLATE, CARD).replace("[ ] Bug", "[x] Bug") + "Reviewed-by: Ann\n"
-    updated = templates.fill(TEMPLATE, CARD.replace("Round", "Floor"), edited.replace("\n", "\r\n"))
+    edited = forge.fill_template(TEMPLATE, CARD).replace("[ ] Bug", "[x] Bug") + "Reviewed-by: Ann\n"
+    updated = forge.fill_template(TEMPLATE, CARD.replace("Round", "Floor"), edited.replace("\n", "\r\n"))
     assert sorted(updated.splitlines()) == sorted(edited.replace("Round", "Floor").splitlines())
-    assert templates.fill(TEMPLATE, CARD.replace("Round", "Floor"), updated) == updated
+    assert forge.fill_template(TEMPLATE, CARD.replace("Round", "Floor"), updated) == updated

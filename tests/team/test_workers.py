@@ -8,9 +8,9 @@ import time
 
 import pytest
 
-from harness.git.remotes import Remote
+from harness.git.refs import Remote
 from harness.git.repo import Repo
-from harness.team.claims import Claim, leases
+from harness.team.queue import Claim, read_leases
 from support.loops import eventually
 from support.model import ALWAYS, fail
 from support.project import BIN, Project
@@ -148,7 +148,7 @@ def test_a_worker_that_has_lost_its_claim_pushes_nothing(project, tmp_path):
     first, second = Claim(slow, "task", 600), Claim(quick, "task", 600)
     assert first.take("")
     assert not Claim(quick, "task", 600).take("")
-    assert second.take(leases(quick)["task"][0])
+    assert second.take(read_leases(quick)["task"][0])
 
     before = team.remote.git("rev-parse", "main")
     assert not first.settle({"refs/heads/main": (before, Project(slow.repo.path).commit())}, "")

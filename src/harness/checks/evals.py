@@ -6,8 +6,7 @@ import time
 from msgspec.structs import replace
 
 from harness import globs
-from harness.config import Config
-from harness.config.evals import Evals
+from harness.config import Config, Evals
 from harness.done.finding import FailureClass, Finding, for_person
 from harness.done.outcome import Outcome, Result, Status
 from harness.done.work import Work

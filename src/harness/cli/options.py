@@ -12,7 +12,7 @@ from harness.spec import DIMENSIONS, KINDS, LEVELS, Criterion
 from harness.spec.drafting import Additions, bullets
 from harness.spec.parsing import dimension_of
 from harness.tasks import lookup
-from harness.tasks.scope_typos import from_root
+from harness.tasks.planning import scope_from_root
 from harness.tasks.task import Task
 
 
@@ -90,7 +90,7 @@ def additions(repo: Repo, flags: dict[str, Any]) -> Additions:
     return Additions(
         kind=flags["kind"],
         level=flags["level"],
-        scope=tuple(from_root(repo.path, pattern) for pattern in flags["scope"]),
+        scope=tuple(scope_from_root(repo.path, pattern) for pattern in flags["scope"]),
         criteria=(*(Criterion(run, run) for run in flags["check"]), *map(Criterion, flags["criterion"])),
         changing_tests=flags["changes_test"],
         size=dict(map(_score, flags["size"])),

@@ -11,8 +11,8 @@ import click
 from harness import process
 from harness.cli import output
 from harness.git.repo import Repo
-from harness.tasks import pace
-from harness.tasks.pace import Stage
+from harness.tasks import detached
+from harness.tasks.detached import Stage
 from harness.wording import shortened
 
 _PIPE_SECONDS = 15
@@ -90,7 +90,7 @@ def shown(repo: Repo, command: str) -> Iterator[tuple[Callable[[str], None], Cal
     """For a command that runs gates in this process. Gives its `report` and its `announce`."""
     with (
         Display(time.time(), process.is_busy) as display,
-        pace.timed(repo, command, display.show) as announce,
+        detached.timed(repo, command, display.show) as announce,
     ):
         yield display.say, announce
 

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 
 import msgspec
 
-from harness.config.capabilities import Capability
+from harness.config import Capability
 from harness.ecosystems.registry import is_named_as_test
 from harness.graph import dependencies
 from harness.graph.index import Index

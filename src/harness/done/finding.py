@@ -1,5 +1,6 @@
 """What is still missing before a change is done, and who can clear it."""
 
+import os
 from collections.abc import Iterable
 from typing import Literal
 
@@ -7,6 +8,7 @@ import msgspec
 
 from harness.errors import REFUSED, WAITING, HarnessError
 from harness.globs import shell_word
+from harness.locate import find_checkout
 
 Actor = Literal["agent", "reviewer", "person"]
 FailureClass = Literal[
@@ -125,3 +127,14 @@ def describe(finding: Finding) -> str:
     if finding.gaps:
         lines.append(f'  If it is right as it is: harness answer {shell_word(finding.id)} --reason "..."')
     return "\n".join(lines)
+
+
+def aimed(command: str, task: str, root: str) -> str:
+    """`command` is meant for the checkout at `root`, which holds the task."""
+    here = find_checkout(os.getcwd())
+    if not command.startswith("harness ") or task in command or (here and here.root == root):
+        return command
+    _, verb, *rest = command.split(" ", 2)
+    if verb in ("check", "restore", "sync", "review", "finish", "ship", "note", "holdout"):
+        return " ".join(["harness", verb, task, *rest])
+    return f"{command} --task {task}" if verb in ("waive", "mine") else f"cd {shell_word(root)} && {command}"

@@ -6,7 +6,7 @@ import msgspec
 
 from harness import globs
 from harness.config import Config
-from harness.done import fixes
+from harness.done import finding
 from harness.done.finding import Actor, Finding, Refusal
 from harness.done.levels import Level, level_of
 from harness.done.outcome import Outcome, Result
@@ -264,7 +264,7 @@ class Work(msgspec.Struct, frozen=True, kw_only=True, dict=True):
         return {failure for failures in own if gate.command in failures for failure in failures}
 
     def aim(self, command: str) -> str:
-        return fixes.aimed(command, self.task, self.repo.root) if self.task else command
+        return finding.aimed(command, self.task, self.repo.root) if self.task else command
 
     @property
     def results(self) -> list[Result]:

@@ -8,8 +8,7 @@ from typing import NamedTuple
 import msgspec
 from msgspec.structs import replace
 
-from harness.config.gates import GateTable
-from harness.config.services import Service
+from harness.config import GateTable, Service
 from harness.ecosystems import from_ci, make, packages, registry
 from harness.ecosystems.python import detection as python
 from harness.ecosystems.survey import Recipe, Surroundings, Survey, in_folder, joined

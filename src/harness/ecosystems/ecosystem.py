@@ -11,8 +11,7 @@ from typing import Literal, cast
 import msgspec
 
 from harness import assets
-from harness.config import Config
-from harness.config.gates import Role
+from harness.config import Config, Role
 from harness.ecosystems.survey import Recipe, Survey
 from harness.git.contents import Edit
 from harness.printed import Printed

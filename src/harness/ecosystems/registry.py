@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from functools import cache
 
-from harness.config.gates import Role
+from harness.config import Role
 from harness.ecosystems.cmake import CMake
 from harness.ecosystems.dotnet import Dotnet
 from harness.ecosystems.ecosystem import Response, Row, Runner

@@ -12,7 +12,7 @@ from typing import Any
 import msgspec
 
 from harness import files
-from harness.config.services import Service
+from harness.config import Service
 from harness.errors import UsageError
 
 # Folders whose code is not the product's. The list is short: what the replay leaves out, it does not test.

@@ -10,8 +10,7 @@ from pathlib import Path
 import msgspec
 
 from harness import assets, files, process
-from harness.config import Config
-from harness.config.agents import Route
+from harness.config import Config, Route
 from harness.errors import HarnessError, UsageError
 from harness.evals import matching
 from harness.evals.cases import Case

@@ -11,7 +11,7 @@ from typing import Annotated, Any, Literal, get_args
 import msgspec
 
 from harness import files, globs
-from harness.config.evals import Evals, Trials
+from harness.config import Evals, Trials
 from harness.errors import UsageError, did_you_mean
 from harness.git import trees
 from harness.git.repo import Repo

@@ -5,7 +5,7 @@ from typing import Literal
 import msgspec
 
 from harness import events, files
-from harness.config.evals import Evals
+from harness.config import Evals
 from harness.errors import HarnessError
 from harness.evals.cases import Baseline, Case
 from harness.git.repo import Repo

@@ -2,15 +2,20 @@
 
 import os
 import re
+import shlex
+import shutil
 from pathlib import Path
 
 from harness.errors import HarnessError
 from harness.files import StrPath
-from harness.git import filters, listing, refs
-from harness.git.repo import OUR_IDENTITY, GitError, Repo, call
+from harness.git import listing, refs
+from harness.git.repo import OUR_IDENTITY, GitError, Repo, call, nul_split
 from harness.globs import shell_word
 
 _PLAIN_MERGE = ("--quiet", "--ff", "--no-verify", "--no-autostash", "--no-gpg-sign", "--no-verify-signatures")
+
+_FILTER_SETTING = r"^filter\..+\.(clean|smudge|process|required)$"
+_SHARES_ITS_OWN = "lfs"  # it uses the common git folder, and an export is told where that is
 
 
 def knows_author(folder: Path) -> bool:
@@ -36,14 +41,14 @@ def clone(repo: Repo, folder: Path, branch: str, commit: str) -> Repo:
 def add_worktree(repo: Repo, folder: Path, revision: str, *, detach: bool = False) -> None:
     """It also replaces a worktree that was deleted by hand."""
     add = ("worktree", "add", "--quiet", "--force", *(["--detach"] if detach else []))
-    if not (keys := filters.key_folders(repo)):
+    if not (keys := filter_key_folders(repo)):
         repo.git(*add, str(folder), revision)
         return
     # Git's own steps, with room between them for the keys. The lock marks a worktree that is not whole.
     repo.git(*add, "--no-checkout", "--lock", str(folder), revision)
     made = Repo.at(folder)
     try:
-        filters.share(keys, made)
+        share_filter_keys(keys, made)
         made.git("reset", "--quiet", "--hard", "--no-recurse-submodules")
     except (GitError, OSError):
         repo.call("worktree", "remove", "--force", "--force", str(folder))
@@ -116,3 +121,52 @@ def commit_merge(repo: Repo) -> None:
     commit = repo.commit(repo.git("write-tree"), [head, "MERGE_HEAD"], subject)
     refs.move(repo, "HEAD", commit, expected=head, reason=f"harness: {subject}")
     repo.git("merge", "--quit")
+
+
+def _filter_settings(repo: Repo) -> list[tuple[str, str, str]]:
+    """The filter's name, the key and the value of each."""
+    rows = (
+        row.partition("\n")
+        for row in nul_split(repo.call("config", "-z", "--get-regexp", _FILTER_SETTING).stdout)
+    )
+    found = [
+        (key.removeprefix("filter.").rpartition("."), value if has else "true") for key, has, value in rows
+    ]
+    return [(name, key, value) for (name, _, key), value in found]
+
+
+def filters_running_in(repo: Repo) -> str:
+    """Config for another repository, whose filters then run in `repo` and find there what they need."""
+    folder = shlex.quote(repo.path.as_posix()).replace("%", "%%")
+    moved = f"unset GIT_DIR GIT_WORK_TREE; cd {folder} || exit; "
+    sections = []
+    for name, key, value in _filter_settings(repo):
+        is_command = value and key != "required" and name != _SHARES_ITS_OWN
+        sections.append(
+            f"[filter {_quoted(name)}]\n{key} = {_quoted(moved + value if is_command else value)}\n"
+        )
+    return "".join(sections)
+
+
+def _quoted(text: str) -> str:
+    return '"' + re.sub(r'["\\]', r"\\\g<0>", text).replace("\n", r"\n") + '"'
+
+
+def filter_key_folders(repo: Repo) -> list[Path]:
+    """Those of its git folder that are named for a filter: `git-crypt` also serves `git-crypt-KEY`."""
+    names = {f"{name}-" for name, _, _ in _filter_settings(repo) if name != _SHARES_ITS_OWN}
+    entries = Path(repo.git_dir).iterdir() if names else ()
+    return [
+        each for each in entries if each.is_dir() and any(name.startswith(f"{each.name}-") for name in names)
+    ]
+
+
+def share_filter_keys(folders: list[Path], worktree: Repo) -> None:
+    """By links where the system has them, so that no copy of a key outlives the user's."""
+    for folder in folders:
+        place = Path(worktree.git_dir, folder.name)
+        if not place.exists():
+            try:
+                place.symlink_to(folder.resolve(), target_is_directory=True)
+            except OSError:
+                shutil.copytree(folder, place)

@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from harness import files
-from harness.git import filters, listing, refs
+from harness.git import checkouts, listing, refs
 from harness.git.repo import Repo, nul_joined
 
 HOOKS = ("pre-commit", "prepare-commit-msg", "commit-msg")
@@ -46,7 +46,7 @@ def staged_apart(repo: Repo, scratch: Path, parent: str, branch: str, tree: str)
         refs.attach_head(apart, f"refs/heads/{branch}", "harness finish")
     else:
         refs.detach_head(apart, parent)
-    filters.share(filters.key_folders(repo), apart)
+    checkouts.share_filter_keys(checkouts.filter_key_folders(repo), apart)
     apart.git("-c", "core.sparseCheckout=false", "read-tree", "--reset", "-u", tree)
     for source in dict.fromkeys([repo.root, repo.main_root]):
         _link_ignored(Repo.at(source), root)

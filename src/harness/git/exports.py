@@ -9,7 +9,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from harness import bookkeeping, files, folders
-from harness.git import filters, trees
+from harness.git import checkouts, trees
 from harness.git import repo as git
 from harness.git.repo import GitError, Repo, nul_joined
 
@@ -70,7 +70,7 @@ def attach(origin: Repo, folder: Path) -> Repo:
     if not (git_dir / _READY).exists():
         _create(origin, git_dir)
     files.remove(git_dir / "index.lock")  # we hold the export's lock, so this is a dead process's
-    files.write(git_dir / "filters", os.fsencode(filters.run_in(origin)))
+    files.write(git_dir / "filters", os.fsencode(checkouts.filters_running_in(origin)))
     objects = [*origin.object_folders, Path(origin.root, ".harness", "cache", "objects")]
     found = "".join(f"{path.as_posix()}\n" for path in dict.fromkeys(objects) if path.is_dir())
     files.write(git_dir / "objects" / "info" / "alternates", found)

@@ -6,7 +6,7 @@ import sys
 from harness.hosts.protocol import Answer, Event
 from harness.locate import Checkout, find_checkout
 from harness.setup.fire_once import is_first
-from harness.tasks import activity
+from harness.tasks import sessions
 from harness.tasks.sessions import Session
 
 
@@ -35,9 +35,9 @@ class Call:
         holders = (each for each in (bound, parent) if each and each.common_dir == here.common_dir)
         return next((each for each in holders if each.sealed_task), None)
 
-    def note_files(self, kind: "activity.Kind") -> None:
+    def note_files(self, kind: "sessions.Kind") -> None:
         for holder, path in self.paths:
-            activity.note(self.session, holder, kind, os.path.normpath(os.path.join(holder.root, path)))
+            sessions.note(self.session, holder, kind, os.path.normpath(os.path.join(holder.root, path)))
 
     @property
     def bound_checkout(self) -> Checkout:
@@ -61,12 +61,12 @@ def answer(event: Event, host: str, level: str, payload: bytes) -> Answer:
     if call.role and event.kind not in ("edit", "call", "tool"):  # the loop briefs and judges by itself
         return Answer()
     if event.scheduled or (event.from_person and call.session.scheduled):
-        from harness.hooks import schedule
+        from harness.hooks import reserved
 
-        schedule.remember(call)
-        if event.from_person and schedule.has_sent(call):
+        reserved.remember_scheduled(call)
+        if event.from_person and reserved.was_scheduled(call):
             event.from_person = False
-            if refusal := schedule.refusal(call):
+            if refusal := reserved.refuse_scheduled(call):
                 return refusal
     handler = f"harness.hooks.on_{event.kind}"
     __import__(handler)
@@ -74,7 +74,7 @@ def answer(event: Event, host: str, level: str, payload: bytes) -> Answer:
     if event.kind == "edit" and not result.refusal:
         call.note_files("edit")
     elif event.kind == "call" and not result.refusal:
-        activity.note(call.session, checkout, "call", event.tool)
+        sessions.note(call.session, checkout, "call", event.tool)
     try:
         call.session.save()
     except OSError:

@@ -1,12 +1,17 @@
 """Before an edit: the records, worktree, plan-status and contract-scope guards."""
 
+import os
+import time
+
 from harness import globs
 from harness.done import guards
-from harness.done.guards import Denial
+from harness.done.guards import FREE_FILES, Denial
+from harness.git import spawn
 from harness.hooks import policy as policies
+from harness.hooks.policy import read_cache, write_cache
 from harness.hosts.protocol import Answer
 from harness.locate import Checkout, find_checkout
-from harness.tasks import activity
+from harness.tasks import sessions
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -23,6 +28,9 @@ _APART = (
     "so end by saying that your changes have yet to be brought there."
 )
 
+# An edit that was allowed may still wait for the user's permission, or never happen.
+_PENDING_SECONDS = 600
+
 
 def handle(call: "Call") -> Answer:
     if call.event.arguments:
@@ -37,10 +45,8 @@ def handle(call: "Call") -> Answer:
         if denial and (denial.guard in ("records", "worktree") or not _is_ignored(checkout, path, policy)):
             return _refuse(call, checkout, path, denial)
     if untasked:
-        from harness.hooks import allowance
-
         checkout, _, policy = judged[0]
-        if path := allowance.first_beyond(checkout, untasked, policy["ignore_files"]):
+        if path := _first_beyond_allowance(checkout, untasked, policy["ignore_files"]):
             why = f"{guards.FREE_FILES} other files have been edited without one"
             return _refuse(call, checkout, path, _needs_task(checkout, path, why))
     return Answer(context="\n".join(text for each in judged for text in _after_allowing(call, *each)))
@@ -76,9 +82,7 @@ def _denial(
 
 
 def _needs_task(checkout: Checkout, path: str, why: str) -> Denial:
-    from harness.hooks import allowance
-
-    return guards.needs_task(path, why, allowance.begun(checkout))
+    return guards.needs_task(path, why, _files_with_a_place(checkout))
 
 
 def _approved_in_main(checkout: Checkout) -> "list[TaskPolicy]":
@@ -122,9 +126,7 @@ def _other_checkout(call: "Call", checkout: Checkout, path: str) -> Denial | Non
 
 def _is_ignored(checkout: Checkout, path: str, policy: "Policy") -> bool:
     """An ignored file never lands, so no scope applies to it."""
-    from harness.hooks.quickgit import is_ignored
-
-    return is_ignored(checkout, path, policy["ignore_files"])
+    return _git_ignores(checkout, path, policy["ignore_files"])
 
 
 def _refuse(call: "Call", checkout: Checkout, path: str, denial: Denial) -> Answer:
@@ -148,7 +150,7 @@ def _after_allowing(call: "Call", checkout: Checkout, path: str, policy: "Policy
     elif task:
         session.bind(task["id"], checkout.root)
     topic = (
-        f"snapshot {task['id'] if task else activity.head(checkout)}" if _is_delicate(path, policy) else ""
+        f"snapshot {task['id'] if task else sessions.head(checkout)}" if _is_delicate(path, policy) else ""
     )
     if topic and session.first_time(topic):
         from harness.git.repo import Repo
@@ -168,3 +170,80 @@ def untold_contracts(call: "Call", path: str, policy: "Policy") -> list[str]:
         for name, text in touched
         if call.event.takes_context and call.session.first_time(f"capability {name}")
     ]
+
+
+def _first_beyond_allowance(checkout: Checkout, paths: list[str], ignore_files: list[str]) -> str:
+    """Take a place for each of `paths`; or take none, and give the first that has none."""
+    stored = read_cache(checkout, "allowance") or {"places": {}, "verified": ""}
+    places: dict[str, tuple[str, float]] = stored["places"]
+    new = [path for path in dict.fromkeys(paths) if path not in places]
+    new = [path for path in new if not _git_ignores(checkout, path, ignore_files)]
+    if not new:
+        return ""
+    if len(places) + len(new) > FREE_FILES and stored["verified"] != _allowance_state(checkout, places):
+        places = _still_in_use(checkout, places, paths)
+        write_cache(checkout, "allowance", {"places": places, "verified": _allowance_state(checkout, places)})
+    if len(places) + len(new) > FREE_FILES:
+        return new[FREE_FILES - len(places)]
+    places |= {path: (_stamp(checkout, path), time.time()) for path in new}
+    write_cache(checkout, "allowance", {"places": places, "verified": ""})
+    return ""
+
+
+def _files_with_a_place(checkout: Checkout) -> list[str]:
+    """The files that have a place, which a task made now should take in."""
+    stored = read_cache(checkout, "allowance") or {"places": {}, "verified": ""}
+    places = stored["places"]
+    is_current = stored["verified"] == _allowance_state(checkout, places)
+    return list(places if is_current else _still_in_use(checkout, places, []))
+
+
+def _stamp(checkout: Checkout, path: str) -> str:
+    """It also differs for a file that was made and then deleted."""
+    return str(sessions.changed_at(checkout, path))
+
+
+def _allowance_state(checkout: Checkout, places: dict[str, tuple[str, float]]) -> str:
+    watched = [os.path.join(checkout.git_dir, "index"), *places]
+    return f"{[_stamp(checkout, path) for path in watched]} {time.time() // _PENDING_SECONDS}"
+
+
+def _still_in_use(
+    checkout: Checkout, places: dict[str, tuple[str, float]], wanted: list[str]
+) -> dict[str, tuple[str, float]]:
+    edited = {entry[3:] for entry in spawn.status(checkout, *places).fields()} if places else set()
+    return {
+        path: (stamp, since)
+        for path, (stamp, since) in places.items()
+        if path in edited
+        or path in wanted
+        or (stamp == _stamp(checkout, path) and time.time() - since < _PENDING_SECONDS)
+    }
+
+
+def _git_ignores(checkout: Checkout, path: str, ignore_files: list[str]) -> bool:
+    """Git decides, but it is asked only when some rule could apply."""
+    names = path.split("/")
+    nested = [os.path.join(checkout.root, *names[:depth], ".gitignore") for depth in range(len(names))]
+    lowered = path.lower()
+    if any(_could_match(rule, lowered) for file in (*nested, *ignore_files) for rule in _ignore_rules(file)):
+        return spawn.is_ignored(checkout, path)
+    return False
+
+
+def _ignore_rules(file: str) -> list[str]:
+    try:
+        with open(file, "rb") as opened:
+            lines = opened.read().decode(errors="replace").removeprefix("\ufeff").lower().splitlines()
+    except OSError:
+        return []
+    return [line.rstrip() for line in lines if line.strip() and line[0] not in "#!"]
+
+
+def _could_match(rule: str, path: str) -> bool:
+    if "\\" in rule or "[:" in rule:
+        return True
+    last = rule.rstrip("/*").rpartition("/")[2]
+    return last.lstrip("*").partition("*")[0].partition("[")[0].partition("?")[0] in path and any(
+        globs.match_name(last + "*" * rule.endswith(("*", "*/")), name) for name in path.split("/")
+    )

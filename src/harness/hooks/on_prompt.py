@@ -1,12 +1,14 @@
 """On a prompt: a person's whole-message command, or a hint. Wording alone never changes anything."""
 
+from harness import files
 from harness.git import spawn
 from harness.graph import prompt_hook
-from harness.hooks import hand_edits
 from harness.hooks import policy as policies
+from harness.hooks.policy import read_cache
 from harness.hosts.protocol import Answer
-from harness.tasks import activity
-from harness.tasks.sessions import CHAT_COMMANDS
+from harness.locate import Checkout
+from harness.tasks import sessions
+from harness.tasks.sessions import CHAT_COMMANDS, Session
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -51,15 +53,15 @@ _PUNCTUATION = str.maketrans(".,;:!?\"'`()\n\t", " " * 13)
 
 def handle(call: "Call") -> Answer:
     if not call.event.from_person:
-        activity.note(call.session, call.checkout, "wake")
+        sessions.note(call.session, call.checkout, "wake")
         return Answer()
     call.session.holds = 0
     home = call.bound_checkout
     task = home.sealed_task
     status = spawn.status(home) if task else None  # git looks for edits while we go on
-    activity.note(call.session, call.checkout, "prompt", activity.head(call.checkout))
+    sessions.note(call.session, call.checkout, "prompt", sessions.head(call.checkout))
     answer = _answer(call)
-    if status and (news := hand_edits.news(call.session, home, task, status)):
+    if status and (news := _news_of_hand_edits(call.session, home, task, status)):
         answer.context = f"{answer.context}\n{news}".strip()
     return answer
 
@@ -99,3 +101,29 @@ def _hint(call: "Call", policy: "Policy", message: str) -> str:
     task = policy["task"] or (waiting[0] if len(waiting) == 1 else None)
     state, task_id = (task["state"], task["id"]) if task else ("none", "")
     return HINTS.get((intent, state), "").format(id=task_id)
+
+
+def _news_of_hand_edits(session: Session, checkout: Checkout, task: str, status: spawn.Query) -> str:
+    last_look = files.stamp(sessions.seen_file(checkout, task))
+    if not last_look or sessions.may_have_changed(checkout, status, last_look[0]):
+        _record_hand_edits(checkout)
+    recorded = (read_cache(checkout, f"{sessions.SEEN}/{task}") or {"edits": {}})["edits"]
+    newest = {path: edits[-1] for path, edits in recorded.items() if edits and edits[-1]["is_certain"]}
+    untold = [path for path, edit in newest.items() if session.first_time(f"edit {edit['change']}")]
+    if not untold:
+        return ""
+    from harness.wording import some
+
+    return f"harness: the person has edited {some(untold, 10)}. Do not undo that."
+
+
+def _record_hand_edits(checkout: Checkout) -> None:
+    from contextlib import suppress
+
+    from harness.errors import HarnessError
+    from harness.git.repo import Repo
+    from harness.tasks import lookup, standing
+
+    repo = Repo(checkout.root, checkout.git_dir)
+    with suppress(HarnessError):  # the next command names what is wrong
+        standing.of(repo, lookup.current(repo), trees_needed=False)

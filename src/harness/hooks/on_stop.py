@@ -7,7 +7,7 @@ from harness.git import spawn
 from harness.hooks import policy as policies
 from harness.hosts.protocol import Answer
 from harness.locate import Checkout
-from harness.tasks import activity
+from harness.tasks import sessions
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -21,15 +21,17 @@ _WRITING = ("call", "done", "edit", "edited")
 
 def handle(call: "Call") -> Answer:
     if _awaits_a_job(call):
-        activity.note(call.session, call.checkout, "wait")
+        sessions.note(call.session, call.checkout, "wait")
         return Answer()
-    activity.note(call.session, call.checkout, "ending")
+    sessions.note(call.session, call.checkout, "ending")
     answer = Answer()
     try:
-        answer = _judge(call, activity.turn(activity.read(call.session.file + activity.SUFFIX)))
+        answer = _judge(
+            call, sessions.turn(sessions.read_activity(call.session.file + sessions.ACTIVITY_SUFFIX))
+        )
     finally:
         if not answer.refusal:
-            activity.note(call.session, call.checkout, "stop")
+            sessions.note(call.session, call.checkout, "stop")
     return answer
 
 
@@ -39,7 +41,7 @@ def _awaits_a_job(call: "Call") -> bool:
     return bool([id for id, kind in jobs if kind != "shell" or call.session.first_time(f"job {id}")])
 
 
-def _judge(call: "Call", turn: list[activity.Moment]) -> Answer:
+def _judge(call: "Call", turn: list[sessions.Moment]) -> Answer:
     session, kinds = call.session, {each.kind for each in turn}
     could_write = not kinds.isdisjoint(_WRITING)
     if not session.task and not could_write:
@@ -59,7 +61,7 @@ def _judge(call: "Call", turn: list[activity.Moment]) -> Answer:
         if answer.refusal:
             return answer
     edited = "edit" in kinds
-    if edited or (could_write and activity.may_have_changed(checkout, spawn.status(checkout), began)):
+    if edited or (could_write and sessions.may_have_changed(checkout, spawn.status(checkout), began)):
         spawn.begin_scan(checkout)
         return _review_turn(call, checkout, began)
     return Answer()
@@ -76,15 +78,15 @@ def _standing(checkout: Checkout, *, in_task: bool) -> "Work":
 def _has_written(call: "Call", work: "Work", paths: list[str], began: int) -> bool:
     from harness.tasks.authorship import has_written
 
-    return has_written(work.repo, call.session.file + activity.SUFFIX, paths, began)
+    return has_written(work.repo, call.session.file + sessions.ACTIVITY_SUFFIX, paths, began)
 
 
 def _review_turn(call: "Call", checkout: Checkout, began: int) -> Answer:
     """With no task, the code that this turn has changed must pass `check`."""
     from harness.done.areas import PROSE
-    from harness.tasks.unsettled import leave_unsettled
+    from harness.tasks.authorship import leave_unsettled
 
-    if not activity.head(checkout):
+    if not sessions.head(checkout):
         return Answer()
     work = _standing(checkout, in_task=False)
     paths = [path for path in work.change.paths if not path.lower().endswith(PROSE)]
@@ -103,7 +105,7 @@ def _review_task(call: "Call", checkout: Checkout, began: int, checkpoint_files:
     if not work.change.files:
         return Answer()
     if work.of("agent"):
-        from harness.hooks.due_now import due_now
+        from harness.tasks.loop_state import due_now
 
         due = due_now(work, lambda since: _has_written(call, work, work.change.paths, since))
         if not due.of("agent"):

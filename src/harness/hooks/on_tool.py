@@ -7,7 +7,7 @@ from harness.hooks import policy
 from harness.hooks.on_edit import untold_contracts
 from harness.hosts.protocol import Answer
 from harness.setup import format_on_edit
-from harness.tasks import activity
+from harness.tasks import sessions
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -21,7 +21,7 @@ def handle(call: "Call") -> Answer:
     events.log(call.checkout, "tool_used", **facts, tool=event.tool, files_changed=paths)
     if not call.paths:
         if not event.paths:
-            activity.note(call.session, call.checkout, "done", event.tool)
+            sessions.note(call.session, call.checkout, "done", event.tool)
         return Answer()
     edited = [os.path.join(checkout.root, path) for checkout, path in call.paths]
     told = [text for holder, path in call.paths for text in untold_contracts(call, path, policy.load(holder))]

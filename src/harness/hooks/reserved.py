@@ -1,12 +1,20 @@
-"""Finds a person's command in a model's text.
+"""Keeps a person's commands from a model: finds them in its text, and in the prompts that it has scheduled.
 
 It takes more spellings than the prompt hook does, since hosts unquote and cut a prompt on its way.
 """
 
 from harness.hosts.dialect import typed_part
+from harness.hosts.protocol import Answer
 from harness.tasks.sessions import PERSON_COMMANDS
 
 _SEPARATORS = str.maketrans(dict.fromkeys("\"'`“”‘’;|&<>(){},=", " "))
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from harness.hooks.dispatch import Call
+
+_COMPARED = 200  # a host may cut a long prompt short in its list
+_KEPT = 100
 
 
 def words(text: str) -> list[str]:
@@ -29,3 +37,33 @@ def _at(found: list[str], place: int) -> str:
     needed = PERSON_COMMANDS[found[place + 1]]
     # A quotation mark within a word has split it.
     return f"harness {found[place + 1]} {needed}".strip() if needed in "".join(found[place + 2 :]) else ""
+
+
+def remember_scheduled(call: "Call") -> None:
+    found = list(dict.fromkeys(map(_key, call.event.scheduled)))
+    earlier = [key for key in call.session.scheduled if key not in found]
+    call.session.scheduled = [*filter(opening, earlier[:-_KEPT]), *earlier[-_KEPT:], *found]
+    call.session.save()  # a handler that fails must not lose it
+
+
+def was_scheduled(call: "Call") -> bool:
+    return _key(call.event.text) in call.session.scheduled
+
+
+def refuse_scheduled(call: "Call") -> Answer | None:
+    """For a scheduled prompt that is a person's command."""
+    if not (command := opening(call.event.text)) or not was_scheduled(call):
+        return None
+    from harness import events
+
+    reason = f"`{command}` was scheduled as a prompt, so this one may not be a person's. It was not run."
+    fix = f"A person runs `{command}` in their own terminal."
+    events.refusal(
+        call.checkout, "person", reason, fix, "approval", adapter=call.host, session=call.event.session
+    )
+    text = f"harness [person]: {reason} Next: {fix}"
+    return Answer(context=text, notice=text)
+
+
+def _key(prompt: str) -> str:
+    return " ".join(words(typed_part(prompt).lower()))[:_COMPARED]

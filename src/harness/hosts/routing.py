@@ -6,8 +6,7 @@ from collections.abc import Iterable, Sequence
 import msgspec
 
 from harness import globs, hosts
-from harness.config import Config
-from harness.config.agents import Route
+from harness.config import Config, Route
 from harness.errors import UsageError, WaitingError, did_you_mean
 from harness.git import trees
 from harness.git.repo import Repo

@@ -7,8 +7,7 @@ from typing import Literal
 
 import msgspec
 
-from harness.config import Config
-from harness.config.gates import GateTable, Role
+from harness.config import Config, GateTable, Role
 from harness.ecosystems import registry
 
 _NAMED: dict[Role, str] = {

@@ -13,7 +13,7 @@ from filelock import Timeout
 from msgspec.structs import replace
 
 from harness import printed, process
-from harness.config.services import Service
+from harness.config import Service
 from harness.lab import environment, homes, logs
 from harness.lab.export import Export
 from harness.lab.installing import ServiceError

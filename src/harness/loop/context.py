@@ -11,8 +11,7 @@ import msgspec
 from msgspec.structs import replace
 
 from harness import events
-from harness.config import Config
-from harness.config.agents import Limits, Route
+from harness.config import Config, Limits, Route
 from harness.done.outcome import Result
 from harness.done.work import Work
 from harness.errors import HarnessError
@@ -80,7 +79,7 @@ class Options(msgspec.Struct, frozen=True, kw_only=True):
         return shlex.join(words)
 
 
-class Run(msgspec.Struct, kw_only=True):
+class LoopRun(msgspec.Struct, kw_only=True):
     """One run of the loop on a task, or of the planner on a goal."""
 
     repo: Repo
@@ -123,7 +122,7 @@ class Run(msgspec.Struct, kw_only=True):
             self.stop_if_cancelled()
 
 
-class StoryRun(Run, kw_only=True):
+class StoryRun(LoopRun, kw_only=True):
     """A run, at one story in one checkout."""
 
     task: Task

@@ -17,10 +17,9 @@ from harness.git import history
 from harness.git.repo import Repo
 from harness.globs import shell_word
 from harness.loop import rules
-from harness.loop.budget import Spend
-from harness.loop.rules import Progress
+from harness.loop.rules import Progress, Spend
 from harness.spec import Spec, Story
-from harness.tasks.stories import TRAILER, key, ledger_file
+from harness.tasks.loop_state import STORY_TRAILER, ledger_file, story_key
 from harness.tasks.task import Task
 
 FORMAT_VERSION = 1
@@ -108,12 +107,12 @@ class Ledger:
         return self.total - self.counters.spent_before
 
     def progress(self, story: Story) -> Progress:
-        return self.counters.progress.get(key(story), Progress())
+        return self.counters.progress.get(story_key(story), Progress())
 
     def save(self, story: Story, progress: Progress, follow_ups: Sequence[Story] = ()) -> None:
         with self.editing() as counters:
             counters.attempts += progress.attempts - self.progress(story).attempts
-            counters.progress[key(story)] = progress
+            counters.progress[story_key(story)] = progress
             counters.follow_ups += follow_ups
 
     def set_current(self, story: Story) -> None:
@@ -141,7 +140,9 @@ class Ledger:
         # The whole begins with a check. If it is one story, the two share their repairs.
         first = self.progress(contract.stories[0]) if len(contract.stories) == 1 else Progress()
         fresh = replace(first, phase="check", attempts=max(first.attempts, 1))
-        self.counters.progress[key(WHOLE)] = rules.after_break(self.counters.progress.get(key(WHOLE), fresh))
+        self.counters.progress[story_key(WHOLE)] = rules.after_break(
+            self.counters.progress.get(story_key(WHOLE), fresh)
+        )
         return [WHOLE]
 
     def catch_up(self, task: Task, fork: str, guidance: dict[str, str]) -> None:
@@ -149,7 +150,7 @@ class Ledger:
         granted = max(each.at for each in task.sealed if isinstance(each, Approval | Resume))
         with self.editing() as counters:
             if not counters.fork:  # a first run, maybe in a fresh clone of a branch with checkpoints
-                finished = history.trailers_between(task.repo, TRAILER, fork, "HEAD")
+                finished = history.trailers_between(task.repo, STORY_TRAILER, fork, "HEAD")
                 counters.progress = dict.fromkeys(finished, Progress(phase="done"))
             if counters.fork != fork:  # that, or the target was merged in
                 begun = any(each.phase == "done" for each in counters.progress.values())

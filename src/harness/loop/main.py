@@ -6,25 +6,38 @@ After the last story, the task as a whole goes through the same steps, beginning
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 
+import msgspec
 from msgspec.structs import replace
 
-from harness import bookkeeping
+from harness import bookkeeping, globs
 from harness.done.records import Halt
+from harness.done.work import Work
 from harness.errors import HarnessError, UsageError
+from harness.git import trees
 from harness.git.repo import Repo
 from harness.hosts import routing
 from harness.interview import blueprints
 from harness.interview.opening import reopen_command
-from harness.loop import ledger, parallel, rules, sessions, summary
+from harness.loop import check, judge, ledger, parallel, rules, sessions, summary, write
 from harness.loop.context import Options, StoryRun
 from harness.loop.ledger import WHOLE, Ledger
 from harness.loop.rules import Checked, Judged, Wrote
-from harness.loop.steps import check, judge, keep, tester, write
 from harness.loop.stops import Stop, Stopped
 from harness.loop.summary import Summary
-from harness.tasks import branch, checking, decisions, finishing, last_run, persons_edits, standing, starting
+from harness.review import holdouts
+from harness.tasks import (
+    checking,
+    decisions,
+    finishing,
+    loop_state,
+    persons_edits,
+    standing,
+    starting,
+    syncing,
+)
 from harness.tasks.base import fork
 from harness.tasks.task import Task
+from harness.wording import counted
 
 STEPS: dict[str, Callable[[StoryRun], Wrote | Checked | Judged]] = {
     "write": write.write,
@@ -73,18 +86,18 @@ def _work_through_stories(whole: StoryRun) -> Stop:
         parallel.clear(whole, whole.ledger.stories(task.contract), whole.ledger.counters.fork)  # after a kill
         if whole.options.in_session:
             write.hand_in(whole.for_story(whole.ledger.due(task.contract)[0]))
-        tester.ask_for_holdouts(whole)
+        _ask_for_holdouts(whole)
         while True:
             due = whole.ledger.due(task.contract)
             if parallel.is_possible(whole, due):
-                one_by_one = parallel.work_on(whole, due, work_on_story)
+                one_by_one = parallel.work_on(whole, due, work_on_story, _keep)
             else:
                 one_by_one = due[:1]
             for story in one_by_one:
                 whole.ledger.set_current(story)
                 run = whole.for_story(story)
                 if work_on_story(run):
-                    keep.keep(run)
+                    _keep(run)
                     if story is WHOLE:
                         return _final_check(task, whole.options)
     except Stopped as stopped:
@@ -138,7 +151,7 @@ def _start(repo: Repo, task: Task, task_ledger: Ledger, options: Options) -> Sto
     if task.halt and (options.resume or (timed_out and options.resume_after_timeout)):
         task = decisions.resume(task)
     if not task.halt:
-        last_run.forget(task)
+        loop_state.forget_last_run(task)
     task_ledger.catch_up(task, fork(task).commit, blueprints.guidance(run.repo))
     if not task_ledger.counters.handed_out:  # else `harness next` goes on with the loop that it began
         run.log("loop_started", status=task.state)
@@ -165,5 +178,65 @@ def _halt(run: StoryRun, stop: Stop) -> Stop:
         fix = stop.fix or f"harness resume {run.task.id}"
     reason = f"{stop.name}: {stop.reason}"
     halt = Halt(by="harness", state=stop.halts_as, reason=reason, question=stop.question, fix=fix)
-    branch.commit_records(decisions.halt(run.task, halt), f"Stop: {stop.name}")
+    syncing.commit_records(decisions.halt(run.task, halt), f"Stop: {stop.name}")
     return replace(stop, fix=fix)
+
+
+def _keep(run: StoryRun) -> None:
+    """Make a checkpoint commit, whose trailer lets a fresh clone skip the story."""
+    story, progress = run.story, run.progress
+    trailer = "" if run.is_whole else f"\n\n{loop_state.STORY_TRAILER}: {loop_state.story_key(story)}"
+    commit = syncing.checkpoint(run.task, f"{story.id}: {story.title}{trailer}")
+    with run.ledger.editing() as counters:
+        counters.checkpoint = commit
+        if "reviewer" in progress.last.judges and run.reviewed == counters.reviewed:
+            counters.reviewed = commit
+        if not run.is_whole:
+            run.ledger.save(story, rules.after_keeping(progress))
+    run.report(f"{story.id}: done, checkpoint {commit[:10]}")
+
+
+def _ask_for_holdouts(run: StoryRun) -> None:
+    if run.options.in_session:
+        return
+    work = standing.of(run.task.repo, run.task)
+    if work.holdout or not _is_about_tested_code(work):
+        return
+    try:
+        choice = run.choose_agent("tester", work.level.name)
+    except HarnessError as error:
+        if error.guard != "routing":
+            raise
+        return run.report(f"No tester. {error.reason}")
+    with holdouts.base_folder(work) as folder:
+        while True:
+            if stop := rules.over_budget(run.ledger.spent, run.limits):
+                raise Stopped(stop)
+            try:
+                route, reply = sessions.ask(
+                    run,
+                    choice,
+                    "tester",
+                    holdouts.prompt(work),
+                    folder,
+                    run.story.id,
+                    1,
+                    schema=msgspec.json.schema(holdouts.Written),
+                    transcript=holdouts.transcript(work),
+                )
+                break
+            except sessions.Outage as outage:
+                sessions.wait_out(run, outage)
+    tests = holdouts.record(work, reply.text if reply.ending == "finished" else "", route.agent).tests
+    gave = counted(len(tests), "holdout file") if tests else "nothing valid, so a review stands in"
+    run.report(f"The tester {route.agent} gave {gave}.")
+
+
+def _is_about_tested_code(work: Work) -> bool:
+    contract = work.contract
+    if not (
+        contract and contract.kind in ("feature", "bug") and work.config.proof.holdout and work.test_gates
+    ):
+        return False
+    paths = (*contract.scope, *trees.entries(work.repo, work.change.base))
+    return any(work.is_code(path) and globs.covers(contract.scope, path) for path in paths)

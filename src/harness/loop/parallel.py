@@ -9,17 +9,16 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from harness import process
-from harness.checks.running import setup_finding
 from harness.done.finding import Refusal
 from harness.git import checkouts, trees, worktree
 from harness.git.repo import Repo
 from harness.lab.installing import SetupError, prepare_worktree
 from harness.loop.context import POLL_SECONDS, Options, StoryRun
 from harness.loop.rules import Checked
-from harness.loop.steps.keep import keep
 from harness.loop.stops import Stopped
 from harness.spec import Story
 from harness.tasks import cleanup, snapshots, starting
+from harness.tasks.checking import setup_finding
 from harness.tasks.task import Task
 
 Item = TypeVar("Item")
@@ -57,7 +56,12 @@ def is_possible(whole: StoryRun, due: list[Story]) -> bool:
     return not snapshots.undoing(whole.task.repo, whole.ledger.counters.checkpoint).files
 
 
-def work_on(whole: StoryRun, due: list[Story], work_on_story: Callable[[StoryRun], bool]) -> list[Story]:
+def work_on(
+    whole: StoryRun,
+    due: list[Story],
+    work_on_story: Callable[[StoryRun], bool],
+    keep: Callable[[StoryRun], None],
+) -> list[Story]:
     """Gives the stories that conflict with another, to be done again one by one."""
     task, head = whole.task, whole.task.repo.head
     merging = threading.Lock()

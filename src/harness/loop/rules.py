@@ -3,12 +3,10 @@
 from typing import Literal
 
 import msgspec
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 
-from harness.config.agents import Limits
+from harness.config import Limits
 from harness.hosts.routing import CHEAP_REPAIRS
-from harness.loop import budget
-from harness.loop.budget import Spend
 from harness.loop.stops import Stop
 from harness.spec import Story
 from harness.wording import counted
@@ -88,13 +86,38 @@ class Progress(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
         return [role for role in self.last.judges if f"{role} {self.last.code}" not in self.approved]
 
 
+class Spend(msgspec.Struct, frozen=True):
+    seconds: float = 0
+    tokens: int = 0
+    cost: float = 0
+    sessions: int = 0
+    priced: int = 0
+    """How many of the sessions reported a cost."""
+
+    def __add__(self, other: "Spend") -> "Spend":
+        return Spend(*(mine + theirs for mine, theirs in zip(astuple(self), astuple(other), strict=True)))
+
+    def __sub__(self, other: "Spend") -> "Spend":
+        return Spend(*(mine - theirs for mine, theirs in zip(astuple(self), astuple(other), strict=True)))
+
+    def __str__(self) -> str:
+        cost = f"${self.cost:.2f}" if self.priced else "cost unknown"
+        if 0 < self.priced < self.sessions:
+            cost = f"at least {cost}"
+        return f"{counted(self.sessions, 'session')}, {self.seconds:.0f} s, {self.tokens:,} tokens, {cost}"
+
+    @property
+    def known_cost(self) -> float | None:
+        return round(self.cost, 4) if self.priced == self.sessions > 0 else None
+
+
 def stop_before_step(now: Progress, spent: Spend, limits: Limits) -> Stop | None:
     """Asked before every step, so before any money is spent."""
     if now.stop:
         return now.stop
     if now.phase == "write" and now.attempts > limits.repair_attempts:
         return Stop("repair_limit", f"It is not done after {counted(limits.repair_attempts, 'repair')}.")
-    return budget.exceeded(spent, limits) if now.phase in ("write", "judge") else None
+    return over_budget(spent, limits) if now.phase in ("write", "judge") else None
 
 
 def during_step(now: Progress) -> Progress:
@@ -237,3 +260,13 @@ def _after_rejection(now: Progress, judged: Judged, limits: Limits) -> Progress:
 
 def _to_next_judge(now: Progress) -> Progress:
     return replace(now, phase="judge" if now.judges else "keep")
+
+
+def over_budget(spent: Spend, limits: Limits) -> Stop | None:
+    if spent.seconds >= limits.run_seconds:
+        return Stop("time_budget", f"The {limits.run_seconds:g} s of `limits.run_seconds` are used up.")
+    if spent.tokens >= limits.tokens:
+        return Stop("token_budget", f"The {limits.tokens:,} tokens of `limits.tokens` are used up.")
+    if spent.cost >= limits.cost:
+        return Stop("cost_budget", f"The ${limits.cost:g} of `limits.cost` are used up.")
+    return None

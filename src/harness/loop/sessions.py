@@ -9,14 +9,14 @@ from typing import Any
 from msgspec.structs import replace
 
 from harness import files
-from harness.config.agents import Route
+from harness.config import Route
 from harness.errors import UsageError
 from harness.hosts import drive
 from harness.hosts.routing import Choice
 from harness.hosts.session import OUTAGES, Reply, Request
 from harness.lab import included
-from harness.loop.budget import Spend
-from harness.loop.context import Run
+from harness.loop.context import LoopRun
+from harness.loop.rules import Spend
 from harness.loop.stops import Stop, Stopped
 from harness.redaction import redact
 
@@ -29,7 +29,7 @@ class Outage(Exception):
 
 
 def ask(
-    run: Run,
+    run: LoopRun,
     choice: Choice,
     role: str,
     prompt: str,
@@ -71,7 +71,7 @@ def ask(
     return route, replace(reply, text=redact(reply.text))
 
 
-def _run_and_pay(run: Run, request: Request, log_fields: dict[str, object]) -> Reply:
+def _run_and_pay(run: LoopRun, request: Request, log_fields: dict[str, object]) -> Reply:
     run.ledger.charge(Spend(sessions=1))  # first, so that the cost reads as unknown if we are killed
     try:
         reply = drive.run_logged(run.repo, request, run.config, **log_fields)
@@ -86,7 +86,7 @@ def _run_and_pay(run: Run, request: Request, log_fields: dict[str, object]) -> R
     return reply
 
 
-def wait_out(run: Run, outage: Outage) -> None:
+def wait_out(run: LoopRun, outage: Outage) -> None:
     """Wait, or turn to the fallback agent, or else pause the loop."""
     limits, route, reply, fallback = run.limits, outage.route, outage.reply, outage.choice.fallback
     problem = f"{route} is {reply.ending.replace('_', ' ')}"

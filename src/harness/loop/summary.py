@@ -12,14 +12,14 @@ from harness.done.finding import Finding, Refusal
 from harness.errors import HarnessError
 from harness.git import trees
 from harness.loop import ledger
-from harness.loop.budget import Spend
 from harness.loop.context import Options, StoryRun
 from harness.loop.ledger import WHOLE, Lesson
+from harness.loop.rules import Spend
 from harness.loop.stops import Stop
 from harness.redaction import redact
-from harness.tasks import last_run, next_step, standing
+from harness.tasks import loop_state, standing, status
 from harness.tasks.finishing import Finished
-from harness.tasks.last_run import LastRun
+from harness.tasks.loop_state import LastRun
 from harness.tasks.task import Task
 
 
@@ -96,7 +96,7 @@ def of_idle_task(task: Task, options: Options) -> Summary:
     if task.ended:
         raise HarnessError(f"Task {task.id} is {task.state}.", "harness list", guard="plan-status")
     events.log(task.repo, "human_approval_required", task=task.id, approval_status="pending")
-    stop = Stop("approval_required", "The spec waits for a person.", fix=next_step.for_spec(task).command)
+    stop = Stop("approval_required", "The spec waits for a person.", fix=status.step_for_spec(task).command)
     return of_stop(task, stop, options, ledger.read(task.repo, task.id).spent)
 
 
@@ -153,8 +153,8 @@ def settled(run: StoryRun, result: Summary) -> Summary:
             feedback=redact(run.ledger.progress(story).feedback),
             results=run.results,
         )
-        last_run.keep(task, ended)
-    step = next_step.of(task, work)
+        loop_state.keep_last_run(task, ended)
+    step = status.next_step(task, work)
     if (
         run.options.in_session and result.exit_code and step.actor != "person" and work.of("person")
     ):  # a later story is not due

@@ -19,7 +19,7 @@ from harness.git.repo import Repo
 from harness.locate import BRANCH_PREFIX
 from harness.redaction import redact
 from harness.spec import Criterion, Spec
-from harness.tasks import last_run, next_step, standing, status, stories
+from harness.tasks import loop_state, standing, status
 from harness.tasks.receipts import TRAILER
 from harness.tasks.task import Task, read_ahead
 
@@ -196,7 +196,7 @@ def _view_or_problem(task: Task, config: Config) -> TaskView:
         return _view(task, config)
     except HarnessError as error:  # one broken task must not hide the others
         spec, waits = Spec(title=task.id), not task.ended
-        step = status.of_error(error)
+        step = status.step_for_error(error)
         found = TaskView(id=task.id, state=step.stage, stage=step.stage, spec=spec, waits=waits)
         found.problem, found.next = step.reason, step.command
         return found
@@ -205,8 +205,8 @@ def _view_or_problem(task: Task, config: Config) -> TaskView:
 def _view(task: Task, config: Config) -> TaskView:
     spec, receipt = task.contract, task.receipt
     work = standing.of(task.repo, task) if task.running and not task.ref else None
-    code, step = work.change.code_id if work else "", next_step.of(task, work)
-    last = last_run.of(task)
+    code, step = work.change.code_id if work else "", status.next_step(task, work)
+    last = loop_state.last_run(task)
     last = last if last and last.code == code else None
     found = TaskView(
         id=task.id,
@@ -227,7 +227,7 @@ def _view(task: Task, config: Config) -> TaskView:
         found.problem = receipt.reason if receipt else ""
     else:
         found.next, found.waits, found.problem = step.command, step.actor == "person", step.reason
-        found.stories = str(stories.of(task)) if len(spec.stories) > 1 else ""
+        found.stories = str(loop_state.stories_of(task)) if len(spec.stories) > 1 else ""
         found.feedback = last.feedback if last and task.halt else ""
     _add_proofs(found, task, work, last.results if last else [])
     if config.private:  # any command may have printed a private file, and nothing tells which did

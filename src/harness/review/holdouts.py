@@ -20,7 +20,7 @@ from harness.globs import shell_word
 from harness.hosts import routing, session
 from harness.lab.lab import Announce, Lab
 from harness.locate import CONFIG
-from harness.review.asking import Question
+from harness.review.reviewing import Question
 from harness.tasks import standing
 
 _MAX_FILES = 12

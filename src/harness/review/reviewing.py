@@ -1,26 +1,30 @@
-"""Asking reviewers, and recording what the harness itself saw them answer."""
+"""`review`: what a reviewer is given, asking one, and recording what the harness saw it answer."""
 
 import os
+import re
 from collections.abc import Callable
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
-from harness import events, files
+import msgspec
+
+from harness import assets, events, files
 from harness.checks import reviews
-from harness.config.agents import Route
+from harness.config import Route
 from harness.done import records
 from harness.done.finding import Refusal
 from harness.done.records import Verdict
 from harness.done.work import Work
-from harness.errors import HarnessError, UsageError
+from harness.errors import HarnessError, UsageError, WaitingError
 from harness.git import trees, worktree
 from harness.git.repo import Repo
-from harness.hosts import routing, session
-from harness.hosts.session import Judgement
+from harness.graph.questions import callers_of_change
+from harness.hosts import drive, routing, session
+from harness.hosts.session import Judgement, Reply, Request
+from harness.lab import included
 from harness.lab.lab import Announce
 from harness.redaction import redact
-from harness.review import prompts
-from harness.review.asking import Question
+from harness.review import card
 from harness.tasks import checking, detached, snapshots, standing
 from harness.tasks.task import Task
 from harness.wording import some
@@ -28,6 +32,11 @@ from harness.wording import some
 Kind = Literal["review", "security", "acceptance"]
 KINDS: tuple[Kind, ...] = ("review", "security", "acceptance")
 _BY_SUBAGENT: tuple[Kind, ...] = ("review", "security")  # an acceptance must come from another vendor
+
+MAX_DIFF = 300_000
+_MAX_TESTS = 100
+_MAX_LOCK = 3000
+_LOCK = r"diff --git .*(?:\.lockb?|[-.]lock\.(?:json|ya?ml)|npm-shrinkwrap\.json|/go\.sum)\"?\n"
 
 
 def outstanding(work: Work) -> list[Kind]:
@@ -82,7 +91,7 @@ def ask(work: Work, kind: Kind, route: Route) -> Verdict:
     work.repo.require_writable(f"harness review {work.task}")
     log = Path(files.ignored_folder(work.repo.root, "logs"), "reviews", name)
     question = Question(work, "review", "reviewer", route, log)
-    reply = question.ask(prompts.prompt(work, kind), work.repo.path, Judgement)
+    reply = question.ask(prompt(work, kind), work.repo.path, Judgement)
     _require_unchanged(work)
     if reply.ending == "finished" and (judgement := session.read_verdict(reply.text, Judgement)):
         return record(work, kind, judgement, route.agent)
@@ -113,7 +122,7 @@ def record(work: Work, kind: Kind, judgement: Judgement, by: str) -> Verdict:
 def subagent_prompt(work: Work) -> str:
     """For the host's own reviewer subagent. Echoing the ticket shows which diff it read."""
     kind: Kind = "security" if outstanding(work)[:1] == ["security"] else "review"
-    return f'{prompts.prompt(work, kind)}\nAdd this field to that object: "ticket": "{_ticket(work, kind)}"'
+    return f'{prompt(work, kind)}\nAdd this field to that object: "ticket": "{_ticket(work, kind)}"'
 
 
 def _ticket(work: Work, kind: Kind) -> str:
@@ -147,3 +156,88 @@ def choose(
     )
     by_a_person = f"harness review {work.task} --accept --reason 'What you checked'"
     return routing.choose(config, need, by_a_person)
+
+
+class Question(NamedTuple):
+    work: Work
+    command: str
+    """The command that asks it, which also names the guard."""
+    role: str
+    route: Route
+    transcript: Path
+
+    def ask(self, prompt: str, folder: Path, shape: type[msgspec.Struct]) -> Reply:
+        repo, config = self.work.repo, self.work.config
+        included.mask_values(repo)
+        request = Request(
+            agent=self.route.agent,
+            model=self.route.model,
+            role=self.role,
+            prompt=prompt,
+            folder=folder,
+            access="read",
+            seconds=config.limits.attempt_seconds,
+            transcript=self.transcript,
+            schema=msgspec.json.schema(shape),
+        )
+        return drive.run_logged(repo, request, config, task=self.work.task, risk_level=self.work.level.name)
+
+    def unanswered(self, reply: Reply, wanted: str, last_words: str = "") -> HarnessError:
+        agent, ending = self.route.agent, reply.ending.replace("_", " ")
+        again = f"harness {self.command} {self.work.task}"
+        if reply.ending in ("rate_limited", "unavailable"):
+            reason = f"{agent} is {ending}, so there is no {wanted}."
+            return WaitingError(reason, again, guard=self.command)
+        what = f"gave no valid {wanted}" if reply.ending == "finished" else ending
+        said = f": {last_words}" if last_words else ""
+        reason = f"The {self.role} {agent} {what}{said} ({self.transcript})"
+        return HarnessError(reason, again, guard=self.command)
+
+
+def prompt(work: Work, kind: str) -> str:
+    diff = redact(_with_short_locks(trees.patch(work.repo, work.change)))
+    if len(diff) > MAX_DIFF:
+        diff = f"{diff[:MAX_DIFF]}\n[The diff is cut here. Read the other changed files yourself.]"
+    new_tests = list(work.outcome.new_tests.items()) if work.outcome else []
+    fence = f"material-{os.urandom(4).hex()}"  # the diff cannot close a tag whose name it does not know
+    parts = {
+        "Contract": work.contract_text,
+        "Evidence": "\n".join(
+            f"{heading}: {some(rows, 60)}" for heading, rows in card.sections(work).items()
+        ),
+        "Findings that the author answered, or that are yours to judge": _to_judge(work),
+        "Why an earlier version was rejected": _last_rejection(work),
+        "The new tests on the base's source": "\n".join(
+            f"{test}: {how}" for test, how in new_tests[:_MAX_TESTS]
+        ),
+        "Callers of what changed": callers_of_change(work.repo, work.change),
+        "Diff": diff,
+    }
+    material = "\n\n".join(
+        f"## {name}\n<{fence}>\n{text.strip()}\n</{fence}>" for name, text in parts.items() if text
+    )
+    return "\n".join([assets.text(f"review/{kind}.md"), material, "", assets.text("review/answer.md")])
+
+
+def _with_short_locks(patch: str) -> str:
+    """A tool rewrites thousands of lines there, which would crowd out the work."""
+    cut = "\n[The rest of this lock file's diff is left out. Read it yourself if its sources matter.]\n"
+    parts = re.split(r"(?m)^(?=diff --git )", patch)
+    return "".join(p[:_MAX_LOCK] + cut if len(p) > _MAX_LOCK and re.match(_LOCK, p) else p for p in parts)
+
+
+def _last_rejection(work: Work) -> str:
+    rejections = [each for each in work.records if isinstance(each, Verdict) and not each.approved]
+    return "\n".join([rejections[-1].summary, *rejections[-1].findings]) if rejections else ""
+
+
+def _to_judge(work: Work) -> str:
+    rows = [row for finding in work.disputed for row in card.answered(work, finding)]
+    rows += (
+        f"{each.reason}\n{each.detail}"
+        for each in (work.outcome.findings if work.outcome else ())
+        if each.review
+    )
+    disputed = {gap for finding in work.disputed for gap in finding.gaps}
+    tests = (test for test in (work.holdout.tests if work.holdout else ()) if test.key in disputed)
+    return "\n\n".join([*rows, *(f"The disputed holdout test {test.path}:\n{test.text}" for test in tests)])

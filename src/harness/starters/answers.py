@@ -11,7 +11,7 @@ from typing import Any, Literal, get_args, get_origin
 import msgspec
 
 from harness import files, hosts
-from harness.config.agents import Count
+from harness.config import Count
 from harness.config.parsing import Table, parse_toml
 from harness.errors import UsageError
 from harness.starters import plans

@@ -14,17 +14,7 @@ from harness.git import checkouts, history, listing, refs, trees, worktree
 from harness.git.repo import GitError, Repo
 from harness.git.trees import Entry
 from harness.locate import BRANCH_PREFIX
-from harness.tasks import (
-    cleanup,
-    detached,
-    endings,
-    git_state,
-    nested_repos,
-    person,
-    receipts,
-    snapshots,
-    standing,
-)
+from harness.tasks import cleanup, detached, git_state, person, receipts, snapshots, standing
 from harness.tasks.receipts import Receipt
 from harness.tasks.task import SPEC, Task
 
@@ -39,8 +29,8 @@ def tidy_merged(task: Task, *, discard: bool = False) -> list[str]:
         return [f"Task {task.id} had already landed."]
     finished = receipts.task_of(task.repo, tip) == task.id
     notices = _leave(task, unmerged=[] if finished else ["commits made after its finish"], discard=discard)
-    if (archive := endings.awaiting_merge(task.repo, task.id)).is_dir():
-        shutil.copytree(archive, endings.folder(task.repo, "completed", task.id), dirs_exist_ok=True)
+    if (archive := receipts.awaiting_merge(task.repo, task.id)).is_dir():
+        shutil.copytree(archive, receipts.folder(task.repo, "completed", task.id), dirs_exist_ok=True)
     return _end(_standing_place(task.repo), task, notices)
 
 
@@ -58,7 +48,7 @@ def abandon(task: Task, reason: str, *, discard: bool) -> list[str]:
         records=tuple(task.notes),
     )
     spec = task.files.get(SPEC) or (task.approval.spec.encode() if task.approval else b"")
-    archive, notices = endings.folder(repo, "abandoned", task.id), []
+    archive, notices = receipts.folder(repo, "abandoned", task.id), []
     if task.running or repo.commit_id(f"refs/heads/{task.branch}"):
         tip = task.ref or ("HEAD" if task.running else task.branch)
         commits = history.between(repo, task.target.tip, tip, outside=TASKS)
@@ -122,7 +112,7 @@ def _leave(task: Task, *, unmerged: list[str], discard: bool) -> list[str]:
         return []
     if holder:
         detached.end(holder)
-        nested_repos.require_settled(holder, task.id, task.target.tip, ())
+        cleanup.require_nested_repos_settled(holder, task.id, task.target.tip, ())
     base = repo.merge_base(task.target.tip, ref) or task.target.tip
     drafts = cleanup.other_drafts(repo, task.id, base, tree)
     label = _WORK.format(task.id) if edits or unmerged else f"Before ending {task.id}"

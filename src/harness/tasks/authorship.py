@@ -3,11 +3,15 @@
 import os
 import time
 from bisect import bisect_right
+from contextlib import suppress
 from enum import IntEnum
 
+from harness import cache
+from harness.git import history
+from harness.git.repo import Repo
 from harness.locate import Checkout
-from harness.tasks import activity
-from harness.tasks.activity import SILENCE, Moment
+from harness.tasks import sessions
+from harness.tasks.sessions import SILENCE, Moment
 
 _DAY = 86_400 * 10**9
 _TURN_ENDS = ("prompt", "stop", "wait")
@@ -25,7 +29,7 @@ class Sign(IntEnum):
     EDIT = 4
 
 
-class _Session:
+class _Timeline:
     def __init__(self, log: list[Moment], earliest: int) -> None:
         self._log, self._times = log, [each.time for each in log]
         self._first_prompt = next((each.time for each in log if each.kind == "prompt"), None)
@@ -82,25 +86,41 @@ class _Session:
 def signs(checkout: Checkout, times: dict[str, int], since: int = 0) -> dict[str, dict[str, Sign]]:
     """For each path, by the file of each session's activity."""
     earliest = min(times.values(), default=0)
-    logs = activity.in_checkout(checkout, (since or earliest) - _DAY) if times else {}
-    sessions = {file: _Session(log, earliest) for file, log in logs.items()}
+    logs = sessions.activity_in(checkout, (since or earliest) - _DAY) if times else {}
+    timelines = {file: _Timeline(log, earliest) for file, log in logs.items()}
     places = {path: os.path.normpath(os.path.join(checkout.root, path)) for path in times}
     return {
-        path: {file: session.sign(places[path], at, since) for file, session in sessions.items()}
+        path: {file: timeline.sign(places[path], at, since) for file, timeline in timelines.items()}
         for path, at in times.items()
     }
 
 
 def has_written(checkout: Checkout, log_file: str, paths: list[str], since: int) -> bool:
     """Whether one session, more likely than anyone else, has changed any of the paths since that time."""
-    times = {path: at for path in paths if (at := activity.changed_at(checkout, path)) >= since}
+    times = {path: at for path in paths if (at := sessions.changed_at(checkout, path)) >= since}
     found = signs(checkout, times).values()
     return any(each.get(log_file, Sign.NONE) >= max(Sign.UNKNOWN, *each.values()) for each in found if each)
 
 
 def open_turn(checkout: Checkout) -> Moment | None:
     """The prompt that an agent is working on in this checkout right now."""
-    logs = activity.in_checkout(checkout, time.time_ns() - SILENCE).values()
-    turns = [activity.turn(log) for log in logs if log[-1].kind != "stop"]
+    logs = sessions.activity_in(checkout, time.time_ns() - SILENCE).values()
+    turns = [sessions.turn(log) for log in logs if log[-1].kind != "stop"]
     prompts = [turn[0] for turn in turns if turn[0].kind == "prompt" and turn[0].roots[0] == checkout.root]
     return max(prompts, key=lambda prompt: prompt.time, default=None)
+
+
+def base_of_turn(repo: Repo, prompted_at: str) -> str:
+    """An agent answers for what it has committed, and not for the rest of the person's branch."""
+    return history.before_commits(repo, _oldest(repo, prompted_at))
+
+
+def leave_unsettled(repo: Repo) -> None:
+    if turn := open_turn(repo):
+        bases = dict.fromkeys([turn.detail, sessions.head(repo)], _oldest(repo, turn.detail))
+        with suppress(OSError):
+            cache.store(repo, "turns", "unsettled", bases)
+
+
+def _oldest(repo: Repo, head: str) -> str:
+    return (cache.load(repo, "turns", "unsettled", dict[str, str]) or {}).get(head, head)

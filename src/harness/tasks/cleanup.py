@@ -1,24 +1,32 @@
-"""Ending a task's branch and worktree without losing anything that is in them."""
+"""Removing worktrees, drafts and what has outlived its time, without losing anything of the user's."""
 
 import filecmp
 import os
 import re
 import shutil
 import stat
-from collections.abc import Iterable, Iterator
+import time
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from harness import events, files, folders, kept
+from harness import events, files, folders, globs, kept
 from harness.bookkeeping import TASKS
 from harness.done import records
-from harness.git import checkouts, listing, trees, worktree
+from harness.errors import HarnessError
+from harness.git import checkouts, history, listing, trees, worktree
 from harness.git.repo import Repo
 from harness.git.trees import SUBMODULE, FileChange
 from harness.lab import homes, installing
+from harness.tasks import snapshots
 
 # A tool leaves one of these in a folder that it can make again: a cache, or a Python environment.
 _DISPOSABLE = ("CACHEDIR.TAG", "pyvenv.cfg")
+
+_DAY = 24 * 3600
+_EXPORT_DAYS, _OUTPUT_DAYS, _EVENT_DAYS = 7, 30, 365
+_OUTPUT_FOLDERS = ("gates", "sessions", "reviews", "interviews")
+_EVENT_DAY = re.compile(rb'"timestamp": ?"(\d{4}-\d\d-\d\d)')
 
 
 def is_ours(repo: Repo, root: str, task_id: str) -> bool:
@@ -144,3 +152,78 @@ def forget(repo: Repo, task_id: str) -> None:
     shutil.rmtree(records.seals_folder(repo, task_id), ignore_errors=True)
     for counters in (repo.local_state / "loops").glob(f"{task_id}.json"):
         files.remove(counters)
+
+
+def _nested_repos(repo: Repo, base: str) -> list[str]:
+    changed = listing.differing_from(repo, base)
+    untracked = listing.untracked(repo)
+    paths = (*changed, *(path.rstrip("/") for path in untracked if path.endswith("/")))
+    return [
+        path for path in paths if (repo.path / path / ".git").exists() and not listing.is_worktree(repo, path)
+    ]
+
+
+def require_nested_repos_settled(repo: Repo, task: str, base: str, scope: Sequence[str]) -> None:
+    """In the main checkout, what lies outside the scope is the user's and stays where it is."""
+    for other in map(Path, repo.checkouts if is_ours(repo, repo.root, task) else ()):
+        if repo.path in other.parents and other.exists():
+            places = (other, repo.path.with_name(f"{Path(repo.main_root).name}-{other.name}"))
+            move = " ".join(globs.shell_word(str(each)) for each in places)
+            reason = f"The worktree {other} lies inside the task's, which is about to be removed."
+            raise HarnessError(reason, f"git worktree move {move}", guard="worktree")
+    ours = scope if repo.root == repo.main_root else ["**"]
+    for path in _nested_repos(repo, base):
+        if not globs.covers(ours, path) and not any(entry.startswith(f"{path}/") for entry in ours):
+            continue
+        inner, where = Repo.at(repo.path / path), globs.shell_word(str(repo.path / path))
+        if not listing.is_submodule(repo, path):
+            reason = f"{path} is a git repository of its own, so its files would not land."
+            raise HarnessError(reason, f"harness restore {task}", guard="git")
+        if listing.uncommitted(inner):
+            reason = f"The submodule {path} has uncommitted edits. Commit and push them, or undo them."
+            raise HarnessError(reason, f"git -C {where} stash --include-untracked", guard="git")
+        if history.has_unpushed_commits(inner):
+            fix = f"git -C {where} push origin HEAD:refs/heads/{repo.branch}"
+            raise HarnessError(f"The submodule {path} is at a commit that is not pushed.", fix, guard="git")
+
+
+def flatten_nested_repos(repo: Repo, base: str, copies: Path, theirs: Collection[str]) -> list[str]:
+    """Make stray repositories plain folders, by moving their `.git` to `copies`."""
+    paths = [path for path in _nested_repos(repo, base) if path not in theirs]
+    paths = [path for path in paths if not listing.is_submodule(repo, path)]
+    paths = [path for path in paths if not trees.entries(repo, base, path, recursive=False)]
+    kept.move(repo.path, [f"{path}/.git" for path in paths], copies)
+    if repo.writable:
+        worktree.stage(repo, dict.fromkeys(paths))
+    return paths
+
+
+def remove_expired(repo: Repo, report: Callable[[str], None]) -> None:
+    now = time.time()
+    if repo.writable:
+        snapshots.expire(repo, report)
+    with suppress(OSError, HarnessError):  # a sandbox may keep us out, and a later command tries again
+        homes.remove_unused(now - _EXPORT_DAYS * _DAY)
+    for root in {repo.root, repo.main_root}:
+        logs = Path(root, ".harness", "logs")
+        with suppress(OSError):
+            for file in (file for name in _OUTPUT_FOLDERS for file in (logs / name).glob("*")):
+                if file.stat().st_mtime < now - _OUTPUT_DAYS * _DAY:
+                    files.remove(file)
+            for stream in logs.glob("*.jsonl"):
+                _trim(stream, now - _EVENT_DAYS * _DAY)
+
+
+def _trim(stream: Path, oldest: float) -> None:
+    """It cuts a month more than it must, since a rewrite could cost a line that is being added."""
+    with stream.open("rb") as lines:
+        if not _is_before(lines.readline(1000), oldest):
+            return
+        lines.seek(0)
+        kept = b"".join(line for line in lines if not _is_before(line, oldest + 30 * _DAY))
+    files.write(stream, kept)
+
+
+def _is_before(line: bytes, moment: float) -> bool:
+    day = _EVENT_DAY.search(line)
+    return day is not None and day[1].decode() < time.strftime("%Y-%m-%d", time.gmtime(moment))

@@ -1,12 +1,13 @@
-"""Records that move a task on: a person's review, waiver or resume, a halt, a note."""
+"""`waive`, `answer`, `mine`, `resume`, `note` and `review --accept`, and the questions that wait for them."""
 
 from typing import Literal
 
 import msgspec
 
 from harness import events, files, globs
+from harness.checks import scope
 from harness.done import records
-from harness.done.finding import Finding
+from harness.done.finding import Finding, Refusal
 from harness.done.records import NO_TASK, Halt, Note, Ownership, Verdict, Waiver
 from harness.done.work import Work
 from harness.errors import UsageError, WaitingError, did_you_mean
@@ -152,3 +153,33 @@ def note(
     record = Note(by=person.name(task.repo), kind=kind, text=text.strip(), code=code)
     records.write(task.repo, task.id, record)
     return record
+
+
+def open_questions(work: Work) -> list[Finding]:
+    """Those that a waiver or the person's own review answers. Nobody is asked to accept unfinished work."""
+    widens = work.revision and work.contract and work.revision.scope != work.contract.scope
+    is_unfinished = work.of("agent") or (widens and not scope.strays(work))
+    due = ("waive",) if is_unfinished else ("waive", "accept")
+    return [each for each in work.of("person") if each.question in due and not each.stops]
+
+
+def command_for_all(work: Work) -> str:
+    """Empty where one command answers them anyway."""
+    ways = {each.fix for each in open_questions(work)} | ({"approve"} if work.revision else set())
+    return f"harness approve {work.task} --all" if work.task and len(ways) > 1 else ""
+
+
+def refusal(work: Work, findings: list[Finding], **fields: object) -> Refusal:
+    together = command_for_all(work) if open_questions(work) else ""
+    return Refusal(
+        findings, **({"id": work.task or None} | fields | ({"for_all": together} if together else {}))
+    )
+
+
+def answer_all(task: Task, work: Work, reason: str) -> Task:
+    asked = open_questions(work)
+    for finding in (each for each in asked if each.question == "waive"):
+        waive(work, finding, reason)
+    if any(each.question == "accept" for each in asked):
+        accept(work, reason)
+    return planning.approve(task) if work.revision else task.reloaded()

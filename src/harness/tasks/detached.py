@@ -26,16 +26,28 @@ from harness.errors import HarnessError
 from harness.git.repo import Repo
 from harness.git.trees import digest
 from harness.tasks import person
-from harness.tasks.pace import Stage
 
 if sys.platform != "win32":
     import fcntl
-
-Show = Callable[[Stage], None]
 _POLL_SECONDS = 0.1
 _ALONE_SECONDS = 3  # with no caller for this long, the run looks whether the code has changed
 _GRACE_SECONDS = 5
 _ANSWER_KEEPS_SECONDS = 600  # what lies outside the code, such as a service, may have changed after that
+
+_WORTH_KEEPING_SECONDS = 2
+_KEPT_DURATIONS = 200
+
+
+class Stage(msgspec.Struct, frozen=True):
+    """A run or a `setup` that has begun. Times are by the wall clock, since another process reads them."""
+
+    line: str
+    began: float
+    expected_end: float | None = None
+    """Of the whole command."""
+
+
+Show = Callable[[Stage], None]
 
 
 class _Request(msgspec.Struct, frozen=True):
@@ -118,7 +130,7 @@ class _Log:
         self.wait()
 
 
-class Check:
+class RunningCheck:
     """A caller's hold on the run."""
 
     def __init__(self, work: Work, wanted: _Request, log: _Log) -> None:
@@ -147,7 +159,7 @@ class Check:
 
 def begin(
     work: Work, flags: frozenset[str], run: Callable[[Show], Work], look_again: Callable[[], Work]
-) -> Check | None:
+) -> RunningCheck | None:
     """Attach to the run of this code that has at least these flags, or else fork one in place of any other.
 
     None where the caller must run the check itself. Call it before any thread is started.
@@ -162,7 +174,7 @@ def begin(
             log = _serving(path, wanted) or _start(path, wanted, run, look_again)
     except OSError:  # no room, no locks or no fork here
         return None
-    return Check(work, wanted, log)
+    return RunningCheck(work, wanted, log)
 
 
 def end(repo: Repo) -> None:
@@ -319,3 +331,33 @@ def _watch(log: _Log, request: _Request, look_again: Callable[[], Work]) -> NoRe
     signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGINT)
     time.sleep(_GRACE_SECONDS)
     os._exit(1)  # each gate's watchdog then ends it
+
+
+@contextmanager
+def timed(repo: Repo, command: str, show: Callable[[Stage], None]) -> Iterator[Callable[[str], None]]:
+    """Gives the `announce` for a Lab. A command that is cut short leaves no times."""
+    # The git folder serves every worktree, and outlasts the one that `finish` removes.
+    file = (repo.local_state if repo.writable else repo.path / ".harness" / "cache") / "durations"
+    earlier = _read_durations(file)
+    lines: list[str] = []
+    began: dict[str, float] = {}
+
+    def announce(line: str) -> None:
+        key, now = digest(command, line, lines.count(line)), time.time()
+        lines.append(line)
+        began[key] = now
+        show(Stage(line, now, now + earlier[key] if key in earlier else None))
+
+    yield announce
+    latest = {key: time.time() - start for key, start in began.items()}
+    if any(max(seconds, earlier.get(key, 0)) >= _WORTH_KEEPING_SECONDS for key, seconds in latest.items()):
+        others = [(key, seconds) for key, seconds in _read_durations(file).items() if key not in latest]
+        with suppress(OSError):
+            files.write(file, msgspec.json.encode(dict(others[-_KEPT_DURATIONS:]) | latest))
+
+
+def _read_durations(file: Path) -> dict[str, float]:
+    try:
+        return msgspec.json.decode(file.read_bytes(), type=dict[str, float])
+    except (OSError, msgspec.DecodeError, UnicodeDecodeError):
+        return {}

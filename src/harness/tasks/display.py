@@ -10,9 +10,8 @@ from harness.done.outcome import Result
 from harness.done.work import Work
 from harness.lab import spent
 from harness.spec import HEADINGS, Spec, drafting, lint
-from harness.tasks import scope_typos
-from harness.tasks.next_step import Step
-from harness.tasks.status import Status, Summary
+from harness.tasks import planning
+from harness.tasks.status import ListedTask, Status, Step
 from harness.tasks.task import Task
 from harness.wording import counted, some
 
@@ -72,7 +71,7 @@ def difference(old: Spec, new: Spec) -> list[str]:
 
 def warnings(task: Task) -> list[str]:
     problems = [gap.problem for gap in lint.gaps(task.draft, task.id)]
-    return [f"Note: {problem}" for problem in (*problems, *scope_typos.notices(task))]
+    return [f"Note: {problem}" for problem in (*problems, *planning.scope_typos(task))]
 
 
 def status(state: Status) -> list[str]:
@@ -105,7 +104,7 @@ def step_line(step: Step) -> str:
     return next_line(step.command, step.actor)
 
 
-def listing(tasks: list[Summary]) -> list[str]:
+def listing(tasks: list[ListedTask]) -> list[str]:
     width = max((len(task.id) for task in tasks), default=0)
     return [
         f"{task.id:{width}}  {task.stage or task.state:9}  {task.title}"

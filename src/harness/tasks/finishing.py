@@ -1,4 +1,4 @@
-"""The last gate: test the merge result again, and turn it into one commit."""
+"""`finish`: test the merge result again, and turn it into one commit that also archives the task."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -6,15 +6,17 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
-from harness import checks, config, files
-from harness.checks import evidence, secrets
+from harness import checks, config, events, files
+from harness.bookkeeping import ARCHIVE, TASKS
+from harness.checks import evidence, scope, secrets
 from harness.checks.persons_edits import ID as EDITS
-from harness.done import records
+from harness.done import records, vouchers
 from harness.done.finding import Finding, Refusal
 from harness.done.outcome import Outcome
+from harness.done.records import Ownership, Verdict, Waiver
 from harness.done.work import Work
 from harness.errors import HarnessError
-from harness.git import history, trees, worktree
+from harness.git import history, listing, trees, worktree
 from harness.git.repo import Repo
 from harness.git.trees import Change
 from harness.globs import shell_word
@@ -23,30 +25,28 @@ from harness.lab.lab import Announce, silent
 from harness.lab.spent import Spent
 from harness.tasks import (
     abandoning,
-    archiving,
     base,
     checking,
     cleanup,
-    commit_hooks,
+    committing,
+    decisions,
     detached,
     git_state,
     landing,
     lookup,
-    messages,
-    nested_repos,
     person,
     persons_edits,
-    placing,
-    questions,
     receipts,
     snapshots,
     standing,
+    starting,
 )
 from harness.tasks import target as targets
+from harness.tasks.base import merge_result, require_room, task_files_undone
+from harness.tasks.committing import Message
 from harness.tasks.landing import Landing
-from harness.tasks.merging import merge_result, require_room
-from harness.tasks.messages import Message
-from harness.tasks.task import Task
+from harness.tasks.receipts import Receipt
+from harness.tasks.task import SPEC, Task
 from harness.wording import some
 
 _TRIES = 3
@@ -107,7 +107,7 @@ def finish(
         task = lookup.resolve(repo, wanted, "ship" if land else "finish")
         if task.state == "completed":
             return Finished(task.id, task.state, "", task.target.name, abandoning.tidy_merged(task))
-        messages.remember(lookup.under_way(task), options.message, sign_off=options.sign_off)
+        committing.remember_options(lookup.under_way(task), options.message, sign_off=options.sign_off)
         for _ in range(_TRIES):
             plan, notices, runs = _prepare(lookup.under_way(task).reloaded(), land, options, announce)
             with persons_edits.paused(task.repo, task.id):
@@ -146,8 +146,8 @@ def _prepare(
         raise HarnessError(
             "Files changed while the checks ran.", f"harness finish {task.id}", guard="evidence"
         )
-    archive, is_private = archiving.contents(work, task, work.tested), archiving.is_ignored(task)
-    tree = archiving.landing_tree(task, work.tested, {} if is_private else archive)
+    archive, is_private = _archive_files(work, task, work.tested), _is_archive_ignored(task)
+    tree = _landing_tree(task, work.tested, {} if is_private else archive)
     commit = head = repo.head
     if not history.is_exactly(repo, head, tree, target.tip, message.text):
         commit = repo.commit(tree, [target.tip], message.text, publish=True, author=message.author)
@@ -176,7 +176,7 @@ def _prepare(
 def _goes_to_own_branch(task: Task, land: str, command: str) -> bool:
     """Whether it becomes a pull request's commit. On a person's branch it lands, and that branch is sent."""
     if parent := targets.task_of_branch(task.target.name):
-        if not placing.is_finished(Task(task.repo, parent, ref=task.target.ref)):
+        if not starting.is_finished(Task(task.repo, parent, ref=task.target.ref)):
             reason = f"Task {task.id} is stacked on {parent}, which comes first."
             raise HarnessError(reason, f"harness {command} {parent}", guard="merge")
         return True
@@ -194,19 +194,19 @@ def _test_the_merge(
         or any(each.id == EDITS for each in work.findings)
         or _refusal_is_certain(work, target.tip)
     ):
-        raise questions.refusal(work, work.findings)
-    nested_repos.require_settled(repo, task.id, work.change.base, task.contract.scope)
+        raise decisions.refusal(work, work.findings)
+    cleanup.require_nested_repos_settled(repo, task.id, work.change.base, task.contract.scope)
     merged = merge_result(work, target.tip, target.name)
     require_room(work, merged)
     moved = target.name if merged.base != work.change.base else ""
     work = replace(work, tested_as=merged, merged_with=moved)
-    message = messages.for_landing(task, work)
+    message = committing.landing_message(task, work)
     passed = _as_it_passed(work) if command == "ship" else None
     is_as_committed = passed and history.is_exactly(
         repo, "HEAD", repo.tree_id("HEAD"), target.tip, message.text
     )
     if not (options.no_verify or is_as_committed):
-        said = commit_hooks.run(work, message, onto, f"harness {command} {task.id}", announce)
+        said = committing.run_hooks(work, message, onto, f"harness {command} {task.id}", announce)
         work, message = replace(work, tested_as=said.change), said.message
         if said.refusal:
             raise _refusal(work, merged, [said.refusal])
@@ -236,7 +236,7 @@ def _refusal(work: Work, offered: Change, findings: list[Finding]) -> Refusal:
             worktree.put(repo, fitting)
         told = f"{findings[0].reason} The commit hooks have rewritten {some(list(fitting))}."
         findings = [replace(findings[0], reason=told), *findings[1:]]
-    return questions.refusal(work, findings)
+    return decisions.refusal(work, findings)
 
 
 def _as_it_passed(work: Work) -> Work | None:
@@ -301,3 +301,61 @@ def _altered_gates(task: Task, work: Work) -> list[str]:
     altered = [name for name, run in gates.items() if target.config.gates.get(name) != run]
     notice = f"Since the task began, {target.name} has changed or dropped the gates: {', '.join(altered)}."
     return [notice] if altered else []
+
+
+def _archive_files(work: Work, task: Task, merged: Change) -> dict[str, str]:
+    """The files of the task's archive, by name."""
+    assert task.approval
+    return {SPEC: task.approval.spec, receipts.FILE: records.encode(_receipt(work, task, merged)).decode()}
+
+
+def _is_archive_ignored(task: Task) -> bool:
+    """That is how a team keeps the records out of its history."""
+    return bool(listing.ignored_among(task.repo, [f"{ARCHIVE}/{task.id}/{receipts.FILE}"]))
+
+
+def _landing_tree(task: Task, merged: Change, archive: dict[str, str]) -> str:
+    """It leaves the target's task files as they are, but for this task's move to the archive."""
+    repo = task.repo
+    edits = task_files_undone(repo, merged)
+    edits |= dict.fromkeys(trees.entries(repo, merged.base, f"{TASKS}/{task.id}"))
+    edits |= {
+        f"{ARCHIVE}/{task.id}/{name}": trees.store(repo, text.encode()) for name, text in archive.items()
+    }
+    return trees.edit(repo, merged.tree, edits)
+
+
+def _beyond_scope(work: Work, task: Task, merged: Change) -> list[Waiver]:
+    """CI knows nothing of who edited what, so for it the person's word is a waiver."""
+    if not work.persons.beyond_scope:
+        return []
+    said, paths = task.sealed_of(Ownership)[-1], work.persons.beyond_scope
+    facts = scope.facts(merged, [*paths, *scope.strays(work)])
+    return [
+        Waiver(at=said.at, by=said.by, finding="scope", facts=facts, reason=f"Own edits of {some(paths)}")
+    ]
+
+
+def _receipt(work: Work, task: Task, merged: Change) -> Receipt:
+    assert task.approval
+    assert work.outcome
+    subject = work.subject
+    verdicts = [each for each in task.sealed_of(Verdict) if each.subject == subject]
+    receipt = Receipt(
+        version=records.FORMAT_VERSION,
+        outcome="completed",
+        at=events.now(),
+        level=work.level.name,
+        contract=task.contract.hash,
+        text=trees.digest(task.approval.spec),
+        approved_by=task.approval.by,
+        base=merged.base,
+        diff=merged.diff_id,
+        checks={result.command: result.status for result in work.outcome.results},
+        unproved=tuple(vouchers.missing(work)),
+        vouchers=vouchers.of(work),
+        records=(*verdicts, *work.waivers_used, *_beyond_scope(work, task, merged), *task.notes),
+    )
+    # Finishing the same work again must give the same commit, or `ship` would push anew each time.
+    same = task.receipt and task.receipt == msgspec.structs.replace(receipt, at=task.receipt.at)
+    return task.receipt if task.receipt and same else receipt

@@ -13,7 +13,7 @@ from harness.git import refs, trees, worktree
 from harness.git.repo import GitError, Repo
 from harness.git.trees import Entry, FileChange
 from harness.locate import BRANCH_PREFIX
-from harness.tasks import cleanup, endings, git_state, snapshots
+from harness.tasks import cleanup, git_state, receipts, snapshots
 
 
 class Landing(msgspec.Struct, frozen=True, kw_only=True):
@@ -119,7 +119,7 @@ def _clean_up(repo: Repo, plan: Landing) -> list[str]:
         saved = snapshots.take(own, f"Edits made after the finish of {plan.task}")
         undo = f"harness rollback {saved.id}"
         notices.append(f"Later edits did not land. Until {saved.until} they come back with: {undo}")
-    waiting, done = endings.awaiting_merge(repo, plan.task), endings.folder(repo, "completed", plan.task)
+    waiting, done = receipts.awaiting_merge(repo, plan.task), receipts.folder(repo, "completed", plan.task)
     for name, text in plan.archive.items():
         files.write((waiting if plan.for_pull_request else done) / name, text)
     if not plan.for_pull_request:

@@ -12,7 +12,7 @@ from harness.git import refs, trees
 from harness.git.repo import Repo
 from harness.globs import shell_word
 from harness.locate import BRANCH_PREFIX, find_checkout
-from harness.tasks import endings, target
+from harness.tasks import receipts, target
 from harness.tasks.task import Task, read_ahead
 
 
@@ -134,13 +134,13 @@ def _ended_among(repo: Repo, here: Task | None, ids: list[str]) -> set[str]:
     """A task has ended when its receipt is on the target, however it was merged."""
     if not ids:
         return set()
-    landed = endings.landed_on(repo, ids, _target_refs(repo, here))
-    return landed | set(ids).intersection(_folders(endings.folder(repo, "abandoned")))
+    landed = receipts.landed_on(repo, ids, _target_refs(repo, here))
+    return landed | set(ids).intersection(_folders(receipts.folder(repo, "abandoned")))
 
 
 def ended_tasks(repo: Repo) -> list[Task]:
     """Completed and abandoned tasks. Their files are read on first use."""
-    names = [name for outcome in endings.OUTCOMES for name in _folders(endings.folder(repo, outcome))]
+    names = [name for outcome in receipts.ENDINGS for name in _folders(receipts.folder(repo, outcome))]
     waiting = [each for each in _folders(records.seals_folder(repo, "")) if _awaits_merge(repo, each)]
     found = {name: Task(repo, name, ended=True) for name in (*names, *_ended_among(repo, None, waiting))}
     in_work_tree = set(_names(repo.path / ARCHIVE))
@@ -151,7 +151,7 @@ def ended_tasks(repo: Repo) -> list[Task]:
 
 
 def _awaits_merge(repo: Repo, task_id: str) -> bool:
-    return endings.awaiting_merge(repo, task_id).is_dir()
+    return receipts.awaiting_merge(repo, task_id).is_dir()
 
 
 def merged_with_branch(repo: Repo) -> list[Task]:

@@ -14,14 +14,14 @@ from harness.done.work import Persons
 from harness.git import trees, worktree
 from harness.git.repo import GitError, Repo
 from harness.git.trees import Entry, FileChange
-from harness.tasks import activity, authorship
+from harness.tasks import authorship, sessions
 from harness.tasks.authorship import Sign
 from harness.tasks.task import Task
 
 _NEVER = 2**63
 
 
-class Edit(msgspec.Struct, frozen=True):
+class HandEdit(msgspec.Struct, frozen=True):
     change: FileChange
     is_certain: bool
 
@@ -32,12 +32,12 @@ class _Seen(msgspec.Struct):
     """What changed before this time is not asked about."""
     known: dict[str, FileChange] = {}
     """Each file that differed from the base, as it last did."""
-    edits: dict[str, list[Edit]] = {}
+    edits: dict[str, list[HandEdit]] = {}
 
 
 def _load(repo: Repo, owner: str) -> _Seen | None:
     try:
-        with open(activity.seen_file(repo, owner), "rb") as file:
+        with open(sessions.seen_file(repo, owner), "rb") as file:
             return msgspec.convert(json.load(file), _Seen)
     except (OSError, ValueError, msgspec.ValidationError):
         return None
@@ -46,14 +46,14 @@ def _load(repo: Repo, owner: str) -> _Seen | None:
 def _save(repo: Repo, owner: str, seen: _Seen) -> None:
     with suppress(OSError):  # `status` works in a read-only folder
         files.ignored_folder(repo.root, "cache")
-        files.write(activity.seen_file(repo, owner), json.dumps(msgspec.to_builtins(seen)))
+        files.write(sessions.seen_file(repo, owner), json.dumps(msgspec.to_builtins(seen)))
 
 
 def begin(repo: Repo, task_id: str) -> None:
     """The files are as the harness has left them. Edits count from now on."""
     seen = _load(repo, task_id) or _Seen()
     _save(repo, task_id, seen)
-    written = files.stamp(activity.seen_file(repo, task_id))
+    written = files.stamp(sessions.seen_file(repo, task_id))
     _save(repo, task_id, replace(seen, since=written[0] + 1 if written else _NEVER))
 
 
@@ -68,7 +68,7 @@ def paused(repo: Repo, task_id: str) -> Iterator[None]:
             begin(repo, task_id)
 
 
-def look(repo: Repo, owner: str, differences: list[FileChange]) -> dict[str, list[Edit]]:
+def look(repo: Repo, owner: str, differences: list[FileChange]) -> dict[str, list[HandEdit]]:
     """Record what has changed since the last look. Gives the edits that are not the agent's, oldest first."""
     seen = _load(repo, owner)
     if seen is None and owner != NO_TASK:
@@ -82,7 +82,7 @@ def look(repo: Repo, owner: str, differences: list[FileChange]) -> dict[str, lis
         }
         seen.edits = {path: edits for path, edits in seen.edits.items() if path in seen.known}
     changed = [file for file in now.values() if seen.known.get(file.path) != file]
-    times = {file.path: at for file in changed if (at := activity.changed_at(repo, file.path)) >= seen.since}
+    times = {file.path: at for file in changed if (at := sessions.changed_at(repo, file.path)) >= seen.since}
     signs, before = authorship.signs(repo, times, seen.since), dict(seen.edits)
     for file in changed:
         _record(seen, file, max(signs.get(file.path, {}).values(), default=Sign.NONE))
@@ -97,7 +97,7 @@ def _record(seen: _Seen, file: FileChange, sign: Sign) -> None:
     seen.known[file.path] = file
     if known and known.old != file.old:  # a merge has changed it, and it stays whose it was
         if _is_all(edits, known):
-            seen.edits[file.path] = [Edit(file, all(each.is_certain for each in edits))]
+            seen.edits[file.path] = [HandEdit(file, all(each.is_certain for each in edits))]
         return
     change = FileChange(file.path, known.new if known else file.old, file.new)
     if (
@@ -107,10 +107,10 @@ def _record(seen: _Seen, file: FileChange, sign: Sign) -> None:
     ):
         seen.edits[file.path] = edits[:-1]
     elif sign in (Sign.IDLE, Sign.UNKNOWN):
-        seen.edits[file.path] = [*edits, Edit(change, sign == Sign.IDLE)]
+        seen.edits[file.path] = [*edits, HandEdit(change, sign == Sign.IDLE)]
 
 
-def _is_all(edits: list[Edit], file: FileChange) -> bool:
+def _is_all(edits: list[HandEdit], file: FileChange) -> bool:
     """Whether these edits are the whole difference."""
     return [file.old, *(each.change.new for each in edits)] == [
         *(each.change.old for each in edits),
@@ -140,7 +140,7 @@ def sort_out(task: Task, differences: list[FileChange]) -> Persons:
     said = {change: each for each in task.sealed_of(Ownership) for change in each.edits}
     for change in said:  # a person can also claim what was taken for the agent's
         if all(each.change != change for each in recorded.setdefault(change.path, [])):
-            recorded[change.path] = [*recorded[change.path], Edit(change, is_certain=True)]
+            recorded[change.path] = [*recorded[change.path], HandEdit(change, is_certain=True)]
     found = Persons(theirs=dict(start.left_alone) if start else {})
     for file in differences:
         is_in_scope = globs.covers(scope, file.path)
@@ -159,7 +159,7 @@ def sort_out(task: Task, differences: list[FileChange]) -> Persons:
     return found
 
 
-def _outside(repo: Repo, found: Persons, file: FileChange, choices: dict[Edit, str]) -> None:
+def _outside(repo: Repo, found: Persons, file: FileChange, choices: dict[HandEdit, str]) -> None:
     """The agent has no business there, so the whole file is the person's as they last left it."""
     edit, choice = [*choices.items()][-1]
     found.theirs[file.path] = edit.change.new
@@ -173,7 +173,7 @@ def _outside(repo: Repo, found: Persons, file: FileChange, choices: dict[Edit, s
         found.unknown.append(file.path)
 
 
-def _inside(repo: Repo, found: Persons, file: FileChange, choices: dict[Edit, str]) -> None:
+def _inside(repo: Repo, found: Persons, file: FileChange, choices: dict[HandEdit, str]) -> None:
     """It is checked with the work, until the person keeps it out."""
     if _is_all(list(choices), file):
         found.theirs[file.path] = file.new

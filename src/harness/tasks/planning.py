@@ -1,9 +1,10 @@
-"""From a title to an approved contract."""
+"""`plan`, `amend` and `approve`: from a title to an approved contract."""
 
 import os
 import re
 import unicodedata
 from contextlib import suppress
+from itertools import takewhile
 from pathlib import Path
 
 from harness import events, files
@@ -12,6 +13,7 @@ from harness.done.finding import Finding, Refusal
 from harness.done.records import Approval, Resume
 from harness.errors import UsageError
 from harness.git.repo import Repo
+from harness.globs import shell_word
 from harness.redaction import redact
 from harness.spec import lint, parsing
 from harness.tasks import lookup, person
@@ -123,3 +125,54 @@ def approve(task: Task) -> Task:
 def lift_halts(task: Task) -> None:
     lifted = tuple(sorted({halt.at for halt in task.halts}))
     records.add(task.repo, task.id, Resume(by=person.name(task.repo), halts=lifted))
+
+
+def scope_from_root(root: Path, pattern: str) -> str:
+    """Agents often give a path in full."""
+    path = Path(pattern.removeprefix("!"))
+    inside = path.is_absolute() and (path := Path(os.path.realpath(path))).is_relative_to(root)
+    return "!" * pattern.startswith("!") + path.relative_to(root).as_posix() if inside else pattern
+
+
+def scope_typos(task: Task) -> list[str]:
+    found = []
+    for entry in task.draft.scope:
+        if not _exists(task.repo.path, entry) and (meant := _meant(task.repo.path, entry)):
+            flags = "".join(f" --scope {shell_word(pattern)}" for pattern in meant)
+            fix = f"harness amend {task.id} --drop {shell_word(entry)}{flags}"
+            found.append(f"Nothing is at `{entry}`. If that is a slip: {fix}")
+    return found
+
+
+def _literal_names(pattern: str) -> list[str]:
+    return list(takewhile(lambda name: not re.search(r"[*?\[{]", name), pattern.split("/")))
+
+
+def _exists(folder: Path, pattern: str) -> bool:
+    return not _is_list(pattern) and os.path.lexists(folder.joinpath(*_literal_names(pattern)))
+
+
+def _is_list(pattern: str) -> bool:
+    return "," in pattern and "{" not in pattern and "[" not in pattern
+
+
+def _meant(root: Path, pattern: str) -> list[str]:
+    if _is_list(pattern):
+        return (
+            [] if os.path.lexists(root / pattern) else [part.strip() for part in pattern.split(",") if part]
+        )
+    if Path.cwd().is_relative_to(root) and _exists(Path.cwd(), pattern):
+        return [f"{Path.cwd().relative_to(root).as_posix()}/{pattern}"]
+    names = pattern.split("/")
+    for depth, name in enumerate(_literal_names(pattern)):
+        folder = root.joinpath(*names[:depth])
+        there = os.listdir(folder) if folder.is_dir() else []
+        if name not in there:
+            alike = [other for other in there if _letters(other) == _letters(name)]
+            return ["/".join([*names[:depth], alike[0], *names[depth + 1 :]])] if len(alike) == 1 else []
+    return []
+
+
+def _letters(name: str) -> tuple[list[str], list[str]]:
+    """The same for a name in another case, in the plural, or with letters swapped."""
+    return sorted(name.lower().removesuffix("s")), re.findall(r"\d+", name)

@@ -9,7 +9,7 @@ from harness.checks import scope
 from harness.git import worktree
 from harness.git.repo import Repo
 from harness.git.trees import Entry
-from harness.tasks import nested_repos, persons_edits, standing
+from harness.tasks import cleanup, persons_edits, standing
 from harness.tasks.task import Task
 
 
@@ -17,7 +17,7 @@ def restore(repo: Repo, task: Task | None) -> tuple[list[str], Path]:
     """Gives the paths, and the folder that keeps a copy of each."""
     copies = kept.folder(repo.root, kind="restored")
     theirs = standing.of(repo, task, trees_needed=False).persons.theirs
-    flattened = nested_repos.flatten(repo, task.target.tip, copies, theirs) if task else []
+    flattened = cleanup.flatten_nested_repos(repo, task.target.tip, copies, theirs) if task else []
     wanted = _as_they_were(repo, task, theirs)
     # Ignore rules go first: without them, the user's own ignored files look like strays.
     if rules := {path: entry for path, entry in wanted.items() if os.path.basename(path) == ".gitignore"}:

@@ -10,7 +10,7 @@ from harness.done.work import Persons, Work
 from harness.git import exports, listing, trees, worktree
 from harness.git.repo import Repo
 from harness.git.trees import Entry, FileChange
-from harness.tasks import authorship, person, persons_edits, target, unsettled
+from harness.tasks import authorship, person, persons_edits, target
 from harness.tasks.base import Fork, fork, shared_with
 from harness.tasks.task import Task
 
@@ -25,7 +25,7 @@ def of(repo: Repo, task: Task | None, *, trees_needed: bool = True) -> Work:
     if task:
         forked = fork(task)
     else:
-        forked = Fork(unsettled.base_of_turn(repo, turn.detail) if turn else shared_with(repo, goal))
+        forked = Fork(authorship.base_of_turn(repo, turn.detail) if turn else shared_with(repo, goal))
     base = forked.commit
     seen = worktree.scan(repo)
     tree = work_tree = worktree.snapshot(repo, seen) if trees_needed else ""

@@ -8,11 +8,11 @@ from harness import config as configuration
 from harness import files
 from harness.config import Config
 from harness.errors import HarnessError, UsageError, did_you_mean
-from harness.git import refs, remotes
+from harness.git import refs
 from harness.git.repo import Repo
 from harness.globs import shell_word
 from harness.locate import BRANCH_PREFIX, CONFIG
-from harness.tasks import endings
+from harness.tasks import receipts
 
 
 class Target(msgspec.Struct, frozen=True):
@@ -72,9 +72,9 @@ def along(repo: Repo, trunk: Target, branches: tuple[str, ...]) -> Target:
     name, below = branches[0], along(repo, trunk, branches[1:])
     if parent := task_of_branch(name):
         for each in (below, _upstream(repo, below)):
-            if endings.landed_on(repo, [parent], [each.ref]):
+            if receipts.landed_on(repo, [parent], [each.ref]):
                 return each
-    if not (parent and endings.folder(repo, "abandoned", parent).is_dir()):
+    if not (parent and receipts.folder(repo, "abandoned", parent).is_dir()):
         for ref in (f"refs/heads/{name}", f"refs/remotes/{trunk.config.team.remote}/{name}"):
             if tip := repo.commit_id(ref):
                 return Target(name, ref, tip, trunk.config)
@@ -113,7 +113,7 @@ def _committed(repo: Repo, name: str, upstream: bool = False) -> Target | None:
 
 def _remote(repo: Repo) -> str:
     """Not `team.remote`: the only config at hand is the work's own, which must not pick its judge."""
-    names = remotes.names(repo)
+    names = refs.remote_names(repo)
     return names[0] if len(names) == 1 else "origin"
 
 

@@ -1,21 +1,24 @@
 """One task, with its state computed from its files and seals."""
 
+import os
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
 
 import msgspec
 
-from harness import config, files
+from harness import cache, config, files, spec
 from harness.bookkeeping import ARCHIVE, TASKS
-from harness.done import fixes, records
+from harness.done import finding, records
 from harness.done.records import Approval, Base, Halt, Note, Record, Resume, Start
 from harness.errors import HarnessError, UsageError
 from harness.git import trees
 from harness.git.repo import Repo
+from harness.git.trees import digest
 from harness.locate import BRANCH_PREFIX
 from harness.spec import EarlierSpec, Spec
-from harness.tasks import approved_spec, endings, receipts, target
+from harness.tasks import receipts, target
 from harness.tasks.receipts import Receipt
 from harness.tasks.target import Target
 
@@ -44,7 +47,7 @@ class Task:
 
     def aim(self, command: str) -> str:
         """A command for this checkout's task, made to work from the folder that we stand in."""
-        return fixes.aimed(command, self.id, self.repo.root)
+        return finding.aimed(command, self.id, self.repo.root)
 
     @property
     def folder(self) -> Path:
@@ -58,8 +61,8 @@ class Task:
     def _homes(self) -> list[Path]:
         """The folders that may hold its files. A later one wins."""
         repo = self.repo
-        ended = [endings.folder(repo, each, self.id) for each in endings.OUTCOMES] if self.ended else []
-        return [*ended, endings.awaiting_merge(repo, self.id), repo.path / ARCHIVE / self.id, self.folder]
+        ended = [receipts.folder(repo, each, self.id) for each in receipts.ENDINGS] if self.ended else []
+        return [*ended, receipts.awaiting_merge(repo, self.id), repo.path / ARCHIVE / self.id, self.folder]
 
     @cached_property
     def files(self) -> dict[str, bytes]:
@@ -128,7 +131,7 @@ class Task:
     @cached_property
     def _approved(self) -> tuple[Spec, bool]:
         assert self.approval
-        return approved_spec.read(self.repo, self.approval)
+        return _read_approved(self.repo, self.approval)
 
     @cached_property
     def revision(self) -> Spec | None:
@@ -275,3 +278,19 @@ def _committed_files(tasks: list[Task]) -> list[dict[str, bytes]]:
 
 def _blobs(tree_id: str, content: bytes) -> dict[str, str]:
     return {name: each.id for name, each in trees.listed(tree_id, content).items() if each.mode[:3] == "100"}
+
+
+def _read_approved(repo: Repo, approval: Approval) -> tuple[spec.Spec, bool]:
+    """Also whether this version reads it as it was approved. A kept one must have the approved hash."""
+    reader = [files.stamp(each) for each in os.scandir(spec.__path__[0]) if each.name.endswith(".py")]
+    key = digest(approval.spec, sorted(filter(None, reader)))
+    kept = cache.load(repo, "contracts", key, spec.Spec)
+    if kept and kept.hash == approval.contract:
+        return kept, True
+    from harness.spec import parsing
+
+    contract, mistake = parsing.read(approval.spec)
+    if is_same := mistake is None and contract.hash == approval.contract:
+        with suppress(OSError, UnicodeError):  # a read-only folder
+            cache.store(repo, "contracts", key, contract)
+    return contract, is_same

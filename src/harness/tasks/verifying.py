@@ -4,7 +4,6 @@ import msgspec
 
 from harness import bookkeeping, config
 from harness.bookkeeping import ARCHIVE, TASKS
-from harness.checks import running
 from harness.done.records import Approval, Verdict, Waiver
 from harness.done.work import Work
 from harness.errors import UsageError
@@ -15,7 +14,8 @@ from harness.globs import covers
 from harness.lab.lab import Announce, silent
 from harness.locate import CONFIG
 from harness.spec import LEVELS, Spec, Story
-from harness.tasks import lookup, merging, receipts
+from harness.tasks import checking, lookup, receipts
+from harness.tasks.base import merge_result
 from harness.tasks.task import Task
 
 
@@ -61,10 +61,10 @@ def verify(repo: Repo, base: str, announce: Announce = silent) -> Verification:
         reviewed_apart=len(tasks) > 1 and _finished_one_by_one(repo, change, tasks),
         tampered=tuple(task.id for task in sources if not _matches_its_record(task)),
     )
-    work = msgspec.structs.replace(work, tested_as=merging.merge_result(work, tip, base))
+    work = msgspec.structs.replace(work, tested_as=merge_result(work, tip, base))
     recorded = [line for task in mentioned for line in _recorded(task)]
     return Verification(
-        running.run(work, fresh=True, announce=announce), [task.id for task in tasks], recorded
+        checking.run_checks(work, fresh=True, announce=announce), [task.id for task in tasks], recorded
     )
 
 

@@ -1,4 +1,4 @@
-"""Opening or updating a pull request, through the forge's own program."""
+"""Opening or updating a pull request through the forge's own program, in the repository's template."""
 
 import re
 import shutil
@@ -6,14 +6,15 @@ from pathlib import Path
 from urllib.parse import quote, urlsplit
 
 import msgspec
+from markdown_it import MarkdownIt
 
 from harness import process
 from harness.errors import HarnessError
-from harness.git.remotes import Remote
+from harness.git import trees
+from harness.git.refs import Remote
 from harness.git.repo import Repo
 from harness.redaction import redact
 from harness.tasks import lookup, target
-from harness.team import templates
 from harness.wording import ALLOW_ACTIONS
 
 _SECONDS = 120
@@ -22,6 +23,13 @@ _ADDRESS = re.compile(r"(?:(\w+)://)?(?:[^@/]+@)?(\w[\w.-]+)(:\d+(?=/))?(?(1)/|:
 _SSH_ONLY = {"ssh.github.com": "github.com", "altssh.gitlab.com": "gitlab.com"}
 _NO_LOGIN = r"HTTP 401|401 (?:Unauthorized|\{)|auth login"
 _ACTIONS_MAY_NOT = "not permitted to create or approve pull requests"
+
+_BEGIN, _END = "<!-- harness:begin -->", "<!-- harness:end -->"
+_GITHUB_FOLDERS = (".github/", "", "docs/")  # in the order in which GitHub looks
+_TEMPLATE_NAME = "pull_request_template"
+_GITLAB_FOLDER = ".gitlab/merge_request_templates"
+_ASKS_WHAT = re.compile(r"descri|summary|overview|\bwhat\b|^\W*(?:proposed )?changes?\b", re.IGNORECASE)
+_TRAILERS = re.compile(r"(?:\A|\n\n)((?:[\w-]+: .*(?:\n|\Z))+)\Z")
 
 
 class PullRequest(msgspec.Struct, frozen=True):
@@ -55,7 +63,7 @@ def description(repo: Repo, request: PullRequest) -> str:
     """The body in the repository's template, for a person who opens the pull request by hand."""
     remote = _remote(repo)
     kind = _kind(remote.url or "", target.without_task(repo).config.team.forge)
-    return templates.fill(_template(remote, kind), request.body)
+    return fill_template(_template(remote, kind), request.body)
 
 
 def _remote(repo: Repo) -> Remote:
@@ -65,7 +73,7 @@ def _remote(repo: Repo) -> Remote:
 def _template(remote: Remote, kind: str) -> str:
     """The target's, as on the forge: the work does not choose what it is asked."""
     goal = target.without_task(remote.repo)
-    return templates.read(remote.repo, remote.repo.commit_id(remote.tracking(goal.name)) or goal.tip, kind)
+    return read_template(remote.repo, remote.repo.commit_id(remote.tracking(goal.name)) or goal.tip, kind)
 
 
 def _with_gh(gh: "_Client", request: PullRequest, template: str) -> str:
@@ -74,18 +82,18 @@ def _with_gh(gh: "_Client", request: PullRequest, template: str) -> str:
     listed = gh.listed("pr", "list", head, "--state=open", "--json=number,url,body,isCrossRepository")
     # A fork may have a branch of the same name.
     if found := next((each for each in listed if not each.get("isCrossRepository")), None):
-        body = templates.fill(template, request.body, str(found.get("body") or ""))
+        body = fill_template(template, request.body, str(found.get("body") or ""))
         if not request.keeps_text:
             gh.run("pr", "edit", str(found["number"]), *fields, stdin=body)
         return str(found["url"])
-    return _address(gh.run("pr", "create", head, *fields, stdin=templates.fill(template, request.body)))
+    return _address(gh.run("pr", "create", head, *fields, stdin=fill_template(template, request.body)))
 
 
 def _with_glab(glab: "_Client", request: PullRequest, template: str) -> str:
     source = f"--source-branch={request.branch}"
     listed = glab.listed("mr", "list", source, "--output=json")
     found = next((it for it in listed if it.get("source_project_id") == it.get("target_project_id")), {})
-    body = templates.fill(template, request.body, str(found.get("description") or ""))
+    body = fill_template(template, request.body, str(found.get("description") or ""))
     fields = [
         f"--target-branch={request.target}",
         f"--title={request.title}",
@@ -189,3 +197,60 @@ def _captured(command: list[str], folder: Path, stdin: str = "") -> tuple[proces
         source.write_bytes(stdin.encode(errors="replace"))
         exit_ = process.run(command, folder, output, seconds=_SECONDS, stdin=source, errors=errors)
         return exit_, output.read_text("utf-8", "replace"), errors.read_text("utf-8", "replace")
+
+
+def read_template(repo: Repo, commit: str, forge: str) -> str:
+    """The template that the forge applies, or else the only one that it offers. Empty when there is none."""
+
+    def inside(folder: str) -> dict[str, str]:
+        return {name.lower(): folder + name for name in trees.names_in(repo, commit, folder)}
+
+    single, folders = [], []
+    for names in map(inside, _GITHUB_FOLDERS if forge != "gitlab" else ()):
+        single += [names[each] for each in (f"{_TEMPLATE_NAME}.md", f"{_TEMPLATE_NAME}.txt") if each in names]
+        folders += [names[_TEMPLATE_NAME]] if _TEMPLATE_NAME in names else []
+    for folder in [*folders, *([_GITLAB_FOLDER] if forge != "github" else [])]:
+        offered = {name: path for name, path in inside(f"{folder}/").items() if name.endswith(".md")}
+        single += [path for name, path in offered.items() if name == "default.md" or len(offered) == 1]
+    content = repo.read(commit, single[0]) if single else None
+    return (content or b"").decode("utf-8-sig", errors="replace")
+
+
+def fill_template(template: str, description: str, present: str = "") -> str:
+    """`present` is the body that the pull request has now. What people wrote or ticked in it stays.
+
+    Trailers go last, where git finds them in a squash merge's message.
+    """
+    ours, trailers = _split_trailers(description)
+    block = f"{_BEGIN}\n{ours}\n{_END}"
+    before, _, rest = present.replace("\r\n", "\n").partition(_BEGIN)
+    if _END in rest:
+        keys = tuple(f"{line.partition(':')[0]}:" for line in trailers.splitlines())
+        after, earlier = _split_trailers(rest.partition(_END)[2])
+        theirs = [line for line in earlier.splitlines() if not line.startswith(keys)]
+        return f"{before}{block}{after}\n\n" + "\n".join([*theirs, *trailers.splitlines(), ""])
+    if not template.strip():
+        return description
+    lines = template.replace("\r\n", "\n").split("\n")
+    at = _place_in_template(lines)
+    parts = ("\n".join(lines[:at]), block, "\n".join(lines[at:]), trailers)
+    return "\n\n".join(filter(None, (part.strip("\n") for part in parts))) + "\n"
+
+
+def _split_trailers(text: str) -> tuple[str, str]:
+    """The text before its trailers, and those."""
+    text = text.rstrip()
+    found = _TRAILERS.search(text)
+    return (text[: found.start()], found[1]) if found else (text, "")
+
+
+def _place_in_template(lines: list[str]) -> int:
+    """The end of the section that asks what the change is; else the top."""
+    tokens = MarkdownIt("commonmark").parse("\n".join(lines))
+    headings = [
+        (token.map[0], tokens[number + 1].content)
+        for number, token in enumerate(tokens)
+        if token.type == "heading_open" and token.map and not token.level
+    ]
+    ends = [row for row, _ in headings[1:]] + [len(lines)]
+    return next((end for (_, title), end in zip(headings, ends, strict=False) if _ASKS_WHAT.search(title)), 0)

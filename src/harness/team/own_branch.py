@@ -5,9 +5,9 @@ import msgspec
 from harness.bookkeeping import ARCHIVE
 from harness.errors import HarnessError
 from harness.git import history, trees
-from harness.git.remotes import Remote
+from harness.git.refs import Remote
 from harness.globs import shell_word
-from harness.tasks import endings, lookup, placing, receipts
+from harness.tasks import lookup, receipts, starting
 from harness.tasks.target import Target, task_of_branch
 from harness.tasks.task import Task
 from harness.wording import some
@@ -113,7 +113,7 @@ def _require_nothing_unpushed(remote: Remote, trunk: Target, name: str, tip: str
     """A branch that `start` made takes the local target's commits along, also those dropped there since."""
     repo, ours = remote.repo, f"refs/heads/{trunk.name}"
     local = repo.merge_base(ours, tip) or ""
-    began = history.made_at(repo, f"refs/heads/{name}", placing.BRANCH_MADE)
+    began = history.made_at(repo, f"refs/heads/{name}", starting.BRANCH_MADE)
     is_dropped = (
         began
         and repo.is_ancestor(began, tip)
@@ -141,7 +141,7 @@ def push(remote: Remote, trunk: Target, name: str) -> Sent:
     into = _parent(remote, trunk, name, tip) or trunk.name
     shared, tasks = remote.tracking(into), _tasks(remote, into, tip)
     for task in tasks:
-        endings.record_sending(repo, task.id, name)
+        receipts.record_sending(repo, task.id, name)
     commits = history.between(repo, shared, tip)
     finishes = history.messages_matching(repo, f"^{receipts.TRAILER}: ", [tip, f"^{shared}"])
     title = next(each.subject for each in reversed(commits) if each.id in finishes)
@@ -151,7 +151,7 @@ def push(remote: Remote, trunk: Target, name: str) -> Sent:
 
 def _parent(remote: Remote, trunk: Target, name: str, tip: str) -> str:
     """The branch that it is stacked on: one of its tasks was sent from there, and still waits."""
-    senders = (endings.sent_from(remote.repo, task.id) for task in reversed(_tasks(remote, trunk.name, tip)))
+    senders = (receipts.sent_from(remote.repo, task.id) for task in reversed(_tasks(remote, trunk.name, tip)))
     for branch in dict.fromkeys(senders):
         if branch not in ("", name) and remote.tip(f"refs/heads/{branch}"):
             remote.fetch_branch(branch)

@@ -9,14 +9,14 @@ from harness.done import vouchers
 from harness.done.records import Waiver
 from harness.errors import HarnessError, UsageError
 from harness.git import history
-from harness.git.remotes import Remote
+from harness.git.refs import Remote
 from harness.git.repo import Repo
 from harness.globs import shell_word
 from harness.lab.lab import Announce
 from harness.redaction import redact
 from harness.review import card
 from harness.spec.markdown import code_span
-from harness.tasks import abandoning, endings, finishing, lookup, receipts, standing, target
+from harness.tasks import abandoning, finishing, lookup, receipts, standing, target
 from harness.tasks.finishing import CommitOptions
 from harness.tasks.target import Target
 from harness.tasks.task import Task
@@ -54,7 +54,7 @@ def ship(
         return Shipped(id=merged[-1].id, state="completed", notices=notices)
     task = lookup.resolve(repo, wanted, "ship") if wanted else lookup.current(repo)
     if not (task and task.running) and (unsent := own_branch.holding(remote, trunk, task)):
-        first = endings.sent_from(repo, task.id) if task else ""
+        first = receipts.sent_from(repo, task.id) if task else ""
         if first and repo.commit_id(f"refs/heads/{first}") and own_branch.merged_task(remote, trunk, first):
             unsent = first
         if merged_id := own_branch.merged_task(remote, trunk, unsent):

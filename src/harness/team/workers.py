@@ -6,8 +6,8 @@ from harness.errors import USAGE, HarnessError
 from harness.git.repo import Repo
 from harness.hosts.session import OUTAGES
 from harness.loop import main, parallel, summary
-from harness.loop.budget import Spend
 from harness.loop.context import Options
+from harness.loop.rules import Spend
 from harness.loop.stops import Stop
 from harness.loop.summary import Summary
 from harness.tasks import lookup, target
@@ -79,7 +79,7 @@ def _worker_is_unfit(result: Summary) -> bool:
     return has_no_agent or result.stop_reason in (*OUTAGES, "interrupted")
 
 
-def _put_back(job: queue.Job, result: Summary, options: Options) -> Summary:
+def _put_back(job: queue.ClaimedTask, result: Summary, options: Options) -> Summary:
     """An agent that crashes before it has changed anything may well work for another worker."""
     with parallel.WORKTREES:
         queue.put_back(job)
@@ -88,7 +88,7 @@ def _put_back(job: queue.Job, result: Summary, options: Options) -> Summary:
     return replace(left, next=again, diff="", findings=[replace(each, fix=again) for each in result.findings])
 
 
-def _push(job: queue.Job, result: Summary, options: Options) -> Summary:
+def _push(job: queue.ClaimedTask, result: Summary, options: Options) -> Summary:
     """Whatever keeps the work from landing, its branch is pushed: this clone may be gone when we stop."""
     if result.stop_reason == "done" and options.finish:
         try:

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from tree_sitter import Node
 
-from harness.checks.proof import gaps, syntax
+from harness.checks import proof
+from harness.checks.proof import syntax
 from harness.checks.proof.source import Spot, source_of
 from harness.checks.proof.syntax import Syntax
 from harness.done.outcome import Outcome
@@ -36,12 +37,12 @@ def check(work: Work) -> Outcome:
         work, {syntax.place_of(s.node).rpartition(".")[2] or min(a.given) for s, a in answers}
     )
     found = [
-        gaps.at(spot, f"{place} has the same input and result.")
+        proof.gap_at(spot, f"{place} has the same input and result.")
         for spot, answer in answers
         if (place := _asserted(answer, tests))
     ]
     remedy = "Compute the result, so that other inputs get it right too."
-    return gaps.demand(
+    return proof.demand(
         work, "hard-coded", "New source holds a test's input with its expected value", remedy, found
     )
 

@@ -1,7 +1,7 @@
 """A bug fix whose tests pass without it."""
 
-from harness.checks.proof import gaps
-from harness.checks.proof.gaps import Gap
+from harness.checks import proof
+from harness.checks.proof import Gap
 from harness.done.outcome import Outcome
 from harness.done.work import Work
 from harness.lab.lab import Lab
@@ -13,4 +13,4 @@ def check(work: Work, lab: Lab) -> Outcome:
     shown = any(how != "passes" for how in work.outcome.new_tests.values())
     found = [] if shown else [Gap(path, path) for path in dict.fromkeys(work.outcome.idle_tests)]
     remedy = "Write one that fails on the old code."
-    return gaps.demand(work, "regression", "The tests of this bug fix pass without it", remedy, found)
+    return proof.demand(work, "regression", "The tests of this bug fix pass without it", remedy, found)

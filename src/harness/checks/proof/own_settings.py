@@ -2,8 +2,8 @@
 
 import re
 
-from harness.checks.proof import gaps
-from harness.checks.proof.gaps import Gap
+from harness.checks import proof
+from harness.checks.proof import Gap
 from harness.checks.replay.mixed_trees import MixedTrees
 from harness.done.outcome import Outcome
 from harness.done.work import Work
@@ -36,7 +36,7 @@ def check(work: Work, lab: Lab) -> Outcome:
                 key = trees.digest(gate.command, [file.new for file in before])[:12]
                 found.append(Gap(key, gate.name, f"with the base's {some(list(undone))}:{said}"))
     remedy = "Repair the code, and put the settings back."
-    return gaps.demand(work, "settings", "A gate passes only under the change's own settings", remedy, found)
+    return proof.demand(work, "settings", "A gate passes only under the change's own settings", remedy, found)
 
 
 def _name(path: str) -> str:

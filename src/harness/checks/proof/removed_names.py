@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from tree_sitter import Node
 
-from harness.checks.proof import gaps, syntax
-from harness.checks.proof.gaps import Gap
+from harness.checks import proof
+from harness.checks.proof import Gap, syntax
 from harness.checks.proof.source import Source, source_of
 from harness.checks.proof.syntax import Syntax
 from harness.done.outcome import Outcome
@@ -39,7 +39,7 @@ def check(work: Work) -> Outcome:
     if found and not work.contract:
         return Outcome(notices=[f"Public names that are gone: {some(list(found), 8)}."])
     problem = "Public names are gone that the spec does not mention"
-    return gaps.demand(work, "removed", problem, "Others may use them, so keep them.", list(found.values()))
+    return proof.demand(work, "removed", problem, "Others may use them, so keep them.", list(found.values()))
 
 
 def _was_a_helper(work: Work, source: Source, name: str) -> bool:

@@ -6,7 +6,8 @@ from difflib import get_close_matches
 
 from tree_sitter import Node
 
-from harness.checks.proof import gaps, syntax
+from harness.checks import proof
+from harness.checks.proof import syntax
 from harness.checks.proof.source import Source, Spot, source_of
 from harness.checks.proof.syntax import Syntax
 from harness.done.outcome import Outcome
@@ -35,8 +36,8 @@ _UNFINISHED = (
 
 def check(work: Work) -> Outcome:
     source = source_of(work)
-    found = [gaps.at(spot) for spot in source.added(_stubs) if not _is_reworded(spot, source)]
-    return gaps.demand(work, "stub", "New code is marked as unfinished", "Finish it.", found)
+    found = [proof.gap_at(spot) for spot in source.added(_stubs) if not _is_reworded(spot, source)]
+    return proof.demand(work, "stub", "New code is marked as unfinished", "Finish it.", found)
 
 
 def _is_reworded(spot: Spot, source: Source) -> bool:

@@ -4,7 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from harness.checks.proof import gaps, syntax
+from harness.checks import proof
+from harness.checks.proof import syntax
 from harness.checks.proof.source import Spot, source_of
 from harness.checks.proof.syntax import Syntax
 from harness.done.outcome import Outcome
@@ -40,10 +41,10 @@ def check(work: Work) -> Outcome:
     added = [spot for spot in added if usual[spot.file.path, _kind(spot)] < _HABIT]
     habits = {kind for kind in set(map(_kind, added)) if _is_a_habit(work, kind)}
     noted = [spot for spot in added if _kind(spot) in habits and _is_narrow(spot)]
-    found = [gaps.at(spot) for spot in added if spot not in noted]
+    found = [proof.gap_at(spot) for spot in added if spot not in noted]
     remedy = "Repair what the tool complains of. An `any` may stay with a comment that says why."
-    outcome = gaps.demand(work, "suppression", "New code silences a checker", remedy, found)
-    if places := [gaps.at(spot).place for spot in noted]:
+    outcome = proof.demand(work, "suppression", "New code silences a checker", remedy, found)
+    if places := [proof.gap_at(spot).place for spot in noted]:
         outcome.notices.append(f"New code silences a checker, as other source does: {some(places, 5)}.")
     return outcome
 

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 
 from tree_sitter import Node
 
-from harness.checks.proof import gaps, syntax
+from harness.checks import proof
+from harness.checks.proof import syntax
 from harness.checks.proof.source import Spot, source_of
 from harness.checks.proof.syntax import Syntax
 from harness.done.outcome import Outcome
@@ -21,9 +22,9 @@ _SILENT_CALL = (
 
 
 def check(work: Work) -> Outcome:
-    found = list(map(gaps.at, source_of(work).added(_swallowed)))
+    found = list(map(proof.gap_at, source_of(work).added(_swallowed)))
     remedy = "Catch only what you expect, or report the error."
-    return gaps.demand(work, "swallowed", "New code swallows every error", remedy, found)
+    return proof.demand(work, "swallowed", "New code swallows every error", remedy, found)
 
 
 def _swallowed(file: Syntax) -> Iterator[Spot]:

@@ -1,26 +1,27 @@
 """New statements that no test runs, and those that can be changed without a test noticing."""
 
 import posixpath
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 from msgspec.structs import replace
 from tree_sitter import Node
 
 from harness import cache
-from harness.checks.proof import gaps, statements, switches, syntax
-from harness.checks.proof.gaps import Gap
+from harness.checks import proof
+from harness.checks.proof import Gap, statements, syntax
 from harness.checks.proof.source import Source, source_of
 from harness.checks.proof.statements import Statement
-from harness.checks.proof.trial import GateTrial
 from harness.done.outcome import Outcome
 from harness.done.work import Work
 from harness.ecosystems import registry
-from harness.ecosystems.ecosystem import file_of
+from harness.ecosystems.ecosystem import Trial, file_of
 from harness.git import listing, trees
-from harness.lab import coverage_reports
+from harness.lab import coverage_reports, known
 from harness.lab.gate import Gate
-from harness.lab.lab import Lab
+from harness.lab.lab import LEAST_SECONDS, Job, Lab, time_limit
+from harness.lab.running import Run
 from harness.wording import counted, shortened, some
 
 _MAX_STATEMENTS = 2000
@@ -70,12 +71,12 @@ class _Measured:
         outcome = Outcome(unproved=self._missing_evidence(usual))
         problem, remedy = "No test runs these new statements", "Add a test that does, or remove them."
         found = self._unrun_gaps([number for number in unrun if number not in usual])
-        outcome.add(gaps.demand(self.work, "untested", problem, remedy, found))
+        outcome.add(proof.demand(self.work, "untested", problem, remedy, found))
         outcome.findings = [
             replace(each, unrun=tuple(gap.place for gap in found)) for each in outcome.findings
         ]
         problem, remedy = "The tests do not notice when these lines are broken", "Assert what each is for."
-        outcome.add(gaps.demand(self.work, "mutants", problem, remedy, self._survivors()))
+        outcome.add(proof.demand(self.work, "mutants", problem, remedy, self._survivors()))
         return outcome
 
     @cached_property
@@ -94,8 +95,8 @@ class _Measured:
     @cached_property
     def _tree(self) -> str:
         repo = self.work.repo
-        contents = switches.rewritten(
-            {n: s for n, s in self.watched.items() if switches.can_switch(s.spot.file)}
+        contents = statements.with_switches(
+            {n: s for n, s in self.watched.items() if statements.can_switch(s.spot.file)}
         )
         modes = {file.path: file.new.mode for file in self.work.tested.files if file.new}
         stored = {path: trees.store(repo, data) for path, data in contents.items()}
@@ -103,11 +104,13 @@ class _Measured:
         return trees.edit(repo, self.lab.tree, edits)
 
     def _try(self, gate: Gate) -> None:
-        mine = {n for n, each in self.watched.items() if switches.can_switch(each.spot.file)}
+        mine = {n for n, each in self.watched.items() if statements.can_switch(each.spot.file)}
         mutants = {number for number in mine - self.killed if self.watched[number].mutation}
         if not mutants and mine <= self.ran.keys():
             return
-        trial = GateTrial(self.lab, gate, self._tree, list(filter(registry.suite_of, self.work.tested.paths)))
+        trial = _GateTrial(
+            self.lab, gate, self._tree, list(filter(registry.suite_of, self.work.tested.paths))
+        )
         # A runner that names no test, and reaches none of the switches, may run some other copy of the code.
         if trial.explore(mine - self.ran.keys(), mutants) and (
             trial.ran or self.lab.on_change(gate)[-1].tests
@@ -129,7 +132,9 @@ class _Measured:
         run = self.lab.on_change(gate)[-1]
         for number, each in self.watched.items():
             unrun = coverage_reports.lines_of(run.unrun, each.spot.file.path) if not run.kept else None
-            if unrun is not None and (number not in self.measured or not switches.can_switch(each.spot.file)):
+            if unrun is not None and (
+                number not in self.measured or not statements.can_switch(each.spot.file)
+            ):
                 self.measured.add(number)
                 if each.spot.line not in unrun:
                     self.ran[number] = set()
@@ -205,7 +210,7 @@ class _Measured:
                     "" if is_called else f"No test calls {syntax.place_of(spot.node) or 'this function'}."
                 )
                 block = spot.node.parent.id if spot.node.parent and is_called else self.entry[number]
-                found.setdefault((spot.file.path, block), gaps.at(spot, remark))
+                found.setdefault((spot.file.path, block), proof.gap_at(spot, remark))
         return list(found.values())
 
     def _survivors(self) -> list[Gap]:
@@ -219,7 +224,7 @@ class _Measured:
                 if tests
                 else "all tests pass"
             )
-            found.append(gaps.at(self.new[number].spot, f"{_done_to(self.new[number])}: {passing}."))
+            found.append(proof.gap_at(self.new[number].spot, f"{_done_to(self.new[number])}: {passing}."))
         return found
 
     def _missing_evidence(self, untested_by_habit: list[int]) -> list[str]:
@@ -250,3 +255,90 @@ def _done_to(statement: Statement) -> str:
 
 def _identity(statement: Statement) -> tuple[str, int]:
     return statement.spot.file.path, statement.spot.node.id
+
+
+class _GateTrial:
+    """A runner that can repeat a test tries the mutants in the same run. For others each takes a run."""
+
+    def __init__(self, lab: Lab, gate: Gate, tree: str, own_suites: list[str]) -> None:
+        # A linter in the same command may well object to the switches.
+        self._lab, self._gate, self._tree = lab, replace(gate, keeps_going=True), tree
+        self._head = lab.on_change(gate)[-1]
+        latest = known.load(lab.repo, gate)
+        self._whole = max(self._head.exit.seconds, latest.seconds if latest else 0)
+        self._budget = lab.config.proof.seconds or max(self._whole, LEAST_SECONDS)
+        self._own = [f"/{path}" for path in own_suites]
+        self._is_isolated = False
+        self.ran = defaultdict[int, set[str]](set)
+        """The tests that ran each statement. An empty name stands for any that cannot be told."""
+        self.killed, self.survived = set[int](), set[int]()
+        self._missed = defaultdict[int, set[str]](set)
+
+    def explore(self, statements: set[int], mutants: set[int]) -> bool:
+        """False when the tests do not pass with the switches alone, which is the control."""
+        suites = tuple(sorted(set(map(file_of, self._head.tests or ()))))
+        own = tuple(each for each in suites if any(path.endswith(f"/{each}") for path in self._own))
+        wanted = Trial(statements=tuple(sorted(statements)), suites=suites if self._head.green else ())
+        # The change's own suites tend to settle everything, and then no other need even be loaded.
+        if own and len(own) < len(suites) and self._head.green:
+            run = self._repeating(wanted, mutants, own)
+            if "repeats" in run.trial and self._is_sound(run):
+                self._read(run)
+                if statements <= self.ran.keys() and mutants <= self.killed:
+                    return True
+                unseen = tuple(sorted(statements - self.ran.keys()))
+                wanted = replace(wanted, statements=unseen, explored=own)
+        run = self._repeating(wanted, mutants - self.killed)
+        repeated = "repeats" in run.trial
+        if repeated and not self._is_sound(run):
+            run, repeated = self._run(Trial(statements=tuple(sorted(statements)))), False
+        if not repeated and not self._passes(run):
+            return False
+        self._read(run)
+        self._is_isolated = repeated and "isolated" in run.trial
+        alive = sorted(mutants.intersection(self.ran) - self.killed)
+        # A test may have kept what the code gave it earlier, so a survivor must also pass a run of its own.
+        likely = [each for each in alive if self._missed[each] >= self.ran[each] - {""}] if repeated else []
+        if likely and self._passes(self._with_active(likely)):
+            self.survived.update(each for each in likely if "" not in self.ran[each] or len(likely) == 1)
+        for mutant in (each for each in alive if each not in self.survived):
+            if self._budget > 0:
+                run = self._with_active([mutant])
+                self._budget -= run.exit.seconds
+                (self.survived if self._passes(run) else self.killed).add(mutant)
+        return True
+
+    def _repeating(self, wanted: Trial, mutants: set[int], only: Sequence[str] = ()) -> Run:
+        if wanted.suites:
+            wanted = replace(wanted, mutants=tuple(sorted(mutants)), seconds=max(round(self._budget), 0))
+        return self._run(wanted, only)
+
+    def _with_active(self, mutants: list[int]) -> Run:
+        """Where suites share no state, only those that ran a statement can notice its mutant."""
+        tests = set[str]().union(*(self.ran[each] for each in mutants))
+        only = sorted(set(map(file_of, tests))) if self._is_isolated and "" not in tests else ()
+        return self._run(Trial(active=tuple(mutants)), only)
+
+    def _run(self, trial: Trial, only: Sequence[str] = ()) -> Run:
+        job = Job(self._gate, self._tree, only, trial=trial, seconds=time_limit(self._whole + trial.seconds))
+        return self._lab.runs(replace(job, selected=self._lab.config.replay.select and not job.suites))[-1]
+
+    @staticmethod
+    def _is_sound(run: Run) -> bool:
+        return run.conclusive and "broken" not in run.trial
+
+    def _passes(self, run: Run) -> bool:
+        if not run.conclusive or not set(run.failing) <= set(self._head.failing):
+            return False
+        return bool(run.tests) if self._head.tests else run.exit.ok
+
+    def _read(self, run: Run) -> None:
+        for event, number, test in (f"{line}  ".split(" ", 2) for line in run.trial):
+            if event == "ran":
+                self.ran[int(number)].add(test.strip())
+            elif event == "missed":
+                self._missed[int(number)].add(test.strip())
+            elif event == "killed":
+                self.killed.add(int(number))
+            elif event == "spent":
+                self._budget -= float(number)

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 
 from tree_sitter import Node
 
-from harness.checks.proof import gaps, syntax
+from harness.checks import proof
+from harness.checks.proof import syntax
 from harness.checks.proof.source import Spot, source_of
 from harness.checks.proof.syntax import Syntax
 from harness.done.outcome import Outcome
@@ -19,9 +20,9 @@ def check(work: Work) -> Outcome:
     source, asked_for = source_of(work), set(re.findall(r"\w+", work.contract_text))
     ignored = [spot for spot in source.added(_ignored_parameters) if spot.what in asked_for]
     uncalled = [spot for spot in source.added(_private_functions) if not _is_named_elsewhere(work, spot)]
-    found = [gaps.at(spot, f"The parameter {spot.what} is never read.") for spot in ignored]
-    found += (gaps.at(spot, f"No source calls {spot.what}.") for spot in uncalled)
-    return gaps.demand(work, "unwired", "New code is not wired in", "Use it, or remove it.", found)
+    found = [proof.gap_at(spot, f"The parameter {spot.what} is never read.") for spot in ignored]
+    found += (proof.gap_at(spot, f"No source calls {spot.what}.") for spot in uncalled)
+    return proof.demand(work, "unwired", "New code is not wired in", "Use it, or remove it.", found)
 
 
 def _plain_functions(file: Syntax) -> Iterator[Node]:

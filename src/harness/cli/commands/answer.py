@@ -1,7 +1,7 @@
 import click
 
 from harness.cli import options, output
-from harness.tasks import decisions, display, next_step, standing
+from harness.tasks import decisions, display, standing, status
 
 
 @click.command("answer")
@@ -19,6 +19,6 @@ def command(finding_id: str, reason: str, task_id: str | None) -> None:
     """
     work = standing.of(*options.work_in_hand(task_id, "answer"))
     decisions.answer(work, finding_id, reason)
-    step = next_step.of_work(standing.of(*options.work_in_hand(task_id, "answer")))
+    step = status.step_for_work(standing.of(*options.work_in_hand(task_id, "answer")))
     fields = {"id": work.task or None, "answered": finding_id, "next": step.command}
     output.show(fields, [f"Answered {finding_id}.", display.step_line(step)])

@@ -6,7 +6,7 @@ from harness.cli.commands import start
 from harness.done.finding import describe
 from harness.errors import UsageError, WaitingError
 from harness.review import card
-from harness.tasks import decisions, display, lookup, next_step, person, planning, questions, standing
+from harness.tasks import decisions, display, lookup, person, planning, standing, status
 from harness.tasks.task import Task
 
 
@@ -62,7 +62,7 @@ def command(
     if and_start:
         output.progress("\n".join(shown))
         return int(context.invoke(start.command, task_id=task.id, worktree=False) or 0)
-    step = next_step.of(task)
+    step = status.next_step(task)
     fields = {
         "id": task.id,
         "state": task.state,
@@ -77,9 +77,9 @@ def command(
 def _answer_all(task: Task, reason: str | None) -> int:
     work, again = standing.of(task.repo, task), f"harness approve {task.id} --all"
     decisions.require_authority(work, again)
-    asked = questions.open_in(work)
+    asked = decisions.open_questions(work)
     if not (asked or work.revision):
-        raise UsageError("Nothing waits for your yes.", next_step.of(task, work).command, guard="person")
+        raise UsageError("Nothing waits for your yes.", status.next_step(task, work).command, guard="person")
     shown = [*display.revision(task), *display.warnings(task)] if work.revision else []
     if any(each.question == "accept" for each in asked):
         if not reason and work.level.name == "complex":
@@ -98,7 +98,7 @@ def _answer_all(task: Task, reason: str | None) -> int:
     decisions.require_seen(work, again)
     if not output.confirm("Yes to all of this?", default=False, unattended=True):
         raise WaitingError("Not approved.", again, guard="person")
-    step = next_step.of(questions.answer_all(task, work, reason or "Approved."))
+    step = status.next_step(decisions.answer_all(task, work, reason or "Approved."))
     answered = [*["revision"] * bool(work.revision), *(each.id for each in asked)]
     lines = [f"Approved: {', '.join(answered)}.", display.step_line(step)]
     output.show({"id": task.id, "answered": answered, "next": step.command}, lines)

@@ -6,20 +6,7 @@ from harness.cli import options, output, progress
 from harness.done.finding import Refusal
 from harness.done.work import Work
 from harness.git.repo import Repo
-from harness.tasks import (
-    base,
-    checking,
-    detached,
-    display,
-    expiry,
-    lookup,
-    next_step,
-    pace,
-    questions,
-    rechecking,
-    standing,
-    status,
-)
+from harness.tasks import base, checking, cleanup, decisions, detached, display, lookup, standing, status
 from harness.tasks.task import Task
 
 _GOES_ON = "\nIf this command is cut off, the check goes on, and the same command attaches to it."
@@ -54,7 +41,7 @@ def command(task_id: str | None, fresh: bool) -> None:
         return _recheck(repo, task, fresh=fresh)
     work = _checked(task_id, fresh=fresh)
     results = work.results
-    step = next_step.of_work(work)
+    step = status.step_for_work(work)
     notices = work.notices + work.left_out
     notices += base.committed_beside(task) if task else status.passed_over(repo)
     lines = [*display.results(work), *(f"Note: {notice}" for notice in notices + work.unproved)]
@@ -68,7 +55,7 @@ def command(task_id: str | None, fresh: bool) -> None:
     }
     if blocking := work.of("agent") + work.of("person"):
         output.preface([*lines, *(f"{each.reason} Run: {each.fix}" for each in work.of("reviewer"))])
-        raise questions.refusal(work, blocking, **fields, next=step.command)
+        raise decisions.refusal(work, blocking, **fields, next=step.command)
     lines += [finding.reason for finding in work.findings]
     if not results:
         lines.append("There is no gate or criterion to run.")
@@ -78,7 +65,7 @@ def command(task_id: str | None, fresh: bool) -> None:
 
 def _recheck(repo: Repo, task: Task, *, fresh: bool) -> None:
     with progress.shown(repo, f"check {task.id}") as (_, announce):
-        work = rechecking.recheck(repo, task, fresh=fresh, announce=announce)
+        work = checking.recheck(repo, task, fresh=fresh, announce=announce)
     lines, fields = display.results(work), {"id": task.id, "results": work.results, "runs": work.spent}
     if work.findings:
         output.preface([*lines, f"Today's code breaks what {task.id} promised."])
@@ -89,12 +76,12 @@ def _recheck(repo: Repo, task: Task, *, fresh: bool) -> None:
 def _checked(task_id: str | None, *, fresh: bool) -> Work:
     """A fresh run also serves a caller who asked for less."""
     repo, task = options.work_in_hand(task_id, "check")
-    expiry.sweep(repo, output.progress)
+    cleanup.remove_expired(repo, output.progress)
     work = standing.of(repo, task)
     given = frozenset(["fresh"] if fresh else [])
 
     def run(show: detached.Show) -> Work:
-        with pace.timed(work.repo, " ".join(["check", *sorted(given)]), show) as announce:
+        with detached.timed(work.repo, " ".join(["check", *sorted(given)]), show) as announce:
             return checking.check(work, fresh=fresh, stop_early=not fresh, announce=announce)
 
     def look_again() -> Work:

@@ -5,7 +5,6 @@ import click
 
 from harness import config, files
 from harness.checks import evals
-from harness.checks.running import setup_finding
 from harness.cli import output
 from harness.done.finding import Refusal
 from harness.errors import UsageError
@@ -16,6 +15,7 @@ from harness.lab.installing import SetupError
 from harness.lab.lab import Lab
 from harness.lab.scoring import Scorer
 from harness.tasks import lookup, person
+from harness.tasks.checking import setup_finding
 
 _NOT_XML = "[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]"
 

@@ -3,8 +3,8 @@ import click
 from harness.cli import options, output
 from harness.errors import REFUSED, WaitingError
 from harness.spec import lint
-from harness.tasks import display, dry_run, lookup, next_step
-from harness.tasks.next_step import Step
+from harness.tasks import display, draft_advice, lookup, status
+from harness.tasks.status import Step
 from harness.tasks.task import Task
 
 
@@ -29,7 +29,7 @@ def command(task_id: str | None, run: bool) -> int:
     lines = [f"[{g.id}] {g.problem} ({'blocks' if g.blocks else 'advice'})\n  Fix: {g.fix}" for g in gaps]
     unrun = [f"No check was run. To find those that already pass: harness lint {task.id} --run"] * (not run)
     agreed = task.approved_here and task.draft == task.contract and not task.halt
-    step = Step(task.state, f"harness status {task.id}") if agreed else next_step.for_spec(task)
+    step = Step(task.state, f"harness status {task.id}") if agreed else status.step_for_spec(task)
     output.show(
         {"id": task.id, "gaps": gaps, "ran": run, "next": step.command},
         [*(lines or ["Nothing to mend."]), *unrun, display.step_line(step)],
@@ -42,4 +42,4 @@ def _passing(task: Task) -> list[lint.Gap]:
     output.progress("\n".join([f"On a clean export of {task.target.name}:", *(f"  $ {c}" for c in commands)]))
     if commands and not output.confirm("Run these?", default=True, unattended=True):
         raise WaitingError("Nothing was run.", f"harness lint {task.id}", guard="person")
-    return dry_run.already_passing(task)
+    return draft_advice.already_passing(task)

@@ -1,7 +1,7 @@
 import click
 
 from harness.cli import output
-from harness.tasks import display, lookup, next_step, status
+from harness.tasks import display, lookup, status
 
 
 @click.command("list")
@@ -13,5 +13,5 @@ def command(everything: bool) -> None:
     summaries += status.ended_summaries(repo) if everything else []
     output.show(
         {"tasks": summaries},
-        display.listing(summaries) or ["No open task.", display.next_line(next_step.PLAN)],
+        display.listing(summaries) or ["No open task.", display.next_line(status.PLAN)],
     )

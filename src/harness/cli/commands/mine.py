@@ -5,7 +5,7 @@ import click
 from harness.cli import output
 from harness.errors import UsageError
 from harness.globs import shell_word
-from harness.tasks import decisions, display, lookup, next_step, standing
+from harness.tasks import decisions, display, lookup, standing, status
 from harness.wording import some
 
 
@@ -34,7 +34,7 @@ def command(paths: tuple[str, ...], land: bool, not_mine: bool, task_id: str | N
     places = (os.path.relpath(each, repo.root) if os.path.lexists(each) else each for each in paths)
     patterns = [os.path.normpath(each).replace(os.sep, "/") for each in places]
     settled = decisions.settle_edits(work, patterns, "land" if land else "agent" if not_mine else "keep")
-    step = next_step.of_work(standing.of(task.repo, task.reloaded(), trees_needed=False))
+    step = status.step_for_work(standing.of(task.repo, task.reloaded(), trees_needed=False))
     fate = "land with the task" if land else "are the agent's" if not_mine else "stay yours, and do not land"
     lines = [f"The edits of {some(settled, 10)} {fate}.", display.step_line(step)]
     output.show({"id": task.id, "paths": settled, "next": step.command}, lines)

@@ -11,8 +11,8 @@ from harness.git.repo import Repo
 from harness.globs import shell_word
 from harness.graph.related import suggest_scope
 from harness.spec import Spec, drafting
-from harness.tasks import authorship, display, likely_tests, lookup, next_step, planning, standing, target
-from harness.tasks.next_step import Step
+from harness.tasks import authorship, display, draft_advice, lookup, planning, standing, status, target
+from harness.tasks.status import Step
 from harness.tasks.task import Task
 
 _MOST_NAMED = 5
@@ -70,9 +70,9 @@ def show_draft(task: Task, done: str, suggestion: str = "", earlier: Spec | None
     """Of a draft whose `earlier` form was shown, only the difference."""
     planning.mark_shown(task)
     settled = task.approved_here and not task.revision
-    step = Step(task.state, "harness status") if settled else next_step.for_spec(task)
+    step = Step(task.state, "harness status") if settled else status.step_for_spec(task)
     notices = display.warnings(task) + (
-        [] if earlier and task.draft.scope == earlier.scope else likely_tests.notices(task)
+        [] if earlier and task.draft.scope == earlier.scope else draft_advice.likely_tests(task)
     )
     notices += [f"The code graph suggests: {suggestion}"] * bool(suggestion)
     is_alike = earlier and earlier.planned_level == task.draft.planned_level

@@ -4,7 +4,7 @@ from harness.cli import options, output, progress
 from harness.done.work import Work
 from harness.errors import UsageError, WaitingError
 from harness.review import card, reviewing
-from harness.tasks import decisions, display, next_step, standing
+from harness.tasks import decisions, display, standing, status
 
 
 @click.command("review")
@@ -66,7 +66,7 @@ def _require_one_way(flags: dict[str, bool]) -> None:
 
 
 def _show(work: Work, lines: list[str]) -> None:
-    step = next_step.of_work(work)
+    step = status.step_for_work(work)
     fields = {"id": work.task or None, "card": card.sections(work), "findings": work.findings}
     output.show(fields | {"next": step.command}, [*lines, display.step_line(step)])
 

@@ -6,7 +6,7 @@ from harness.errors import WaitingError
 from harness.git import trees
 from harness.tasks import lookup, persons_edits, snapshots, target
 from harness.tasks.base import fork, shared_with
-from harness.tasks.conflicts import markers
+from harness.tasks.syncing import mark_conflicts
 from harness.wording import some
 
 _MAX_LINES = 200
@@ -34,7 +34,9 @@ def command(wanted: str | None, task_id: str | None, yes: bool) -> None:
     began = fork(task, revision).commit if task and repo.merge_base(goal.tip, revision) else ""
     tree, conflicts = snapshots.carried_forward(repo, revision, base, began)
     if conflicts:
-        tree = trees.edit(repo, tree, markers(repo, tree, conflicts, repo.commit_id(revision) or "", base))
+        tree = trees.edit(
+            repo, tree, mark_conflicts(repo, tree, conflicts, repo.commit_id(revision) or "", base)
+        )
     change = snapshots.undoing(repo, tree)
     if not change.files:
         return output.show({"changed": [], "saved": None}, "The files are already as they were then.")

@@ -3,7 +3,7 @@ import msgspec
 from msgspec.structs import replace
 
 from harness.cli import options, output
-from harness.config.agents import Route
+from harness.config import Route
 from harness.hosts import routing
 from harness.loop import explain_routes
 from harness.spec import LEVELS

@@ -18,7 +18,7 @@ from harness.loop import context, single_task, stops
 from harness.loop.context import Options
 from harness.loop.summary import Summary
 from harness.setup import user_settings
-from harness.tasks import expiry, lookup, person
+from harness.tasks import cleanup, lookup, person
 from harness.team import workers
 
 _NOTIFY_SECONDS = 30
@@ -67,7 +67,7 @@ def command(
         person.require_person(f"harness run {'--approve' if approve else '--resume'}")
     repo = lookup.adopted()
     notify, home = user_settings.load().notify, Path(repo.main_root)
-    expiry.sweep(repo, output.progress)
+    cleanup.remove_expired(repo, output.progress)
     settings = context.Options(
         agent=agent,
         model=model,

@@ -1,7 +1,7 @@
 import click
 
 from harness.cli import output
-from harness.tasks import expiry, lookup, snapshots
+from harness.tasks import cleanup, lookup, snapshots
 
 
 @click.command("snapshot")
@@ -10,7 +10,7 @@ from harness.tasks import expiry, lookup, snapshots
 def command(label: str, only_list: bool) -> None:
     """Save the work tree, untracked files included, for `harness rollback`."""
     repo = lookup.adopted()
-    expiry.sweep(repo, output.progress)
+    cleanup.remove_expired(repo, output.progress)
     if only_list:
         found = snapshots.saved(repo)
         lines = [f"{each.id}  until {each.until or 'further notice'}  {each.label}" for each in found]

@@ -3,8 +3,8 @@ import click
 from harness.cli import options, output
 from harness.cli.settling import settled
 from harness.globs import shell_word
-from harness.tasks import display, expiry, lookup, person, snapshots, standing, starting
-from harness.tasks.placing import Wish
+from harness.tasks import cleanup, display, lookup, person, snapshots, standing, starting
+from harness.tasks.starting import Wish
 
 
 @click.command("start")
@@ -28,7 +28,7 @@ def command(
     worktree, with the ignored files that `.worktreeinclude` lists and a run of `setup`.
     """
     repo = settled()
-    expiry.sweep(repo, output.progress)
+    cleanup.remove_expired(repo, output.progress)
     tasks = [] if task_id else lookup.open_tasks(repo)
     own = [task for task in tasks if task.repo is repo and not task.ref]
     waiting = [task for task in own or tasks if task.state == "approved"]

@@ -3,8 +3,8 @@ import click
 from harness.cli import options, output
 from harness.cli.settling import settled
 from harness.errors import HarnessError
-from harness.git.remotes import Remote
-from harness.tasks import branch, lookup
+from harness.git.refs import Remote
+from harness.tasks import lookup, syncing
 from harness.tasks.task import Task
 from harness.wording import some
 
@@ -23,7 +23,7 @@ def command(task_id: str | None, rebase: bool) -> None:
     task.repo.require_writable(f"harness sync {task.id}" + " --rebase" * rebase)
     as_of = "" if _fetched(task) else ", as last fetched"
     task = task.reloaded()
-    if conflicts := branch.sync(task, rebase=rebase):
+    if conflicts := syncing.sync(task, rebase=rebase):
         reason = f"The merge left conflict markers in {some(conflicts, 10)}. Resolve them first."
         fix = "harness sync" if task.repo.commit_id("MERGE_HEAD") else "harness check"
         raise HarnessError(reason, task.aim(fix), guard="merge")

@@ -7,7 +7,7 @@ from harness.done.work import Work
 from harness.errors import WaitingError
 from harness.globs import shell_word
 from harness.spec import LEVELS
-from harness.tasks import decisions, display, lookup, next_step, person, standing
+from harness.tasks import decisions, display, lookup, person, standing, status
 
 
 @click.command("waive")
@@ -48,7 +48,7 @@ def command(finding_id: str, reason: str, task_id: str | None, to: str) -> None:
         decisions.waive(work, finding, reason)
     else:
         decisions.lower_level(work, to, reason)
-    step = next_step.of_work(standing.with_new_records(work))
+    step = status.step_for_work(standing.with_new_records(work))
     fields = {"id": work.task or None, "waived": finding_id, "next": step.command}
     output.show(fields, [f"Waived {finding_id}.", display.step_line(step)])
 

@@ -11,7 +11,7 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
-from harness.config.services import Service
+from harness.config import Service
 from harness.ecosystems.ci import job
 from harness.ecosystems.ci.job import Server, Step, mapping, text
 from harness.ecosystems.survey import Survey

@@ -9,8 +9,7 @@ from typing import Literal
 import msgspec
 from msgspec.structs import replace
 
-from harness.config.gates import GateTable
-from harness.config.services import Service
+from harness.config import GateTable, Service
 from harness.ecosystems import detection
 from harness.ecosystems.ci import services
 from harness.ecosystems.survey import copy_if_missing, joined

@@ -15,7 +15,6 @@ from harness.loop import prompts, sessions
 from harness.loop.context import StoryRun
 from harness.loop.rules import Judged
 from harness.loop.stops import Stop
-from harness.review import prompts as review_prompts
 from harness.review import reviewing
 from harness.spec import Story
 from harness.tasks import snapshots, standing
@@ -71,7 +70,7 @@ def _choose_reviewer(run: StoryRun, work: Work, review: reviewing.Kind) -> routi
 
 
 def _review_prompt(run: StoryRun, work: Work, review: reviewing.Kind) -> str:
-    return f"{prompts.guidance(run, 'reviewer')}\n\n{review_prompts.prompt(work, review)}".lstrip()
+    return f"{prompts.guidance(run, 'reviewer')}\n\n{reviewing.prompt(work, review)}".lstrip()
 
 
 def _voided_by_edits(run: StoryRun, work: Work, role: str) -> Judged | None:

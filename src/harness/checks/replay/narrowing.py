@@ -5,7 +5,7 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
-from harness.checks.replay import concerned, earlier_tests
+from harness.checks.replay import edited_tests
 from harness.checks.replay.mixed_trees import Edits, MixedTrees
 from harness.ecosystems import documents, registry
 from harness.ecosystems.ecosystem import SourceChange, file_of, name_of
@@ -38,7 +38,7 @@ def _harmless(mixed: MixedTrees) -> set[str]:
     found = set()
     for file in (file for file in mixed.work.tested.files if not registry.suite_of(file.path)):
         helps = mixed.roles.is_test(file.path) and not file.path.endswith(("conftest.py", "__init__.py"))
-        if documents.is_document(file.path) or (helps and not earlier_tests.may_loosen(mixed, file)):
+        if documents.is_document(file.path) or (helps and not edited_tests.may_loosen(mixed, file)):
             found.add(file.path)
     return found
 
@@ -73,7 +73,7 @@ class Narrowing:
         waiting = set() if lab.fresh else _harmless(mixed)
         apart = {*left_out, *mixed.changed_tests} - waiting
         edited = [file for file in mixed.work.tested.files if file.path in apart]
-        suites = concerned.suites(mixed, edited, lab.base)
+        suites = edited_tests.concerned_suites(mixed, edited, lab.base)
         if suites is None:
             return None
         if lab.fresh and mixed.source and (head.shares_state or any(map(_may_leak, mixed.work.edits))):
@@ -124,12 +124,14 @@ class Narrowing:
         version: Edits = {file.path: file.old for file in files if file.old and file.path in self.old_suites}
         whole = {path for path in self.old_suites if path not in version} | self._using_other_files
         version = {path: old for path, old in version.items() if path not in whole}
-        return (*earlier_tests.altered_names(self.mixed, self.lab.tree, version), *sorted(whole))
+        return (*edited_tests.altered_names(self.mixed, self.lab.tree, version), *sorted(whole))
 
     @cached_property
     def _using_other_files(self) -> set[str]:
         others = [file for file in self.edited if file.path not in self.suites]
-        return set(concerned.suites(self.mixed, others, self.lab.base) or ()).intersection(self.old_suites)
+        return set(edited_tests.concerned_suites(self.mixed, others, self.lab.base) or ()).intersection(
+            self.old_suites
+        )
 
     @cached_property
     def to_replay(self) -> Sequence[str]:
@@ -137,7 +139,7 @@ class Narrowing:
         if self.lab.fresh:
             is_edited = any(file.old and file.path in self.suites for file in self.edited)
             return self.old_suites if is_edited or self._using_other_files else ()
-        loosened = any(earlier_tests.may_loosen(self.mixed, file) for file in self.edited if file.old)
+        loosened = any(edited_tests.may_loosen(self.mixed, file) for file in self.edited if file.old)
         return self._altered if loosened or self._using_other_files else ()
 
     def replayed(self, base: Tests, runs: list[Run]) -> list[Run]:

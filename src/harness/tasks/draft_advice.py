@@ -1,13 +1,20 @@
-"""The old tests that a draft may have to change, so that one approval can cover them."""
+"""Advice on a draft: the old tests that it may have to change, and its checks that prove nothing."""
 
 import re
 
 from harness import globs
+from harness.done.finding import Refusal
 from harness.done.roles import Roles
 from harness.ecosystems.ecosystem import file_of
 from harness.git import listing, trees
+from harness.git.trees import Change
 from harness.lab import comparison, known
+from harness.lab.gate import criterion_gate, gates_of
+from harness.lab.installing import SetupError
+from harness.lab.lab import Lab
+from harness.spec.lint import Gap, another_check, cannot_fail
 from harness.tasks import target
+from harness.tasks.checking import setup_finding
 from harness.tasks.task import Task
 from harness.wording import some
 
@@ -18,7 +25,7 @@ _DEFINITION = r"\b(?:def|function|func|fn|const)\s+(?:\([^()]*\)\s*)?(\w{3,})\s*
 _CLASS = r"(?m)^class (\w+)"
 
 
-def notices(task: Task) -> list[str]:
+def likely_tests(task: Task) -> list[str]:
     """By story: the tests that ran a function which it names. With no map, the files that name one."""
     repo, spec = task.repo, task.draft
     if task.approved_here or spec.kind == "docs" or not repo.commit_id("HEAD"):
@@ -59,3 +66,25 @@ def _tests_of(task: Task, names: list[tuple[str, str]], texts: dict[str, str], r
     # Many tests run a function on their way to something else.
     direct = [test for test in ran if file_of(test) in naming] or list(ran)
     return list(dict.fromkeys(test.partition("[")[0] for test in direct))
+
+
+def already_passing(task: Task) -> list[Gap]:
+    """Run the spec's checks on the target. Call it only when that was asked for: nobody has approved them."""
+    target, repo = task.target, task.repo
+    criteria = [each for each in task.draft.criteria if each.check and not cannot_fail(each.check)]
+    gates = [criterion_gate(each.id, each.check, gates_of(target.config)) for each in criteria]
+    with Lab(repo, target.config, Change(target.tip, repo.tree_id(target.tip), ())) as lab:
+        try:
+            lab.run_on_change(gates)
+            runs = [lab.on_change(gate)[0] for gate in gates]
+        except SetupError as error:
+            raise Refusal([setup_finding(error)], id=task.id) from None
+    return [
+        Gap(
+            f"already-passes:{each.id}",
+            f"The check of {each.id} already passes on {target.name}, so it cannot show the work done.",
+            another_check(each, task.id),
+        )
+        for each, run in zip(criteria, runs, strict=True)
+        if run.green and (run.tests is None or run.having("passed"))
+    ]

@@ -1,4 +1,4 @@
-"""Commits on a task's branch: checkpoints, and taking in the target."""
+"""`sync`: checkpoint commits on a task's branch, and taking in the target."""
 
 import os
 
@@ -8,10 +8,19 @@ from harness.done.work import Work
 from harness.errors import HarnessError
 from harness.git import checkouts, listing, refs, trees, worktree
 from harness.git.repo import Repo
+from harness.git.trees import SUBMODULE, Entry
 from harness.globs import shell_word
-from harness.tasks import conflicts, lookup, messages, snapshots, standing
+from harness.tasks import committing, lookup, snapshots, standing
 from harness.tasks.git_state import require_no_operation, task_being_synced
 from harness.tasks.task import Task
+
+_MARKERS = """\
+<<<<<<< Git cannot merge this file. Replace it, or take the task's version with:
+git restore --source={ours} -- {path}
+======= Or take the target's:
+git restore --source={theirs} -- {path}
+>>>>>>> Where a side deleted the file, its command deletes it.
+"""
 
 
 def advance(repo: Repo, tree: str, message: str) -> str:
@@ -73,7 +82,7 @@ def sync(task: Task, *, rebase: bool = False) -> list[str]:
         return _rebase(task, work)
     ours = repo.head
     if clashing := checkouts.merge(repo, target.tip, f"Merge {target.name} into {task.branch}"):
-        marked = conflicts.markers(repo, worktree.snapshot(repo), clashing, ours, target.tip)
+        marked = mark_conflicts(repo, worktree.snapshot(repo), clashing, ours, target.tip)
         worktree.put(repo, marked)
         worktree.stage(repo, marked)
     return clashing
@@ -105,10 +114,25 @@ def _rebase(task: Task, work: Work) -> list[str]:
     snapshots.take(repo, f"Before rebasing {task.id}")
     tree, clashing = trees.merge_from(repo, work.change.base, "HEAD", tip)
     # Conflicts are committed with their markers, so that there is one step and no moment without the work.
-    tree = trees.edit(repo, tree, conflicts.markers(repo, tree, clashing, repo.head, tip))
-    if said := messages.of_commits(task, work):
+    tree = trees.edit(repo, tree, mark_conflicts(repo, tree, clashing, repo.head, tip))
+    if said := committing.squash_message(task, work):
         commit = repo.commit(tree, [tip], said.text, publish=True, author=said.author)
     else:
         commit = repo.commit(tree, [tip], f"Work on: {task.contract.title}")
     checkouts.reset(repo, commit)
     return clashing
+
+
+def mark_conflicts(
+    repo: Repo, tree: str, paths: list[str], ours: str, theirs: str
+) -> dict[str, Entry | None]:
+    """The edits to a merged tree that leave markers in each of its conflicts, so that none can land."""
+    merged = trees.entries(repo, tree, *paths) if paths else {}
+    edits: dict[str, Entry | None] = {}
+    for path in filter(merged.__contains__, paths):
+        if merged[path].mode == SUBMODULE:  # it has no place for markers
+            edits[path] = trees.entries(repo, theirs, path).get(path)
+        elif b"\n>>>>>>> " not in (repo.read(tree, path) or b""):
+            text = _MARKERS.format(ours=ours[:12], theirs=theirs[:12], path=shell_word(path))
+            edits[path] = trees.store(repo, text.encode(errors="surrogateescape"))
+    return edits

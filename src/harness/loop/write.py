@@ -3,14 +3,13 @@
 import time
 from typing import Any
 
-from harness.config.agents import Route
+from harness.config import Route
 from harness.hosts import session
 from harness.hosts.routing import Choice
 from harness.loop import prompts, rules, sessions
-from harness.loop.budget import Spend
 from harness.loop.context import StoryRun
 from harness.loop.prompts import ROOT_CAUSE
-from harness.loop.rules import Wrote
+from harness.loop.rules import Spend, Wrote
 from harness.loop.stops import Stop, Stopped
 from harness.redaction import redact
 from harness.tasks import decisions, person
