@@ -269,3 +269,24 @@ def test_an_application_lands_on_the_postgresql_of_its_workflow(make_project):
     assert "gate:test" in work.harness("finish", "--json", code=1).findings
     work.write({"shop.py": source.replace("count(*)", "count(n)")})
     work.harness("finish")
+
+
+def test_a_test_script_that_also_rewrites_files_gives_its_last_step(written):
+    scripts = {"build": "tsc", "format": "prettier --write .", "cover": "c8 node test/index.js"}
+    files = node(test="npm run build && npm run format && npm run cover", **scripts)
+    gates = written({**files, CI: workflow("npm test")})["gates"]
+    assert gates["test"] == {"command": "npm run cover", "needs": ["build"]}
+
+
+def test_a_script_that_only_calls_the_members_counts_by_its_name(written):
+    scripts = {"build": "tsc", "build:types": "npm run build:types --workspaces", "typecheck": "attw"}
+    manifest = json.dumps({"workspaces": ["a"], "scripts": {**scripts, "test": "vitest run"}})
+    files = {**node(), "package.json": manifest, "a/package.json": '{"name": "a"}'}
+    gates = written({**files, CI: workflow("npm test", "npm run build:types", "npm run typecheck")})["gates"]
+    assert gates["typecheck"]["needs"] == ["build"]
+
+
+def test_pytest_that_only_ci_names_is_the_runner_however_often_ci_calls_it(written):
+    files = {"setup.py": "", "shop/__init__.py": "", "shop/tests/test_it.py": "import unittest\n"}
+    steps = workflow("pip install pytest", "pytest --doctest-modules shop", "coverage run -m pytest")
+    assert "pytest" in written({**files, CI: json.dumps(json.loads(steps), indent=1)})["gates"]["test"]

@@ -59,8 +59,9 @@ def _script(package: Package, name: str, arguments: list[str]) -> Iterator[Call]
         # Without its own name, a script that calls itself comes to an end.
         others = {key: each for key, each in package.scripts.items() if key != name}
         inner = Package(package.tool, others, package.members, package.modern_yarn)
-        yield from (call for each in parts for call in calls(inner, each))
-        return
+        if found := [call for each in parts for call in calls(inner, each)]:
+            yield from found
+            return
     if not gate and not re.search(_NO_GATE, name):
         words = re.split("[-_:]", name)
         named = next((each for each in ("build", "e2e", "integration") if each in words), "")

@@ -39,19 +39,24 @@ def recipe(project: Survey) -> Recipe | None:
     locked = any(project.has(name) for name, tool in LOCKS.items() if tool == package.tool)
     setup = _install(package, locked) if dependencies or members else ""
     browsers = Surroundings(setup=[f"{EXECUTE[package.tool]} playwright install"])
-    builds_itself = re.search(r"\b(build|tsc|turbo|nx)\b", scripts.behind_test(package))
-    needs_build = bool(gates["test"] and gates["build"] and not builds_itself) and _tests_need_build(
-        project, members
-    )
+    script_builds = bool(re.search(r"\b(build|tsc|turbo|nx)\b", scripts.behind_test(package)))
+    if script_builds:  # the gate may be only that script's last step
+        needs_build = gates["test"] == scripts.tests_alone(package, gates) and _builds_first(package)
+    else:
+        needs_build = _tests_need_build(project, members)
     return Recipe(
         tool=package.tool,
         source=source,
         setup=setup,
         gates=gates,
-        tests_need_build=needs_build,
+        tests_need_build=bool(gates["test"] and gates["build"] and needs_build),
         member_tests=_member_tests(project, package, gates["test"]),
         surroundings={"e2e": browsers} if "@playwright/test" in dependencies else {},
     )
+
+
+def _builds_first(package: Package) -> bool:
+    return bool(re.search(r"\b(run|yarn|pnpm) build *&&", package.scripts.get("test", "")))
 
 
 def package_of(project: Survey) -> tuple[Package, list[dict[str, Any]]]:

@@ -96,16 +96,19 @@ def _members_script(package: Package, gate: str, tasks: dict[str, str]) -> str:
 def tests_alone(package: Package, gates: dict[str, str]) -> str:
     """The last step of a test script such as `pnpm lint && vitest run`, when the others are gates already.
 
-    The replay runs the test gate several times, and a linter that fails in it would hide every test.
+    The replay runs the test gate several times, and a linter that fails in it would hide every test. The
+    last step also stands for a script whose earlier steps rewrite files.
     """
     *checks, last = (step.strip() for step in package.scripts.get("test", "").split("&&"))
     if not checks or {"pretest", "posttest"} & package.scripts.keys():
         return ""
     others = {gates["format"], gates["lint"], gates["typecheck"]}
-    if not all(run(package.tool, _script_called(step), "") in others for step in checks):
+    are_gates = all(run(package.tool, _script_called(step), "") in others for step in checks)
+    if not are_gates and is_fit_for("test", behind_test(package)):
         return ""
     if (name := _script_called(last)) in package.scripts:
-        is_fit = is_fit_for("test", expanded(package, package.scripts, name))
+        is_test = are_gates or re.search("test|spec|unit|cover", name)
+        is_fit = is_test and is_fit_for("test", expanded(package, package.scripts, name))
         return run(package.tool, name, package.scripts[name]) if is_fit else ""
     runner = re.fullmatch(r"(?:pnpm |yarn )?((?:vitest run|jest|mocha|ava)(?: [^|;]*)?)", last)
     is_plain = runner and runner[1].split()[0] not in package.scripts and not _UNFIT.search(last)

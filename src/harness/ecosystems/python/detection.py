@@ -108,11 +108,12 @@ def _checks(project: Survey, groups: list[environments.Group], source: list[str]
     code = shlex.join(packages or paths)
     ruff = tools.used("ruff") or tools.configured("ruff")
     ruff_lints = ruff and tools.enforced("ruff", hook="ruff(-check)?")
+    has_pytest = tools.used("pytest") or tools.configured("pytest") or project.runs(_call_of("pytest"))
     checks = {
         "format": _format_command(tools, ruff and tools.enforced("ruff", hook="ruff-format")),
         "lint": _ruff_check(tools) if ruff_lints else _flake8_command(tools, code),
         "typecheck": _type_command(tools, code),
-        "test": _test_command(project, tools.used("pytest") or tools.configured("pytest")),
+        "test": _test_command(project, has_pytest),
     }
     return {gate: command for gate, command in checks.items() if command}
 
