@@ -1,5 +1,6 @@
 """The scan: reads each file by its kind, follows the scripts that it calls, and runs nothing."""
 
+import hashlib
 import os
 import re
 from collections.abc import Iterable, Iterator
@@ -51,6 +52,11 @@ PLUGIN_CODE = re.compile(
 _SKIPPED = ("node_modules", ".git", "__pycache__", ".venv")
 
 _SHOWN = 200
+# The SHA-256 of release 0.1.0's scripts for OpenCode and Pi, which stay in place until `harness update`.
+_RELEASED_BRIDGES = (
+    "fd26c1fdf07386a33dd91a9aaf3ab5fe66de0038742919edd9dac229ac583978",
+    "cb2fe86144d7df318c4e48897233cd562323c5fe35d21abf8f68cd77ee391149",
+)
 # The user chose these, where a repository's copy is someone else's choice.
 _OWN_CHOICE = ("redirected-endpoint", "blanket-permission")
 _SETTINGS = re.compile(r"\.(?:jsonc?|toml|env)$")
@@ -297,5 +303,7 @@ def _is_our_bridge(text: str) -> bool:
     """Exactly as it was installed: anyone can write the stamp, so it proves nothing."""
     bare = re.sub(r"\n// harness:owned [0-9a-f]{8}\n\Z", "", text)
     bare = bare.replace('const LEVEL = "user";', 'const LEVEL = "project";')
+    if hashlib.sha256(bare.encode(errors="replace")).hexdigest() in _RELEASED_BRIDGES:
+        return True
     bridges = (hosts.load(name).WIRING.bridge for name in hosts.NAMES)
     return any(bridge and bare == assets.text(bridge) for bridge in bridges)
