@@ -61,16 +61,17 @@ def test_update_takes_no_old_file_for_one_that_the_user_edited(shop):
 
 
 @pytest.mark.slow
-def test_doctor_finds_no_failure_before_an_update(shop):
+def test_doctor_passes_before_an_update_and_names_the_old_files(shop):
     checks = shop.harness("doctor", "--json").json["checks"]
-    assert "harness update" in json.dumps([each for each in checks if each["name"] == "files"])
+    assert [each["status"] for each in checks if each["name"] == "files"] == ["warn"]
 
 
 @pytest.mark.parametrize("updated", [False, pytest.param(True, marks=pytest.mark.slow)])
 def test_uninstall_leaves_only_the_users_files(shop, updated):
     if updated:
         shop.harness("update")
-    shop.harness("scaffold", "--remove")
+    steps = shop.harness("scaffold", "--remove", "--json").json["files"]
+    assert {each["action"] for each in steps} == {"remove"}
     shop.harness("uninstall")
     assert {name: shop.read(name) for name in state.OWN_FILES} == state.OWN_FILES
     left = {name for name in files_in(shop.path) if not name.startswith((".git/", ".harness/"))}

@@ -9,26 +9,18 @@ from support.project import Project
 
 slow = pytest.mark.slow
 # These rest on a stored result, which is made again. They are compared after a check.
-AFTER_A_CHECK = ("status {Reviewed}", "status {Lowered}", "status {Here}", "review --card", "handoff")
+AFTER_A_CHECK = ("status {Reviewed}", "status {Lowered}", "status {Here}", "review --card")
 # One view of each stored format.
-QUICK = (
-    "show {Finished}",
-    "show {Here}",
-    "show {Revised}",
-    "status {Halted}",
-    "snapshot --list",
-    "interview status",
-    "blueprint",
-    "memory list",
-    "security scan",
-    "log --all",
-)
+QUICK = {
+    "tasks": ["show {Finished}", "show {Here}", "show {Revised}", "status {Halted}", "snapshot --list"],
+    "others": ["log --all", "interview status", "blueprint", "memory list", "security scan"],
+}
 # The parts of an answer that may differ, each for its reason.
 CHANGED = {
-    "show {Abandoned}": "spec",  # The release named a file that was gone.
-    "review --card": "Proved by",  # The changelog gives its new names.
-    "list --all": "next",  # A running task is checked again.
-    "eval": "seconds",
+    "show {Abandoned}": ["spec"],  # The release named a file that was gone.
+    "review --card": ["Proved by", "Unverified"],  # The changelog says where their lines now are.
+    "list --all": ["next"],  # A running task is checked again.
+    "eval": ["seconds"],
 }
 # These are matched by name: what waits for a person now comes first, and there is a new role.
 NAMED_BY = {"tasks": "id", "routes": "role"}
@@ -38,7 +30,7 @@ def cut_to(old, new, ignored, key=""):
     """`new` without the fields that it has gained, so that it equals `old` if it has lost nothing."""
     if isinstance(old, dict) and isinstance(new, dict):
         kept = {name: cut_to(old[name], new[name], ignored, name) for name in old if name in new}
-        return kept | {name: old[name] for name in old if name == ignored}
+        return kept | {name: old[name] for name in old if name in ignored}
     if isinstance(old, list) and isinstance(new, list):
         if name := NAMED_BY.get(key):
             new = [each for wanted in old for each in new if each[name] == wanted[name]]
@@ -49,17 +41,21 @@ def cut_to(old, new, ignored, key=""):
 
 def assert_as_released(shop, view):
     now = shop.harness(*view.format(**shop.tasks).split(), "--json", code=None).json
-    assert cut_to(shop.views[view], now, CHANGED.get(view)) == shop.views[view]
+    assert cut_to(shop.views[view], now, CHANGED.get(view, [])) == shop.views[view]
 
 
 def receipt(shop, title):
     return json.loads(shop.git("show", f"trunk:.harness/archive/{shop.tasks[title]}/receipt.json"))
 
 
-@pytest.mark.parametrize(
-    "view",
-    [pytest.param(v, marks=() if v in QUICK else slow) for v in state.VIEWS if v not in AFTER_A_CHECK],
-)
+@pytest.mark.parametrize("group", QUICK)
+def test_each_stored_format_reads_as_it_did(shop, group):
+    for view in QUICK[group]:
+        assert_as_released(shop, view)
+
+
+@slow
+@pytest.mark.parametrize("view", [each for each in state.VIEWS if each not in (*AFTER_A_CHECK, "handoff")])
 def test_a_command_shows_all_that_the_release_showed(shop, view):
     assert_as_released(shop, view)
 
@@ -70,6 +66,8 @@ def test_one_check_brings_each_running_task_back_to_where_it_stood(shop):
         shop.harness("check", shop.tasks[title])
     for view in AFTER_A_CHECK:
         assert_as_released(shop, view)
+    # The brief now gives the stage in place of the state.
+    assert shop.harness("handoff").out.strip() == shop.views["handoff"]["brief"].replace("running", "ready")
 
 
 def test_a_task_on_a_branch_lands_with_its_waiver_review_and_notes(shop):
@@ -114,7 +112,7 @@ def test_a_halted_run_keeps_its_counters_until_a_person_resumes_it(shop, root):
     task = shop.tasks["Halted"]
     counted = json.loads(shop.read(f".git/harness/loops/{task}.json"))
     stopped = shop.harness("run", task, "--json", code=3).json
-    assert (stopped["stop_reason"], stopped["tokens"]) == ("halted", counted["tokens"])
+    assert (stopped["stop_reason"], stopped["tokens"]) == ("halted", counted["spent"]["tokens"])
     Project(root / f"shop-{task}").write({"shop/labels.txt": "right\n"})
     shop.harness("resume", task)
     shop.harness("finish", task)
@@ -136,9 +134,9 @@ def test_a_snapshot_can_be_returned_to(shop):
     assert shop.read("shop/sign.txt") == "Closed\n"
 
 
-def test_a_seed_finds_its_task(shop):
+def test_a_contract_gives_the_same_seed(shop):
     [seed] = shop.path.glob(".harness/seeds/approved-*")
-    assert shop.harness("seed", shop.tasks["Approved"], "--json").json["path"].endswith(seed.name)
+    assert shop.harness("seed", shop.tasks["Approved"], "--json").json["seed"].endswith(seed.name)
 
 
 @slow

@@ -33,6 +33,8 @@ def scaffold(
     """Make `blueprint` the active harness, in place of the last. None leaves no harness active."""
     earlier = blueprints.active_manifest(repo)
     written = _only_in_host_folders(earlier.files if earlier else {})
+    # Release 0.1.0 scaffolded the reviewer too, which `init` and `update` now look after.
+    written = {path: checksum for path, checksum in written.items() if Path(path).stem != "harness-reviewer"}
     wanted = render(blueprint, host_names) if blueprint else {}
     steps = _steps(repo, wanted, written)
     if dry_run:

@@ -17,6 +17,8 @@ _BLOCK = re.compile(rf"(?ms){_LINE_START}<!-- harness:begin (\w+) -->(.*?)^<!-- 
 _MARKER = re.compile(rf"(?m){_LINE_START}<!-- harness:(?:begin \w+|end) -->")
 _STAMP = re.compile(r"(?m)^(?:<!--|#|//) harness:owned (\w+)(?: -->)?")
 _COMMENT_FORMS = {".md": "<!-- {} -->", ".js": "// {}"}
+# Release 0.1.0's `scaffold` wrote the reviewer subagent with no stamp. These are its checksums, one a host.
+_UNSTAMPED = ("0033a155", "1fb20e2a", "464232df", "f92508cc", "271bdbbd")
 
 
 class Block(msgspec.Struct, frozen=True):
@@ -57,7 +59,9 @@ class OwnedFile(msgspec.Struct, frozen=True):
 
     def edited(self, text: str) -> bool:
         found = _STAMP.search(text)
-        return found[1] != _checksum(_STAMP.sub("", text)) if found else bool(text)
+        if found is None:
+            return bool(text) and _checksum(text) not in _UNSTAMPED
+        return found[1] != _checksum(_STAMP.sub("", text))
 
     def added(self, text: str) -> str:
         if not self.body:
@@ -68,7 +72,7 @@ class OwnedFile(msgspec.Struct, frozen=True):
         return f"{self.body.rstrip()}\n\n{comment.format(f'harness:owned {_checksum(self.body)}')}\n"
 
     def removed(self, text: str, original: str = "") -> str:
-        return "" if is_stamped(text) else text
+        return "" if is_stamped(text) or _checksum(text) in _UNSTAMPED else text
 
 
 # A file that an earlier version installed and this one does not: adding it takes it away.
