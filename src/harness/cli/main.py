@@ -22,7 +22,7 @@ _GROUPS = {
 
 
 def _with_json_option(command: click.Command) -> click.Command:
-    """`invoke` has already seen the flag, so that a usage error is one object too."""
+    """Let the command accept `--json`. `invoke` reads the flag itself, so that a usage error is JSON too."""
     for each in (command, *getattr(command, "commands", {}).values()):
         if not any("--json" in option.opts for option in each.params):
             each.params.append(
@@ -38,7 +38,7 @@ class _LazyGroup(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in self.list_commands(ctx):
             return None
-        module = cmd_name + "_" * (cmd_name == "import")
+        module = "import_" if cmd_name == "import" else cmd_name
         command: click.Command = importlib.import_module(f"harness.cli.commands.{module}").command
         return _with_json_option(command)
 

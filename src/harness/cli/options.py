@@ -1,10 +1,12 @@
 """Arguments and options that several commands share."""
 
 from collections.abc import Callable
+from functools import reduce
 from typing import Any
 
 import click
 
+from harness import typed_paths
 from harness.cli.output import Command
 from harness.errors import HarnessError, UsageError, did_you_mean
 from harness.git.repo import Repo
@@ -12,7 +14,6 @@ from harness.spec import DIMENSIONS, KINDS, LEVELS, Criterion
 from harness.spec.drafting import Additions, bullets
 from harness.spec.parsing import dimension_of
 from harness.tasks import lookup
-from harness.tasks.planning import scope_from_root
 from harness.tasks.task import Task
 
 
@@ -50,34 +51,31 @@ def _repeating(name: str, metavar: str, help: str) -> Callable[[Command], Comman
     return text_option(name, multiple=True, metavar=metavar, help=f"{help} Repeats.")
 
 
-def spec_options(command: Command) -> Command:
-    options: list[Callable[[Command], Command]] = [
-        _repeating("--scope", "GLOB", "Paths that the work may change, from the repository's root."),
-        _repeating("--check", "COMMAND", "A command that passes once the work is done."),
-        _repeating("--criterion", "TEXT", "Something that a person must judge."),
-        text_option("--goal", metavar="TEXT", help="What should be true afterwards, and why."),
-        _repeating("--constraint", "TEXT", "Something that must hold."),
-        _repeating("--non-goal", "TEXT", "Something to leave out."),
-        _repeating("--changes-test", "TEST", "A test id or file whose behaviour is meant to change."),
-        text_option("--rollback", metavar="TEXT", help="How to undo the change. A complex task needs this."),
-        _repeating("--size", "NAME=0..2", f"Score one of: {', '.join(DIMENSIONS)}."),
-        click.option("--level", type=click.Choice(LEVELS, False), help="The least level that the task gets."),
-        click.option("--kind", type=click.Choice(KINDS, False), help="A bug needs a test added or changed."),
-    ]
-    for option in reversed(options):
-        command = option(command)
-    return command
+def together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
+    """Several options as one decorator. The help lists them in this order."""
+    return lambda command: reduce(lambda decorated, option: option(decorated), reversed(options), command)
 
 
-def commit_options(command: Command) -> Command:
-    options: list[Callable[[Command], Command]] = [
-        text_option("--message", "-m", metavar="TEXT", help="The commit message. Later tries keep it."),
-        click.option("--signoff", "-s", is_flag=True, help="Add your Signed-off-by trailer."),
-        click.option("--no-verify", is_flag=True, help="Skip git's commit hooks. Only a person can."),
-    ]
-    for option in reversed(options):
-        command = option(command)
-    return command
+spec_options = together(
+    _repeating("--scope", "GLOB", "Paths that the work may change, from the repository's root."),
+    _repeating("--check", "COMMAND", "A command that passes once the work is done."),
+    _repeating("--criterion", "TEXT", "Something that a person must judge."),
+    text_option("--goal", metavar="TEXT", help="What should be true afterwards, and why."),
+    _repeating("--constraint", "TEXT", "Something that must hold."),
+    _repeating("--non-goal", "TEXT", "Something to leave out."),
+    _repeating("--changes-test", "TEST", "A test id or file whose behaviour is meant to change."),
+    text_option("--rollback", metavar="TEXT", help="How to undo the change. A complex task needs this."),
+    _repeating("--size", "NAME=0..2", f"Score one of: {', '.join(DIMENSIONS)}."),
+    click.option("--level", type=click.Choice(LEVELS, False), help="The least level that the task gets."),
+    click.option("--kind", type=click.Choice(KINDS, False), help="A bug needs a test added or changed."),
+)
+
+
+commit_options = together(
+    text_option("--message", "-m", metavar="TEXT", help="The commit message. Later tries keep it."),
+    click.option("--signoff", "-s", is_flag=True, help="Add your Signed-off-by trailer."),
+    click.option("--no-verify", is_flag=True, help="Skip git's commit hooks. Only a person can."),
+)
 
 
 def additions(repo: Repo, flags: dict[str, Any]) -> Additions:
@@ -90,7 +88,7 @@ def additions(repo: Repo, flags: dict[str, Any]) -> Additions:
     return Additions(
         kind=flags["kind"],
         level=flags["level"],
-        scope=tuple(scope_from_root(repo.path, pattern) for pattern in flags["scope"]),
+        scope=tuple(typed_paths.pattern(repo, pattern) for pattern in flags["scope"]),
         criteria=(*(Criterion(run, run) for run in flags["check"]), *map(Criterion, flags["criterion"])),
         changing_tests=flags["changes_test"],
         size=dict(map(_score, flags["size"])),

@@ -78,7 +78,7 @@ class Display:
         )
 
     def _draw(self, text: str) -> None:
-        """With spaces, because a Windows console may not know the code that clears a line."""
+        """Overwrite the last line, with spaces since a Windows console may not know the escape code."""
         if text or self._drawn:
             text = text[: shutil.get_terminal_size().columns - 1]
             click.echo(f"\r{' ' * self._drawn}\r{text}", nl=False, err=True)

@@ -14,7 +14,7 @@ def brief(repo: Repo, task: Task | None = None) -> str:
     task = task or lookup.local_task(repo)
     if task:
         state = status.of_task(task)
-        return _with_memory(repo, of_status(state), state)
+        return _with_memory(repo, _of_status(state), state)
     state = status.without_task(repo, lookup.open_tasks(repo))
     if not state.tasks:
         return f"harness: no open task. For more than a small edit, first: {state.next}"
@@ -38,7 +38,7 @@ def _with_memory(repo: Repo, text: str, state: Status) -> str:
     return "\n".join(filter(None, [body, recalled, last]))
 
 
-def of_status(state: Status) -> str:
+def _of_status(state: Status) -> str:
     head = [f"harness task {state.id} ({state.stage}, {state.level}): {_clip(state.title, 120)}"]
     if state.goal != state.title:
         head.append(f"Goal: {_clip(state.goal, 300)}")

@@ -1,6 +1,5 @@
 """Adding a capability to the config, and finding what is wrong with its paths, contract or checks."""
 
-import os
 import re
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
@@ -9,9 +8,9 @@ from typing import NamedTuple
 
 import tomlkit
 
-from harness import config, files, printed, steps
+from harness import config, files, printed, steps, typed_paths
 from harness.config import Config
-from harness.context import contracts, memory_file, repo_paths
+from harness.context import contracts, memory_file
 from harness.context.contracts import CONTRACT_BYTES
 from harness.done.finding import Finding
 from harness.errors import UsageError, did_you_mean
@@ -41,7 +40,7 @@ def add(
         raise UsageError(f"There is already a capability `{name}`.", f"Edit {CONFIG}.")
     if not all(text.strip() for text in (*paths, *checks, *promises)):
         raise UsageError("A --path, --check or --promise is empty.", "Fill it in, or leave it out.")
-    contract = repo_paths.relative(repo, contract or str(repo.path / f"docs/capabilities/{name}.md"))
+    contract = typed_paths.relative(repo, contract or str(repo.path / f"docs/capabilities/{name}.md"))
     file = repo.path / contract
     if file.is_dir():
         raise UsageError(f"{contract or '.'} is a folder.", "Give --contract the name of a Markdown file.")
@@ -60,14 +59,12 @@ def add(
 
 
 def _pattern(repo: Repo, typed: str) -> str:
-    """As the config wants it: from the root, with slashes, and with no `.` in it."""
-    mark, path = "!" * typed.startswith("!"), typed.removeprefix("!")
-    if os.path.isabs(path) and repo_paths.inside(repo, path):
-        path = repo_paths.relative(repo, path)
+    """A pattern as the config wants it: from the root, with slashes, and with no `.` in it."""
+    path = typed_paths.pattern(repo, typed).removeprefix("!")
     names = [name for name in re.split(r"[/\\]", path) if name not in ("", ".")]
     if ".." in names:
         raise UsageError(f"`{typed}` leads out of the repository.", "Give a pattern from its root.")
-    return mark + ("/".join(names) or "**")
+    return ("!" if typed.startswith("!") else "") + ("/".join(names) or "**")
 
 
 class Problem(NamedTuple):
@@ -101,7 +98,7 @@ def findings(
 
 
 def problems(repo: Repo, settings: Config, names: Sequence[str]) -> Iterator[Problem]:
-    """Those that show without running anything."""
+    """The problems that show without running anything."""
     present = sorted(listing.tracked_and_untracked(repo))
     for name in names:
         each = settings.capabilities[name]
@@ -140,7 +137,7 @@ def _failed_checks(
 
 
 def _failure(repo: Repo, line: str, seconds: float) -> tuple[str, str] | None:
-    """How it ended, and the failing part of its output."""
+    """Run a check. If it fails, gives how it ended and the failing part of its output."""
     log = logs.path(repo, "capability")
     included.mask_values(repo)
     with tempfile.TemporaryDirectory() as scratch:

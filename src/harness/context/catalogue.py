@@ -12,8 +12,8 @@ from typing import TypeVar
 
 import msgspec
 
-from harness import bookkeeping, files
-from harness.context import memory_file, repo_paths
+from harness import bookkeeping, files, typed_paths
+from harness.context import memory_file
 from harness.context.memory_file import Entry
 from harness.errors import UsageError
 from harness.git.repo import Repo
@@ -129,7 +129,7 @@ def _stamps(repo: Repo) -> Iterator[tuple[str, int]]:
 
 def read_entry(repo: Repo, path: str) -> Entry:
     name = path.removesuffix("/spec.md").rpartition("/")[2].removesuffix(".md")
-    if not repo_paths.inside(repo, path):  # its text would reach a prompt
+    if not typed_paths.inside(repo, path):  # its text would reach a prompt
         return Entry(name, path, UNREADABLE, f"{path} links out of the repository.")
     try:
         if path.startswith(bookkeeping.MEMORY):
@@ -153,7 +153,9 @@ def tokens(text: str) -> list[str]:
             found += [word, *parts] if len(parts) > 1 else [word]
             continue
         for at, run in enumerate(re.split(f"([{_UNSPACED}]+)", word)):
-            found += [run[start : start + 2] for start in range(len(run))] if at % 2 else [run] * bool(run)
+            found += (
+                [run[start : start + 2] for start in range(len(run))] if at % 2 else ([run] if run else [])
+            )
     return [word.lower() for word in found]
 
 
@@ -167,7 +169,7 @@ def telling(text: str) -> list[str]:
 def terms(query: str) -> list[str]:
     """A query's distinct words as FTS5 phrases. They hold only letters and digits, so none is syntax."""
     words = list(dict.fromkeys(telling(query)))[:_MAX_TERMS]
-    return [f'"{word}"' + "*" * (len(word) == 1 and not word.isascii()) for word in words]
+    return [f'"{word}"' + ("*" if len(word) == 1 and not word.isascii() else "") for word in words]
 
 
 def _ends(pair: str, word: str) -> bool:

@@ -3,9 +3,8 @@
 import re
 from typing import NamedTuple
 
-from harness import files
+from harness import files, typed_paths
 from harness.config import Config
-from harness.context import repo_paths
 from harness.errors import UsageError
 from harness.git.repo import Repo
 from harness.redaction import redact
@@ -23,14 +22,16 @@ class Contract(NamedTuple):
 
 
 def contracts_of(repo: Repo, settings: Config) -> list[Contract]:
-    """Each capability that has something to tell."""
+    """The contract of each capability that has a promise or a check."""
     found = []
     for name, each in settings.capabilities.items():
         whole = (promise(repo, each.contract) or "").encode()
-        text = whole[:CONTRACT_BYTES].decode(errors="ignore") + "..." * (len(whole) > CONTRACT_BYTES)
-        checks = [f"A change here must pass `{check}`." for check in each.checks]
-        if lines := [text] * bool(text) + checks:
-            heading = f"Capability `{name}`" + f" ({each.contract})" * bool(text) + ":"
+        text = whole[:CONTRACT_BYTES].decode(errors="ignore")
+        if len(whole) > CONTRACT_BYTES:
+            text += "..."
+        if text or each.checks:
+            heading = f"Capability `{name}` ({each.contract}):\n{text}" if text else f"Capability `{name}`:"
+            lines = [f"A change here must pass `{check}`." for check in each.checks]
             found.append(Contract(name, each.paths, each.contract, redact("\n".join([heading, *lines]))))
     return found
 
@@ -38,7 +39,7 @@ def contracts_of(repo: Repo, settings: Config) -> list[Contract]:
 def promise(repo: Repo, file: str) -> str | None:
     """A contract without its title and comments. None when it cannot be read, which `check` reports."""
     try:
-        real = repo_paths.inside(repo, file)
+        real = typed_paths.inside(repo, file)
         return (
             re.sub(r"(?s)<!--.*?(?:-->|\Z)|\A\s*# [^\n]*", "", files.read_text(real)).strip()
             if real

@@ -10,6 +10,7 @@ from itertools import islice
 import msgspec
 
 from harness import bookkeeping, files
+from harness.checks import secrets
 from harness.context import memory_file
 from harness.context.catalogue import UNREADABLE, Catalogue, consult, is_empty, read_entry, telling, terms
 from harness.context.memory_file import Entry, Kind
@@ -53,7 +54,7 @@ def add(repo: Repo, note: Note, replaces: str = "") -> Entry:
 
 
 def add_all(repo: Repo, many: Sequence[Note]) -> list[Entry | HarnessError]:
-    """For each note its entry, or why it was refused."""
+    """Add the notes. Gives for each its entry, or the error that refused it."""
 
     def attempt(catalogue: Catalogue, note: Note) -> Entry | HarnessError:
         try:
@@ -84,11 +85,9 @@ def _add(catalogue: Catalogue, note: Note, old: Entry | None) -> Entry:
 
 
 def _renews(entry: Entry, twin: Entry) -> bool:
-    """The same words about code that has changed, or about more of it, are said to hold again."""
-    return (twin.text, twin.kind) == (
-        entry.text,
-        entry.kind,
-    ) and not entry.cites.items() <= twin.cites.items()
+    """Whether the entry repeats its twin, but about code that has changed since or about more code."""
+    is_same = (twin.text, twin.kind) == (entry.text, entry.kind)
+    return is_same and not entry.cites.items() <= twin.cites.items()
 
 
 def _duplicate(repo: Repo, entry: Entry, twin: Entry) -> HarnessError:
@@ -101,9 +100,9 @@ def _duplicate(repo: Repo, entry: Entry, twin: Entry) -> HarnessError:
 
 
 def _entry(repo: Repo, note: Note) -> Entry:
-    from harness.checks import secrets
-
-    text = note.text.strip() + (_WHY + note.why.strip()) * bool(note.why.strip())
+    text = note.text.strip()
+    if why := note.why.strip():
+        text += _WHY + why
     text = files.decode(text.encode(errors="replace"), "The memory", memory_file.MAX_BYTES // 2)
     if not note.text.strip():
         raise UsageError("The memory has no text.", "harness memory add --help")
@@ -144,7 +143,7 @@ def _twins(catalogue: Catalogue, entry: Entry) -> list[Entry]:
 
 
 def _alike(text: str, other: str) -> bool:
-    """Much the same words in much the same order. A "not" or a number differs."""
+    """Whether two texts have much the same words in order, and agree in every "not" and every number."""
     words, theirs = telling(text), telling(other)
     decisive = any(word in _NEGATIONS or not word.isalpha() for word in set(words) ^ set(theirs))
     return not decisive and SequenceMatcher(None, words, theirs).ratio() >= _SAME
@@ -191,7 +190,7 @@ def listed(repo: Repo) -> list[Entry]:
 
 
 def personal_data_in(text: str) -> str:
-    """The kind of the first; empty when there is none."""
+    """The kind of contact detail that the text holds, or an empty string."""
     if any(not (_ROLES.fullmatch(name) or _EXAMPLES.fullmatch(host)) for name, host in _EMAIL.findall(text)):
         return "an e-mail address"
     return "a phone number" if _PHONE.search(text) else ""

@@ -7,8 +7,8 @@ from typing import Literal, get_args
 
 import msgspec
 
+from harness import typed_paths
 from harness.config.parsing import Table, parse_toml
-from harness.context import repo_paths
 from harness.errors import UsageError
 from harness.git.repo import Repo
 from harness.graph import citations
@@ -53,7 +53,8 @@ class Entry(msgspec.Struct):
     def line(self, width: int = 300) -> str:
         body = shortened(" ".join(self.body.split()), width)
         about = f"STALE, changed since: {', '.join(self.stale)}; " if self.stale else ""
-        return f"- [{self.kind}] {self.title}{': ' * bool(body)}{body} ({about}{self.path})"
+        text = f"{self.title}: {body}" if body else self.title
+        return f"- [{self.kind}] {text} ({about}{self.path})"
 
 
 def split_title(text: str) -> tuple[str, str]:
@@ -78,7 +79,9 @@ def parse(text: str, path: str) -> Entry:
 def render(entry: Entry) -> str:
     cites = [f"{_quoted(cite)} = {_quoted(digests)}" for cite, digests in entry.cites.items()]
     header = [f"version = {FORMAT_VERSION}", f'kind = "{entry.kind}"', f"created = {_quoted(entry.created)}"]
-    return "\n".join(["+++", *header, *["", "[cites]"] * bool(cites), *cites, "+++", f"# {entry.text}", ""])
+    if cites:
+        header += ["", "[cites]", *cites]
+    return "\n".join(["+++", *header, "+++", f"# {entry.text}", ""])
 
 
 def _quoted(text: str) -> str:
@@ -90,13 +93,13 @@ def typed_citation(repo: Repo, typed: str) -> str:
     path, name = split_place(typed)
     if not name and not os.path.exists(typed):
         path, _, name = typed.partition(":")
-    return f"{repo_paths.relative(repo, path)}:{name}".removesuffix(":")
+    return f"{typed_paths.relative(repo, path)}:{name}".removesuffix(":")
 
 
 def citation(repo: Repo, cite: str) -> tuple[str, str] | None:
     """`path`, `path:Name` or `path:line` in its stored form, with its digests. None for no such code."""
     path, _, name = cite.replace("::", ":").partition(":")
-    real = repo_paths.inside(repo, path)
+    real = typed_paths.inside(repo, path)
     if not real or not os.path.isfile(real):
         return (path.rstrip("/"), _FOLDER) if real and os.path.isdir(real) and not name else None
     code = _read_code(real)

@@ -78,7 +78,7 @@ class Asker(msgspec.Struct, frozen=True):
                 return ended, printed.read(files.MAX_TEXT_BYTES + 1), last
 
 
-def judge_route(config: Config, case: Case) -> Route:
+def _judge_route(config: Config, case: Case) -> Route:
     name, private = config.evals.judge, routing.is_private(config, [case.path])
     model_class, agent = (name, "") if name in routing.CLASSES else ("", "" if private else name)
     need = routing.Need(role="reviewer", private=private, model_class=model_class, agent=agent)
@@ -91,7 +91,7 @@ def judge_route(config: Config, case: Case) -> Route:
 
 
 def judge(repo: Repo, config: Config, task: str, case: Case, answer: str) -> Attempt:
-    route = judge_route(config, case)
+    route = _judge_route(config, case)
     material = {"input": case.input, "expected": case.expected, "must_not": case.must_not, "answer": answer}
     with tempfile.TemporaryDirectory(prefix="harness-judge-", ignore_cleanup_errors=True) as scratch:
         request = Request(

@@ -82,7 +82,7 @@ class Suite(msgspec.Struct, frozen=True):
 
 
 def chosen(suite: Suite, names: tuple[str, ...], root: Path) -> Suite:
-    """With only the cases that these ids, patterns, types, severities or files name."""
+    """The suite with only the cases that these ids, patterns, types, severities or files name."""
     if not names:
         return suite
     for name in names:

@@ -4,7 +4,7 @@ from harness.evals import matching
 from harness.evals.cases import SEVERITIES, Case, Suite
 
 
-def successors(old: Suite, new: Suite) -> dict[str, Case | None]:
+def _successors(old: Suite, new: Suite) -> dict[str, Case | None]:
     """What each of the base's cases became. One that was only renamed or moved is the same case."""
     by_id = {case.id: case for case in new.cases}
     by_demand = {case.demand: case for case in new.cases}
@@ -12,14 +12,14 @@ def successors(old: Suite, new: Suite) -> dict[str, Case | None]:
 
 
 def binding_baseline(old: Suite, new: Suite) -> frozenset[str]:
-    """A renamed case does not slip out of the baseline."""
-    renamed = successors(old, new)
+    """The new baseline, with the new ids of its renamed cases, so that none slips out of it."""
+    renamed = _successors(old, new)
     return new.baseline | {case.id for name, case in renamed.items() if case and name in new.baseline}
 
 
 def weakened(old: Suite, new: Suite) -> dict[str, str]:
     """By the base's id, each case that is not provably as demanding as it was."""
-    became, binding = successors(old, new), binding_baseline(old, new)
+    became, binding = _successors(old, new), binding_baseline(old, new)
     found = {}
     for case in old.cases:
         now = became[case.id]
@@ -48,5 +48,5 @@ def _loosening(old: Case, new: Case) -> str:
 
 
 def has_new_demand(old: Suite, new: Suite) -> bool:
-    """A copy under another name, or a new description, is no new case."""
+    """Whether a case was added. A copy under another name, or a new description, does not count."""
     return bool({case.demand for case in new.cases} - {case.demand for case in old.cases})

@@ -48,7 +48,10 @@ class Binding(NamedTuple):
 def _likelihood(
     resolver: Resolver, path: str, scope: int, chain: str, binding: Binding, untraced: bool
 ) -> float:
-    """`untraced`: the chain may stand for something that could not be followed."""
+    """How likely a call is to reach a definition of its name that it could not be traced to.
+
+    `untraced` says that the chain may stand for something that could not be followed.
+    """
     head, language = chain.rpartition(".")[0], resolver.index.languages[path]
     if not head:
         if binding.name in ("cls", "super", "Self"):
@@ -80,7 +83,7 @@ def _receiver_word(chain: str) -> str:
 
 
 def _by_dispatch(resolver: Resolver, receivers: Values, binding: Binding) -> float:
-    """The receiver's declared class may stand for one that overrides the member."""
+    """How likely the receiver is to be of a subclass that overrides the member."""
     best = 0.0
     for receiver in receivers:
         if receiver.form not in _OPEN_FORMS:
@@ -104,7 +107,7 @@ def _may_override(resolver: Resolver, receiver: Value, holder: Value) -> bool:
 
 
 def _is_structural(definition: facts.Definition) -> bool:
-    """Anything of the right shape is of such a type."""
+    """Whether the type is an interface or a protocol, which anything of the right shape satisfies."""
     bases = (last_name(chain) for _, chain in definition.names.get(facts.BASES, ()))
     return definition.kind != "class" or "Protocol" in bases
 
@@ -158,7 +161,7 @@ class Graph(Resolver):
     def callers(
         self, target: Value, *, references: bool = True, candidates: Candidates | None = None
     ) -> list[Edge]:
-        """One edge for each line, the surest. `candidates` narrows the uses that are judged."""
+        """The surest edge of each line that uses the target. `candidates` narrows which uses are judged."""
         best: dict[tuple[str, int], Edge] = {}
         family, runs_when_read = self.index.languages[target.path].family, self.is_property(target)
         for (name, within), bindings in self._bindings(target).items():
@@ -176,7 +179,9 @@ class Graph(Resolver):
         name, family, within, runs_when_read, references = search
         for path in self._files(name, family, within):
             file = self.index.facts(path)
-            searched = [(file.calls, True)] + [(file.references, False)] * (references or runs_when_read)
+            searched = [(file.calls, True)]
+            if references or runs_when_read:
+                searched.append((file.references, False))
             for table, called in searched:
                 for chain, sites in facts.rows_with(table, name):
                     readings = _readings(chain, name, called, runs_when_read, references)
@@ -241,7 +246,7 @@ class Graph(Resolver):
         return Binding(self.definition(value).name, value.path, self.holder(value), local, only_called)
 
     def _bindings(self, target: Value) -> dict[tuple[str, str], list[Binding]]:
-        """All that lead to the target, by name and by the one file that can use them, if only one can."""
+        """The bindings that lead to the target, by their name and, for a local one, by its file."""
         found = defaultdict[tuple[str, str], list[Binding]](list)
         family = self.index.languages[target.path].family
         # A default export or a closure is bound by its number.
@@ -347,7 +352,10 @@ def _sort(binding: Binding) -> _Sort:
 
 
 class Sweep:
-    """Leaves out a use that it has given, at least as surely, for an earlier definition."""
+    """Finds the callers of many definitions without judging every use of a name for each of its namesakes.
+
+    It leaves out a use that it has given, at least as surely, for an earlier definition.
+    """
 
     def __init__(self, graph: Graph) -> None:
         self.graph = graph

@@ -8,6 +8,7 @@ from functools import cache
 
 import msgspec
 
+from harness import typed_paths
 from harness.ecosystems.registry import is_named_as_test
 from harness.errors import HarnessError
 from harness.globs import shell_word
@@ -161,9 +162,8 @@ def definitions_and_files(graph: Definitions, typed: Sequence[str]) -> tuple[lis
 
 def _readings(index: Index, typed: str) -> list[str]:
     """A path as the repository spells it, taken from the current folder and then from the root."""
-    here = os.path.realpath(typed)
-    is_inside = (here + os.sep).startswith(index.repo.root + os.sep)
-    return [index.repo.relative(here), typed] if is_inside else [typed]
+    here = typed_paths.resolved(index.repo, typed)
+    return [typed] if here is None else [here, typed]
 
 
 def _address(graph: Definitions, value: Value) -> list[str]:

@@ -94,7 +94,7 @@ def cycles(resolver: Resolver) -> list[list[Import]]:
 
 
 def loops(links: Iterable[Import]) -> list[list[Import]]:
-    """The shortest first. No import is in two of them."""
+    """The import cycles, the shortest first. No import is in two of them."""
     graph = defaultdict[str, dict[str, Import]](dict)
     every = list(links)
     imported = {each.target for each in every}

@@ -126,7 +126,7 @@ class _Reader:
                 held.append((scope, value))
 
     def _merged_definitions(self) -> list[tuple[Node, str, Match]]:
-        """Each with its kind, outer ones first."""
+        """The definitions with their kinds, outer ones first."""
         merged: dict[int, tuple[Node, str, Match]] = {}
         for match in self.matches["def"]:
             capture = next(name for name in match if name.startswith("def."))
@@ -262,7 +262,7 @@ class _Reader:
         return [*values, UNREAD] if role == "param" else values
 
     def _read_calls(self) -> set[int]:
-        """Gives the offsets at which they start."""
+        """Note each call, and return the offsets at which the calls start."""
         chains, calls, starts = self.chains, self.calls, set()
         for match in self.matches["call"]:
             node = match["call"][0]
@@ -279,7 +279,7 @@ class _Reader:
         for match in self.matches["macro_call"]:
             node = match["macro_call"][0]
             if found := _LOOSE_CALL.search(source, max(node.start_byte - 80, 0), node.end_byte):
-                unread = "?." * (source[found.start() - 1 : found.start()] in (b".", b":"))
+                unread = "?." if source[found.start() - 1 : found.start()] in (b".", b":") else ""
                 chain = unread + found[0].decode().replace("::", ".")
                 calls[chain].append((node.end_point[0] + 1, self._scope(node)))
         nodes = (match["broken"][0] for match in self.matches["broken"])
@@ -293,7 +293,7 @@ class _Reader:
                     calls[f"?.{found[2].decode()}"].append((line, self._scope(node)))
 
     def _read_references(self, covered: set[int]) -> None:
-        """One for each scope and chain. A chain that starts where a longer one does is part of that."""
+        """Note one mention for each scope and chain, but none that starts where a longer one does."""
         mentioned = set()
         for match in self.matches["ref"]:
             node = match["ref"][0]
@@ -348,6 +348,8 @@ def _plain(text: bytes, ruby: bool) -> str:
 
 
 class _Chains:
+    """Turns the expressions of every grammar into chains (see `facts`)."""
+
     def __init__(self, source: bytes, ruby: bool) -> None:
         self.source = source
         self.ruby = ruby

@@ -13,6 +13,12 @@ from typing import NewType
 import msgspec
 
 Table = NewType("Table", str)
+"""Chains, each with pairs of numbers, kept as one string.
+
+A question wants a few rows from each of thousands of files. Searching a string for them takes a fraction
+of the time and memory that decoding every row would. A row is `.cart.total. 12,3,40,5,` and a NUL, which
+no source that we parse holds.
+"""
 Pairs = list[tuple[int, int]]
 _Row = tuple[str, Iterator[tuple[int, int]]]
 

@@ -32,7 +32,7 @@ _GONE = Value("gone")
 
 
 class Origin(NamedTuple):
-    """What changes."""
+    """The definitions and files that change, from which a walk starts."""
 
     definitions: list[Value]
     paths: list[str]
@@ -46,7 +46,7 @@ class Reached(NamedTuple):
     steps: int
     weight: float
     resolved: bool
-    """Every call on the way is."""
+    """Whether every call on the way is resolved."""
 
 
 class Walk:
@@ -162,7 +162,7 @@ class Edits:
             yield from self.graph.at_lines(path, lines)
 
     def removed(self) -> list[Value]:
-        """Values of `before`. A renamed definition is among them."""
+        """The definitions of `before` that are gone or renamed."""
         new = self._labelled(self.graph)
         return [each for key, each in self.old.items() if key not in new]
 

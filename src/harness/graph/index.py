@@ -32,7 +32,7 @@ _MAX_PROCESSES = 8
 _HELPER = "from harness.graph.index import parse_share; parse_share()"
 
 Blobs = dict[str, str]
-"""By path."""
+"""Blob ids by path."""
 _ON_DISK = ""
 """In place of a blob, for a file that may differ from what git has."""
 
@@ -122,7 +122,7 @@ class Index:
         return len(self.languages)
 
     def load_all(self) -> None:
-        """Ahead of a question about every file."""
+        """Load all facts in one pass, ahead of a question about every file."""
         self.complete()
         keys = list(map(self._key, self.languages))
         self._loaded = dict(zip(self.languages, map(self.store.load_many(set(keys)).get, keys), strict=True))
@@ -198,7 +198,7 @@ def _tree_blobs(repo: Repo, tree: str) -> Blobs:
 
 
 def _blobs_before(blobs: Blobs, change: Change) -> Blobs:
-    """Those of a change's base, from those of its tree. That spares a second listing of every file."""
+    """The blobs of a change's base, worked out from those of its tree. That spares a second listing."""
     old = dict(blobs)
     for file in change.files:
         old.pop(file.path, None)
@@ -212,7 +212,7 @@ def _is_wanted(path: str, entry: Entry) -> bool:
 
 
 def _contents(repo: Repo, blobs: Blobs) -> dict[str, bytes]:
-    """From disk, or from git where the file there is not that blob. One that git lacks is left out."""
+    """The content of each blob, from disk where the file matches it and else from git, if git has it."""
     found = {path: _on_disk(repo, path) for path in blobs}
     others = {path: blob for path, blob in blobs.items() if blob not in (_ON_DISK, blob_id(found[path]))}
     stored = _from_git(repo, set(others.values())) if others else {}
@@ -224,14 +224,14 @@ def _contents(repo: Repo, blobs: Blobs) -> dict[str, bytes]:
 
 
 def _from_git(repo: Repo, blobs: set[str]) -> dict[str, bytes]:
-    """A blob that is too large is empty."""
+    """The contents by blob id. A blob that is too large counts as empty."""
     sizes = repo.object_sizes(blobs)
     small = repo.read_objects(blob for blob, size in sizes.items() if size <= _MAX_FILE_BYTES)
     return dict.fromkeys(sizes, b"") | dict(filter(None, small))
 
 
 def _on_disk(repo: Repo, path: str) -> bytes:
-    """Empty for what is not a regular file of a size worth reading."""
+    """A file's content, or nothing if it is too large or no regular file."""
     try:
         status = os.lstat(file := os.path.join(repo.root, path))
         if not stat.S_ISREG(status.st_mode) or status.st_size > _MAX_FILE_BYTES:

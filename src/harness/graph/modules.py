@@ -11,11 +11,11 @@ from typing import Any
 
 import msgspec
 
+from harness import jsontext
 from harness.graph.index import Index
 from harness.graph.paths import folders_above, join, starting_with
 
 _SCRIPTS = (".ts", ".tsx", ".js", ".jsx", ".mts", ".mjs", ".cts", ".cjs", ".d.ts")
-_JSON_NOISE = r'("(?:\\.|[^"\\])*")|//[^\n]*|/\*.*?\*/|,(?=(?:\s|//[^\n]*\n)*[}\]])'
 
 
 class Modules:
@@ -26,10 +26,10 @@ class Modules:
         self.child = cache(self._child)
         self._ending = cache(self._find_ending)
         self._importable = cache(self._find_importable)
-        self._manifests: dict[str, dict[str, Any]] = {}
+        self._manifest = cache(self._read_manifest)
 
     def locate(self, module: str, importer: str) -> list[str] | None:
-        """Empty for another project's module; None for one that may be ours but was not found."""
+        """The module's files: none for another project's, and None if it may be ours but was not found."""
         family = self.index.languages[importer].family
         key = module, importer if family == "rust" else importer[: importer.rfind("/") + 1] + family
         if key not in self._located:
@@ -52,7 +52,7 @@ class Modules:
             case "c#":  # by the custom that folders are named for namespaces
                 tail = f".{module}."
                 return [each for each in self.folders if f".{each}".replace("/", ".").endswith(tail)]
-        name = module.strip("<>") + ".rb" * (family == "ruby" and not module.endswith(".rb"))
+        name = module.strip("<>") + (".rb" if family == "ruby" and not module.endswith(".rb") else "")
         beside = self._existing([join(dirname(importer), name)])
         return beside or (
             [] if "/" not in name and module[:1] == "<" else _nearest(self._ending(name), importer)
@@ -120,7 +120,7 @@ class Modules:
 
     def _python_at(self, base: str) -> list[str]:
         found = self._existing([posixpath.join(base, "__init__.py"), f"{base}.py"])
-        return found or [f"{base}/"] * (f"{base}/" in self._every_folder)
+        return found or ([f"{base}/"] if f"{base}/" in self._every_folder else [])
 
     def _python(self, module: str, importer: str) -> list[str] | None:
         name = module.lstrip(".")
@@ -140,7 +140,7 @@ class Modules:
         return None if not standard and self._ending(f"{tail}.py") else []
 
     def _find_importable(self, ending: str) -> list[str]:
-        """A package's folder is not on the import path."""
+        """The paths with this ending that can be imported by it, which those inside a package cannot."""
         roots = {path: path[: -len(ending)] for path in self._ending(ending)}
         return [path for path, root in roots.items() if not root or f"{root}__init__.py" not in self.files]
 
@@ -208,16 +208,12 @@ class Modules:
                 rest = module[len(str(name)) + 1 :]
                 yield from (join(dirname(manifest), folder, rest) for folder in ("src", ""))
 
-    def _manifest(self, path: str) -> dict[str, Any]:
-        if path not in self._manifests:
-            text = self.index.read(path).decode("utf-8-sig", "replace") if path in self.files else "{}"
-            try:
-                self._manifests[path] = _table(
-                    msgspec.json.decode(re.sub(_JSON_NOISE, r"\1", text, flags=re.S))
-                )
-            except msgspec.DecodeError:
-                self._manifests[path] = {}
-        return self._manifests[path]
+    def _read_manifest(self, path: str) -> dict[str, Any]:
+        text = self.index.read(path).decode("utf-8-sig", "replace") if path in self.files else "{}"
+        try:
+            return _table(msgspec.json.decode(jsontext.strict(text)))
+        except msgspec.DecodeError:
+            return {}
 
 
 def _backwards(paths: Iterable[str]) -> list[str]:

@@ -19,7 +19,7 @@ def folders_above(path: str) -> Iterator[str]:
 
 
 def starting_with(paths: list[str], start: str) -> list[str]:
-    """`paths` must be sorted."""
+    """Those of the sorted `paths` that begin with `start`."""
     return paths[bisect_left(paths, start) : bisect_left(paths, f"{start}\U0010ffff")]
 
 

@@ -97,7 +97,7 @@ class Questions:
                 break
         left = len(paths) - len(sections)
         return Answer(
-            sections, [f"And {counted(left, 'more file')}. Name a path, or raise --limit."] * bool(left)
+            sections, ([f"And {counted(left, 'more file')}. Name a path, or raise --limit."] if left else [])
         )
 
     def _outline(self, whole: Value) -> Section:

@@ -71,7 +71,7 @@ def _words(text: str) -> set[str]:
 
 
 def named_for(index: Index, paths: list[str]) -> list[str]:
-    """The closest first. Of many `base.py`, a `test_base.py` is for the one with the nearest path."""
+    """The tests named for these files, closest first. A `test_base.py` is for the nearest `base.py`."""
     asked = {path for path in paths if path in index.languages and not is_named_as_test(path)}
     subjects = {_subject(path) for path in asked}
     # A search for a few words spares most paths the slower look at their names.

@@ -91,7 +91,7 @@ class Resolver(Definitions):
         return self._lineages[own]
 
     def _subclasses(self, root: Value) -> list[Value]:
-        """At any remove, with the class itself."""
+        """The class and all that descend from it."""
         self._search_extending(self.definition(root).name)
         for heir in self._heirs[root]:  # grows with each search
             self._search_extending(self.definition(heir).name)
@@ -112,7 +112,7 @@ class Resolver(Definitions):
         return self.index.files_that("extends", self.definition(base).name)
 
     def have_common_subclass(self, one: Value, other: Value) -> bool:
-        """Looked for among the subclasses of whichever seems to have fewer."""
+        """Searches the subclasses of whichever class seems to have fewer."""
         if len(self._files_extending(one)) > len(self._files_extending(other)):
             one, other = other, one
         return other in self.relatives(one)
@@ -165,7 +165,7 @@ class Resolver(Definitions):
         return _UNKNOWN if found is None else _modules(found) or _FOREIGN
 
     def _once(self, key: tuple[object, ...], compute: Callable[..., Values]) -> Values:
-        """A question that depends on itself adds nothing to its own answer."""
+        """Compute an answer and remember it. Where it depends on itself, the inner use is empty."""
         if key not in self._known:
             if self._depth > _MAX_DEPTH:
                 return _UNKNOWN
@@ -202,7 +202,7 @@ class Resolver(Definitions):
         return self._lookup(path, scope, step)
 
     def _lookup(self, path: str, start: int, name: str) -> Values:
-        """A bare name, from the scope `start` outwards."""
+        """What a bare name stands for, looked up from the scope `start` outwards."""
         language, definitions = self.index.languages[path], self.index.facts(path).definitions
         scope = start
         while scope >= 0:
@@ -340,7 +340,7 @@ class Resolver(Definitions):
         return (held if held - _UNKNOWN else children or held) or self._starred(module, name)
 
     def _group_go_files(self, name: str) -> dict[str, list[str]]:
-        """Those that define a name, by folder."""
+        """The Go files that define a name, by folder."""
         found = defaultdict[str, list[str]](list)
         for path in dict.fromkeys(each.path for each in self.named(name) if each.path.endswith(".go")):
             found[f"{dirname(path)}/"].append(path)
@@ -392,7 +392,7 @@ class Resolver(Definitions):
         return frozenset([value]) if self.kind(value) == "class" and step == "[]" else _UNKNOWN
 
     def _typed(self, path: str, scope: int, text: str) -> Values:
-        """What has a written type."""
+        """The values that a written type allows."""
         values: set[Value] = set()
         for form, inner in _read_type(text):
             if form in ("sequence", "map"):
@@ -446,7 +446,7 @@ def _read_type(text: str, depth: int = 0) -> tuple[_Type, ...]:
     chain, arguments = found[1].replace("::", "."), _split_type(found[2] or "", ",")
     name = chain.rpartition(".")[2]
     if name in _NO_TYPE or name in _BUILT_IN:
-        return (_Type("built-in"),) * (name in _BUILT_IN)
+        return (_Type("built-in"),) if name in _BUILT_IN else ()
     if not found[2]:
         return (_Type("instance", chain),)
     if name in _EITHER or name in _WRAPPERS:
@@ -465,7 +465,7 @@ def _read_type(text: str, depth: int = 0) -> tuple[_Type, ...]:
 
 
 def _split_type(text: str, separators: str) -> list[str]:
-    """At the separators that are outside all brackets."""
+    """Split at the separators that are outside all brackets."""
     parts, depth, start = [], 0, 0
     for at, character in enumerate(text):
         depth += (character in "[<({") - (character in "]>)}")

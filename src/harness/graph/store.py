@@ -29,12 +29,12 @@ _decode = msgspec.msgpack.Decoder(Facts).decode
 
 
 def use(repo: Repo, work: Callable[["Store"], Result]) -> Result:
-    """A damaged store is made again, and the work is repeated."""
+    """Do some work on the store. If that proves damaged, it is made again and the work is repeated."""
     return database.use(location(repo), _SCHEMA, _version(), lambda connection: work(Store(connection)))
 
 
 def location(repo: Repo) -> Path:
-    """In the main checkout's cache. A sandbox that cannot write there starts from a copy."""
+    """The store's file, in the main checkout's cache. A sandbox that cannot write there uses a copy."""
     if not repo.opted_in and repo.writable:  # before `init`, nothing may appear in the work tree
         repo.local_state.mkdir(exist_ok=True)
         return repo.local_state / INDEX
@@ -138,13 +138,13 @@ def _words(facts: Facts) -> tuple[str, str, str]:
 
 
 def _cased(word: str) -> str:
-    """The search folds case, and would give each file that has an `author` for `Author`."""
+    """Mark a capitalised word: the search folds case, and would find `author` for `Author`."""
     word = word.lstrip("@~")
     return f"#{word}" if word[:1].isupper() else word
 
 
 def _version() -> int:
-    """Follows the code that makes facts, so an upgrade never reads those of another."""
+    """A checksum of the code that makes facts, so that an upgrade never reads another version's."""
     folder = Path(__file__).parent
     makers = [folder / f"{name}.py" for name in ("facts", "extract", "languages", "store")]
     makers += sorted((folder / "queries").iterdir())

@@ -18,7 +18,7 @@ _CENTRAL_CALLERS = 2
 
 
 def untested(graph: Graph) -> list[tuple[Value, int]]:
-    """Each with the number of its callers, the most called first."""
+    """The untested definitions with the number of their callers, the most called first."""
     graph.index.load_all()
     paths = sorted(graph.index.languages)
     tests = set(filter(is_named_as_test, paths))

@@ -50,7 +50,7 @@ def group(host: str, matcher: str = "", *, wait: bool = True) -> "Payload":
 
 
 def parse(payload: "Payload") -> Event | None:
-    """All but the edited paths, which each host gives in its own way."""
+    """The event without its edited paths, which each host gives in its own way."""
     name = payload.get("hook_event_name", "")
     if name not in KINDS:
         return None
@@ -73,12 +73,12 @@ def parse(payload: "Payload") -> Event | None:
 
 
 def with_arguments(event: Event, payload: "Payload") -> Event:
-    """Once the paths of the host's own edit tools are known. A tool that is about to write none is a call."""
+    """Add the arguments of any tool but the host's edit tools. If it writes no file, it is a call."""
     if event.paths:
         return event
     event.arguments = payload.get("tool_input")
     if event.tool[:3].lower() == "mcp":
-        event.paths = mcp_written_paths(event.tool, event.arguments)
+        event.paths = _mcp_written_paths(event.tool, event.arguments)
     if event.kind == "edit" and not event.paths:
         event.kind = "call"
     return event
@@ -128,8 +128,12 @@ def patch_paths(patch: str) -> list[str]:
     return [line.partition(": ")[2].strip() for line in lines if line.startswith(_PATCH_HEADERS)]
 
 
-def mcp_written_paths(tool: str, arguments: object) -> list[str]:
-    """Hosts name such a tool `mcp__SERVER__TOOL`, `mcp_SERVER_TOOL` or `MCP:TOOL`."""
+def _mcp_written_paths(tool: str, arguments: object) -> list[str]:
+    """The files that an MCP tool writes, guessed from its name and arguments, since the protocol is silent.
+
+    Hosts name such a tool `mcp__SERVER__TOOL`, `mcp_SERVER_TOOL` or `MCP:TOOL`. One that is not recognised is
+    treated as a shell command is: the diff shows what it did.
+    """
     if not tool.startswith(("mcp_", "MCP:")) or not isinstance(arguments, dict):
         return []
     name = tool[4:].rpartition("__")[2]
@@ -147,6 +151,7 @@ def mcp_written_paths(tool: str, arguments: object) -> list[str]:
 
 
 def typed_part(prompt: str) -> str:
+    """What a person typed, without the context that an editor's chat puts in front of it."""
     rest = prompt.lstrip()
     if rest.startswith("#"):
         # The last one counts, since a selection that comes before it may hold the heading too.

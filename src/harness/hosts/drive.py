@@ -205,7 +205,7 @@ def _tail(path: Path) -> str:
 
 
 def run_logged(repo: Repo, request: Request, config: Config, **fields: object) -> Reply:
-    """`fields` go into both events, in place of any of the same name."""
+    """`run`, with its start, end and cost in the event log. `fields` go into both events and override."""
     about = {"adapter": request.agent, "agent": request.role, "model": request.model or None}
     events.log(repo, "agent_run_started", **about | fields)
     reply = run(request, config)
@@ -231,7 +231,7 @@ def _command_ending(exit_: Exit) -> Ending:
 
 
 def _host_ending(exit_: Exit, tally: Tally, complaint: str) -> Ending:
-    """`complaint` is its standard error."""
+    """Judged by the exit status, the host's report and its standard error, never by the model's words."""
     if exit_.stopped:
         return "timed_out" if exit_.stopped == "time" else "failed"
     if exit_.ok and tally.complete and not tally.error:

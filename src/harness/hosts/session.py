@@ -74,6 +74,7 @@ def last_object(text: str) -> dict[str, Any] | None:
 
 
 def read_verdict(text: str, shape: type[Shape]) -> Shape | None:
+    """None unless the text ends with a JSON object of this shape."""
     fields = last_object(text)
     if fields is None:
         return None

@@ -49,7 +49,7 @@ def spec_of(draft: work.Draft, origin: str, scope: Sequence[str], gates: Mapping
 
 
 def _sorted_notes(notes: list[str]) -> tuple[dict[str, list[str]], list[str]]:
-    """Those that have a section of their own in a spec, by its name, and the others."""
+    """The notes that have a section of their own in a spec, by its name, and then the other notes."""
     filed: dict[str, list[str]] = {name: [] for name in _LABELS}
     others = []
     for note in dict.fromkeys(shortened(each, MAX_NOTE_LENGTH) for each in notes):

@@ -182,7 +182,7 @@ def _known_texts(repo: Repo) -> set[str]:
 
 
 def _add_memories(repo: Repo, memories: list[Memory], known: set[str], dry_run: bool) -> list[Outcome]:
-    """Those in `known` are skipped: adding the same words again would vouch for a memory that is stale."""
+    """Add the memories that are not `known`: adding one again would vouch for it even if it is stale."""
     wanted = list({note.text: note for note in map(_note, memories)}.values())
     fresh = [note for note in wanted if note.text not in known]
     added = memory.add_all(repo, fresh) if fresh and not dry_run else []

@@ -104,7 +104,7 @@ def names(repo: Repo) -> list[str]:
 
 
 def save(repo: Repo, blueprint: Blueprint) -> Path:
-    """Refuses one that `load` would refuse."""
+    """Write the blueprint's file, unless `load` would refuse it."""
     text = documents.as_yaml(blueprint)
     parse(text, f"The blueprint {blueprint.name}")
     documents.write(repo, path(repo, blueprint.name), text)
@@ -116,7 +116,7 @@ def is_path_of_one(repo: Repo, text: str) -> bool:
 
 
 def load(repo: Repo, wanted: str | None, command: str = "blueprint") -> Blueprint:
-    """By its name or its file's path; with neither, the only blueprint. `command` goes into a refusal."""
+    """The blueprint of this name or path, or else the only one. `command` goes into a refusal."""
     if wanted and is_path_of_one(repo, wanted):
         wanted = Path(wanted).stem
     known = names(repo)

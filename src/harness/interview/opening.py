@@ -26,7 +26,7 @@ _SHOWN = 10
 
 
 def start(repo: Repo, idea: str, lane: Lane, existing_code: bool | None = None) -> Interview:
-    """The same idea, while its interview is open, takes that one up again."""
+    """Begin an interview, or take up the open one about the same idea."""
     idea = rounds.storable(idea, "idea", state.START)
     for known in state.listed(repo)[0]:
         if (known.idea, known.lane, known.ended) == (idea, lane, False):

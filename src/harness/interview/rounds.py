@@ -36,7 +36,7 @@ def force_command(interview: Interview) -> str:
 
 
 def exhausted(interview: Interview) -> bool:
-    """A reopened interview gets its rounds afresh."""
+    """Whether the limit of rounds is reached. A reopened interview counts afresh."""
     return len(interview.rounds) - (interview.endings[-1].rounds if interview.endings else 0) >= MAX_ROUNDS
 
 
@@ -125,6 +125,6 @@ def with_fact(interview: Interview, fact: str, source: str, given: Given) -> Int
 
 
 def update(repo: Repo, interview_id: str, change: Callable[[Interview], Interview]) -> Interview:
-    """Under a lock, because a host runs several of an agent's commands at once."""
+    """Change a stored interview under a lock, because a host runs several of an agent's commands at once."""
     with FileLock(repo.cache / "interviews.lock"):
         return state.save(repo, change(state.load(repo, interview_id)))

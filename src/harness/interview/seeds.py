@@ -77,7 +77,7 @@ def _digest(seed: Seed) -> str:
 
 
 def _store(repo: Repo, name: str, seed: Seed) -> Path:
-    """Named for its content, so that another version is another file."""
+    """Write the seed to a file named for its content, so that another version is another file."""
     seed = msgspec.structs.replace(seed, digest=_digest(seed))
     path, text = repo.path / FOLDER / f"{name}-{seed.digest[:8]}.yaml", documents.as_yaml(seed)
     files.decode(text.encode(), "The seed", documents.MAX_YAML_BYTES)  # refuses what `read` would

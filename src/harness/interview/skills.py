@@ -37,7 +37,7 @@ def render(host: str, *, user: bool = False, only: Collection[str] = ()) -> dict
     folder = hosts.load(host).WIRING.skills
     found = {f"{folder}/{name}/SKILL.md": _skill(name, host) for name in names() if not only or name in only}
     for role in ROLES if user else _NAMED_BY_SKILLS:
-        found |= role_agent(host, role)
+        found |= _role_agent(host, role)
     return found
 
 
@@ -45,7 +45,7 @@ def role_text(role: str) -> str:
     return assets.text(f"roles/{role}.md")
 
 
-def role_agent(host: str, role: str) -> dict[str, str]:
+def _role_agent(host: str, role: str) -> dict[str, str]:
     return agent_file(host, f"harness-{role}", ROLES[role], role_text(role), edits=role == "implementer")
 
 

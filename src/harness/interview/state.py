@@ -115,7 +115,7 @@ def save(repo: Repo, interview: Interview) -> Interview:
 
 
 def listed(repo: Repo) -> tuple[list[Interview], list[UsageError]]:
-    """One damaged file must not hide the others."""
+    """The interviews that can be read, and an error for each that cannot."""
     found, faults = [], []
     for interview_id in ids(repo):
         try:
@@ -126,7 +126,7 @@ def listed(repo: Repo) -> tuple[list[Interview], list[UsageError]]:
 
 
 def resolve(repo: Repo, wanted: str | None) -> Interview:
-    """By id or unique prefix; without one, the only interview that is open."""
+    """The interview with this id or unique prefix, or else the only open one."""
     if wanted:
         known = ids(repo)
         matching = [wanted] if wanted in known else [each for each in known if each.startswith(wanted)]

@@ -66,7 +66,7 @@ def convert(
 
 
 def require_inside(repo: Repo, path: Path) -> None:
-    """A clone can hold a link that points anywhere."""
+    """Refuse a path that leads out of the repository, as a link that came with a clone may."""
     real = Path(os.path.realpath(path))
     if not any(map(real.is_relative_to, (repo.root, repo.main_root))) or real.is_relative_to(repo.common_dir):
         reason = f"{path} leads outside the repository, to {real}."

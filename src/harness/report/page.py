@@ -18,11 +18,10 @@ from harness import assets, events
 from harness.config import Config
 from harness.git.repo import Repo
 from harness.redaction import redact
-from harness.report import numbers, task_views, totals
+from harness.report import task_views, totals
 from harness.report.logs import Event, Reader, Selection
-from harness.report.numbers import duration, money, short
 from harness.report.task_views import TaskView
-from harness.report.totals import Tally, Totals, model_of
+from harness.report.totals import Totals, Usage, duration, model_of, money, short
 from harness.tasks.task import Task
 
 _MAX_SERIES, _MIN_DAYS, _MAX_DAYS = 5, 14, 45
@@ -71,12 +70,12 @@ class Chart(msgspec.Struct):
 
 
 def _spend_chart(totals: Totals) -> Chart | None:
-    cells: dict[tuple[date, str], Tally] = {}
-    for (day, model), tally in totals.by_day_and_model().items():
+    cells: dict[tuple[date, str], Usage] = {}
+    for (day, model), usage in totals.by_day_and_model().items():
         with suppress(ValueError):  # a damaged timestamp
-            cells[date.fromisoformat(day), model] = tally
+            cells[date.fromisoformat(day), model] = usage
     priced = bool(totals.whole.cost)
-    sizes = {key: size for key, tally in cells.items() if (size := tally.cost if priced else tally.tokens)}
+    sizes = {key: size for key, usage in cells.items() if (size := usage.cost if priced else usage.tokens)}
     if not sizes:
         return None
     days = _days_shown(min(sizes)[0], max(sizes)[0])
@@ -199,9 +198,9 @@ def render(repo: Repo, config: Config, tasks: list[Task], *, only_these: bool) -
 def _template() -> jinja2.Template:
     environment = jinja2.Environment(autoescape=True, finalize=_shown, trim_blocks=True, lstrip_blocks=True)
     environment.filters |= {
-        "short": numbers.short,
-        "percent": numbers.percent,
-        "duration": numbers.duration,
+        "short": totals.short,
+        "percent": totals.percent,
+        "duration": totals.duration,
         "when": lambda at: f"{at[:10]} {at[11:16]}",
         "hunks": _hunks,
         "prose": _prose,

@@ -55,7 +55,7 @@ class Diff(msgspec.Struct):
 
 
 def _landed_commits(repo: Repo, refs: list[str]) -> dict[str, str]:
-    """By task. A squash merge may indent the trailer or put text after it."""
+    """The commit that landed each task. A squash merge may indent the trailer or put text after it."""
     messages = history.messages_matching(repo, f"{TRAILER}: ", refs)
     return {task: commit for commit in reversed(messages) for task in _TRAILER.findall(messages[commit])}
 
@@ -76,7 +76,7 @@ def _branch_spans(repo: Repo, branches: Mapping[str, str], targets: list[str]) -
 
 
 def _diffs_of(repo: Repo, spans: Mapping[str, str], private: tuple[str, ...]) -> dict[str, Diff]:
-    """For spans as `COMMIT` or `COMMIT BASE`, in their order, until the page is full."""
+    """The diff of each task's span, `COMMIT` or `COMMIT BASE`, in order until the page is full."""
     found: dict[str, Diff] = {}
     tasks, room = list(spans), MAX_PAGE
     for start in range(0, len(tasks), _BATCH):
@@ -167,7 +167,7 @@ class TaskView(msgspec.Struct, kw_only=True):
 
 
 def gather(repo: Repo, config: Config, tasks: list[Task]) -> list[TaskView]:
-    """Open tasks come before ended ones, and newer before older."""
+    """A view of each task: open ones before ended ones, and newer before older."""
     read_ahead(tasks)
     found = [_view_or_problem(task, config) for task in tasks]
     found.sort(key=lambda each: (each.state not in ("completed", "abandoned"), each.at), reverse=True)

@@ -1,4 +1,4 @@
-"""Events added up: spend, attempts and pass rates, gate failures and refusals."""
+"""Events added up (spend, attempts, pass rates, gate failures and refusals), and how amounts are shown."""
 
 import heapq
 from collections import Counter, defaultdict
@@ -7,15 +7,14 @@ from typing import TypeVar
 
 import msgspec
 
+from harness.hosts.session import OUTAGES
 from harness.report.logs import Event
-from harness.report.numbers import money
 
-_OUTAGES = ("rate_limited", "unavailable", "unauthorized")
 UNNAMED = "(none)"
 Key = TypeVar("Key")
 
 
-class Tally(msgspec.Struct, gc=False):
+class Usage(msgspec.Struct, gc=False):
     sessions: int = 0
     attempts: int = 0
     """Sessions of an implementer that the checks then judged."""
@@ -26,7 +25,7 @@ class Tally(msgspec.Struct, gc=False):
     unpriced: int = 0
     """Sessions whose cost is unknown."""
 
-    def add(self, other: "Tally") -> None:
+    def add(self, other: "Usage") -> None:
         self.sessions += other.sessions
         self.attempts += other.attempts
         self.passed += other.passed
@@ -57,14 +56,14 @@ def model_of(event: Event) -> str:
 
 class Totals:
     def __init__(self) -> None:
-        self.tasks = defaultdict[str, Tally](Tally)
+        self.tasks = defaultdict[str, Usage](Usage)
         self.gate_runs, self.gate_failures = Counter[str](), Counter[str]()
         self.refusals, self.stops = Counter[str](), Counter[str]()
         self.attempts = Counter[str]()
         """By task, as its loop counted them: also those that ended before any check."""
         self.reasons: dict[str, str] = {}
         """The latest reason of each refusal."""
-        self._cells = defaultdict[tuple[str, str, str], Tally](Tally)  # by day, model and role
+        self._cells = defaultdict[tuple[str, str, str], Usage](Usage)  # by day, model and role
 
     def add(self, events: Iterable[Event]) -> None:
         for event in events:
@@ -72,7 +71,7 @@ class Totals:
             if name == "agent_run_finished":  # `loop_stopped` repeats these sums
                 self._session(event)
             elif name == "loop_iteration":
-                self._count(event, "implementer", Tally(attempts=1, passed=int(event.status == "passed")))
+                self._count(event, "implementer", Usage(attempts=1, passed=int(event.status == "passed")))
             elif name == "refusal":
                 refusal = event.id or event.guard or UNNAMED
                 refusal = refusal if refusal.startswith(("gate:", "eval:")) else refusal.partition(":")[0]
@@ -89,35 +88,62 @@ class Totals:
 
     def _session(self, event: Event) -> None:
         tokens, cost = event.token_estimate, event.cost_estimate
-        if event.status in _OUTAGES and not tokens and not cost:
+        if event.status in OUTAGES and not tokens and not cost:
             return
-        tally = Tally(sessions=1, tokens=tokens, cost=cost, unpriced=int(cost is None))
-        self._count(event, event.agent or UNNAMED, tally)
+        usage = Usage(sessions=1, tokens=tokens, cost=cost, unpriced=int(cost is None))
+        self._count(event, event.agent or UNNAMED, usage)
 
-    def _count(self, event: Event, role: str, tally: Tally) -> None:
-        self._cells[event.timestamp[:10], model_of(event), role].add(tally)
-        self.tasks[event.task or UNNAMED].add(tally)
+    def _count(self, event: Event, role: str, usage: Usage) -> None:
+        self._cells[event.timestamp[:10], model_of(event), role].add(usage)
+        self.tasks[event.task or UNNAMED].add(usage)
 
-    def _sums(self, key_of: Callable[[str, str, str], Key]) -> defaultdict[Key, Tally]:
-        sums = defaultdict[Key, Tally](Tally)
-        for cell, tally in self._cells.items():
-            sums[key_of(*cell)].add(tally)
+    def _sums(self, key_of: Callable[[str, str, str], Key]) -> defaultdict[Key, Usage]:
+        sums = defaultdict[Key, Usage](Usage)
+        for cell, usage in self._cells.items():
+            sums[key_of(*cell)].add(usage)
         return sums
 
     @property
-    def whole(self) -> Tally:
+    def whole(self) -> Usage:
         return self._sums(lambda day, model, role: "all")["all"]
 
-    def by_day_and_model(self) -> Mapping[tuple[str, str], Tally]:
+    def by_day_and_model(self) -> Mapping[tuple[str, str], Usage]:
         return self._sums(lambda day, model, role: (day, model))
 
-    def by(self, group: str) -> Mapping[str, Tally]:
+    def by(self, group: str) -> Mapping[str, Usage]:
         """The sums by `model`, `role` or `task`."""
         if group == "task":
             return self.tasks
         return self._sums(lambda day, model, role: model if group == "model" else role)
 
-    def ranked(self, group: str, top: int | None = None) -> list[tuple[str, Tally]]:
-        """The dearest first."""
+    def ranked(self, group: str, top: int | None = None) -> list[tuple[str, Usage]]:
+        """The group's sums, the most costly first."""
         sums = self.by(group)
         return heapq.nlargest(top or len(sums), sums.items(), key=lambda row: row[1].weight)
+
+
+def money(cost: float | None) -> str:
+    if cost is None:
+        return "unknown"
+    return "<$0.01" if 0 < cost < 0.005 else f"${cost:,.2f}"
+
+
+def short(count: int | None) -> str:
+    if count is None:
+        return "unknown"
+    if count >= 999_500:
+        return f"{count / 1e6:,.1f}M"
+    return f"{count / 1e3:.0f}k" if count >= 10_000 else f"{count:,}"
+
+
+def percent(share: float | None) -> str:
+    """Rounding never makes a share with a failure in it 100%."""
+    if share is None:
+        return "-"
+    return "100%" if share == 1 else f"{min(share, 0.99):.0%}"
+
+
+def duration(seconds: float) -> str:
+    if seconds >= 120:
+        return f"{seconds / 60:.0f} min"
+    return f"{seconds:.1f} s" if seconds < 10 else f"{seconds:.0f} s"

@@ -166,7 +166,7 @@ def is_shell_relay(pipeline: str) -> bool:
 
 
 def task_commands(file_name: str, text: str, entry: str) -> list[tuple[int, str]]:
-    """Each with its line. Raises ValueError."""
+    """The commands behind `npm run NAME` or `make NAME`, each with its line. Raises ValueError."""
     return _npm_scripts(text, entry) if file_name == "package.json" else _make_recipe(text, entry)
 
 

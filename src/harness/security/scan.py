@@ -130,7 +130,7 @@ def _is_loaded(file: Path, folder: Path) -> bool:
 
 
 class Scan:
-    """Of a folder and, with `user`, the home folder. `alerts` holds the worst first.
+    """A scan of a folder and, with `user`, the home folder. `alerts` holds the worst first.
 
     An alert's id is a digest that includes its `basis`: the texts on which a person's acceptance depends.
     """
@@ -195,7 +195,7 @@ class Scan:
                 self._report(file, Sign("unmanaged-hook", "low", file.name), basis)
 
     def _plugin_parts(self, manifest: Path, data: Any) -> None:
-        """Their paths start at the plugin's root, which is above a folder such as `.claude-plugin`."""
+        """Read the files that a manifest names from the plugin's root, the folder above `.claude-plugin`."""
         in_root = manifest.parent if manifest.parent.name.endswith("-plugin") else manifest
         self._read_all(part for path in settings.plugin_parts(data) if (part := self._resolve(path, in_root)))
 
@@ -300,7 +300,7 @@ def _called(name: str, text: str, call: Call) -> tuple[Reading, str]:
 
 
 def _is_our_bridge(text: str) -> bool:
-    """Exactly as it was installed: anyone can write the stamp, so it proves nothing."""
+    """Whether the text is exactly a bridge that we install. Its stamp proves nothing: anyone can write it."""
     bare = re.sub(r"\n// harness:owned [0-9a-f]{8}\n\Z", "", text)
     bare = bare.replace('const LEVEL = "user";', 'const LEVEL = "project";')
     if hashlib.sha256(bare.encode(errors="replace")).hexdigest() in _RELEASED_BRIDGES:

@@ -35,7 +35,7 @@ def news(checkout: "Checkout") -> str:
 
 
 def _hashed_servers(root: str) -> int:
-    """Their settings hold keys, so only a remainder is stored: `hashlib` costs more than the whole budget."""
+    """A cheap hash of the servers, whose settings hold keys. `hashlib` costs more than the whole budget."""
     return int.from_bytes(ascii(claude_state.servers(root)).encode()) % (2**61 - 1)
 
 

@@ -148,7 +148,7 @@ def split(text: str) -> tuple[str, list[str]]:
         is_check = name_of(label[0]) == "check"
         if rest[0] == "`" and (is_check or _begins_with_command(rest)):
             listed = _listed(rest)
-            said = said_to_pass(before) if any(listed) else []
+            said = _said_to_pass(before) if any(listed) else []
             return before, [*(each for each in said if each not in listed), *listed]
         begins_sentence = not before.strip("*_") or before[-1] in ".;,-–—" or "(" in label[0]
         if is_check and (begins_sentence or looks_like_one(rest) or _BY_A_PERSON.fullmatch(name_of(rest))):
@@ -220,7 +220,7 @@ def _first_in(text: str) -> re.Match[str] | None:
 
 
 def _has_a_condition(text: str) -> bool:
-    """As "In `web/`," before the first command, which that command leaves out."""
+    """Whether words such as "In `web/`," set a condition that the first command leaves out."""
     span = _first_in(text)
     return bool(span and _SETS_A_CONDITION.search(masked(text[: span.start()])))
 
@@ -239,15 +239,15 @@ def _unlabelled(text: str) -> list[str]:
     if span and (is_order or _NAMES_A_PROOF.search(before)) and not _has_a_condition(text):
         with suppress(ValueError):
             return _listed(text[span.start() :])
-    return said_to_pass(text)
+    return _said_to_pass(text)
 
 
-def said_to_pass(sentence: str) -> list[str]:
+def _said_to_pass(sentence: str) -> list[str]:
     return [] if _has_a_condition(sentence) else wanted_to_pass(sentence)
 
 
 def wanted_to_pass(sentence: str) -> list[str]:
-    """As in "Mail is sent, and `make test` passes"."""
+    """The commands that a sentence wants to pass, as in "Mail is sent, and `make test` passes"."""
     span = _first_in(sentence)
     if span is None or not re.search(rf"(?i)\b({PASS_WORDS})", masked(sentence)[span.end() :]):
         return []

@@ -1,7 +1,6 @@
 """Reading a spec's stories, and criteria from list items, table rows and fenced commands."""
 
 import re
-from collections.abc import Iterator
 from itertools import pairwise
 
 import msgspec
@@ -98,7 +97,7 @@ def _is_criterion(block: Block, label: Block | None, in_story: bool) -> bool:
     if block.kind != "paragraph":
         return block.kind == "item"
     try:
-        return any(commands.split(text)[1] for _, text in _statements(block))
+        return any(commands.split(text)[1] for _, text in markdown.statements(block, _begins_anew))
     except ValueError:
         return True
 
@@ -120,9 +119,10 @@ def _refuse_lost_command(block: Block, reading: Reading, in_story: bool) -> None
 
 def _add(found: Found, block: Block, reading: Reading) -> None:
     for each in markdown.walk([block]):
-        for number, text in [(each.line, "")] if each.kind == "fence" else _statements(each):
+        is_fence = each.kind == "fence"
+        for number, text in [(each.line, "")] if is_fence else markdown.statements(each, _begins_anew):
             try:
-                if each.kind == "fence":
+                if is_fence:
                     _add_fence(found, each)
                 else:
                     _add_line(found, text, number, is_first=each is found.blocks[0])
@@ -177,21 +177,12 @@ def _add_line(found: Found, text: str, number: int, *, is_first: bool) -> None:
             found.words[-1] = text
 
 
-def _statements(block: Block) -> Iterator[tuple[int, str]]:
-    """A block's lines, with those joined that were only wrapped."""
-    start, *others = (line.strip() for line in block.words.split("\n"))
-    number = block.line
-    for offset, line in enumerate(others, 1):
-        is_open = "`" in CODE_SPAN.sub("", start)
-        begins = re.match(r"[*_]*(?:[A-Z]|check[*_]*:)", line) or (
-            CODE_SPAN.fullmatch(start) and line[:1] == "`"
-        )
-        if begins and not is_open:
-            yield number, start
-            number, start = block.line + offset, line
-        else:
-            start += f" {line}"
-    yield number, start
+def _begins_anew(above: str, line: str) -> bool:
+    """Whether a line is a statement of its own, and not the rest of one that was wrapped."""
+    if "`" in CODE_SPAN.sub("", above):  # a code span is still open
+        return False
+    begins_sentence = re.match(r"[*_]*(?:[A-Z]|check[*_]*:)", line)
+    return bool(begins_sentence or (CODE_SPAN.fullmatch(above) and line[:1] == "`"))
 
 
 def _row(row: Block, reading: Reading) -> Found:

@@ -183,7 +183,7 @@ def _criterion(criterion: Criterion) -> str:
     if not check and sentence[:1].isalpha() and _read_back(f"- {sentence}") == [(sentence, "")]:
         return f"- {sentence}"
     # A stray backtick in the sentence would pair with the command's.
-    gap = "\n  - " if "`" in sentence else " " * bool(sentence)
+    gap = "\n  - " if "`" in sentence else (" " if sentence else "")
     return f"- {sentence}{gap}Check: {code_span(check or 'person')}"
 
 

@@ -136,7 +136,7 @@ def another_check(criterion: Criterion, task: str) -> str:
 
 
 def cannot_fail(command: str) -> bool:
-    """Whether every step would pass whatever the code does. What it cannot read, it does not accuse."""
+    """Whether every step would pass whatever the code does. False where it cannot tell."""
     plain = re.sub(r"(?m)(?:^|\s)#.*", "", _QUOTED.sub("x", command)).strip().rstrip(";")
     if _BEYOND_READING.search(plain):
         return False
@@ -158,7 +158,7 @@ def _always_passes(line: str) -> bool:
 
 
 def _paths_set_apart(spec: Spec) -> dict[str, str]:
-    """Those that the scope covers without naming them, each with the line that seems to forbid it."""
+    """The paths that the scope covers without naming them, each with a line that seems to forbid it."""
     named = {entry.rstrip("/*") for entry in spec.scope}
     found: dict[str, str] = {}
     for name, text in _texts(spec):
@@ -179,7 +179,7 @@ def _without_behaviour(text: str) -> str:
 
 
 def _commands_left_out(spec: Spec) -> dict[str, str]:
-    """Those that must pass, by the look of it, and are no check. Each comes with its section."""
+    """The commands that the prose seems to want passing and that are no check, each with its section."""
     run = {line.strip() for each in spec.criteria for line in each.check.split("\n")}
     found: dict[str, str] = {}
     for name, text in _texts(spec):

@@ -5,7 +5,7 @@ The text within a block stays as it was typed: as emphasis, `src/**/*.py` and `_
 
 import re
 import textwrap
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from typing import TYPE_CHECKING, Literal
 
@@ -63,13 +63,13 @@ class Block(msgspec.Struct):
 
     @property
     def whole(self) -> str:
-        """With all that is nested under it, on one line."""
+        """Its words with all that is nested under it, on one line."""
         return " ".join(" ".join(each.words for each in walk([self])).split())
 
 
 class Document(msgspec.Struct):
     lines: list[Line]
-    """Without HTML comments."""
+    """Every line, with HTML comments taken out."""
     blocks: list[Block]
     mistakes: list[Mistake]
 
@@ -102,7 +102,7 @@ def _parser(*, with_labels: bool) -> "MarkdownIt":
 
 
 def read(text: str, *, labels: bool = True) -> Document:
-    """With `labels`, a line such as `Out of scope:` is a paragraph of its own."""
+    """Parse Markdown. With `labels`, a line such as `Out of scope:` is a paragraph of its own."""
     document = Document([], [], [])
     visible = _without_comments(text, document.mistakes)
     tokens = _parser(with_labels=labels).parse(_regular(visible))
@@ -120,7 +120,7 @@ def read(text: str, *, labels: bool = True) -> Document:
 
 
 def _without_comments(text: str, mistakes: list[Mistake]) -> str:
-    """Each line stays where it was. A comment may begin anywhere but in code, and may hide a fence."""
+    """Take out comments, keeping each line where it was. One may begin anywhere but in code."""
     shown, at, row = [], 0, 0
     fenced = _fenced_rows(text) if "<!--" in text else set()
     while found := _COMMENT_OR_CODE.search(text, at):
@@ -217,6 +217,19 @@ def walk(blocks: Iterable[Block]) -> Iterator[Block]:
     for block in blocks:
         yield block
         yield from walk(block.children)
+
+
+def statements(block: Block, begins_anew: Callable[[str, str], bool]) -> Iterator[tuple[int, str]]:
+    """A block's lines with their numbers. A line joins the one above unless `begins_anew(above, line)`."""
+    start, *others = (line.strip() for line in block.words.split("\n"))
+    number = block.line
+    for offset, line in enumerate(others, 1):
+        if begins_anew(start, line):
+            yield number, start
+            number, start = block.line + offset, line
+        else:
+            start += f" {line}"
+    yield number, start
 
 
 def is_label(text: str) -> bool:

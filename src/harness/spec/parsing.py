@@ -139,7 +139,7 @@ def _prose(name: str, sections: list[Section], reading: Reading) -> str:
             problem = f"unknown section `{sections[0].title}`. Did you mean `{HEADINGS[close]}`?"
             reading.refuse(sections[0].number, problem)
     nested = [
-        f"{each.title}:\n" * (each.depth > sections[0].depth) + markdown.prose(each.lines)
+        (f"{each.title}:\n" if each.depth > sections[0].depth else "") + markdown.prose(each.lines)
         for each in sections
     ]
     return "\n".join(filter(None, nested))

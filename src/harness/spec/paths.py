@@ -45,15 +45,15 @@ _CONDITION = re.compile(rf"\b(?:{EXCEPT}|unless|but)\b")
 
 class Entry(msgspec.Struct):
     paths: list[str] = []
-    """Those that the line is about."""
+    """The paths that the line is about."""
     stance: Stance = "neutral"
     exceptions: list[str] = []
     mentions: list[str] = []
-    """Those that a note names in passing."""
+    """The paths that a note names in passing."""
 
 
 def clean_pattern(pattern: str) -> str:
-    sign = "!" * pattern.startswith("!")
+    sign = "!" if pattern.startswith("!") else ""
     path = pattern.removeprefix("!").strip().replace("\\", "/").removeprefix("./")
     if not path or ".." in path.split("/") or re.match(r"/|~/|[A-Za-z]:/", path):
         raise ValueError(
@@ -211,7 +211,7 @@ def _between(shape: _Shape, first: re.Match[str], second: re.Match[str]) -> str:
 
 
 def _clauses(text: str) -> list[str]:
-    """A label's colon does not part it from its path."""
+    """The words of each clause. A colon at the end belongs to a label, and begins no clause."""
     return [stances.words_of(each) for each in BREAK.split(text.rstrip(": "))]
 
 

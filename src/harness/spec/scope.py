@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from itertools import zip_longest
 
 import msgspec
@@ -99,7 +100,7 @@ class _Reader:
                 forbids = self._under(block, forbids, inherited)
 
     def _leads_into_a_list(self, block: Block, below: Block | None) -> bool:
-        """As "In `web/`:" does. It may give the whole folder, or only say where the list lies."""
+        """Whether it is like "In `web/`:", which may give the folder or only say where the list lies."""
         has_list = block.children or (block.kind == "paragraph" and below and below.kind != "paragraph")
         named = paths.named_in(block.words)
         if not (has_list and named and markdown.is_label(block.words)) or stances.restricts(block.words):
@@ -158,7 +159,8 @@ class _Reader:
 
     def entry(self, block: Block, forbids: bool) -> Stance:
         stance: Stance = "neutral"
-        for number, text in _statements(block):
+        begins_anew = partial(_is_another_entry, in_paragraph=block.kind == "paragraph")
+        for number, text in markdown.statements(block, begins_anew):
             if says_nothing(text):
                 continue
             try:
@@ -171,7 +173,7 @@ class _Reader:
                     continue
                 self.reading.refuse(number, str(error))
                 for path in paths.named_in(text)[:1]:
-                    self.rules.append(Rule("!" * forbids + path, block))
+                    self.rules.append(Rule(("!" if forbids else "") + path, block))
         return stance
 
     def _add(self, entry: Entry, text: str, block: Block, line: int, forbids: bool) -> None:
@@ -268,19 +270,6 @@ def _may_stay_prose(text: str) -> bool:
     return not stances.restricts(text) or bool(
         re.search(r"(?i)\b(else|other|these|following|listed)\b", text)
     )
-
-
-def _statements(block: Block) -> Iterator[tuple[int, str]]:
-    """A block's lines, with those joined that only continue the one above."""
-    start, *others = (line.strip() for line in block.words.split("\n"))
-    number = block.line
-    for offset, line in enumerate(others, 1):
-        if _is_another_entry(start, line, in_paragraph=block.kind == "paragraph"):
-            yield number, start
-            number, start = block.line + offset, line
-        else:
-            start += f" {line}"
-    yield number, start
 
 
 def _is_another_entry(above: str, line: str, *, in_paragraph: bool) -> bool:

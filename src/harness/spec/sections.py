@@ -50,7 +50,7 @@ class Section(msgspec.Struct):
     lines: list[Line] = []
     blocks: list[Block] = []
     name: str = "title"
-    """Of the part that it belongs to. A sub-heading takes the name of the section that it is in."""
+    """The part of the spec that it belongs to. A sub-heading takes the name of its section."""
     parent: "Section | None" = None
     forbids: bool = False
     """Its heading, or one above it, says that the paths beneath must not change."""

@@ -87,12 +87,12 @@ def of(label: str) -> Stance | None:
 
 
 def orders_a_change(text: str) -> bool:
-    """As in "Add the flag to", before a path."""
+    """Whether the words before a path order a change in it, as "Add the flag to" does."""
     return bool(_CHANGE_IN.fullmatch(words_of(text))) and not restricts(text)
 
 
 def names_any_change(text: str) -> bool:
-    """As in "Changes to", which under Non-goals forbids the whole path. "Refactoring" does not."""
+    """Whether words mean every change of a path, as "Changes to" does and "Refactoring" does not."""
     return set(words_of(text).split()) <= _FILLER | _CHANGES
 
 

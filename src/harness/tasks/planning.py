@@ -127,13 +127,6 @@ def lift_halts(task: Task) -> None:
     records.add(task.repo, task.id, Resume(by=person.name(task.repo), halts=lifted))
 
 
-def scope_from_root(root: Path, pattern: str) -> str:
-    """Agents often give a path in full."""
-    path = Path(pattern.removeprefix("!"))
-    inside = path.is_absolute() and (path := Path(os.path.realpath(path))).is_relative_to(root)
-    return "!" * pattern.startswith("!") + path.relative_to(root).as_posix() if inside else pattern
-
-
 def scope_typos(task: Task) -> list[str]:
     found = []
     for entry in task.draft.scope:

@@ -36,7 +36,7 @@ def command(
         lookup.require_none_elsewhere(repo, "approve --all")
     if everything and task.approved_here and task.running and not task.halt:
         return _answer_all(lookup.under_way(task), reason)
-    again = f"harness approve {task.id}" + " --start" * and_start
+    again = f"harness approve {task.id}" + (" --start" if and_start else "")
     person.require_person(again)
     planning.require_checked_out(task)
     shown = [*display.revision(task), *display.warnings(task)]
@@ -45,13 +45,7 @@ def command(
     if task.approved_here and task.draft == task.contract and not task.halt and not heir:
         shown = [f"{task.id} was already approved."]
     else:
-        planning.require_ready(task)
-        if person.in_chat() and not planning.was_shown(task):
-            planning.mark_shown(task)
-            output.progress("\n".join(shown))
-            raise WaitingError(
-                "This revision had not been shown. Read it above, then send the command again.", again
-            )
+        _require_ready_and_shown(task, again, shown)
         if output.interactive():
             output.progress("\n".join(shown))
             shown = []
@@ -74,6 +68,18 @@ def command(
     return 0
 
 
+def _require_ready_and_shown(task: Task, again: str, unprinted: list[str]) -> None:
+    """In a chat nobody can be asked, so a revision that is new to the person is first only shown."""
+    planning.require_ready(task)
+    if person.in_chat() and not planning.was_shown(task):
+        planning.mark_shown(task)
+        if unprinted:
+            output.progress("\n".join(unprinted))
+        raise WaitingError(
+            "This revision had not been shown. Read it above, then send the command again.", again
+        )
+
+
 def _answer_all(task: Task, reason: str | None) -> int:
     work, again = standing.of(task.repo, task), f"harness approve {task.id} --all"
     decisions.require_authority(work, again)
@@ -89,17 +95,12 @@ def _answer_all(task: Task, reason: str | None) -> int:
         shown += card.lines(work)
     output.progress("\n".join([*shown, *(describe(replace(each, fix="")) for each in asked)]))
     if work.revision:
-        planning.require_ready(task)
-        if person.in_chat() and not planning.was_shown(task):
-            planning.mark_shown(task)
-            raise WaitingError(
-                "This revision had not been shown. Read it above, then send the command again.", again
-            )
+        _require_ready_and_shown(task, again, [])
     decisions.require_seen(work, again)
     if not output.confirm("Yes to all of this?", default=False, unattended=True):
         raise WaitingError("Not approved.", again, guard="person")
     step = status.next_step(decisions.answer_all(task, work, reason or "Approved."))
-    answered = [*["revision"] * bool(work.revision), *(each.id for each in asked)]
+    answered = [*(["revision"] if work.revision else []), *(each.id for each in asked)]
     lines = [f"Approved: {', '.join(answered)}.", display.step_line(step)]
     output.show({"id": task.id, "answered": answered, "next": step.command}, lines)
     return 0

@@ -40,7 +40,7 @@ def propose() -> None:
     lines = [
         shlex.join(["harness", "capability", "add", part.name, "--path", *part.paths])
         + f"  # {part.files} files"
-        + f"; uses {', '.join(part.uses)}" * bool(part.uses)
+        + (f"; uses {', '.join(part.uses)}" if part.uses else "")
         for part in parts
     ]
     output.show({"proposals": parts}, lines or "No folder of code is without a capability.")

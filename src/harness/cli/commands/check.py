@@ -74,7 +74,7 @@ def _recheck(repo: Repo, task: Task, *, fresh: bool) -> None:
 
 
 def _checked(task_id: str | None, *, fresh: bool) -> Work:
-    """A fresh run also serves a caller who asked for less."""
+    """Run the checks, or attach to a run that is under way. A fresh run serves any caller."""
     repo, task = options.work_in_hand(task_id, "check")
     cleanup.remove_expired(repo, output.progress)
     work = standing.of(repo, task)

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import click
 import msgspec
 
-from harness import config
+from harness import config, typed_paths
 from harness.cli import output
 from harness.config import Config
-from harness.context import catalogue, repo_paths
+from harness.context import catalogue
 from harness.context.contracts import contracts_of
 from harness.git.repo import Repo
 from harness.globs import covers
@@ -35,7 +35,7 @@ def command(paths: tuple[str, ...], budget: int) -> None:
       harness context src/billing/invoice.py --budget 2000
     """
     repo = Repo.at()
-    found = _gather(repo, config.in_work_tree(repo), [repo_paths.relative(repo, p) for p in paths], budget)
+    found = _gather(repo, config.in_work_tree(repo), [typed_paths.relative(repo, p) for p in paths], budget)
     output.show(found, found.text or "Nothing in particular applies.")
 
 
@@ -56,7 +56,9 @@ def _gather(repo: Repo, settings: Config, paths: list[str], budget: int) -> Cont
             kept += (fit := catalogue.fitting([section], room))
             room -= sum(len(each.encode(errors="replace")) + 1 for each in fit)
     left_out = len(sections) - len(kept)
-    return Context("\n".join(kept + [_LEFT_OUT.format(left_out)] * bool(left_out)), left_out)
+    if left_out:
+        kept.append(_LEFT_OUT.format(left_out))
+    return Context("\n".join(kept), left_out)
 
 
 def _sections(index: Index, settings: Config, paths: list[str]) -> Iterator[str]:

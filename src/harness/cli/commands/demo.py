@@ -1,12 +1,12 @@
 import json
 import os
 import shutil
-import stat
 import subprocess
 import sys
 import sysconfig
 import tempfile
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,7 @@ import click
 from harness import files
 from harness.cli import output
 from harness.errors import HarnessError
+from harness.folders import delete
 
 _HALF_UP = """\
 def round_cents(tenths: int) -> int:
@@ -66,14 +67,17 @@ class _Stage:
 
     def run(self, *command: str, expect: int = 0, stdin: str = "") -> str:
         program = shutil.which(command[0], path=self.env["PATH"]) or command[0]
-        options: dict[str, Any] = {
-            "stdout": subprocess.PIPE,
-            "stderr": subprocess.STDOUT,
-            "encoding": "utf-8",
-        }
-        done = subprocess.run([program, *command[1:]], cwd=self.repo, env=self.env, input=stdin, **options)
+        done = subprocess.run(
+            [program, *command[1:]],
+            cwd=self.repo,
+            env=self.env,
+            input=stdin,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            encoding="utf-8",
+        )
         _expect(done.returncode == expect, f"`{' '.join(command)}` exited {done.returncode}:\n{done.stdout}")
-        return str(done.stdout)
+        return done.stdout
 
     def harness(self, who: str, *arguments: str, expect: int = 0) -> None:
         shown = " ".join(f'"{word}"' if " " in word else word for word in arguments)
@@ -115,10 +119,8 @@ def _play(say: Callable[[str], None]) -> str:
     try:
         return _script(_Stage(folder, say))
     finally:
-        for path in folder.rglob("*"):  # git's objects are read-only, which stops their removal on Windows
-            if path.is_file() and not path.is_symlink():
-                path.chmod(stat.S_IRUSR | stat.S_IWUSR)
-        shutil.rmtree(folder, ignore_errors=True)
+        with suppress(OSError):
+            delete(folder)
 
 
 def _script(stage: _Stage) -> str:

@@ -26,6 +26,6 @@ def command(task_id: str | None, message: str | None, signoff: bool, no_verify: 
             *lines,
             *done.notices,
             *spent.described(done.runs, every=True),
-            *["Next: harness ship"] * (done.state != "completed"),
+            *(["Next: harness ship"] if done.state != "completed" else []),
         ],
     )

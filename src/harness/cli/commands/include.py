@@ -2,6 +2,7 @@ import os
 
 import click
 
+from harness import typed_paths
 from harness.cli import output
 from harness.errors import UsageError
 from harness.git import listing
@@ -26,7 +27,7 @@ def command(paths: tuple[str, ...]) -> None:
     person.require_person(again)
     repo = lookup.adopted()
     repo.require_writable(again)
-    names = [os.path.normpath(path).replace(os.sep, "/") for path in paths]
+    names = [typed_paths.tidied(path) for path in paths]
     checkouts = included.checkouts(repo)
     for name in names:
         inside = not os.path.isabs(name) and name.partition("/")[0] not in (".", "..")

@@ -95,7 +95,7 @@ def command(
       harness init --global
     """
     if format_on_edit and not dry_run:
-        require_person(f"harness init{' --global' * for_user} --format-on-edit {format_on_edit}")
+        require_person(f"harness init{' --global' if for_user else ''} --format-on-edit {format_on_edit}")
     if with_plugins and not for_user:
         raise UsageError(
             "Plugins are installed for you, not for a repository.", "harness init --global --plugins"

@@ -6,12 +6,11 @@ import shlex
 import sys
 from collections.abc import Callable
 from difflib import get_close_matches
-from pathlib import Path
 from typing import BinaryIO
 
 import click
 
-from harness import files
+from harness import files, typed_paths
 from harness.cli import options, output
 from harness.cli.commands.plan import show_draft
 from harness.errors import UsageError, WaitingError
@@ -187,11 +186,10 @@ def fact(text: str, source: str, scores: tuple[str, ...], wanted: str | None) ->
 
     It uses up no round, and can change only the score of `context` or `domain`.
     """
-    root, file = lookup.adopted().path, Path(source).resolve()
-    if not file.is_relative_to(root):
+    cited = typed_paths.resolved(lookup.adopted(), source)
+    if cited is None:
         raise UsageError(f"{source} is not in this repository.", "harness interview fact --help")
-    cited = file.relative_to(root).as_posix()
-    _change(wanted, lambda interview: rounds.with_fact(interview, text, cited, _pairs(scores)))
+    _change(wanted, lambda interview: rounds.with_fact(interview, text, cited or ".", _pairs(scores)))
 
 
 @command.command()
@@ -337,7 +335,7 @@ def _read_answer() -> str:
 
 
 def _rest_of_paste() -> str:
-    """Otherwise each further line would answer a question that the person has not seen."""
+    """The further lines of a paste, each of which would otherwise answer a question not yet seen."""
     if not _is_line_waiting():
         return ""
     output.progress("(Several lines. End them with an empty one.)")

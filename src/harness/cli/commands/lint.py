@@ -27,7 +27,11 @@ def command(task_id: str | None, run: bool) -> int:
     if run:
         gaps += _passing(task)
     lines = [f"[{g.id}] {g.problem} ({'blocks' if g.blocks else 'advice'})\n  Fix: {g.fix}" for g in gaps]
-    unrun = [f"No check was run. To find those that already pass: harness lint {task.id} --run"] * (not run)
+    unrun = (
+        [f"No check was run. To find those that already pass: harness lint {task.id} --run"]
+        if not run
+        else []
+    )
     agreed = task.approved_here and task.draft == task.contract and not task.halt
     step = Step(task.state, f"harness status {task.id}") if agreed else status.step_for_spec(task)
     output.show(

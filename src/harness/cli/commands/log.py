@@ -7,10 +7,9 @@ from typing import Any
 import click
 import msgspec
 
-from harness.cli import output
-from harness.cli.output import Command
+from harness.cli import options, output
 from harness.report.logs import Line, Reader, Selection
-from harness.report.numbers import money
+from harness.report.totals import money
 from harness.tasks import lookup
 from harness.wording import counted
 
@@ -37,20 +36,17 @@ def _since(context: click.Context, parameter: click.Parameter, text: str) -> str
         raise click.BadParameter("give an age such as 2h or 7d, or a date such as 2025-01-31.") from None
 
 
-def filter_options(command: Command) -> Command:
-    for option in (
-        click.option(
-            "--since",
-            default="",
-            metavar="WHEN",
-            callback=_since,
-            help="Only what is newer than an age (2h, 7d) or a UTC date.",
-        ),
-        click.option("--run", default="", metavar="ID", help="Only this run, by id or prefix."),
-        click.option("--task", default="", metavar="ID", help="Only this task, by id or prefix."),
-    ):
-        command = option(command)
-    return command
+filter_options = options.together(
+    click.option("--task", default="", metavar="ID", help="Only this task, by id or prefix."),
+    click.option("--run", default="", metavar="ID", help="Only this run, by id or prefix."),
+    click.option(
+        "--since",
+        default="",
+        metavar="WHEN",
+        callback=_since,
+        help="Only what is newer than an age (2h, 7d) or a UTC date.",
+    ),
+)
 
 
 def mention_damage(reader: Reader) -> None:

@@ -122,5 +122,5 @@ def forget(name: str) -> None:
 
 
 def _row(entry: Entry) -> str:
-    stale = f"  STALE, changed since: {', '.join(entry.stale)}" * bool(entry.stale)
+    stale = f"  STALE, changed since: {', '.join(entry.stale)}" if entry.stale else ""
     return f"{entry.id}  [{entry.kind}] {entry.title}{stale}"

@@ -1,7 +1,6 @@
-import os
-
 import click
 
+from harness import typed_paths
 from harness.cli import output
 from harness.errors import UsageError
 from harness.globs import shell_word
@@ -31,8 +30,7 @@ def command(paths: tuple[str, ...], land: bool, not_mine: bool, task_id: str | N
     flags = ["--land"] if land else ["--not"] if not_mine else []
     decisions.require_authority(work, " ".join(["harness mine", *flags, *map(shell_word, paths)]))
     # A finding names paths from the root, and a shell completes them from the current folder.
-    places = (os.path.relpath(each, repo.root) if os.path.lexists(each) else each for each in paths)
-    patterns = [os.path.normpath(each).replace(os.sep, "/") for each in places]
+    patterns = [typed_paths.unresolved(repo, each) for each in paths]
     settled = decisions.settle_edits(work, patterns, "land" if land else "agent" if not_mine else "keep")
     step = status.step_for_work(standing.of(task.repo, task.reloaded(), trees_needed=False))
     fate = "land with the task" if land else "are the agent's" if not_mine else "stay yours, and do not land"

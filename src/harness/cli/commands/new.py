@@ -6,12 +6,12 @@ from typing import Any
 import click
 
 from harness import hosts
-from harness.cli import output
+from harness.cli import options, output
 from harness.errors import REFUSED, UsageError
 from harness.git.repo import Repo
 from harness.globs import shell_word
 from harness.setup import advice, layout
-from harness.starters import answers, build, creating, plans
+from harness.starters import answers, creating, plans
 from harness.starters.answers import Question
 
 _MORE_PLANS = "Python, Go, local-first, Rust and custom plans"
@@ -37,12 +37,12 @@ def _help(question: Question) -> str:
     return ". ".join(sentences) + "."
 
 
-def _with_a_flag_for_each_question(function: output.Command) -> output.Command:
-    for each in reversed(answers.QUESTIONS):
-        function = click.option(each.flag, type=_kind(each), multiple=each.repeats, help=_help(each))(
-            function
-        )
-    return function
+_flag_for_each_question = options.together(
+    *(
+        click.option(each.flag, type=_kind(each), multiple=each.repeats, help=_help(each))
+        for each in answers.QUESTIONS
+    )
+)
 
 
 @click.command("new")
@@ -56,7 +56,7 @@ def _with_a_flag_for_each_question(function: output.Command) -> output.Command:
     help="A TOML file with `version = 1` and answers under the flags' names, such as `non_goal = [...]`.",
 )
 @click.option("--yes", is_flag=True, help="Ask nothing: take what is inferred, and the defaults.")
-@_with_a_flag_for_each_question
+@_flag_for_each_question
 def command(
     folder: Path | None, listing: bool, presets: bool, file: Path | None, yes: bool, **flags: Any
 ) -> int:
@@ -78,7 +78,7 @@ def command(
         return 0
     if folder is None:
         raise UsageError("Name the project's folder.", "harness new my-project", guard="new")
-    build.require_room(folder.resolve())
+    creating.require_room(folder.resolve())
     given = answers.from_file(file) if file else {}
     given |= {key: value for key, value in flags.items() if value not in (None, ())}
     installed = [host for host in hosts.NAMES if shutil.which(host)]

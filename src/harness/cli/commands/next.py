@@ -46,7 +46,7 @@ def command(
 
 
 def _of_this_session(repo: Repo) -> str | None:
-    """Among several that wait, the one that it has drafted or that was approved in its chat."""
+    """The waiting task that this session drafted, or that was approved in its chat."""
     if lookup.current(repo) or not person.session():
         return None
     bound = Session(repo, person.session()).task

@@ -67,14 +67,15 @@ def _suggested_scope(task: Task) -> str:
 
 
 def show_draft(task: Task, done: str, suggestion: str = "", earlier: Spec | None = None) -> None:
-    """Of a draft whose `earlier` form was shown, only the difference."""
+    """Print a draft, or only how it differs from its `earlier` form if that was shown."""
     planning.mark_shown(task)
     settled = task.approved_here and not task.revision
     step = Step(task.state, "harness status") if settled else status.step_for_spec(task)
     notices = display.warnings(task) + (
         [] if earlier and task.draft.scope == earlier.scope else draft_advice.likely_tests(task)
     )
-    notices += [f"The code graph suggests: {suggestion}"] * bool(suggestion)
+    if suggestion:
+        notices.append(f"The code graph suggests: {suggestion}")
     is_alike = earlier and earlier.planned_level == task.draft.planned_level
     spec = display.difference(earlier, task.draft) if earlier and is_alike else display.revision(task)
     fields = {"id": task.id, "spec": task.spec_path, "state": task.state, "next": suggestion or step.command}

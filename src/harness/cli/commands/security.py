@@ -66,7 +66,7 @@ def accept(ids: tuple[str, ...], reason: str, undo: bool) -> None:
     \b
       harness security accept 3f9a1c07d2b84e55 --reason "Our own formatter"
     """
-    require_person(f"harness security accept {' '.join(ids)}{' --undo' * undo}")
+    require_person(f"harness security accept {' '.join(ids)}{' --undo' if undo else ''}")
     alerts = acceptances.decide(_root(), ids, reason, undo=undo)
     verb = "withdrawn" if undo else "accepted"
     output.show({verb: alerts}, (f"{verb.title()}: {_describe(alert)}" for alert in alerts))

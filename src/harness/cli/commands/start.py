@@ -53,7 +53,7 @@ def command(
         )
     step = "harness check" if task.approved_here else f"harness approve {task.id}"
     if task.repo.root != repo.root:
-        set_up = " && harness start" * (person.in_chat() and bool(task.target.config.setup))
+        set_up = " && harness start" if person.in_chat() and bool(task.target.config.setup) else ""
         lines.append(f"Work in its worktree: cd {shell_word(task.repo.root)}{set_up}")
     if not task.approved_here:
         lines.append(display.next_line(step, "person"))

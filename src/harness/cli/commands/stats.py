@@ -7,8 +7,7 @@ import msgspec
 from harness.cli import output
 from harness.cli.commands import log
 from harness.report.logs import Reader, Selection
-from harness.report.numbers import percent, short
-from harness.report.totals import Tally, Totals
+from harness.report.totals import Totals, Usage, percent, short
 from harness.tasks import lookup
 
 _GROUPS = ("model", "role", "task")
@@ -36,7 +35,7 @@ def command(top: int | None, **filters: Any) -> None:
 
 
 def _as_data(totals: Totals, top: int) -> dict[str, object]:
-    groups = {f"{by}s": {name: _fields(tally) for name, tally in totals.ranked(by, top)} for by in _GROUPS}
+    groups = {f"{by}s": {name: _fields(usage) for name, usage in totals.ranked(by, top)} for by in _GROUPS}
     gates = {
         gate: {"runs": runs, "failed": totals.gate_failures[gate]} for gate, runs in totals.gate_runs.items()
     }
@@ -50,15 +49,15 @@ def _as_data(totals: Totals, top: int) -> dict[str, object]:
     }
 
 
-def _fields(tally: Tally) -> dict[str, object]:
-    cost = tally.cost and round(tally.cost, 6)
-    return msgspec.structs.asdict(tally) | {"cost": cost, "pass_rate": tally.pass_rate}
+def _fields(usage: Usage) -> dict[str, object]:
+    cost = usage.cost and round(usage.cost, 6)
+    return msgspec.structs.asdict(usage) | {"cost": cost, "pass_rate": usage.pass_rate}
 
 
 def _as_tables(totals: Totals, top: int) -> str:
     parts = [_summary(totals.whole)]
     for by in _GROUPS:
-        rows = [(name, *_cells(tally)) for name, tally in totals.ranked(by, top)]
+        rows = [(name, *_cells(usage)) for name, usage in totals.ranked(by, top)]
         parts.append(_table((by.capitalize(), *_COLUMNS), rows, len(totals.by(by))))
     failures = totals.gate_failures
     gates: list[Row] = [
@@ -69,7 +68,7 @@ def _as_tables(totals: Totals, top: int) -> str:
     return "\n\n".join(filter(None, parts)) or "Nothing to sum up."
 
 
-def _summary(whole: Tally) -> str:
+def _summary(whole: Usage) -> str:
     if not whole.sessions:
         return ""
     cells = ", ".join(f"{name} {cell}" for name, cell in zip(_COLUMNS, _cells(whole), strict=True))
@@ -78,13 +77,13 @@ def _summary(whole: Tally) -> str:
     return f"In all: {cells}."
 
 
-def _cells(tally: Tally) -> Row:
+def _cells(usage: Usage) -> Row:
     return (
-        f"{tally.sessions:,}",
-        f"{tally.attempts:,}",
-        percent(tally.pass_rate),
-        short(tally.tokens),
-        tally.spend,
+        f"{usage.sessions:,}",
+        f"{usage.attempts:,}",
+        percent(usage.pass_rate),
+        short(usage.tokens),
+        usage.spend,
     )
 
 

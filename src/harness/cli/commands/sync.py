@@ -20,7 +20,7 @@ def command(task_id: str | None, rebase: bool) -> None:
     A target on a remote is fetched first. A rebase takes a snapshot, which keeps the branch's old commits.
     """
     task = lookup.under_way(lookup.resolve(settled(), task_id, "sync"))
-    task.repo.require_writable(f"harness sync {task.id}" + " --rebase" * rebase)
+    task.repo.require_writable(f"harness sync {task.id}" + (" --rebase" if rebase else ""))
     as_of = "" if _fetched(task) else ", as last fetched"
     task = task.reloaded()
     if conflicts := syncing.sync(task, rebase=rebase):

@@ -48,7 +48,7 @@ def _tasks(tasks: Node) -> list[Story]:
 
 
 def _requirement_sections(node: Node) -> list[Node]:
-    """Known by their heading or, in another language, by a number and a list beneath."""
+    """The sections headed `Requirement N`, or in another language any short word and a number."""
     return node.take_each(r"requirement\s*\d") or node.take_each(r"\D{1,12}\s\d+\b")
 
 

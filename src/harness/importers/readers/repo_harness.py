@@ -71,7 +71,7 @@ def _contracts_of_plans(origin: Origin) -> set[Path | None]:
 
 
 def _contract_of(root: Path, plan: Path) -> Path | None:
-    """By the plan's stem or, as older versions named it, by the slug alone."""
+    """The plan's contract, named by the plan's stem or, in older versions, by the slug alone."""
     stem = plan.stem.removeprefix("plan-")
     names = (stem, re.sub(r"^\d{8}-\d{4}-", "", stem))
     contracts = (root / "tasks" / "contracts" / f"{name}.contract.md" for name in names)
