@@ -54,8 +54,14 @@ def _syntax_error(text: str, name: str, error: Exception) -> UsageError:
     advice = ""
     if re.search("[“”‘’]", source):
         advice = " Use straight quotes."
+    elif "\xa0" in lines[min(line, len(lines)) - 1]:
+        advice = " The line holds a no-break space. Type its spaces again."
+    elif source.startswith("```"):
+        advice = " Remove the lines of backticks, which are Markdown."
     elif pair := re.fullmatch(r"([\w.-]+)\s*[=:]\s*([^\s\"'\[{].*)", source):
-        advice = f' Did you mean `{pair[1]} = "{pair[2]}"`?'
+        is_bare = re.fullmatch(r"(?i)true|false|\d+(\.\d+)?", pair[2])
+        value = pair[2].lower() if is_bare else f'"{pair[2]}"'
+        advice = f" Did you mean `{pair[1]} = {value}`?"
     elif "\\" in source:
         advice = " Write a backslash inside 'single quotes'."
     return UsageError(f"{name}:{line}: {message} in `{source}`.{advice}", f"Edit {name}.", guard="config")
