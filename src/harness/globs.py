@@ -8,6 +8,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
 
+PLAIN_DOCUMENTS = (".md", ".markdown", ".rst", ".adoc")
+DOCUMENTS = (*PLAIN_DOCUMENTS, ".mdx")  # MDX is also code, which a build may read
 _WILDCARDS = frozenset("*?[{")
 
 

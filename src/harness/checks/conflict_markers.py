@@ -2,7 +2,7 @@
 
 import re
 
-from harness.done.finding import Finding
+from harness.done.finding import for_agent
 from harness.done.outcome import Outcome
 from harness.done.work import Work
 from harness.wording import some
@@ -18,12 +18,5 @@ def check(work: Work) -> Outcome:
     paths = [edit.path for edit in work.edits if count(edit.new) > count(edit.old)]
     if not paths:
         return Outcome()
-    finding = Finding(
-        id="conflict-markers",
-        guard="merge",
-        reason=f"Conflict markers are left in {some(paths, 10)}. Resolve them.",
-        fix="harness check",
-        failure_class="conflict",
-        actor="agent",
-    )
-    return Outcome(findings=[finding])
+    reason = f"Conflict markers are left in {some(paths, 10)}. Resolve them."
+    return Outcome(findings=[for_agent("conflict-markers", "merge", "conflict", reason)])

@@ -6,7 +6,7 @@ import shlex
 from collections.abc import Callable, Iterator
 from functools import cache
 
-from harness import bookkeeping
+from harness import bookkeeping, globs
 from harness.done.finding import Finding
 from harness.done.outcome import Outcome
 from harness.done.work import Work
@@ -167,20 +167,18 @@ def _documents_that_name(work: Work, paths: list[str]) -> dict[str, str]:
         if path in contracts
         or not (_HISTORY.search(path) or citations.is_decision_record(path) or work.roles.is_test(path))
     ]
-    texts = work.repo.read_objects(f"{tree}:{path}" for path in found)
-    return {path: text[1].decode(errors="replace") for path, text in zip(found, texts, strict=True) if text}
+    return work.repo.read_texts(tree, found)
 
 
 def _written(work: Work, *, decisions_only: bool) -> Iterator[tuple[str, str]]:
     """The decisions that the change adds or renews, and the lines that it adds to documents."""
     repo, change = work.repo, work.tested
-    memories = [file for file in trees.diff(repo, change.base, change.tree, bookkeeping.MEMORY) if file.new]
-    blobs = repo.read_objects(file.new.id for file in memories if file.new)
-    for file, blob in zip(memories, blobs, strict=True):
-        if blob and re.search(rb"""(?mi)^kind\s*=\s*["']decision""", blob[1]):
-            yield file.path, blob[1].decode(errors="replace")
+    memories = [file.path for file in trees.diff(repo, change.base, change.tree, bookkeeping.MEMORY)]
+    for path, text in repo.read_texts(change.tree, memories).items():
+        if re.search(r"""(?mi)^kind\s*=\s*["']decision""", text):
+            yield path, text
     for edit in contents.edits(repo, change):
-        is_document = edit.path.endswith(citations.DOCUMENT_SUFFIXES) and not decisions_only
+        is_document = edit.path.endswith(globs.DOCUMENTS) and not decisions_only
         if is_document or citations.is_decision_record(edit.path):
             old = set(edit.old.splitlines())
             yield edit.path, "\n".join(line for line in edit.new.splitlines() if line not in old)

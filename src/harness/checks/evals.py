@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from harness import globs
 from harness.config import Config, Evals
-from harness.done.finding import FailureClass, Finding, for_person
+from harness.done.finding import Finding, for_agent, for_person
 from harness.done.outcome import Outcome, Result, Status
 from harness.done.work import Work
 from harness.ecosystems import registry
@@ -35,10 +35,10 @@ def check(work: Work, lab: Lab) -> Outcome:
     if not behaviour and not any(_is_involved(settings, path) for path in paths):
         return Outcome()
     try:
-        return _Gate(work, lab).outcome(behaviour)
+        return _EvalGate(work, lab).outcome(behaviour)
     except UsageError as error:
         reason = f"The evals could not run. {error.reason}"
-        return Outcome(findings=[_for_agent("eval:run", reason, error.fix, "usage")])
+        return Outcome(findings=[for_agent("eval:run", "evals", "usage", reason, detail=error.fix)])
 
 
 def _is_involved(settings: Evals, path: str) -> bool:
@@ -51,26 +51,14 @@ def _is_part_of_evals(config: Config, path: str) -> bool:
     return globs.matches(config.evals.root, path) or (_is_involved(config.evals, path) and not product)
 
 
-def _for_agent(id: str, reason: str, detail: str = "", failure_class: FailureClass = "check") -> Finding:
-    return Finding(
-        id=id,
-        guard="evals",
-        reason=reason,
-        fix="harness check",
-        failure_class=failure_class,
-        actor="agent",
-        detail=detail,
-    )
-
-
 def failure(score: Score, *, fix: str = "harness check", detail: str = "") -> Finding:
     critical = any(each.case.severity == "critical" for each in score.blamed)
     id = "eval:critical" if critical else "eval:fails"
-    found = _for_agent(id, f"The evals fail: {'; '.join(score.shortfalls)}.", detail)
-    return replace(found, fix=fix, severity="critical" if critical else "worse")
+    found = for_agent(id, "evals", "check", f"The evals fail: {'; '.join(score.shortfalls)}.", fix, detail)
+    return replace(found, severity="critical" if critical else "worse")
 
 
-class _Gate:
+class _EvalGate:
     def __init__(self, work: Work, lab: Lab) -> None:
         self.work, change, settings = work, work.tested, work.config.evals
         self.new = cases.load(work.repo, settings, change.tree)
@@ -95,7 +83,7 @@ class _Gate:
             reason = (
                 f"AI behaviour changed ({some(behaviour)}). Add or update a case in {where}/ that shows it."
             )
-            findings.append(_for_agent("eval:case", reason, failure_class="policy"))
+            findings.append(for_agent("eval:case", "evals", "policy", reason))
         blamed = {each.case.id for each in score.blamed}
         tolerated = [each.case.id for each in score.failures if each.case.id not in blamed]
         case_paths = {*self.old.paths, *self.new.paths}

@@ -23,7 +23,7 @@ def check(work: Work) -> Iterator[Finding]:
             actor="agent",
             waivable=False,
         )
-    for finding in work.outcome.findings if work.outcome else ():
+    for finding in work.found.findings:
         if not work.merged_with:
             yield finding
         elif not work.is_excused(finding):  # it cannot be seen, fixed or waived until the target is merged in

@@ -5,8 +5,8 @@ import re
 from harness.done.finding import Finding, for_gaps
 from harness.done.outcome import Outcome
 from harness.done.records import HeldTest
+from harness.done.roles import holds_any
 from harness.done.work import Work
-from harness.ecosystems.ecosystem import file_of
 from harness.git import trees
 from harness.lab import comparison
 from harness.lab.gate import Gate
@@ -24,13 +24,11 @@ def check(work: Work, lab: Lab) -> Outcome:
     if not (holdout and work.tested.files) or any(result.status == "failed" for result in work.results):
         return Outcome()
     tests = valid(work, lab)
+    outcome = Outcome()
     if all(test.pins for test in tests):
-        said = (
+        outcome.unproved.append(
             f"The tester {holdout.by} gave no test that fails on the base, so no holdout test shows the work."
         )
-        outcome = Outcome(unproved=[said])
-    else:
-        outcome = Outcome()
     failing: dict[str, dict[HeldTest, str]] = {}
     for gate in work.test_gates:
         if not (own := [test for test in tests if tests[test] == gate]):
@@ -65,9 +63,8 @@ def _shows_missing_work(on_base: Run) -> bool:
 
 def _skipped(run: Run, tests: list[HeldTest]) -> list[HeldTest]:
     """The files that the runner names, and in which it tried no test."""
-    tried = {file_of(name) for name in (*run.having("passed"), *run.failing)}
-    idle = tuple(f"/{file}" for file in set(map(file_of, run.having("skipped"))) - tried)
-    return [test for test in tests if f"/{test.path}".endswith(idle)]
+    skipped, tried = run.having("skipped"), [*run.having("passed"), *run.failing]
+    return [test for test in tests if holds_any(test.path, skipped) and not holds_any(test.path, tried)]
 
 
 def _failing(lab: Lab, gate: Gate, tests: list[HeldTest]) -> dict[HeldTest, str]:
@@ -75,8 +72,7 @@ def _failing(lab: Lab, gate: Gate, tests: list[HeldTest]) -> dict[HeldTest, str]
     if not (together := _failure(lab, gate, tests, on_base=False)):
         return {}
     found = {test: _how(run) for test in tests if (run := _failure(lab, gate, [test], on_base=False))}
-    files = tuple(f"/{file_of(name)}" for name in together.failing)
-    named = [test for test in tests if f"/{test.path}".endswith(files)]
+    named = [test for test in tests if holds_any(test.path, together.failing)]
     how = f"Only beside the other holdout tests:\n{_how(together)}"
     return dict.fromkeys(named or (() if found else tests), how) | found
 

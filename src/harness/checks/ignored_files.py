@@ -16,29 +16,32 @@ _SLACK_NS = 20_000_000
 
 
 def check(work: Work) -> Outcome:
+    outcome, env_files = Outcome(), listing.unignored_env_files(work.repo)
+    if env_files:
+        outcome.notices.append(
+            f"{some(env_files)} may hold secrets, so it is left out of the work. List it in .gitignore. "
+            "If it belongs to the work: git add PATH"
+        )
+    if paths := [path for path in _new_in_scope(work) if path not in env_files]:
+        outcome.notices.append(
+            f"Git ignores {some(paths, 10)}, which is new and in the scope, so it is not tested and will not "
+            "land. If it belongs to the work: git add --force PATH"
+        )
+    return outcome
+
+
+def _new_in_scope(work: Work) -> list[str]:
     starts = [record for record in work.records if isinstance(record, Start)]
     if not (work.contract and starts):
-        return Outcome()
+        return []
     began = datetime.fromisoformat(starts[0].at).timestamp() * 10**9 - _SLACK_NS
     scope, made = work.contract.scope, installing.made_by_setup(work.repo)
-    env_files = listing.unignored_env_files(work.repo)
-    paths = [
+    return [
         entry
         for entry in listing.ignored(work.repo)
-        if not (entry.startswith(".harness/") or registry.is_by_product(entry) or entry in env_files)
+        if not entry.startswith(".harness/") and not registry.is_by_product(entry)
         if any(
             version[0] >= began and made.get(path) != version and globs.covers(scope, path)
             for path, version in installing.versions(work.repo.path, entry)
         )
     ]
-    notice = (
-        f"Git ignores {some(paths, 10)}, which is new and in the scope, so it is not tested and will not "
-        "land. If it belongs to the work: git add --force PATH"
-    )
-    notices = [notice] if paths else []
-    if env_files:
-        notices.append(
-            f"{some(env_files)} may hold secrets, so it is not tested and will not land. List it in "
-            ".gitignore. If it belongs to the work: git add PATH"
-        )
-    return Outcome(notices=notices)

@@ -2,8 +2,8 @@
 
 from harness.checks.replay.mixed_trees import MixedTrees
 from harness.done.outcome import Outcome
+from harness.done.roles import holds_any
 from harness.done.work import Work
-from harness.ecosystems.ecosystem import file_of
 from harness.lab import logs
 from harness.lab.lab import Job, Lab, time_limit
 
@@ -18,8 +18,7 @@ def check(work: Work, lab: Lab) -> Outcome:
         if gate.kind != "criterion" or result.status != "passed" or gate.command in gates:
             continue
         tests = lab.on_change(gate)[-1].tests or {}
-        files = tuple(f"/{file_of(test)}" for test in tests)
-        if len(tests) > _A_SUITE or any(f"/{path}".endswith(files) for path in mixed.changed_tests):
+        if len(tests) > _A_SUITE or any(holds_any(path, tests) for path in mixed.changed_tests):
             continue
         on_base = lab.runs(Job(gate, lab.base, seconds=time_limit(result.seconds)), "also a pass")[-1]
         # A run that was cut short might have passed. A missing program may well be the change's own.

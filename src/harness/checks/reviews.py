@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from harness.done.finding import Finding, for_level
+from harness.done.finding import Finding, for_agent, for_level
 from harness.done.records import Verdict
 from harness.done.work import Work
 from harness.locate import CONFIG
@@ -52,15 +52,8 @@ def _by_agents(work: Work) -> Iterator[Finding]:
         verdicts = work.verdicts(kind)
         # Asking again until a reviewer agrees must not work: a rejection stands until the code changes.
         if rejection := next((verdict for verdict in verdicts if not verdict.approved), None):
-            yield Finding(
-                id=kind,
-                guard="review",
-                reason=f"{rejection.by} rejected this diff. Change the code first. {rejection.summary}",
-                fix="harness review",
-                failure_class="review",
-                actor="agent",
-                detail="\n".join(rejection.findings),
-            )
+            reason = f"{rejection.by} rejected this diff. Change the code first. {rejection.summary}"
+            yield for_agent(kind, "review", "review", reason, "harness review", "\n".join(rejection.findings))
         elif not verdicts and kind in needed(work) and work.change.files:
             by_level = f"This {work.level.name} change needs {what}{work.level.because}."
             yield Finding(
@@ -79,9 +72,7 @@ def _by_a_person(work: Work, contract: Spec) -> Iterator[Finding]:
     unverified = [(each.id, each.text) for each in contract.criteria if not each.check]
     unverified += [(story.id, story.title) for story in contract.stories if not story.criteria]
     for name, text in unverified:
-        checks = (
-            "No approved check covers" if work.outcome and name in work.outcome.held else "Nothing checks"
-        )
+        checks = "No approved check covers" if name in work.found.held else "Nothing checks"
         yield Finding(
             id=f"unverified:{name}",
             guard="criterion",

@@ -60,8 +60,9 @@ def check(work: Work) -> Outcome:
 
 
 def _env_files(work: Work) -> Iterator[contents.Edit]:
-    """They are in no change. But with no task a person commits, and `git add --all` would take them."""
-    for path in () if work.task else listing.unignored_env_files(work.repo):
+    """The untracked `.env` files, where a person is about to commit and `git add --all` would take them."""
+    person_commits = work.tested.files and not (work.task or work.by_agent or work.in_ci)
+    for path in listing.unignored_env_files(work.repo) if person_commits else ():
         if (file := work.repo.path / path).is_file():
             yield contents.Edit(path, "", contents.as_text(file.read_bytes()))
 

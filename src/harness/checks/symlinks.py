@@ -3,7 +3,7 @@
 import os
 import posixpath
 
-from harness.done.finding import Finding
+from harness.done.finding import for_agent
 from harness.done.outcome import Outcome
 from harness.done.work import Work
 from harness.git.repo import Repo
@@ -21,15 +21,8 @@ def check(work: Work) -> Outcome:
     paths = [path for path in targets if _leads_out(work.repo, path, targets[path])]
     if not paths:
         return Outcome()
-    finding = Finding(
-        id="symlink",
-        guard="symlink",
-        reason=f"A link leads out of the repository: {some(paths, 10)}. Make it relative, to a tracked file.",
-        fix="harness check",
-        failure_class="policy",
-        actor="agent",
-    )
-    return Outcome(findings=[finding])
+    reason = f"A link leads out of the repository: {some(paths, 10)}. Make it relative, to a tracked file."
+    return Outcome(findings=[for_agent("symlink", "symlink", "policy", reason)])
 
 
 def _leads_out(repo: Repo, path: str, target: str) -> bool:

@@ -12,7 +12,7 @@ from typing import TypeVar
 
 import msgspec
 
-from harness import bookkeeping, files, typed_paths
+from harness import bookkeeping, files, globs, typed_paths
 from harness.context import memory_file
 from harness.context.memory_file import Entry
 from harness.errors import UsageError
@@ -118,7 +118,7 @@ def _stamps(repo: Repo) -> Iterator[tuple[str, int]]:
         except OSError:
             continue
         tail = "/spec.md" if folder == bookkeeping.ARCHIVE else ""
-        suffixes = ".md" if folder == bookkeeping.MEMORY else citations.DOCUMENT_SUFFIXES
+        suffixes = ".md" if folder == bookkeeping.MEMORY else globs.DOCUMENTS
         with listing:
             for each in listing:
                 name = each.name

@@ -24,7 +24,7 @@ RULES = {
     " .pi/extensions .vscode/tasks.json .worktreeinclude",
     "architecture": ".importlinter **/.dependency-cruiser.* tach.toml pnpm-workspace.yaml go.work",
 }
-PROSE = (".md", ".mdx", ".rst", ".adoc", ".png", ".jpg", ".svg")
+PROSE = (*globs.DOCUMENTS, ".png", ".jpg", ".svg")
 
 
 class Areas:

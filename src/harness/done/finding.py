@@ -84,6 +84,20 @@ def for_person(
     )
 
 
+def for_agent(
+    id: str,
+    guard: str,
+    failure_class: FailureClass,
+    reason: str,
+    fix: str = "harness check",
+    detail: str = "",
+) -> Finding:
+    """A finding that the agent repairs."""
+    return Finding(
+        id=id, guard=guard, reason=reason, fix=fix, failure_class=failure_class, actor="agent", detail=detail
+    )
+
+
 def for_gaps(id: str, reason: str, detail: str, keys: Iterable[str]) -> Finding:
     """A finding that the agent repairs, or answers with a reason."""
     gaps = tuple(sorted(set(keys)))

@@ -6,7 +6,7 @@ Its seal is a copy in the git folder, made only when a person acted or the harne
 
 import os
 from pathlib import Path
-from typing import ClassVar, Literal
+from typing import ClassVar, Literal, TypeVar
 
 import msgspec
 
@@ -17,6 +17,7 @@ from harness.git.repo import Repo
 from harness.git.trees import Entry, FileChange, digest
 from harness.redaction import redact
 
+Shape = TypeVar("Shape")
 FORMAT_VERSION = 1
 # The owner of records that hold for the whole repository.
 NO_TASK = "_repository"
@@ -186,6 +187,18 @@ def read_folder(folder: Path) -> list[Record]:
     except (FileNotFoundError, NotADirectoryError):
         return []
     return in_order([decode((folder / name).read_bytes(), str(folder / name)) for name in names])
+
+
+def sealed(repo: Repo, task: str) -> list[Record]:
+    return read_folder(seals_folder(repo, task))
+
+
+def load(file: Path, shape: type[Shape]) -> Shape | None:
+    """The value in a JSON file that can be done without. None when it is missing or damaged."""
+    try:
+        return msgspec.json.decode(file.read_bytes(), type=shape)
+    except (OSError, ValueError, msgspec.DecodeError):
+        return None
 
 
 def in_order(found: list[Record | None]) -> list[Record]:

@@ -1,12 +1,14 @@
 """What each path of a project is: source, a test, a runner's file, or something shown as an example."""
 
 import re
+from collections.abc import Iterable
 from functools import cached_property
 
 from harness import globs
 from harness.config import Config
 from harness.done.areas import PROSE, Areas
 from harness.ecosystems import registry, test_paths
+from harness.ecosystems.ecosystem import file_of
 from harness.lab.gate import Gate, gates_of
 
 _SYSTEM_TESTS = r"(?i:integration)(?![a-z])|IT\.\w+$|(?i:e2e|end.?to.?end|cypress|playwright)|\.cy\.\w+$"
@@ -75,3 +77,8 @@ class Roles:
             for word in registry.words(gate.command):
                 found.setdefault(word, set()).add(gate.role)
         return found
+
+
+def holds_any(path: str, tests: Iterable[str]) -> bool:
+    """Whether one of these tests is in that file. An id begins with a path from where its runner ran."""
+    return f"/{path}".endswith(tuple(f"/{file_of(test)}" for test in tests))

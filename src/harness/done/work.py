@@ -99,6 +99,11 @@ class Work(msgspec.Struct, frozen=True, kw_only=True, dict=True):
     """What is still missing: the agent's first, then a reviewer's, then a person's."""
 
     @property
+    def found(self) -> Outcome:
+        """The outcome, or an empty one while nothing has run."""
+        return self.outcome or Outcome()
+
+    @property
     def tested(self) -> Change:
         return self.tested_as or self.change
 
@@ -146,7 +151,7 @@ class Work(msgspec.Struct, frozen=True, kw_only=True, dict=True):
     def raised_level(self) -> Level:
         """By the spec and the diff, before any person has lowered it."""
         planned = self.contract.planned_level if self.contract else "basic"
-        found = self.outcome or Outcome()
+        found = self.found
         return level_of(planned, self.change.paths, self.config, found.risks, set(found.only_renamed))
 
     @cached_property
@@ -209,9 +214,7 @@ class Work(msgspec.Struct, frozen=True, kw_only=True, dict=True):
     @property
     def waivers_used(self) -> list[Waiver]:
         """The task's own, and those for the whole repository that its checks have called on."""
-        raised = (
-            {*(each.id for each in self.outcome.findings), *self.outcome.still_red} if self.outcome else ()
-        )
+        raised = {*(each.id for each in self.found.findings), *self.found.still_red}
         return list(
             dict.fromkeys(each for each in self.waivers if each in self.records or each.finding in raised)
         )
@@ -245,14 +248,12 @@ class Work(msgspec.Struct, frozen=True, kw_only=True, dict=True):
     @property
     def disputed(self) -> list[Finding]:
         """The findings that the agent has answered with a reason."""
-        found = self.outcome.findings if self.outcome else ()
-        return [each for each in found if self.is_answered(each) and not self.is_waived(each)]
+        return [each for each in self.found.findings if self.is_answered(each) and not self.is_waived(each)]
 
     @property
     def has_independent_evidence(self) -> bool:
         """Whether something that the author did not write has shown the work. A review is asked apart."""
-        outcome = self.outcome
-        return bool(outcome and (outcome.independent or set(outcome.held) - {HeldTest.KEEP}))
+        return bool(self.found.independent or set(self.found.held) - {HeldTest.KEEP})
 
     def refusal(self, findings: list[Finding]) -> Refusal:
         aimed = [msgspec.structs.replace(finding, fix=self.aim(finding.fix)) for finding in findings]
@@ -268,7 +269,7 @@ class Work(msgspec.Struct, frozen=True, kw_only=True, dict=True):
 
     @property
     def results(self) -> list[Result]:
-        return self.outcome.results if self.outcome else []
+        return self.found.results
 
     @property
     def gates_run(self) -> list[tuple[Gate, Result]]:
@@ -277,15 +278,15 @@ class Work(msgspec.Struct, frozen=True, kw_only=True, dict=True):
 
     @property
     def spent(self) -> list[Spent]:
-        return self.outcome.spent if self.outcome else []
+        return self.found.spent
 
     @property
     def unproved(self) -> list[str]:
-        return self.outcome.unproved if self.outcome else []
+        return self.found.unproved
 
     @property
     def notices(self) -> list[str]:
-        found = list(self.outcome.notices) if self.outcome else []
+        found = list(self.found.notices)
         if self.revision:
             found.append("The spec has edits that are not approved. To drop them: harness amend --revert")
         return found

@@ -13,7 +13,7 @@ from harness.ecosystems.node import workspaces
 from harness.ecosystems.survey import table
 from harness.ecosystems.tree_text import TreeText
 
-_PROSE = r"\.(md|markdown|rst|adoc)"
+_PROSE = f"({'|'.join(map(re.escape, globs.PLAIN_DOCUMENTS))})"
 _USUAL = rf"(?i:readme|changelog|changes|history|contributing|licen[cs]e|authors)({_PROSE}|\.txt)?"
 _ELSEWHERE = (
     rf"[^/]*{_PROSE}|(.*/)?(docs?|documentation|\.github|\.changeset)/.*({_PROSE}|\.(png|jpe?g|gif|svg))"

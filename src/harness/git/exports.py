@@ -11,7 +11,7 @@ from pathlib import Path
 from harness import bookkeeping, files, folders
 from harness.git import checkouts, trees
 from harness.git import repo as git
-from harness.git.repo import GitError, Repo, nul_joined
+from harness.git.repo import OUR_IDENTITY, GitError, Repo
 
 _SETTINGS = """\
 [core]
@@ -28,11 +28,7 @@ _SETTINGS = """\
 """
 _READY = "ready-2"  # raised when the settings change
 # With a fixed date, one tree is always one commit, and so one version for a project that asks git.
-_IDENTITY = {
-    f"GIT_{role}_{field}": value
-    for role in ("AUTHOR", "COMMITTER")
-    for field, value in (("NAME", "harness"), ("EMAIL", "harness@localhost"), ("DATE", "@1700000000 +0000"))
-}
+_IDENTITY = OUR_IDENTITY | dict.fromkeys(("GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"), "@1700000000 +0000")
 
 
 class _Clone(Repo):
@@ -54,14 +50,8 @@ def code_tree(repo: Repo, revision: str) -> str:
         if path not in top and path not in bookkeeping.BOOKKEEPING
     }
     if kept:
-        top[".harness"] = trees.Entry(trees.FOLDER, _make_tree(repo, kept))
-    return _make_tree(repo, top)
-
-
-def _make_tree(repo: Repo, entries: dict[str, trees.Entry]) -> str:
-    kinds = {trees.FOLDER: "tree", trees.SUBMODULE: "commit"}
-    rows = (f"{e.mode} {kinds.get(e.mode, 'blob')} {e.id}\t{name}" for name, e in entries.items())
-    return repo.git("mktree", "-z", "--missing", stdin=nul_joined(rows))
+        top[".harness"] = trees.Entry(trees.FOLDER, trees.make(repo, [kept])[0])
+    return trees.make(repo, [top])[0]
 
 
 def attach(origin: Repo, folder: Path) -> Repo:

@@ -97,6 +97,10 @@ class Repo(Checkout):
     def path(self) -> Path:
         return Path(self.root)
 
+    def or_main(self) -> "Repo":
+        """This checkout, or the main one if this has been removed."""
+        return self if self.path.exists() else Repo.at(self.main_root)
+
     @property
     def local_state(self) -> Path:
         """Shared by every worktree and never pushed: seals, counters, journals."""
@@ -217,7 +221,7 @@ class Repo(Checkout):
         at = 0
         for name in map(os.fsencode, wanted):
             echoed = output.startswith(name, at)  # as a missing one is, with any line break in its path
-            end = output.index(b"\n", at + len(name) * echoed)
+            end = output.index(b"\n", at + len(name) if echoed else at)
             header = output[at:end].split()
             at = end + 1
             if header[-1].isdigit():
@@ -226,6 +230,12 @@ class Repo(Checkout):
             else:
                 found.append(None)
         return found
+
+    def read_texts(self, revision: str, paths: Iterable[str]) -> dict[str, str]:
+        """The text of each of these files that the revision has, in one call."""
+        wanted = list(paths)
+        found = zip(wanted, self.read_objects(f"{revision}:{path}" for path in wanted), strict=True)
+        return {path: blob[1].decode(errors="replace") for path, blob in found if blob}
 
     def read(self, revision: str, path: str) -> bytes | None:
         found = self.read_objects([f"{revision}:{path}"])[0]

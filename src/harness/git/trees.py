@@ -137,21 +137,26 @@ def edit(repo: Repo, tree: str, changes: Mapping[str, Entry | None]) -> str:
         by_folder.setdefault(folder, {})[name] = entry
         while (folder := _split(folder)[0]) not in by_folder:
             by_folder[folder] = {}
-    folders = sorted(by_folder, key=len, reverse=True)  # so each comes before its parent, and the root last
-    found = repo.read_objects(f"{tree}:{folder}" for folder in folders)
-    if found[-1] is None:
+    found = repo.read_objects(f"{tree}:{folder}" for folder in by_folder)
+    if found[0] is None:
         raise GitError(f"{tree} is not a tree here.", "git fsck", guard="git")
-    contents = {folder: listed(*each) if each else {} for folder, each in zip(folders, found, strict=True)}
-    for folder in folders:
-        for name, entry in by_folder[folder].items():
+    contents = {folder: listed(*each) if each else {} for folder, each in zip(by_folder, found, strict=True)}
+    for folder, edits in by_folder.items():
+        for name, entry in edits.items():
             _place(contents[folder], name, entry, is_folder=False)
-        if folder:
+    for depth in range(max(folder.count("/") for folder in contents), 0, -1):
+        level = [folder for folder in contents if folder.count("/") == depth]
+        for folder, made in zip(level, make(repo, [contents[each] for each in level]), strict=True):
             parent, name = _split(folder)
-            made = Entry(FOLDER, _tree_id(contents[folder], len(found[-1][0]))) if contents[folder] else None
-            _place(contents[parent], name, made, is_folder=True)
-    rows = (row for folder in folders for row in (*map(_tree_row, contents[folder].items()), ""))
+            _place(contents[parent], name, Entry(FOLDER, made) if contents[folder] else None, is_folder=True)
+    return make(repo, [contents[""]])[0]
+
+
+def make(repo: Repo, folders: Sequence[Mapping[str, Entry]]) -> list[str]:
+    """The ids of new trees with these entries, written in one call."""
+    rows = (row for folder in folders for row in (*map(_tree_row, folder.items()), ""))
     # `--missing` keeps a partial clone from fetching every file in these folders.
-    return repo.git("mktree", "-z", "--batch", "--missing", stdin=nul_joined(rows)).rpartition("\n")[2]
+    return repo.git("mktree", "-z", "--batch", "--missing", stdin=nul_joined(rows)).split()
 
 
 def _split(path: str) -> tuple[str, str]:
@@ -167,17 +172,6 @@ def _place(folder: dict[str, Entry], name: str, entry: Entry | None, *, is_folde
         del folder[name]
 
 
-def _tree_id(folder: dict[str, Entry], id_length: int) -> str:
-    """What git will call this tree, so that it and its parents can be written in one call."""
-    ordered = sorted(folder.items(), key=lambda row: os.fsencode(row[0]) + b"/" * (row[1].mode == FOLDER))
-    body = b"".join(
-        os.fsencode(f"{e.mode.lstrip('0')} {name}\0") + bytes.fromhex(e.id) for name, e in ordered
-    )
-    return hashlib.new(
-        "sha1" if id_length == 40 else "sha256", b"tree %d\0%b" % (len(body), body)
-    ).hexdigest()
-
-
 def _tree_row(row: tuple[str, Entry]) -> str:
     name, entry = row
     kind = {FOLDER: "tree", SUBMODULE: "commit"}.get(entry.mode, "blob")
@@ -191,7 +185,7 @@ def merge(repo: Repo, ours: str, theirs: str) -> tuple[str, list[str]]:
     if not tree:
         cause = done.stderr.decode(errors="replace").partition("\n")[0]
         raise GitError(f"git could not merge; that needs git 2.38: {cause}", "harness sync", guard="git")
-    return tree, conflicts or ["a renamed folder"] * done.returncode
+    return tree, ["a renamed folder"] if done.returncode and not conflicts else conflicts
 
 
 def adds_nothing(repo: Repo, ours: str, theirs: str) -> bool:

@@ -7,6 +7,7 @@ from functools import lru_cache
 from posixpath import dirname
 from typing import NamedTuple
 
+from harness import globs
 from harness.git import listing
 from harness.git.repo import Repo
 from harness.graph.extract import extract
@@ -18,7 +19,6 @@ DECISION_FOLDERS = tuple(
     for top in ("", "doc/", "docs/", "docs/architecture/")
     for name in ("adr", "adrs", "decisions")
 )
-DOCUMENT_SUFFIXES = (".md", ".mdx", ".rst", ".adoc")
 _REFERENCE = r"(?<![\w./@:-])([\w./@-]+\.[a-z]+)(?:(?:::?|#)(?!L\d)([^\W\d][\w.]*\w|[^\W\d]))?(?![\w/])"
 _COMMENT_LINE = rb"(?m)^[ \t]*(?:#[ \t#].*|#|//.*)\r?$"
 
@@ -33,7 +33,7 @@ class Part(NamedTuple):
 
 
 def is_decision_record(path: str) -> bool:
-    return dirname(path) in DECISION_FOLDERS and path.endswith(DOCUMENT_SUFFIXES)
+    return dirname(path) in DECISION_FOLDERS and path.endswith(globs.DOCUMENTS)
 
 
 def references(text: str) -> Iterator[tuple[str, str]]:
@@ -46,7 +46,7 @@ def documents_that_hold(repo: Repo, texts: Iterable[str], tree: str = "") -> lis
     """The documents of a tree, or the project's own in the work tree, that hold any of the texts."""
     if not (wanted := set(texts)):
         return []
-    patterns = [f"*{suffix}" for suffix in DOCUMENT_SUFFIXES]
+    patterns = [f"*{suffix}" for suffix in globs.DOCUMENTS]
     return listing.holding(repo, wanted, patterns, tree, without=[] if tree else [".harness"])
 
 

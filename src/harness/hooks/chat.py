@@ -48,16 +48,14 @@ def _carry_out(call: "Call", message: str) -> Answer:
     with redirect_stdout(printed), redirect_stderr(printed):
         code = invoke(arguments)
     text = printed.getvalue().strip()
-    result = (
-        "The harness has carried it out; do not run it again"
-        if code == 0
-        else "The harness did not carry it out"
-    )
+    result = "did not carry it out" if code else "has carried it out; do not run it again"
     knows_task = call.session.task and call.session.task in text
     if code == 0 and arguments[0] in PERSON_COMMANDS and (knows_task or arguments[0] != "approve"):
-        return Answer(context=f"The person sent `{message}`. {result}:\n{_ending(text)}", notice=text)
+        return Answer(
+            context=f"The person sent `{message}`. The harness {result}:\n{_ending(text)}", notice=text
+        )
     excerpt = text if len(text) <= _MAX_ECHO else f"{text[: _MAX_ECHO // 2]}\n...\n{text[-_MAX_ECHO // 2 :]}"
-    return Answer(context=f"The person sent `{message}`. {result}:\n{excerpt}", notice=text)
+    return Answer(context=f"The person sent `{message}`. The harness {result}:\n{excerpt}", notice=text)
 
 
 def _ending(text: str) -> str:

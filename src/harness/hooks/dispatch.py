@@ -35,6 +35,16 @@ class Call:
         holders = (each for each in (bound, parent) if each and each.common_dir == here.common_dir)
         return next((each for each in holders if each.sealed_task), None)
 
+    def log_refusal(
+        self, checkout: Checkout, guard: str, reason: str, fix: str, failure_class: str, **more: object
+    ) -> str:
+        """Log the refusal, and give its text."""
+        from harness import events
+
+        facts = {"adapter": self.host, "session": self.event.session, **more}
+        events.refusal(checkout, guard, reason, fix, failure_class, **facts)
+        return f"harness [{guard}]: {reason} Next: {fix}"
+
     def note_files(self, kind: "sessions.Kind") -> None:
         for holder, path in self.paths:
             sessions.note(self.session, holder, kind, os.path.normpath(os.path.join(holder.root, path)))

@@ -57,13 +57,11 @@ def _carried(script: str) -> str:
 
 
 def _refuse(call: "Call", command: str) -> Answer:
-    from harness import events
-
     reason = (
         f"Only a person can send `{command}`, and this call could deliver it as a prompt. "
         "If you only mention it, use other words."
     )
     fix = f"Ask the person to send `{command}`, and end your turn."
-    facts = {"adapter": call.host, "session": call.event.session, "tool": call.event.tool}
-    events.refusal(call.checkout, "person", reason, fix, "approval", **facts)
-    return Answer(refusal=f"harness [person]: {reason} Next: {fix}")
+    return Answer(
+        refusal=call.log_refusal(call.checkout, "person", reason, fix, "approval", tool=call.event.tool)
+    )

@@ -42,7 +42,11 @@ def handle(call: "Call") -> Answer:
     untasked: list[str] = []
     for checkout, path, policy in judged:
         denial = _denial(call, checkout, path, policy, untasked)
-        if denial and (denial.guard in ("records", "worktree") or not _is_ignored(checkout, path, policy)):
+        # An ignored file never lands, so no scope applies to it.
+        if denial and (
+            denial.guard in ("records", "worktree")
+            or not _git_ignores(checkout, path, policy["ignore_files"])
+        ):
             return _refuse(call, checkout, path, denial)
     if untasked:
         checkout, _, policy = judged[0]
@@ -124,17 +128,11 @@ def _other_checkout(call: "Call", checkout: Checkout, path: str) -> Denial | Non
     return None
 
 
-def _is_ignored(checkout: Checkout, path: str, policy: "Policy") -> bool:
-    """An ignored file never lands, so no scope applies to it."""
-    return _git_ignores(checkout, path, policy["ignore_files"])
-
-
 def _refuse(call: "Call", checkout: Checkout, path: str, denial: Denial) -> Answer:
-    from harness import events
-
-    facts = {"adapter": call.host, "session": call.event.session, "path": path}
-    events.refusal(checkout, denial.guard, denial.reason, denial.fix, denial.failure_class, **facts)
-    return Answer(refusal=f"harness [{denial.guard}]: {denial.reason} Next: {denial.fix}")
+    text = call.log_refusal(
+        checkout, denial.guard, denial.reason, denial.fix, denial.failure_class, path=path
+    )
+    return Answer(refusal=text)
 
 
 def _after_allowing(call: "Call", checkout: Checkout, path: str, policy: "Policy") -> list[str]:
@@ -244,6 +242,7 @@ def _could_match(rule: str, path: str) -> bool:
     if "\\" in rule or "[:" in rule:
         return True
     last = rule.rstrip("/*").rpartition("/")[2]
+    pattern = f"{last}*" if rule.endswith(("*", "*/")) else last
     return last.lstrip("*").partition("*")[0].partition("[")[0].partition("?")[0] in path and any(
-        globs.match_name(last + "*" * rule.endswith(("*", "*/")), name) for name in path.split("/")
+        globs.match_name(pattern, name) for name in path.split("/")
     )

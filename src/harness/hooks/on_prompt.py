@@ -25,18 +25,12 @@ INTENTS = {
 _APPROVE = (
     "Task {id} is a draft. Words approve nothing: the person sends `harness approve` as a whole message."
 )
+_PLAN = 'For more than a small edit, first: harness plan "TITLE" --scope GLOB --check COMMAND'
 _START = "Task {id} is approved. Run `harness start {id}` before editing."
 _HALTED = "Task {id} is halted until a person resumes it. `harness status` says why."
 # By intent and by the state of this checkout's task; "none" is no task.
 HINTS = {
-    (
-        "structure",
-        "any",
-    ): "`harness graph def|callers|callees|impact NAME` answers this without reading files.",
-    (
-        "change",
-        "none",
-    ): 'For more than a small edit, first: harness plan "TITLE" --scope GLOB --check COMMAND',
+    ("change", "none"): _PLAN,
     ("change", "draft"): _APPROVE,
     ("approve", "draft"): _APPROVE,
     ("continue", "draft"): _APPROVE,

@@ -135,7 +135,6 @@ def _unfinished(work: "Work", subject: str, command: str) -> Answer:
 
 def _hold(call: "Call", work: "Work", subject: str, command: str, way_out: str) -> Answer:
     """Past the limits the person is told instead, with the `command` that shows more."""
-    from harness import events
     from harness.checks.persons_edits import ID as EDITS
     from harness.done.finding import describe
 
@@ -144,20 +143,14 @@ def _hold(call: "Call", work: "Work", subject: str, command: str, way_out: str) 
         return _unfinished(work, subject, command)
     session.holds += 1
     for each in findings:
-        facts = {
-            "adapter": call.host,
-            "session": call.event.session,
-            "task": work.task or None,
-            "id": each.id,
-        }
-        events.refusal(work.repo, each.guard, each.reason, each.fix, each.failure_class, **facts)
+        facts = {"task": work.task or None, "id": each.id}
+        call.log_refusal(work.repo, each.guard, each.reason, each.fix, each.failure_class, **facts)
     listing = "\n".join(map(describe, findings))[:_MAX_REASON]
     listing += "".join(f"\n{each.reason}" for each in work.findings if each.id == EDITS)
     return Answer(refusal=f"harness: {subject} is not done.\n{listing}\n{way_out}")
 
 
 def _review_draft(call: "Call", checkout: Checkout) -> Answer:
-    from harness import events
     from harness.errors import UsageError
     from harness.git.repo import Repo
     from harness.spec import lint
@@ -175,7 +168,7 @@ def _review_draft(call: "Call", checkout: Checkout) -> Answer:
     if not gaps or call.session.holds >= MAX_HOLDS or not call.session.first_time(f"self-review {task.id}"):
         return Answer()
     call.session.holds += 1
-    events.refusal(checkout, "plan-review", *gaps[0], "state", adapter=call.host, task=task.id)
+    call.log_refusal(checkout, "plan-review", *gaps[0], "state", task=task.id)
     listing = "\n".join(f"- {problem} Fix: {fix}" for problem, fix in gaps)[:_MAX_REASON]
     return Answer(
         refusal=f"harness: the draft {task.id} is unfinished. Review it once before you hand it over:\n"

@@ -54,14 +54,9 @@ def refuse_scheduled(call: "Call") -> Answer | None:
     """For a scheduled prompt that is a person's command."""
     if not (command := opening(call.event.text)) or not was_scheduled(call):
         return None
-    from harness import events
-
     reason = f"`{command}` was scheduled as a prompt, so this one may not be a person's. It was not run."
     fix = f"A person runs `{command}` in their own terminal."
-    events.refusal(
-        call.checkout, "person", reason, fix, "approval", adapter=call.host, session=call.event.session
-    )
-    text = f"harness [person]: {reason} Next: {fix}"
+    text = call.log_refusal(call.checkout, "person", reason, fix, "approval")
     return Answer(context=text, notice=text)
 
 

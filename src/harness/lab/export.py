@@ -26,7 +26,6 @@ _NO_NETWORK = (
     r"(?i)ENOTFOUND|EAI_AGAIN|ENETUNREACH|dns error|resolve host|name resolution|network is unreachable"
 )
 _COMPILED = (".so", ".pyd", ".node", ".dylib", ".wasm")
-_DOCUMENTS = (".md", ".rst", ".adoc")
 _FORMAT = 3
 
 
@@ -329,6 +328,6 @@ class Export:
             [
                 each
                 for each in entries
-                if not (each[0].endswith(_DOCUMENTS) or registry.is_named_as_test(each[0]))
+                if not (each[0].endswith(globs.PLAIN_DOCUMENTS) or registry.is_named_as_test(each[0]))
             ]
         )

@@ -52,7 +52,7 @@ def check(run: StoryRun) -> Checked:
         failures=tuple(each.id for each in failures),
         text=prompts.clip(f"That change was reverted.\n{text}" if reverted else text),
         symptoms=trees.digest(_TIMINGS_AND_ADDRESSES.sub("", text)),
-        cut_short=bool(work.outcome and work.outcome.cut_short),
+        cut_short=work.found.cut_short,
         unrelated=tuple(each.id for each in failures if _is_unrelated(each, change)),
         strays=tuple(map(prompts.clip, scope.strays(work)[:100])),
         may_be_empty=bool(work.change.files and run.story.criteria),
@@ -137,7 +137,7 @@ def _judges(run: StoryRun, work: Work, change: Change) -> tuple[str, ...]:
         return ()
     if run.is_whole:
         return (*dict.fromkeys(each.review for each in work.of("reviewer")), "critic")
-    contract, renamed = run.task.contract, work.outcome.only_renamed if work.outcome else ()
+    contract, renamed = run.task.contract, work.found.only_renamed
     level = level_of(contract.planned_level, change.paths, run.config, {}, renamed).name
     unreviewed = change if run.reviewed == run.base else _since(work, run.reviewed)
     review_due = level == "complex" or len(unreviewed.files) > run.limits.review_after_files

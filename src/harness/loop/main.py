@@ -208,21 +208,15 @@ def _ask_for_holdouts(run: StoryRun) -> None:
         if error.guard != "routing":
             raise
         return run.report(f"No tester. {error.reason}")
+    schema, log = msgspec.json.schema(holdouts.Written), holdouts.transcript(work)
+    prompt, story = holdouts.prompt(work), run.story.id
     with holdouts.base_folder(work) as folder:
         while True:
             if stop := rules.over_budget(run.ledger.spent, run.limits):
                 raise Stopped(stop)
             try:
                 route, reply = sessions.ask(
-                    run,
-                    choice,
-                    "tester",
-                    holdouts.prompt(work),
-                    folder,
-                    run.story.id,
-                    1,
-                    schema=msgspec.json.schema(holdouts.Written),
-                    transcript=holdouts.transcript(work),
+                    run, choice, "tester", prompt, folder, story, 1, schema=schema, transcript=log
                 )
                 break
             except sessions.Outage as outage:

@@ -9,16 +9,15 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from harness import process
-from harness.done.finding import Refusal
 from harness.git import checkouts, trees, worktree
 from harness.git.repo import Repo
-from harness.lab.installing import SetupError, prepare_worktree
+from harness.lab.installing import prepare_worktree
 from harness.loop.context import POLL_SECONDS, Options, StoryRun
 from harness.loop.rules import Checked
 from harness.loop.stops import Stopped
 from harness.spec import Story
 from harness.tasks import cleanup, snapshots, starting
-from harness.tasks.checking import setup_finding
+from harness.tasks.checking import refusing_failed_setup
 from harness.tasks.task import Task
 
 Item = TypeVar("Item")
@@ -127,10 +126,8 @@ def _open_lane(whole: StoryRun, story: Story, head: str) -> Task:
     task, folder = whole.task, _lane_folder(whole.task, story)
     with WORKTREES:
         checkouts.add_worktree(task.repo, folder, head, detach=True)
-    try:
+    with refusing_failed_setup(task.id, whole.options.command(task.id)):
         prepare_worktree(whole.repo, folder, whole.config)
-    except SetupError as error:
-        raise Refusal([setup_finding(error, whole.options.command(task.id))], id=task.id) from None
     return Task(Repo.at(folder), task.id, running=True)
 
 

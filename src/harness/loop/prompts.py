@@ -9,6 +9,7 @@ from harness.git import trees
 from harness.graph import citations
 from harness.loop.context import StoryRun
 from harness.redaction import redact
+from harness.review.reviewing import fenced
 from harness.spec import HEADINGS, Spec, Story
 
 ROOT_CAUSE = "Root cause"
@@ -35,7 +36,7 @@ def for_writer(run: StoryRun, *, is_briefed: bool = False) -> str:
         "How this repository works": guidance(run, "implementer"),
         "Documents that name files which do not exist": _stale_documents(run),
         "Latest notes": _notes(run),
-        "Why the last attempt was not accepted": _fenced(clip(run.progress.feedback)),
+        "Why the last attempt was not accepted": fenced(clip(run.progress.feedback)),
     }
     if not run.options.in_session:
         return join(["implementer", f"kind-{contract.kind}"], parts, "report")
@@ -55,9 +56,9 @@ def for_judge(run: StoryRun, work: Work, role: str) -> str:
         "Contract": _contract(contract),
         "Stories": "\n\n".join(_story(story) for story in stories),
         "How this repository works": guidance(run, role),
-        "Latest notes": _fenced(_notes(run)),
-        "Evidence": _fenced("\n".join([*results, *outcome.notices, *outcome.unproved])),
-        "Diff": _fenced(clip(redact(trees.patch(run.task.repo, change)), MAX_DIFF) or "Nothing changed."),
+        "Latest notes": fenced(_notes(run)),
+        "Evidence": fenced("\n".join([*results, *outcome.notices, *outcome.unproved])),
+        "Diff": fenced(clip(redact(trees.patch(run.task.repo, change)), MAX_DIFF) or "Nothing changed."),
     }
     return join([role], parts, "critic-answer" if role == "critic" else "../review/answer")
 
@@ -93,20 +94,15 @@ def _stale_documents(run: StoryRun) -> str:
         return ""
     repo, scope = run.task.repo, run.task.contract.scope
     paths = trees.entries(repo, "HEAD")
-    documents = [p for p in paths if p.endswith(citations.DOCUMENT_SUFFIXES) and globs.covers(scope, p)]
+    documents = [p for p in paths if p.endswith(globs.DOCUMENTS) and globs.covers(scope, p)]
     folders = {path.partition("/")[0] for path in paths if "/" in path}
     stale = [
         f"- {document}: {cited}"
-        for document, blob in zip(documents, repo.read_objects(paths[p].id for p in documents), strict=True)
-        for cited in dict(citations.references(blob[1].decode(errors="replace") if blob else ""))
+        for document, text in repo.read_texts("HEAD", documents).items()
+        for cited in dict(citations.references(text))
         if cited.partition("/")[0] in folders and not os.path.lexists(repo.path / cited)
     ]
     return "\n".join(stale[:_MAX_STALE])
-
-
-def _fenced(text: str) -> str:
-    fence = f"material-{os.urandom(4).hex()}"  # the text cannot close a tag whose name it does not know
-    return text and f"<{fence}>\n{text.strip()}\n</{fence}>"
 
 
 def _contract(contract: Spec) -> str:

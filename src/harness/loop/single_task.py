@@ -23,6 +23,7 @@ from harness.loop.stops import Stop, Stopped
 from harness.loop.summary import Summary
 from harness.spec import lint, parsing
 from harness.tasks import display, lookup, planning, target
+from harness.tasks.status import PLAN
 from harness.tasks.task import Task
 
 MAX_GOAL = 20_000
@@ -140,8 +141,7 @@ def _ask_for_spec(run: LoopRun, goal: str, clone: Repo) -> str:
             if error.guard != "spec":
                 raise
             repair, problem = repair + 1, error.reason
-    fix = 'harness plan "What the change does" --scope GLOB --check COMMAND'
-    raise Stopped(Stop("no_plan", f"The planner gave no usable spec: {problem}", fix=fix))
+    raise Stopped(Stop("no_plan", f"The planner gave no usable spec: {problem}", fix=PLAN))
 
 
 def _spec_in(clone: Repo, reply: Reply, known_tasks: set[str]) -> str:

@@ -7,7 +7,7 @@ import msgspec
 
 from harness import bookkeeping, globs
 from harness.config import Config
-from harness.done import vouchers
+from harness.done import card
 from harness.done.finding import Finding
 from harness.done.outcome import Result
 from harness.done.records import Approval, Note, Verdict, Waiver
@@ -254,9 +254,9 @@ def _add_proofs(found: TaskView, task: Task, work: Work | None, of_a_story: list
             return "accepted"
         return "waived" if f"unverified:{criterion.id}" in waived else "unverified"
 
-    vouching = receipt.vouchers if receipt else vouchers.of(work) if work and work.outcome else {}
-    found.vouchers = vouching.get(vouchers.GOAL, [])
-    found.unproved = list(receipt.unproved) if receipt else vouchers.missing(work) if work else []
+    vouching = receipt.vouchers if receipt else card.vouchers(work) if work and work.outcome else {}
+    found.vouchers = vouching.get(card._GOAL, [])
+    found.unproved = list(receipt.unproved) if receipt else card.missing_evidence(work) if work else []
     several = len(found.spec.stories) > 1
     found.criteria = [
         Proof(

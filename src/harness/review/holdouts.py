@@ -133,10 +133,10 @@ def valid(work: Work, announce: Announce) -> list[HeldTest]:
 def keep(work: Work, announce: Announce) -> list[str]:
     """Put the tests that pass into the checkout, where they are checked and land as any others."""
     assert work.contract
-    if not (work.outcome and work.outcome.held) or any(each.guard == "holdout" for each in work.findings):
+    if not work.found.held or any(each.guard == "holdout" for each in work.findings):
         reason = "Holdout tests are kept once they pass, and these have not passed on this code."
         raise HarnessError(reason, work.aim("harness check"), guard="holdout")
-    tests = [test for test in valid(work, announce) if test.requirement in work.outcome.held]
+    tests = [test for test in valid(work, announce) if test.requirement in work.found.held]
     if outside := [test.path for test in tests if not globs.covers(work.contract.scope, test.path)]:
         fix = " ".join([f"harness amend {work.task}", *(f"--scope {shell_word(path)}" for path in outside)])
         raise HarnessError(f"{outside[0]} is outside the approved scope.", fix, guard="holdout")

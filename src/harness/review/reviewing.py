@@ -11,7 +11,7 @@ import msgspec
 from harness import assets, events, files
 from harness.checks import reviews
 from harness.config import Route
-from harness.done import records
+from harness.done import card, records
 from harness.done.finding import Refusal
 from harness.done.records import Verdict
 from harness.done.work import Work
@@ -24,7 +24,6 @@ from harness.hosts.session import Judgement, Reply, Request
 from harness.lab import included
 from harness.lab.lab import Announce
 from harness.redaction import redact
-from harness.review import card
 from harness.tasks import checking, detached, snapshots, standing
 from harness.tasks.task import Task
 from harness.wording import some
@@ -198,8 +197,7 @@ def prompt(work: Work, kind: str) -> str:
     diff = redact(_with_short_locks(trees.patch(work.repo, work.change)))
     if len(diff) > MAX_DIFF:
         diff = f"{diff[:MAX_DIFF]}\n[The diff is cut here. Read the other changed files yourself.]"
-    new_tests = list(work.outcome.new_tests.items()) if work.outcome else []
-    fence = f"material-{os.urandom(4).hex()}"  # the diff cannot close a tag whose name it does not know
+    new_tests = list(work.found.new_tests.items())
     parts = {
         "Contract": work.contract_text,
         "Evidence": "\n".join(
@@ -213,10 +211,14 @@ def prompt(work: Work, kind: str) -> str:
         "Callers of what changed": callers_of_change(work.repo, work.change),
         "Diff": diff,
     }
-    material = "\n\n".join(
-        f"## {name}\n<{fence}>\n{text.strip()}\n</{fence}>" for name, text in parts.items() if text
-    )
+    material = "\n\n".join(f"## {name}\n{fenced(text)}" for name, text in parts.items() if text)
     return "\n".join([assets.text(f"review/{kind}.md"), material, "", assets.text("review/answer.md")])
+
+
+def fenced(text: str) -> str:
+    """Material for a prompt, in a tag that it cannot close because it does not know the name."""
+    tag = f"material-{os.urandom(4).hex()}"
+    return text and f"<{tag}>\n{text.strip()}\n</{tag}>"
 
 
 def _with_short_locks(patch: str) -> str:
@@ -233,11 +235,7 @@ def _last_rejection(work: Work) -> str:
 
 def _to_judge(work: Work) -> str:
     rows = [row for finding in work.disputed for row in card.answered(work, finding)]
-    rows += (
-        f"{each.reason}\n{each.detail}"
-        for each in (work.outcome.findings if work.outcome else ())
-        if each.review
-    )
+    rows += (f"{each.reason}\n{each.detail}" for each in work.found.findings if each.review)
     disputed = {gap for finding in work.disputed for gap in finding.gaps}
     tests = (test for test in (work.holdout.tests if work.holdout else ()) if test.key in disputed)
     return "\n\n".join([*rows, *(f"The disputed holdout test {test.path}:\n{test.text}" for test in tests)])

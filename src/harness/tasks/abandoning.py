@@ -7,7 +7,7 @@ from pathlib import Path
 from harness import bookkeeping, events, files
 from harness.bookkeeping import ARCHIVE, TASKS
 from harness.done import records
-from harness.done.finding import Finding, Refusal
+from harness.done.finding import Refusal, for_agent
 from harness.done.records import Approval
 from harness.errors import HarnessError
 from harness.git import checkouts, history, listing, refs, trees, worktree
@@ -31,7 +31,7 @@ def tidy_merged(task: Task, *, discard: bool = False) -> list[str]:
     notices = _leave(task, unmerged=[] if finished else ["commits made after its finish"], discard=discard)
     if (archive := receipts.awaiting_merge(task.repo, task.id)).is_dir():
         shutil.copytree(archive, receipts.folder(task.repo, "completed", task.id), dirs_exist_ok=True)
-    return _end(_standing_place(task.repo), task, notices)
+    return _end(task.repo.or_main(), task, notices)
 
 
 def abandon(task: Task, reason: str, *, discard: bool) -> list[str]:
@@ -54,7 +54,7 @@ def abandon(task: Task, reason: str, *, discard: bool) -> list[str]:
         commits = history.between(repo, task.target.tip, tip, outside=TASKS)
         unmerged = [f"commit {each.short_id} {each.subject}" for each in commits]
         notices = _leave(task, unmerged=unmerged, discard=discard)
-    repo = _standing_place(repo)
+    repo = repo.or_main()
     if not task.ended:
         files.write(archive / SPEC, spec)
         files.write(archive / receipts.FILE, records.encode(receipt))
@@ -68,10 +68,6 @@ def abandon(task: Task, reason: str, *, discard: bool) -> list[str]:
             snapshots.take(Repo.at(lane), _WORK.format(task.id))
         notices += cleanup.remove_worktree(repo, lane, task.id)[1]
     return _end(repo, task, notices)
-
-
-def _standing_place(repo: Repo) -> Repo:
-    return repo if repo.path.exists() else Repo.at(repo.main_root)
 
 
 def _end(repo: Repo, task: Task, notices: list[str]) -> list[str]:
@@ -97,17 +93,11 @@ def _leave(task: Task, *, unmerged: list[str], discard: bool) -> list[str]:
         if theirs.get(file.path, ...) != file.new and not listing.is_worktree(holder or repo, file.path)
     ]
     if (edits or unmerged) and not discard:
-        finding = Finding(
-            id="unmerged",
-            guard="worktree",
-            reason="The task holds work that is nowhere else. `--discard` keeps it for "
-            f"{snapshots.DAYS} days, as a snapshot.",
-            fix=f"harness abandon {task.id} --discard",
-            failure_class="state",
-            actor="agent",
-            detail="\n".join([*unmerged, *(f"{file.status} {file.path}" for file in edits)]),
-        )
-        raise Refusal([finding], id=task.id)
+        reason = "The task holds work that is nowhere else. "
+        reason += f"`--discard` keeps it for {snapshots.DAYS} days, as a snapshot."
+        fix = f"harness abandon {task.id} --discard"
+        detail = "\n".join([*unmerged, *(f"{file.status} {file.path}" for file in edits)])
+        raise Refusal([for_agent("unmerged", "worktree", "state", reason, fix, detail)], id=task.id)
     if not repo.commit_id(ref):
         return []
     if holder:

@@ -9,7 +9,7 @@ import msgspec
 
 from harness import globs
 from harness.bookkeeping import ARCHIVE, TASKS
-from harness.done.finding import Finding
+from harness.done.finding import Finding, for_agent
 from harness.done.records import Waiver
 from harness.done.work import Work
 from harness.errors import UsageError
@@ -211,15 +211,7 @@ def merge_result(work: Work, tip: str, name: str) -> Change:
     tree, conflicts = trees.merge_from(repo, change.base, tip, tree)
     if conflicts:
         reason = f"The work conflicts with {name} in {', '.join(conflicts[:10])}."
-        conflict = Finding(
-            id="conflict",
-            guard="merge",
-            reason=reason,
-            fix="harness sync",
-            failure_class="conflict",
-            actor="agent",
-        )
-        raise work.refusal([conflict])
+        raise work.refusal([for_agent("conflict", "merge", "conflict", reason, "harness sync")])
     return trees.compare(repo, tip, tree)
 
 

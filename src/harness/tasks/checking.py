@@ -1,5 +1,8 @@
 """`check`: put the work through every check, and store the outcome."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from msgspec.structs import replace
 
 from harness import checks, events, files
@@ -79,6 +82,15 @@ def run_checks(
     return checks.concluded(work)
 
 
+@contextmanager
+def refusing_failed_setup(task_id: str, fix: str = "harness check", **fields: object) -> Iterator[None]:
+    """Turn a `setup` or a service that fails in the block into a refusal."""
+    try:
+        yield
+    except SetupError as error:
+        raise Refusal([setup_finding(error, fix)], id=task_id, **fields) from None
+
+
 def setup_finding(error: SetupError, fix: str = "harness check") -> Finding:
     service = error.service if isinstance(error, ServiceError) else ""
     return Finding(
@@ -102,11 +114,12 @@ def recheck(repo: Repo, task: Task, *, fresh: bool, announce: Announce) -> Work:
     if not criteria:
         raise UsageError(f"No criterion of {task.id} has a command.", f"harness show {task.id}", guard="task")
     work = replace(work, contract=task.contract, outcome=None)
-    with Lab(repo, work.config, work.change, fresh=fresh, announce=announce) as lab:
-        try:
-            outcome = gates.outcome_of(work, lab, criteria)
-        except SetupError as error:
-            raise Refusal([setup_finding(error, f"harness check {task.id}")], id=task.id) from None
+    fix = f"harness check {task.id}"
+    with (
+        refusing_failed_setup(task.id, fix),
+        Lab(repo, work.config, work.change, fresh=fresh, announce=announce) as lab,
+    ):
+        outcome = gates.outcome_of(work, lab, criteria)
     outcome.spent = lab.spent
-    findings = [replace(each, fix=f"harness check {task.id}", actor="agent") for each in outcome.findings]
+    findings = [replace(each, fix=fix, actor="agent") for each in outcome.findings]
     return replace(work, outcome=outcome, findings=findings)

@@ -177,7 +177,7 @@ def _hook_refusal(hook: str, subject: str, output: str, fix: str) -> Finding:
         guard="commit-hook",
         reason=f"The repository's {hook} hook refuses {subject}.",
         fix=fix,
-        repair="repair what it reports" * (hook == "pre-commit"),
+        repair="repair what it reports" if hook == "pre-commit" else "",
         failure_class="check",
         actor="agent",
         detail=output,

@@ -20,6 +20,7 @@ import msgspec
 from msgspec.structs import replace
 
 from harness import checks, errors, files, process
+from harness.done import records
 from harness.done.outcome import Outcome
 from harness.done.work import Work
 from harness.errors import HarnessError
@@ -357,7 +358,4 @@ def timed(repo: Repo, command: str, show: Callable[[Stage], None]) -> Iterator[C
 
 
 def _read_durations(file: Path) -> dict[str, float]:
-    try:
-        return msgspec.json.decode(file.read_bytes(), type=dict[str, float])
-    except (OSError, msgspec.DecodeError, UnicodeDecodeError):
-        return {}
+    return records.load(file, dict[str, float]) or {}

@@ -106,12 +106,12 @@ def step_line(step: Step) -> str:
 
 def listing(tasks: list[ListedTask]) -> list[str]:
     width = max((len(task.id) for task in tasks), default=0)
-    return [
-        f"{task.id:{width}}  {task.stage or task.state:9}  {task.title}"
-        + f"  ({task.worktree})" * bool(task.worktree)
-        + f"\n  A person: {task.next}" * (task.next_by == "person")
-        for task in tasks
-    ]
+    rows = []
+    for task in tasks:
+        where = f"  ({task.worktree})" if task.worktree else ""
+        waits = f"\n  A person: {task.next}" if task.next_by == "person" else ""
+        rows.append(f"{task.id:{width}}  {task.stage or task.state:9}  {task.title}{where}{waits}")
+    return rows
 
 
 def results(work: Work) -> list[str]:
@@ -128,6 +128,6 @@ def results(work: Work) -> list[str]:
 
     width = max((len(each.status) for each in work.results), default=0) + 1
     lines = [f"{each.status:{width}} {each.name}: {each.command} ({facts(each)})" for each in work.results]
-    if work.outcome and work.outcome.cut_short:
+    if work.found.cut_short:
         lines.append("The slower checks wait until this is put right.")
     return [*lines, *spent.described(work.spent)]

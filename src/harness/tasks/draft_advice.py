@@ -3,18 +3,16 @@
 import re
 
 from harness import globs
-from harness.done.finding import Refusal
 from harness.done.roles import Roles
 from harness.ecosystems.ecosystem import file_of
 from harness.git import listing, trees
 from harness.git.trees import Change
 from harness.lab import comparison, known
 from harness.lab.gate import criterion_gate, gates_of
-from harness.lab.installing import SetupError
 from harness.lab.lab import Lab
 from harness.spec.lint import Gap, another_check, cannot_fail
 from harness.tasks import target
-from harness.tasks.checking import setup_finding
+from harness.tasks.checking import refusing_failed_setup
 from harness.tasks.task import Task
 from harness.wording import some
 
@@ -34,12 +32,11 @@ def likely_tests(task: Task) -> list[str]:
     paths = [path for path in entries if globs.covers(spec.scope, path) and roles.is_product_code(path)]
     if len(paths) > _MOST_FILES:
         return []
-    blobs = repo.read_objects(entries[path].id for path in paths)
-    texts = {path: blob[1].decode(errors="replace") for path, blob in zip(paths, blobs, strict=True) if blob}
+    texts = repo.read_texts("HEAD", paths)
     found = []
     for story in spec.stories:
         said = [story.title, story.text, *(each.text for each in story.criteria if each.text != each.check)]
-        words = set(re.findall(r"\w+", " ".join([*said, spec.goal * (len(spec.stories) == 1)])))
+        words = set(re.findall(r"\w+", " ".join([*said, spec.goal if len(spec.stories) == 1 else ""])))
         names = [
             (path, name)
             for path in texts
@@ -48,7 +45,7 @@ def likely_tests(task: Task) -> list[str]:
         tests = _tests_of(task, names, texts, roles) if names else []
         tests = [test for test in tests if not comparison.is_named(test, spec.changing_tests)]
         if 0 < len(tests) <= _MOST_TESTS:
-            whose = f"{story.id}: " * (len(spec.stories) > 1)
+            whose = f"{story.id}: " if len(spec.stories) > 1 else ""
             found.append(
                 f"{whose}{some(sorted({name for _, name in names}))} is tested by {some(tests, _NAMED)}."
             )
@@ -73,12 +70,12 @@ def already_passing(task: Task) -> list[Gap]:
     target, repo = task.target, task.repo
     criteria = [each for each in task.draft.criteria if each.check and not cannot_fail(each.check)]
     gates = [criterion_gate(each.id, each.check, gates_of(target.config)) for each in criteria]
-    with Lab(repo, target.config, Change(target.tip, repo.tree_id(target.tip), ())) as lab:
-        try:
-            lab.run_on_change(gates)
-            runs = [lab.on_change(gate)[0] for gate in gates]
-        except SetupError as error:
-            raise Refusal([setup_finding(error)], id=task.id) from None
+    with (
+        refusing_failed_setup(task.id),
+        Lab(repo, target.config, Change(target.tip, repo.tree_id(target.tip), ())) as lab,
+    ):
+        lab.run_on_change(gates)
+        runs = [lab.on_change(gate)[0] for gate in gates]
     return [
         Gap(
             f"already-passes:{each.id}",

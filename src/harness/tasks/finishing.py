@@ -10,7 +10,7 @@ from harness import checks, config, events, files
 from harness.bookkeeping import ARCHIVE, TASKS
 from harness.checks import evidence, scope, secrets
 from harness.checks.persons_edits import ID as EDITS
-from harness.done import records, vouchers
+from harness.done import card, records
 from harness.done.finding import Finding, Refusal
 from harness.done.outcome import Outcome
 from harness.done.records import Ownership, Verdict, Waiver
@@ -241,11 +241,8 @@ def _refusal(work: Work, offered: Change, findings: list[Finding]) -> Refusal:
 
 def _as_it_passed(work: Work) -> Work | None:
     """The work with the outcome of its last finish, if nothing has changed and no check has failed since."""
-    try:
-        passed = msgspec.json.decode(_passed_file(work).read_bytes(), type=_Passed)
-    except (OSError, msgspec.DecodeError, UnicodeDecodeError):
-        return None
-    if passed.subject != _subject(work, work.repo.head) or (work.outcome and work.findings):
+    passed = records.load(_passed_file(work), _Passed)
+    if not passed or passed.subject != _subject(work, work.repo.head) or (work.outcome and work.findings):
         return None
     work = checks.concluded(replace(work, outcome=replace(passed.outcome, spent=[])))
     evidence.store(work)  # for the card: `finish` stores none when the target had moved
@@ -352,8 +349,8 @@ def _receipt(work: Work, task: Task, merged: Change) -> Receipt:
         base=merged.base,
         diff=merged.diff_id,
         checks={result.command: result.status for result in work.outcome.results},
-        unproved=tuple(vouchers.missing(work)),
-        vouchers=vouchers.of(work),
+        unproved=tuple(card.missing_evidence(work)),
+        vouchers=card.vouchers(work),
         records=(*verdicts, *work.waivers_used, *_beyond_scope(work, task, merged), *task.notes),
     )
     # Finishing the same work again must give the same commit, or `ship` would push anew each time.

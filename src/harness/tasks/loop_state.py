@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from harness import events, files
 from harness.done import records
-from harness.done.finding import Finding
+from harness.done.finding import for_agent
 from harness.done.outcome import Result
 from harness.done.work import Work
 from harness.git import history, trees
@@ -43,7 +43,11 @@ class Stories(msgspec.Struct, frozen=True):
         return bool(self.done or self.current)
 
     def __str__(self) -> str:
-        parts = {"done": self.done, "under way": [self.current] * bool(self.current), "to come": self.later}
+        parts = {
+            "done": self.done,
+            "under way": [self.current] if self.current else [],
+            "to come": self.later,
+        }
         return "; ".join(f"{', '.join(ids)} {how}" for how, ids in parts.items() if ids)
 
 
@@ -58,10 +62,9 @@ def ledger_file(repo: Repo, task_id: str) -> Path:
 
 def stories_of(task: Task) -> Stories:
     written = [story for story in task.contract.stories if story.id != "all"]
-    try:
-        ledger = msgspec.json.decode(ledger_file(task.repo, task.id).read_bytes(), type=_Ledger)
+    if ledger := records.load(ledger_file(task.repo, task.id), _Ledger):
         finished = [name for name, turn in ledger.turns.items() if turn.phase == "done"]
-    except (OSError, ValueError, msgspec.DecodeError):
+    else:
         ledger, finished = _Ledger(), []
         if task.running and len(written) > 1:
             finished = history.trailers_between(task.repo, STORY_TRAILER, task.target.tip, task.ref or "HEAD")
@@ -103,10 +106,7 @@ def forget_last_run(task: Task) -> None:
 
 
 def last_run(task: Task) -> LastRun | None:
-    try:
-        return msgspec.json.decode(_last_run_file(task).read_bytes(), type=LastRun)
-    except (OSError, ValueError, msgspec.DecodeError):
-        return None
+    return records.load(_last_run_file(task), LastRun)
 
 
 def due_now(work: Work, has_written_since: Callable[[int], bool]) -> Work:
@@ -120,20 +120,11 @@ def due_now(work: Work, has_written_since: Callable[[int], bool]) -> Work:
     progress = stories_of(task)
     if progress.handed_out and progress.current:
         is_begun = has_written_since(int(progress.handed_out * 10**9))
-        return replace(work, findings=[_not_handed_in(work, progress.current)] if is_begun else [])
+        reason = f"The story {progress.current} has not been handed in."
+        unchecked = for_agent("unchecked", "evidence", "unchecked", reason, f"harness next {work.task}")
+        return replace(work, findings=[unchecked] if is_begun else [])
     later = _later_criteria(work, progress.current)
     return replace(work, findings=[each for each in findings if each.id not in later])
-
-
-def _not_handed_in(work: Work, story: str) -> Finding:
-    return Finding(
-        id="unchecked",
-        guard="evidence",
-        reason=f"The story {story} has not been handed in.",
-        fix=f"harness next {work.task}",
-        failure_class="unchecked",
-        actor="agent",
-    )
 
 
 def _later_criteria(work: Work, current: str) -> set[str]:

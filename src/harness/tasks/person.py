@@ -33,7 +33,7 @@ def agent_mark() -> str:
 
 def require_person(command: str) -> None:
     if mark := agent_mark():
-        in_chat_too = ", or to send it as a whole chat message" * (command.split()[1] in CHAT_COMMANDS)
+        in_chat_too = ", or to send it as a whole chat message" if command.split()[1] in CHAT_COMMANDS else ""
         raise WaitingError(
             f"Only a person can do this, and {mark} marks this shell as an agent's. "
             f"Ask them to run it in their own terminal{in_chat_too}.",
@@ -58,4 +58,5 @@ def session() -> str:
 def name(repo: Repo) -> str:
     if agent_mark():
         return "agent"
-    return (repo.setting("user.name") or "a person") + " (in chat)" * in_chat()
+    user = repo.setting("user.name") or "a person"
+    return f"{user} (in chat)" if in_chat() else user

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from harness import events, files
 from harness.done import records
-from harness.done.finding import Finding, Refusal
+from harness.done.finding import Refusal, for_agent
 from harness.done.records import Approval, Resume
 from harness.errors import UsageError
 from harness.git.repo import Repo
@@ -92,12 +92,7 @@ def awaiting_approval(repo: Repo) -> Task | None:
 
 def require_ready(task: Task) -> None:
     if blocking := [gap for gap in lint.gaps(task.draft, task.id) if gap.blocks]:
-        found = [
-            Finding(
-                id=gap.id, guard="spec", reason=gap.problem, fix=gap.fix, failure_class="state", actor="agent"
-            )
-            for gap in blocking
-        ]
+        found = [for_agent(gap.id, "spec", "state", gap.problem, gap.fix) for gap in blocking]
         raise Refusal(found, id=task.id)
 
 

@@ -60,6 +60,12 @@ def decode(data: bytes, name: str) -> Receipt:
     return receipt
 
 
+def finishing_commits(repo: Repo, tips: Sequence[str], task_id: str = "") -> set[str]:
+    """The commits of `tips` that finished this task, or with no id any task."""
+    pattern = f"^{TRAILER}: {task_id}[[:space:]]*$" if task_id else f"^{TRAILER}: "
+    return set(history.messages_matching(repo, pattern, tips))
+
+
 def task_of(repo: Repo, commit: str) -> str:
     """The task that `commit` finished; empty for any other commit."""
     return history.trailer(repo, TRAILER, commit)

@@ -46,7 +46,7 @@ def of(repo: Repo, task: Task | None, *, trees_needed: bool = True) -> Work:
         work_tree=work_tree,
         persons=persons,
         by_agent=bool(person.agent_mark()),
-        shared_records=_sealed(repo, records.NO_TASK),
+        shared_records=records.sealed(repo, records.NO_TASK),
         memories=[file for file in differences if file.new and file.path.startswith(f"{MEMORY}/")],
     )
     if task:
@@ -77,23 +77,21 @@ def as_next_base(repo: Repo) -> Work:
         repo=repo,
         config=config.in_work_tree(repo),
         change=trees.Change(base, tree, ()),
-        shared_records=_sealed(repo, records.NO_TASK),
+        shared_records=records.sealed(repo, records.NO_TASK),
     )
     return _with_stored_outcome(work)
 
 
 def with_new_records(work: Work) -> Work:
     """The same code, after a verdict or waiver was recorded."""
-    own = _sealed(work.repo, work.task) if work.task else []
-    return checks.concluded(replace(work, records=own, shared_records=_sealed(work.repo, records.NO_TASK)))
+    own = records.sealed(work.repo, work.task) if work.task else []
+    return checks.concluded(
+        replace(work, records=own, shared_records=records.sealed(work.repo, records.NO_TASK))
+    )
 
 
 def _with_stored_outcome(work: Work) -> Work:
     return checks.concluded(replace(work, outcome=evidence.stored(work)))
-
-
-def _sealed(repo: Repo, owner: str) -> list[records.Record]:
-    return records.read_folder(records.seals_folder(repo, owner))
 
 
 def _other_worktrees(repo: Repo, differences: list[FileChange]) -> set[FileChange]:

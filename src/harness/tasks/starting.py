@@ -8,14 +8,13 @@ import msgspec
 from harness import events, files, globs
 from harness.bookkeeping import TASKS
 from harness.done import records
-from harness.done.finding import Refusal
 from harness.done.records import Approval, Base, Start
 from harness.errors import HarnessError, UsageError, WaitingError, did_you_mean
-from harness.git import checkouts, history, listing, refs, trees, worktree
+from harness.git import checkouts, listing, refs, trees, worktree
 from harness.git.repo import GitError, Repo
 from harness.git.trees import Entry
 from harness.globs import shell_word
-from harness.lab.installing import SetupError, prepare_worktree
+from harness.lab.installing import prepare_worktree
 from harness.locate import BRANCH_PREFIX, CONFIG
 from harness.tasks import (
     cleanup,
@@ -30,7 +29,7 @@ from harness.tasks import (
     syncing,
     target,
 )
-from harness.tasks.checking import setup_finding
+from harness.tasks.checking import refusing_failed_setup
 from harness.tasks.task import Task
 
 BRANCH_MADE = "harness start"
@@ -61,7 +60,7 @@ def start(
         records.add(task.repo, task.id, _moved_base(repo, task, wish))
         task = task.reloaded()
     if task.ref or not task.running or begun.exists():
-        repo.require_writable(f"harness start {task.id}" + " --worktree" * in_worktree)
+        repo.require_writable(f"harness start {task.id}{' --worktree' if in_worktree else ''}")
         if begun.exists():
             task = _after_interruption(repo, task, begun)
         files.write(begun, "")
@@ -201,11 +200,10 @@ def _provision(repo: Repo, task: Task, run_setup: bool) -> None:
         return
     if run_setup and (task.repo.path / ".gitmodules").exists():
         checkouts.fill_submodules(task.repo)
-    try:
+    with refusing_failed_setup(
+        task.id, f"harness start {task.id}", worktree=task.repo.root, branch=task.branch
+    ):
         prepare_worktree(Repo.at(repo.main_root), task.repo.path, task.target.config, run_setup=run_setup)
-    except SetupError as error:
-        retry = setup_finding(error, f"harness start {task.id}")
-        raise Refusal([retry], id=task.id, worktree=task.repo.root, branch=task.branch) from None
     persons_edits.begin(task.repo, task.id)  # `setup` may have rewritten a lock file
     done.touch()
 
@@ -307,9 +305,8 @@ def _landed_on(repo: Repo, trunk: target.Target, source: str) -> str:
     if len(named) != 1 or named[0].state != "completed" or repo.commit_id(source):
         return ""
     branches = dict.fromkeys([trunk.name, receipts.sent_from(repo, named[0].id), *refs.branches(repo)])
-    pattern = f"^{receipts.TRAILER}: {named[0].id}[[:space:]]*$"
     tips = {name: trunk.ref if name == trunk.name else f"refs/heads/{name}" for name in branches if name}
-    holders = [name for name, ref in tips.items() if history.messages_matching(repo, pattern, [ref])]
+    holders = [name for name, ref in tips.items() if receipts.finishing_commits(repo, [ref], named[0].id)]
     return holders[0] if holders and not target.task_of_branch(holders[0]) else trunk.name
 
 

@@ -143,7 +143,7 @@ class Task:
 
     @cached_property
     def sealed(self) -> list[Record]:
-        return records.read_folder(records.seals_folder(self.repo, self.id))
+        return records.sealed(self.repo, self.id)
 
     @cached_property
     def claims(self) -> list[Record]:

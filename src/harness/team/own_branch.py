@@ -59,13 +59,13 @@ def _squashed(remote: Remote, trunk: Target, tip: str) -> str:
     ids = history.trailers_between(repo, receipts.TRAILER, shared, tip)
     # What the target has changed since the merge would hide it.
     merges = [history.last_to_change(repo, fork, shared, f"{ARCHIVE}/{id}") for id in ids]
-    finishes = history.messages_matching(repo, f"^{receipts.TRAILER}: ", [tip, f"^{shared}"])
+    finishes = receipts.finishing_commits(repo, [tip, f"^{shared}"])
     for commit in history.between(repo, shared, tip, topological=True):
         if not finishes or trees.adds_nothing(repo, fork, commit.id):
             break
         if any(trees.adds_nothing(repo, each, commit.id) for each in filter(None, [*merges, shared])):
             return commit.id
-        finishes.pop(commit.id, None)
+        finishes.discard(commit.id)
     return ""
 
 
@@ -143,7 +143,7 @@ def push(remote: Remote, trunk: Target, name: str) -> Sent:
     for task in tasks:
         receipts.record_sending(repo, task.id, name)
     commits = history.between(repo, shared, tip)
-    finishes = history.messages_matching(repo, f"^{receipts.TRAILER}: ", [tip, f"^{shared}"])
+    finishes = receipts.finishing_commits(repo, [tip, f"^{shared}"])
     title = next(each.subject for each in reversed(commits) if each.id in finishes)
     others = [each.subject for each in commits if each.id not in finishes]
     return Sent(tip, title, into, tasks, others)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import msgspec
 
 from harness import events, files
-from harness.done import vouchers
+from harness.done import card
 from harness.done.records import Waiver
 from harness.errors import HarnessError, UsageError
 from harness.git import history
@@ -14,7 +14,6 @@ from harness.git.repo import Repo
 from harness.globs import shell_word
 from harness.lab.lab import Announce
 from harness.redaction import redact
-from harness.review import card
 from harness.spec.markdown import code_span
 from harness.tasks import abandoning, finishing, lookup, receipts, standing, target
 from harness.tasks.finishing import CommitOptions
@@ -68,8 +67,7 @@ def ship(
         own = _require_sendable(repo, remote, task)
     done = finishing.finish(repo, wanted, land="pr", options=options, report=report, announce=announce)
     if own and done.commit:
-        standing_place = repo if repo.path.exists() else Repo.at(repo.main_root)
-        return _send(Remote(standing_place, remote.name), trunk, own, done.notices)
+        return _send(Remote(repo.or_main(), remote.name), trunk, own, done.notices)
     if done.state == "completed":
         return Shipped(id=done.id, state=done.state, notices=done.notices)
     task = lookup.resolve(repo, done.id, "ship")
@@ -155,19 +153,13 @@ def _as_recorded(task: Task) -> dict[str, list[str]]:
     """The card of a task that has landed, as far as its receipt tells."""
     assert task.receipt
     receipt = task.receipt
-    names = {vouchers.GOAL: "The goal"} | {
-        each.id: f"{each.id} {each.text}" for each in task.contract.criteria
-    }
+    names = card.requirements(task.contract.criteria)
     vouched = {names.get(id, id): by for id, by in receipt.vouchers.items()}
     found = {
         "Vouched for": [f"{name}: {'; '.join(by)}" for name, by in vouched.items() if by],
         "Ran": [f"{command}: {status}" for command, status in receipt.checks.items()],
         "Unverified": [*(name for name, by in vouched.items() if not by), *receipt.unproved],
-        "Waived": [
-            f"{each.finding}, by {each.by}: {each.reason}"
-            for each in receipt.records
-            if isinstance(each, Waiver)
-        ],
+        "Waived": [card.waived(each) for each in receipt.records if isinstance(each, Waiver)],
     }
     return {heading: rows for heading, rows in found.items() if rows}
 

@@ -7,12 +7,14 @@ from collections.abc import Callable
 from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
 
+from msgspec.structs import replace
+
 from harness import files, process
 from harness.checks.dependencies import licences, manifests
 from harness.checks.dependencies.licences import Installed
 from harness.checks.dependencies.manifests import Dependency, Identity, python_name
 from harness.config import Licences
-from harness.done.finding import Finding, for_person
+from harness.done.finding import for_person
 from harness.done.outcome import Outcome
 from harness.done.work import Work
 from harness.git.trees import digest
@@ -53,7 +55,9 @@ def _unapproved(work: Work, new: list[Dependency]) -> Outcome:
     if not unnamed or (work.in_ci and not work.contract) or work.reviewed_apart:
         return Outcome()
     names = [each.name for each in unnamed]
-    reason = f"New dependencies wait for approval{', as the spec does not name them' * bool(work.contract)}"
+    reason = (
+        f"New dependencies wait for approval{', as the spec does not name them' if work.contract else ''}"
+    )
     facts = digest(sorted(each.identity for each in unnamed))
     finding = for_person("dependencies", "policy", f"{reason}: {some(names, 10)}.", facts=facts)
     return Outcome(findings=[finding], rests_on_memories=True)
@@ -80,18 +84,10 @@ def _judge(policy: Licences, path: str, dependency: Dependency, licence: str) ->
     outcome = Outcome(notices=[f"New dependency {dependency.name}{origin} in {path} ({said})."])
     if objection := _objection(policy, dependency.name, licence):
         name = "licence:" + re.sub(r"[^\w./-]+", "-", dependency.name).strip("-")
-        finding = Finding(
-            id=name,
-            guard="licences",
-            reason=f"The new dependency {dependency.name} in {path} {objection}.",
-            detail="Use another package, or have a person accept this one.",
-            fix=f'harness waive {name} --reason "..."',
-            failure_class="policy",
-            actor="person",
-            question="waive",
-            facts=digest(dependency.identity, licence),
-        )
-        outcome.findings.append(finding)
+        reason = f"The new dependency {dependency.name} in {path} {objection}."
+        detail = "Use another package, or have a person accept this one."
+        finding = for_person(name, "policy", reason, detail, digest(dependency.identity, licence))
+        outcome.findings.append(replace(finding, guard="licences"))
     return outcome
 
 
@@ -159,7 +155,9 @@ def _advisories(work: Work, installed: Installed, new: list[tuple[str, Dependenc
             unaudited += names
         else:
             found |= {name: said[name] for name in names if said.get(name)}
-    outcome = Outcome(notices=[f"No auditor has checked {some(unaudited)} for advisories."] * bool(unaudited))
+    outcome = Outcome(
+        notices=[f"No auditor has checked {some(unaudited)} for advisories."] if unaudited else []
+    )
     if found:
         detail = "\n".join(f"{name}: {shortened(some(each, 5), 300)}" for name, each in found.items())
         reason = f"Advisories name the new {some(list(found))}. Another version may have none."

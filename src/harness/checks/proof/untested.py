@@ -14,6 +14,7 @@ from harness.checks.proof import Gap, statements, syntax
 from harness.checks.proof.source import Source, source_of
 from harness.checks.proof.statements import Statement
 from harness.done.outcome import Outcome
+from harness.done.roles import holds_any
 from harness.done.work import Work
 from harness.ecosystems import registry
 from harness.ecosystems.ecosystem import Trial, file_of
@@ -267,7 +268,7 @@ class _GateTrial:
         latest = known.load(lab.repo, gate)
         self._whole = max(self._head.exit.seconds, latest.seconds if latest else 0)
         self._budget = lab.config.proof.seconds or max(self._whole, LEAST_SECONDS)
-        self._own = [f"/{path}" for path in own_suites]
+        self._own = own_suites
         self._is_isolated = False
         self.ran = defaultdict[int, set[str]](set)
         """The tests that ran each statement. An empty name stands for any that cannot be told."""
@@ -277,7 +278,7 @@ class _GateTrial:
     def explore(self, statements: set[int], mutants: set[int]) -> bool:
         """False when the tests do not pass with the switches alone, which is the control."""
         suites = tuple(sorted(set(map(file_of, self._head.tests or ()))))
-        own = tuple(each for each in suites if any(path.endswith(f"/{each}") for path in self._own))
+        own = tuple(each for each in suites if any(holds_any(path, [each]) for path in self._own))
         wanted = Trial(statements=tuple(sorted(statements)), suites=suites if self._head.green else ())
         # The change's own suites tend to settle everything, and then no other need even be loaded.
         if own and len(own) < len(suites) and self._head.green:

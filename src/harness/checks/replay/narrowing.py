@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from harness.checks.replay import edited_tests
 from harness.checks.replay.mixed_trees import Edits, MixedTrees
+from harness.done.roles import holds_any
 from harness.ecosystems import documents, registry
 from harness.ecosystems.ecosystem import SourceChange, file_of, name_of
 from harness.ecosystems.tree_text import TreeText
@@ -19,8 +20,7 @@ from harness.lab.running import Run, Tests
 
 
 def _is_among(test: str, files: list[str]) -> bool:
-    """An id begins with a path from the folder where its runner ran."""
-    return any(f"/{file}".endswith(f"/{file_of(test)}") for file in files)
+    return any(holds_any(file, [test]) for file in files)
 
 
 def _is_named(test: str, names: Sequence[str]) -> bool:

@@ -3,9 +3,9 @@ from msgspec.structs import replace
 
 from harness.cli import options, output
 from harness.cli.commands import start
+from harness.done import card
 from harness.done.finding import describe
 from harness.errors import UsageError, WaitingError
-from harness.review import card
 from harness.tasks import decisions, display, lookup, person, planning, standing, status
 from harness.tasks.task import Task
 

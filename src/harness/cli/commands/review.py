@@ -1,9 +1,10 @@
 import click
 
 from harness.cli import options, output, progress
+from harness.done import card
 from harness.done.work import Work
 from harness.errors import UsageError, WaitingError
-from harness.review import card, reviewing
+from harness.review import reviewing
 from harness.tasks import decisions, display, standing, status
 
 

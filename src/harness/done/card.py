@@ -1,29 +1,31 @@
-"""One screen for the person who decides: what changed, what vouches for it, what nothing does."""
+"""One screen for the person who decides: what changed, what vouches for it, and what nothing does."""
 
-from harness.done import vouchers
 from harness.done.finding import Finding
 from harness.done.outcome import Result
+from harness.done.records import HeldTest, Waiver
 from harness.done.work import Work
 from harness.git import trees
 from harness.spec import Criterion
-from harness.wording import some
+from harness.wording import counted, some
 
 _ROWS = 8
+
+_GOAL = "goal"
 
 
 def sections(work: Work) -> dict[str, list[str]]:
     """The card's rows under their headings, as plain text."""
     outcome = work.outcome
     criteria = work.contract.criteria if work.contract else []
-    sentences = {vouchers.GOAL: "The goal"} | {each.id: f"{each.id} {each.text}" for each in criteria}
-    vouching = vouchers.of(work)
+    sentences = requirements(criteria)
+    vouching = vouchers(work)
     unverified = ["Everything: the checks have not run on this code."]
     if outcome:
         unverified = [
             *(sentences[each.id] for each in criteria if _is_unverified(work, each, vouching)),
             *outcome.unproved,
         ]
-        unverified += vouchers.caveats(work)
+        unverified += _caveats(work)
     verdicts = [
         each for kind in ("review", "security", "acceptance", "person") for each in work.verdicts(kind)
     ]
@@ -39,7 +41,7 @@ def sections(work: Work) -> dict[str, list[str]]:
             f"{v.by} ({v.kind}) {'approved' if v.approved else 'rejected'}: {v.summary}" for v in verdicts
         ],
         "Answered": [row for each in work.disputed for row in answered(work, each)],
-        "Waived": [f"{each.finding}, by {each.by}: {each.reason}" for each in work.waivers_used],
+        "Waived": list(map(waived, work.waivers_used)),
         "Still open": [_open(each) for each in work.findings if not _is_under_unverified(each)],
         "Also": work.notices,
     }
@@ -57,6 +59,15 @@ def lines(work: Work) -> list[str]:
     return text
 
 
+def requirements(criteria: list[Criterion]) -> dict[str, str]:
+    """How the card names the goal and each criterion, by the keys of `vouchers`."""
+    return {_GOAL: "The goal"} | {each.id: f"{each.id} {each.text}" for each in criteria}
+
+
+def waived(waiver: Waiver) -> str:
+    return f"{waiver.finding}, by {waiver.by}: {waiver.reason}"
+
+
 def _is_unverified(work: Work, criterion: Criterion, vouching: dict[str, list[str]]) -> bool:
     """One with no check is a person's to judge, whatever else speaks for it."""
     return not (vouching[criterion.id] if criterion.check else work.verdicts("person"))
@@ -68,10 +79,8 @@ def _open(finding: Finding) -> str:
 
 
 def _is_under_unverified(finding: Finding) -> bool:
-    return finding.failure_class == "unchecked" or (finding.guard, finding.failure_class) == (
-        "criterion",
-        "approval",
-    )
+    is_unchecked_criterion = finding.guard == "criterion" and finding.failure_class == "approval"
+    return finding.failure_class == "unchecked" or is_unchecked_criterion
 
 
 def answered(work: Work, finding: Finding) -> list[str]:
@@ -93,3 +102,53 @@ def _changed(work: Work) -> list[str]:
     return [
         f"{path} (binary)" if added == "-" else f"{path} +{added} -{removed}" for added, removed, path in rows
     ]
+
+
+def vouchers(work: Work) -> dict[str, list[str]]:
+    """By the id of each criterion, and for the change as a whole. An empty list is unverified."""
+    criteria = work.contract.criteria if work.contract else []
+    return {_GOAL: _for_the_whole(work)} | {each.id: _for_criterion(work, each) for each in criteria}
+
+
+def _for_the_whole(work: Work) -> list[str]:
+    found = _held(work, _GOAL)
+    if HeldTest.KEEP in work.found.held and work.holdout:
+        found.append(f"holdout tests of what must stay, by {work.holdout.by}")
+    shown = [test for test, how in work.found.new_tests.items() if how != "passes"]
+    if shown:
+        found.append(f"{counted(len(shown), 'new test')} by the author")
+    verdicts = (each for kind in ("review", "acceptance", "person") for each in work.verdicts(kind))
+    return found + [f"a review by {each.by}" for each in verdicts if each.approved]
+
+
+def _for_criterion(work: Work, criterion: Criterion) -> list[str]:
+    found = _held(work, criterion.id)
+    result = next((each for each in work.results if each.id == f"criterion:{criterion.id}"), None)
+    if result and result.status == "passed" and work.outcome:
+        if criterion.id in work.outcome.independent:
+            found.append("its approved check, which fails on the base")
+        elif result.tests_run and work.outcome.changed_tests:
+            found.append("its check, with tests that the author wrote or edited")
+        elif not work.changes_code:
+            found.append("its approved check")
+    if not criterion.check:
+        found += [f"a review by {each.by}" for each in work.verdicts("person")]
+    return found
+
+
+def _held(work: Work, requirement: str) -> list[str]:
+    return [f"holdout tests by {work.holdout.by}"] if requirement in work.found.held and work.holdout else []
+
+
+def _caveats(work: Work) -> list[str]:
+    reviewed = any(each.approved for kind in ("review", "person") for each in work.verdicts(kind))
+    if not work.changes_code or work.has_independent_evidence or reviewed:
+        return []
+    return ["Only the author's tests vouch for this code."]
+
+
+def missing_evidence(work: Work) -> list[str]:
+    """The evidence that the work lacks, with the changed lines that no test runs."""
+    unrun = [place for each in work.found.findings for place in each.unrun]
+    untested = [f"No test runs {some(unrun, 20)}."] if unrun else []
+    return [*work.unproved, *untested, *_caveats(work)]
