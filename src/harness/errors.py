@@ -33,7 +33,7 @@ class WaitingError(HarnessError):
 
 
 def for_user(error: Exception) -> HarnessError | None:
-    """None for an error that is a fault of ours."""
+    """The error as a message for the user, or None when it is a fault of ours."""
     if isinstance(error, UnicodeEncodeError):
         return UsageError(f"{error.object[:80]!a} is not valid UTF-8 text.", TRY_AGAIN)
     if isinstance(error, OSError):

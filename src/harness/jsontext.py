@@ -127,7 +127,7 @@ def _skip(plain: str, at: int) -> int:
 
 
 def indent_of(text: str, style: Style) -> str:
-    """That of the first key: a later one may lie deeper."""
+    """The indent of the first key, since a later one may lie deeper."""
     found = re.match(r'[^"]*\n([ \t]+)"', _blanked(_COMMENTS, text))
     return found[1] if found else style.indent
 

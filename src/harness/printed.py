@@ -34,7 +34,7 @@ class Printed:
         self.file = file
 
     def blocks(self) -> Iterator[str]:
-        """Each ends where a line does."""
+        """The text in blocks, each of which ends where a line does."""
         if self.file.exists():
             with self.file.open(encoding="utf-8", errors="replace", newline="\n") as text:
                 while block := text.read(_BLOCK_BYTES):
@@ -91,7 +91,7 @@ def _shortened(line: str) -> str:
 
 
 def masked(printed: Printed, log: Path, most_bytes: int) -> Printed:
-    """Its end, without secrets."""
+    """Write the end of the output to `log`, without secrets."""
     skipped = printed.file.stat().st_size - most_bytes
     log.parent.mkdir(parents=True, exist_ok=True)
     with log.open("w", encoding="utf-8", newline="\n") as sink:

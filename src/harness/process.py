@@ -206,13 +206,13 @@ def is_busy() -> bool:
 
 
 def end_all() -> None:
-    """For Ctrl-C, which reaches only the main thread while others wait for their commands."""
+    """End every running command. Ctrl-C reaches only the main thread, while others wait for theirs."""
     for child in list(_running):
         _end_tree(child)
 
 
 def end_descendants(pid: int) -> None:
-    """They may have left the command's group, as the shells of hosts do."""
+    """Kill all that a process has started, also what has left its group, as the shells of hosts do."""
     import psutil  # slow to load, and only a command that must be cut short needs it
 
     with suppress(psutil.Error):

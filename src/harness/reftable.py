@@ -10,7 +10,7 @@ _SYMBOLIC = 3
 
 
 def head_ref(git_dir: str) -> str:
-    """Empty when detached; the placeholder when the tables cannot be read."""
+    """The ref that HEAD names. Empty when detached, and the placeholder when the tables cannot be read."""
     folder = os.path.join(git_dir, "reftable")
     for _ in range(3):  # git may merge the tables and delete them while we read
         try:
@@ -28,7 +28,7 @@ def _read(path: str, limit: int = -1) -> bytes:
 
 
 def _head_in(table: bytes) -> str | None:
-    """None when this table does not have it. Names are sorted, so HEAD comes before all of `refs/`."""
+    """HEAD's ref, or None when this table lacks it. Names are sorted, so it comes before all of `refs/`."""
     block = 24 if table[4] == 1 else 28
     if table[block : block + 1] != b"r":
         return None

@@ -112,7 +112,7 @@ def _check_documents(work: Work, paths: list[str], outcome: Outcome) -> None:
 def _cited(
     document: str, text: str, paths: list[str], every_file: Callable[[], list[str]]
 ) -> dict[str, set[str]]:
-    """Those of the paths that a document means, each with the definitions that it cites there."""
+    """The paths that a document refers to, each with the definitions that it cites there."""
     cited: dict[str, set[str]] = {}
     for written, name in citations.references(text):
         exact = {written.removeprefix("/"), posixpath.normpath(posixpath.join(document, "..", written))}

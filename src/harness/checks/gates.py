@@ -109,7 +109,7 @@ class _GateJudge:
         return lab.on_base(self.gate, "never", only)[-1] if blames and lab.has_run(self.job) else base
 
     def _failing_files(self) -> list[str]:
-        """Empty when a step failed that no test explains, so that all must be run."""
+        """The files of the failed tests. Empty when another step failed too, so that all must be run."""
         return list(map(file_of, self.run.failing)) if len(self.run.steps) <= 1 else []
 
     def _new_complaints(self, base: Run) -> list[str]:
@@ -210,7 +210,7 @@ def _red_base_outcome(work: Work, lab: Lab, gate: Gate, run: Run, base: Run) -> 
 
 
 def _failures(gate: Gate, run: Run) -> tuple[str, ...]:
-    """The command stands for its first failed step, which has a name only once the gate keeps going."""
+    """What a waiver lets stand. The command stands for the first failed step, which has no name yet."""
     return gate.command, *run.failing, *run.steps[1:]
 
 

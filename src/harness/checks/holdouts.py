@@ -42,7 +42,7 @@ def check(work: Work, lab: Lab) -> Outcome:
 
 
 def valid(work: Work, lab: Lab) -> dict[HeldTest, Gate]:
-    """Those that fail on the base, or pass there if they pin what must stay, each with its gate."""
+    """The tests that fail on the base, or pass there if they pin what must stay, each with its gate."""
     found: dict[HeldTest, Gate] = {}
     for test in work.holdout.tests if work.holdout else ():
         for gate in (gate for gate in work.test_gates if test not in found):
@@ -68,7 +68,7 @@ def _skipped(run: Run, tests: list[HeldTest]) -> list[HeldTest]:
 
 
 def _failing(lab: Lab, gate: Gate, tests: list[HeldTest]) -> dict[HeldTest, str]:
-    """One that passes alone still fails if it does beside the others, as when the code keeps state."""
+    """How each test fails. Failing only beside the others counts too, as when the code keeps state."""
     if not (together := _failure(lab, gate, tests, on_base=False)):
         return {}
     found = {test: _how(run) for test in tests if (run := _failure(lab, gate, [test], on_base=False))}

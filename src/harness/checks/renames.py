@@ -32,7 +32,7 @@ def check(work: Work) -> Outcome:
 
 
 def _swaps(old: str, new: str) -> set[tuple[str, str]]:
-    """Empty when the edit does more than put one word for another."""
+    """Each old word with the new one in its place. Empty when the edit does more than swap words."""
     before, after = _TOKEN.findall(old), _TOKEN.findall(new)
     indents = [re.findall(r"(?m)^[ \t]*(?=\S)", text) for text in (old, new)]
     if len(before) != len(after) or indents[0] != indents[1]:

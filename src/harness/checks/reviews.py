@@ -13,7 +13,7 @@ _KINDS = {"review": "a review", "security": "a security review", "acceptance": "
 
 
 def needed(work: Work) -> set[str]:
-    """A reviewer who has rejected the task must approve it, also if its level has fallen since."""
+    """The kinds of review that are due. One that has rejected the task stays due if the level falls."""
     rejected = {each.kind for each in work.records if isinstance(each, Verdict) and not each.approved}
     if work.level.name == "complex":
         return {*_KINDS, *rejected}
@@ -21,7 +21,7 @@ def needed(work: Work) -> set[str]:
 
 
 def _cause_for_review(work: Work) -> str:
-    """At any level."""
+    """Why the work needs a review whatever its level; empty when it does not."""
     outcome = work.outcome
     if not outcome or outcome.cut_short or not work.contract:
         return ""

@@ -68,7 +68,7 @@ def _env_files(work: Work) -> Iterator[contents.Edit]:
 
 
 def _in_contract(work: Work) -> Iterator[Finding]:
-    """It lands in the archive, and gives its words to the receipt, the commit and the pull request."""
+    """The secrets in the spec, whose words reach the archive, the commit and the pull request."""
     for secret, value in _scan(work.contract_text, bare_values=True):
         finding = _finding("spec.md", secret, digest("spec.md", value))
         detail = f"Edit the spec, then approve it again.\n{finding.detail}"

@@ -69,12 +69,12 @@ def waived(waiver: Waiver) -> str:
 
 
 def _is_unverified(work: Work, criterion: Criterion, vouching: dict[str, list[str]]) -> bool:
-    """One with no check is a person's to judge, whatever else speaks for it."""
+    """Whether nothing vouches for a criterion. Only a person can for one that has no check."""
     return not (vouching[criterion.id] if criterion.check else work.verdicts("person"))
 
 
 def _open(finding: Finding) -> str:
-    """To accept the diff is to accept these gaps, so they are spelt out."""
+    """The row of an open finding. Its gaps are spelt out, since to accept the diff is to accept them."""
     return f"{finding.reason} {' '.join(finding.detail.split())}" if finding.gaps else finding.reason
 
 
@@ -105,7 +105,7 @@ def _changed(work: Work) -> list[str]:
 
 
 def vouchers(work: Work) -> dict[str, list[str]]:
-    """By the id of each criterion, and for the change as a whole. An empty list is unverified."""
+    """What vouches for the goal, and for each criterion by its id. An empty list means unverified."""
     criteria = work.contract.criteria if work.contract else []
     return {_GOAL: _for_the_whole(work)} | {each.id: _for_criterion(work, each) for each in criteria}
 

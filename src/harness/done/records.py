@@ -124,7 +124,7 @@ class HeldTest(msgspec.Struct, frozen=True):
 
     @property
     def pins(self) -> bool:
-        """It holds on to what must stay, and so passes on the base."""
+        """Whether the test is of behaviour that must stay, and so passes on the base."""
         return self.requirement == self.KEEP
 
     @property
@@ -147,7 +147,7 @@ def encode(value: object) -> bytes:
 
 
 def decode(data: bytes, name: str) -> Record | None:
-    """None for a file that is no record: it counts for nothing."""
+    """The record in a file, or None for a file that holds none."""
     try:
         fields = msgspec.json.decode(data.removeprefix(b"\xef\xbb\xbf"), type=dict)
         if isinstance(fields.get("version"), int) and fields["version"] > FORMAT_VERSION:

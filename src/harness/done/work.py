@@ -27,19 +27,19 @@ class Persons(msgspec.Struct, frozen=True):
     """What in a checkout is, or may be, a person's own."""
 
     edits: dict[str, list[FileChange]] = {}
-    """Those made since the task began, oldest first."""
+    """The person's edits since the task began, oldest first."""
     theirs: dict[str, Entry | None] = {}
     """Each file as they left it, where none of the task's work is in it."""
     left_out: dict[str, Entry | None] = {}
     """The version that stands in the work for a file whose edits stay out."""
     beyond_scope: list[str] = []
-    """In the work although outside the scope, and no fault of the agent's."""
+    """The files outside the scope that the person lets land."""
     waiting: list[str] = []
-    """They have not said whether it lands."""
+    """The files of which they have not said whether they land."""
     unknown: list[str] = []
-    """They have not said whose it is."""
+    """The files of which they have not said who edited them."""
     entangled: list[str] = []
-    """It is to stay out, but the agent's edits overlap it."""
+    """The files whose edits are to stay out, although the agent's edits overlap them."""
     in_base: list[str] = []
     """With no task, the files that only they have changed count as part of the base."""
 
@@ -51,9 +51,9 @@ class Work(msgspec.Struct, frozen=True, kw_only=True, dict=True):
     work_tree: str = ""
     """All that the checkout held, with the edits that were left alone."""
     records: list[Record] = []
-    """The task's, as far as they count: the sealed ones, or in CI the recorded ones."""
+    """The task's records that count: the sealed ones, or in CI the recorded ones."""
     shared_records: list[Record] = []
-    """Those that hold for the whole repository."""
+    """The records that hold for the whole repository."""
     memories: list[FileChange] = []
     """The memories that the work adds or alters."""
 
@@ -125,21 +125,21 @@ class Work(msgspec.Struct, frozen=True, kw_only=True, dict=True):
 
     @property
     def test_gates(self) -> list[Gate]:
-        """Also those that the change does not concern."""
+        """Every test gate, whether or not the change concerns it."""
         return [
             gate for gate in gates_of(self.config) if gate.role == "test" and not self.reach.is_spare(gate)
         ]
 
     @property
     def holdout(self) -> Holdout | None:
-        """The newest for this contract."""
+        """The newest holdout tests that were written for this contract."""
         written = [each for each in self.records if isinstance(each, Holdout)]
         contract = self.contract.hash if self.contract and written else ""
         return next((each for each in reversed(written) if each.contract == contract), None)
 
     @property
     def holdout_paths(self) -> set[str]:
-        """Once they are kept these are in the change, although its author did not write them."""
+        """The files of the holdout tests. Once kept they are in the change, but not by its author."""
         return {test.path for test in self.holdout.tests} if self.holdout else set()
 
     @property
@@ -149,7 +149,7 @@ class Work(msgspec.Struct, frozen=True, kw_only=True, dict=True):
 
     @cached_property
     def raised_level(self) -> Level:
-        """By the spec and the diff, before any person has lowered it."""
+        """The level that the spec and the diff give, before any person has lowered it."""
         planned = self.contract.planned_level if self.contract else "basic"
         found = self.found
         return level_of(planned, self.change.paths, self.config, found.risks, set(found.only_renamed))
@@ -240,7 +240,10 @@ class Work(msgspec.Struct, frozen=True, kw_only=True, dict=True):
         return bool(finding.gaps) and self.answered.issuperset((finding.id, gap) for gap in finding.gaps)
 
     def is_excused(self, finding: Finding) -> bool:
-        """A person who accepts the diff has seen its gaps on the card."""
+        """Whether a waiver, an answer or a review covers it.
+
+        A person who accepts the diff accepts its gaps.
+        """
         accepted = bool(finding.gaps or finding.review) and bool(self.verdicts("person"))
         reviewed = bool(finding.review) and any(each.approved for each in self.verdicts(finding.review))
         return self.is_waived(finding) or self.is_answered(finding) or accepted or reviewed

@@ -39,7 +39,7 @@ def clone(repo: Repo, folder: Path, branch: str, commit: str) -> Repo:
 
 
 def add_worktree(repo: Repo, folder: Path, revision: str, *, detach: bool = False) -> None:
-    """It also replaces a worktree that was deleted by hand."""
+    """Make a worktree, also in place of one that was deleted by hand."""
     add = ("worktree", "add", "--quiet", "--force", *(["--detach"] if detach else []))
     if not (keys := filter_key_folders(repo)):
         repo.git(*add, str(folder), revision)
@@ -64,7 +64,7 @@ def forget_worktree(repo: Repo, folder: StrPath) -> None:
 
 
 def vanished_worktrees(repo: Repo, branch_prefix: str) -> dict[str, str]:
-    """By branch. One that is locked may be on a drive that is away, and git does not call it prunable."""
+    """The folder of each branch whose worktree is gone. A locked one may be on a drive that is away."""
     listed = "\0".join(repo.fields("worktree", "list", "--porcelain", "-z"))
     branch = f"refs/heads/({re.escape(branch_prefix)}[^\0]+)"
     found = re.findall(f"worktree ([^\0]+)\0HEAD \\w+\0branch {branch}\0prunable", listed)
@@ -84,7 +84,7 @@ def switch_to_new(repo: Repo, branch: str, start: str) -> None:
 
 
 def commit_everything(repo: Repo, message: str) -> None:
-    """As the user, with their hooks."""
+    """Commit all files as the user, with their hooks."""
     repo.git("add", "--all")
     repo.git("commit", "--quiet", "--message", message)
 
@@ -99,7 +99,7 @@ def reset(repo: Repo, commit: str) -> None:
 
 
 def merge(repo: Repo, commit: str, message: str) -> list[str]:
-    """Gives the paths that conflict, with which the merge stays open."""
+    """Merge a commit in. Gives the paths that conflict; with any, the merge stays open."""
     done = repo.call("merge", *_PLAIN_MERGE, "-m", message, commit, env=OUR_IDENTITY)
     conflicts = listing.unmerged(repo)
     if done.returncode and not conflicts:
@@ -153,7 +153,7 @@ def _quoted(text: str) -> str:
 
 
 def filter_key_folders(repo: Repo) -> list[Path]:
-    """Those of its git folder that are named for a filter: `git-crypt` also serves `git-crypt-KEY`."""
+    """The folders in `.git` that are named for a filter. `git-crypt` also serves `git-crypt-KEY`."""
     names = {f"{name}-" for name, _, _ in _filter_settings(repo) if name != _SHARES_ITS_OWN}
     entries = Path(repo.git_dir).iterdir() if names else ()
     return [
@@ -162,7 +162,7 @@ def filter_key_folders(repo: Repo) -> list[Path]:
 
 
 def share_filter_keys(folders: list[Path], worktree: Repo) -> None:
-    """By links where the system has them, so that no copy of a key outlives the user's."""
+    """Give a worktree the keys, by links where possible, so that no copy outlives the user's."""
     for folder in folders:
         place = Path(worktree.git_dir, folder.name)
         if not place.exists():

@@ -22,7 +22,7 @@ def with_trailers(repo: Repo, message: str, trailers: Sequence[str]) -> str:
 
 
 def installed_hooks(repo: Repo) -> list[str]:
-    """Also those that only the main checkout has: husky makes its folder when packages are installed."""
+    """The names of the commit hooks. The main checkout's count too, as husky makes its folder only there."""
     folder = repo.git("rev-parse", "--git-path", "hooks")
     roots = (repo.root, repo.main_root)
     return [name for name in HOOKS if any(os.access(Path(root, folder, name), os.X_OK) for root in roots)]

@@ -153,7 +153,7 @@ def undo_rewrites(export: Repo) -> None:
 
 
 def untracked_entries(export: Repo) -> list[str]:
-    """Ignored ones too. A folder with no tracked file is one entry, which ends with a slash."""
+    """The untracked and ignored paths. A folder with no tracked file is one entry, ending in a slash."""
     return export.fields("ls-files", "-z", "--others", "--directory")
 
 
@@ -162,5 +162,5 @@ def untracked_files(export: Repo, skipped: Iterable[str]) -> list[str]:
 
 
 def _listed(export: Repo, *options: str) -> list[str]:
-    """Empty when a gate has damaged the repository."""
+    """The output of `ls-files`; empty when a gate has damaged the repository."""
     return export.call("ls-files", "-z", *options).stdout.decode(errors="replace").split("\0")[:-1]

@@ -75,7 +75,7 @@ def unpushed_without(repo: Repo, key: str, old: str, new: str) -> dict[str, list
 
 
 def trailer(repo: Repo, key: str, commit: str) -> str:
-    """Empty when the commit has no such trailer, or does not exist."""
+    """The value of a commit's trailer; empty when it has none, or does not exist."""
     return repo.ask("log", "-1", _trailer_format(key), commit) or ""
 
 
@@ -88,7 +88,7 @@ def _trailer_format(key: str) -> str:
 
 
 def messages_matching(repo: Repo, pattern: str, tips: Iterable[str]) -> dict[str, str]:
-    """By commit, newest first. A tip that does not exist is passed over."""
+    """The matching messages by commit, newest first. A tip that does not exist is passed over."""
     rows = repo.fields("log", "-z", "--ignore-missing", "--format=%H %B", f"--grep={pattern}", *tips, "--")
     return {commit: message for commit, _, message in (row.partition(" ") for row in rows)}
 
@@ -101,14 +101,14 @@ def messages(repo: Repo, commits: Sequence[str]) -> dict[str, tuple[str, str]]:
 
 
 def parents(repo: Repo, tips: Iterable[str], beyond: Iterable[str]) -> dict[str, list[str]]:
-    """Of each commit that some tip holds and none of `beyond` does."""
+    """The parents of each commit that some tip holds and none of `beyond` does."""
     wanted = "\n".join([*tips, *(f"^{ref}" for ref in beyond)])
     rows = repo.git("rev-list", "--parents", "--ignore-missing", "--stdin", stdin=f"{wanted}\n".encode())
     return {commit: rest for commit, *rest in map(str.split, rows.splitlines())}
 
 
 def patches(repo: Repo, spans: Iterable[str], without: Sequence[str]) -> dict[str, str]:
-    """By commit, for spans as `COMMIT` or `COMMIT BASE`. A file over 1 MB counts as binary."""
+    """The diff of each span, given as `COMMIT` or `COMMIT BASE`. A file over 1 MB counts as binary."""
     output = repo.git_bytes(
         *("-c", "core.bigFileThreshold=1m", "diff-tree", "--stdin", "--always", "-r", "-M", "-p"),
         *("--no-ext-diff", "--no-textconv", "--diff-merges=first-parent", "--format=%H", "--"),
@@ -168,7 +168,7 @@ def edited_files(repo: Repo, tip: str, commits: int) -> list[FileChange]:
 
 
 def last_to_change(repo: Repo, old: str, new: str, path: str) -> str:
-    """Of the commits of `new` that `old` lacks; empty when none did."""
+    """The newest commit that `new` has beyond `old` and that changes the path; empty when none does."""
     return repo.git("rev-list", "-1", f"{old}..{new}", "--", path)
 
 

@@ -29,7 +29,7 @@ def tracked(repo: Repo, *under: str) -> list[str]:
 
 
 def untracked(repo: Repo) -> list[str]:
-    """Without ignored files. A nested repository is one entry, which ends in a slash."""
+    """The untracked files that are not ignored. A nested repository is one entry, ending in a slash."""
     return repo.fields(*_UNTRACKED)
 
 
@@ -42,7 +42,7 @@ def tracked_but_ignored(repo: Repo) -> list[str]:
 
 
 def ignored(repo: Repo) -> list[str]:
-    """With the `env_files`. A folder that a rule names is one entry, which ends in a slash."""
+    """The ignored paths and the `env_files`. A folder that a rule names is one entry, ending in a slash."""
     status = repo.fields(*spawn.STATUS, "--ignored=matching")
     return [entry[3:] for entry in status if entry.startswith("!!")] + env_files(status)
 
@@ -57,7 +57,7 @@ def unignored_env_files(repo: Repo) -> list[str]:
 
 
 def ignored_among(checkout: Checkout, paths: Iterable[str]) -> list[str]:
-    """With the `env_files`. The other paths need not exist."""
+    """The paths that git would ignore, even if they do not exist, and those that are `env_files`."""
     paths = list(paths)
     named = [path for path in paths if re.fullmatch(_LOCAL_ENV, path)]
     untracked = env_files(spawn.status(checkout, *named).fields()) if named else []

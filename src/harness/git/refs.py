@@ -30,7 +30,7 @@ def branches(repo: Repo) -> list[str]:
 
 
 def tips(repo: Repo, prefix: str) -> dict[str, Tip]:
-    """By the rest of each name that begins with `prefix`, sorted."""
+    """The commit of each ref under `prefix`, by the rest of its name, sorted."""
     layout = "--format=%(refname)%00%(objectname)%00%(contents:subject)%00%(contents:body)%00"
     fields = [field.strip("\n") for field in repo.git("for-each-ref", layout, prefix).split("\0")]
     starts = range(0, len(fields) - 1, 4)
@@ -48,7 +48,7 @@ def upstream_name(repo: Repo, ref: str) -> str:
 
 
 def move(repo: Repo, ref: str, commit: str, *, expected: str | None = None, reason: str = "") -> None:
-    """It fails unless the ref is at `expected`, where that is given. An empty one stands for no ref."""
+    """Point a ref at a commit. It fails unless the ref is at `expected`, where "" stands for no ref."""
     logged = ["-m", reason] if reason else []
     repo.git("update-ref", *logged, ref, commit, *([] if expected is None else [expected]))
 
@@ -112,7 +112,7 @@ class Remote:
         return self
 
     def rewritten_url(self) -> str:
-        """After git's `insteadOf` settings."""
+        """The address once git's `insteadOf` settings are applied."""
         return self.repo.ask("remote", "get-url", self.name) or ""
 
     def tracking(self, branch: str) -> str:

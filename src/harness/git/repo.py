@@ -119,7 +119,7 @@ class Repo(Checkout):
 
     @cached_property
     def writable(self) -> bool:
-        """False inside Codex's sandbox, which mounts `.git` read-only."""
+        """Whether the git folder can be written to. Codex's sandbox mounts it read-only."""
         return os.access(self.git_dir, os.W_OK) and os.access(Path(self.common_dir, "objects"), os.W_OK)
 
     def require_writable(self, command: str) -> None:
@@ -207,7 +207,7 @@ class Repo(Checkout):
         return self.setting(name, "bool") == "true"
 
     def object_sizes(self, ids: Iterable[str]) -> dict[str, int]:
-        """In bytes. An object that git lacks is left out."""
+        """The size of each object in bytes. One that git lacks is left out."""
         rows = self.git("cat-file", "--batch-check", stdin="\n".join(ids).encode()).splitlines()
         return {row[0]: int(row[-1]) for row in map(str.split, rows) if row[-1].isdigit()}
 

@@ -35,7 +35,7 @@ def git_environment() -> dict[str, str]:
 
 
 def require_recent() -> None:
-    """For when git has not understood us. Asking beforehand would cost every command a process."""
+    """Refuse an old git, once it has failed on an option. Asking first would cost every command a process."""
     import re
     import subprocess
 
@@ -45,7 +45,7 @@ def require_recent() -> None:
 
 
 class Query:
-    """It runs beside the caller until `output` is asked for."""
+    """A git command that runs beside the caller until `output` is asked for."""
 
     def __init__(self, checkout: Checkout, *arguments: str) -> None:
         self._command, self._env = git_command(checkout.root, *arguments), git_environment()
@@ -79,12 +79,12 @@ class Query:
 
 
 def status(checkout: Checkout, *paths: str) -> Query:
-    """Its fields are those of `STATUS`."""
+    """Begin a `STATUS` query, of these paths or of all."""
     return Query(checkout, "--literal-pathspecs", *STATUS, "--", *paths)
 
 
 def head(checkout: Checkout) -> str:
-    """Empty before the first commit."""
+    """The commit that is checked out; empty before the first."""
     return Query(checkout, "rev-parse", "--quiet", "--verify", "HEAD").output().strip()
 
 

@@ -104,7 +104,7 @@ def entries(repo: Repo, tree: str, *paths: str, recursive: bool = True) -> dict[
 
 
 def names_in(repo: Repo, revision: str, folder: str) -> list[str]:
-    """Empty when the revision has no such folder."""
+    """The names in a folder of a revision; empty when it has no such folder."""
     return nul_split(repo.call("ls-tree", "-z", "--name-only", f"{revision}:{folder}").stdout)
 
 

@@ -59,7 +59,7 @@ def _carry_out(call: "Call", message: str) -> Answer:
 
 
 def _ending(text: str) -> str:
-    """From the last of the lines that say what was done. The agent has seen what it was about."""
+    """The end of a command's output, from where it says what was done. The agent has seen the rest."""
     lines = text.splitlines()[-_ENDING_LINES:]
     done = [
         place for place, line in enumerate(lines) if line.startswith(("Approved", "Waived ", "Accepted."))

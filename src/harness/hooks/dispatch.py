@@ -24,7 +24,7 @@ class Call:
         self.role = os.environ.get("HARNESS_ROLE", "")  # set when the harness itself drives the agent
 
     def lender(self) -> Checkout | None:
-        """For a subagent that its host has given a worktree of its own: where its session's task runs."""
+        """The checkout of the session's task, for a subagent that has a worktree of its own."""
         here, began_in = self.checkout, self.event.parent_folder
         if not began_in or here.git_dir == here.common_dir or here.sealed_task:
             return None
@@ -51,7 +51,7 @@ class Call:
 
     @property
     def bound_checkout(self) -> Checkout:
-        """That of the session's task, or else the one that it stands in."""
+        """The checkout of the session's task, or else the one that the session stands in."""
         bound = find_checkout(self.session.root) if os.path.isdir(self.session.root) else None
         return bound if bound and bound.opted_in else self.checkout
 

@@ -197,7 +197,7 @@ def _files_with_a_place(checkout: Checkout) -> list[str]:
 
 
 def _stamp(checkout: Checkout, path: str) -> str:
-    """It also differs for a file that was made and then deleted."""
+    """When the file last changed. Making and then deleting it counts as a change."""
     return str(sessions.changed_at(checkout, path))
 
 

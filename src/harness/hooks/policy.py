@@ -39,7 +39,7 @@ def stamps(paths: "Iterable[str]") -> str:
 
 
 def read_cache(checkout: Checkout, name: str) -> "Any":
-    """None when it is missing or damaged."""
+    """The cached value, or None when it is missing or damaged."""
     try:
         with open(os.path.join(checkout.root, ".harness", "cache", name), "rb") as file:
             return quickjson.loads(file.read().decode())

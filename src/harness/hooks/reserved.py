@@ -51,7 +51,7 @@ def was_scheduled(call: "Call") -> bool:
 
 
 def refuse_scheduled(call: "Call") -> Answer | None:
-    """For a scheduled prompt that is a person's command."""
+    """The refusal of a scheduled prompt that is a person's command; None for any other prompt."""
     if not (command := opening(call.event.text)) or not was_scheduled(call):
         return None
     reason = f"`{command}` was scheduled as a prompt, so this one may not be a person's. It was not run."

@@ -14,7 +14,7 @@ from harness.tasks.task import Task
 
 
 class Explained(msgspec.Struct, frozen=True, kw_only=True):
-    """With no agent, only a person can take the role."""
+    """Who gets a role, and why. With no agent, only a person can take it."""
 
     role: str
     model_class: str | None = msgspec.field(default=None, name="class")

@@ -21,7 +21,7 @@ from harness.tasks import snapshots, standing
 
 
 class FollowUp(msgspec.Struct, frozen=True):
-    """It has no command of its own: the loop runs none that a person has not approved."""
+    """A story that the critic adds. It has no command, since the loop runs none that is not approved."""
 
     title: str
     text: str = ""

@@ -61,7 +61,7 @@ class Counters(msgspec.Struct, kw_only=True):
 
 
 class Ledger:
-    """Without a file, as for a planner whose task does not exist yet, it only counts."""
+    """The counters of one loop. A planner's has no file, since its task does not exist yet."""
 
     def __init__(self, path: Path | None = None) -> None:
         self._path = path
@@ -87,7 +87,7 @@ class Ledger:
 
     @contextmanager
     def off_budget(self) -> Iterator[None]:
-        """For time that is no fault of the task's. It shows in the total, and uses up no budget."""
+        """Count the block's time in the total but against no budget, since it is no fault of the task's."""
         began = time.monotonic()
         try:
             yield

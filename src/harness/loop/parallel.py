@@ -61,7 +61,7 @@ def work_on(
     work_on_story: Callable[[StoryRun], bool],
     keep: Callable[[StoryRun], None],
 ) -> list[Story]:
-    """Gives the stories that conflict with another, to be done again one by one."""
+    """Work on the stories side by side. Gives those that conflict, to be done again one by one."""
     task, head = whole.task, whole.task.repo.head
     merging = threading.Lock()
     stopped: list[tuple[StoryRun, Stopped]] = []

@@ -82,7 +82,7 @@ class Progress(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     @property
     def judges(self) -> list[str]:
-        """Those who have yet to approve the code that passed."""
+        """The roles that have yet to approve the code that passed."""
         return [role for role in self.last.judges if f"{role} {self.last.code}" not in self.approved]
 
 

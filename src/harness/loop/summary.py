@@ -24,7 +24,7 @@ from harness.tasks.task import Task
 
 
 class Summary(msgspec.Struct, frozen=True, kw_only=True):
-    """Its fields are those of `harness run --json`."""
+    """How a run ended. The fields are those of `harness run --json`."""
 
     id: str | None
     state: str | None
@@ -89,7 +89,7 @@ def of_stop(task: Task | None, stop: Stop, options: Options, spent: Spend) -> Su
 
 
 def of_idle_task(task: Task, options: Options) -> Summary:
-    """For a task that has ended or is not approved, so that no loop may work on it."""
+    """The summary of a task that no loop may work on, since it has ended or is not approved."""
     if task.state == "completed":
         stop = Stop("done", "It has already landed.", fix="harness list")
         return replace(of_stop(task, stop, options, Spend()), resume="")

@@ -32,7 +32,7 @@ class Written(msgspec.Struct, frozen=True):
 
 
 def prompt(work: Work, *, in_base: bool = True) -> str:
-    """Without `in_base`, the tester stands in a checkout that may hold the change."""
+    """What the tester is asked. Without `in_base`, it stands in a checkout that may hold the change."""
     assert work.contract
     base = work.change.base
     requirements = [f"- {each.id}: {each.text}" for each in work.contract.criteria]
@@ -94,7 +94,7 @@ def ask(work: Work, agent: str, model: str, say: Announce) -> Work:
 
 
 def transcript(work: Work) -> Path:
-    """It holds the tests, so it lies with the seals."""
+    """The tester's log. It holds the tests, so it lies with the seals."""
     return records.seals_folder(work.repo, work.task) / "tester.log"
 
 

@@ -119,7 +119,7 @@ def record(work: Work, kind: Kind, judgement: Judgement, by: str) -> Verdict:
 
 
 def subagent_prompt(work: Work) -> str:
-    """For the host's own reviewer subagent. Echoing the ticket shows which diff it read."""
+    """The prompt for the host's own reviewer subagent, whose echo of the ticket shows which diff it read."""
     kind: Kind = "security" if outstanding(work)[:1] == ["security"] else "review"
     return f'{prompt(work, kind)}\nAdd this field to that object: "ticket": "{_ticket(work, kind)}"'
 

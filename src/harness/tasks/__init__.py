@@ -1,1 +1,1 @@
-"""A task from spec to merge, and the one definition of done."""
+"""A task from spec to merge. Most commands have their module here."""

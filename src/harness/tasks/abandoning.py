@@ -35,7 +35,7 @@ def tidy_merged(task: Task, *, discard: bool = False) -> list[str]:
 
 
 def abandon(task: Task, reason: str, *, discard: bool) -> list[str]:
-    """Each step can be run again, and the task counts as abandoned only once its checkout is gone."""
+    """End a task without landing it. Each step can be run again, and it counts once the checkout is gone."""
     repo, command = task.repo, f"harness abandon {task.id}"
     if task.running or task.sealed_of(Approval):
         person.require_person(command)
@@ -71,7 +71,7 @@ def abandon(task: Task, reason: str, *, discard: bool) -> list[str]:
 
 
 def _end(repo: Repo, task: Task, notices: list[str]) -> list[str]:
-    """It also names work that an earlier, interrupted attempt took out of the files."""
+    """Delete the task's branch and seals. The notices name its saved work, also of an interrupted attempt."""
     refs.delete(repo, f"refs/heads/{task.branch}")
     cleanup.forget(repo, task.id)
     saved = [each for each in reversed(snapshots.saved(repo)) if each.label == _WORK.format(task.id)]

@@ -84,7 +84,7 @@ class _Timeline:
 
 
 def signs(checkout: Checkout, times: dict[str, int], since: int = 0) -> dict[str, dict[str, Sign]]:
-    """For each path, by the file of each session's activity."""
+    """What each session says of each path's change. A session is named by the file of its activity."""
     earliest = min(times.values(), default=0)
     logs = sessions.activity_in(checkout, (since or earliest) - _DAY) if times else {}
     timelines = {file: _Timeline(log, earliest) for file, log in logs.items()}

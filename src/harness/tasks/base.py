@@ -54,7 +54,7 @@ def _tips(repo: Repo) -> list[str]:
 
 
 def fork(task: Task, state: str = "") -> Fork:
-    """Of the task's checkout, or of a commit that holds an earlier state of it."""
+    """The fork of the task's checkout, or of `state`, a commit that holds an earlier state of it."""
     repo, target = task.repo, task.target
     tips = [state] if state else _tips(repo)
     parents = list(filter(None, map(task_of_branch, task.onto)))

@@ -33,7 +33,7 @@ def check(work: Work, *, fresh: bool = False, stop_early: bool = True, announce:
 
 
 def expire_waivers(work: Work) -> None:
-    """Once the target is as this work leaves it, a failure that has turned green is no longer excused."""
+    """Stop excusing the failures that have turned green. The target must be as this work leaves it."""
     if not (work.outcome and work.repo.writable):
         return
     green = {each.id for each in work.results if each.status == "passed"}
@@ -107,7 +107,7 @@ def setup_finding(error: SetupError, fix: str = "harness check") -> Finding:
 
 
 def recheck(repo: Repo, task: Task, *, fresh: bool, announce: Announce) -> Work:
-    """On this checkout's files. Nothing of it counts as a check of the work that is under way here."""
+    """Run a finished task's criteria on today's files. It is no check of the work that is under way."""
     work = standing.of(repo, lookup.current(repo))
     every = gates_of(work.config)
     criteria = [criterion_gate(each.id, each.check, every) for each in task.contract.criteria if each.check]

@@ -111,7 +111,7 @@ def _unsaved(repo: Repo, twin: Path) -> Iterator[str]:
 
 
 def _is_copy(file: Path, other: Path) -> bool:
-    """Not through a link, which may lead back to the worktree."""
+    """Whether two files are equal. One behind a link is no copy, since that may lead back to the worktree."""
     plain = file.is_file() and other.is_file() and other.resolve() == other
     return plain and filecmp.cmp(file, other, shallow=False)
 
@@ -137,7 +137,7 @@ def keep_drafts(repo: Repo, drafts: list[FileChange], task_id: str) -> list[str]
 
 
 def remove_draft(repo: Repo, task_id: str) -> list[str]:
-    """For a task whose spec and records are stored elsewhere by now. Other files beside them are kept."""
+    """Remove a task's folder once its spec and records are stored elsewhere. Other files in it are kept."""
     folder, aside = repo.path / TASKS / task_id, kept.folder(repo.root, task_id)
     names = os.listdir(folder) if folder.is_dir() else []
     others = [name for name in names if not re.fullmatch(r"spec\.md|[a-z]+-[0-9a-f]{10}\.json", name)]
@@ -164,7 +164,7 @@ def _nested_repos(repo: Repo, base: str) -> list[str]:
 
 
 def require_nested_repos_settled(repo: Repo, task: str, base: str, scope: Sequence[str]) -> None:
-    """In the main checkout, what lies outside the scope is the user's and stays where it is."""
+    """Refuse while a nested repository has work that would be lost. Those that are the user's stay put."""
     for other in map(Path, repo.checkouts if is_ours(repo, repo.root, task) else ()):
         if repo.path in other.parents and other.exists():
             places = (other, repo.path.with_name(f"{Path(repo.main_root).name}-{other.name}"))
@@ -215,7 +215,7 @@ def remove_expired(repo: Repo, report: Callable[[str], None]) -> None:
 
 
 def _trim(stream: Path, oldest: float) -> None:
-    """It cuts a month more than it must, since a rewrite could cost a line that is being added."""
+    """Drop old events, and a month more than is due, since each rewrite could cost a line being added."""
     with stream.open("rb") as lines:
         if not _is_before(lines.readline(1000), oldest):
             return

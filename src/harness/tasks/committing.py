@@ -60,12 +60,11 @@ def landing_message(task: Task, work: Work) -> Message:
 
 
 def _with_task_trailer(repo: Repo, task_id: str, text: str, more: list[str] | None = None) -> str:
-    """With the trailer that names the task."""
     return committing.with_trailers(repo, text, [*(more or ()), f"{TRAILER}: {task_id}"])
 
 
 def squash_message(task: Task, work: Work) -> Message | None:
-    """For a squash that is no finish. None when only the harness has committed."""
+    """The message of the commit that `sync --rebase` makes. None when only the harness has committed."""
     commits = _commits(task)
     return _compose(task, work, commits) if commits else None
 

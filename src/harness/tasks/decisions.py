@@ -156,7 +156,7 @@ def note(
 
 
 def open_questions(work: Work) -> list[Finding]:
-    """Those that a waiver or the person's own review answers. Nobody is asked to accept unfinished work."""
+    """The findings that a person's yes would clear. Nobody is asked to accept unfinished work."""
     widens = work.revision and work.contract and work.revision.scope != work.contract.scope
     is_unfinished = work.of("agent") or (widens and not scope.strays(work))
     due = ("waive",) if is_unfinished else ("waive", "accept")
@@ -164,7 +164,7 @@ def open_questions(work: Work) -> list[Finding]:
 
 
 def command_for_all(work: Work) -> str:
-    """Empty where one command answers them anyway."""
+    """The command that answers all open questions at once; empty when they need only one anyway."""
     ways = {each.fix for each in open_questions(work)} | ({"approve"} if work.revision else set())
     return f"harness approve {work.task} --all" if work.task and len(ways) > 1 else ""
 

@@ -234,7 +234,7 @@ def _turn(path: Path) -> Iterator[None]:
 
 
 def _follow(log: _Log, show: Show) -> _Line:
-    """Gives the last line that the run wrote."""
+    """Show the run's stages until it ends, and give the last line that it wrote."""
     over = threading.Event()
 
     def wait() -> None:
@@ -336,7 +336,7 @@ def _watch(log: _Log, request: _Request, look_again: Callable[[], Work]) -> NoRe
 
 @contextmanager
 def timed(repo: Repo, command: str, show: Callable[[Stage], None]) -> Iterator[Callable[[str], None]]:
-    """Gives the `announce` for a Lab. A command that is cut short leaves no times."""
+    """Give a Lab's `announce`, which expects each stage to take as long as the last time that it ended."""
     # The git folder serves every worktree, and outlasts the one that `finish` removes.
     file = (repo.local_state if repo.writable else repo.path / ".harness" / "cache") / "durations"
     earlier = _read_durations(file)

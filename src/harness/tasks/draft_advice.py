@@ -24,7 +24,10 @@ _CLASS = r"(?m)^class (\w+)"
 
 
 def likely_tests(task: Task) -> list[str]:
-    """By story: the tests that ran a function which it names. With no map, the files that name one."""
+    """Notices of the tests that ran a function which a story names.
+
+    With no map, of the files that name it.
+    """
     repo, spec = task.repo, task.draft
     if task.approved_here or spec.kind == "docs" or not repo.commit_id("HEAD"):
         return []

@@ -64,7 +64,7 @@ class Finished(msgspec.Struct, frozen=True):
 
 
 class CommitOptions(msgspec.Struct, frozen=True):
-    """Those of `git commit`."""
+    """The options that `finish` shares with `git commit`."""
 
     message: str = ""
     sign_off: bool = False
@@ -307,12 +307,12 @@ def _archive_files(work: Work, task: Task, merged: Change) -> dict[str, str]:
 
 
 def _is_archive_ignored(task: Task) -> bool:
-    """That is how a team keeps the records out of its history."""
+    """Whether git ignores the archive, which is how a team keeps the records out of its history."""
     return bool(listing.ignored_among(task.repo, [f"{ARCHIVE}/{task.id}/{receipts.FILE}"]))
 
 
 def _landing_tree(task: Task, merged: Change, archive: dict[str, str]) -> str:
-    """It leaves the target's task files as they are, but for this task's move to the archive."""
+    """The tree to commit: the work, with the target's task files, and this task moved to the archive."""
     repo = task.repo
     edits = task_files_undone(repo, merged)
     edits |= dict.fromkeys(trees.entries(repo, merged.base, f"{TASKS}/{task.id}"))

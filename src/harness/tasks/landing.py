@@ -50,7 +50,7 @@ def journal(repo: Repo) -> Path:
 
 @contextmanager
 def turn(repo: Repo, report: Callable[[str], None]) -> Iterator[None]:
-    """The system drops this lock when its holder dies, so there is never one to delete by hand."""
+    """Hold the lock by which finishes take turns. The system drops it when its holder dies."""
     lock = FileLock(repo.local_state / "finish.lock")
     try:
         lock.acquire(blocking=False)
@@ -64,7 +64,7 @@ def turn(repo: Repo, report: Callable[[str], None]) -> Iterator[None]:
 
 
 def carry_out(repo: Repo, plan: Landing) -> list[str] | None:
-    """Gives notices, or None when the branch has moved since the plan was made."""
+    """Land the commit and clean up. Gives notices, or None when the branch has moved since the plan."""
     if _tip(repo, plan) not in (plan.before, None):
         return None
     git_state.require_not_rebasing(repo, plan.onto)
@@ -98,7 +98,7 @@ def recover(repo: Repo) -> tuple[Landing | None, list[str]]:
 
 
 def settle(repo: Repo, report: Callable[[str], None]) -> list[str]:
-    """`recover` for one who does not hold the turn. Gives notices."""
+    """Take the turn and `recover`, if a finish was interrupted. Gives notices."""
     if not (journal(repo).exists() and repo.writable):
         return []
     with turn(repo, report):
@@ -186,7 +186,7 @@ def _take_back(holder: Repo, step: dict[str, Entry | None]) -> None:
 
 
 def _move_own_checkout(repo: Repo, plan: Landing, commit: str) -> list[str]:
-    """From the task's work to `commit`, keeping the user's own edits and other tasks' drafts."""
+    """Take the files from the task's work to `commit`, keeping the user's edits and other tasks' drafts."""
     step, left_alone = _step(repo, plan.work_tree, commit), set(plan.left_alone)
     notices = worktree.put(repo, {path: entry for path, entry in step.items() if path not in left_alone})
     cleanup.keep_drafts(repo, plan.drafts, plan.task)

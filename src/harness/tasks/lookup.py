@@ -204,7 +204,7 @@ def resolve(repo: Repo, wanted: str | None, command: str) -> Task:
 
 
 def require_none_elsewhere(repo: Repo, command: str) -> None:
-    """For a command that has found nothing to act on here, and so was meant for a task in a worktree."""
+    """Ask for an id if a task is open in another worktree. The command found nothing to act on here."""
     if tasks := [task for task in open_tasks(repo) if task.repo.root != repo.root]:
         raise _which_one(tasks, command, "task")
 

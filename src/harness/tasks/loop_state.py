@@ -110,7 +110,7 @@ def last_run(task: Task) -> LastRun | None:
 
 
 def due_now(work: Work, has_written_since: Callable[[int], bool]) -> Work:
-    """Neither a story that waits for a person, nor a later one."""
+    """The work with only the findings that may hold a session: none of a waiting or a later story."""
     task, findings = Task(work.repo, work.task, running=True), work.findings
     if not work.contract or len(work.contract.stories) < 2:
         return work
@@ -128,7 +128,7 @@ def due_now(work: Work, has_written_since: Callable[[int], bool]) -> Work:
 
 
 def _later_criteria(work: Work, current: str) -> set[str]:
-    """With no loop to say which story is in hand, it is the last one of which something passes."""
+    """The criteria after the story in hand. Unless a loop names it, that is the last with a passing one."""
     assert work.contract
     passed = {result.id for result in work.results if result.status == "passed"}
     ids = {story.id: {f"criterion:{each.id}" for each in story.criteria} for story in work.contract.stories}

@@ -126,7 +126,7 @@ def wholly_theirs(repo: Repo, differences: list[FileChange]) -> list[FileChange]
 
 
 def carry_over(repo: Repo, task_id: str, differences: list[FileChange], taken: list[FileChange]) -> None:
-    """Of a checkout's uncommitted edits a new task has `taken` some. Those of the person stay theirs."""
+    """Keep the person's edits theirs, among the uncommitted ones that a new task has `taken`."""
     edits = look(repo, NO_TASK, differences)
     known = {file.path: file for file in taken}
     theirs = {path: edits[path] for path in known if path in edits}
@@ -160,7 +160,7 @@ def sort_out(task: Task, differences: list[FileChange]) -> Persons:
 
 
 def _outside(repo: Repo, found: Persons, file: FileChange, choices: dict[HandEdit, str]) -> None:
-    """The agent has no business there, so the whole file is the person's as they last left it."""
+    """Sort out a file outside the scope. All of it is the person's, as they last left it."""
     edit, choice = [*choices.items()][-1]
     found.theirs[file.path] = edit.change.new
     if file.new != edit.change.new:
@@ -174,7 +174,7 @@ def _outside(repo: Repo, found: Persons, file: FileChange, choices: dict[HandEdi
 
 
 def _inside(repo: Repo, found: Persons, file: FileChange, choices: dict[HandEdit, str]) -> None:
-    """It is checked with the work, until the person keeps it out."""
+    """Sort out a file in the scope. Its edits are checked with the work until the person keeps them out."""
     if _is_all(list(choices), file):
         found.theirs[file.path] = file.new
     if unanswered := [edit for edit, choice in choices.items() if not choice]:
@@ -190,7 +190,7 @@ def _inside(repo: Repo, found: Persons, file: FileChange, choices: dict[HandEdit
 
 
 def _without(repo: Repo, file: FileChange, edit: FileChange) -> FileChange | None:
-    """None where later edits overlap it."""
+    """The file with one edit taken out, or None where later edits overlap that one."""
     if file.new in (edit.new, edit.old):
         return replace(file, new=edit.old)
     worktree.snapshot(repo)

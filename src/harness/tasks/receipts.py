@@ -81,7 +81,7 @@ def awaiting_merge(repo: Repo, task_id: str) -> Path:
 
 
 def record_sending(repo: Repo, task_id: str, branch: str) -> None:
-    """For a task that has landed on a person's branch: the first pull request that held it."""
+    """Note the first branch from which a task was sent, once it has landed on a person's branch."""
     if folder(repo, "completed", task_id).is_dir() and not sent_from(repo, task_id):
         files.write(folder(repo, "completed", task_id) / "sent", branch)
 
@@ -103,7 +103,7 @@ def landed_on(repo: Repo, ids: Sequence[str], refs: Sequence[str]) -> set[str]:
 
 
 def _is_merged(repo: Repo, task_id: str, ref: str) -> bool:
-    """With no receipt to look for. A squash merge may keep the trailer, and always keeps the change."""
+    """Whether a task with no receipt in the tree is merged. A squash keeps its change, maybe its trailer."""
     branch = f"refs/heads/{BRANCH_PREFIX}{task_id}"
     if not awaiting_merge(repo, task_id).is_dir() or not repo.merge_base(ref, branch):
         return False

@@ -14,7 +14,7 @@ from harness.tasks.task import Task
 
 
 def restore(repo: Repo, task: Task | None) -> tuple[list[str], Path]:
-    """Gives the paths, and the folder that keeps a copy of each."""
+    """Undo the changes outside the scope. Gives their paths, and the folder that keeps a copy of each."""
     copies = kept.folder(repo.root, kind="restored")
     theirs = standing.of(repo, task, trees_needed=False).persons.theirs
     flattened = cleanup.flatten_nested_repos(repo, task.target.tip, copies, theirs) if task else []

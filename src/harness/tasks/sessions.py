@@ -49,7 +49,7 @@ _NEVER_WRITE = (
 
 
 def folder_of(checkout: Checkout) -> str:
-    """In the main checkout, because a session moves between worktrees."""
+    """Where sessions are kept: in the main checkout, because a session moves between worktrees."""
     return os.path.join(checkout.main_root, ".harness", "cache", "sessions")
 
 
@@ -152,7 +152,7 @@ def _time(moment: Moment) -> int:
 
 
 def activity_in(checkout: Checkout, since: int) -> dict[str, list[Moment]]:
-    """By file, for the sessions that have worked there and were active after that time."""
+    """The log of each session that has worked there and was active after that time, by its file."""
     folder = folder_of(checkout)
     names = (
         [name for name in os.listdir(folder) if name.endswith(ACTIVITY_SUFFIX)]
@@ -165,7 +165,7 @@ def activity_in(checkout: Checkout, since: int) -> dict[str, list[Moment]]:
 
 
 def turn(log: list[Moment]) -> list[Moment]:
-    """From the person's last prompt on."""
+    """The part of a log from the person's last prompt on."""
     return log[max((place for place, each in enumerate(log) if each.kind == "prompt"), default=0) :]
 
 
@@ -179,7 +179,7 @@ def head(checkout: Checkout) -> str:
 
 
 def changed_at(checkout: Checkout, path: str) -> int:
-    """Of a file that is gone, its nearest folder tells."""
+    """When a file last changed. For one that is gone, its nearest folder tells."""
     place = os.path.join(checkout.root, path)
     while not os.path.lexists(place):
         place = os.path.dirname(place)

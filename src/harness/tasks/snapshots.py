@@ -34,7 +34,7 @@ class Snapshot(msgspec.Struct, frozen=True):
 
 
 def take(repo: Repo, label: str, tree: str = "", head: str = "HEAD") -> Snapshot:
-    """`head` becomes the parent, so that its commits stay reachable too."""
+    """Save a tree, or else the files. `head` becomes the parent, so that its commits stay reachable too."""
     repo.require_writable("harness snapshot")
     seconds, fraction = divmod(time.time_ns(), 10**9)
     name = (
@@ -68,7 +68,7 @@ def _recorded(repo: Repo) -> dict[str, tuple[str, str]]:
 
 
 def saved(repo: Repo) -> list[Snapshot]:
-    """Newest first, without those that git has pruned."""
+    """The snapshots that git has not pruned, newest first."""
     recorded = sorted(_recorded(repo).items(), reverse=True)
     messages = history.messages(repo, [commit for _, (commit, _) in recorded])
     return [

@@ -16,7 +16,7 @@ from harness.tasks.task import Task
 
 
 def of(repo: Repo, task: Task | None, *, trees_needed: bool = True) -> Work:
-    """It runs none of the repository's commands, so hooks may call it.
+    """The work in a checkout. It runs none of the repository's commands, so hooks may call it.
 
     Without `trees_needed` it is quicker, but the change and the work tree have no tree to read from.
     """

@@ -209,7 +209,7 @@ def _provision(repo: Repo, task: Task, run_setup: bool) -> None:
 
 
 def _base_for(repo: Repo, task: Task, wish: Wish) -> Base:
-    """For a task that starts from the checkout `repo`. It makes the branch that was asked for."""
+    """The base of a task that starts from the checkout `repo`. It makes the branch that was asked for."""
     trunk = task.trunk
     if any(approval.shared for approval in task.sealed_of(Approval)):
         return Base(by=person.name(repo), commit=trunk.tip)
@@ -233,7 +233,7 @@ def _base_for(repo: Repo, task: Task, wish: Wish) -> Base:
 
 
 def _moved_base(repo: Repo, task: Task, wish: Wish) -> Base:
-    """For a task that is under way, and is to land on another branch."""
+    """The new base of a task that is under way, and is to land on another branch."""
     if wish.take_commits:
         raise UsageError(f"Task {task.id} has its branch already.", f"harness start {task.id}", guard="git")
     chosen = _base_for(repo, task, msgspec.structs.replace(wish, source=wish.source or task.target.name))

@@ -100,7 +100,7 @@ def without_task(repo: Repo, tasks: list[Task]) -> Status:
 
 
 def passed_over(repo: Repo) -> list[str]:
-    """For a command that ran with no task, so that its success is not taken for a task's."""
+    """A notice for a command that ran with no task, so that its success is not taken for a task's."""
     tasks = lookup.open_tasks(repo)
     if not tasks:
         return []
@@ -108,7 +108,7 @@ def passed_over(repo: Repo) -> list[str]:
 
 
 def summaries_of(tasks: list[Task]) -> list[ListedTask]:
-    """Those that wait for a person come first."""
+    """A row for each task, with those that wait for a person first."""
     return sorted(map(summary, tasks), key=lambda each: each.next_by != "person")
 
 
@@ -163,7 +163,7 @@ def _approver(task: Task) -> str:
 
 
 def current_notes(notes: list[Note], code_id: str) -> list[Note]:
-    """Without blockers that were resolved, and without a next step that the code has moved past."""
+    """The notes, less the resolved blockers and any next step that the code has moved past."""
     resolved = max((note.at for note in notes if note.kind == "resolved"), default="")
     newest_step = max((note.at for note in notes if note.kind == "next"), default="")
     return [
@@ -206,7 +206,7 @@ def next_step(task: Task, work: Work | None = None) -> Step:
 
 
 def step_for_work(work: Work) -> Step:
-    """For a change that is checked out, with a task or without."""
+    """The next step for a change that is checked out, with a task or without."""
     if work.findings:
         first = work.findings[0]
         if first.actor != "person":
@@ -225,7 +225,7 @@ def step_for_work(work: Work) -> Step:
 
 
 def step_for_spec(task: Task, work: Work | None = None) -> Step:
-    """For a draft, or a revision."""
+    """The next step for a draft or a revision."""
     stage = task.state
     if task.reads_differently and _spec_mistakes(task):
         return Step(stage, f"Edit {TASKS}/{task.id}/spec.md.")

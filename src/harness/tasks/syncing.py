@@ -55,7 +55,7 @@ def checkpoint(task: Task, message: str, work: Work | None = None) -> str:
 
 
 def commit_records(task: Task, message: str) -> None:
-    """Only the task's own records, so that a clone of the branch shows where it stands."""
+    """Commit the task's halts and resumes alone, so that a clone of the branch shows where it stands."""
     repo = task.repo
     if repo.branch == task.branch and not os.path.exists(os.path.join(repo.git_dir, "MERGE_HEAD")):
         named = {name: data for name, data in task.files.items() if name.startswith(("halt-", "resume-"))}
@@ -109,7 +109,7 @@ def _complete_merge(repo: Repo) -> list[str]:
 
 
 def _rebase(task: Task, work: Work) -> list[str]:
-    """All of the work, as one commit on the target. `git rebase` loses what merges hold."""
+    """Put all of the work on the target as one commit. `git rebase` would lose what merges hold."""
     repo, tip = task.repo, task.target.tip
     snapshots.take(repo, f"Before rebasing {task.id}")
     tree, clashing = trees.merge_from(repo, work.change.base, "HEAD", tip)

@@ -61,7 +61,7 @@ def named(repo: Repo, name: str, *, upstream: bool = False) -> Target:
 
 
 def task_of_branch(name: str) -> str:
-    """Empty for a branch that is no task's."""
+    """The id of the task that a branch belongs to; empty for any other branch."""
     return name.removeprefix(BRANCH_PREFIX) if name.startswith(BRANCH_PREFIX) else ""
 
 
@@ -82,7 +82,7 @@ def along(repo: Repo, trunk: Target, branches: tuple[str, ...]) -> Target:
 
 
 def without_task(repo: Repo) -> Target:
-    """On the target itself the work tree's config counts, so that a person can try a change to it."""
+    """The target for work with no task. On that branch the work tree's config counts, so it can be tried."""
     local = configuration.in_work_tree(repo)
     if repo.branch != local.target and (target := _committed(repo, local.target)):
         return target
@@ -112,7 +112,7 @@ def _committed(repo: Repo, name: str, upstream: bool = False) -> Target | None:
 
 
 def _remote(repo: Repo) -> str:
-    """Not `team.remote`: the only config at hand is the work's own, which must not pick its judge."""
+    """The remote that has the target. `team.remote` would come from the work, which cannot pick its judge."""
     names = refs.remote_names(repo)
     return names[0] if len(names) == 1 else "origin"
 

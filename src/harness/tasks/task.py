@@ -281,7 +281,10 @@ def _blobs(tree_id: str, content: bytes) -> dict[str, str]:
 
 
 def _read_approved(repo: Repo, approval: Approval) -> tuple[spec.Spec, bool]:
-    """Also whether this version reads it as it was approved. A kept one must have the approved hash."""
+    """The contract in an approval, and whether this version reads it as it was approved.
+
+    The reading is cached, so that the stop hook and `status` parse no Markdown.
+    """
     reader = [files.stamp(each) for each in os.scandir(spec.__path__[0]) if each.name.endswith(".py")]
     key = digest(approval.spec, sorted(filter(None, reader)))
     kept = cache.load(repo, "contracts", key, spec.Spec)

@@ -90,7 +90,7 @@ def _matches_its_record(task: Task) -> bool:
 
 
 def _tasks_in(repo: Repo, fork: str, tree: str) -> list[Task]:
-    """Those that the change finishes or works on. A draft that came along is not one."""
+    """The tasks that the change finishes or works on. A draft that came along is not one."""
     touched = [file.path.split("/") for file in trees.diff(repo, fork, tree, TASKS, ARCHIVE) if file.new]
     ids = {names[2] for names in touched if len(names) > 3} | {repo.branch.partition("harness/")[2]}
     named = (Task(repo, task_id) for task_id in sorted(ids - {""}))

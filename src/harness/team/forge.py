@@ -52,7 +52,7 @@ def program_for(url: str, forge: str) -> str:
 
 
 def publish(repo: Repo, program: str, request: PullRequest) -> str:
-    """Gives the address of the pull request. `--name=value` keeps a title from being read as an option."""
+    """Open or update the pull request, and give its address."""
     remote = _remote(repo)
     template = _template(remote, _FORGES[program])
     client = _Client(repo, program, _web_address(remote.url or "") or _web_address(remote.rewritten_url()))
@@ -77,7 +77,7 @@ def _template(remote: Remote, kind: str) -> str:
 
 
 def _with_gh(gh: "_Client", request: PullRequest, template: str) -> str:
-    head = f"--head={request.branch}"
+    head = f"--head={request.branch}"  # `--name=value` keeps a value from being read as an option
     fields = [f"--base={request.target}", f"--title={request.title}", "--body-file=-"]
     listed = gh.listed("pr", "list", head, "--state=open", "--json=number,url,body,isCrossRepository")
     # A fork may have a branch of the same name.

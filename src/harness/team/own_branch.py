@@ -82,7 +82,7 @@ def _taking_off(remote: Remote, trunk: Target, name: str, commit: str) -> str:
 
 
 def require_sendable(remote: Remote, trunk: Target, name: str, tip: str) -> str:
-    """Gives the commit that the remote has for the branch, if any."""
+    """Refuse a branch that cannot be pushed as it is. Gives the remote's commit for it, if any."""
     repo = remote.repo
     there = remote.tip(f"refs/heads/{name}")
     holder = repo.worktrees().get(name)

@@ -74,7 +74,7 @@ def _work_on_queue(repo: Repo, shared: queue.Queue, options: Options) -> list[Su
 
 
 def _worker_is_unfit(result: Summary) -> bool:
-    """Such an end says nothing of the task, which is left for others. The next task would fare no better."""
+    """Whether the run ended for a fault of this worker's, so that its next task would fare no better."""
     has_no_agent = result.exit_code == USAGE and result.findings[0].guard in ("agent", "routing", "config")
     return has_no_agent or result.stop_reason in (*OUTAGES, "interrupted")
 

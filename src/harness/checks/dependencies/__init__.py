@@ -168,7 +168,7 @@ def _advisories(work: Work, installed: Installed, new: list[tuple[str, Dependenc
 
 
 def _auditor_inputs(work: Work, auditor: _Auditor, manifest: str) -> dict[str, bytes]:
-    """From the nearest folder that has the lock file. The auditor's settings are the base's."""
+    """The auditor's files, from the nearest folder with the lock file. Its settings are the base's."""
     repo, change = work.repo, work.tested
     for folder in PurePosixPath(manifest).parents if auditor.reads else ():
         texts = {
@@ -181,7 +181,10 @@ def _auditor_inputs(work: Work, auditor: _Auditor, manifest: str) -> dict[str, b
 
 
 def _audit(auditor: _Auditor, given: dict[str, bytes]) -> _Advisories | None:
-    """None when it is not installed, or gave no report, as with no network."""
+    """The advisories that the auditor reports.
+
+    None when it is missing or gives no report, as when offline.
+    """
     name, *arguments = auditor.command.split()
     if not (program := shutil.which(name)):
         return None

@@ -69,7 +69,7 @@ class Installed:
             return ""
 
     def python_version(self, manifest: str, name: str) -> str:
-        """Empty when it is not installed."""
+        """The installed version of a Python package; empty when it is not installed."""
         found = self._python_files(self._folders(manifest), name)
         return next((file.parent.stem.rpartition("-")[2] for file in found), "")
 

@@ -29,7 +29,7 @@ class Dependency(msgspec.Struct, frozen=True):
 
 
 def read(path: str, text: str) -> list[Dependency] | None:
-    """Empty for a file that is no manifest, None for one that does not parse."""
+    """The dependencies in a manifest. Empty for any other file, and None for one that does not parse."""
     reader = next(
         (reader for name, reader in _READERS.items() if re.search(rf"(?:^|/)(?:{name})$", path)), None
     )

@@ -80,7 +80,7 @@ def new_in(source: Source) -> list[Statement]:
 
 
 def first_of(file: Syntax, function: Node) -> Statement | None:
-    """The statement that shows whether a function was called at all."""
+    """The first statement of a function, which shows whether it was called at all."""
     body = syntax.field(function, "body")
     first = next((each for each in syntax.parts(body) if _is_statement(file, each)), None)
     return Statement(Spot(file, first), "", function) if first else None
@@ -114,7 +114,7 @@ def _is_statement(file: Syntax, node: Node) -> bool:
 
 
 def _own_text(file: Syntax, node: Node) -> str:
-    """Up to the first statements that it holds, which count for themselves. An error may be reworded."""
+    """A statement's text without the statements in it, and without the wording of an error."""
     if node.type in _THROWS:
         return syntax.text(node).partition("(")[0]
     end = syntax.field(node, "consequence") or next(
@@ -140,7 +140,7 @@ def _teaches_nothing(spot: Spot) -> bool:
 
 
 def _only_makes_a_generator(spot: Spot) -> bool:
-    """In Python it stands there even if it gives nothing."""
+    """Whether a `yield` gives nothing, and is there only to make its function a generator."""
     earlier = spot.node.prev_named_sibling
     return spot.gist in ("yield from ()", "yield from []") or bool(
         earlier and earlier.type == "return_statement"

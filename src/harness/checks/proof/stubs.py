@@ -57,7 +57,7 @@ def _stubs(file: Syntax) -> Iterator[Spot]:
 
 
 def _is_for_subclasses(node: Node) -> bool:
-    """So a base class declares a method, and so a function turns down an input that it does not support."""
+    """Whether a "not implemented" declares a base class's method, or turns down an unsupported input."""
     if re.search(r"(?i)\b(yet|todo|later)\b|!", syntax.text(node).partition("(")[0] + _message(node)):
         return False
     function = syntax.function_of(node)

@@ -108,7 +108,7 @@ def within(root: Node) -> Iterator[Node]:
 
 
 def _outermost(root: Node) -> Iterator[Node]:
-    """As `within`, but it enters no function."""
+    """The nodes that `within` gives, but for those inside a function."""
     pending = [root]
     while pending:
         yield (node := pending.pop())

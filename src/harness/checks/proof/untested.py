@@ -124,12 +124,12 @@ class _Measured:
             self.untried |= mutants.intersection(trial.ran) - trial.killed - trial.survived
 
     def _loads_all_tests(self, gate: Gate) -> bool:
-        """In a gate that is red at the base too, the tests of a statement may never have started."""
+        """Whether every test file loaded. If not, the tests of a statement may never have started."""
         run = self.lab.on_change(gate)[-1]
         return run.green or bool(run.having("passed") and all(file_of(t) != t for t in run.failing))
 
     def _read_report(self, gate: Gate) -> None:
-        """For what takes no switches, a gate's own coverage report tells what ran."""
+        """Learn from the gate's own coverage report what ran in the files that take no switches."""
         run = self.lab.on_change(gate)[-1]
         for number, each in self.watched.items():
             unrun = coverage_reports.lines_of(run.unrun, each.spot.file.path) if not run.kept else None
@@ -152,7 +152,7 @@ class _Measured:
         return path not in self._tested_paths
 
     def _is_reached_as_before(self, statement: Statement) -> bool:
-        """Its block is old, and so is all that ran on the way to it. So no test took that way at the base."""
+        """Whether its block and all that ran on the way there are old, so that no test got there before."""
         file, node = statement.spot.file, statement.spot.node
         old_function = self._old_functions.get((file.path, syntax.place_of(node)))
         if not old_function:
@@ -200,7 +200,7 @@ class _Measured:
         return bool(telling) and any(map(self.work.roles.is_test, listing.with_words(repo, telling, tree)))
 
     def _unrun_gaps(self, unrun: list[int]) -> list[Gap]:
-        """One for each function that is never called, and then for each stretch of statements."""
+        """A gap for each function that is never called, and then one for each stretch of statements."""
         found: dict[object, Gap] = {}
         nodes = {_identity(self.new[number]) for number in unrun}
         for number in sorted(unrun, key=lambda number: self.entry[number] in self.ran):
@@ -276,7 +276,10 @@ class _GateTrial:
         self._missed = defaultdict[int, set[str]](set)
 
     def explore(self, statements: set[int], mutants: set[int]) -> bool:
-        """False when the tests do not pass with the switches alone, which is the control."""
+        """Learn what runs and what survives.
+
+        False when the tests fail with no switch on, which is the control.
+        """
         suites = tuple(sorted(set(map(file_of, self._head.tests or ()))))
         own = tuple(each for each in suites if any(holds_any(path, [each]) for path in self._own))
         wanted = Trial(statements=tuple(sorted(statements)), suites=suites if self._head.green else ())
@@ -315,7 +318,7 @@ class _GateTrial:
         return self._run(wanted, only)
 
     def _with_active(self, mutants: list[int]) -> Run:
-        """Where suites share no state, only those that ran a statement can notice its mutant."""
+        """Run with these mutants on. Where suites share no state, only those that reach a mutant are run."""
         tests = set[str]().union(*(self.ran[each] for each in mutants))
         only = sorted(set(map(file_of, tests))) if self._is_isolated and "" not in tests else ()
         return self._run(Trial(active=tuple(mutants)), only)

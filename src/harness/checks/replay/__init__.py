@@ -341,7 +341,7 @@ def _outright_skips(text: bytes) -> int:
 
 
 def _diff_of_tests(edits: list[Edit], names: set[str]) -> str:
-    """Those of the named tests come first. Mere additions are left out, where there is more to show."""
+    """A short diff for a person, with the named tests first. Additions show only if there is nothing else."""
     hunks = [hunk for edit in edits for hunk in _hunks(edit)]
     altering = [hunk for hunk in hunks if any(line.startswith("-") for line in hunk)] or hunks
     altering.sort(key=lambda hunk: not any(name in line for line in hunk for name in names))

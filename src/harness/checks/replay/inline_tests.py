@@ -81,7 +81,7 @@ def _text(node: Node | None) -> bytes:
 
 
 def _plain(text: bytes) -> bytes:
-    """Without white space and trailing commas, which formatters change."""
+    """The text without white space and trailing commas, which formatters change."""
     return re.sub(rb",(?=[)\]}])", b"", b"".join(text.split()))
 
 

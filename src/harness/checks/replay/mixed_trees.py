@@ -128,7 +128,7 @@ class MixedTrees:
 
 
 def as_text(path: str) -> str:
-    """For an outcome, which is stored as JSON: a file's name need not be UTF-8."""
+    """The path in a form that JSON can store, since a file's name need not be UTF-8."""
     return os.fsencode(path).decode(errors="replace")
 
 

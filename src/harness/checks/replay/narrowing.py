@@ -50,7 +50,7 @@ def _may_leak(edit: Edit) -> bool:
 
 
 class Narrowing:
-    """Where only suites were edited, the other files hold the same tests on every side."""
+    """Limits B and R to the edited suites, since the other files hold the same tests on every side."""
 
     def __init__(
         self, mixed: MixedTrees, lab: Lab, gate: Gate, head: Run, suites: list[str], edited: list[FileChange]
@@ -66,7 +66,7 @@ class Narrowing:
     def of(
         cls, mixed: MixedTrees, lab: Lab, gate: Gate, head: Run, left_out: list[str]
     ) -> "Narrowing | None":
-        """None when runner settings or shared test code changed, or the runner cannot run single files."""
+        """The narrowing, or None when settings or shared test code changed, or single files cannot be run."""
         ids = set(map(file_of, head.tests or ()))
         if not head.green or not ids or not all(map(registry.suite_of, ids)) or not lab.config.replay.select:
             return None
@@ -135,7 +135,7 @@ class Narrowing:
 
     @cached_property
     def to_replay(self) -> Sequence[str]:
-        """Before `finish`, tests that only gained neighbours are taken at their word."""
+        """The tests that R runs. Before `finish`, those that only gained neighbours are left out."""
         if self.lab.fresh:
             is_edited = any(file.old and file.path in self.suites for file in self.edited)
             return self.old_suites if is_edited or self._using_other_files else ()
