@@ -141,15 +141,16 @@ def edit(repo: Repo, tree: str, changes: Mapping[str, Entry | None]) -> str:
     if found[0] is None:
         raise GitError(f"{tree} is not a tree here.", "git fsck", guard="git")
     contents = {folder: listed(*each) if each else {} for folder, each in zip(by_folder, found, strict=True)}
-    for folder, edits in by_folder.items():
-        for name, entry in edits.items():
-            _place(contents[folder], name, entry, is_folder=False)
-    for depth in range(max(folder.count("/") for folder in contents), 0, -1):
+    for depth in range(max(folder.count("/") for folder in contents), -1, -1):
         level = [folder for folder in contents if folder.count("/") == depth]
-        for folder, made in zip(level, make(repo, [contents[each] for each in level]), strict=True):
+        for folder in level:
+            for name, entry in by_folder[folder].items():
+                _place(contents[folder], name, entry, is_folder=False)
+        ids = make(repo, [contents[folder] for folder in level])
+        for folder, made in zip(level, ids, strict=True) if depth else ():
             parent, name = _split(folder)
             _place(contents[parent], name, Entry(FOLDER, made) if contents[folder] else None, is_folder=True)
-    return make(repo, [contents[""]])[0]
+    return ids[0]
 
 
 def make(repo: Repo, folders: Sequence[Mapping[str, Entry]]) -> list[str]:
