@@ -4,6 +4,7 @@ import os
 
 CONFIG = ".harness/config.toml"
 BRANCH_PREFIX = "harness/"
+NO_TASK = "_repository"  # in place of a task's id, for what holds for the whole repository
 # Set by git for its own hooks; inherited, they would point us and the gates at another repository.
 REPOSITORY_VARIABLES = (
     "GIT_DIR",

@@ -177,3 +177,33 @@ def test_a_snapshot_comes_before_the_first_edit_of_dependencies_or_a_prompt(proj
 def test_the_brief_can_be_written_to_a_file(project):
     project.harness("handoff", "-o", "brief.txt")
     assert project.read("brief.txt") == project.harness("handoff").out
+
+
+def test_the_work_of_an_interrupted_turn_is_held_when_the_agent_goes_on(session):
+    session.edit("src/app.py", "BROKEN = 1\n")
+    session.prompt("Go on")
+    session.shell("echo More >> README.md")
+    assert "harness check" in session.hold()
+
+
+def test_a_question_after_an_interruption_only_tells_the_person(session):
+    session.edit("src/app.py", "BROKEN = 1\n")
+    session.prompt("What are you doing?")
+    reply = session.send("Stop")
+    assert "reason" not in reply
+    assert "harness check" in reply["systemMessage"]
+
+
+def test_the_persons_edit_stays_theirs_through_the_agents_stash(project, session):
+    assert not session.hold()
+    project.write({"src/app.py": "BROKEN = 1\n"})
+    session.prompt("Does it pass without my edit?")
+    session.shell("git stash -q && harness check; git stash pop -q")
+    assert not session.hold()
+
+
+def test_the_person_is_told_what_only_they_can_clear(session):
+    session.shell("echo left-pad==1.0 > requirements.txt && echo VALUE = 2 > src/app.py; harness check")
+    reply = session.send("Stop")
+    assert "reason" not in reply
+    assert "waits for you" in reply["systemMessage"]

@@ -202,3 +202,41 @@ def test_an_edit_from_before_the_task_is_asked_about(project):
     session.edit("src/app.py", "VALUE = 2\n")
     project.start()
     assert project.harness("check", "--json", code=3).findings["edits"]["fix"].endswith("--land src/long.py")
+
+
+@pytest.mark.parametrize(
+    "undoing", ["git checkout README.md; rm new.txt", "git stash -u -- README.md new.txt"]
+)
+def test_restore_brings_back_what_the_agent_has_undone(project, undoing):
+    _, session = after_a_turn(project)
+    project.write({**MINE, "new.txt": "Mine\n"})
+    session.prompt("Go on")
+    session.shell(undoing)
+    assert "[undone]" in session.hold()
+    session.shell("harness restore")
+    assert (project.read("README.md"), project.read("new.txt")) == (MINE["README.md"], "Mine\n")
+    project.harness("finish")
+    assert landed(project) == ["src/app.py"]
+
+
+def test_the_person_may_take_back_their_own_edit(project):
+    _, session = after_a_turn(project)
+    project.write({"new.txt": "Mine\n"})
+    session.prompt("What now?")
+    assert not session.hold()
+    (project.path / "new.txt").unlink()
+    session.prompt("Go on")
+    session.shell("touch scratch && rm scratch && harness check")
+    assert not session.hold()
+
+
+def test_lines_are_kept_out_of_a_version_that_was_never_checked(project):
+    session = Session(project.start())
+    session.prompt("Do it")
+    session.edit("src/long.py", set_line(project, 0))
+    assert session.hold()
+    assert not session.hold()
+    project.write({"src/long.py": set_line(project, 11)})
+    project.harness("mine", "src/long.py")
+    project.harness("finish")
+    assert project.git("show", "main:src/long.py").count("= 1") == 1

@@ -185,3 +185,13 @@ def test_a_hook_that_wants_a_sign_off_gets_one_on_every_later_try(project):
     project.write({"src/app.py": "VALUE = 3\n"})
     project.harness("finish")
     assert "Signed-off-by: Test" in last(project, "%(trailers)")
+
+
+def test_a_hook_that_stages_everything_leaves_ignored_folders_alone(project):
+    project.write({".git/info/exclude": "data/\n", "data/rows": "Precious\n"})
+    project.write({".git/hooks/pre-commit": "#!/bin/sh\ngit add --all\n"})
+    (project.path / ".git/hooks/pre-commit").chmod(0o755)
+    project.start().write({"src/app.py": "VALUE = 2\n"})
+    project.harness("finish")
+    assert project.read("data/rows") == "Precious\n"
+    assert "data" not in project.git("ls-tree", "--name-only", "main").split()

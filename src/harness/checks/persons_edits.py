@@ -1,18 +1,31 @@
-"""What a person wrote beside the agent lands only if they say so."""
+"""What a person wrote beside the agent is never undone, and lands only if they say so."""
 
 from collections.abc import Iterator
 
 from harness.done.finding import Finding
 from harness.done.work import Work
+from harness.git.trees import digest
 from harness.globs import shell_word
 from harness.wording import some
 
 ID = "edits"
+UNDONE = "undone"
 _NAMED = 10
 
 
 def check(work: Work) -> Iterator[Finding]:
     persons = work.persons
+    if persons.undone:
+        yield Finding(
+            id=UNDONE,
+            guard="person",
+            reason=f"The agent has undone the person's edits of {some(list(persons.undone))}. If they asked "
+            "for that, they say so with `harness waive undone`.",
+            fix="harness restore",
+            failure_class="scope",
+            actor="agent",
+            facts=digest(persons.undone),
+        )
     reasons = {
         "The person edited {} by hand.": persons.waiting,
         "{} changed while no tool of the agent's ran, so it may be the person's edit.": persons.unknown,

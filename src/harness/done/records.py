@@ -20,7 +20,6 @@ from harness.redaction import redact
 Shape = TypeVar("Shape")
 FORMAT_VERSION = 1
 # The owner of records that hold for the whole repository.
-NO_TASK = "_repository"
 _PROSE = frozenset(("reason", "question", "summary", "findings", "text"))
 
 

@@ -40,6 +40,8 @@ class Persons(msgspec.Struct, frozen=True):
     """The files of which they have not said who edited them."""
     entangled: list[str] = []
     """The files whose edits are to stay out, although the agent's edits overlap them."""
+    undone: dict[str, Entry | None] = {}
+    """Their version of each file that the agent has put back as it is in the base."""
     in_base: list[str] = []
     """With no task, the files that only they have changed count as part of the base."""
 

@@ -10,6 +10,7 @@ from harness.git import checkouts, listing, refs
 from harness.git.repo import Repo, nul_joined
 
 HOOKS = ("pre-commit", "prepare-commit-msg", "commit-msg")
+_LINKS = "harness-links"
 
 
 def with_trailers(repo: Repo, message: str, trailers: Sequence[str]) -> str:
@@ -48,20 +49,28 @@ def staged_apart(repo: Repo, scratch: Path, parent: str, branch: str, tree: str)
         refs.detach_head(apart, parent)
     checkouts.share_filter_keys(checkouts.filter_key_folders(repo), apart)
     apart.git("-c", "core.sparseCheckout=false", "read-tree", "--reset", "-u", tree)
-    for source in dict.fromkeys([repo.root, repo.main_root]):
-        _link_ignored(Repo.at(source), root)
+    sources = map(Repo.at, dict.fromkeys([repo.root, repo.main_root]))
+    files.write(root / ".git" / _LINKS, nul_joined(path for each in sources for path in _linked(each, root)))
     return apart
 
 
-def _link_ignored(source: Repo, root: Path) -> None:
-    """The hooks' own programs are among them, as in `node_modules`."""
+def _linked(source: Repo, root: Path) -> list[str]:
+    """Links to the ignored files, among which are the hooks' own programs, as in `node_modules`."""
+    made = []
     for path in (each.rstrip("/") for each in listing.ignored(source) if not each.startswith(".harness/")):
         with suppress(OSError):  # the nearer checkout has given it already
             (root / path).parent.mkdir(parents=True, exist_ok=True)
             (root / path).symlink_to(source.path / path, (source.path / path).is_dir())
+            made.append(path)
+    return made
 
 
 def staged_with(repo: Repo, paths: Iterable[str]) -> str:
-    """The staged tree, once the edits of these files are in it."""
+    """The staged tree, once the edits of these files are in it.
+
+    A rule such as `data/` does not ignore our link to that folder, so a hook's `git add` may have staged it.
+    """
+    links = Path(repo.git_dir, _LINKS).read_bytes()
+    repo.git("update-index", "--force-remove", "-z", "--stdin", stdin=links)
     repo.git("update-index", "--remove", "-z", "--stdin", stdin=nul_joined(paths))
     return repo.git("write-tree")

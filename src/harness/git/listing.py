@@ -3,7 +3,9 @@
 import os
 import re
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 
+from harness import files
 from harness.files import StrPath
 from harness.git import spawn
 from harness.git.repo import PATTERNS, GitError, Repo, call, nul_joined, nul_split
@@ -42,9 +44,35 @@ def tracked_but_ignored(repo: Repo) -> list[str]:
 
 
 def ignored(repo: Repo) -> list[str]:
-    """The ignored paths and the `env_files`. A folder that a rule names is one entry, ending in a slash."""
+    """Also those `as_if_ignored`. A folder that a rule names is one entry, which ends in a slash."""
     status = repo.fields(*spawn.STATUS, "--ignored=matching")
-    return [entry[3:] for entry in status if entry.startswith("!!")] + env_files(status)
+    return [entry[3:] for entry in status if entry.startswith("!!")] + as_if_ignored(repo, status)
+
+
+def as_if_ignored(checkout: Checkout, status: Sequence[str]) -> list[str]:
+    """The untracked files in git's status that stay out of every tree, although no rule ignores them now."""
+    untracked = [entry[3:] for entry in status if entry.startswith("??")]
+    return list(dict.fromkeys([*env_files(status), *ignored_at_start(checkout, untracked)]))
+
+
+def note_ignored(repo: Repo, task: str) -> None:
+    """Once for a task, so that its edit of `.gitignore` cannot make the user's files a part of its work."""
+    if not (record := _ignored_record(repo, task)).exists():
+        files.write(record, nul_joined(each for each in ignored(repo) if not each.startswith(".harness/")))
+
+
+def ignored_at_start(checkout: Checkout, paths: Sequence[str]) -> list[str]:
+    """Those of the paths that git ignored when the checkout's task began."""
+    if not paths or not (task := checkout.sealed_task):
+        return []
+    record = _ignored_record(checkout, task)
+    entries = set(nul_split(record.read_bytes())) if record.exists() else set()
+    folders = tuple(each for each in entries if each.endswith("/"))
+    return [path for path in paths if path in entries or path.startswith(folders)]
+
+
+def _ignored_record(checkout: Checkout, task: str) -> Path:
+    return Path(checkout.common_dir, "harness", "seals", task, "ignored")
 
 
 def env_files(status: Iterable[str]) -> list[str]:
@@ -57,10 +85,10 @@ def unignored_env_files(repo: Repo) -> list[str]:
 
 
 def ignored_among(checkout: Checkout, paths: Iterable[str]) -> list[str]:
-    """The paths that git would ignore, even if they do not exist, and those that are `env_files`."""
+    """The paths that git would ignore, even if they do not exist, and those that are `as_if_ignored`."""
     paths = list(paths)
-    named = [path for path in paths if re.fullmatch(_LOCAL_ENV, path)]
-    untracked = env_files(spawn.status(checkout, *named).fields()) if named else []
+    named = [*(path for path in paths if re.fullmatch(_LOCAL_ENV, path)), *ignored_at_start(checkout, paths)]
+    untracked = as_if_ignored(checkout, spawn.status(checkout, *named).fields()) if named else []
     # `check-ignore` takes no patterns, and yet it refuses to be told so.
     asked = call(checkout.root, "check-ignore", "-z", "--stdin", stdin=nul_joined(paths), env=PATTERNS)
     return nul_split(asked.stdout) + untracked

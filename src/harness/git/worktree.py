@@ -142,7 +142,7 @@ def _work_tree_index(repo: Repo, seen: Scan | None, *options: str) -> Iterator[d
             shutil.copy2(real_index, env["GIT_INDEX_FILE"])
         for option in ("--no-assume-unchanged", "--no-skip-worktree") if hidden else ():
             repo.git("update-index", option, "-z", "--stdin", stdin=nul_joined(hidden), env=env)
-        left_out = listing.env_files(status)
+        left_out = set(listing.as_if_ignored(repo, status))
         edited = [entry[3:].rstrip("/") for entry in status if entry[1] != " " and entry[3:] not in left_out]
         update = ("update-index", *options, "--add", "--remove", "--replace", "-z", "--stdin")
         if hidden or (edited and repo.call(*update, stdin=nul_joined(edited), env=env).returncode):
@@ -156,7 +156,7 @@ def _hidden(repo: Repo, flags: str) -> list[str]:
     return [path for flag, path in flagged if flag not in "sS" or os.path.lexists(repo.path / path)]
 
 
-def _add_all(repo: Repo, env: dict[str, str], left_out: list[str]) -> None:
+def _add_all(repo: Repo, env: dict[str, str], left_out: set[str]) -> None:
     excluded = (f":(exclude,literal){path}" for path in left_out)
     try:
         repo.git("add", "--all", "--", *excluded, env=env | PATTERNS)
@@ -178,8 +178,8 @@ def staged_tree(repo: Repo) -> str:
 
 
 def changes_since(repo: Repo, base: str, seen: Scan | None = None) -> list[FileChange]:
-    """The same as a diff with a `snapshot`, but quicker, since it stores no object."""
-    with _work_tree_index(repo, seen, "--info-only") as env:
+    """The same as a diff with a `snapshot`, but quicker, since it stores the files and no tree."""
+    with _work_tree_index(repo, seen, *([] if repo.writable else ["--info-only"])) as env:
         return diff_index(repo, base, env)
 
 

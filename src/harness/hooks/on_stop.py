@@ -16,7 +16,6 @@ if TYPE_CHECKING:
 
 MAX_HOLDS = 3
 _MAX_REASON = 6000
-_WRITING = ("call", "done", "edit", "edited")
 
 
 def handle(call: "Call") -> Answer:
@@ -26,9 +25,7 @@ def handle(call: "Call") -> Answer:
     sessions.note(call.session, call.checkout, "ending")
     answer = Answer()
     try:
-        answer = _judge(
-            call, sessions.turn(sessions.read_activity(call.session.file + sessions.ACTIVITY_SUFFIX))
-        )
+        answer = _judge(call, sessions.read_activity(call.session.file + sessions.ACTIVITY_SUFFIX))
     finally:
         if not answer.refusal:
             sessions.note(call.session, call.checkout, "stop")
@@ -41,20 +38,21 @@ def _awaits_a_job(call: "Call") -> bool:
     return bool([id for id, kind in jobs if kind != "shell" or call.session.first_time(f"job {id}")])
 
 
-def _judge(call: "Call", turn: list[sessions.Moment]) -> Answer:
-    session, kinds = call.session, {each.kind for each in turn}
-    could_write = not kinds.isdisjoint(_WRITING)
+def _judge(call: "Call", log: list[sessions.Moment]) -> Answer:
+    session, unjudged = call.session, sessions.since_last_stop(log)
+    kinds = {each.kind for each in unjudged}
+    could_write = not kinds.isdisjoint(sessions.WRITING)
     if not session.task and not could_write:
         return Answer()
     checkout = call.bound_checkout
     policy = policies.load(checkout)
     if policy["profile"] == "minimal":
         return Answer()
-    began = turn[0].time if "prompt" in kinds else 0
+    began, prompted = (unjudged[0].time, sessions.turn(log)[0].time) if "prompt" in kinds else (0, 0)
     if task := policy["task"]:
         if task["state"] == "running" and (task["id"] == session.task or could_write):
             spawn.begin_scan(checkout)
-            return _review_task(call, checkout, began, policy["checkpoint_files"])
+            return _review_task(call, checkout, prompted, policy["checkpoint_files"])
         return Answer()
     if any(each["id"] == session.task and each["state"] == "draft" for each in policy["waiting"]):
         answer = _review_draft(call, checkout)
@@ -63,7 +61,7 @@ def _judge(call: "Call", turn: list[sessions.Moment]) -> Answer:
     edited = "edit" in kinds
     if edited or (could_write and sessions.may_have_changed(checkout, spawn.status(checkout), began)):
         spawn.begin_scan(checkout)
-        return _review_turn(call, checkout, began)
+        return _review_turn(call, checkout, began, prompted)
     return Answer()
 
 
@@ -81,8 +79,11 @@ def _has_written(call: "Call", work: "Work", paths: list[str], began: int) -> bo
     return has_written(work.repo, call.session.file + sessions.ACTIVITY_SUFFIX, paths, began)
 
 
-def _review_turn(call: "Call", checkout: Checkout, began: int) -> Answer:
-    """With no task, the code that this turn has changed must pass `check`."""
+def _review_turn(call: "Call", checkout: Checkout, began: int, prompted: int) -> Answer:
+    """With no task, the code that this turn has changed must pass `check`.
+
+    It `began` before it was last `prompted` if the person interrupted it.
+    """
     from harness.done.areas import PROSE
     from harness.tasks.authorship import leave_unsettled
 
@@ -90,24 +91,30 @@ def _review_turn(call: "Call", checkout: Checkout, began: int) -> Answer:
         return Answer()
     work = _standing(checkout, in_task=False)
     paths = [path for path in work.change.paths if not path.lower().endswith(PROSE)]
-    if not work.of("agent") or not _has_written(call, work, paths, began):
+    if not work.findings or not _has_written(call, work, paths, began):
         return Answer()
     leave_unsettled(work.repo)
+    if not work.of("agent"):
+        waiting = "\n".join(f"{each.reason} Next: {each.fix}" for each in work.findings)[:_MAX_REASON]
+        return Answer(notice=f"harness: this turn's change waits for you. {waiting}")
+    if began != prompted and not _has_written(call, work, work.change.paths, prompted):  # a question
+        return _unfinished(work, "the interrupted change", "harness check")
     return _hold(call, work, "this turn's change", "harness check", "If you cannot, tell the person why.")
 
 
 def _review_task(call: "Call", checkout: Checkout, began: int, checkpoint_files: int) -> Answer:
     session, work = call.session, _standing(checkout, in_task=True)
-    task, has_written = work.task, _has_written(call, work, work.change.paths, began)
+    touched = [*work.change.paths, *work.persons.undone]
+    task, has_written = work.task, _has_written(call, work, touched, began)
     if session.task != task and not has_written:
         return Answer()
     session.bind(task, checkout.root)
-    if not work.change.files:
+    if not touched:
         return Answer()
     if work.of("agent"):
         from harness.tasks.loop_state import due_now
 
-        due = due_now(work, lambda since: _has_written(call, work, work.change.paths, since))
+        due = due_now(work, lambda since: _has_written(call, work, touched, since))
         if not due.of("agent"):
             is_news = session.first_time(f"told {work.change.code_id}")
             return _unfinished(work, f"task {task}", "harness status") if is_news else Answer()

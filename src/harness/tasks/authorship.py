@@ -105,7 +105,7 @@ def has_written(checkout: Checkout, log_file: str, paths: list[str], since: int)
 def open_turn(checkout: Checkout) -> Moment | None:
     """The prompt that an agent is working on in this checkout right now."""
     logs = sessions.activity_in(checkout, time.time_ns() - SILENCE).values()
-    turns = [sessions.turn(log) for log in logs if log[-1].kind != "stop"]
+    turns = [sessions.since_last_stop(log) for log in logs if log[-1].kind != "stop"]
     prompts = [turn[0] for turn in turns if turn[0].kind == "prompt" and turn[0].roots[0] == checkout.root]
     return max(prompts, key=lambda prompt: prompt.time, default=None)
 

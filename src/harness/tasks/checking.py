@@ -17,6 +17,7 @@ from harness.lab import comparison
 from harness.lab.gate import criterion_gate, gates_of
 from harness.lab.installing import ServiceError, SetupError
 from harness.lab.lab import Announce, Lab, silent
+from harness.locate import NO_TASK
 from harness.tasks import lookup, standing
 from harness.tasks.task import Task
 
@@ -37,14 +38,14 @@ def expire_waivers(work: Work) -> None:
     if not (work.outcome and work.repo.writable):
         return
     green = {each.id for each in work.results if each.status == "passed"}
-    folder = records.seals_folder(work.repo, records.NO_TASK)
+    folder = records.seals_folder(work.repo, NO_TASK)
     for waiver in (each for each in records.read_folder(folder) if isinstance(each, records.Waiver)):
         given = waiver.failures or ()
         red = work.outcome.still_red.get(waiver.finding, given)
         left = tuple(comparison.among(red, set(given)))
         if waiver.finding in green or left != given:
             if left and waiver.finding not in green:
-                records.seal(work.repo, records.NO_TASK, replace(waiver, failures=left, facts=""))
+                records.seal(work.repo, NO_TASK, replace(waiver, failures=left, facts=""))
             files.remove(folder / records.file_name(waiver))
 
 

@@ -8,10 +8,11 @@ from harness import events, files, globs
 from harness.checks import scope
 from harness.done import records
 from harness.done.finding import Finding, Refusal
-from harness.done.records import NO_TASK, Halt, Note, Ownership, Verdict, Waiver
+from harness.done.records import Halt, Note, Ownership, Verdict, Waiver
 from harness.done.work import Work
 from harness.errors import UsageError, WaitingError, did_you_mean
 from harness.git import trees
+from harness.locate import NO_TASK
 from harness.tasks import person, planning
 from harness.tasks.task import Task
 

@@ -233,8 +233,10 @@ def _refusal(work: Work, offered: Change, findings: list[Finding]) -> Refusal:
     differing = {file.path for file in trees.diff(repo, offered.tree, worktree.snapshot(repo)) if rewrites}
     if fitting := {file.path: file.new for file in rewrites if file.path not in differing}:
         with persons_edits.paused(repo, work.task):
-            worktree.put(repo, fitting)
-        told = f"{findings[0].reason} The commit hooks have rewritten {some(list(fitting))}."
+            moved = worktree.put(repo, fitting)
+        told = " ".join(
+            [findings[0].reason, f"The commit hooks have rewritten {some(list(fitting))}.", *moved]
+        )
         findings = [replace(findings[0], reason=told), *findings[1:]]
     return decisions.refusal(work, findings)
 

@@ -9,11 +9,12 @@ from msgspec.structs import replace
 
 from harness import files, globs
 from harness.bookkeeping import is_bookkeeping
-from harness.done.records import NO_TASK, Ownership
+from harness.done.records import Ownership
 from harness.done.work import Persons
-from harness.git import trees, worktree
+from harness.git import trees
 from harness.git.repo import GitError, Repo
 from harness.git.trees import Entry, FileChange
+from harness.locate import NO_TASK
 from harness.tasks import authorship, sessions
 from harness.tasks.authorship import Sign
 from harness.tasks.task import Task
@@ -33,6 +34,9 @@ class _Seen(msgspec.Struct):
     known: dict[str, FileChange] = {}
     """Each file that differed from the base, as it last did."""
     edits: dict[str, list[HandEdit]] = {}
+    undone: dict[str, bool] = {}
+    """Each known file that is as in the base again, and whether the agent's tools made it so."""
+    head: str = ""
 
 
 def _load(repo: Repo, owner: str) -> _Seen | None:
@@ -68,28 +72,53 @@ def paused(repo: Repo, task_id: str) -> Iterator[None]:
             begin(repo, task_id)
 
 
-def look(repo: Repo, owner: str, differences: list[FileChange]) -> dict[str, list[HandEdit]]:
-    """Record what has changed since the last look. Gives the edits that are not the agent's, oldest first."""
+def _look(repo: Repo, owner: str, differences: list[FileChange], base: str = "") -> _Seen:
+    """Record what has changed since the last look."""
     seen = _load(repo, owner)
     if seen is None and owner != NO_TASK:
         begin(repo, owner)
         seen = _load(repo, owner) or _Seen(since=_NEVER)
     seen = seen or _Seen()
     now = {file.path: file for file in differences if not is_bookkeeping(file.path)}
-    if owner == NO_TASK:  # each commit is a fresh start
-        seen.known = {
-            path: file for path, file in seen.known.items() if path in now and now[path].old == file.old
-        }
-        seen.edits = {path: edits for path, edits in seen.edits.items() if path in seen.known}
+    if owner == NO_TASK:
+        _forget_settled(seen, now, sessions.head(repo))
+    else:
+        _record_undone(repo, seen, now, base)
     changed = [file for file in now.values() if seen.known.get(file.path) != file]
     times = {file.path: at for file in changed if (at := sessions.changed_at(repo, file.path)) >= seen.since}
-    signs, before = authorship.signs(repo, times, seen.since), dict(seen.edits)
+    signs = authorship.signs(repo, times, seen.since)
     for file in changed:
         _record(seen, file, max(signs.get(file.path, {}).values(), default=Sign.NONE))
-    if seen.edits != before:
-        worktree.snapshot(repo)  # so that git has their content
     _save(repo, owner, seen)
-    return {path: edits for path, edits in seen.edits.items() if edits and path in now}
+    return seen
+
+
+def _edits_among(seen: _Seen, differences: list[FileChange]) -> dict[str, list[HandEdit]]:
+    """Those that are not the agent's, oldest first."""
+    return {file.path: edits for file in differences if (edits := seen.edits.get(file.path))}
+
+
+def _forget_settled(seen: _Seen, now: dict[str, FileChange], head: str) -> None:
+    """With no task each commit is a fresh start. Until then a person's edit may come back from a stash."""
+    waiting = seen.edits if head == seen.head else {}
+    seen.known = {
+        path: file
+        for path, file in seen.known.items()
+        if (now[path].old == file.old if path in now else path in waiting)
+    }
+    seen.edits = {path: edits for path, edits in seen.edits.items() if path in seen.known}
+    seen.head = head
+
+
+def _record_undone(repo: Repo, seen: _Seen, now: dict[str, FileChange], base: str) -> None:
+    seen.undone = {path: by_agent for path, by_agent in seen.undone.items() if path not in now}
+    gone = [path for path in seen.known if path not in now and path not in seen.undone]
+    times = {path: at for path in gone if (at := sessions.changed_at(repo, path)) >= seen.since}
+    signs = authorship.signs(repo, times, seen.since)
+    by_tools = [path for path in times if max(signs[path].values(), default=Sign.NONE) >= Sign.TOOL]
+    # A file whose edit has reached the base, by a commit there or a merge, has lost nothing.
+    in_base = trees.entries(repo, base, *by_tools) if by_tools else {}
+    seen.undone |= {path: path in by_tools and in_base.get(path) == seen.known[path].old for path in gone}
 
 
 def _record(seen: _Seen, file: FileChange, sign: Sign) -> None:
@@ -120,23 +149,24 @@ def _is_all(edits: list[HandEdit], file: FileChange) -> bool:
 
 def wholly_theirs(repo: Repo, differences: list[FileChange]) -> list[FileChange]:
     """With no task: the files that only the person has changed."""
-    edits = look(repo, NO_TASK, differences)
+    edits = _edits_among(_look(repo, NO_TASK, differences), differences)
     theirs = (file for file in differences if file.path in edits and _is_all(edits[file.path], file))
     return [file for file in theirs if all(each.is_certain for each in edits[file.path])]
 
 
 def carry_over(repo: Repo, task_id: str, differences: list[FileChange], taken: list[FileChange]) -> None:
     """Keep the person's edits theirs, among the uncommitted ones that a new task has `taken`."""
-    edits = look(repo, NO_TASK, differences)
+    edits = _edits_among(_look(repo, NO_TASK, differences), differences)
     known = {file.path: file for file in taken}
     theirs = {path: edits[path] for path in known if path in edits}
     _save(repo, task_id, _Seen(since=_NEVER, known=known, edits=theirs))
 
 
-def sort_out(task: Task, differences: list[FileChange]) -> Persons:
+def sort_out(task: Task, base: str, differences: list[FileChange]) -> Persons:
     """What is to become of each edit, by where it lies and by what the person has said of it."""
     repo, scope, start = task.repo, task.contract.scope, task.start
-    recorded = look(repo, task.id, differences)
+    seen = _look(repo, task.id, differences, base)
+    recorded = _edits_among(seen, differences)
     said = {change: each for each in task.sealed_of(Ownership) for change in each.edits}
     for change in said:  # a person can also claim what was taken for the agent's
         if all(each.change != change for each in recorded.setdefault(change.path, [])):
@@ -156,6 +186,15 @@ def sort_out(task: Task, differences: list[FileChange]) -> Persons:
             not is_in_scope or (start and file.path in start.overlooked)
         ):
             found.left_out[file.path] = file.old
+    for path in (path for path, by_agent in seen.undone.items() if by_agent):
+        own = [
+            each.change
+            for each in seen.edits.get(path, ())
+            if (said[each.change].choice != "agent" if each.change in said else each.is_certain)
+        ]
+        version = own[-1].new if own else found.theirs.get(path, seen.known[path].old)
+        if version != seen.known[path].old:
+            found.undone[path] = version
     return found
 
 
@@ -192,8 +231,10 @@ def _inside(repo: Repo, found: Persons, file: FileChange, choices: dict[HandEdit
 def _without(repo: Repo, file: FileChange, edit: FileChange) -> FileChange | None:
     """The file with one edit taken out, or None where later edits overlap that one."""
     if file.new in (edit.new, edit.old):
-        return replace(file, new=edit.old)
-    worktree.snapshot(repo)
+        is_stored = (
+            edit.old is None or edit.old.mode == trees.SUBMODULE or repo.read_objects([edit.old.id])[0]
+        )
+        return replace(file, new=edit.old) if is_stored else None
     try:
         after, now, before = (_tree(repo, each) for each in (edit.new, file.new, edit.old))
         tree, conflicts = trees.merge_from(repo, repo.commit(after, [], "Edit"), now, before)

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from harness import kept
 from harness.checks import scope
-from harness.git import worktree
+from harness.checks.persons_edits import UNDONE
+from harness.git import listing, worktree
 from harness.git.repo import Repo
 from harness.git.trees import Entry
 from harness.tasks import cleanup, persons_edits, standing
@@ -23,7 +24,9 @@ def restore(repo: Repo, task: Task | None) -> tuple[list[str], Path]:
     if rules := {path: entry for path, entry in wanted.items() if os.path.basename(path) == ".gitignore"}:
         _put_back(repo, rules, copies)
         wanted = {path: old for path, old in _as_they_were(repo, task, theirs).items() if path not in rules}
-    _put_back(repo, wanted, copies)
+    private = listing.ignored_at_start(repo, [path for path, entry in wanted.items() if entry is None])
+    worktree.stage(repo, dict.fromkeys(private))  # they are the user's, so only git lets go of them
+    _put_back(repo, {path: entry for path, entry in wanted.items() if path not in private}, copies)
     if task:
         persons_edits.begin(repo, task.id)
     return [*(f"{path}/.git" for path in flattened), *rules, *wanted], copies
@@ -34,7 +37,9 @@ def _as_they_were(repo: Repo, task: Task | None, theirs: dict[str, Entry | None]
     if work.wrong_base:
         raise work.refusal([work.wrong_base])
     stray = set(scope.strays(work))
-    return {file.path: theirs.get(file.path, file.old) for file in work.change.files if file.path in stray}
+    undone = work.persons.undone if any(each.id == UNDONE for each in work.findings) else {}
+    strays = (file for file in work.change.files if file.path in stray)
+    return {file.path: theirs.get(file.path, file.old) for file in strays} | undone
 
 
 def _put_back(repo: Repo, wanted: dict[str, Entry | None], copies: Path) -> None:

@@ -38,6 +38,7 @@ if TYPE_CHECKING:
 
 ACTIVITY_SUFFIX = ".activity"
 SEEN = "edits"
+WRITING = ("call", "done", "edit", "edited")
 # Hosts end a shell command after this long, so a session that is silent for longer was interrupted.
 SILENCE = 600 * 10**9
 _MAX_BYTES = 200_000
@@ -169,6 +170,13 @@ def turn(log: list[Moment]) -> list[Moment]:
     return log[max((place for place, each in enumerate(log) if each.kind == "prompt"), default=0) :]
 
 
+def since_last_stop(log: list[Moment]) -> list[Moment]:
+    """The `turn`, with those before it that wrote and were interrupted, which no stop has judged."""
+    stopped = max((place for place, each in enumerate(log[:-1]) if each.kind == "stop"), default=0)
+    wrote = next((place for place in range(stopped, len(log)) if log[place].kind in WRITING), len(log))
+    return log[wrote - len(turn(log[:wrote])) :]
+
+
 def head(checkout: Checkout) -> str:
     """The commit that is checked out, mostly without the time that it takes to start git."""
     try:
@@ -188,9 +196,9 @@ def changed_at(checkout: Checkout, path: str) -> int:
     return max(status.st_mtime_ns, status.st_ctime_ns) if os.name == "nt" else status.st_ctime_ns
 
 
-def may_have_changed(checkout: Checkout, status: spawn.Query, since: int) -> bool:
+def may_have_changed(checkout: Checkout, status: spawn.Query, since: int, *more: str) -> bool:
     """A commit leaves no edit to see, but it writes the index."""
-    paths = [os.path.join(checkout.git_dir, "index"), *(entry[3:] for entry in status.fields())]
+    paths = [os.path.join(checkout.git_dir, "index"), *(entry[3:] for entry in status.fields()), *more]
     return any(changed_at(checkout, path) >= since for path in paths)
 
 

@@ -10,6 +10,7 @@ from harness.done.work import Persons, Work
 from harness.git import exports, listing, trees, worktree
 from harness.git.repo import Repo
 from harness.git.trees import Entry, FileChange
+from harness.locate import NO_TASK
 from harness.tasks import authorship, person, persons_edits, target
 from harness.tasks.base import Fork, fork, shared_with
 from harness.tasks.task import Task
@@ -32,7 +33,7 @@ def of(repo: Repo, task: Task | None, *, trees_needed: bool = True) -> Work:
     differences = trees.diff(repo, base, tree) if tree else worktree.changes_since(repo, base, seen)
     left_out = {file.path: file.old for file in _other_worktrees(repo, differences)}
     differences = _with_versions(differences, left_out)
-    persons = persons_edits.sort_out(task, differences) if task else Persons()
+    persons = persons_edits.sort_out(task, base, differences) if task else Persons()
     differences = _with_versions(differences, persons.left_out)
     tree = tree and trees.edit(repo, tree, left_out | persons.left_out)
     if turn and (theirs := {file.path: file.new for file in persons_edits.wholly_theirs(repo, differences)}):
@@ -46,7 +47,7 @@ def of(repo: Repo, task: Task | None, *, trees_needed: bool = True) -> Work:
         work_tree=work_tree,
         persons=persons,
         by_agent=bool(person.agent_mark()),
-        shared_records=records.sealed(repo, records.NO_TASK),
+        shared_records=records.sealed(repo, NO_TASK),
         memories=[file for file in differences if file.new and file.path.startswith(f"{MEMORY}/")],
     )
     if task:
@@ -77,7 +78,7 @@ def as_next_base(repo: Repo) -> Work:
         repo=repo,
         config=config.in_work_tree(repo),
         change=trees.Change(base, tree, ()),
-        shared_records=records.sealed(repo, records.NO_TASK),
+        shared_records=records.sealed(repo, NO_TASK),
     )
     return _with_stored_outcome(work)
 
@@ -85,9 +86,7 @@ def as_next_base(repo: Repo) -> Work:
 def with_new_records(work: Work) -> Work:
     """The same code, after a verdict or waiver was recorded."""
     own = records.sealed(work.repo, work.task) if work.task else []
-    return checks.concluded(
-        replace(work, records=own, shared_records=records.sealed(work.repo, records.NO_TASK))
-    )
+    return checks.concluded(replace(work, records=own, shared_records=records.sealed(work.repo, NO_TASK)))
 
 
 def _with_stored_outcome(work: Work) -> Work:

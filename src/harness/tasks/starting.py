@@ -173,6 +173,7 @@ def _move_draft(repo: Repo, task: Task) -> None:
 
 def _users_edits(repo: Repo, task: Task, hidden: tuple[str, ...]) -> dict[str, Entry | None]:
     """Uncommitted edits in the scope become the task's, if git shows them. The others stay the user's."""
+    listing.note_ignored(repo, task.id)
     tree = worktree.snapshot(repo)
     edits = trees.compare(repo, "HEAD", tree).files
     if edits or not repo.branch:  # a detached HEAD's commits are on no branch
@@ -204,6 +205,7 @@ def _provision(repo: Repo, task: Task, run_setup: bool) -> None:
         task.id, f"harness start {task.id}", worktree=task.repo.root, branch=task.branch
     ):
         prepare_worktree(Repo.at(repo.main_root), task.repo.path, task.target.config, run_setup=run_setup)
+    listing.note_ignored(task.repo, task.id)
     persons_edits.begin(task.repo, task.id)  # `setup` may have rewritten a lock file
     done.touch()
 

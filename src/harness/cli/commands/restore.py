@@ -10,7 +10,8 @@ from harness.wording import some
 def command(task_id: str | None) -> None:
     """Undo the changes outside the task's scope, keeping a copy of each file.
 
-    A stray git repository inside the checkout becomes a plain folder.
+    Your own edits that the agent has undone come back. A stray git repository inside the checkout
+    becomes a plain folder.
     """
     paths, kept = restoring.restore(*options.work_in_hand(task_id, "restore"))
     text = (

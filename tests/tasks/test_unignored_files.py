@@ -1,0 +1,56 @@
+"""An edit of `.gitignore` does not make the user's ignored files a part of the work."""
+
+import pytest
+
+PRIVATE = {"src/local.json": "Private\n", "data/rows": "Precious\n"}
+
+
+@pytest.fixture
+def project(project):
+    project.write({".gitignore": "local.json\ndata/\n"})
+    project.commit()
+    project.write(PRIVATE)
+    return project
+
+
+def unignore(project, *scope):
+    project.start(scope=["src/**", ".gitignore", *scope])
+    project.write({".gitignore": "*.log\n", "src/app.py": "VALUE = 2\n"})
+
+
+def landed(project):
+    return project.git("show", "--name-only", "--format=", "main", "--", ":!.harness").split()
+
+
+def test_they_stay_in_the_checkout_and_out_of_git(project):
+    unignore(project)
+    assert "no longer ignores" in project.harness("check").out
+    project.harness("sync")
+    project.harness("restore")
+    project.harness("finish")
+    assert landed(project) == [".gitignore", "src/app.py"]
+    assert {path: project.read(path) for path in PRIVATE} == PRIVATE
+    project.run("git", "cat-file", "-e", project.git("hash-object", "data/rows"), code=1)
+
+
+def test_a_rollback_leaves_them(project):
+    unignore(project)
+    project.harness("rollback", "main", "--yes")
+    assert {path: project.read(path) for path in PRIVATE} == PRIVATE
+
+
+def test_those_that_git_add_has_taken_are_given_back(project):
+    unignore(project)
+    project.git("add", "--all")
+    project.harness("restore")
+    project.run(project.harness("check", "--json", code=1).findings["ignored"]["fix"])
+    project.harness("finish")
+    assert landed(project) == [".gitignore", "src/app.py"]
+    assert {path: project.read(path) for path in PRIVATE} == PRIVATE
+
+
+def test_one_that_the_scope_names_can_land(project):
+    unignore(project, "src/local.json")
+    project.git("add", "src/local.json")
+    project.harness("finish")
+    assert "src/local.json" in landed(project)
