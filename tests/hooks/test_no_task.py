@@ -207,3 +207,10 @@ def test_the_person_is_told_what_only_they_can_clear(session):
     reply = session.send("Stop")
     assert "reason" not in reply
     assert "waits for you" in reply["systemMessage"]
+
+
+def test_the_persons_check_shows_what_the_agent_committed_and_left_failing(project, session):
+    session.shell("echo BROKEN = 1 > src/app.py && git commit -qam Fix")
+    assert session.hold()
+    assert not session.hold()
+    assert project.harness("check", "--json", code=1).findings["gate:lint"]["actor"] == "agent"

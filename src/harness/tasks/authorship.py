@@ -122,5 +122,9 @@ def leave_unsettled(repo: Repo) -> None:
             cache.store(repo, "turns", "unsettled", bases)
 
 
+def is_unsettled(repo: Repo, commit: str) -> bool:
+    return _oldest(repo, commit) != commit and commit == sessions.head(repo)
+
+
 def _oldest(repo: Repo, head: str) -> str:
     return (cache.load(repo, "turns", "unsettled", dict[str, str]) or {}).get(head, head)

@@ -26,7 +26,7 @@ def of(repo: Repo, task: Task | None, *, trees_needed: bool = True) -> Work:
     if task:
         forked = fork(task)
     else:
-        forked = Fork(authorship.base_of_turn(repo, turn.detail) if turn else shared_with(repo, goal))
+        forked = Fork(authorship.base_of_turn(repo, turn.detail) if turn else _base_between_turns(repo, goal))
     base = forked.commit
     seen = worktree.scan(repo)
     tree = work_tree = worktree.snapshot(repo, seen) if trees_needed else ""
@@ -67,6 +67,12 @@ def of(repo: Repo, task: Task | None, *, trees_needed: bool = True) -> Work:
             finished_diff=task.receipt.diff if task.receipt else "",
         )
     return _with_stored_outcome(work)
+
+
+def _base_between_turns(repo: Repo, goal: target.Target) -> str:
+    """What the last turn committed and left failing is still a change, and no old failure of the base."""
+    shared = shared_with(repo, goal)
+    return authorship.base_of_turn(repo, shared) if authorship.is_unsettled(repo, shared) else shared
 
 
 def as_next_base(repo: Repo) -> Work:
