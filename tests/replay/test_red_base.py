@@ -234,3 +234,13 @@ def test_init_at_a_terminal_settles_every_old_failure(make_project):
     work = project.start()
     work.write(TIDY)
     work.harness("finish")
+
+
+def test_a_method_named_test_case_is_no_subtest(project):
+    tests = suite(HOLDS).replace("test_0", "test_case")
+    config = f'version = 1\nsource = ["src/**"]\n[gates]\ntest = "{FIRST}"\n'
+    project.write({".harness/config.toml": config, "unit/test_u.py": tests, **IGNORED})
+    project.commit()
+    project.write(BREAK)
+    finding = project.harness("check", "--json", code=1).findings["gate:test"]
+    assert "unit/test_u.py::T::test_case" in finding["reason"]

@@ -15,8 +15,12 @@ def _file(test):
     return "" if built_in else getattr(module, "__file__", None) or ""
 
 
+def _is_subtest(test):
+    return isinstance(test, sys.modules["unittest.case"]._SubTest)
+
+
 def _id(test):
-    if hasattr(test, "test_case"):  # a subtest
+    if _is_subtest(test):
         label = test.id()[len(test.test_case.id()) :].strip()
         return plain("%s[%s]" % (_id(test.test_case), label[1:-1]))
     if not _file(test):
@@ -114,13 +118,13 @@ def watch(runner):
 def _note(session, result, started):
     for name in started:
         session.note(name, "passed")
-    for test, _ in [pair for pair in result.skipped if not hasattr(pair[0], "test_case")] + result.expectedFailures:
+    for test, _ in [pair for pair in result.skipped if not _is_subtest(pair[0])] + result.expectedFailures:
         session.note(_id(test), "skipped")
     failed = [test for test, _ in result.failures + result.errors] + result.unexpectedSuccesses
-    holders = [_id(test.test_case) for test in failed if hasattr(test, "test_case")]
+    holders = [_id(test.test_case) for test in failed if _is_subtest(test)]
     # A test that fails after its subtests must differ from one in which only they do.
     for name in [*holders, *(name + "[itself]" if name in holders else name for name in map(_id, failed))]:
         session.note(name, "failed")
     for test, trace in result.failures + result.errors:
         message = re.split(r"\n(?=\S)", trace.rpartition('\n  File "')[2], maxsplit=1)[-1].strip()
-        session.causes.setdefault(_id(getattr(test, "test_case", test)), message.encode(errors="replace").decode())
+        session.causes.setdefault(_id(test.test_case if _is_subtest(test) else test), message.encode(errors="replace").decode())
