@@ -179,6 +179,55 @@ def cut_finish(root, stage):
     assert (project.path / ".git/harness/finish.json").exists()
 
 
+def ship(root, fields):
+    """One task is shipped and waits for its merge. Another is finished and not yet pushed."""
+    team = Checkout.create(root / "team", {".harness/config.toml": 'version = 1\nland = "pr"\n'})
+    team.fields = fields
+    team.git("init", "--quiet", "--bare", "--template=", "--initial-branch", "main", "../remote.git")
+    team.git("remote", "add", "origin", root / "remote.git")
+    team.git("push", "--quiet", "--set-upstream", "origin", "main")
+    for name, command in (("shipped", "ship"), ("unsent", "finish")):
+        work = team.in_worktree(name, "--scope", name, "--check", f"ls {name}")
+        work.write({name: "Work\n"})
+        work.ask(command)
+    work.ask("verify", "--base", "origin/main")
+
+
+def use_the_rest(root, fields):
+    """Only for the fields of their answers."""
+    story = {"id": "US-1", "title": "Greet", "acceptanceCriteria": ["It greets"], "priority": 1}
+    project = Checkout.create(root / "rest", {"prd.json": json.dumps({"userStories": [story]})})
+    project.fields = fields
+    project.ask("init", "--commit")
+    project.ask("start", project.approved("Rest", "--scope", "work.txt", "--check", "ls work.txt"))
+    project.write({"stray.txt": ""})
+    project.ask("memory", "add", "Tests need no network", "--kind", "convention")
+    for command in (
+        "restore",
+        "sync",
+        "next",
+        "next --stuck Locked",
+        "resume",
+        "snapshot",
+        "rollback --yes",
+        "memory confirm tests",
+        "memory forget tests",
+        "interview start Coupons",
+        "interview form",
+        "interview drop",
+        "graph index",
+        "import",
+        "report",
+        "completion zsh",
+        "new --list",
+        "doctor",
+        "update",
+        "uninstall",
+    ):
+        project.ask(*command.split(), code=3 if "--stuck" in command else 0)
+    shutil.rmtree(project.path)
+
+
 def documented(reference):
     """The flags of each command, and the config's keys."""
     pages = re.findall(r"(?ms)^### harness (.+?)$.*?^Options:$(.*?)^```", reference)
@@ -197,6 +246,8 @@ def make(root):
     begin_tasks(shop)
     for stage in state.CUTS:
         cut_finish(root, stage)
+    ship(root, shop.fields)
+    use_the_rest(root, shop.fields)
     tasks = {each["title"]: each["id"] for each in shop.ask("list", "--all")["tasks"]}
     views = {view: shop.ask(*view.format(**tasks).split(), code=None) for view in state.VIEWS}
     return {"tasks": tasks, "views": views, "fields": shop.fields}

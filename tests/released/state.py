@@ -82,6 +82,7 @@ def unpack(root):
     new = root.as_posix()
     for pattern in (
         "*/.git",
+        "*/.git/config",
         "*/.git/worktrees/*/gitdir",
         "*/.git/harness/finish.json",
         "*/.git/harness/loops/*.json",

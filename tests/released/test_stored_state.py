@@ -129,6 +129,22 @@ def test_a_finish_that_was_killed_lands_once(root, stage):
     assert not (project.path / ".git/harness/finish.json").exists()
 
 
+@slow
+@pytest.mark.parametrize("name", ["shipped", "unsent"])
+def test_a_pull_request_is_shipped_verified_and_seen_to_be_merged(root, name):
+    team, [work] = Project(root / "team"), map(Project, root.glob(f"team-{name}-*"))
+    task = work.path.name.removeprefix("team-")
+    work.harness("ship")
+    team.git("clone", "--quiet", "--branch", f"harness/{task}", "../remote.git", "../ci")
+    ci = Project(root / "ci")
+    assert ci.git("log", "--format=%s").split("\n") == [name, "Begin"]
+    ci.harness("verify", "--base", "origin/main")
+    ci.git("push", "--quiet", "origin", "HEAD:main")
+    team.harness("ship", task)
+    assert team.harness("status", task, "--json").json["state"] == "completed"
+    assert not work.path.exists()
+
+
 def test_a_snapshot_can_be_returned_to(shop):
     shop.harness("rollback", "--yes")
     assert shop.read("shop/sign.txt") == "Closed\n"
