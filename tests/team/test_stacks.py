@@ -191,3 +191,68 @@ def test_a_named_branch_sends_no_commit_that_was_dropped_from_the_target(project
     follow_the_fix(project)
     project.harness("ship")
     assert forge.holds("one") == ["Named"]
+
+
+def finish_on_a_branch(project, connect, ignored=""):
+    """The gate fails on a negative value, and counts its runs in the file that this also gives."""
+    forge, runs = connect("pr", ignored), project.path.parent / "runs"
+    gate = f"echo >> {runs.as_posix()}; ! grep -q -e -1 src/app.py"
+    project.write(
+        {".harness/config.toml": project.read(".harness/config.toml") + f"[gates]\nlint = '{gate}'\n"}
+    )
+    project.commit()
+    project.git("push", "--quiet")
+    forge.git("pull", "--quiet")
+    start_on_a_branch(project)
+    forge.task = project.harness("finish", "--json").json["id"]
+    return forge, runs
+
+
+@pytest.mark.parametrize("how", [["--amend", "--no-edit"], ["--message", "More"]])
+@pytest.mark.slow
+def test_ship_checks_a_branch_that_changed_after_its_finish(project, connect, how):
+    forge, _ = finish_on_a_branch(project, connect)
+    project.write({"src/app.py": "VALUE = -1\n"})
+    project.git("commit", "--quiet", "--all", *how)
+    project.write({"src/app.py": "VALUE = 3\n"})  # a repair counts only once it is committed
+    finding = project.harness("ship", "--json", code=1).findings["gate:lint"]
+    assert "mine" not in forge.git("ls-remote", "origin")
+    tip = project.commit("Repair")
+    project.run(finding["fix"])
+    body = project.read(".harness/cache/pull-request.md")
+    assert f"Ran on {tip[:10]}" in body and "src/app.py: passed" in body
+    assert "exit 0: passed" not in body
+
+
+@pytest.mark.slow
+def test_ship_pushes_no_secret_that_a_later_commit_drops(project, connect):
+    forge, _ = finish_on_a_branch(project, connect)
+    project.write({"src/key.py": f"T = 'ghp_{'Qw7Zr2Kx9' * 4}'\n"})
+    project.commit()
+    project.write({"src/key.py": None})
+    project.commit()
+    assert "src/key.py:1 adds what looks like a secret" in project.harness("ship", code=1).err
+    assert "mine" not in forge.git("ls-remote", "origin")
+
+
+@pytest.mark.parametrize("ignored", ["", ".harness/archive/\n"])
+@pytest.mark.slow
+def test_a_reworded_finish_is_sent_with_nothing_run_again(project, connect, ignored):
+    forge, runs = finish_on_a_branch(project, connect, ignored)
+    before = runs.read_text()
+    project.git("commit", "--quiet", "--amend", "--message", "feat: two")
+    project.harness("ship")
+    assert forge.holds("mine") == ["feat: two", "My own"]
+    assert runs.read_text() == before
+    assert "exit 0: passed" in project.read(".harness/cache/pull-request.md")
+    forge.squash("mine")
+    assert "is merged" in project.harness("ship").out
+
+
+@pytest.mark.slow
+def test_a_named_task_is_sent_from_the_branch_that_holds_it(project, connect):
+    forge, _ = finish_on_a_branch(project, connect)
+    project.git("switch", "--quiet", "main")
+    assert "Pushed mine" in project.harness("ship", forge.task).out
+    project.git("branch", "--delete", "--force", "mine")
+    assert "holds its commit" in project.harness("ship", forge.task, code=1).err

@@ -91,6 +91,8 @@ class Work(msgspec.Struct, frozen=True, kw_only=True, dict=True):
     """The forge's review is the authority there."""
     reviewed_apart: bool = False
     """It is only the sum of tasks that were each reviewed and finished."""
+    changed_by_tasks: tuple[str, ...] = ()
+    """With no contract: the tests that its finished tasks were allowed to change."""
     tampered: tuple[str, ...] = ()
     """Tasks whose spec is not the one that their record names."""
 
@@ -147,7 +149,7 @@ class Work(msgspec.Struct, frozen=True, kw_only=True, dict=True):
     @property
     def changing_tests(self) -> tuple[str, ...]:
         """Test ids, names or files that the contract means to change."""
-        return self.contract.changing_tests if self.contract else ()
+        return self.contract.changing_tests if self.contract else self.changed_by_tasks
 
     @cached_property
     def raised_level(self) -> Level:

@@ -75,6 +75,12 @@ def folder(repo: Repo, outcome: Ending, task_id: str = "") -> Path:
     return repo.local_state / outcome / task_id
 
 
+def made_here(repo: Repo, task_id: str) -> Receipt | None:
+    """This clone's own copy, of a task whose receipt the target does not show. No commit can alter it."""
+    file = folder(repo, "completed", task_id) / FILE
+    return decode(file.read_bytes(), str(file)) if file.exists() else None
+
+
 def awaiting_merge(repo: Repo, task_id: str) -> Path:
     """Holds the spec and the receipt of a pull request, where git ignores the archive."""
     return records.seals_folder(repo, task_id) / "archive"

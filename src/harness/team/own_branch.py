@@ -3,13 +3,17 @@
 import msgspec
 
 from harness.bookkeeping import ARCHIVE
+from harness.done.work import Work
 from harness.errors import HarnessError
-from harness.git import history, trees
+from harness.git import history, refs, trees
 from harness.git.refs import Remote
+from harness.git.repo import Repo
 from harness.globs import shell_word
+from harness.lab.lab import Announce
 from harness.tasks import lookup, receipts, starting
 from harness.tasks.target import Target, task_of_branch
 from harness.tasks.task import Task
+from harness.team import branch_checks
 from harness.wording import some
 
 
@@ -22,44 +26,80 @@ class Sent(msgspec.Struct, frozen=True):
     """Oldest first."""
     others: list[str]
     """The subjects of the person's own commits."""
+    checked: Work | None
+    """What was run on the commit, unless a finish had tested it."""
 
 
 def holding(remote: Remote, trunk: Target, task: Task | None) -> str:
-    """The current branch, if it has that task, or any, landed on it and the remote's target lacks it."""
-    name = remote.repo.branch
-    if name in ("", trunk.name) or task_of_branch(name):
-        return ""
-    ids = [each.id for each in _tasks(remote, trunk.name, "HEAD")]
-    return name if ids and (task is None or task.id in ids) else ""
+    """The branch on which that task has landed, or with none any task, if the remote's target lacks it.
 
-
-def _tasks(remote: Remote, into: str, tip: str) -> list[Task]:
+    The current branch comes first, and only a named task is looked for on others.
+    """
     repo = remote.repo
-    ids = history.trailers_between(repo, receipts.TRAILER, remote.tracking(into), tip)
+    others = refs.branches(repo) if task and receipts.made_here(repo, task.id) else []
+    for name in dict.fromkeys([repo.branch, *others]):
+        if name not in ("", trunk.name) and not task_of_branch(name):
+            ids = [each.id for each in _tasks(remote, trunk.name, name)]
+            if ids and (task is None or task.id in ids):
+                return name
+    return ""
+
+
+def _finishes(repo: Repo, shared: str, name: str) -> dict[str, str]:
+    """The commit of each task that the branch has and `shared` lacks, oldest first.
+
+    A new message drops the trailer. The receipt then tells, or where git ignores that, the reflog.
+    """
+    ref = f"refs/heads/{name}"
+    if not (fork := repo.merge_base(shared, ref)):
+        return {}
+    added = {file.path for file in trees.diff(repo, fork, ref, ARCHIVE) if not file.old}
+    gone = [*history.former_tips(repo, ref), f"^{ref}", f"^{shared}"]
+    replaced = list(history.messages_matching(repo, f"^{receipts.TRAILER}: ", gone))
+    earlier = history.graph(repo, shared, replaced, receipts.TRAILER, []) if replaced else {}
+    found: dict[str, str] = {}
+    for commit, node in history.graph(repo, shared, [ref], receipts.TRAILER, []).items():
+        archived = [
+            path.split("/")[2] for path in node.paths if path in added and path.endswith(receipts.FILE)
+        ]
+        amended = [
+            each.trailer
+            for each in earlier.values()
+            if each.parents == node.parents and set(each.paths) & set(node.paths)
+        ]
+        for task_id in node.trailer.split() or archived or " ".join(amended).split():
+            found.setdefault(task_id, commit)
+    return found
+
+
+def _tasks(remote: Remote, into: str, name: str) -> list[Task]:
+    repo = remote.repo
+    ids = _finishes(repo, remote.tracking(into), name)
     ended = {task.id: task for task in lookup.ended_tasks(repo)} if ids else {}
     found = (
-        ended.get(each) or Task(repo, each, ended=True, ref=tip) for each in dict.fromkeys(reversed(ids))
+        ended.get(each) or Task(repo, each, ended=True, ref=f"refs/heads/{name}")
+        for each in filter(lookup.is_id, ids)
     )
-    return [task for task in found if lookup.is_id(task.id) and task.receipt]
+    return [task for task in found if task.receipt and task.receipt.outcome == "completed"]
 
 
 def merged_task(remote: Remote, trunk: Target, name: str) -> str:
     """The branch's newest task, if the remote's target has all that the branch does."""
     tip = remote.repo.commit_id(f"refs/heads/{name}") or ""
-    tasks = _tasks(remote, trunk.name, tip)
-    return tasks[-1].id if tasks and _squashed(remote, trunk, tip) == tip else ""
+    tasks = _tasks(remote, trunk.name, name)
+    return tasks[-1].id if tasks and _squashed(remote, trunk, name, tip) == tip else ""
 
 
-def _squashed(remote: Remote, trunk: Target, tip: str) -> str:
+def _squashed(remote: Remote, trunk: Target, name: str, tip: str) -> str:
     """The newest commit of a branch that has reached the remote's target as another commit, with a task."""
     repo, shared = remote.repo, remote.tracking(trunk.name)
     fork = repo.merge_base(shared, tip)
     if not fork or fork == repo.commit_id(shared):
         return ""
-    ids = history.trailers_between(repo, receipts.TRAILER, shared, tip)
+    landed = _finishes(repo, shared, name)
     # What the target has changed since the merge would hide it.
-    merges = [history.last_to_change(repo, fork, shared, f"{ARCHIVE}/{id}") for id in ids]
-    finishes = receipts.finishing_commits(repo, [tip, f"^{shared}"])
+    merges = [history.last_to_change(repo, fork, shared, f"{ARCHIVE}/{id}") for id in landed]
+    finishes = set(landed.values())
     for commit in history.between(repo, shared, tip, topological=True):
         if not finishes or trees.adds_nothing(repo, fork, commit.id):
             break
@@ -99,7 +139,7 @@ def require_sendable(remote: Remote, trunk: Target, name: str, tip: str) -> str:
             switch = f"git switch {branch} && {pull} && git switch -"
             pull = f"git fetch {remote.name} {branch}:{branch}" if is_behind else switch
         raise HarnessError(f"{remote.name} has commits on {name} that yours lacks.", pull, guard="remote")
-    if merged := _squashed(remote, trunk, tip):
+    if merged := _squashed(remote, trunk, name, tip):
         reason = f"{name} builds on commits that were merged into {trunk.name} as others. Take it off them."
         fix = _taking_off(remote, trunk, name, merged)
         if there:
@@ -133,28 +173,31 @@ def _require_nothing_unpushed(remote: Remote, trunk: Target, name: str, tip: str
         raise HarnessError(reason, rebase if is_dropped else push, guard="remote")
 
 
-def push(remote: Remote, trunk: Target, name: str) -> Sent:
+def push(remote: Remote, trunk: Target, name: str, announce: Announce) -> Sent:
     repo, ref = remote.repo, f"refs/heads/{name}"
     tip = repo.commit_id(ref) or ""
-    if not remote.swap({ref: (require_sendable(remote, trunk, name, tip), tip)}):
+    there, held = require_sendable(remote, trunk, name, tip), _tasks(remote, trunk.name, name)
+    checked = branch_checks.require_passing(remote, trunk, name, tip, there, held, announce)
+    if repo.commit_id(ref) != tip:
+        raise HarnessError(f"{name} moved while the checks ran.", "harness ship", guard="evidence")
+    if not remote.swap({ref: (there, tip)}):
         raise HarnessError(f"{name} has moved on {remote.name}.", "harness ship", guard="remote")
-    into = _parent(remote, trunk, name, tip) or trunk.name
-    shared, tasks = remote.tracking(into), _tasks(remote, into, tip)
+    into = _parent(remote, name, held) or trunk.name
+    shared, tasks = remote.tracking(into), _tasks(remote, into, name)
     for task in tasks:
         receipts.record_sending(repo, task.id, name)
-    commits = history.between(repo, shared, tip)
-    finishes = receipts.finishing_commits(repo, [tip, f"^{shared}"])
+    commits, finishes = history.between(repo, shared, tip), _finishes(repo, shared, name).values()
     title = next(each.subject for each in reversed(commits) if each.id in finishes)
     others = [each.subject for each in commits if each.id not in finishes]
-    return Sent(tip, title, into, tasks, others)
+    return Sent(tip, title, into, tasks, others, checked)
 
 
-def _parent(remote: Remote, trunk: Target, name: str, tip: str) -> str:
+def _parent(remote: Remote, name: str, tasks: list[Task]) -> str:
     """The branch that it is stacked on: one of its tasks was sent from there, and still waits."""
-    senders = (receipts.sent_from(remote.repo, task.id) for task in reversed(_tasks(remote, trunk.name, tip)))
+    senders = (receipts.sent_from(remote.repo, task.id) for task in reversed(tasks))
     for branch in dict.fromkeys(senders):
         if branch not in ("", name) and remote.tip(f"refs/heads/{branch}"):
             remote.fetch_branch(branch)
-            if _tasks(remote, branch, tip):
+            if _tasks(remote, branch, name):
                 return branch
     return ""

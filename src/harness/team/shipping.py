@@ -5,10 +5,11 @@ from collections.abc import Callable
 import msgspec
 
 from harness import events, files
+from harness.bookkeeping import ARCHIVE
 from harness.done import card
 from harness.done.records import Waiver
 from harness.errors import HarnessError, UsageError
-from harness.git import history
+from harness.git import history, listing
 from harness.git.refs import Remote
 from harness.git.repo import Repo
 from harness.globs import shell_word
@@ -19,7 +20,7 @@ from harness.tasks import abandoning, finishing, lookup, receipts, standing, tar
 from harness.tasks.finishing import CommitOptions
 from harness.tasks.target import Target
 from harness.tasks.task import Task
-from harness.team import forge, own_branch
+from harness.team import branch_checks, forge, own_branch
 from harness.team.forge import PullRequest
 from harness.wording import some
 
@@ -61,13 +62,15 @@ def ship(
             return Shipped(id=merged_id, state="completed", notices=[advice])
         if options != CommitOptions():
             raise UsageError("The task has landed, so its commit is made.", "git commit --amend")
-        return _send(remote, trunk, unsent, [])
+        return _send(remote, trunk, unsent, [], announce)
+    if task and task.state == "completed":
+        _require_merged(remote, trunk, task)
     own = ""
     if task and task.running and not task.ref and not lookup.landed(task):
         own = _require_sendable(repo, remote, task)
     done = finishing.finish(repo, wanted, land="pr", options=options, report=report, announce=announce)
     if own and done.commit:
-        return _send(Remote(repo.or_main(), remote.name), trunk, own, done.notices)
+        return _send(Remote(repo.or_main(), remote.name), trunk, own, done.notices, announce)
     if done.state == "completed":
         return Shipped(id=done.id, state=done.state, notices=done.notices)
     task = lookup.resolve(repo, done.id, "ship")
@@ -79,6 +82,17 @@ def ship(
     return Shipped(
         id=task.id, state=task.state, branch=task.branch, commit=done.commit, url=url, notices=notices
     )
+
+
+def _require_merged(remote: Remote, trunk: Target, task: Task) -> None:
+    """It may have landed on a branch that was since deleted or reset."""
+    repo, receipt = remote.repo, f"{ARCHIVE}/{task.id}/{receipts.FILE}"
+    if not receipts.made_here(repo, task.id) or listing.ignored_among(repo, [receipt]):
+        return
+    if not any(repo.read(ref, receipt) for ref in (remote.tracking(trunk.name), trunk.tip)):
+        reason = f"Task {task.id} is finished, but no branch holds its commit any more."
+        fix = f"git log --walk-reflogs --grep {shell_word(f'{receipts.TRAILER}: {task.id}')}"
+        raise HarnessError(reason, fix, guard="git")
 
 
 def _require_sendable(repo: Repo, remote: Remote, task: Task) -> str:
@@ -97,11 +111,14 @@ def _require_sendable(repo: Repo, remote: Remote, task: Task) -> str:
     return ""
 
 
-def _send(remote: Remote, trunk: Target, name: str, notices: list[str]) -> Shipped:
+def _send(remote: Remote, trunk: Target, name: str, notices: list[str], announce: Announce) -> Shipped:
     """A person's branch, with the tasks that have landed on it."""
     repo = remote.repo
-    sent = own_branch.push(remote, trunk, name)
-    body = "\n\n".join(_body(task, _as_recorded(task), len(sent.tasks)) for task in sent.tasks)
+    sent = own_branch.push(remote, trunk, name, announce)
+    cards = [_as_recorded(task, sent.commit) for task in sent.tasks]
+    if sent.checked and (ran := [f"{each.command}: {each.status}" for each in sent.checked.results]):
+        cards[-1][_ran_on(sent.commit)] = ran
+    body = "\n\n".join(_body(task, card, len(cards)) for task, card in zip(sent.tasks, cards, strict=True))
     request = PullRequest(name, sent.into, sent.title, body, keeps_text=True)
     url, advice = _publish(remote, trunk, request)
     newest = sent.tasks[-1].id
@@ -149,18 +166,27 @@ def _publish(remote: Remote, trunk: Target, request: PullRequest) -> tuple[str, 
     ]
 
 
-def _as_recorded(task: Task) -> dict[str, list[str]]:
-    """The card of a task that has landed, as far as its receipt tells."""
-    assert task.receipt
-    receipt = task.receipt
+def _ran_on(commit: str) -> str:
+    """It names the commit, since the text of an open pull request stays when more is pushed."""
+    return f"Ran on {commit[:10]}"
+
+
+def _as_recorded(task: Task, commit: str) -> dict[str, list[str]]:
+    """The card of a task that has landed, as far as its receipt tells of `commit`."""
+    receipt = receipts.made_here(task.repo, task.id) or task.receipt
+    assert receipt
     names = card.requirements(task.contract.criteria)
     vouched = {names.get(id, id): by for id, by in receipt.vouchers.items()}
     found = {
         "Vouched for": [f"{name}: {'; '.join(by)}" for name, by in vouched.items() if by],
-        "Ran": [f"{command}: {status}" for command, status in receipt.checks.items()],
+        _ran_on(commit): [f"{command}: {status}" for command, status in receipt.checks.items()],
         "Unverified": [*(name for name, by in vouched.items() if not by), *receipt.unproved],
-        "Waived": [card.waived(each) for each in receipt.records if isinstance(each, Waiver)],
     }
+    if not branch_checks.was_tested(task, commit):
+        found = {"Unverified": ["The task's finish tested other code. Its criteria were not run on this."]}
+    found["Waived"] = [
+        f"{each.finding}, by {each.by}: {each.reason}" for each in receipt.records if isinstance(each, Waiver)
+    ]
     return {heading: rows for heading, rows in found.items() if rows}
 
 
