@@ -32,9 +32,13 @@ def test_a_conflict_that_git_cannot_mark_lands_only_once_a_side_is_chosen(projec
     work.write({**TWO, "src/logo.bin": ours})
     project.write({"src/logo.bin": theirs})
     project.commit()
-    work.run(_fix(work, "sync", *options), code=None)
-    assert list(work.harness("finish", "--json", code=1).findings) == ["conflict-markers"]
+    fix = _fix(work, "sync", *options)
+    assert "src/logo.bin" in work.run(fix, code=1).text
+    assert list(work.harness("finish", "--json", code=1).findings) == [
+        "conflict-markers" if options else "git"
+    ]
     work.run(re.findall(r"git restore .+", work.read("src/logo.bin"))[1])
+    work.run(fix)
     work.harness("finish")
     assert project.git("show", "main:src/logo.bin", code=None) == (theirs or "")
 
