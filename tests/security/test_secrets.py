@@ -157,3 +157,36 @@ def test_masking_keeps_what_stands_around_a_secret():
     assert redact(f"https://me:{made(12)}@host/x") == "https://me:[redacted]@host/x"
     assert redact(f'password="{made(12)}" next') == 'password="[redacted]" next'
     assert redact(f"before\n{key_block()}after") == "before\n[redacted]\nafter"
+
+
+def test_a_secret_of_an_untracked_env_file_is_found_wherever_it_is_copied(project):
+    key, password = made(15) + "7", made(9) + "4"
+    project.write({".gitignore": ".env\n"})
+    project.commit()
+    env = f"API_KEY={key}\nDATABASE_URL=postgres://app:{password}@db.acme.io/app\n"
+    project.write({".env": env, ".env.example": env, "src/conf.py": f'\nDEFAULTS = ["{key}"]\n'})
+    said = check(project, "secrets")
+    places = sorted(finding["reason"].split()[0] for finding in said["findings"])
+    assert places == [".env.example:1", ".env.example:2", "src/conf.py:2"]
+    assert key not in str(said)
+
+
+def test_the_ordinary_values_of_an_env_file_may_be_copied(project):
+    shared = made(20) + "1"
+    project.write({".gitignore": ".env\n", "compose.yml": f"key: {shared}\n"})
+    project.commit()
+    env = (
+        f"API_KEY={shared}\nDB_PASSWORD=postgres\nSECRET_KEY=change-me-123\nREGION=eu-central-1\n"
+        f"CACHE_KEY=user_profile_v2\nNEXT_PUBLIC_MAP_KEY={made(24)}\nCLIENT_ID={made(25)}\n"
+        "DATABASE_URL=postgres://app:devpass99@localhost/app\nAUTH=oauth2-proxy\n"
+    )
+    project.write({".env": env, ".env.example": env})
+    assert check(project, "secrets")["findings"] == []
+
+
+def test_a_note_is_stored_without_the_values_of_an_env_file(project):
+    task, key = project.plan(), made(16)
+    project.write({".env": f"API_KEY={key}\n"})
+    project.harness("note", f"It is {key}")
+    (note,) = (project.path / ".harness/tasks" / task).glob("note-*.json")
+    assert "It is [redacted]" in note.read_text()

@@ -11,7 +11,9 @@ from harness.done.finding import Finding
 from harness.done.outcome import Outcome
 from harness.done.work import Work
 from harness.git import contents, history, listing, trees
+from harness.git.repo import Repo
 from harness.git.trees import digest
+from harness.lab import included
 
 _PLACEHOLDER = re.compile(
     r"(?i)example|sample|dummy|fake|mock|placeholder|redacted|change[_-]?(?:me|this|it)|replace|your|insert"
@@ -33,6 +35,8 @@ _MADE_UP = re.compile(
 _BARE_VALUES = re.compile(
     r"(?i)(?:^|/)(?:[^./]*|\.[^/]*|dockerfile[^/]*)$|\.(?:env|ya?ml|ini|cfg|conf|properties|sh|bash|zsh|config)$"
 )
+# Settings that are meant to be seen, however random their values are.
+_PUBLIC_NAME = re.compile(r"(?i)(?:^|_)(?:pub|public|publishable|anon|site_?key)(?:_|$)")
 
 
 class Secret(msgspec.Struct, frozen=True):
@@ -51,12 +55,46 @@ def check(work: Work) -> Outcome:
     # Memories and interviews are no part of the work, but they land with it.
     base, tree = work.tested.base, work.tested.tree
     notes = trees.Change(base, tree, tuple(trees.diff(work.repo, base, tree, *bookkeeping.NOTES)))
-    outcome = _search(work, [*work.edits, *_env_files(work)])
-    in_notes = _search(work, contents.edits(work.repo, notes))
-    in_notes.findings += _in_contract(work)
+    live = _live_values(work.repo, base)
+    outcome = _search(work, work.edits, live)
+    outcome.add(_search(work, list(_env_files(work)), {}))
+    in_notes = _search(work, contents.edits(work.repo, notes), live)
+    in_notes.findings += _in_contract(work, live)
     outcome.add(in_notes)
     outcome.rests_on_memories = bool(in_notes.findings)
     return outcome
+
+
+def _live_values(repo: Repo, base: str) -> dict[str, str]:
+    """The kind of each secret in the untracked env files, by its value. What the base holds is no secret."""
+    found = {
+        secret: f"the value of {name} in an env file"
+        for name, value in included.env_settings(repo)
+        for secret in _secrets_of_setting(name, value)
+    }
+    held = listing.lines_holding(repo, base, found, ()) if found else []
+    return {value: kind for value, kind in found.items() if not any(value in line for _, line in held)}
+
+
+def _secrets_of_setting(name: str, value: str) -> list[str]:
+    """Fewer than are masked in output: a host, a region or an id may well stand in source."""
+    if _PUBLIC_NAME.search(name):
+        return []
+    if shaped := [secret for _, secret in _scan(value, bare_values=True)]:
+        return shaped
+    named = included.SECRET_NAME.search(name)
+    if not named or "://" in value or _PLACEHOLDER.search(value) or not _is_password(value):
+        return []
+    # A cache has keys too, and a way to log in has a name.
+    return (
+        [value] if named[1].lower() not in ("key", "auth") or (len(value) >= 12 and _is_random(value)) else []
+    )
+
+
+def _copies(text: str, live: dict[str, str]) -> Iterator[tuple[Secret, str]]:
+    for value, kind in live.items():
+        for found in re.finditer(re.escape(value), text):
+            yield Secret(kind, text.count("\n", 0, found.start()) + 1), value
 
 
 def _env_files(work: Work) -> Iterator[contents.Edit]:
@@ -67,9 +105,14 @@ def _env_files(work: Work) -> Iterator[contents.Edit]:
             yield contents.Edit(path, "", contents.as_text(file.read_bytes()))
 
 
-def _in_contract(work: Work) -> Iterator[Finding]:
+def _in_contract(work: Work, live: dict[str, str]) -> Iterator[Finding]:
     """The secrets in the spec, whose words reach the archive, the commit and the pull request."""
-    for secret, value in _scan(work.contract_text, bare_values=True):
+    shaped = list(_scan(work.contract_text, bare_values=True))
+    known = {value for _, value in shaped}
+    for secret, value in [
+        *shaped,
+        *(each for each in _copies(work.contract_text, live) if each[1] not in known),
+    ]:
         finding = _finding("spec.md", secret, digest("spec.md", value))
         detail = f"Edit the spec, then approve it again.\n{finding.detail}"
         yield msgspec.structs.replace(finding, detail=detail, fix="harness approve", actor="person")
@@ -78,14 +121,15 @@ def _in_contract(work: Work) -> Iterator[Finding]:
 def in_history(work: Work, tip: str, head: str) -> list[Finding]:
     """The unwaived secrets in any commit of `head` that `tip` lacks, even if a later one drops them."""
     found: dict[str, Finding] = {}
+    live = _live_values(work.repo, tip)
     for commit in history.between(work.repo, tip, head):
         base = work.repo.merge_base(tip, commit.id) or tip
         change = trees.Change(base, commit.id, tuple(trees.diff(work.repo, base, commit.id)))
-        found |= {each.id: each for each in _search(work, contents.edits(work.repo, change)).findings}
+        found |= {each.id: each for each in _search(work, contents.edits(work.repo, change), live).findings}
     return [each for each in found.values() if not work.is_waived(each)]
 
 
-def _search(work: Work, edits: list[contents.Edit]) -> Outcome:
+def _search(work: Work, edits: list[contents.Edit], live: dict[str, str]) -> Outcome:
     outcome = Outcome()
     findings: dict[str, Finding] = {}
     for edit in edits:
@@ -93,8 +137,9 @@ def _search(work: Work, edits: list[contents.Edit]) -> Outcome:
             outcome.notices.append(f"{edit.path} is over 5 MB and was not searched for secrets.")
         made_up = work.roles.is_illustration(edit.path) or _MADE_UP.search(edit.path)
         lines = _added_lines(edit)
-        for secret, value in _scan("\n".join(lines), bare_values=bool(_BARE_VALUES.search(edit.path))):
-            counts = not made_up or secret.kind in redaction.VENDOR_SHAPES
+        added, bare_values = "\n".join(lines), bool(_BARE_VALUES.search(edit.path))
+        for secret, value in (*_scan(added, bare_values=bare_values), *_copies(added, live)):
+            counts = not made_up or secret.kind in redaction.VENDOR_SHAPES or value in live
             if not (counts or secret.kind == "private key"):
                 continue
             if any(value in other.old for other in edits):  # moved or reformatted, not added

@@ -15,6 +15,7 @@ from harness.bookkeeping import TASKS
 from harness.errors import UsageError
 from harness.git.repo import Repo
 from harness.git.trees import Entry, FileChange, digest
+from harness.lab import included
 from harness.redaction import redact
 
 Shape = TypeVar("Shape")
@@ -166,11 +167,18 @@ def seals_folder(repo: Repo, task: str) -> Path:
 
 
 def write(repo: Repo, task: str, record: Record) -> None:
-    files.write(repo.path / TASKS / task / file_name(record), encode(record))
+    _store(repo, repo.path / TASKS / task, record)
 
 
 def seal(repo: Repo, task: str, record: Record) -> None:
-    files.write(seals_folder(repo, task) / file_name(record), encode(record))
+    _store(repo, seals_folder(repo, task), record)
+
+
+def _store(repo: Repo, folder: Path, record: Record) -> None:
+    if _PROSE.intersection(record.__struct_fields__):  # it may quote an env file that nothing has read yet
+        included.mask_values(repo)
+        mask_prose(record)
+    files.write(folder / file_name(record), encode(record))
 
 
 def add(repo: Repo, task: str, record: Record) -> None:

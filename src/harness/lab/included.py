@@ -23,7 +23,7 @@ _OTHER_SETTINGS = re.compile(
 )
 _VALUE = r""""((?:\\.|[^"\\])*)"|'([^']*)'|([^\s{\[].*?)(?=\s+#|\s*$)"""
 _ASSIGNMENT = re.compile(rf"""(?m)(?<![\w.-])([\w.-]+)["']?[ \t]*[=:][ \t]*(?:{_VALUE})""")
-_SECRET_NAME = re.compile(r"(?i)(key|token|secret|pass(word|wd|phrase)?|pwd?|credentials?|auth|salt)$")
+SECRET_NAME = re.compile(r"(?i)(key|token|secret|pass(word|wd|phrase)?|pwd?|credentials?|auth|salt)$")
 # Masking a mode, a number or a local address would only make failures harder to read.
 _ORDINARY = re.compile(r"[A-Za-z_-]+|[\d.:]+|(?:\w+://)?(?:localhost|127\.0\.0\.1)(?::\d+)?[\w/-]*")
 _URL_PASSWORD = re.compile(r"://[^/\s:@]*:([^/\s@]{6,})@")
@@ -61,7 +61,23 @@ def listed(checkout: Repo, shared_list: str) -> list[str]:
 def mask_values(repo: Repo) -> None:
     """Before an agent or a command runs in a checkout itself, where no copy is made."""
     for checkout in checkouts(repo):
-        mask(checkout.path / path for path in listed(checkout, text_in(checkout)))
+        mask(_local_files(checkout))
+
+
+def _local_files(checkout: Repo) -> list[Path]:
+    """The included files, and the env files that git does not track."""
+    env_files = (path for path in listing.ignored(checkout) if _ENV_FILE.search(path.rpartition("/")[2]))
+    return [
+        checkout.path / path for path in dict.fromkeys([*listed(checkout, text_in(checkout)), *env_files])
+    ]
+
+
+def env_settings(repo: Repo) -> Iterator[tuple[str, str]]:
+    """Each name and value in the env files that git does not track."""
+    for checkout in checkouts(repo):
+        for file in _local_files(checkout):
+            if _ENV_FILE.search(file.name):
+                yield from _settings(file)
 
 
 def unlisted(repo: Repo, copied: Iterable[str]) -> dict[str, dict[str, Path]]:
@@ -129,22 +145,28 @@ def _version(file: Path) -> tuple[int, int] | None:
 def mask(sources: Iterable[Path]) -> None:
     """From now on, this process keeps their values out of all that it redacts."""
     for file in sources:
-        with suppress(OSError, UnicodeDecodeError):
-            is_settings = _ENV_FILE.search(file.name) or _OTHER_SETTINGS.search(file.name)
-            if is_settings and file.is_file() and file.stat().st_size <= _MOST_SETTINGS_BYTES:
-                found = list(_values(file))
-                # The transcripts of hosts are JSON, which escapes some characters.
-                redaction.add_values([*found, *(json.dumps(value)[1:-1] for value in found)])
+        if _ENV_FILE.search(file.name) or _OTHER_SETTINGS.search(file.name):
+            found = list(_values(file))
+            # The transcripts of hosts are JSON, which escapes some characters.
+            redaction.add_values([*found, *(json.dumps(value)[1:-1] for value in found)])
+
+
+def _settings(file: Path) -> list[tuple[str, str]]:
+    """The names and values in a file. One that is large or cannot be read has none."""
+    with suppress(OSError, UnicodeDecodeError):
+        if file.is_file() and file.stat().st_size <= _MOST_SETTINGS_BYTES:
+            found = _ASSIGNMENT.findall(file.read_text(encoding="utf-8-sig"))
+            return [(name, line.strip()) for name, *value in found for line in "".join(value).splitlines()]
+    return []
 
 
 def _values(file: Path) -> Iterator[str]:
     is_env = _ENV_FILE.search(file.name)
-    for name, *spellings in _ASSIGNMENT.findall(file.read_text(encoding="utf-8-sig")):
-        for value in map(str.strip, "".join(spellings).splitlines()):
-            yield from _URL_PASSWORD.findall(value)
-            if _SECRET_NAME.search(name):
-                hidden = len(value) >= 6
-            else:
-                hidden = bool(is_env) and len(value) >= 8 and not _ORDINARY.fullmatch(value)
-            if hidden and not os.path.exists(file.parent / value):
-                yield value
+    for name, value in _settings(file):
+        yield from _URL_PASSWORD.findall(value)
+        if SECRET_NAME.search(name):
+            hidden = len(value) >= 6
+        else:
+            hidden = bool(is_env) and len(value) >= 8 and not _ORDINARY.fullmatch(value)
+        if hidden and not os.path.exists(file.parent / value):
+            yield value
