@@ -271,8 +271,20 @@ def test_in_chat_a_person_accepts_only_code_that_was_reported_on(project):
 
 def test_with_no_reviewer_a_basic_change_is_told_that_it_needs_none(project):
     project.start()
-    project.write({"src/app.py": "VALUE = 2\n"})
+    project.write({"src/notes.txt": "No code\n"})
     assert project.harness("review").out.endswith("this change needs none.\nNext: harness finish\n")
+
+
+@pytest.mark.slow
+def test_with_no_reviewer_a_person_is_told_what_lets_the_agent_finish(project):
+    agent = {"CLAUDECODE": "1"}
+    project.start()
+    project.write({"src/app.py": "VALUE = 2\n"})
+    fix = project.harness("finish", "--json", code=1, env=agent).findings["review"]["fix"]
+    *_, advice, step = project.run(fix).out.splitlines()
+    assert step == "Next: harness finish"
+    project.run(advice.partition(": ")[2])
+    project.harness("finish", env=agent)
 
 
 @pytest.mark.parametrize("flags", [["--card", "--accept"], ["--reason", "Fine"]])

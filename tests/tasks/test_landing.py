@@ -247,3 +247,12 @@ def test_the_users_edit_is_not_left_on_top_of_a_newer_file_from_the_target(proje
     project.run(here.harness("finish", "--json", code=1).findings["merge"]["fix"])
     here.harness("finish")
     assert (project.read("README.md"), project.git("show", "stash:README.md")) == ("Theirs\n", "Mine")
+
+
+@pytest.mark.slow
+def test_a_task_in_another_checkout_is_offered_with_the_stage_that_list_shows(project):
+    work = project.start(worktree=True)
+    work.write({"src/app.py": "VALUE = 2\n"})
+    work.harness("check")
+    assert f"{work.task}  ready" in project.harness("list").out
+    assert f"{work.task}  (ready)" in project.harness("finish", code=2).err

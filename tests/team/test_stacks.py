@@ -256,3 +256,20 @@ def test_a_named_task_is_sent_from_the_branch_that_holds_it(project, connect):
     assert "Pushed mine" in project.harness("ship", forge.task).out
     project.git("branch", "--delete", "--force", "mine")
     assert "holds its commit" in project.harness("ship", forge.task, code=1).err
+
+
+@pytest.mark.parametrize("worktree", [False, True])
+@pytest.mark.slow
+def test_a_commit_made_after_the_squash_merge_is_carried_to_a_new_branch(project, connect, worktree):
+    forge = connect("pr")
+    work = project.start(worktree=worktree)
+    work.write(TWO)
+    work.harness("ship")
+    forge.squash(f"harness/{work.task}")
+    work.write({"src/app.py": "VALUE = 3\n"})
+    work.commit("Later")
+    project.run(project.harness("ship", "--json", code=1).findings["unmerged"]["fix"])
+    assert "is merged" in project.harness("ship").out
+    assert "harness/" not in project.git("branch")
+    assert work.git("log", "-2", "--format=%s").splitlines() == ["Later", "Squashed"]
+    assert work.read("src/app.py") == "VALUE = 3\n"

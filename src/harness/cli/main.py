@@ -97,6 +97,14 @@ def program() -> None:
     """
 
 
+def _list_choices(error: errors.HarnessError) -> None:
+    from harness.tasks import lookup, status  # `--help` loads none of the core
+
+    if isinstance(error, lookup.WhichTask):
+        rows = (f"\n  {each.id}  ({each.stage or each.state})" for each in map(status.summary, error.tasks))
+        error.reason = f"Name the task:{''.join(rows)}"
+
+
 def invoke(arguments: list[str]) -> int:
     output.reset("--json" in arguments)
     try:
@@ -112,6 +120,7 @@ def invoke(arguments: list[str]) -> int:
             reason += ". Put text and patterns in quotes, and repeat an option for each of its values."
         return output.refuse(errors.UsageError(reason, fix, guard="usage"))
     except errors.HarnessError as error:
+        _list_choices(error)
         if error.guard == errors.UNNAMED:
             error.fix = " ".join(
                 [error.fix, *(shell_word(word) for word in arguments[1:] if word != "--json")]

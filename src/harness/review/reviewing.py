@@ -76,6 +76,20 @@ def ask_outstanding(work: Work, agent: str, model: str, say: Callable[[str], Non
     return work
 
 
+def why_unasked(work: Work) -> list[str]:
+    """A person may be here because an agent's `finish` was refused for what their own does not need."""
+    if work.verdicts("person") or not outstanding(msgspec.structs.replace(work, by_agent=True)):
+        return ["No reviewer was asked: this change needs none."]
+    return [
+        "No reviewer is available. An agent cannot finish this change without a review, but you can.",
+        f"To review it yourself, so that the agent can: {_by_a_person(work)}",
+    ]
+
+
+def _by_a_person(work: Work) -> str:
+    return f"harness review {work.task} --accept --reason 'What you checked'"
+
+
 def _has_reviewer(work: Work) -> bool:
     try:
         choose(work, "review")
@@ -153,8 +167,7 @@ def choose(
         model="" if accepting else model,
         other_than=frozenset(routing.vendors(config, reviewers) if accepting else ()),
     )
-    by_a_person = f"harness review {work.task} --accept --reason 'What you checked'"
-    return routing.choose(config, need, by_a_person)
+    return routing.choose(config, need, _by_a_person(work))
 
 
 class Question(NamedTuple):

@@ -13,6 +13,7 @@ from harness.errors import HarnessError
 from harness.git import checkouts, history, listing, refs, trees, worktree
 from harness.git.repo import GitError, Repo
 from harness.git.trees import Entry
+from harness.globs import shell_word
 from harness.locate import BRANCH_PREFIX
 from harness.tasks import cleanup, detached, git_state, person, receipts, snapshots, standing
 from harness.tasks.receipts import Receipt
@@ -28,10 +29,40 @@ def tidy_merged(task: Task, *, discard: bool = False) -> list[str]:
     if tip is None:
         return [f"Task {task.id} had already landed."]
     finished = receipts.task_of(task.repo, tip) == task.id
+    if not (finished or discard):
+        _require_no_later_commits(task, tip)
     notices = _leave(task, unmerged=[] if finished else ["commits made after its finish"], discard=discard)
     if (archive := receipts.awaiting_merge(task.repo, task.id)).is_dir():
         shutil.copytree(archive, receipts.folder(task.repo, "completed", task.id), dirs_exist_ok=True)
     return _end(task.repo.or_main(), task, notices)
+
+
+def _require_no_later_commits(task: Task, tip: str) -> None:
+    """The fix moves them to a new branch on the target, and leaves the task's branch as it was merged."""
+    repo, goal = task.repo, task.target
+    pattern = f"^{receipts.TRAILER}: {task.id}[[:space:]]*$"
+    if not (finish := next(iter(history.messages_matching(repo, pattern, [tip])), "")):
+        return
+    git_state.require_not_rebasing(repo, task.branch)
+    copies = (f"refs/remotes/{goal.config.team.remote}/{goal.name}", f"refs/heads/{goal.name}")
+    onto = next((ref for ref in copies if receipts.landed_on(repo, [task.id], [ref])), goal.ref)
+    folder = repo.worktrees().get(task.branch)
+    git = f"git -C {shell_word(str(folder))}" if folder else "git"
+    new = f"after-{task.id}-{tip[:7]}"
+    steps = (
+        f"{git} switch --create {new} {task.branch}",
+        f"{git} branch --force {task.branch} {finish[:12]}",
+        f"{git} rebase --autostash --onto {shell_word(onto.split('/', 2)[-1])} {finish[:12]}",
+    )
+    reason = (
+        f"Task {task.id} is merged, without these later commits. Carry them to a new branch, "
+        f"or drop them with: harness abandon {task.id} --discard"
+    )
+    later = history.between(repo, finish, tip)
+    detail = "\n".join(f"commit {each.short_id} {each.subject}" for each in later)
+    raise Refusal(
+        [for_agent("unmerged", "worktree", "state", reason, " && ".join(steps), detail)], id=task.id
+    )
 
 
 def abandon(task: Task, reason: str, *, discard: bool) -> list[str]:

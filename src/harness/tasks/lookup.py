@@ -200,18 +200,21 @@ def resolve(repo: Repo, wanted: str | None, command: str) -> Task:
         tasks = matching
     if not tasks:
         raise UsageError("There is no open task.", 'harness plan "What the change does"', guard="task")
-    raise _which_one(tasks, command, "task" if wanted else UNNAMED)
+    raise WhichTask(tasks, command, "task" if wanted else UNNAMED)
 
 
 def require_none_elsewhere(repo: Repo, command: str) -> None:
     """Ask for an id if a task is open in another worktree. The command found nothing to act on here."""
     if tasks := [task for task in open_tasks(repo) if task.repo.root != repo.root]:
-        raise _which_one(tasks, command, "task")
+        raise WhichTask(tasks, command, "task")
 
 
-def _which_one(tasks: list[Task], command: str, guard: str) -> UsageError:
-    listing = "".join(f"\n  {task.id}  ({task.state})" for task in tasks[:50])
-    return UsageError(f"Name the task:{listing}", f"harness {command} {shell_word(tasks[0].id)}", guard=guard)
+class WhichTask(UsageError):
+    """A command needs a task's id. `cli.main` lists the choices, since their stages are known only above."""
+
+    def __init__(self, tasks: list[Task], command: str, guard: str) -> None:
+        super().__init__("Name the task.", f"harness {command} {shell_word(tasks[0].id)}", guard=guard)
+        self.tasks = tasks[:50]
 
 
 def under_way(task: Task) -> Task:

@@ -56,7 +56,7 @@ def command(
     if prompt:
         text = reviewing.subagent_prompt(work)
         return output.show({"id": work.task, "prompt": text}, text)
-    unasked = [] if work.verdicts("review") else ["No reviewer was asked: this change needs none."]
+    unasked = [] if work.verdicts("review") else reviewing.why_unasked(work)
     _show(work, [*card.lines(work), *unasked])
 
 
