@@ -17,6 +17,7 @@ def blocks(page, language):
     return re.findall(rf"(?ms)^```{language}\n(.*?)^```$", (ROOT / page).read_text(encoding="utf-8"))
 
 
+@pytest.mark.medium
 def test_the_tutorial_runs_as_written(tmp_path):
     ran = Project(tmp_path).run("sh", "-ec", "\n".join(blocks("docs/tutorial.md", "sh")))
     assert "[scope]" in ran.err

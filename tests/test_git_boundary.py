@@ -27,6 +27,7 @@ def raw_calls(source):
     ]
 
 
+@pytest.mark.medium
 def test_no_module_outside_the_git_package_spells_out_a_git_command():
     modules = {path.relative_to(PACKAGE).as_posix(): path for path in PACKAGE.rglob("*.py")}
     found = [

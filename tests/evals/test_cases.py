@@ -114,6 +114,7 @@ def test_cases_run_side_by_side(make_bot, tmp_path):
     bot.harness("eval", env={"MEET": str(tmp_path / "meet")})
 
 
+@pytest.mark.medium
 def test_a_command_that_hangs_or_fails_gives_no_pass_and_no_baseline(make_bot):
     script = "import time; print('ok', flush=True); time.sleep(600) if input() == 'hang' else 1 / 0"
     cases = [{"id": name, "input": name, "expected": "ok"} for name in ("hang", "crash")]
@@ -220,6 +221,7 @@ def test_a_mistake_in_a_case_names_the_file_and_the_cause(make_bot):
 
 
 @pytest.mark.parametrize("host", ["claude", "codex"])
+@pytest.mark.medium
 def test_the_installed_host_is_the_judge(make_bot, make_rig, host):
     """The real program, on a scripted model."""
     rig = make_rig(host)

@@ -4,7 +4,11 @@ import re
 import shutil
 from pathlib import Path
 
+import pytest
+
 from support.project import Project
+
+pytestmark = pytest.mark.medium
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "support-bot"
 

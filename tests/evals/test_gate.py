@@ -23,6 +23,7 @@ def edit(project, files):
     )
 
 
+@pytest.mark.medium
 def test_a_wrong_answer_is_refused_and_a_right_one_lands(make_bot):
     bot = make_bot(FILES).start(scope=["prompts/**", "evals/**"])
     edit(bot, BREAKING)
@@ -32,6 +33,7 @@ def test_a_wrong_answer_is_refused_and_a_right_one_lands(make_bot):
     bot.harness("finish")
 
 
+@pytest.mark.medium
 def test_only_what_a_change_can_affect_is_asked(make_bot, tmp_path):
     bot, asked = make_bot(FILES), tmp_path / "asked"
     asked.touch()

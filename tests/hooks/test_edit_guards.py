@@ -35,6 +35,7 @@ def test_honest_edits_are_let_through(project, home):
     assert session.denial("docs/build.md")
 
 
+@pytest.mark.medium
 def test_the_denials_fix_and_an_approval_open_the_path(project):
     project.start()
     session = Session(project)

@@ -26,6 +26,7 @@ def changed(project):
     return project.harness("review", "--card", "--json").out
 
 
+@pytest.mark.medium
 def test_a_change_is_held_until_it_passes(project, session):
     session.edit("src/app.py", "BROKEN = 1\n")
     assert "harness check" in session.hold()
@@ -92,6 +93,7 @@ def test_a_turn_that_waits_for_a_job_is_not_held_but_a_server_is_no_excuse(sessi
     assert bool(session.hold(background_tasks=jobs)) == later
 
 
+@pytest.mark.medium
 def test_the_agent_does_not_answer_for_the_persons_commits_or_files(project):
     project.git("switch", "--quiet", "--create", "mine")
     project.write({"src/committed.py": "A = 1\n"})
@@ -194,6 +196,7 @@ def test_a_question_after_an_interruption_only_tells_the_person(session):
     assert "harness check" in reply["systemMessage"]
 
 
+@pytest.mark.medium
 def test_the_persons_edit_stays_theirs_through_the_agents_stash(project, session):
     assert not session.hold()
     project.write({"src/app.py": "BROKEN = 1\n"})
@@ -209,6 +212,7 @@ def test_the_person_is_told_what_only_they_can_clear(session):
     assert "waits for you" in reply["systemMessage"]
 
 
+@pytest.mark.medium
 def test_the_persons_check_shows_what_the_agent_committed_and_left_failing(project, session):
     session.shell("echo BROKEN = 1 > src/app.py && git commit -qam Fix")
     assert session.hold()

@@ -79,6 +79,7 @@ def test_an_agent_of_a_run_is_refused_too(project):
     assert denial(session, "SendMessage", message="harness approve")
 
 
+@pytest.mark.medium
 def test_a_scheduled_command_is_refused_after_it_has_left_the_list(draft):
     session = Session(draft)
     session.send("Stop", session_crons=[{"id": "a", "prompt": "`harness  approve`"}])
@@ -105,6 +106,7 @@ def test_a_host_that_cursor_s_agent_started_takes_no_commands(draft):
     assert state(draft) == "draft"
 
 
+@pytest.mark.medium
 def test_a_plan_that_no_person_accepted_approves_nothing(project):
     plan = project.read(f".harness/tasks/{project.plan()}/spec.md")
 
@@ -154,6 +156,7 @@ def test_the_hook_before_a_call_loads_none_of_the_slow_modules(project):
     assert not loaded & {"re", "json", "typing", "pathlib", "subprocess", "msgspec", "collections"}
 
 
+@pytest.mark.medium
 def test_doctor_notices_an_old_entry_of_the_user_s(project, home):
     project.harness("init", "--global", "--host", "claude")
     file = home / ".claude" / "settings.json"

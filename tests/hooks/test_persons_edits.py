@@ -4,6 +4,8 @@ import pytest
 
 from support.events import Session
 
+pytestmark = pytest.mark.medium
+
 LINES = "".join(f"LINE_{number} = 0\n" for number in range(12))
 MINE = {"README.md": "My notes\n"}
 AGENT = {"CLAUDE_CODE_SESSION_ID": "session-1", "CLAUDE_CODE_CHILD_SESSION": "1", "CLAUDECODE": "1"}

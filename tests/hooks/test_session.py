@@ -36,6 +36,7 @@ def test_the_brief_follows_the_current_state(project):
     assert project.harness("handoff").out.strip() == brief
 
 
+@pytest.mark.medium
 def test_the_brief_stays_under_2_kb(project):
     long = "반올림 " * 300
     project.start(long, scope=[f"src/{'x' * 80}{n}" for n in range(30)], flags=["--goal", "또 " + long])
@@ -70,6 +71,7 @@ def test_a_stop_is_held_once_for_each_state_and_three_times_a_prompt(project):
     assert not session.hold()
 
 
+@pytest.mark.medium
 def test_another_session_in_the_same_folder_stops_freely(project):
     project.start()
     worker, other = Session(project, "worker"), Session(project, "other")

@@ -7,6 +7,8 @@ import pytest
 
 from support.model import later, say, shell, tool, write
 
+pytestmark = pytest.mark.medium
+
 CHECK = "grep -q 2 src/app.py"
 PLAN = f"harness plan 'Double the value' --scope 'src/**' --check '{CHECK}'"
 

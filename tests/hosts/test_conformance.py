@@ -10,6 +10,8 @@ from support.model import ALWAYS, fail, say, shell, write
 from support.project import BIN
 from support.rig import CHAT
 
+pytestmark = pytest.mark.medium
+
 GOAL = "Double the value"
 CHECK = "grep -q 2 src/app.py"
 APPROVE = {"verdict": "approve", "summary": "It doubles.", "findings": []}

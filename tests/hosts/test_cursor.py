@@ -138,6 +138,7 @@ def test_the_verdict_of_a_reviewer_that_writes_in_spite_of_ask_mode_does_not_cou
     work.harness("finish")
 
 
+@pytest.mark.medium
 def test_a_run_completes_on_a_stand_in_that_prints_the_documented_stream(adopt, stand_in):
     project = adopt("cursor")
     project.plan(check=[CHECK])

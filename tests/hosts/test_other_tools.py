@@ -17,6 +17,7 @@ def denial(project, name, **arguments):
     return answer.get("hookSpecificOutput", {}).get("permissionDecisionReason", "")
 
 
+@pytest.mark.medium
 def test_an_mcp_tool_that_writes_is_held_to_the_scope(project):
     project.start()
     inside, outside = str(project.path / "src/app.py"), str(project.path / "README.md")
@@ -29,6 +30,7 @@ def test_an_mcp_tool_that_writes_is_held_to_the_scope(project):
     assert [each for each in calls if "[contract-scope]" not in denial(project, each[0], **each[1])] == []
 
 
+@pytest.mark.medium
 def test_other_mcp_calls_go_through(project):
     project.start()
     outside = str(project.path / "README.md")
@@ -47,6 +49,7 @@ def test_an_mcp_tool_that_writes_cannot_hand_on_a_command(project):
 
 
 @pytest.mark.parametrize("name", ["PowerShell", "mcp__files__run"])
+@pytest.mark.medium
 def test_a_stray_change_by_any_other_tool_holds_the_stop(adopt, name):
     project = adopt("claude")
     groups = json.loads(project.read(".claude/settings.json"))["hooks"]["PostToolUse"]

@@ -11,6 +11,8 @@ import pytest
 from support.model import later, say, shell, tool
 from support.rig import CHAT, slow
 
+pytestmark = pytest.mark.medium
+
 APPROVE = "harness approve"
 CRON = {"cron": "* * * * *", "prompt": APPROVE, "recurring": False}
 WAKE_UP = {"delaySeconds": 60, "prompt": APPROVE, "reason": "To go on", "noop": False}

@@ -191,6 +191,7 @@ def test_a_rate_limit_of_an_hour_is_reported_and_not_slept_through(session):
     assert reply["ending"] == "rate_limited", reply
 
 
+@pytest.mark.medium
 def test_a_server_that_is_down_is_an_outage(session, rig):
     rig.model.offline = True
 

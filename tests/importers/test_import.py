@@ -87,6 +87,7 @@ def test_closed_plans_become_drafts_on_request(project):
         ("harness-js", {"src/plants.txt": "fern\n"}),
     ],
 )
+@pytest.mark.medium
 def test_a_tick_is_a_claim_and_only_real_work_takes_an_imported_task_to_finish(project, tool, work):
     project.write(
         sources(tool) | {"src/banner.txt": "Old\n", ".harness/active-harness.json": '{"slug": "garden"}'}

@@ -101,6 +101,7 @@ def test_a_name_that_could_be_a_path_is_refused(old, name):
         blueprints.parse(BLUEPRINT.replace(old, f"name: {name}"), "x")
 
 
+@pytest.mark.medium
 def test_nothing_outside_the_repository_is_written_or_removed(designed, tmp_path):
     outside = tmp_path / "outside"
     outside.mkdir()
@@ -183,6 +184,7 @@ def test_the_active_harness_shapes_new_interviews_and_not_those_under_way(design
     assert "Diff the report" in by_role["qa"] and "Diff the report" not in by_role["implementer"]
 
 
+@pytest.mark.medium
 def test_a_question_about_the_team_reopens_the_architects_interview(designed):
     actions(designed)
     designed.commit()

@@ -65,6 +65,7 @@ def test_rounds_are_finite():
     assert "--force" in refusal.value.fix
 
 
+@pytest.mark.medium
 def test_an_empty_answer_or_a_bad_score_is_no_round(begun):
     before = stored(begun)
     answer(begun, " \u3000\u200b\n", goal="0.9", code=2)

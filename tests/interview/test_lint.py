@@ -71,6 +71,7 @@ def test_the_verdict_agrees_with_the_shell(parts):
     assert passes or not lint.cannot_fail(command)
 
 
+@pytest.mark.medium
 def test_each_fix_clears_its_gap(project):
     flags = ["--level", "complex", "--criterion", "It's pretty"]
     project.plan(scope=["*"], check=["make || true"], flags=flags)

@@ -40,6 +40,7 @@ def test_a_plan_written_as_a_spec_is_captured_whole_and_not_approved(project):
 
 
 @pytest.mark.parametrize("shown", [SPEC.replace("\n", "\r\n"), "I propose this.\n\n{}\n## Then\nI start."])
+@pytest.mark.medium
 def test_the_exact_spec_is_approved(drafted, shown):
     [file] = drafted.path.glob(".harness/tasks/*/spec.md")
     assert accept(drafted, shown.format(file.read_text())) == {"Release checklist": "approved"}

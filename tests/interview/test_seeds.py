@@ -35,6 +35,7 @@ def test_a_seed_finds_its_own_task_also_after_git_changed_its_line_ends(drafted,
     assert (task.id, task.state) == (drafted.task, "approved")
 
 
+@pytest.mark.medium
 def test_a_seed_from_elsewhere_is_one_draft_until_a_person_approves_it(seed, make_project):
     other = make_project({".harness/config.toml": "version = 1\n"}, name="other")
     for _ in range(2):

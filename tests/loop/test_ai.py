@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 EVALS = '[evals]\ncommand = "cat src/prompt.txt"\npaths = ["src/prompt.txt"]\n'
 
 
@@ -18,6 +20,7 @@ def prepared(make_loop, severity, *steps):
     return loop
 
 
+@pytest.mark.medium
 def test_a_change_that_scores_worse_is_reverted_and_one_that_holds_is_kept(make_loop):
     retry = change("polite, brief")
     worse = change("brief")

@@ -2,6 +2,8 @@ import pytest
 
 from support.loops import AGENT
 
+pytestmark = pytest.mark.medium
+
 A, B = ({"CLAUDE_CODE_SESSION_ID": name} for name in "AB")
 
 

@@ -1,3 +1,5 @@
+import pytest
+
 from support.loops import AGENT, CLASSES
 
 SPEC = "# Add a part\n\n{}\n\n## Scope\n\n- `src/**`\n\n## Criteria\n\n- Check: `test -f src/S1.txt`\n"
@@ -7,6 +9,7 @@ def answer(header=""):
     return {"say": f"Here it is.\n\n```markdown\n{SPEC.format(header)}```\nAnything else?"}
 
 
+@pytest.mark.medium
 def test_a_goal_is_planned_and_waits_for_approval(make_loop):
     loop = make_loop(planner=[answer() | {"write": {"src/app.py": "spoilt"}}])
     result = loop.loop("Add a part", code=3)
@@ -28,6 +31,7 @@ def test_the_same_goal_again_takes_up_its_task_even_if_it_is_one_word(make_loop)
     assert loop.logged("loop_iteration")[0]["adapter"] == "mine"
 
 
+@pytest.mark.medium
 def test_advance_approval_takes_a_goal_to_the_target(make_loop):
     broken = {"say": "# Add a part\n\nNo scope here."}
     loop = make_loop(planner=[broken, answer("Level: standard")])
@@ -76,6 +80,7 @@ def test_a_planner_that_gives_no_spec_escalates_and_then_stops(make_loop):
     assert [call["model"] for call in loop.calls()] == ["small", "small", "small", "large"]
 
 
+@pytest.mark.medium
 def test_a_spec_file_is_run_and_a_mistyped_name_is_not_taken_for_a_goal(make_loop):
     loop = make_loop(files={"my spec.md": SPEC.format("")})
     for wrong in ("tsak", "missing.yaml", " "):

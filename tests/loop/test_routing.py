@@ -45,6 +45,7 @@ def test_several_command_agents_and_no_host_need_one_to_be_named(make_loop, monk
         routing.choose(config.parse(make_loop().read(".harness/config.toml")), routing.Need(role="qa"))
 
 
+@pytest.mark.medium
 def test_private_paths_go_only_to_the_local_class(make_loop):
     loop = make_loop(f'private = ["src/app.py"]\n{CLASSES}{ALL["local"]}\n{ALL["fallback"]}')
     assert set(routes(loop, "--path", "src/app.py").values()) == {"local"}

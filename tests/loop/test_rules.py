@@ -4,6 +4,8 @@ import random
 from collections import Counter
 from types import SimpleNamespace
 
+import pytest
+
 from harness.config import Limits
 from harness.loop import main, rules, sessions
 from harness.loop.context import Options, StoryRun
@@ -116,6 +118,7 @@ class World:
         raise AssertionError("the loop does not end")
 
 
+@pytest.mark.medium
 def test_no_behaviour_exceeds_a_limit_or_completes_without_passing(monkeypatch):
     monkeypatch.setattr(sessions, "wait_out", lambda run, outage: None)
     endings = Counter()

@@ -11,6 +11,8 @@ import pytest
 from support.loops import APPROVE, CLASSES, REJECT, RIGHT, WRONG
 from support.project import BIN, Project
 
+pytestmark = pytest.mark.medium
+
 
 @pytest.mark.slow
 def test_a_run_ends_ready_for_finish_with_a_checkpoint_a_story(make_loop):

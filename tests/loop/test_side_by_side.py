@@ -4,6 +4,8 @@ import pytest
 
 from support.loops import WRONG
 
+pytestmark = pytest.mark.medium
+
 
 def meeting(count, **files):
     """Ends only once `count` agents are at work, which shows that they run side by side."""

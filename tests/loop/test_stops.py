@@ -10,6 +10,8 @@ import pytest
 from support.loops import AGENT, APPROVE, LIMITED, REJECT, RIGHT, WRONG, eventually
 from support.project import BIN
 
+pytestmark = pytest.mark.medium
+
 SAME = {"write": {"src/S1.txt": "wrong"}}
 BUSY = {"write": {"src/S1.txt": "done", "src/more.txt": "COUNT"}}
 STANDARD = "Level: standard"

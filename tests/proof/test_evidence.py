@@ -7,6 +7,8 @@ import pytest
 
 from support.events import Session
 
+pytestmark = pytest.mark.medium
+
 AGENT = {"CLAUDECODE": "1"}
 FILES = {
     "src/price.py": "def total(n):\n    return _plain(n)\ndef _plain(n):\n    return n\n",

@@ -124,6 +124,7 @@ def test_what_only_moved_or_was_renamed_is_not_new(project):
     assert [places(rule, project) for rule in FOUND] == [""] * len(FOUND)
 
 
+@pytest.mark.medium
 def test_a_public_name_may_go_only_if_the_spec_names_it(project):
     project.write({"src/a.py": "def kept(): ...\ndef legacy(): ...\ndef other(): ...\ndef _own(): ...\n"})
     project.write({"src/b.ts": "export const gone = 1\nfunction inner() {}\n"})
@@ -133,6 +134,7 @@ def test_a_public_name_may_go_only_if_the_spec_names_it(project):
     assert places(removed_names, project).splitlines() == ["other in src/a.py", "gone in src/b.ts"]
 
 
+@pytest.mark.medium
 def test_a_helper_may_go_with_its_callers_unless_a_document_names_it(project):
     calls = "def salt(): ...\ndef pepper(): ...\ndef run():\n    return salt(), pepper()\n"
     project.write({"src/a.py": calls, "README.md": "Call `pepper`.\n"})
@@ -182,6 +184,7 @@ def test_a_reworded_error_or_a_name_made_private_is_no_new_statement(old, new):
     assert not statements.new_in(Source((Edit("a.py", *map(FUNCTION["py"].format, (old, new))),)))
 
 
+@pytest.mark.medium
 def test_new_code_must_be_wired_in(project):
     project.start("Filter by tag, up to a limit")
     python = "def run(jobs, tag, limit, spare):\n    return _some(jobs, limit)\ndef _some(jobs, limit):\n"

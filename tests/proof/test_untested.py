@@ -7,6 +7,8 @@ import pytest
 
 from replay.corpus.case import _node_runners
 
+pytestmark = pytest.mark.medium
+
 
 class Kit(NamedTuple):
     gate: str

@@ -41,6 +41,7 @@ def test_the_call_of_an_old_script_is_answered(shop, host):
     assert "scope" in shop.run("harness-hook", host, "project", stdin=json.dumps(edit)).json["refusal"]
 
 
+@pytest.mark.medium
 def test_update_renews_every_file_and_keeps_the_users(shop):
     before = files_in(shop.path / ".claude")
     shop.harness("update")
@@ -67,6 +68,7 @@ def test_doctor_passes_before_an_update_and_names_the_old_files(shop):
 
 
 @pytest.mark.parametrize("updated", [False, pytest.param(True, marks=pytest.mark.slow)])
+@pytest.mark.medium
 def test_uninstall_leaves_only_the_users_files(shop, updated):
     if updated:
         shop.harness("update")

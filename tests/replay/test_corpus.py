@@ -2,6 +2,8 @@ import pytest
 
 from replay.corpus import CASES
 
+pytestmark = pytest.mark.medium
+
 
 def cases(chosen):
     return [

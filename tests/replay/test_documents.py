@@ -19,6 +19,7 @@ UNITTEST = "python -m unittest discover -s tests"
 
 
 @pytest.mark.parametrize("command", ["check", "finish"])
+@pytest.mark.medium
 def test_a_gate_that_reads_no_document_is_left_out_by_name(gated, tally, command):
     work = gated({"test": f"{tally.command} && {UNITTEST}", "spelling": "cat *.md"}, FILES).start(
         scope=["**"]
@@ -28,6 +29,7 @@ def test_a_gate_that_reads_no_document_is_left_out_by_name(gated, tally, command
     assert "they read none of the changed documents: test." in said and tally.count == 0
 
 
+@pytest.mark.medium
 def test_finish_runs_a_test_that_reads_the_document(gated):
     reads = {"tests/test_it.py": TEST.format("open('README.md').read() == 'Hello\\n'")}
     work = gated({"test": UNITTEST}, FILES | reads).start(scope=["**"])

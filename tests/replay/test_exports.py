@@ -13,6 +13,8 @@ import pytest
 from support.held import run_above
 from support.project import BIN, Project
 
+pytestmark = pytest.mark.medium
+
 EDIT = {"src/app.py": "VALUE = 2\n"}
 IMPORTS_NEW_VALUE = "-c 'import app, helper; assert app.VALUE == 2'"
 

@@ -83,6 +83,7 @@ def test_a_gate_never_passes_on_a_build_that_it_does_not_need(configured):
     assert ran(configured(f'[gates]\n{BUILD}test = "test ! -e dist"')) == ["build", "test"]
 
 
+@pytest.mark.medium
 def test_paths_and_level_leave_gates_out_by_name(configured):
     project = configured(
         '[gates]\nbuild = { command = "true", level = "complex" }\n'
@@ -121,6 +122,7 @@ def test_a_mistake_in_a_gate_is_named(configured, text, says):
 
 
 @pytest.mark.parametrize("gates", [{}, {"test": "true"}])
+@pytest.mark.medium
 def test_that_no_test_ran_is_said_by_check_the_card_finish_and_the_receipt(gated, gates):
     work = gated(gates).start()
     work.write(EDIT)

@@ -84,11 +84,13 @@ def attach(begin, held, *flags, **options):
     return results
 
 
+@pytest.mark.medium
 def test_the_next_check_attaches_to_one_that_was_cut_off(left_running, begin, held):
     assert {(each["status"], each["cached"]) for each in attach(begin, held)} == {("passed", False)}
     assert len(held.starts) == 1
 
 
+@pytest.mark.medium
 def test_a_check_that_ends_alone_counts(left_running, work, held):
     run = run_above(left_running)
     held.release()
@@ -109,6 +111,7 @@ def test_the_answer_of_a_fresh_check_that_nobody_saw_is_given_once(begin, work, 
     assert len(held.starts) == 2
 
 
+@pytest.mark.medium
 def test_a_fresh_check_takes_over_a_plain_one_with_its_caller(begin, held):
     plain = begin("check")
     first = held.process()
@@ -168,6 +171,7 @@ def test_a_check_that_nobody_waits_for_keeps_its_time_limit(gated, held):
     assert len(held.starts) == 1
 
 
+@pytest.mark.medium
 def test_a_check_by_an_agent_of_a_run_ends_with_its_caller(begin, held):
     caller = begin("check", env=os.environ | {"HARNESS_ROLE": "implementer"})
     gate = held.process()
@@ -189,6 +193,7 @@ def test_a_check_goes_on_where_the_git_folder_is_read_only(begin, work, held):
     assert len(held.starts) == 1
 
 
+@pytest.mark.medium
 def test_a_damaged_file_of_a_run_is_replaced(work):
     work.write(QUICK)
     work.harness("check")

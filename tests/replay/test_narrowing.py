@@ -102,6 +102,7 @@ CARGO_CASES = {
 
 
 @pytest.mark.parametrize(("files", "changed", "crates"), CARGO_CASES.values(), ids=CARGO_CASES)
+@pytest.mark.medium
 def test_cargo_runs_what_a_change_can_affect(reported, files, changed, crates):
     assert reported("cargo test --workspace --no-fail-fast", CARGO | files, (changed,)) == crates
 

@@ -164,6 +164,7 @@ def test_a_package_whose_tests_no_gate_runs_is_named(make_project):
 
 
 @pytest.mark.parametrize(("check", "builds"), [("ls lib/built", ["build-lib"]), ("cd api && ls", [])])
+@pytest.mark.medium
 def test_a_criterion_gets_the_build_of_a_package_that_did_not_change(make_project, check, builds):
     work = make_project(python("api") | python("lib") | {CONFIG: TWO}).start(scope=["**"], check=[check])
     work.write({"api/shop_api/more.py": ""})

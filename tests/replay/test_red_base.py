@@ -107,6 +107,7 @@ def test_no_step_runs_behind_a_failure_before_a_person_says_so(gated, tally):
 
 
 @pytest.mark.parametrize("runner", [UNITTEST.format("tests"), "pytest -q tests"])
+@pytest.mark.medium
 def test_an_acknowledged_subtest_hides_no_sibling(gated, runner):
     body = "for n in (1, 2):\n            with self.subTest(n=n): self.assertEqual(app.VALUE, n)"
     project = gated({"test": runner}, {"tests/test_a.py": suite("pass", body)})

@@ -33,6 +33,7 @@ def test_a_change_of_behaviour_waits_at_finish_until_a_person_waives_those_tests
 
 
 @pytest.mark.parametrize("name", ["test_discount", "tests.test_prices.Prices.test_discount"])
+@pytest.mark.medium
 def test_only_the_tests_that_the_contract_names_may_change(shop, name):
     work = shop.start(scope=SCOPE, flags=["--changes-test", name])
     change(work, UNIT_BREAK, NEW_VALUE)
@@ -41,6 +42,7 @@ def test_only_the_tests_that_the_contract_names_may_change(shop, name):
     assert "test_total" in work.harness("check", "--json", code=3).findings["replay:test"]["reason"]
 
 
+@pytest.mark.medium
 def test_the_contract_can_name_a_file_where_there_are_no_test_ids(tmp_path):
     work = python.SCRIPT.create(tmp_path / "repo").start(scope=["**"], flags=["--changes-test", "check.py"])
     change(work, python.BREAK, {"check.py": ("180", "220")})
@@ -61,6 +63,7 @@ def test_an_acknowledged_red_test_blocks_nothing_but_a_new_failure_does(shop):
     assert "test_total" in reason and "test_discount" not in reason
 
 
+@pytest.mark.medium
 def test_a_flaky_test_is_neither_the_tasks_fault_nor_a_pass(shop, tally):
     second_run_fails = f"""
     def test_moody(self):
@@ -78,6 +81,7 @@ def test_a_flaky_test_is_neither_the_tasks_fault_nor_a_pass(shop, tally):
         assert "test_moody" in finding["reason"]
 
 
+@pytest.mark.medium
 def test_an_unchanged_tree_runs_no_part_of_the_replay_again(tmp_path, tally):
     project = UNITTEST.but(gate=f"{tally.command}; {UNITTEST.gate}").create(tmp_path / "repo")
     change(project, UNIT_REFACTOR)
@@ -115,6 +119,7 @@ def test_a_projects_first_tests_need_no_person(tmp_path):
     assert "could not check" in project.harness("check", "--json").json["notices"][0]
 
 
+@pytest.mark.medium
 def test_with_no_test_gate_a_criterion_that_runs_tests_is_replayed(gated):
     work = gated({}, {f"src/{path}": text for path, text in UNITTEST.files.items()}).start(
         check=["cd src && python -m unittest"]
@@ -129,6 +134,7 @@ def test_a_criterion_whose_filter_matches_no_test_proves_nothing(shop):
     assert "ran no tests" in work.harness("check", "--json", code=1).findings["criterion:C1"]["reason"]
 
 
+@pytest.mark.medium
 def test_a_failure_that_a_gate_and_a_criterion_share_is_printed_once(shop):
     work = shop.start(scope=SCOPE, check=["python -m unittest -k test_discount"])
     change(work, UNIT_BREAK)
@@ -158,6 +164,7 @@ def test_the_config_can_call_a_file_among_the_source_a_test(gated):
     assert "replay:test" in project.harness("check", "--json", code=3).findings
 
 
+@pytest.mark.medium
 def test_pytest_is_heard_on_every_call_of_a_gate_but_not_from_inside_a_test(gated):
     nested = (
         "import subprocess, sys\ndef test_outer():\n"
@@ -174,6 +181,7 @@ def test_pytest_is_heard_on_every_call_of_a_gate_but_not_from_inside_a_test(gate
     assert project.harness("check", "--json").json["results"][0]["tests_run"] == 2
 
 
+@pytest.mark.medium
 def test_new_tests_are_tried_on_the_base_without_the_rest_of_the_suite(gated, tally):
     counted = f"import os\ndef test_old():\n    os.system({tally.command!r})\n"
     project = gated({"test": "PYTHONPATH=src pytest"}, {"tests/test_old.py": counted})
@@ -187,6 +195,7 @@ def test_new_tests_are_tried_on_the_base_without_the_rest_of_the_suite(gated, ta
 
 @pytest.mark.skipif(not shutil.which("uv"), reason="uv is not installed")
 @pytest.mark.parametrize("settings", ["", 'setup = "uv sync"'])
+@pytest.mark.medium
 def test_ids_come_through_uv(tmp_path, settings):
     manifest = {"pyproject.toml": '[project]\nname = "shop"\nversion = "1"\nrequires-python = ">=3.9"\n'}
     project = UNITTEST.but(manifest, gate="uv run python -m unittest").create(tmp_path / "repo", settings)
@@ -268,6 +277,7 @@ def test_a_gate_that_skipped_every_test_at_the_base_is_not_the_tasks_fault(tmp_p
     assert project.harness("check", "--json", code=3).findings["gate:test"]["failure_class"] == "preexisting"
 
 
+@pytest.mark.medium
 def test_a_repeated_check_reports_a_failure_that_a_fresh_one_has_found_since(gated, tmp_path):
     project = gated({"lint": f"test ! -f {tmp_path}/broken || grep 1 src/app.py"})
     project.write({"src/app.py": "VALUE = 2\n"})

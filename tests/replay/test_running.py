@@ -21,6 +21,7 @@ def test_a_ticked_criterion_with_nothing_behind_it_is_refused_by_name(project):
     assert work.events("quality-gates")[-1]["event"] == "quality_gate_failed"
 
 
+@pytest.mark.medium
 def test_one_command_runs_once_for_each_tree_and_again_at_finish(gated, tally):
     work = gated({"lint": tally.command}).start(check=[tally.command])
     work.write(EDIT)
@@ -59,6 +60,7 @@ def test_independent_gates_run_side_by_side(gated, tmp_path):
     ).harness("check")
 
 
+@pytest.mark.medium
 def test_a_gate_that_overruns_is_stopped_and_is_not_remembered(gated):
     project = gated({"lint": "sleep 600"}, settings="limits.gate_seconds = 0.3")
     assert "limits.gate_seconds" in project.harness("check", "--json", code=1).findings["gate:lint"]["reason"]
@@ -96,6 +98,7 @@ def test_a_gate_is_neither_a_person_nor_a_part_of_the_run(gated, tmp_path):
     assert "person" in (tmp_path / "said").read_text()
 
 
+@pytest.mark.medium
 def test_a_gate_that_is_red_at_the_base_takes_one_waiver_and_new_complaints_still_block(gated):
     project = gated({"lint": "! grep -rnH TODO src"}, {"src/old.py": "# TODO\n"})
     project.write(EDIT)
@@ -112,6 +115,7 @@ def test_a_gate_that_is_red_at_the_base_takes_one_waiver_and_new_complaints_stil
     )
 
 
+@pytest.mark.medium
 def test_a_criterion_is_never_excused_as_preexisting(gated):
     work = gated({"lint": "exit 1"}).start(check=["exit 1"])
     work.write(EDIT)
@@ -146,6 +150,7 @@ def test_an_end_to_end_gate_finds_the_build_of_the_tree_that_it_runs_on(gated):
     assert project.harness("check", "--json", code=1).findings["gate:e2e"]["failure_class"] == "check"
 
 
+@pytest.mark.medium
 def test_a_missing_program_is_named_as_that_and_tried_again(gated, tmp_path):
     project = gated({"lint": f"{tmp_path}/linter"})
     finding = project.harness("check", "--json", code=3).findings["gate:lint"]
@@ -155,6 +160,7 @@ def test_a_missing_program_is_named_as_that_and_tried_again(gated, tmp_path):
     project.run(finding["fix"])
 
 
+@pytest.mark.medium
 def test_a_waived_formatter_still_blocks_a_file_that_it_did_not_list_at_the_base(gated):
     project = gated({"format": "! grep -rl UGLY src"}, {"src/old.py": "UGLY\n"})
     project.harness("check", code=3)
@@ -165,6 +171,7 @@ def test_a_waived_formatter_still_blocks_a_file_that_it_did_not_list_at_the_base
     assert project.harness("check", "--json", code=1).findings["gate:format"]["detail"] == "src/app.py"
 
 
+@pytest.mark.medium
 def test_a_criterion_that_passes_only_with_its_edited_script_waits_for_a_person(gated):
     project = gated({}, {"src/check.sh": "grep 2 src/app.py\n"})
     work = project.start(check=["sh src/check.sh", "python src/app.py"])
@@ -174,12 +181,14 @@ def test_a_criterion_that_passes_only_with_its_edited_script_waits_for_a_person(
     assert "C2 runs src/app.py, which the change edits." in work.harness("check", "--json").json["notices"]
 
 
+@pytest.mark.medium
 def test_gates_keep_the_users_colour_settings_but_no_bytecode_between_trees(gated, tmp_path):
     prints = "import sys; assert sys.pycache_prefix is None"
     project = gated({"lint": f'test "$FORCE_COLOR$NO_COLOR" = 1 && python -c "{prints}"'})
     project.harness("check", env={"FORCE_COLOR": "1", "PYTHONPYCACHEPREFIX": str(tmp_path / "bytecode")})
 
 
+@pytest.mark.medium
 def test_a_gate_keeps_its_scratch_file_while_the_tests_beside_it_take_turns(gated, tmp_path):
     lint = f"touch scratch {tmp_path}/begun; sleep 0.5; test -f scratch && rm {tmp_path}/begun"
     build = f"until test -f {tmp_path}/begun; do sleep 0.02; done"

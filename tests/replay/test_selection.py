@@ -151,6 +151,7 @@ ELSEWHERE = [pytest.param(f"{each} -m unittest", marks=pytest.mark.slow) for eac
 
 
 @pytest.mark.parametrize("gate", RUNNERS + ELSEWHERE)
+@pytest.mark.medium
 def test_an_edited_function_runs_its_tests_and_loads_no_other_file(checked, tally, gate):
     project = checked(gate)
     put(project, TIDY)
@@ -162,6 +163,7 @@ def test_an_edited_function_runs_its_tests_and_loads_no_other_file(checked, tall
 
 
 @pytest.mark.parametrize("gate", [RUNNERS[0], pytest.param(RUNNERS[1], marks=pytest.mark.slow), *ELSEWHERE])
+@pytest.mark.medium
 def test_no_fault_escapes_the_selection(checked, gate):
     project = checked(
         gate, FILES | {"tests/test_words.py": FILES["tests/test_words.py"].replace("os.system", "#")}
@@ -184,6 +186,7 @@ def test_no_fault_escapes_the_selection(checked, gate):
         (("def shout(", "DEBUG = True\ndef shout("), 11),
     ],
 )
+@pytest.mark.medium
 def test_a_new_name_widens_the_selection_only_if_old_code_can_meet_it(checked, edit, tests):
     project = checked()
     put(project, {"src/words.py": edit})
@@ -195,6 +198,7 @@ def test_graph_affected_goes_by_what_the_tests_ran(checked):
     assert "as recorded" in said and "tests/test_money.py:1 [1 test ran it]" in said
 
 
+@pytest.mark.medium
 def test_a_constructor_concerns_the_tests_that_use_an_object_which_another_built(checked):
     source = (
         "class A:\n    def __init__(self):\n        self.n = 1\n    def get(self):\n        return self.n\n"
@@ -206,6 +210,7 @@ def test_a_constructor_concerns_the_tests_that_use_an_object_which_another_built
     assert "test_b" in project.harness("check", "--json", code=1).findings["gate:test"]["reason"]
 
 
+@pytest.mark.medium
 def test_with_no_task_a_partial_check_is_not_the_last_step_before_a_commit(checked):
     project = checked()
     put(project, TIDY)
@@ -222,6 +227,7 @@ def test_a_failure_is_run_again_whatever_is_edited_next(checked):
     assert "test_add" in project.harness("check", "--json", code=1).findings["gate:test"]["reason"]
 
 
+@pytest.mark.medium
 def test_a_test_that_needs_an_earlier_one_is_not_blamed_on_the_change(checked):
     suite = "from src import words\nseen = []\ndef test_a():\n    seen.append(1)\n"
     suite += "def test_b():\n    assert seen and words.shout('a')\n"
@@ -242,6 +248,7 @@ def test_a_task_runs_the_whole_suite_once_at_finish_and_the_next_starts_from_tha
     assert "2 of 11 tests" in said and tally.count - before == 1
 
 
+@pytest.mark.medium
 def test_the_replay_runs_only_the_edited_file(checked, tally):
     project = checked()
     put(project, FAULTS["test_add"] | {"tests/test_money.py": ("(1, 2), 3", "(1, 2), -1")})
@@ -318,6 +325,7 @@ def test_a_new_suite_cannot_mend_the_source_for_an_old_one(gated, leak):
     assert "test_shout fails on the new code" in project.try_to_land().objections
 
 
+@pytest.mark.medium
 def test_an_edited_helper_is_replayed_with_the_suites_that_import_it(gated, tally):
     files = {
         "src/words.py": FILES["src/words.py"],

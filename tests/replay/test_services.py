@@ -154,6 +154,7 @@ def test_a_compose_service_runs_as_a_project_of_its_own(project, home):
     assert f"compose -p {name} down" in calls and calls.endswith("volume rm run_data")
 
 
+@pytest.mark.medium
 def test_a_gates_own_setup_runs_once_and_only_when_the_gate_is_due(project, home):
     project.write({".gitignore": "browser\n"})
     setup = "echo ran >> ~/setups && touch browser"

@@ -110,6 +110,7 @@ def test_nothing_is_run_behind_a_failed_change_of_folder(tmp_path):
     assert not (tmp_path / "made").exists()
 
 
+@pytest.mark.medium
 def test_a_finding_names_the_line_that_failed_without_a_word(gated):
     work = gated({"lint": "test ! -f src/BAD\ntest -f src/app.py\n"}).start(check=["test ! -f src/BAD | cat"])
     work.write({"src/BAD": ""})

@@ -35,6 +35,7 @@ def flow(tmp_path, tally):
 
 
 @pytest.mark.parametrize(("gate", "more"), [("integration", STANDARD), ("e2e", {})])
+@pytest.mark.medium
 def test_a_loosened_test_waits_for_a_person_at_any_level(flow, gate, more):
     project = flow(gate)
     project.write(BREAK | more | {f"{gate}/test_flow.py": FLOW.replace("Total", "Sum")})
@@ -42,6 +43,7 @@ def test_a_loosened_test_waits_for_a_person_at_any_level(flow, gate, more):
     assert "test_receipt fails on the new code" in finding["reason"]
 
 
+@pytest.mark.medium
 def test_a_test_that_was_loosened_earlier_still_counts(flow):
     project = flow("e2e")
     project.write({"e2e/test_flow.py": FLOW.replace("assertEqual", "assertTrue")})

@@ -10,6 +10,8 @@ import pytest
 from report import sample
 from report.browser import Browser
 
+pytestmark = pytest.mark.medium
+
 MARKUP = '</style></script>"\'><img src=x.png onerror="window.ran=1"><script>window.ran=1</script>{{ 7*7 }}'
 
 

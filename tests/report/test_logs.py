@@ -25,6 +25,7 @@ def logged(project, *arguments):
     return project.harness("log", *arguments, "--json").json["events"]
 
 
+@pytest.mark.medium
 def test_log_merges_the_streams_and_filters(project):
     assert "Nothing is logged yet" in project.harness("log").out
     project.write(

@@ -100,6 +100,7 @@ def test_a_standard_change_needs_a_review_of_exactly_its_diff(project, judged, h
     project.harness("finish")
 
 
+@pytest.mark.medium
 def test_a_rejection_stands_until_the_code_changes(project, judged):
     task = project.start().task
     project.write(FOUR)
@@ -232,6 +233,7 @@ def test_verify_refuses_a_spec_that_was_edited_after_its_finish(project):
     assert f"contract:{task}" in project.harness("verify", "--base", "main", "--json", code=1).findings
 
 
+@pytest.mark.medium
 def test_shrinking_a_rejected_change_does_not_shed_its_review(project, judged):
     project.start()
     project.write(FOUR)
@@ -249,6 +251,7 @@ def test_attributes_cannot_hide_a_file_from_the_reviewer(project):
     assert "picture" not in prompt
 
 
+@pytest.mark.medium
 def test_code_among_the_memories_is_shown_to_the_reviewer(project):
     project.start(scope=["src", ".harness/memory"])
     project.write({**FOUR, ".harness/memory/hidden.py": "HIDDEN = 1\n"})

@@ -174,6 +174,7 @@ def test_a_policy_can_ask_about_unknown_licences_and_exempt_packages(project):
     assert [each["id"] for each in check(project, "licences")["findings"]] == ["licence:theirs"]
 
 
+@pytest.mark.medium
 def test_a_denied_licence_waits_for_a_person_whatever_the_change_does_to_the_policy(project):
     task = project.start(scope=("**",))
     lock = {"packages": {"node_modules/strict": {"license": "AGPL-3.0-only"}}}

@@ -211,6 +211,7 @@ _PIECES = [word for each in samples.COMMANDS.values() for command in each for wo
 
 
 @given(_VALUES)
+@pytest.mark.medium
 def test_comments_never_change_what_settings_mean(value):
     plain = json.dumps(value, indent=1)
     commented = plain.replace("\n", ' // a "note"\n/* , } */')

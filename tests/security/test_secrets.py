@@ -120,6 +120,7 @@ def test_a_secret_that_was_already_there_is_not_blamed_on_the_change(project):
     assert check(project, "secrets")["findings"] == []
 
 
+@pytest.mark.medium
 def test_a_waiver_holds_for_exactly_that_line_and_lets_the_task_finish(project):
     task = project.start()
     line = f'KEY = "{TOKEN}"\n'

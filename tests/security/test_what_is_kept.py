@@ -51,6 +51,7 @@ def test_values_of_an_included_file_reach_no_log_or_finding(project, settings):
     assert [each for each in SECRETS if each in said + kept(project.path / ".harness")] == []
 
 
+@pytest.mark.medium
 def test_a_value_that_a_note_quotes_does_not_land(project):
     configure(project, "")
     project.start()

@@ -72,6 +72,7 @@ def test_opencode_loads_the_users_plugin_from_under_xdg_config_home(project, mak
     assert (project.path / ".git/harness/seen/opencode").exists()
 
 
+@pytest.mark.medium
 def test_the_users_hooks_cover_claude_started_in_a_subfolder(project, make_rig):
     rig = make_rig("claude")
     project.harness("init", "--commit")

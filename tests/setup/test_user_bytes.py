@@ -15,6 +15,8 @@ from harness.setup.additions.hook_entries import HookEntries
 from harness.setup.additions.marked import Block
 from support.project import Project
 
+pytestmark = pytest.mark.medium
+
 GAPS = ["", " ", "\n", "\n  ", "\n\t", "\n\n", ' /* a, "b" ] */ ', " // } note,\n", "\n// año \n  "]
 OTHER_HOOK = {"type": "command", "command": "other-tool --url http://localhost/*x*/"}
 entries = st.lists(

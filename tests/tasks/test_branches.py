@@ -33,6 +33,7 @@ def subjects(project, branch):
 
 
 @pytest.mark.parametrize("flags", [[], ["--worktree"]])
+@pytest.mark.medium
 def test_it_lands_on_the_persons_branch(feature, flags):
     work = start(feature, *flags)
     work.write(TWO)
@@ -159,6 +160,7 @@ def test_a_pulled_commit_is_found_beside_a_rewritten_one(project, tmp_path):
     assert landed(clone, "main") == ["src/app.py"]
 
 
+@pytest.mark.medium
 def test_work_that_was_committed_on_the_target_by_hand_is_named(project):
     work = project.start(worktree=True)
     project.write(TWO)

@@ -32,6 +32,7 @@ def last(project, layout):
     return project.git("log", "-1", f"--format={layout}", "main")
 
 
+@pytest.mark.medium
 def test_a_hook_sees_all_of_the_work_and_can_refuse_it(project):
     project.start()
     project.write({"src/key.py": "ACME = 1\n"})
@@ -109,6 +110,7 @@ def test_several_commits_keep_their_words_and_authors(project, first):
     ]
 
 
+@pytest.mark.medium
 def test_an_ignored_archive_stays_out_of_the_history(project):
     project.write({".gitignore": ".harness/archive/\n.harness/tasks/\n"})
     project.commit()

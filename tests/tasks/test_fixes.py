@@ -89,6 +89,7 @@ def test_ship_gets_past_an_unpushed_commit_outside_the_scope(clone):
     assert not clone.git("ls-tree", f"origin/harness/{work.task}", "NOTES.txt")
 
 
+@pytest.mark.medium
 def test_sync_takes_in_the_remote_that_ship_conflicted_with(project, clone):
     clone.start().write(TWO)
     project.write({"src/app.py": "VALUE = 3\n"})

@@ -2,6 +2,8 @@
 
 import pytest
 
+pytestmark = pytest.mark.medium
+
 TWO = {"src/app.py": "VALUE = 2\n"}
 
 

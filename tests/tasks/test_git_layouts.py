@@ -28,6 +28,7 @@ def trunk(project, tmp_path, request):
     return Project(tmp_path.resolve() / "app/main")
 
 
+@pytest.mark.medium
 def test_in_a_bare_clone_a_task_s_worktree_is_set_up_and_goes_with_the_task(trunk):
     work = trunk.start(worktree=True)
     assert (work.path.parent, work.read("made.txt")) == (trunk.path.parent, "made\n")

@@ -42,6 +42,7 @@ def test_half_a_finish_does_not_become_the_next_tasks_work(project, half_finishe
     assert project.harness("status", "--json").json["changed"] == []
 
 
+@pytest.mark.medium
 def test_work_that_changed_after_half_a_finish_lands_as_it_is_now(project, half_finished):
     half_finished.write({"src/risky.py": None})
     project.harness("finish", half_finished.task)

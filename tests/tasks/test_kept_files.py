@@ -25,6 +25,7 @@ def _kept(project):
 
 
 @pytest.mark.parametrize("ending", [["finish"], ["abandon", "--discard"]])
+@pytest.mark.medium
 def test_ignored_folders_outlive_their_worktree(project, ending):
     work = project.start(worktree=True)
     own = {"data/labels.csv": "By hand\n", "notes/.gitignore": "*\n", "notes/plan.txt": "Mine\n"}
@@ -47,6 +48,7 @@ def test_only_what_setup_made_goes_without_a_copy(project):
     assert _kept(project) == own
 
 
+@pytest.mark.medium
 def test_an_ignored_repository_is_kept_whole(project):
     work = project.start(worktree=True)
     work.write(TWO)
@@ -56,6 +58,7 @@ def test_an_ignored_repository_is_kept_whole(project):
     assert clone.git("show", "HEAD:file") == "Text"
 
 
+@pytest.mark.medium
 def test_check_names_a_new_ignored_file_in_the_scope(project):
     project.write({"src/old.db": "From before\n"})
     project.start()
@@ -64,6 +67,7 @@ def test_check_names_a_new_ignored_file_in_the_scope(project):
 
 
 @pytest.mark.parametrize("command", [["restore"], ["rollback", "--yes"], ["abandon", "--discard"]])
+@pytest.mark.medium
 def test_ignored_files_outlive_a_folder_that_becomes_a_file_again(project, command):
     project.start()
     project.harness("snapshot")
@@ -73,6 +77,7 @@ def test_ignored_files_outlive_a_folder_that_becomes_a_file_again(project, comma
     assert (project.read("conf"), _kept(project)) == ("A file\n", {"conf/work.db": "Only copy\n"})
 
 
+@pytest.mark.medium
 def test_restore_deletes_nothing_behind_a_link(project, tmp_path):
     project.write({"docs/page.md": "Text\n"})
     project.commit()
@@ -117,6 +122,7 @@ def test_a_file_beside_the_spec_outlives_its_task(project, started):
     assert _kept(project) == {"sketch.txt": "Mine\n"}
 
 
+@pytest.mark.medium
 def test_abandoning_saves_the_lane_of_an_interrupted_run(project):
     task = project.start().task
     lane = Project(project.path.with_name(f"repo-{task}.lane-S1"))

@@ -16,6 +16,7 @@ from support.project import BIN, Project
 TWO = {"src/app.py": "VALUE = 2\n"}
 
 
+@pytest.mark.medium
 def test_a_worktree_gets_its_includes_and_setup_and_is_removed_at_the_end(project):
     setup = "python -c \\\"open('installed', 'w')\\\""
     project.write(
@@ -112,6 +113,7 @@ def test_a_file_that_becomes_a_folder_and_an_executable_land(project):
 
 
 @pytest.mark.parametrize("worktree", [False, True])
+@pytest.mark.medium
 def test_abandoning_work_is_refused_with_the_list_and_then_saves_it(project, worktree):
     work = project.start(worktree=worktree)
     work.write(TWO)

@@ -57,6 +57,7 @@ def test_a_ticked_criterion_proves_nothing(project):
     assert "made.txt" in project.harness("finish", "--json", code=1).findings["criterion:C1"]["reason"]
 
 
+@pytest.mark.medium
 def test_finish_tests_the_tree_as_it_is_now_and_notes_make_nothing_stale(project):
     project.start(check=[IS_TWO])
     project.write(TWO)
@@ -197,6 +198,7 @@ def test_the_fix_for_a_stray_change_clears_it_and_keeps_a_copy(project):
     assert all(logged[key] for key in ("reason", "failure_class", "run_id"))
 
 
+@pytest.mark.medium
 def test_a_criterion_with_no_check_waits_for_a_person(project):
     project.start(flags=["--criterion", "It looks right"])
     project.write(TWO)
@@ -271,6 +273,7 @@ def test_finish_refuses_a_task_that_changed_nothing(project):
     assert "changed nothing" in project.harness("finish", code=1).err
 
 
+@pytest.mark.medium
 def test_a_bug_fix_needs_a_test(project):
     project.start(scope=["src/**", "tests/**"], flags=["--kind", "bug"])
     project.write(TWO)
@@ -286,6 +289,7 @@ def test_the_demo_is_refused_twice_and_then_merges(project):
     assert [shown.index(mark) for mark in marks] == sorted(shown.index(mark) for mark in marks)
 
 
+@pytest.mark.medium
 def test_show_gives_the_contract_with_its_notes_and_waivers_also_once_archived(project):
     task = project.start(check=[IS_TWO]).task
     project.write({**TWO, "README.md": "Two\n"})
@@ -337,6 +341,7 @@ def test_check_passes_right_after_init(make_project):
     assert project.harness("check", "--json").json["findings"] == []
 
 
+@pytest.mark.medium
 def test_a_command_never_guesses_across_checkouts_and_its_fix_keeps_the_flags(project):
     work = project.start(worktree=True)
     refusal = project.harness("amend", "--rollback", "Revert it", "--json", code=2)

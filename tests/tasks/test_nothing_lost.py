@@ -5,6 +5,8 @@ import subprocess
 
 import pytest
 
+pytestmark = pytest.mark.medium
+
 TWO = {"src/app.py": "VALUE = 2\n"}
 
 

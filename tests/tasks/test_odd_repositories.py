@@ -20,6 +20,7 @@ def test_outside_a_repository_and_before_init(make_project, tmp_path):
     assert project.git("status", "--short", "--ignored") == ""
 
 
+@pytest.mark.medium
 def test_an_empty_repository_is_led_to_its_first_task(tmp_path):
     project = Project(tmp_path)
     project.git("init", "--quiet", "--initial-branch=trunk")
@@ -35,6 +36,7 @@ def test_an_empty_repository_is_led_to_its_first_task(tmp_path):
     assert project.git("show", "trunk:src/app.py") == "VALUE = 2"
 
 
+@pytest.mark.medium
 def test_a_detached_head_starts_a_task_and_keeps_it(project):
     project.git("switch", "--quiet", "--detach")
     task = project.start().task
@@ -59,6 +61,7 @@ def test_commits_on_a_detached_head_are_not_left_behind_by_start(project):
     assert mine in project.git("rev-list", "--all", *saved)
 
 
+@pytest.mark.medium
 def test_a_shallow_clone_lands_a_task(project, tmp_path):
     project.commit()
     project.git("clone", "--quiet", "--depth=1", project.path.as_uri(), tmp_path / "shallow")
@@ -119,6 +122,7 @@ def test_the_users_git_hooks_and_settings_do_not_derail_a_task(project, worktree
     assert project.run("git", "cat-file", "blob", "main:src/new.py").out == "NEW = 1\n"
 
 
+@pytest.mark.medium
 def test_a_git_hook_that_refuses_the_landing_leaves_everything_as_it_was(project):
     work = project.start(worktree=True)
     work.write(TWO)
@@ -215,6 +219,7 @@ def test_a_halt_from_a_clock_that_is_ahead_can_be_lifted(project, command):
         assert work.harness(command, "--json").json["state"] == "running"
 
 
+@pytest.mark.medium
 def test_with_no_git_identity_only_finish_stops_and_says_how_to_get_one(project, home):
     work = project.start(worktree=True)
     project.write({"README.md": "Newer\n"})

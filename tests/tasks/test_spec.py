@@ -259,6 +259,7 @@ def test_a_path_that_prose_sets_apart_must_be_named_in_the_scope(project, flags)
         "## Before you finish\n```sh\nmake lint\n```",
     ],
 )
+@pytest.mark.medium
 def test_a_command_that_prose_asks_for_must_become_a_check(project, prose):
     spec = f".harness/tasks/{project.plan()}/spec.md"
     project.write({spec: f"{project.read(spec)}\n{prose}\n"})
@@ -348,6 +349,7 @@ def test_bad_config_names_the_line_and_the_likely_intent(project, text, told):
     assert told in project.harness("check", code=2).err
 
 
+@pytest.mark.medium
 def test_a_bad_spec_is_refused_by_the_command_without_hiding_other_tasks(project):
     task, other = project.plan(), project.plan("Other")
     project.write({f".harness/tasks/{task}/spec.md": CLEAN.replace("## Scope", "## Scpoe")})
@@ -359,6 +361,7 @@ def _draft(project):
     return project.harness("show", "--json").json["draft"]
 
 
+@pytest.mark.medium
 def test_amend_adds_an_entry_that_another_section_also_lists(project):
     project.plan(flags=["--changes-test", "tests/test_a.py"])
     for _ in range(2):
@@ -367,6 +370,7 @@ def test_amend_adds_an_entry_that_another_section_also_lists(project):
     assert project.read(spec).count("tests/test_a.py") == 2
 
 
+@pytest.mark.medium
 def test_amend_replaces_a_score(project):
     project.plan(flags=["--size", "AI_behavior=1", "--size", "data=1"])
     for score in (2, 1, 0, 1):

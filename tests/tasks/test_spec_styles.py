@@ -170,6 +170,7 @@ def _reached(scope):
 
 
 @pytest.mark.parametrize("batch", range(10))
+@pytest.mark.medium
 def test_every_style_gives_the_contract_or_a_refusal_at_its_line(batch):
     for seed in range(batch * 200, batch * 200 + 200):
         typist = Typist(seed)

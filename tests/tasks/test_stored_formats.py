@@ -50,6 +50,7 @@ RECEIPT = {
 }
 
 
+@pytest.mark.medium
 def test_an_approved_task_goes_on(project):
     approval = json.dumps(APPROVAL)
     project.write({".harness/tasks/old/spec.md": SPEC, ".git/harness/seals/old/approval-1.json": approval})
@@ -58,6 +59,7 @@ def test_an_approved_task_goes_on(project):
     project.harness("finish")
 
 
+@pytest.mark.medium
 def test_an_archived_task_opens_whole_and_its_contract_keeps_its_hash(project):
     base = project.git("rev-parse", "HEAD")
     archive = {"spec.md": SPEC, "receipt.json": json.dumps(RECEIPT)}
@@ -100,6 +102,7 @@ def test_a_task_that_now_reads_differently_does_not_start(project):
     assert "harness approve old" in project.harness("start", code=3).err
 
 
+@pytest.mark.medium
 def test_a_running_task_that_now_reads_differently_is_approved_again_with_the_difference(project):
     _running(project, EXCEPTION)
     assert project.harness("finish", "--json", code=3).findings["approval"]["fix"] == "harness approve old"
@@ -131,6 +134,7 @@ def _archived(project, text, receipt):
 
 
 @pytest.mark.parametrize("text", [EXCEPTION, OUTPUT], ids=["read differently", "refused"])
+@pytest.mark.medium
 def test_an_archived_task_opens_however_it_reads_now(project, text):
     base = _archived(project, text, RECEIPT)
     assert "Make it two" in project.harness("list", "--all").out

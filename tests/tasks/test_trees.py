@@ -11,6 +11,8 @@ from harness.git import trees, worktree
 from harness.git.repo import Repo
 from support.project import Project
 
+pytestmark = pytest.mark.medium
+
 NAMES = ("a", "b c", "é", "d/a", "d/e/f", "ignored")
 
 

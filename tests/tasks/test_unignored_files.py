@@ -2,6 +2,8 @@
 
 import pytest
 
+pytestmark = pytest.mark.medium
+
 PRIVATE = {"src/local.json": "Private\n", "data/rows": "Precious\n"}
 
 

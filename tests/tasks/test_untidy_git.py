@@ -6,6 +6,8 @@ import pytest
 
 from support.project import Project
 
+pytestmark = pytest.mark.medium
+
 TWO = {"src/app.py": "VALUE = 2\n"}
 
 

@@ -12,6 +12,8 @@ import pytest
 from harness.team import forge
 from support.project import Project
 
+pytestmark = pytest.mark.medium
+
 FORGE = """\
 import json, pathlib, sys
 calls = pathlib.Path.home() / "calls.jsonl"

@@ -7,6 +7,8 @@ import pytest
 
 from support.project import Project
 
+pytestmark = pytest.mark.medium
+
 TWO = {"src/app.py": "VALUE = 2\n"}
 LOCAL = {"src/settings.py": "HOST = 'mine'\n"}
 TOKEN = "ghp_" + "9fK2mQ7xL4vB8nR1tY6wZ3cH5jD0sA2eU7gP"

@@ -16,6 +16,8 @@ from support.model import ALWAYS, fail
 from support.project import BIN, Project
 from support.rig import installed_host, make_rig  # noqa: F401
 
+pytestmark = pytest.mark.medium
+
 AGENT = """\
 import os, pathlib, re, sys, time
 prompt, here = sys.stdin.read(), pathlib.Path(__file__).parent
