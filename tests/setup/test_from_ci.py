@@ -156,6 +156,34 @@ def test_the_environment_gets_a_python_that_ci_tests(written):
     assert " -p 3.10 " in written(files, "uv", "python3.9", "python3.10", "python3.13")["setup"]
 
 
+@pytest.mark.parametrize(
+    ("floor", "setup"), [("3.9", "uv sync --frozen -p 3.10"), ("3.11", "uv sync --frozen")]
+)
+def test_a_lock_is_installed_on_a_python_that_ci_tests_if_the_project_allows_it(written, floor, setup):
+    manifest = PYTHON["pyproject.toml"].replace("[dep", f'requires-python = ">={floor}"\n[dep')
+    ci = "on: push\njobs:\n  a:\n    steps:\n    - with:\n        python-version: '3.10'\n    - run: pytest\n"
+    assert (
+        written(PYTHON | {CI: ci, "pyproject.toml": manifest}, "python3.10", "python3.13")["setup"] == setup
+    )
+
+
+def test_a_checker_comes_in_the_version_that_tox_pins(written):
+    manifest = """
+        [project]
+        name = "shop"
+        optional-dependencies = { test = ["pytest"], dev = ["flake8", "mypy"] }
+        [tool.uv]
+        [tool.tox.env]
+        flake8 = { deps = ["flake8==7.1.0"], commands = [["flake8", "."]] }
+        mypy = { deps = ["mypy"], commands = [["mypy", "--install-types", "."]] }
+    """
+    files = {name: text for name, text in PYTHON.items() if name != "uv.lock"} | {"pyproject.toml": manifest}
+    assert written(files | {CI: workflow("pytest", "tox -e flake8,mypy")})["gates"] == {
+        "lint": "uv run --with flake8==7.1.0 flake8 shop",
+        "test": "uv run pytest -q",
+    }
+
+
 def test_a_migration_behind_make_keeps_the_port_that_it_names(written):
     job = workflow(
         "which migrate", "make up DB=$NAME", "pytest", services={"db": POSTGRES}, env={"NAME": "shop"}

@@ -63,6 +63,8 @@ def may_be_run(root: Survey, command: str) -> bool:
     own = r"ruff[ -]format|args:.*format" if tool and tool[1] == "ruff format" else tool[1] if tool else ""
     steps = (step.command for each in reading.jobs(root) for step in each.steps)
     said = re.sub(r"(?m).*\bpip install .*", "", "\n".join([root.ci_text, *steps]))
+    if tool and re.search(rf"{tool[1]} .*--install-types", said):
+        return False  # it passes only with the stubs that it downloads
     has_own_service = re.search(r"(?m)^ci:", root.text(".pre-commit-config.yaml"))
     return bool(has_own_service or re.search(rf"{_RUNS_CHECKERS}|{own}", said))
 

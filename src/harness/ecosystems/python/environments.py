@@ -20,6 +20,7 @@ _PYTHON, _VENV_PYTHON = (
     ("python", ".venv/Scripts/python") if sys.platform == "win32" else ("python3", ".venv/bin/python")
 )
 _STYLE_TOOLS = ("ruff", "black")  # they need no plugins or stubs, and their verdicts change with each version
+_IMPORTING = ("test", "typecheck")  # the gates that load the project's dependencies
 _UV_PIP = "uv pip install -q -p .venv"  # named, or an active conda environment would get the packages
 _PIP_SETTINGS = (
     *("/etc/pip.conf", "/etc/xdg/pip/pip.conf", "~/.pip/pip.conf", "~/.config/pip/pip.conf"),
@@ -88,14 +89,13 @@ def recipe(
     needed, missing = _needed(project, groups, tools, asked)
     named = {re.split(r"[^\w.-]", each)[0].lower(): each for each in asked.packages}
     loose = {name: each for name, each in named.items() if not any(group.names(name) for group in needed)}
-    pinned = [shlex.quote(each) for each in ({t: _pinned(project, t) for t in missing} | loose).values()]
+    added = {tool: _pinned(project, tool) for tool in missing} | loose
+    pinned = list(map(shlex.quote, added.values()))
     locked = project.has("uv.lock") or bool(project.outer and project.outer.has("uv.lock"))
     signs_of_uv = "uv" in table(manifest, "tool") or ("project" in manifest and project.runs("uv (sync|run)"))
     if (locked and manifest) or (signs_of_uv and not project.has("poetry.lock")):
-        added = "".join(f"--with {each} " for each in pinned)
         gates = {
-            name: f"uv run {added if line.split()[0] in missing or (loose and name == 'test') else ''}{line}"
-            for name, line in checks.items()
+            name: _uv_run(line, added, loose if name in _IMPORTING else {}) for name, line in checks.items()
         }
         return Recipe(tool="uv", setup=_uv_setup(project, manifest, needed, locked), gates=gates)
     if project.has("poetry.lock") or table(manifest, "tool", "poetry"):
@@ -105,6 +105,11 @@ def recipe(
     python = _VENV_PYTHON if setup else _PYTHON
     gates = {name: f"{python} {_as_module(line)}" for name, line in checks.items()}
     return Recipe(tool="pip", setup=setup, gates=gates)
+
+
+def _uv_run(line: str, added: dict[str, str], loose: dict[str, str]) -> str:
+    wanted = (each for name, each in added.items() if name in loose or name == line.split()[0])
+    return f"uv run {''.join(f'--with {shlex.quote(each)} ' for each in wanted)}{line}"
 
 
 def _needed(
@@ -121,7 +126,7 @@ def _needed(
     missing = []
     for tool in dict.fromkeys(tools):
         holders = [group for group in groups if group.holds(tool)]
-        if not holders or _only_pre_commit_pins(project, tool, holders):
+        if not holders or _is_pinned_only_outside(project, tool, holders):
             missing.append(tool)
         elif not any(group in needed for group in holders):
             needed.append(min(holders, key=lambda group: ("dev" not in group.name, len(group.name))))
@@ -129,16 +134,22 @@ def _needed(
     return needed, [tool for tool in missing if not any(group.holds(tool) for group in needed)]
 
 
-def _only_pre_commit_pins(project: Survey, tool: str, holders: list[Group]) -> bool:
+def _is_pinned_only_outside(project: Survey, tool: str, holders: list[Group]) -> bool:
     """Then the group would bring the newest version, which finds faults that the project's does not."""
     has_lock = any(each and each.has("uv.lock", "poetry.lock") for each in (project, project.outer))
     is_pinned = has_lock or any(re.search(rf"(?i){tool} *==", group.text) for group in holders)
-    return tool in _STYLE_TOOLS and not is_pinned and _pinned(project, tool) != tool
+    by_pre_commit = tool in _STYLE_TOOLS and _pinned(project, tool) != tool
+    return not is_pinned and (by_pre_commit or bool(_version_in_ci(project, tool)))
+
+
+def _version_in_ci(project: Survey, tool: str) -> re.Match[str] | None:
+    """A test runner is left out: CI may pin an old one for one entry of its matrix."""
+    return None if tool == "pytest" else re.search(rf"(?<![\w-]){tool}==(\d+\.[\d.]*\d)", project.automation)
 
 
 def _pinned(project: Survey, tool: str) -> str:
-    """The tool in the version that pre-commit installs, if it does."""
-    version = re.search(
+    """The tool in the version that CI, a task runner or pre-commit installs, if one does."""
+    version = _version_in_ci(project, tool) or re.search(
         rf"repo: \S*/{tool}\S*\s+rev: ['\"]?(?:\w{{40}}.*frozen: )?v?(\d+\.[\d.]+)\b", project.automation
     )
     return f"{tool}=={version[1]}" if version else tool
@@ -169,7 +180,7 @@ def _uv_setup(project: Survey, manifest: dict[str, Any], needed: list[Group], lo
         for each in needed
         if each.kind != "group" or (defaults != "all" and f"'{each.name}'" not in str(defaults))
     ]
-    frozen = " --frozen" if locked else ""
+    frozen = f" --frozen{_tested_python(project)}" if locked else ""
     members = " --all-packages" if "workspace" in table(manifest, "tool", "uv") else ""
     # Members share one environment, from which a plain sync would take what the others need.
     if project.outer and _shares_environment(project.outer):
@@ -215,7 +226,9 @@ def _tested_python(project: Survey) -> str:
     root = project.outer or project
     lines = re.findall(r"(?i)python[-_]versions?:.*(?:\n *- *['\"]?3\..*)*", root.ci_text)
     minors = sorted(map(int, re.findall(r"\b3\.(\d\d?)\b", " ".join(lines))), reverse=True)
-    installed = next((each for each in minors if shutil.which(f"python3.{each}")), None)
+    floor = re.search(r"requires-python *=.*?[>~=]= *3\.(\d+)", project.text("pyproject.toml"))
+    allowed = (each for each in minors if not floor or each >= int(floor[1]))
+    installed = next((each for each in allowed if shutil.which(f"python3.{each}")), None)
     is_chosen = project.has(".python-version") or root.has(".python-version")
     return f" -p 3.{installed}" if installed and not is_chosen else ""
 
