@@ -32,6 +32,16 @@ def test_a_change_of_behaviour_waits_at_finish_until_a_person_waives_those_tests
     work.harness("finish")
 
 
+@pytest.mark.medium
+def test_a_waived_change_of_behaviour_is_replayed_once(shop):
+    work = shop.start(scope=SCOPE)
+    change(work, UNIT_BREAK, NEW_VALUE)
+    work.harness("check", code=3)
+    work.harness("waive", "replay:test", "--reason", "Meant")
+    runs = work.harness("check", "--full", "--json").json["runs"]
+    assert [each["purpose"] for each in runs].count("replay") == 1
+
+
 @pytest.mark.parametrize("name", ["test_discount", "tests.test_prices.Prices.test_discount"])
 @pytest.mark.medium
 def test_only_the_tests_that_the_contract_names_may_change(shop, name):

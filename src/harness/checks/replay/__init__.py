@@ -161,7 +161,7 @@ class Replay:
 
     def _by_test_ids(self, runs: list[Run]) -> Outcome:
         objections, flaky = self._objections(runs), list[str]()
-        if objections and self.left_out:
+        if objections and self.left_out and not self._is_waived(objections, runs[-1]):
             runs = self._replay(self.lab.retried)
             objections, flaky = self._objections(runs), sorted(comparison.steady(runs)[1])
         if objections:
@@ -183,6 +183,9 @@ class Replay:
         if self._fails_more_steps(runs[-1]) and not explained:
             return self._by_exit_code(runs[-1], base_ran_none=False)  # a part of the gate that gives no ids
         return self._with_earlier_tests() or self._passed()
+
+    def _is_waived(self, objections: Objections, run: Run) -> bool:
+        return self.work.is_waived(self._changes_behaviour(objections, run).findings[0])
 
     def _passed(self) -> Outcome:
         outcome = Outcome(notices=self._notices())
