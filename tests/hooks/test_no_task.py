@@ -218,3 +218,92 @@ def test_the_persons_check_shows_what_the_agent_committed_and_left_failing(proje
     assert session.hold()
     assert not session.hold()
     assert project.harness("check", "--json", code=1).findings["gate:lint"]["actor"] == "agent"
+
+
+BREAK = "echo BROKEN = 1 > src/app.py && git commit -qam Fix"
+
+
+@pytest.fixture
+def diverged(project):
+    """On `mine`, which `main` and `clash` have left. Each of the three has a commit of the person's."""
+    for branch, path in (("clash", "src/mine.py"), ("mine", "src/mine.py"), ("main", "src/theirs.py")):
+        project.git("switch", "--quiet", "--force-create", branch, "main")
+        project.write({path: f"NAME = {branch!r}\n"})
+        project.commit()
+    project.git("switch", "--quiet", "mine")
+    project.git("reflog", "expire", "--expire=now", "HEAD")
+    project.git("commit", "--quiet", "--allow-empty", "--message", "Begin")
+    session = Session(project)
+    session.prompt("Fix it")
+    return session
+
+
+@pytest.mark.medium
+@pytest.mark.parametrize(
+    "then",
+    [
+        "git rebase -q main",
+        "git merge -q --no-edit main",
+        "git pull -q --rebase . main",
+        "git stash -q; git reset -q; git switch -qc other",
+        "git switch -q main && git merge -q --no-edit mine",
+        "git rebase -q clash; git rebase --abort",
+    ],
+)
+def test_a_commit_stays_the_agents_however_it_then_moves_the_branch(project, diverged, then):
+    diverged.shell(f"{BREAK} && {then}")
+    assert diverged.shell("harness check").code == 1
+    assert "app.py" in (card := changed(project)) and "theirs.py" not in card and "mine.py" not in card
+    assert diverged.hold()
+
+
+@pytest.mark.medium
+@pytest.mark.parametrize(
+    "command", ["git rebase -q main", "git merge -q --no-edit main", "git switch -q main"]
+)
+def test_the_commits_of_others_do_not_become_the_agents(diverged, command):
+    diverged.shell(command)
+    assert not diverged.hold()
+
+
+@pytest.mark.medium
+@pytest.mark.parametrize("how", ["merge", "rebase", "cherry-pick"])
+def test_the_resolution_of_a_conflict_is_the_agents(diverged, how):
+    diverged.shell(f"git {how} clash")
+    diverged.edit("src/mine.py", "BROKEN = 1\n")
+    diverged.shell(f"git add src && GIT_EDITOR=true git {how} --continue")
+    assert diverged.shell("harness check").code == 1
+    assert diverged.hold()
+
+
+@pytest.mark.medium
+def test_a_side_branch_that_the_agent_merges_is_its_own(session):
+    session.shell(f"git switch -qc side && {BREAK} && git switch -q main && git merge -q side")
+    assert session.shell("harness check").code == 1
+
+
+@pytest.mark.medium
+def test_the_agent_does_not_answer_for_the_persons_lines_in_a_file_that_both_edit(project, session):
+    assert not session.hold()
+    stub = "\n\ndef later():\n    raise NotImplementedError\n"
+    project.write({"src/app.py": f"VALUE = 1\n{stub}"})
+    session.prompt("Raise the value")
+    session.edit("src/app.py", f"VALUE = 2\n{stub}")
+    assert session.shell("harness check").code == 0
+    assert not session.hold()
+
+
+@pytest.mark.medium
+def test_the_persons_uncommitted_test_is_replayed(project, session):
+    test = "import unittest, src.app\nclass T(unittest.TestCase):\n"
+    test += "    def test_it(self): assert src.app.VALUE == {}\n"
+    gate = 'test = "python -m unittest discover tests"\n'
+    project.write({".harness/config.toml": GATE + gate, "tests/test_app.py": test.format("src.app.VALUE")})
+    project.commit()
+    session.hold()
+    project.write({"tests/test_new.py": test.format(2)})
+    session.prompt("Make my test pass")
+    session.edit("src/app.py", "VALUE = 3\n")
+    session.edit("tests/test_new.py", test.format(3))
+    said = session.shell("harness check")
+    assert said.code == 3 and "the new code does not make it pass" in said.err

@@ -43,7 +43,7 @@ class Persons(msgspec.Struct, frozen=True):
     undone: dict[str, Entry | None] = {}
     """Their version of each file that the agent has put back as it is in the base."""
     in_base: list[str] = []
-    """With no task, the files that only they have changed count as part of the base."""
+    """With no task, the files whose edits by them count as part of the base."""
 
 
 class Work(msgspec.Struct, frozen=True, kw_only=True, dict=True):

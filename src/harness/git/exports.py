@@ -92,9 +92,9 @@ def move(origin: Repo, export: Repo, tree: str, parent: str, kept: Iterable[str]
     return _check_out([origin.path, Path(origin.main_root)], export, commit(export, tree, parent), list(kept))
 
 
-def commit(repo: Repo, tree: str, parent: str) -> str:
-    parents = ["-p", parent] if parent else []
-    return repo.git("commit-tree", "--no-gpg-sign", *parents, "-m", "Under test", tree, env=_IDENTITY)
+def commit(repo: Repo, tree: str, *parents: str) -> str:
+    flags = [word for parent in parents if parent for word in ("-p", parent)]
+    return repo.git("commit-tree", "--no-gpg-sign", *flags, "-m", "Under test", tree, env=_IDENTITY)
 
 
 def _check_out(origins: list[Path], export: Repo, commit: str, kept: list[str]) -> list[str]:

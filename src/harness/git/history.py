@@ -132,13 +132,26 @@ def made_at(repo: Repo, ref: str, reason: str) -> str:
     return commit if how == reason else ""
 
 
-def before_commits(repo: Repo, oldest: str) -> str:
-    """Where HEAD stood before the commits that were last made here in a row, but no earlier than `oldest`."""
-    log = repo.ask("log", "--walk-reflogs", f"--max-count={_REFLOG_ENTRIES}", "--format=%H %gs", "HEAD", "--")
-    entries = [line.partition(" ") for line in (log or "").splitlines()]
-    made = ("commit:", "commit (amend):")
-    found = (commit for commit, _, how in entries if commit == oldest or not how.startswith(made))
-    return next(found, "") or repo.head
+class Move(msgspec.Struct, frozen=True):
+    """An entry of HEAD's reflog."""
+
+    to: str
+    parents: list[str]
+    action: str
+    """Such as `commit (amend)`, `checkout` or `pull --rebase (start)`."""
+    is_fast_forward: bool
+    seconds: int
+
+
+def moves_of_head(repo: Repo) -> list[Move]:
+    """Newest first."""
+    layout = ("--date=unix", "--format=%H%x02%P%x02%gd%x02%gs")
+    log = repo.ask("log", "--walk-reflogs", f"--max-count={_REFLOG_ENTRIES}", *layout, "HEAD", "--") or ""
+    rows = (line.split("\x02", 3) for line in log.split("\n") if line)
+    return [
+        Move(to, parents.split(), how.partition(": ")[0], ": Fast-forward" in how, int(when.strip("HEAD@{}")))
+        for to, parents, when, how in rows
+    ]
 
 
 def has_patch(repo: Repo, ref: str, commit: str) -> bool:

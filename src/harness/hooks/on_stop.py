@@ -85,7 +85,7 @@ def _review_turn(call: "Call", checkout: Checkout, began: int, prompted: int) ->
     It `began` before it was last `prompted` if the person interrupted it.
     """
     from harness.done.areas import PROSE
-    from harness.tasks.authorship import leave_unsettled
+    from harness.tasks.turns import leave_unsettled
 
     if not sessions.head(checkout):
         return Answer()

@@ -1,14 +1,9 @@
 """Who changed a file, from its time and from what the sessions were doing then."""
 
 import os
-import time
 from bisect import bisect_right
-from contextlib import suppress
 from enum import IntEnum
 
-from harness import cache
-from harness.git import history
-from harness.git.repo import Repo
 from harness.locate import Checkout
 from harness.tasks import sessions
 from harness.tasks.sessions import SILENCE, Moment
@@ -100,31 +95,3 @@ def has_written(checkout: Checkout, log_file: str, paths: list[str], since: int)
     times = {path: at for path in paths if (at := sessions.changed_at(checkout, path)) >= since}
     found = signs(checkout, times).values()
     return any(each.get(log_file, Sign.NONE) >= max(Sign.UNKNOWN, *each.values()) for each in found if each)
-
-
-def open_turn(checkout: Checkout) -> Moment | None:
-    """The prompt that an agent is working on in this checkout right now."""
-    logs = sessions.activity_in(checkout, time.time_ns() - SILENCE).values()
-    turns = [sessions.since_last_stop(log) for log in logs if log[-1].kind != "stop"]
-    prompts = [turn[0] for turn in turns if turn[0].kind == "prompt" and turn[0].roots[0] == checkout.root]
-    return max(prompts, key=lambda prompt: prompt.time, default=None)
-
-
-def base_of_turn(repo: Repo, prompted_at: str) -> str:
-    """An agent answers for what it has committed, and not for the rest of the person's branch."""
-    return history.before_commits(repo, _oldest(repo, prompted_at))
-
-
-def leave_unsettled(repo: Repo) -> None:
-    if turn := open_turn(repo):
-        bases = dict.fromkeys([turn.detail, sessions.head(repo)], _oldest(repo, turn.detail))
-        with suppress(OSError):
-            cache.store(repo, "turns", "unsettled", bases)
-
-
-def is_unsettled(repo: Repo, commit: str) -> bool:
-    return _oldest(repo, commit) != commit and commit == sessions.head(repo)
-
-
-def _oldest(repo: Repo, head: str) -> str:
-    return (cache.load(repo, "turns", "unsettled", dict[str, str]) or {}).get(head, head)

@@ -147,11 +147,17 @@ def _is_all(edits: list[HandEdit], file: FileChange) -> bool:
     ]
 
 
-def wholly_theirs(repo: Repo, differences: list[FileChange]) -> list[FileChange]:
-    """With no task: the files that only the person has changed."""
+def without_the_agents(repo: Repo, differences: list[FileChange]) -> dict[str, Entry | None]:
+    """With no task: each file that the person has edited, with their edits alone."""
     edits = _edits_among(_look(repo, NO_TASK, differences), differences)
-    theirs = (file for file in differences if file.path in edits and _is_all(edits[file.path], file))
-    return [file for file in theirs if all(each.is_certain for each in edits[file.path])]
+    found = {}
+    for file in (file for file in differences if file.path in edits):
+        version = replace(file, new=file.old)
+        for edit in (each.change for each in edits[file.path] if each.is_certain):
+            version = _without(repo, version, replace(edit, old=edit.new, new=edit.old)) or version
+        if version.new != file.old:
+            found[file.path] = version.new
+    return found
 
 
 def carry_over(repo: Repo, task_id: str, differences: list[FileChange], taken: list[FileChange]) -> None:

@@ -11,7 +11,7 @@ from harness.git import exports, listing, trees, worktree
 from harness.git.repo import Repo
 from harness.git.trees import Entry, FileChange
 from harness.locate import NO_TASK
-from harness.tasks import authorship, person, persons_edits, target
+from harness.tasks import person, persons_edits, target, turns
 from harness.tasks.base import Fork, fork, shared_with
 from harness.tasks.task import Task
 
@@ -22,11 +22,8 @@ def of(repo: Repo, task: Task | None, *, trees_needed: bool = True) -> Work:
     Without `trees_needed` it is quicker, but the change and the work tree have no tree to read from.
     """
     goal = task.target if task else target.without_task(repo)
-    turn = None if task or not goal.tip else authorship.open_turn(repo)
-    if task:
-        forked = fork(task)
-    else:
-        forked = Fork(authorship.base_of_turn(repo, turn.detail) if turn else _base_between_turns(repo, goal))
+    turn = None if task or not goal.tip else turns.under_way(repo)
+    forked = fork(task) if task else Fork(turns.base(repo, turn) if turn else _base_between_turns(repo, goal))
     base = forked.commit
     seen = worktree.scan(repo)
     tree = work_tree = worktree.snapshot(repo, seen) if trees_needed else ""
@@ -36,9 +33,9 @@ def of(repo: Repo, task: Task | None, *, trees_needed: bool = True) -> Work:
     persons = persons_edits.sort_out(task, base, differences) if task else Persons()
     differences = _with_versions(differences, persons.left_out)
     tree = tree and trees.edit(repo, tree, left_out | persons.left_out)
-    if turn and (theirs := {file.path: file.new for file in persons_edits.wholly_theirs(repo, differences)}):
+    if turn and (theirs := persons_edits.without_the_agents(repo, differences)):
         base = exports.commit(repo, trees.edit(repo, base, theirs), base)  # the agent builds on them
-        differences = [file for file in differences if file.path not in theirs]
+        differences = _with_versions(differences, theirs, side="old")
         persons = Persons(in_base=list(theirs))
     work = Work(
         repo=repo,
@@ -72,7 +69,8 @@ def of(repo: Repo, task: Task | None, *, trees_needed: bool = True) -> Work:
 def _base_between_turns(repo: Repo, goal: target.Target) -> str:
     """What the last turn committed and left failing is still a change, and no old failure of the base."""
     shared = shared_with(repo, goal)
-    return authorship.base_of_turn(repo, shared) if authorship.is_unsettled(repo, shared) else shared
+    start = turns.unsettled(repo, shared)
+    return turns.base(repo, start) if start and shared == repo.head else shared
 
 
 def as_next_base(repo: Repo) -> Work:
@@ -104,8 +102,11 @@ def _other_worktrees(repo: Repo, differences: list[FileChange]) -> set[FileChang
     return {file for file in nested if listing.is_worktree(repo, file.path)}
 
 
-def _with_versions(differences: list[FileChange], versions: dict[str, Entry | None]) -> list[FileChange]:
+def _with_versions(
+    differences: list[FileChange], versions: dict[str, Entry | None], side: str = "new"
+) -> list[FileChange]:
     found = (
-        replace(file, new=versions[file.path]) if file.path in versions else file for file in differences
+        replace(file, **{side: versions[file.path]}) if file.path in versions else file
+        for file in differences
     )
     return [file for file in found if file.old != file.new]

@@ -223,7 +223,7 @@ class _Measured:
             passing = (
                 f"{some(tests, 2)} still {'passes' if len(tests) == 1 else 'pass'}"
                 if tests
-                else "all tests pass"
+                else "no test notices"
             )
             found.append(proof.gap_at(self.new[number].spot, f"{_done_to(self.new[number])}: {passing}."))
         return found

@@ -11,7 +11,7 @@ from harness.git.repo import Repo
 from harness.globs import shell_word
 from harness.graph.related import suggest_scope
 from harness.spec import Spec, drafting
-from harness.tasks import authorship, display, draft_advice, lookup, planning, standing, status, target
+from harness.tasks import display, draft_advice, lookup, planning, standing, status, target, turns
 from harness.tasks.status import Step
 from harness.tasks.task import Task
 
@@ -50,7 +50,7 @@ def _begun(repo: Repo) -> tuple[str, ...]:
     if not repo.commit_id("HEAD"):
         return ()
     paths = standing.of(repo, None, trees_needed=False).change.paths
-    if repo.branch and not authorship.open_turn(repo):  # the branch's commits are the person's, to build on
+    if repo.branch and not turns.under_way(repo):  # the branch's commits are the person's, to build on
         paths = sorted(set(paths).intersection(listing.uncommitted(repo)))
     counts = Counter(map(posixpath.dirname, paths))
     entries = (
