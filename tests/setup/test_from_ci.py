@@ -184,6 +184,18 @@ def test_a_checker_comes_in_the_version_that_tox_pins(written):
     }
 
 
+@pytest.mark.parametrize(("first_line", "shell"), [("set -e", "bash "), ("#!/bin/sh", "")])
+def test_a_script_that_names_no_shell_gets_that_of_ci(written, first_line, shell):
+    files = {CI: workflow("bin/generate.sh", "pytest"), "bin/generate.sh": f"{first_line}\ntouch a.{{b,c}}\n"}
+    assert written(PYTHON | files)["gates"]["prepare"]["command"] == f"uv run {shell}bin/generate.sh"
+
+
+@pytest.mark.parametrize("step", ["gofmt -l .", "go build"])
+def test_gofmt_is_a_gate_only_if_ci_asks_for_it(written, step):
+    files = {CI: workflow(step, "go test ./..."), "go.mod": "module a\n", "a.go": "", "a_test.go": ""}
+    assert ("format" in written(files)["gates"]) == ("gofmt" in step)
+
+
 def test_a_migration_behind_make_keeps_the_port_that_it_names(written):
     job = workflow(
         "which migrate", "make up DB=$NAME", "pytest", services={"db": POSTGRES}, env={"NAME": "shop"}

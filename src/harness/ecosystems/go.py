@@ -66,7 +66,7 @@ def _recipe(project: Survey) -> Recipe | None:
     tagged = project.runs(r"-tags[= ]['\"]?integration")
     golangci = project.matching(GOLANGCI_SETTINGS) and shutil.which("golangci-lint")
     gates = {
-        "format": format_check,
+        "format": format_check if project.enforces(r"go ?fmt|gofumpt|goimports|golangci") else "",
         "lint": "golangci-lint run" if golangci else "go vet ./...",
         "test": "go test ./..." if project.matching(r".*_test\.go") else "",
         "build": "go build -o /dev/null ./...",

@@ -86,4 +86,11 @@ def _followed(root: Survey, steps: Iterable[Step], depth: int) -> Iterator[Step]
         for script in scripts:
             yield from _followed(root, job.steps(script, step.folder, step.env), depth - 1)
         if not any(scripts):
-            yield step
+            yield _with_its_shell(root, step)
+
+
+def _with_its_shell(root: Survey, step: Step) -> Step:
+    """A script with no `#!` line runs in the shell that calls it: bash in CI, and `sh` in a gate."""
+    program = step.command.partition(" ")[0]
+    content = root.text(job.inside(step.folder, program)) if re.fullmatch(r".*/.*\.sh", program) else ""
+    return replace(step, command=f"bash {step.command}") if content[:2] not in ("", "#!") else step
