@@ -32,8 +32,9 @@ def add_arguments(parser):
 def cloned(given, scratch):
     os.environ |= {"TMPDIR": scratch, "PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}"}
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
-    Project(scratch).git("clone", "--quiet", os.path.abspath(given.clone), "project")
-    project = Project(Path(scratch, "project"))
+    origin = Path(given.clone).absolute()
+    project = Project(Path(scratch, origin.name))  # some tests expect their folder's name
+    Project(scratch).git("clone", "--quiet", origin, project.path)
     project.git("config", "user.name", "Test")
     project.git("config", "user.email", "test@example.com")
     project.git("remote", "remove", "origin")

@@ -136,7 +136,7 @@ def test_a_workflow_that_also_deploys_gives_its_tests_what_they_need(written):
         ("tox -e py", {"tox.ini": "[testenv]\ncommands = pytest {posargs:tests/unit}\n"}),
         ("nox -s tests", {"noxfile.py": "def tests(session):\n    session.run('pytest', 'tests/unit')\n"}),
         ("hatch run t", {"hatch.toml": '[envs.default.scripts]\nt = "pytest tests/unit"\n'}),
-        ("sh bin/all.sh", {"bin/all.sh": 'set -e\ncoverage run -m pytest tests/unit "$@"\n'}),
+        ("sh bin/all.sh", {"bin/all.sh": 'set -e\npytest tests/unit "$@"\n'}),
     ],
     ids=lambda each: each if isinstance(each, str) else "",
 )
@@ -194,6 +194,11 @@ def test_a_script_that_names_no_shell_gets_that_of_ci(written, first_line, shell
 def test_gofmt_is_a_gate_only_if_ci_asks_for_it(written, step):
     files = {CI: workflow(step, "go test ./..."), "go.mod": "module a\n", "a.go": "", "a_test.go": ""}
     assert ("format" in written(files)["gates"]) == ("gofmt" in step)
+
+
+def test_pytest_is_run_as_a_module_where_ci_does_so(written):
+    files = PYTHON | {CI: workflow("coverage run -m pytest"), "pyproject.toml": '[project]\nname = "shop"\n'}
+    assert written(files)["gates"]["test"] == "uv run --with pytest python -m pytest -q"
 
 
 def test_a_migration_behind_make_keeps_the_port_that_it_names(written):

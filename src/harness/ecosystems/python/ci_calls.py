@@ -43,7 +43,8 @@ def call(command: str) -> Call | None:
     if program in ("flake8", "mypy") and ("." in rest or all(each[:1] == "-" for each in rest)):
         return Call(gate)  # it would read the virtual environment too
     if program in ("pytest", "py.test"):
-        kept = ["pytest", "-q", *rest]
+        as_module = re.search(r"-\w?m pytest\b", command)  # which puts the current folder on the import path
+        kept = [*(["python", "-m"] if as_module else []), "pytest", "-q", *rest]
     elif program == "unittest":
         kept = ["python", "-m", *kept]
     elif program == "django":

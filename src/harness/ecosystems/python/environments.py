@@ -85,7 +85,7 @@ def recipe(
     project: Survey, manifest: dict[str, Any], groups: list[Group], checks: dict[str, str], asked: Asked
 ) -> Recipe:
     """How to install what the checks need, and the checks as they are then run."""
-    tools = [command.split()[0] for command in checks.values() if not command.startswith("python ")]
+    tools = [tool for line in checks.values() if (tool := _tool_of(line)) != "python"]
     needed, missing = _needed(project, groups, tools, asked)
     named = {re.split(r"[^\w.-]", each)[0].lower(): each for each in asked.packages}
     loose = {name: each for name, each in named.items() if not any(group.names(name) for group in needed)}
@@ -107,8 +107,12 @@ def recipe(
     return Recipe(tool="pip", setup=setup, gates=gates)
 
 
+def _tool_of(line: str) -> str:
+    return "pytest" if line.startswith("python -m pytest") else line.split()[0]
+
+
 def _uv_run(line: str, added: dict[str, str], loose: dict[str, str]) -> str:
-    wanted = (each for name, each in added.items() if name in loose or name == line.split()[0])
+    wanted = (each for name, each in added.items() if name in loose or name == _tool_of(line))
     return f"uv run {''.join(f'--with {shlex.quote(each)} ' for each in wanted)}{line}"
 
 
