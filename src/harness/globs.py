@@ -31,16 +31,16 @@ def matches(pattern: str, path: str) -> bool:
     if _WILDCARDS.isdisjoint(folder) and not folder.startswith("/"):
         return False
     names = path.split("/")
-    return any(_match_names(option.strip("/").split("/"), names) for option in _expand_braces(pattern))
+    return any(_match_names(option.strip("/").split("/"), names) for option in expand_braces(pattern))
 
 
-def _expand_braces(pattern: str) -> list[str]:
+def expand_braces(pattern: str) -> list[str]:
     close = pattern.find("}")
     start = pattern.rfind("{", 0, max(close, 0))
     if start < 0:
         return [pattern]
     before, options, after = pattern[:start], pattern[start + 1 : close], pattern[close + 1 :]
-    return [full for option in options.split(",") for full in _expand_braces(before + option + after)]
+    return [full for option in options.split(",") for full in expand_braces(before + option + after)]
 
 
 def _match_names(parts: list[str], names: list[str]) -> bool:

@@ -201,6 +201,49 @@ def test_pytest_is_run_as_a_module_where_ci_does_so(written):
     assert written(files)["gates"]["test"] == "uv run --with pytest python -m pytest -q"
 
 
+def test_one_environment_of_tox_stands_for_its_matrix(written):
+    tox = """
+[tox]
+envlist =
+    py{39, 312}-dj{42,52,main}-{unittest,pytest}, docs
+[testenv]
+deps =
+    dj42: django<5
+    dj52: django<5.3
+    djmain: django>9
+    py312: only-there
+    pytest,docs: pytest-django
+    !pytest: nose
+commands =
+    unittest: python -m unittest
+    pytest: pytest tests
+"""
+    gate = written(PYTHON | {CI: workflow("tox"), "tox.ini": tox})["gates"]["test"]
+    assert gate == "uv run --with 'django<5.3' --with pytest-django pytest -q tests"
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {CI: workflow("pytest", "sh check"), "check": 'FILES="shop tests"\nruff check $FILES\n'},
+        {
+            CI: workflow("pytest", {"uses": "pre-commit/action@v3"}),
+            ".pre-commit-config.yaml": "repos:\n- hooks:\n  - {entry: make lint, pass_filenames: false}\n",
+            "Makefile": "lint:\n\truff check shop tests\n",
+        },
+    ],
+    ids=["a variable", "a commit hook"],
+)
+def test_a_linter_gets_the_folders_that_ci_gives_it(written, files):
+    assert written(PYTHON | files)["gates"]["lint"] == "uv run ruff check --no-fix shop tests"
+
+
+def test_a_checker_comes_in_the_version_that_its_action_pins(written):
+    action = "    - uses: astral-sh/ruff-action@v3\n      with:\n        version: 0.5.0\n"
+    files = {CI: f"on: push\njobs:\n  a:\n    steps:\n{action}    - run: pytest\n", "ruff.toml": ""}
+    assert " ruff==0.5.0" in written(files | {"setup.py": "", "a.py": "", "test_a.py": ""})["setup"]
+
+
 def test_a_migration_behind_make_keeps_the_port_that_it_names(written):
     job = workflow(
         "which migrate", "make up DB=$NAME", "pytest", services={"db": POSTGRES}, env={"NAME": "shop"}

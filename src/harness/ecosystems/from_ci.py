@@ -9,7 +9,7 @@ import msgspec
 from msgspec.structs import replace
 
 from harness.ecosystems import make, registry
-from harness.ecosystems.ci import job, reading, services
+from harness.ecosystems.ci import job, reading, services, task_runners
 from harness.ecosystems.ci.job import SECRET, Job, Server, Step
 from harness.ecosystems.node import ci_calls as node_calls
 from harness.ecosystems.node import detection as node
@@ -91,10 +91,13 @@ def corrected(root: Survey, recipes: list[tuple[str, Recipe]]) -> list[tuple[str
     projects = [_Project(root, folder, recipe) for folder, recipe in recipes]
     for each in jobs:
         _hand_out(each, projects)
-    for project in projects:
-        if project.is_python and "test" not in project.uses:
-            for each in reading.of_task_runners(root, project.folder):
-                _hand_out(each, [project])
+    for project in (each for each in projects if each.is_python):
+        found = root.within(project.folder)
+        calls = [] if "test" in project.uses else task_runners.usual_calls(found)
+        if "lint" not in project.uses:
+            calls += (each for each in task_runners.commit_hooks(found) if "test" not in each)
+        for each in reading.as_jobs(root, project.folder, calls):
+            _hand_out(each, [project])
     if not any("test" in project.uses for project in projects):
         _guess_test_step(jobs, projects)
     understood = any("test" in project.uses for project in projects) and bool(jobs)

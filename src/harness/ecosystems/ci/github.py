@@ -99,7 +99,7 @@ class _Reader:
                 self.steps += job.steps(browsers + given.get("args", ""), "", env)
             elif server := re.match(_SERVER_ACTION, uses):
                 self.servers.append(_started_by_action(server[1], given))
-            elif re.match(r"(ba)?sh\b|$", text(step.get("shell"))):
+            elif re.search(r"\b(ba)?sh\b|^$", text(step.get("shell"))):
                 self._run(step, known, env, "" if depth else self.folder)
 
     def _run(self, step: dict[str, Any], known: Context, env: dict[str, str], folder: str) -> None:

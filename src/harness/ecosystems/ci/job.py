@@ -114,7 +114,7 @@ def inside(folder: str, path: str) -> str:
 
 def steps(script: str, folder: str = "", env: Mapping[str, str] | None = None) -> Iterator[Step]:
     """The commands of some shell text, each with the folder and the variables that those before it leave."""
-    env = dict(env or {})
+    env, plain_values = dict(env or {}), dict[str, str]()
     script = re.sub(r"(?:`|\$\()which ([\w.-]+)[`)]", r"\1", script)
     script = re.sub(r"(?m)(\bpsql\b[^<\n]*) < (?=\S+$)", r"\1 -f ", script)
     source = re.sub(r"[ \t]*\\\r?\n\s*", " ", script).encode(errors="replace")
@@ -127,12 +127,20 @@ def steps(script: str, folder: str = "", env: Mapping[str, str] | None = None) -
             # One that the script itself uses is most likely the script's own.
             is_local = {name for name in own if re.search(rf"\$\{{?{name}\b", script)}
             env |= {name: value for name, value in own.items() if name not in is_local or "://" in value}
+            plain_values |= {name: own[name] for name in is_local if _is_set_once(script, name, own[name])}
         elif node.type != "command" or node.has_error or _in_background(node):
             yield Step(_text(node), folder, dict(env), plain=False)
         elif parts[0] in ("cd", "pushd") and len(parts) == 2:
             folder = inside(folder, "".join(words(parts[1])))
         elif parts[0] != "set":
-            yield Step(" ".join(parts[len(assigned) :]), folder, env | own)
+            command = " ".join(parts[len(assigned) :])
+            is_literal = re.search("'|:-", command) or not plain_values
+            yield Step(command if is_literal else expanded(command, plain_values), folder, env | own)
+
+
+def _is_set_once(script: str, name: str, value: str) -> bool:
+    """To words that mean the same when they are written in the variable's place."""
+    return bool(re.fullmatch(r"(?a)[\w./ -]+", value)) and len(re.findall(rf"\b{name}=", script)) == 1
 
 
 def _commands(root: Node) -> Iterator[Node]:

@@ -39,8 +39,7 @@ def jobs(root: Survey) -> list[Job]:
     return [replace(each, steps=list(_followed(root, each.steps, _MAX_DEPTH))) for each in found]
 
 
-def of_task_runners(root: Survey, folder: str) -> list[Job]:
-    calls = task_runners.usual_calls(root.within(folder))
+def as_jobs(root: Survey, folder: str, calls: list[str]) -> list[Job]:
     return [Job("", each, list(_followed(root, [Step(each, folder)], _MAX_DEPTH))) for each in calls]
 
 

@@ -8,12 +8,14 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from harness.ecosystems import make
-from harness.ecosystems.ci.job import UNKNOWN, listed, texts, variables
+from harness.ecosystems.ci.job import UNKNOWN, listed, load, mapping, texts, variables
 from harness.ecosystems.survey import Survey, table
+from harness.globs import expand_braces
 
 _TEST_SESSIONS = ("tests", "test", "unit", "pytest")
 _REFERENCE = r"\$[({](\w+)[)}]|\{\{ *(\w+) *\}\}"
-_MAX_DEPTH = 5
+_MAX_DEPTH, _MAX_CHOICES = 5, 16
+_ODD = r"main|master|dev|pre|nightly|min|low|old|lint|flake|mypy|typ|docs|pg|postgres|mysql|maria|oracle"
 
 
 def script(project: Survey, words: list[str]) -> str:
@@ -74,6 +76,24 @@ def usual_calls(project: Survey) -> list[str]:
     return ["tox", "nox", *hatch[:1], *(["hatch test"] if "hatch-test" in environments else [])]
 
 
+def commit_hooks(project: Survey) -> list[str]:
+    """The project's own pre-commit hooks that check all files at once."""
+    name = ".pre-commit-config.yaml"
+    if "pass_filenames" not in project.text(name):
+        return []
+    hooks = (
+        mapping(each)
+        for repo in listed(load(project, name).get("repos"))
+        for each in listed(mapping(repo).get("hooks"))
+    )
+    whole = (
+        each
+        for each in hooks
+        if each.get("pass_filenames") == "false" and not each.keys() & {"args", "stages"}
+    )
+    return [entry for each in whole for entry in texts(each.get("entry"))]
+
+
 def _written(
     deps: Iterable[str], extras: list[str], groups: list[str], env: Any, lines: Iterable[str]
 ) -> str:
@@ -102,18 +122,52 @@ def _tox_ini(project: Survey, name: str) -> dict[str, list[str]]:
         parser.read_string(project.text("tox.ini").replace("\\\n", " "))
     except configparser.Error:
         return {}
-    found = {}
+    found, listed_names = (
+        {},
+        parser.get("tox", "envlist", fallback=parser.get("tox", "env_list", fallback="")),
+    )
+    factors = set(
+        (name if parser.has_section(f"testenv:{name}") else _usual_environment(listed_names)).split("-")
+    )
     for section in filter(parser.has_section, ("testenv", f"testenv:{name}")):
         for key, value in parser.items(section):
             value = re.sub(r"\{\[([^\]]+)\](\w+)\}", lambda m: parser.get(m[1], m[2], fallback=""), value)
-            # A line such as `py39: x` holds only for some environments.
-            lines = [each for each in value.splitlines() if each and not re.match(r"[\w!{},.-]+: ", each)]
+            lines = list(filter(None, (_for_factors(each, factors) for each in value.splitlines())))
             if key in ("extras", "dependency_groups"):
                 lines = re.findall(r"[\w.-]+", " ".join(lines))
             elif key in ("setenv", "set_env"):
                 lines = [re.sub(r" *= *", "=", each, count=1) for each in lines]
             found[{"setenv": "set_env", "changedir": "change_dir"}.get(key, key)] = lines
     return found
+
+
+def _alternatives(names: str) -> list[str]:
+    """The names in a list such as `py{312, 313}-dj52, docs`."""
+    spaced = re.sub(r"\{[^}]*\}", lambda group: re.sub(r"\s", "", group[0]), names)
+    patterns = re.findall(r"(?:\{[^}]*\}|[^\s,{])+", spaced)
+    return [name for each in patterns if each.count(",") <= _MAX_CHOICES for name in expand_braces(each)]
+
+
+def _usual_environment(names: str) -> str:
+    """The one with the newest released dependencies, and with pytest where there is a choice."""
+
+    def rank(name: str) -> tuple[bool, list[int]]:
+        python, _, others = name.partition("-")
+        versions = re.findall(r"\d+", f"{others} {python}".replace(".", ""))
+        return "pytest" in name, list(map(int, versions))
+
+    usual = (each for each in _alternatives(names) if re.match(r"py\d", each) and not re.search(_ODD, each))
+    return max(usual, key=rank, default="")
+
+
+def _for_factors(line: str, factors: set[str]) -> str:
+    """A line such as `dj52-!pg: x` holds only for some environments. Which Python will run is not known."""
+    condition = re.match(r"([\w!{},.-]+): +(.*)", line)
+    if not condition:
+        return line
+    wanted = (each.split("-") for each in _alternatives(condition[1]) if not re.search(r"\bpy\d", each))
+    holds = any(all((each.lstrip("!") in factors) != each.startswith("!") for each in one) for one in wanted)
+    return condition[2] if holds else ""
 
 
 def _tox_toml(project: Survey, name: str) -> dict[str, Any]:

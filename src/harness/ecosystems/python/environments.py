@@ -148,7 +148,9 @@ def _is_pinned_only_outside(project: Survey, tool: str, holders: list[Group]) ->
 
 def _version_in_ci(project: Survey, tool: str) -> re.Match[str] | None:
     """A test runner is left out: CI may pin an old one for one entry of its matrix."""
-    return None if tool == "pytest" else re.search(rf"(?<![\w-]){tool}==(\d+\.[\d.]*\d)", project.automation)
+    as_action = rf"uses: \S*/{tool}(?:-action)?@.*\n(?: +\w.*\n){{1,3}}? +version: ['\"]?"
+    pin = rf"(?:(?<![\w-]){tool}==|{as_action})(\d+\.[\d.]*\d)"
+    return None if tool == "pytest" else re.search(pin, project.automation)
 
 
 def _pinned(project: Survey, tool: str) -> str:
