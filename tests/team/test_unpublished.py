@@ -130,7 +130,14 @@ def test_a_secret_in_the_commit_message_is_refused(project):
     assert "secret" in project.harness("finish", "--message", f"Use {TOKEN}", code=1).err
 
 
-@pytest.mark.parametrize("then", ["", "git add . && git commit -qm Try && rm src/key.py"])
+@pytest.mark.parametrize(
+    "then",
+    [
+        "",
+        "git add . && git commit -qm Try && rm src/key.py",
+        f"echo > src/key.py && git add . && git commit -qm Try -m {TOKEN}",
+    ],
+)
 def test_a_worker_pushes_no_commit_that_holds_a_secret(project, remote, tmp_path, then):
     script = f"import os; open('src/key.py', 'w').write('KEY = \"{TOKEN}\"'); os.system({then!r})"
     (tmp_path / "agent.py").write_text(script)
@@ -152,3 +159,59 @@ def test_an_overlooked_edit_stays_overlooked(project, ending):
     project.harness(*ending)
     assert project.read("src/settings.py") == LOCAL["src/settings.py"]
     assert "settings" not in project.git("status", "--short")
+
+
+LIVE = "Zq8vN2" + "xLp4Rt7Kw9"
+
+
+@pytest.mark.parametrize("message", [f"Try {TOKEN}", f"Try\n\nWith GH_TOKEN={TOKEN}", f"Try {LIVE}"])
+@pytest.mark.slow
+def test_ship_pushes_no_message_of_the_persons_branch_that_holds_a_secret(project, remote, message):
+    project.git("switch", "--quiet", "--create", "mine")
+    project.commit(message)
+    project.write({".env": f"API_KEY={LIVE}\n"})
+    project.start()
+    project.write(TWO)
+    ran = project.harness("ship", "--json", code=1)
+    (finding,) = ran.findings.values()
+    assert "The message of" in finding["reason"]
+    assert TOKEN not in ran.text and LIVE not in ran.text
+    assert "mine" not in remote.git("branch")
+    reword = {"GIT_SEQUENCE_EDITOR": "sed -i.old 1s/pick/reword/", "GIT_EDITOR": "echo Try >"}
+    project.run(finding["fix"], env=reword)
+    assert "no task: Try." in project.harness("ship").out
+
+
+@pytest.mark.parametrize("secret", [TOKEN, LIVE])
+@pytest.mark.slow
+def test_a_subject_that_the_person_pushed_is_shown_masked(project, remote, secret):
+    project.git("switch", "--quiet", "--create", "mine")
+    project.commit(f"Try {secret}")
+    project.git("push", "--quiet", "origin", "mine")
+    project.write({".env": f"API_KEY={LIVE}\n"})
+    project.start()
+    project.write(TWO)
+    project.harness("finish")
+    assert "no task: Try [redacted]." in project.harness("ship").out
+
+
+@pytest.mark.parametrize("secret", [TOKEN, LIVE])
+@pytest.mark.slow
+def test_ship_pushes_no_secret_that_was_amended_into_its_commit(project, remote, secret):
+    project.write({".env": f"API_KEY={LIVE}\n"})
+    project.start()
+    project.write(TWO)
+    project.harness("ship")
+    message = project.git("log", "-1", "--format=%B").replace("Change it", f"Use {secret}")
+    project.git("commit", "--quiet", "--amend", "--message", message)
+    project.run(project.harness("ship", "--json", code=1).findings["secrets"]["fix"])
+    assert secret not in remote.git("log", "--all")
+
+
+@pytest.mark.slow
+def test_a_secret_in_a_squashed_message_is_shipped_masked(project, remote):
+    project.start()
+    project.write(TWO)
+    project.commit(f"Use {TOKEN}")
+    assert "Use [redacted]" in project.harness("abandon", code=1).err
+    assert TOKEN not in project.harness("ship").text + remote.git("log", "--all")

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import msgspec
 
 from harness import bookkeeping, redaction
-from harness.done.finding import Finding
+from harness.done.finding import Finding, for_agent
 from harness.done.outcome import Outcome
 from harness.done.work import Work
 from harness.git import contents, history, listing, trees
@@ -49,6 +49,11 @@ class Secret(msgspec.Struct, frozen=True):
 def find(text: str) -> list[Secret]:
     """The secrets in a piece of plain text."""
     return [secret for secret, _ in _scan(text, bare_values=True)]
+
+
+def in_message(repo: Repo, base: str, text: str) -> list[Secret]:
+    """The secrets in the message for a commit on `base`."""
+    return [secret for secret, _ in _in_prose(text, _live_values(repo, base))]
 
 
 def check(work: Work) -> Outcome:
@@ -105,24 +110,30 @@ def _env_files(work: Work) -> Iterator[contents.Edit]:
             yield contents.Edit(path, "", contents.as_text(file.read_bytes()))
 
 
+def _in_prose(text: str, live: dict[str, str]) -> list[tuple[Secret, str]]:
+    shaped = list(_scan(text, bare_values=True))
+    known = {value for _, value in shaped}
+    return [*shaped, *(each for each in _copies(text, live) if each[1] not in known)]
+
+
 def _in_contract(work: Work, live: dict[str, str]) -> Iterator[Finding]:
     """The secrets in the spec, whose words reach the archive, the commit and the pull request."""
-    shaped = list(_scan(work.contract_text, bare_values=True))
-    known = {value for _, value in shaped}
-    for secret, value in [
-        *shaped,
-        *(each for each in _copies(work.contract_text, live) if each[1] not in known),
-    ]:
+    for secret, value in _in_prose(work.contract_text, live):
         finding = _finding("spec.md", secret, digest("spec.md", value))
         detail = f"Edit the spec, then approve it again.\n{finding.detail}"
         yield msgspec.structs.replace(finding, detail=detail, fix="harness approve", actor="person")
 
 
 def in_history(work: Work, tip: str, head: str) -> list[Finding]:
-    """The unwaived secrets in any commit of `head` that `tip` lacks, even if a later one drops them."""
+    """The unwaived secrets in the files or message of each commit of `head` that `tip` lacks."""
     found: dict[str, Finding] = {}
     live = _live_values(work.repo, tip)
-    for commit in history.between(work.repo, tip, head):
+    commits = history.between(work.repo, tip, head)
+    messages = history.messages(work.repo, [each.id for each in commits])
+    for commit in commits:
+        for secret, value in _in_prose("\n\n".join(messages[commit.id]), live):
+            finding = _message_finding(commit, secret, digest(commit.id, value))
+            found[finding.id] = finding
         base = work.repo.merge_base(tip, commit.id) or tip
         change = trees.Change(base, commit.id, tuple(trees.diff(work.repo, base, commit.id)))
         found |= {each.id: each for each in _search(work, contents.edits(work.repo, change), live).findings}
@@ -172,6 +183,12 @@ def _finding(path: str, secret: Secret, facts: str) -> Finding:
         actor="agent",
         facts=facts,
     )
+
+
+def _message_finding(commit: history.Commit, secret: Secret, facts: str) -> Finding:
+    """The fix makes one commit of a task's branch, in whose message the secret is masked."""
+    reason = f"The message of {commit.short_id} holds what looks like a secret ({secret.kind})."
+    return for_agent(f"secret:{facts[:8]}", "secrets", "policy", reason, "harness ship")
 
 
 def _scan(text: str, *, bare_values: bool) -> Iterator[tuple[Secret, str]]:

@@ -8,6 +8,7 @@ import msgspec
 
 from harness.git.repo import PATTERNS, Repo
 from harness.git.trees import Entry, FileChange
+from harness.redaction import redact
 
 _EDITED_FILE = r":(100\d+) (\d+) (\w+) (\w+) (?:[MD]|R\d+\0[^\0]+)\0([^\0]+)"
 _REFLOG_ENTRIES = 200
@@ -19,6 +20,7 @@ class Commit(msgspec.Struct, frozen=True):
     short_id: str
     author_email: str
     subject: str
+    """For showing, so its secrets are masked."""
 
 
 def between(repo: Repo, old: str, new: str, *, outside: str = "", topological: bool = False) -> list[Commit]:
@@ -27,7 +29,8 @@ def between(repo: Repo, old: str, new: str, *, outside: str = "", topological: b
     paths = [f":(exclude){outside}"] if outside else []
     layout = "--format=%H%n%h%n%ae%n%s"
     rows = repo.fields("log", "-z", *order, layout, f"{old}..{new}", "--", *paths, env=PATTERNS)
-    return [Commit(*row.split("\n", 3)) for row in rows]
+    split = (row.split("\n", 3) for row in rows)
+    return [Commit(id, short_id, email, redact(subject)) for id, short_id, email, subject in split]
 
 
 class Node(msgspec.Struct, frozen=True):
@@ -71,7 +74,7 @@ def unpushed_without(repo: Repo, key: str, old: str, new: str) -> dict[str, list
     which = ("--no-merges", "--invert-grep", f"--grep=^{key}: ", f"{old}..{new}", "--not", "--remotes")
     log = repo.ask("log", "--name-only", "--no-renames", "--format=%x01%h %s", *which, "--") or ""
     rows = (row.split("\n") for row in log.split("\x01")[1:])
-    return {name: list(filter(None, paths)) for name, *paths in rows}
+    return {redact(name): list(filter(None, paths)) for name, *paths in rows}
 
 
 def trailer(repo: Repo, key: str, commit: str) -> str:

@@ -12,6 +12,7 @@ from harness.errors import TRY_AGAIN, HarnessError, UsageError, WaitingError
 from harness.git import spawn
 from harness.globs import shell_word
 from harness.locate import Checkout, find_checkout
+from harness.redaction import redact
 
 # A signal to our process group must not stop these halfway: git would leave its lock files behind.
 _HOLDS_LOCKS = (
@@ -158,7 +159,7 @@ class Repo(Checkout):
         if done.returncode:
             message = (done.stderr or done.stdout).decode(errors="replace").strip()
             name = next(word for word in arguments if word[0] != "-" and "=" not in word)
-            raise GitError(f"git {name} failed: {message}", TRY_AGAIN, guard="git")
+            raise GitError(f"git {name} failed: {redact(message)}", TRY_AGAIN, guard="git")
         return done.stdout
 
     def git(self, *arguments: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> str:

@@ -14,6 +14,7 @@ from harness.git import checkouts, history, listing, refs, trees, worktree
 from harness.git.repo import GitError, Repo
 from harness.git.trees import Entry
 from harness.globs import shell_word
+from harness.lab import included
 from harness.locate import BRANCH_PREFIX
 from harness.tasks import cleanup, detached, git_state, person, receipts, snapshots, standing
 from harness.tasks.receipts import Receipt
@@ -71,6 +72,7 @@ def abandon(task: Task, reason: str, *, discard: bool) -> list[str]:
     if task.running or task.sealed_of(Approval):
         person.require_person(command)
     repo.require_writable(command)
+    included.mask_values(repo)  # a commit's subject may quote one
     receipt = Receipt(
         version=records.FORMAT_VERSION,
         outcome="abandoned",

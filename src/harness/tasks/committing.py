@@ -146,7 +146,7 @@ def run_hooks(work: Work, message: Message, branch: str, again: str, announce: A
         files.write(file, message.text)
         for name, *more in (("prepare-commit-msg", "message"), ("commit-msg",)):
             if failure := _hook_failure(work, apart, message, name, str(file), *more):
-                subject = f'the message "{message.text.splitlines()[0]}"'
+                subject = f'the message "{redact(message.text).splitlines()[0]}"'
                 lacks_sign_off = re.search(_SIGN_OFF, failure) and "Signed-off-by:" not in message.text
                 fix = f"{again} --signoff" if lacks_sign_off else f'{again} -m "..."'
                 return AfterHooks(change, message, _hook_refusal(name, subject, failure, fix))

@@ -92,9 +92,7 @@ def finish(
     options = options or CommitOptions()
     if options.no_verify:
         person.require_person(f"harness {'ship' if land else 'finish'} --no-verify")
-    if found := secrets.find(options.message):
-        reason = f"The commit message holds what looks like a secret ({found[0].kind})."
-        raise HarnessError(reason, f"harness finish {wanted or ''}".strip(), guard="secrets")
+    _refuse_secrets(secrets.find(options.message), f"harness {'ship' if land else 'finish'} {wanted or ''}")
     included.mask_values(repo)  # before the records are read, as a note may quote one
     with landing.turn(repo, report):
         landed, notices = landing.recover(repo)
@@ -118,6 +116,12 @@ def finish(
     raise HarnessError(
         f"{plan.onto} keeps moving while the checks run.", f"harness finish {task.id}", guard="merge"
     )
+
+
+def _refuse_secrets(found: list[secrets.Secret], fix: str) -> None:
+    if found:
+        reason = f"The commit message holds what looks like a secret ({found[0].kind})."
+        raise HarnessError(reason, fix.strip(), guard="secrets")
 
 
 def _just_landed(repo: Repo) -> str | None:
@@ -210,6 +214,10 @@ def _test_the_merge(
         work, message = replace(work, tested_as=said.change), said.message
         if said.refusal:
             raise _refusal(work, merged, [said.refusal])
+    # A hook, or a person who amended an earlier finish, may have written it.
+    _refuse_secrets(
+        secrets.in_message(repo, target.tip, message.text), f'harness {command} {task.id} -m "..."'
+    )
     if passed and work.tested == merged:
         announce(_REUSED)
         work = passed

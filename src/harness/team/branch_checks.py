@@ -63,7 +63,7 @@ def _require_no_secret(work: Work, remote: Remote, name: str, tip: str, there: s
     pushed = {each.id for each in secrets.in_history(work, shared, there)} if found and there else set()
     fork = there or work.repo.merge_base(shared, tip) or shared
     detail = (
-        "Nothing was pushed. Take it out of the commit that adds it.\n"
+        "Nothing was pushed. Take it out of the commit that holds it.\n"
         f"If it is no secret, a person can push the branch first: git push {remote.name} {branch}"
     )
     fix = f"git rebase --interactive --autostash {fork[:12]} {branch}"

@@ -214,7 +214,7 @@ def hand_over(job: ClaimedTask) -> None:
         raise _lost(task)
     if found:
         reason = f"{found[0].reason} So {task.branch} was not pushed, and is only in {task.repo.root}."
-        raise HarnessError(reason, task.aim("harness check"), guard="secrets")
+        raise HarnessError(reason, task.aim(found[0].fix), guard="secrets")
 
 
 def put_back(job: ClaimedTask) -> None:

@@ -13,6 +13,7 @@ from harness.git import history, listing
 from harness.git.refs import Remote
 from harness.git.repo import Repo
 from harness.globs import shell_word
+from harness.lab import included
 from harness.lab.lab import Announce
 from harness.redaction import redact
 from harness.spec.markdown import code_span
@@ -41,6 +42,7 @@ def ship(
     repo: Repo, wanted: str | None, options: CommitOptions, report: Callable[[str], None], announce: Announce
 ) -> Shipped:
     repo.require_writable(f"harness ship {wanted or ''}".strip())
+    included.mask_values(repo)  # a commit's subject may quote one
     here = lookup.current(repo)
     trunk = here.trunk if here else target.without_task(repo)
     remote = Remote(repo, trunk.config.team.remote).require()
