@@ -15,6 +15,7 @@ _BLOCK_BYTES = 256 * 1024
 _POLL_SECONDS = 0.1
 _KEPT_OF_A_LINE = 2000  # characters at each end
 _MAX_LINES, _LAST_LINES, _MAX_WIDTH = 40, 10, 240
+_LINES_OF_A_MENTION = 6
 _CONTROL = r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0b-\x1f]+"
 TROUBLE = r"(?i:\b(error|fail(s|ed|ures?)?|panic(ked)?|assertion\w*)\b)|Error\b|^E  |^\s*(not ok|[●✖×])"
 _TROUBLE_CUES = ("error", "fail", "panic", "assertion", "\ne  ", "not ok", "●", "✖", "×")
@@ -55,6 +56,17 @@ class Printed:
                 first = first or (passed if _shows_trouble(passed) else "")
             last.append(block)
         return _excerpt(first + "".join(last))
+
+    def part_about(self, test: str) -> str:
+        """The lines that follow each of the first mentions of a test's name."""
+        mention, found, due = re.compile(rf"(?<!\w){re.escape(test)}(?!\w)"), list[str](), 0
+        for line in (line[:_MAX_WIDTH] for line in self.lines() if not is_routine(line[:_MAX_WIDTH])):
+            due = _LINES_OF_A_MENTION if mention.search(line) else due - 1
+            if due > 0:
+                found.append(line)
+            if len(found) == 3 * _LINES_OF_A_MENTION:
+                break
+        return "\n".join(found)
 
 
 def tidied(raw: Path, target: Path, folder: Path) -> Printed:

@@ -245,3 +245,17 @@ def test_a_method_named_test_case_is_no_subtest(project):
     project.write(BREAK)
     finding = project.harness("check", "--json", code=1).findings["gate:test"]
     assert "unit/test_u.py::T::test_case" in finding["reason"]
+
+
+@pytest.mark.parametrize("runner", [FIRST, "python -m pytest unit"])
+@pytest.mark.slow
+def test_a_new_failure_is_named_apart_from_the_acknowledged_ones(gated, runner):
+    tests = suite(*[RED] * 9, "self.assertEqual(app.VALUE, 1, 'the new cause')", *[RED] * 12)
+    work = gated({"test": runner}, {"unit/test_u.py": tests}).start()
+    work.write(TIDY)
+    acknowledge(work)
+    work.write(BREAK)
+    finding = work.harness("check", "--json", code=1).findings["gate:test"]
+    assert finding["repair"].endswith("test_9 pass") and "," not in finding["repair"]
+    assert "the new cause" in finding["detail"] and ": old" not in finding["detail"]
+    assert "All output" in finding["detail"]

@@ -1,6 +1,7 @@
 """Says of each gate and criterion whether it passed, and if not, whose failure that is."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -24,6 +25,7 @@ Ruling = tuple[Status, Outcome]
 _MAX_COMPLAINTS = 40
 
 _QUOTED_LINES = 5
+_QUOTED_TESTS = 5
 _REFUSED = r"(?i)connection ?refused|ECONNREFUSED|(could not|can'?(no)?t|unable to|failed to) connect to"
 _ADDRESS = r"""(?:localhost|127\.0\.0\.1|::1)\W{1,4}(?:port\W{1,2})?(\d{2,5})\b|\bport\W{1,2}(\d{2,5})\b"""
 _SERVICES = {"5432": "PostgreSQL", "3306": "MySQL", "6379": "Redis", "27017": "MongoDB", "5672": "RabbitMQ"}
@@ -75,7 +77,8 @@ class _GateJudge:
     def _rule(self) -> Ruling:
         run = self.run
         if not run.conclusive and run.exit.code != logs.NOT_FOUND:
-            return self._failed(printed.ending(run.exit), run.detail)
+            old = comparison.among(run.failing, self.work.acknowledged(self.gate))
+            return self._failed(printed.ending(run.exit), run.detail, sorted({*run.failing} - {*old}))
         if run.green:
             return self._rule_on_success()
         base = self._base() if self.gate.kind == "gate" else None
@@ -85,7 +88,8 @@ class _GateJudge:
                 return self._failed("fails at the base too, but has new complaints", detail)
             return "preexisting", _red_base_outcome(self.work, self.lab, self.gate, run, base)
         if run.exit.ok:
-            return self._failed(f"exited with 0 but reported a failure ({some(run.failing)})", run.detail)
+            new = sorted(comparison.new_failures((base and base.tests) or {}, run.tests or {}))
+            return self._failed(f"exited with 0 but reported a failure ({some(new)})", self._detail(new), new)
         return self._rule_after_retries(base)
 
     def _base(self) -> Run:
@@ -154,7 +158,19 @@ class _GateJudge:
             facts = trees.digest(gate.command, sorted(flaky)) if flaky else ""
             return "flaky", Outcome(findings=[for_person(gate.id, "flaky", reason, self.run.detail, facts)])
         which = f" ({some(failing)})" if failing else ""
-        return self._failed(printed.ending(self.run.exit) + which, self.run.detail + self._steps(base))
+        detail = self._detail(failing) + self._steps(base)
+        return self._failed(printed.ending(self.run.exit) + which, detail, sorted(failing))
+
+    def _detail(self, new: list[str]) -> str:
+        """Only what concerns the new failures, where others would bury them."""
+        run = self.run
+        if not new or set(new).issuperset(run.failing):
+            return run.detail
+        told = [
+            f"{test}: {run.causes[test]}" if run.causes.get(test) else run.printed.part_about(name_of(test))
+            for test in new[:_QUOTED_TESTS]
+        ]
+        return "\n".join([*filter(None, told), printed.GAP.strip()]) + "\n" if any(told) else run.detail
 
     def _still_fails(self, job: Job, base: Run | None) -> bool:
         return bool(comparison.new_failures((base and base.tests) or {}, self.lab.runs(job)[-1].tests or {}))
@@ -169,10 +185,11 @@ class _GateJudge:
         named = some([f"`{shortened(step, 120)}`" for step in dict.fromkeys(new)])
         return f"\nIt failed at {named}. Every line counts, and each side of a pipe."
 
-    def _failed(self, how: str, detail: str) -> Ruling:
+    def _failed(self, how: str, detail: str, tests: Sequence[str] = ()) -> Ruling:
+        """`tests` are those that the work must make pass."""
         gate = self.gate
         if printed.GAP in detail:
-            detail += f"\nAll output: {self.run.log}"
+            detail = detail.rstrip() + f"\nAll output: {self.run.log}"
         if not self.lab.has_run(self.job):
             detail += "\nThis result is stored. If the cause lay outside the code: harness check --fresh"
         finding = Finding(
@@ -180,12 +197,12 @@ class _GateJudge:
             guard=gate.kind,
             reason=f"The {gate.kind} {gate.name} fails: `{gate.command}` {how}.",
             fix="harness check",
-            repair=f"make {some(self.run.failing)} pass" if self.run.failing else "repair what it reports",
+            repair=f"make {some(tests)} pass" if tests else "repair what it reports",
             failure_class="check",
             actor="agent",
             detail=detail.strip(),
         )
-        failures = set(self.run.failing or [gate.command])
+        failures = set(tests or [gate.command])
         repeated = failures <= self.shown
         self.shown |= failures
         return "failed", Outcome(findings=[replace(finding, detail="") if repeated else finding])
