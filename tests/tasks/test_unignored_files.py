@@ -56,3 +56,34 @@ def test_one_that_the_scope_names_can_land(project):
     project.git("add", "src/local.json")
     project.harness("finish")
     assert "src/local.json" in landed(project)
+
+
+@pytest.mark.parametrize("name", [".env", ".env.dev", ".env.production.local", ".env.test"])
+@pytest.mark.slow
+def test_an_env_file_from_before_the_task_stays_out_of_git(project, name):
+    project.write({f"src/{name}": "WORD=private\n"})
+    project.start()
+    project.write({"src/app.py": "VALUE = 2\n"})
+    told = project.harness("check").out
+    assert f"src/{name} may hold secrets" in told and "no longer ignores" not in told
+    project.harness("sync")
+    project.harness("finish")
+    project.run("git", "cat-file", "-e", project.git("hash-object", f"src/{name}"), code=1)
+
+
+@pytest.mark.slow
+def test_of_new_env_files_only_those_that_projects_share_land(project):
+    project.start()
+    shared = ["src/.env.dev.example", "src/.env.dist", "src/.env.test"]
+    project.write(dict.fromkeys([*shared, "src/.env.dev"], "MODE=plain\n"))
+    assert "src/.env.dev may hold secrets" in project.harness("finish").out
+    assert landed(project) == shared
+
+
+@pytest.mark.slow
+def test_a_task_does_not_land_without_a_new_env_file_that_its_scope_names(project):
+    project.start(scope=["src/**", ".env.production"])
+    project.write({".env.production": "MODE=plain\n", "src/app.py": "VALUE = 2\n"})
+    project.run(project.harness("finish", "--json", code=1).findings["env-file"]["fix"])
+    assert ".env.production" in project.harness("status", "--json").json["changed"]
+    assert "env-file" not in project.harness("check", "--json", code=None).findings

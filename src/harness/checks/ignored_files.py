@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from datetime import datetime
 
 from harness import globs
-from harness.done.finding import Finding
+from harness.done.finding import Finding, for_agent
 from harness.done.outcome import Outcome
 from harness.done.records import Start
 from harness.done.work import Work
@@ -19,24 +19,43 @@ _NAMED = 50
 
 
 def check(work: Work) -> Outcome:
-    outcome, env_files = Outcome(findings=list(_published(work))), listing.unignored_env_files(work.repo)
-    unignored = listing.ignored_at_start(work.repo, listing.untracked(work.repo)) if work.task else []
-    if unignored:
+    earlier = listing.ignored_at_start(work.repo, listing.untracked(work.repo)) if work.task else []
+    env_files = [path for path in listing.unignored_env_files(work.repo) if path not in earlier]
+    outcome = Outcome(findings=list(_published(work)))
+    if unignored := [path for path in earlier if not listing.is_env_file(path)]:
         outcome.notices.append(
             f"Git no longer ignores {some(unignored)}, as it did when the task began, so it is left out. "
             "If it belongs to the work, name it in the scope, and then: git add PATH"
         )
-    if env_files:
-        outcome.notices.append(
-            f"{some(env_files)} may hold secrets, so it is left out of the work. List it in .gitignore. "
-            "If it belongs to the work: git add PATH"
-        )
-    if paths := sorted(set(_new_in_scope(work)).difference(env_files, unignored)):
+    for paths, first in (
+        ([path for path in earlier if path not in unignored], ", name it in the scope, and then"),
+        (env_files, ""),
+    ):
+        if paths:
+            outcome.notices.append(
+                f"{some(paths)} may hold secrets, so it is left out of the work. List it in .gitignore. "
+                f"If it belongs to the work{first}: git add PATH"
+            )
+    outcome.findings += _meant_to_land(work, env_files)
+    if paths := sorted(set(_new_in_scope(work)).difference(env_files, earlier)):
         outcome.notices.append(
             f"Git ignores {some(paths, 10)}, which is new and in the scope, so it is not tested and will not "
             "land. If it belongs to the work: git add --force PATH"
         )
     return outcome
+
+
+def _meant_to_land(work: Work, env_files: list[str]) -> Iterator[Finding]:
+    """A task whose scope names a new env file must not land without it on a mere notice."""
+    named = [each for each in (work.contract.scope if work.contract else ()) if listing.is_env_file(each)]
+    shared = (path for path in env_files if not path.endswith((".env", ".local")))
+    if paths := [path for path in shared if globs.covers(named, path)]:
+        reason = (
+            f"The scope names {some(paths)}, but an env file lands only once git tracks it. "
+            "If it is to stay private, list it in .gitignore instead."
+        )
+        fix = f"git add -- {' '.join(map(globs.shell_word, paths[:_NAMED]))}"
+        yield for_agent("env-file", "contract-scope", "scope", reason, fix)
 
 
 def _new_in_scope(work: Work) -> list[str]:
@@ -62,10 +81,11 @@ def _published(work: Work) -> Iterator[Finding]:
     added = listing.ignored_at_start(work.repo, [file.path for file in work.change.files if not file.old])
     named = [each for each in scope if listing.ignored_at_start(work.repo, [each, f"{each}/"])]
     if paths := [path for path in added if not globs.covers(named, path)]:
+        state = "untracked" if any(map(listing.is_env_file, paths)) else "ignored"
         yield Finding(
             id="ignored",
             guard="contract-scope",
-            reason=f"Git ignored {some(paths)} when the task began, so it may be private, and the change "
+            reason=f"{some(paths)} was {state} when the task began, so it may be private, and the change "
             "adds it. If it belongs to the work, ask for it with `harness amend --scope PATH`.",
             fix=f"git rm --cached --quiet -- {' '.join(map(globs.shell_word, paths[:_NAMED]))}",
             failure_class="scope",

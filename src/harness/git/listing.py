@@ -13,7 +13,13 @@ from harness.locate import Checkout, find_checkout
 
 _PRESENT = ("ls-files", "-z", "--cached", "--others", "--exclude-standard")
 _UNTRACKED = ("ls-files", "-z", "--others", "--exclude-standard")
-_LOCAL_ENV = r"(?:.*/)?\.env(?:(?:\.[^/]+)?\.local)?"
+_ENV = r"(?:.*/)?\.env((?:\.[^/.]+)*)"
+# The parts of a name that mark an example, an encrypted file or code.
+_NOT_SETTINGS = (
+    r"(?i)\.(examples?|sample|template|tmpl|tpl|dist|defaults?|schema|vault|enc|encrypted|gpg|age|sops"
+    r"|[cm]?[jt]s|py|rb|php|md|j2)\b"
+)
+_OFTEN_COMMITTED = (".test", ".testing", ".ci")
 
 
 def tracked_and_untracked(repo: Repo) -> list[str]:
@@ -58,11 +64,12 @@ def as_if_ignored(checkout: Checkout, status: Sequence[str]) -> list[str]:
 def note_ignored(repo: Repo, task: str) -> None:
     """Once for a task, so that its edit of `.gitignore` cannot make the user's files a part of its work."""
     if not (record := _ignored_record(repo, task)).exists():
-        files.write(record, nul_joined(each for each in ignored(repo) if not each.startswith(".harness/")))
+        private = dict.fromkeys([*ignored(repo), *filter(is_env_file, untracked(repo))])
+        files.write(record, nul_joined(each for each in private if not each.startswith(".harness/")))
 
 
 def ignored_at_start(checkout: Checkout, paths: Sequence[str]) -> list[str]:
-    """Those of the paths that git ignored when the checkout's task began."""
+    """Those of the paths that were ignored, or untracked env files, when the checkout's task began."""
     if not paths or not (task := checkout.sealed_task):
         return []
     record = _ignored_record(checkout, task)
@@ -75,9 +82,18 @@ def _ignored_record(checkout: Checkout, task: str) -> Path:
     return Path(checkout.common_dir, "harness", "seals", task, "ignored")
 
 
+def is_env_file(path: str) -> bool:
+    found = re.fullmatch(_ENV, path)
+    return found is not None and (path.endswith(".local") or not re.search(_NOT_SETTINGS, found[1]))
+
+
+def _is_private_env(path: str) -> bool:
+    return is_env_file(path) and not path.endswith(_OFTEN_COMMITTED)
+
+
 def env_files(status: Iterable[str]) -> list[str]:
     """The untracked `.env` files in git's status. They count as ignored, to keep their secrets out of git."""
-    return [entry[3:] for entry in status if entry.startswith("??") and re.fullmatch(_LOCAL_ENV, entry[3:])]
+    return [entry[3:] for entry in status if entry.startswith("??") and _is_private_env(entry[3:])]
 
 
 def unignored_env_files(repo: Repo) -> list[str]:
@@ -87,7 +103,7 @@ def unignored_env_files(repo: Repo) -> list[str]:
 def ignored_among(checkout: Checkout, paths: Iterable[str]) -> list[str]:
     """The paths that git would ignore, even if they do not exist, and those that are `as_if_ignored`."""
     paths = list(paths)
-    named = [*(path for path in paths if re.fullmatch(_LOCAL_ENV, path)), *ignored_at_start(checkout, paths)]
+    named = [*filter(_is_private_env, paths), *ignored_at_start(checkout, paths)]
     untracked = as_if_ignored(checkout, spawn.status(checkout, *named).fields()) if named else []
     # `check-ignore` takes no patterns, and yet it refuses to be told so.
     asked = call(checkout.root, "check-ignore", "-z", "--stdin", stdin=nul_joined(paths), env=PATTERNS)
