@@ -242,3 +242,16 @@ def test_lines_are_kept_out_of_a_version_that_was_never_checked(project):
     project.harness("mine", "src/long.py")
     project.harness("finish")
     assert project.git("show", "main:src/long.py").count("= 1") == 1
+
+
+@pytest.mark.parametrize("worktree", [False, True])
+@pytest.mark.slow
+def test_a_commit_outside_the_scope_is_named_with_the_way_to_get_it_back(project, worktree):
+    work, _ = after_a_turn(project, worktree=worktree)
+    work.write({**MINE, "NOTES.txt": "New\n"})
+    commit = work.commit("Write my notes")
+    (notice,) = [each for each in work.harness("finish", "--json").json["notices"] if commit[:7] in each]
+    project.run(notice.partition("belong: ")[2])
+    assert project.git("log", "-1", "--format=%s") == "Write my notes"
+    assert landed(project) == ["NOTES.txt", "README.md"]
+    assert project.git("status", "--short") == ""

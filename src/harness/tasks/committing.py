@@ -15,6 +15,7 @@ from harness.git import committing, history, trees
 from harness.git.history import Authored
 from harness.git.repo import OUR_EMAIL, Repo, as_author
 from harness.git.trees import Change
+from harness.globs import shell_word
 from harness.lab.lab import Announce
 from harness.locate import REPOSITORY_VARIABLES
 from harness.redaction import redact
@@ -22,6 +23,7 @@ from harness.tasks import base
 from harness.tasks.base import task_files_undone
 from harness.tasks.receipts import TRAILER
 from harness.tasks.task import Task
+from harness.wording import some
 
 _WIDTH = 72
 
@@ -73,6 +75,23 @@ def _commits(task: Task) -> list[Authored]:
     own = base.fork(task).own.items()
     written = [id for id, node in own if node.author_email != OUR_EMAIL and len(node.parents) == 1]
     return history.authored(task.repo, written)
+
+
+def left_behind(task: Task, work: Work, *, files_stay: bool) -> list[str]:
+    """A notice for each commit whose edits stay out of the work, with the command that makes it again."""
+    repo, notices = task.repo, []
+    for id in (each.id for each in _commits(task)) if work.persons.left_out else ():
+        changed = trees.compare(repo, f"{id}^", id).paths
+        if paths := [shell_word(path) for path in changed if path in work.persons.left_out]:
+            (commit,) = history.between(repo, f"{id}^", id)
+            patch = f"git diff-tree --patch --binary {commit.short_id} -- {' '.join(paths)}"
+            notices.append(
+                f'Commit {commit.short_id} "{commit.subject}" is on no branch any more, and its edits of '
+                f"{some(paths)} did not land. To commit them again, on the branch where they belong: "
+                f"{patch} | git apply {'--cached' if files_stay else '--index'} && "
+                f"git commit --reuse-message {commit.short_id}"
+            )
+    return notices
 
 
 def _compose(task: Task, work: Work, commits: list[Authored]) -> Message:

@@ -174,7 +174,8 @@ def _prepare(
     notices += [*work.notices, *work.unproved, *_altered_gates(task, work), *base.committed_beside(task)]
     if apart := [path for path in work.persons.left_out if path not in work.overlooked]:
         notices.append(f"The edits of {some(apart)} stay in the files. They were neither checked nor landed.")
-    return plan, notices, work.spent
+    files_stay = to_branch or not cleanup.is_ours(repo, repo.root, task.id)
+    return plan, notices + committing.left_behind(task, work, files_stay=files_stay), work.spent
 
 
 def _goes_to_own_branch(task: Task, land: str, command: str) -> bool:
