@@ -197,10 +197,8 @@ def test_an_edit_made_after_the_merge_stops_the_clean_up_until_it_is_saved(proje
     project.commit()
     work.write({"src/app.py": "VALUE = 3\n"})
     assert [task["state"] for task in work.harness("list", "--all", "--json").json["tasks"]] == ["completed"]
-    assert (
-        "harness rollback"
-        in work.run(work.harness("finish", "--json", code=1).findings["unmerged"]["fix"]).out
-    )
+    reason = work.harness("finish", "--json", code=1).findings["unmerged"]["reason"]
+    assert "harness rollback" in work.run(reason.partition("drop it with: ")[2]).out
     assert not work.path.exists()
 
 

@@ -273,3 +273,20 @@ def test_a_commit_made_after_the_squash_merge_is_carried_to_a_new_branch(project
     assert "harness/" not in project.git("branch")
     assert work.git("log", "-2", "--format=%s").splitlines() == ["Later", "Squashed"]
     assert work.read("src/app.py") == "VALUE = 3\n"
+
+
+@pytest.mark.parametrize("worktree", [False, True])
+@pytest.mark.slow
+def test_edits_made_after_the_squash_merge_are_carried_to_a_new_branch(project, connect, worktree):
+    forge = connect("pr")
+    work = project.start(worktree=worktree)
+    work.write(TWO)
+    work.harness("ship")
+    forge.squash(f"harness/{work.task}")
+    later = {"src/app.py": "VALUE = 3\n", "src/new.py": "NEW = 1\n"}
+    work.write(later)
+    work.run(work.harness("ship", "--json", code=1).findings["unmerged"]["fix"])
+    assert "is merged" in work.harness("ship").out
+    assert "harness/" not in project.git("branch")
+    assert work.git("log", "-1", "--format=%s") == "Squashed"
+    assert {path: work.read(path) for path in later} == later

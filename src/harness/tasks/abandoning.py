@@ -30,24 +30,29 @@ def tidy_merged(task: Task, *, discard: bool = False) -> list[str]:
     if tip is None:
         return [f"Task {task.id} had already landed."]
     finished = receipts.task_of(task.repo, tip) == task.id
-    if not (finished or discard):
-        _require_no_later_commits(task, tip)
+    if not discard:
+        _require_no_later_work(task, tip)
     notices = _leave(task, unmerged=[] if finished else ["commits made after its finish"], discard=discard)
     if (archive := receipts.awaiting_merge(task.repo, task.id)).is_dir():
         shutil.copytree(archive, receipts.folder(task.repo, "completed", task.id), dirs_exist_ok=True)
     return _end(task.repo.or_main(), task, notices)
 
 
-def _require_no_later_commits(task: Task, tip: str) -> None:
-    """The fix moves them to a new branch on the target, and leaves the task's branch as it was merged."""
+def _require_no_later_work(task: Task, tip: str) -> None:
+    """The fix moves it to a new branch on the target, and leaves the task's branch as it was merged."""
     repo, goal = task.repo, task.target
     pattern = f"^{receipts.TRAILER}: {task.id}[[:space:]]*$"
     if not (finish := next(iter(history.messages_matching(repo, pattern, [tip])), "")):
         return
     git_state.require_not_rebasing(repo, task.branch)
+    folder = repo.worktrees().get(task.branch)
+    later = [f"commit {each.short_id} {each.subject}" for each in history.between(repo, finish, tip)]
+    if holder := Repo.at(folder) if folder else None:
+        later += _uncommitted(holder, worktree.snapshot(holder), _persons_files(holder, task))
+    if not later:
+        return
     copies = (f"refs/remotes/{goal.config.team.remote}/{goal.name}", f"refs/heads/{goal.name}")
     onto = next((ref for ref in copies if receipts.landed_on(repo, [task.id], [ref])), goal.ref)
-    folder = repo.worktrees().get(task.branch)
     git = f"git -C {shell_word(str(folder))}" if folder else "git"
     new = f"after-{task.id}-{tip[:7]}"
     steps = (
@@ -56,11 +61,10 @@ def _require_no_later_commits(task: Task, tip: str) -> None:
         f"{git} rebase --autostash --onto {shell_word(onto.split('/', 2)[-1])} {finish[:12]}",
     )
     reason = (
-        f"Task {task.id} is merged, without these later commits. Carry them to a new branch, "
-        f"or drop them with: harness abandon {task.id} --discard"
+        f"Task {task.id} is merged, without this later work. Carry it to a new branch, "
+        f"or drop it with: harness abandon {task.id} --discard"
     )
-    later = history.between(repo, finish, tip)
-    detail = "\n".join(f"commit {each.short_id} {each.subject}" for each in later)
+    detail = "\n".join(later)
     raise Refusal(
         [for_agent("unmerged", "worktree", "state", reason, " && ".join(steps), detail)], id=task.id
     )
@@ -120,16 +124,12 @@ def _leave(task: Task, *, unmerged: list[str], discard: bool) -> list[str]:
     holder = Repo.at(folder) if folder else None
     tree = worktree.snapshot(holder) if holder else f"{ref}^{{tree}}"
     theirs = _persons_files(holder, task)
-    edits = [
-        file
-        for file in (trees.compare(holder, "HEAD", tree).files if holder else ())
-        if theirs.get(file.path, ...) != file.new and not listing.is_worktree(holder or repo, file.path)
-    ]
+    edits = _uncommitted(holder, tree, theirs) if holder else []
     if (edits or unmerged) and not discard:
         reason = "The task holds work that is nowhere else. "
         reason += f"`--discard` keeps it for {snapshots.DAYS} days, as a snapshot."
         fix = f"harness abandon {task.id} --discard"
-        detail = "\n".join([*unmerged, *(f"{file.status} {file.path}" for file in edits)])
+        detail = "\n".join([*unmerged, *edits])
         raise Refusal([for_agent("unmerged", "worktree", "state", reason, fix, detail)], id=task.id)
     if not repo.commit_id(ref):
         return []
@@ -147,6 +147,15 @@ def _leave(task: Task, *, unmerged: list[str], discard: bool) -> list[str]:
     if place := folder or checkouts.vanished_worktrees(repo, BRANCH_PREFIX).get(task.branch):
         notices += cleanup.remove_worktree(repo, Path(place), task.id, theirs)[1]
     return notices
+
+
+def _uncommitted(holder: Repo, tree: str, theirs: dict[str, Entry | None]) -> list[str]:
+    """A line for each edit that would go with the task's checkout."""
+    return [
+        f"{file.status} {file.path}"
+        for file in trees.compare(holder, "HEAD", tree).files
+        if theirs.get(file.path, ...) != file.new and not listing.is_worktree(holder, file.path)
+    ]
 
 
 def _persons_files(holder: Repo | None, task: Task) -> dict[str, Entry | None]:
