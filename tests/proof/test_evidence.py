@@ -228,3 +228,32 @@ def test_a_private_refactor_with_adapted_tests_needs_no_person(shop, old, new, a
     if actor == "reviewer":
         work.harness("review")
         work.harness("finish")
+
+
+def move_the_target(shop, files):
+    shop.write(files)
+    shop.git("add", *files)
+    shop.git("commit", "--quiet", "--message", "Move on")
+
+
+@pytest.mark.slow
+def test_a_review_that_is_certain_to_be_missing_is_asked_for_before_anything_runs(shop, tally):
+    work = shop.start(
+        scope=["**"], check=[f"{tally.command}; python -m pytest tests/test_cap.py"], worktree=True
+    )
+    work.write(HALF)
+    assert list(findings(work, env=AGENT)) == ["review"]
+    assert "an agent first needs a review" in work.harness("status").out
+    move_the_target(shop, {"NOTES.md": "More\n"})
+    runs = tally.file.read_text()
+    assert list(findings(work, "finish", env=AGENT)) == ["review"]
+    assert tally.file.read_text() == runs
+
+
+@pytest.mark.slow
+def test_a_check_that_may_vouch_on_the_moved_target_is_run(shop):
+    work = shop.start(scope=["**"], check=["grep -q min src/price.py || ! test -f NOTES.md"], worktree=True)
+    work.write(HALF)
+    assert list(findings(work, env=AGENT)) == ["review"]
+    move_the_target(shop, {"NOTES.md": "More\n"})
+    work.harness("finish", env=AGENT)

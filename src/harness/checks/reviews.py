@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from harness.done.finding import Finding, for_agent, for_level
 from harness.done.records import Verdict
 from harness.done.work import Work
@@ -45,6 +47,20 @@ def check(work: Work) -> Iterator[Finding]:
             yield from _by_a_person(work, work.contract)
     elif not work.in_ci:
         yield from _untasked_risk(work)
+
+
+def missing_on_any_base(work: Work) -> list[Finding]:
+    """The open findings of this check that would stay, however well the same diff fared on another base."""
+    if not work.outcome or work.outcome.cut_short:
+        return []
+    held = ["goal"] if work.holdout else []
+    best = replace(work.outcome, findings=[], independent=work.outcome.may_be_independent, held=held)
+    staying = {each.id for each in check(replace(work, outcome=best))}
+    return [each for each in work.findings if each.id in staying]
+
+
+def only_an_agent_lacks(work: Work) -> bool:
+    return not work.findings and not all(map(work.is_excused, check(replace(work, by_agent=True))))
 
 
 def _by_agents(work: Work) -> Iterator[Finding]:

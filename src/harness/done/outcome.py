@@ -53,6 +53,8 @@ class Outcome(msgspec.Struct, kw_only=True):
     """The test files of a bug fix, if all of them pass on the base's source."""
     independent: list[str] = []
     """The criteria that fail on the base, and need no file of the change but its source."""
+    may_be_independent: list[str] = []
+    """The criteria that would be, if they fared otherwise on another base."""
     held: list[str] = []
     """The requirements whose holdout tests pass."""
     risks: dict[str, list[str]] = {}
@@ -77,6 +79,7 @@ class Outcome(msgspec.Struct, kw_only=True):
         self.new_tests |= other.new_tests
         self.idle_tests += other.idle_tests
         self.independent += other.independent
+        self.may_be_independent += other.may_be_independent
         self.held += other.held
         self.only_renamed += other.only_renamed
         for area, paths in other.risks.items():

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from harness import checks, config, events, files
 from harness.bookkeeping import ARCHIVE, TASKS
-from harness.checks import evidence, scope, secrets
+from harness.checks import evidence, reviews, scope, secrets
 from harness.checks.persons_edits import ID as EDITS
 from harness.done import card, records
 from harness.done.finding import Finding, Refusal
@@ -203,6 +203,8 @@ def _test_the_merge(
     cleanup.require_nested_repos_settled(repo, task.id, work.change.base, task.contract.scope)
     merged = merge_result(work, target.tip, target.name)
     require_room(work, merged)
+    if merged.diff_id == work.change.diff_id and (missing := reviews.missing_on_any_base(work)):
+        raise decisions.refusal(work, missing)
     moved = target.name if merged.base != work.change.base else ""
     work = replace(work, tested_as=merged, merged_with=moved)
     message = committing.landing_message(task, work)

@@ -6,6 +6,7 @@ import msgspec
 
 from harness import cache
 from harness.bookkeeping import TASKS
+from harness.checks import reviews
 from harness.checks.approval import READS_DIFFERENTLY
 from harness.done.finding import Finding
 from harness.done.records import Note
@@ -74,6 +75,8 @@ def of_task(task: Task, work: Work | None = None) -> Status:
         status.branch, status.worktree = task.repo.branch, task.repo.root
         status.level, status.changed = work.level.name, work.change.paths
         status.findings, status.notices = work.findings, work.notices + work.left_out + work.unproved
+        if reviews.only_an_agent_lacks(work):
+            status.notices.append("You can finish this, but an agent first needs a review: harness review")
         status.notes = current_notes(task.notes, work.change.code_id)
     elif task.state == "draft":
         status.notices = [gap.problem for gap in lint.gaps(contract, task.id)]
