@@ -2,6 +2,7 @@
 
 import re
 import threading
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -19,6 +20,8 @@ _LINES_OF_A_MENTION = 6
 _CONTROL = r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0b-\x1f]+"
 TROUBLE = r"(?i:\b(error|fail(s|ed|ures?)?|panic(ked)?|assertion\w*)\b)|Error\b|^E  |^\s*(not ok|[●✖×])"
 _TROUBLE_CUES = ("error", "fail", "panic", "assertion", "\ne  ", "not ok", "●", "✖", "×")
+_RAISED = r"(?:E +)?[\w.]*(?:Error|Exception): \S"
+_MAX_RAISED = 3
 _ROUTINE = (
     r"\s*(=== (RUN|PAUSE|CONT)|--- PASS|ok |# Subtest|test .* \.\.\. ok$|[✓✔]|at .*(node:|node_modules))"
     r"|(\S+ )?[.sxXFE]+ *\[ *\d+%\]$|Progress: resolved "  # how far pytest and pnpm have come
@@ -184,8 +187,10 @@ def _excerpt(text: str) -> str:
     lines = [line[:_MAX_WIDTH] for line in text.splitlines() if not is_routine(line[:_MAX_WIDTH])]
     if len(lines) <= _MAX_LINES:
         return "\n".join(lines)
+    raised = Counter(line for line in lines if re.match(_RAISED, line))
     lines = list(dict.fromkeys(lines))  # many tests often fail with one traceback
     chosen = set(range(max(len(lines) - _LAST_LINES, 0), len(lines)))
+    chosen.update(lines.index(line) for line, _ in raised.most_common(_MAX_RAISED))  # a traceback's last line
     for at, line in enumerate(lines):
         if len(chosen) > _MAX_LINES - 5:
             break

@@ -1,5 +1,6 @@
 """A line of the doctor's report, and exactly what to type or add to the config when a gate does not work."""
 
+import posixpath
 import re
 import shlex
 from collections.abc import Iterable
@@ -14,6 +15,7 @@ from harness.ecosystems import detection
 from harness.ecosystems.ci import services
 from harness.ecosystems.survey import copy_if_missing, joined
 from harness.git.repo import Repo
+from harness.lab.gate import gates_of
 from harness.locate import CONFIG
 from harness.setup import config_file, dotenv
 from harness.setup.adopt import Adoption
@@ -23,6 +25,10 @@ _INSTALLS = {
     **{name: f"npm install --global {name}" for name in ("pnpm", "yarn", "bun")},
 }
 _PLACEHOLDER = "THE COMMAND THAT RUNS THE TESTS"
+_NO_MODULE = r"""(?:Cannot find (?:module|package)|resolve (?:import|entry for package)) ['"]([^'"]+)"""
+_BUILT = r"(\.\.?/)+(dist|build)\b"
+_DJANGO_TEST = r"([^&;|()\s][^&;|()\n]*?(?:manage(?:\.py)?|django(?:-admin)?)) test\b"
+_COLLECT = "collectstatic --noinput"
 FIX = "harness doctor --fix"
 
 
@@ -63,7 +69,13 @@ class Remedies:
 
     def red_gate(self, name: str, output: str) -> str:
         """Empty when nothing is known that the gate lacks."""
-        return self._as_detected(name) or self._with_service(name, output) or self._with_dotenv(name)
+        return (
+            self._as_detected(name)
+            or self._with_build(name, output)
+            or self._with_static_files(name, output)
+            or self._with_service(name, output)
+            or self._with_dotenv(name)
+        )
 
     def service(self, name: str) -> str:
         own, detected = self._config.services[name], self._detected.services.get(name)
@@ -82,6 +94,42 @@ class Remedies:
         if not table or table == self._table(name) or set(table.needs or ()) - self._config.gates.keys():
             return ""
         return self._lines(name, table, {each: self._detected.services[each] for each in table.services})
+
+    def _with_build(self, name: str, output: str) -> str:
+        """A package that imports itself by name, or its built files, finds nothing before the build."""
+        sought = re.findall(_NO_MODULE, output)
+        folders = self._survey.folders_with("package.json") if sought else []
+        own = {self._survey.data(posixpath.join(each, "package.json")).get("name") for each in folders}
+        if not any(
+            re.match(_BUILT, each) or any(f"{each}/".startswith(f"{package}/") for package in own if package)
+            for each in sought
+        ):
+            return ""
+        gates = {gate.name: gate for gate in gates_of(self._config)}
+        if name not in gates:
+            return ""
+        builds = [
+            gate.name
+            for gate in gates.values()
+            if gate.role == "build" and gate not in gates[name].sequence and gates[name] not in gate.sequence
+        ]
+        needs = (*(gate.name for gate in gates[name].needs), *builds)
+        lines = self._lines(name, replace(self._table(name), needs=needs))
+        return f"It may lack the build. {lines}" if builds else ""
+
+    def _with_static_files(self, name: str, output: str) -> str:
+        table = self._table(name)
+        if "Missing staticfiles manifest entry" not in output or "collectstatic" in table.command:
+            return ""
+        if call := re.search(_DJANGO_TEST, table.command):
+            settings = re.search(r" --settings[= ]\S+", table.command)
+            at, collect = call.start(1), f"{call[1]} {_COLLECT}{settings[0] if settings else ''}"
+        else:
+            manage = min(self._survey.matching(r"(.*/)?manage\.py"), key=len, default="manage.py")
+            runner = re.search(r"\b(uv|poetry|pipenv|pdm) run |\S*venv/bin/", table.command)
+            at, collect = 0, f"{runner[0] if runner else ''}python {shlex.quote(manage)} {_COLLECT}"
+        command = table.command[:at] + joined(collect, table.command[at:])
+        return f"It lacks Django's static files. {self._lines(name, replace(table, command=command))}"
 
     def _with_service(self, name: str, output: str) -> str:
         table = self._table(name)
