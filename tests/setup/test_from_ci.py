@@ -313,6 +313,19 @@ def test_a_long_list_is_indented_as_oxfmt_reads_it_from_editorconfig(make_projec
     assert '\n\t"src/**",\n' in project.read(CONFIG)
 
 
+def test_even_a_short_list_is_spread_where_eslint_reads_toml(make_project):
+    project = make_project(node(("@antfu/eslint-config",), test="jest"))
+    project.harness("init")
+    assert 'source = [\n  # One on each line.\n  "src/**",\n' in project.read(CONFIG)
+
+
+def test_a_checker_gets_only_the_folders_that_a_second_environment_of_tox_gives_it(written):
+    tox = "[testenv]\ncommands = pytest\n[testenv:py314-qa]\ncommands =\n    black --check --diff shop\n"
+    manifest = PYTHON["pyproject.toml"].replace("ruff", "black")
+    files = PYTHON | {"pyproject.toml": manifest, "tox.ini": tox}
+    assert written(files)["gates"]["format"] == "uv run black --check shop"
+
+
 def test_an_ignored_dotenv_is_named_but_not_copied(make_project):
     project = make_project(PYTHON | {".gitignore": ".env\n", ".env.example": "KEY=\n", ".env": "KEY=mine\n"})
     assert "harness include .env" in project.harness("init").out

@@ -20,8 +20,7 @@ from harness.locate import CONFIG
 from harness.setup import exact_text, house_style
 from harness.setup.changes import FileChange
 from harness.setup.exact_text import UnusableError
-
-_NARROWEST_FORMATTER = 80
+from harness.setup.house_style import TomlLists
 
 
 def read(root: Path) -> str | None:
@@ -59,39 +58,39 @@ def _first_text(repo: Repo, survey: Survey) -> str:
         "source": detected.source,
         "setup": detected.setup,
     }
-    indent = house_style.toml_indent(repo.path)
-    lines = [*_lines({key: value for key, value in keys.items() if value}, indent), "", "[gates]"]
+    lists = house_style.for_toml(repo.path)
+    lines = [*_lines({key: value for key, value in keys.items() if value}, lists), "", "[gates]"]
     long_forms = []
     for name, table in detected.tables.items():
         remark = [f"# {_printable(detected.remarks[name])}"] if name in detected.remarks else []
         if msgspec.to_builtins(table).keys() == {"command"}:
-            lines += [*remark, *_lines({name: table.command}, indent)]
+            lines += [*remark, *_lines({name: table.command}, lists)]
         else:
-            long_forms += ["", *remark, *table_lines("gates", name, table, indent)]
+            long_forms += ["", *remark, *table_lines("gates", name, table, lists)]
     if not detected.tables:
         lines.append('# test = "make test"')
     for name, service in detected.services.items():
-        long_forms += ["", *table_lines("services", name, service, indent)]
+        long_forms += ["", *table_lines("services", name, service, lists)]
     return "\n".join([*lines, *long_forms, ""])
 
 
-def table_lines(group: str, name: str, table: msgspec.Struct, indent: str | None = None) -> list[str]:
+def table_lines(group: str, name: str, table: msgspec.Struct, lists: TomlLists | None = None) -> list[str]:
     values = msgspec.to_builtins(table)
     env = {f"env.{_key(key)}": value for key, value in values.pop("env", {}).items()}
-    return [f"[{group}.{_key(name)}]", *_lines(values | env, indent)]
+    return [f"[{group}.{_key(name)}]", *_lines(values | env, lists)]
 
 
 def _key(name: str) -> str:
     return name if re.fullmatch(r"[\w-]+", name, re.ASCII) else as_toml(name)
 
 
-def _lines(values: Mapping[str, object], indent: str | None) -> Iterator[str]:
+def _lines(values: Mapping[str, object], lists: TomlLists | None) -> Iterator[str]:
     """Formatters differ in the width at which they break a list, but all leave one that holds a comment."""
     for key, value in values.items():
         line = f"{key} = {as_toml(value)}"
-        if indent and isinstance(value, list | tuple) and len(line) > _NARROWEST_FORMATTER:
-            yield from (f"{key} = [", f"{indent}# One on each line.")
-            yield from (*(f"{indent}{as_toml(each)}," for each in value), "]")
+        if lists and isinstance(value, list | tuple) and len(line) > lists.width:
+            yield from (f"{key} = [", f"{lists.indent}# One on each line.")
+            yield from (*(f"{lists.indent}{as_toml(each)}," for each in value), "]")
         else:
             yield line
 

@@ -3,6 +3,7 @@
 import os
 import re
 from pathlib import Path
+from typing import NamedTuple
 
 from harness import jsontext
 from harness.jsontext import Style
@@ -10,8 +11,16 @@ from harness.setup.exact_text import peek
 
 # These may format the JSON files of the whole repository. ESLint does so through presets.
 _JSON_FORMATTERS = r"prettier|biome|dprint|oxfmt|deno\.json|format-json|eslint"
-_TOML_FORMATTERS = r"oxfmt|taplo|tombi|dprint|plugin-toml|vite-plus"
+_TOML_FORMATTERS = r"oxfmt|taplo|tombi|dprint|vite-plus"
+_ESLINT_FOR_TOML = r"plugin-toml|@antfu/eslint-config"  # may want every list spread, however short
+_NARROWEST_FORMATTER = 80
 _TOML_SETTINGS = ("taplo.toml", ".taplo.toml", ".oxfmtrc.json", ".oxfmtrc.jsonc", "dprint.json")
+
+
+class TomlLists(NamedTuple):
+    indent: str
+    width: int
+    """A list on a longer line is spread out."""
 
 
 def for_json(root: Path) -> Style:
@@ -23,10 +32,15 @@ def for_json(root: Path) -> Style:
     return Style(jsontext.indent_of(biome or peek(root / "package.json"), default))
 
 
-def toml_indent(root: Path) -> str | None:
+def for_toml(root: Path) -> TomlLists | None:
     """None where nothing formats TOML."""
-    if not re.search(_TOML_FORMATTERS, _tool_names(root)):
-        return None
+    tools = _tool_names(root)
+    if re.search(_ESLINT_FOR_TOML, tools):
+        return TomlLists(_toml_indent(root), 0)
+    return TomlLists(_toml_indent(root), _NARROWEST_FORMATTER) if re.search(_TOML_FORMATTERS, tools) else None
+
+
+def _toml_indent(root: Path) -> str:
     settings = "".join(peek(root / name) for name in _TOML_SETTINGS)
     if given := re.search(r"""indent_string *= *['"]( +|\\t|\t)['"]""", settings):
         return given[1].replace("\\t", "\t")

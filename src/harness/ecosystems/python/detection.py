@@ -6,7 +6,7 @@ import shlex
 from typing import Any
 
 from harness import globs
-from harness.ecosystems.python import environments
+from harness.ecosystems.python import ci_calls, environments
 from harness.ecosystems.python.environments import Asked
 from harness.ecosystems.survey import Recipe, Survey, table
 
@@ -115,7 +115,23 @@ def _checks(project: Survey, groups: list[environments.Group], source: list[str]
         "typecheck": _type_command(tools, code),
         "test": _test_command(project, has_pytest),
     }
+    for gate in ("format", "lint"):
+        checks[gate] = _as_the_project_calls(project, gate, checks[gate])
     return {gate: command for gate, command in checks.items() if command}
+
+
+def _as_the_project_calls(project: Survey, gate: str, command: str) -> str:
+    """A checker that tox or a Makefile gives only some folders often fails on the others."""
+    if not (tool := re.match(r"black|ruff \w+|flake8", command)):
+        return command
+    for line in re.findall(
+        rf"(?m)(?:^\s+|commands *= *|run |-m )({tool[0]}(?: [-\w./=]+)+) *$", project.automation
+    ):
+        call = ci_calls.call(line)
+        paths = [word for word in line.split()[1:] if os.path.exists(project.root / word)]
+        if call and call.gate == gate and call.command and paths:
+            return command if "." in paths else call.command
+    return command
 
 
 def _format_command(tools: _Tools, ruff: bool) -> str:
