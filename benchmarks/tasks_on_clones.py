@@ -30,7 +30,11 @@ def add_arguments(parser):
 
 
 def cloned(given, scratch):
-    os.environ |= {"TMPDIR": scratch, "PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}"}
+    # As after `uv tool install`: the harness's own Python and test tools are not on the PATH.
+    (programs := Path(scratch, "programs")).mkdir()
+    for program in BIN.glob("harness*"):
+        (programs / program.name).symlink_to(program)
+    os.environ |= {"TMPDIR": scratch, "PATH": f"{programs}{os.pathsep}{os.environ['PATH']}"}
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     origin = Path(given.clone).absolute()
     project = Project(Path(scratch, origin.name))  # some tests expect their folder's name

@@ -265,11 +265,22 @@ CASES = {
             "uv.lock": "",
             "pyproject.toml": PROJECT,
             "a.py": "",
-            ".pre-commit-config.yaml": "- repo: x\n  hooks:\n  - id: ruff-format\n  - id: ruff\n"
+            ".pre-commit-config.yaml": "repos:\n- repo: x\n  hooks:\n  - id: ruff-format\n  - id: ruff\n"
             "    args: [--fix]\n    exclude: a.py\n",
         },
         "uv sync --frozen",
         {"format": "uv run --with ruff ruff format --check ."},
+    ),
+    "uv, with the options of a pre-commit hook and the folders that it gets": (
+        {
+            "uv.lock": "",
+            "pyproject.toml": PROJECT,
+            **dict.fromkeys(("shop/a.py", "tools/b.py", "examples/broken.py"), ""),
+            ".pre-commit-config.yaml": "exclude: ^examples\nrepos:\n- repo: x\n  hooks:\n  - id: black\n"
+            "    args: [--line-length=79, --quiet]\n",
+        },
+        "uv sync --frozen",
+        {"format": "uv run --with black black --check --line-length=79 shop tools"},
     ),
     "bun, whose test script drives a browser": (
         {

@@ -326,6 +326,32 @@ def test_a_checker_gets_only_the_folders_that_a_second_environment_of_tox_gives_
     assert written(files)["gates"]["format"] == "uv run black --check shop"
 
 
+@pytest.mark.parametrize(
+    "said",
+    [{".python-version": "3.12.1\n"}, {"Dockerfile": "FROM python:3.12-slim\n"}],
+    ids=["file", "image"],
+)
+def test_a_plain_venv_is_made_with_the_projects_own_python(written, said):
+    files = {"requirements.txt": "pytest\n", "test_a.py": "def test_it(): pass\n"} | said
+    setup = written(files, "python3.12", "python3.13")["setup"]
+    assert setup.startswith("(python3.12 -m venv .venv || python3 -m venv .venv) && ")
+
+
+def test_what_is_installed_for_another_runner_is_installed_for_pytest(written):
+    manifest = '[project]\nname = "shop"\noptional-dependencies = { yaml = ["pyyaml"] }\n'
+    tests = {f"tests/test_{each}.py": "def test_it(): pass\n" for each in "abcde"}
+    tox = "[testenv]\nextras = yaml\ncommands = stestr run {posargs}\n"
+    files = PYTHON | tests | {"pyproject.toml": manifest, "tox.ini": tox, "shop/test_kinds.py": ""}
+    config = written(files | {CI: workflow("tox")})
+    assert config["setup"] == "uv sync --frozen --extra yaml"
+    assert config["gates"]["test"] == "uv run --with pytest pytest -q tests"
+
+
+def test_go_vet_is_left_out_where_ci_does_not_ask_for_it(written):
+    files = {"go.mod": "module a\n", "a.go": "", "a_test.go": "", CI: workflow("go test ./...")}
+    assert written(files)["gates"].keys() == {"test", "build"}
+
+
 def test_an_ignored_dotenv_is_named_but_not_copied(make_project):
     project = make_project(PYTHON | {".gitignore": ".env\n", ".env.example": "KEY=\n", ".env": "KEY=mine\n"})
     assert "harness include .env" in project.harness("init").out

@@ -2,9 +2,11 @@
 
 import ast
 import configparser
+import posixpath
 import re
 import shlex
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from typing import Any
 
 from harness.ecosystems import make
@@ -12,6 +14,7 @@ from harness.ecosystems.ci.job import UNKNOWN, listed, load, mapping, texts, var
 from harness.ecosystems.survey import Survey, table
 from harness.globs import expand_braces
 
+_HOOKS = ".pre-commit-config.yaml"
 _TEST_SESSIONS = ("tests", "test", "unit", "pytest")
 _REFERENCE = r"\$[({](\w+)[)}]|\{\{ *(\w+) *\}\}"
 _MAX_DEPTH, _MAX_CHOICES = 5, 16
@@ -78,20 +81,50 @@ def usual_calls(project: Survey) -> list[str]:
 
 def commit_hooks(project: Survey) -> list[str]:
     """The project's own pre-commit hooks that check all files at once."""
-    name = ".pre-commit-config.yaml"
-    if "pass_filenames" not in project.text(name):
+    if "pass_filenames" not in project.text(_HOOKS):
         return []
-    hooks = (
-        mapping(each)
-        for repo in listed(load(project, name).get("repos"))
-        for each in listed(mapping(repo).get("hooks"))
-    )
     whole = (
         each
-        for each in hooks
+        for each in _hooks(project)[1:]
         if each.get("pass_filenames") == "false" and not each.keys() & {"args", "stages"}
     )
     return [entry for each in whole for entry in texts(each.get("entry"))]
+
+
+def hook_arguments(project: Survey, id: str) -> tuple[list[str], list[str]] | None:
+    """The options of a Python checker's pre-commit hook, and the top-level paths that it reads whole."""
+    root = project.outer or project
+    if not re.search(rf"id: ['\"]?({id})\b", root.text(_HOOKS)):
+        return None
+    everywhere, *hooks = _hooks(root)
+    hook = next((each for each in hooks if re.fullmatch(id, str(each.get("id")))), None)
+    if hook is None or hook.get("stages") == ["manual"]:
+        return None
+    prefix = project.root.relative_to(root.root).as_posix()
+    paths = project.matching(r".*\.py")
+    try:
+        skipped = [
+            path for path in paths if not _gets((everywhere, hook), posixpath.normpath(f"{prefix}/{path}"))
+        ]
+    except re.error:
+        return None
+    tops = {path.partition("/")[0] for path in paths} - {path.partition("/")[0] for path in skipped}
+    return texts(hook.get("args")), sorted(tops) if skipped else ["."]
+
+
+def _gets(filters: Iterable[dict[str, Any]], path: str) -> bool:
+    return all(
+        re.search(str(each.get("files", "")), path) and not re.search(str(each.get("exclude", "^$")), path)
+        for each in filters
+    )
+
+
+@lru_cache(maxsize=1)
+def _hooks(project: Survey) -> list[dict[str, Any]]:
+    """The file's own settings come first."""
+    top = load(project, _HOOKS)
+    repos = listed(top.get("repos"))
+    return [top, *(mapping(each) for repo in repos for each in listed(mapping(repo).get("hooks")))]
 
 
 def _written(

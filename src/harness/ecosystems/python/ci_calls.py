@@ -14,6 +14,8 @@ _GATES = {
     "lint": r"ruff check|flake8",
     "typecheck": r"mypy|(based)?pyright",
 }
+# Their results cannot be read, but pytest or unittest runs the same tests, with what is installed for them.
+_OTHER_RUNNERS = r"(stestr run|nose2|nosetests|green|(twisted\.)?trial|python[\d.]* setup\.py test)( |$)"
 # They only write reports, or share the tests among CI's cores and machines.
 _FOR_CI = (
     r"--(cov(-report|-config|-fail-under)?|junit-?xml|durations(-min)?|color|output-format|dist|maxfail|html"
@@ -33,6 +35,8 @@ _TOOLING = (
 def call(command: str) -> Call | None:
     line = re.sub(r"^(python[\d.]* )?(\./)?manage(\.py)? ", "python manage.py ", bare(command))
     line = re.sub(r"^django(-admin)? ", "django ", line)
+    if re.match(_OTHER_RUNNERS, line):
+        return Call("test")
     gate = next((gate for gate, pattern in _GATES.items() if re.match(rf"({pattern})( |$)", line)), "")
     if not gate or re.search(_NO_CHECK, line) or (gate == "format" and not re.search("--(check|diff)", line)):
         return None

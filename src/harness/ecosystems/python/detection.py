@@ -3,14 +3,20 @@
 import os
 import re
 import shlex
+from collections import Counter
 from typing import Any
 
 from harness import globs
+from harness.ecosystems.ci import task_runners
 from harness.ecosystems.python import ci_calls, environments
 from harness.ecosystems.python.environments import Asked
 from harness.ecosystems.survey import Recipe, Survey, table
 
 _MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "manage.py")
+_HOOK_IDS = {"black": "black(-jupyter)?", "ruff check": "ruff(-check)?", "ruff format": "ruff-format"}
+_HOOKS_OWN_OPTIONS = (
+    r"--(fix|unsafe-fixes|show-fixes|exit-|no-fix|check$|diff$|quiet|safe$|force-exclude)|-q$"
+)
 _OWN_SETTINGS = ("mypy.ini", ".mypy.ini", "ruff.toml", ".ruff.toml", ".flake8", "pytest.ini")
 
 
@@ -86,12 +92,8 @@ class _Tools:
         called = self.configured(tool) and self.project.runs(f"{tool} ")
         return self.declared(tool) or self.in_pre_commit(tool) or called
 
-    def enforced(self, tool: str, hook: str = "") -> bool:
-        """A hook that leaves files out is a sign that the tool fails on the whole folder."""
-        partial = self.project.runs(rf"id: {hook or tool} *\n(?: +(?!- id:|- repo:)\S.*\n)*? +exclude:")
-        if self.in_pre_commit(tool) and not partial:
-            return True
-        return self.project.runs(_call_of(tool)) or not (partial or self.project.has_ci)
+    def enforced(self, tool: str) -> bool:
+        return self.in_pre_commit(tool) or self.project.enforces(_call_of(tool))
 
 
 def _call_of(tool: str) -> str:
@@ -107,10 +109,10 @@ def _checks(project: Survey, groups: list[environments.Group], source: list[str]
     packages = [path for path in paths if path.endswith("src") or project.has(f"{path}/__init__.py")]
     code = shlex.join(packages or paths)
     ruff = tools.used("ruff") or tools.configured("ruff")
-    ruff_lints = ruff and tools.enforced("ruff", hook="ruff(-check)?")
+    ruff_lints = ruff and tools.enforced("ruff")
     has_pytest = tools.used("pytest") or tools.configured("pytest") or project.runs(_call_of("pytest"))
     checks = {
-        "format": _format_command(tools, ruff and tools.enforced("ruff", hook="ruff-format")),
+        "format": _format_command(tools, ruff_lints),
         "lint": _ruff_check(tools) if ruff_lints else _flake8_command(tools, code),
         "typecheck": _type_command(tools, code),
         "test": _test_command(project, has_pytest),
@@ -121,7 +123,7 @@ def _checks(project: Survey, groups: list[environments.Group], source: list[str]
 
 
 def _as_the_project_calls(project: Survey, gate: str, command: str) -> str:
-    """A checker that tox or a Makefile gives only some folders often fails on the others."""
+    """A checker often fails without the options and folders that tox, make or pre-commit gives it."""
     if not (tool := re.match(r"black|ruff \w+|flake8", command)):
         return command
     for line in re.findall(
@@ -131,7 +133,14 @@ def _as_the_project_calls(project: Survey, gate: str, command: str) -> str:
         paths = [word for word in line.split()[1:] if os.path.exists(project.root / word)]
         if call and call.gate == gate and call.command and paths:
             return command if "." in paths else call.command
-    return command
+    if not (hook := task_runners.hook_arguments(project, _HOOK_IDS.get(tool[0], tool[0]))):
+        return command
+    (options, paths), program = hook, command.rpartition(" ")[0] if command.endswith(" .") else ""
+    if not program:  # flake8, whose folders are named already
+        program, named = tool[0], shlex.split(command)[1:]
+        paths = named if paths == ["."] else [each for each in named if each.partition("/")[0] in paths]
+    kept = [word for each in options for word in each.split() if not re.match(_HOOKS_OWN_OPTIONS, word)]
+    return f"{program} {shlex.join([*kept, *paths])}" if paths else ""
 
 
 def _format_command(tools: _Tools, ruff: bool) -> str:
@@ -183,9 +192,15 @@ def _test_command(project: Survey, has_pytest: bool) -> str:
     if project.has("manage.py"):
         return "python manage.py test --noinput"
     if re.search(r"(?m)^(import pytest|from pytest|(async )?def test_)", project.text(*tests[:20])):
-        return "pytest -q"
+        return "pytest -q" + _test_folder(tests)
     if runner := next(filter(project.has, ("runtests.py", "tests/runtests.py")), ""):
         return f"python {runner}"
     folder = min(tests, key=lambda path: path.count("/")).rpartition("/")[0]
     found_from_root = not folder or project.has(f"{folder}/__init__.py")
     return "python -m unittest discover" + ("" if found_from_root else f" -s {shlex.quote(folder)}")
+
+
+def _test_folder(tests: list[str]) -> str:
+    """Named, where a few files of the product's own only look like tests."""
+    folder, count = Counter(path.partition("/")[0] for path in tests).most_common(1)[0]
+    return f" {folder}" if folder in ("test", "tests") and count < len(tests) < count * 1.25 else ""

@@ -186,7 +186,7 @@ def _uv_setup(project: Survey, manifest: dict[str, Any], needed: list[Group], lo
         for each in needed
         if each.kind != "group" or (defaults != "all" and f"'{each.name}'" not in str(defaults))
     ]
-    frozen = f" --frozen{_tested_python(project)}" if locked else ""
+    frozen = f" --frozen{_uv_python(project)}" if locked else ""
     members = " --all-packages" if "workspace" in table(manifest, "tool", "uv") else ""
     # Members share one environment, from which a plain sync would take what the others need.
     if project.outer and _shares_environment(project.outer):
@@ -215,28 +215,36 @@ def _pip_setup(project: Survey, manifest: dict[str, Any], needed: list[Group], t
         return ""
     if shutil.which("uv") and not _pip_has_own_index():
         return joined(
-            f"uv venv -q --allow-existing{_tested_python(project)}", *(_UV_PIP + each for each in calls)
+            f"uv venv -q --allow-existing{_uv_python(project)}", *(_UV_PIP + each for each in calls)
         )
     install = f"{_VENV_PYTHON} -m pip install -q"
+    usual = f"{_PYTHON} -m venv .venv"
     ignored = ".venv" in (project.outer or project).text(".gitignore")
     return joined(
-        f"{_PYTHON} -m venv .venv",
+        f"(python{version} -m venv .venv || {usual})" if (version := _tested_python(project)) else usual,
         "" if ignored else "echo '*' > .venv/.gitignore",
         f"{install} -U pip" if "--group" in wanted else "",  # an older pip has no dependency groups
         *(install + each for each in calls),
     )
 
 
+def _uv_python(project: Survey) -> str:
+    is_chosen = project.has(".python-version") or (project.outer or project).has(".python-version")
+    version = "" if is_chosen else _tested_python(project)  # uv reads that file itself
+    return f" -p {version}" if version else ""
+
+
 def _tested_python(project: Survey) -> str:
     """Pinned packages often do not build on a newer Python. One that this machine lacks is not asked for."""
     root = project.outer or project
     lines = re.findall(r"(?i)python[-_]versions?:.*(?:\n *- *['\"]?3\..*)*", root.ci_text)
-    minors = sorted(map(int, re.findall(r"\b3\.(\d\d?)\b", " ".join(lines))), reverse=True)
+    chosen = project.text(".python-version") or root.text(".python-version")
+    deployed = re.findall(r"(?i)\bpython[:-]3\.\d+", root.text("Dockerfile", "runtime.txt"))
+    said = (re.findall(r"\b3\.(\d\d?)\b", each) for each in (chosen, " ".join(lines), " ".join(deployed)))
+    minors = sorted(map(int, next(filter(None, said), [])), reverse=True)
     floor = re.search(r"requires-python *=.*?[>~=]= *3\.(\d+)", project.text("pyproject.toml"))
     allowed = (each for each in minors if not floor or each >= int(floor[1]))
-    installed = next((each for each in allowed if shutil.which(f"python3.{each}")), None)
-    is_chosen = project.has(".python-version") or root.has(".python-version")
-    return f" -p 3.{installed}" if installed and not is_chosen else ""
+    return next((f"3.{each}" for each in allowed if shutil.which(f"python3.{each}")), "")
 
 
 def _pip_has_own_index() -> bool:
