@@ -4,8 +4,8 @@ Run: python benchmarks/first_contact.py CLONE [CI_COMMANDS]
 The clone's code is run, so it must be one that you trust. Nothing is installed first. The commit is the
 newest small one that edits source and no manifest; among the recent ones, one that also edits tests is
 preferred. Once it has landed, its first source file gets a line that no language parses, which a test or
-build gate must refuse. The script answers findings about the commit's own tests, and none about a gate. It
-prints one line of JSON.
+build gate, or a `setup` that compiles, must refuse. The script answers findings about the commit's own
+tests, and none about a gate. It prints one line of JSON.
 
 With CI_COMMANDS, a shell line taken from the project's workflow, it runs only those, on the same commit and
 without the harness. A project whose own commands fail on this machine says nothing about the harness.
@@ -102,7 +102,7 @@ def measure(project, row):
     row.pop("stopped by", None)
     project.start(scope=source[:1]).write({source[0]: sound + _FAULT})
     ran = project.harness("check", "--full", "--json", code=None)
-    proving = {gate.id for gate in gates if gate.role in ("test", "build")}
+    proving = {"setup", *(gate.id for gate in gates if gate.role in ("test", "build"))}
     row["fault"] = {"file": source[0], "findings": list(ran.findings)}
     refused = [each for each in ran.findings.values() if each["id"] in proving and each["actor"] == "agent"]
     return "landed, fault refused" if refused else "landed, fault missed"

@@ -65,6 +65,15 @@ CASES = {
             " && ctest --test-dir build -C Debug --output-on-failure"
         },
     ),
+    "CMake with a dependent option": (
+        CMAKE
+        | {"CMakeLists.txt": 'project(a)\ncmake_dependent_option(A_TESTS\n"" OFF B OFF)\ninclude(CTest)\n'},
+        "",
+        {
+            "test": "cmake -S . -B build -DA_TESTS=ON && cmake --build build"
+            " && ctest --test-dir build -C Debug --output-on-failure"
+        },
+    ),
     "CMake with no tests": (
         {"CMakeLists.txt": "project(a C)\n", "a.c": ""},
         "",

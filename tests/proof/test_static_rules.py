@@ -184,6 +184,11 @@ def test_a_reworded_error_or_a_name_made_private_is_no_new_statement(old, new):
     assert not statements.new_in(Source((Edit("a.py", *map(FUNCTION["py"].format, (old, new))),)))
 
 
+@pytest.mark.parametrize("suffix", ["ts", "go", "rs", "java", "cs", "cpp"])
+def test_an_empty_statement_is_nothing_to_test(suffix):
+    assert not statements.new_in(Source((Edit(f"a.{suffix}", "", FUNCTION[suffix].format(";")),)))
+
+
 @pytest.mark.medium
 def test_new_code_must_be_wired_in(project):
     project.start("Filter by tag, up to a limit")

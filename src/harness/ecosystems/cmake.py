@@ -25,8 +25,8 @@ _GTEST_LINE = r"\[ +(OK|FAILED|SKIPPED) +\] ([^\s,]+).* \(\d+ ms\)$|\[ (DISABLED
 _GTEST_STATUSES: dict[str, TestStatus] = {"OK": "passed", "FAILED": "failed"}
 # An option that is off and builds the plain tests, such as FMT_TEST, but not ENABLE_FUZZ_TESTS.
 _SWITCH_FOR_TESTS = (
-    r"(?im)^\s*option\s*\(\s*((?:(?:\w+_)?(?:BUILD|ENABLE|WITH)_|(?!NO_|SKIP_|DISABLE_)[^\W_]+_)?(?:UNIT_?)?"
-    r"""TEST(?:S|ING)?)\s+"[^"]*"\s*(?:OFF\s*)?\)"""
+    r"(?im)^\s*(?:cmake_dependent_)?option\s*\(\s*((?:(?:\w+_)?(?:BUILD|ENABLE|WITH)_|(?!NO_|SKIP_|DISABLE_)[^\W_]+_)?(?:UNIT_?)?"
+    r"""TEST(?:S|ING)?)\s+"[^"]*"\s*(?:OFF\b|\))"""
 )
 _ABOUT_TESTS = rb"(?i:(?<![a-z])[cg]?(unit)?test|gmock|catch2)|[a-z]Test"
 _FLOW = rb"(?i)\s*(end)?(if|else|elseif|foreach|while|function|macro|block)\s*\("

@@ -107,8 +107,10 @@ def _is_statement(file: Syntax, node: Node) -> bool:
         return True
     if file.family in ("python", "js", "go") and not node.type.endswith(("statement", "declaration")):
         return False
-    only_text = node.type == "expression_statement" and node.named_children[0].type in ("string", "ellipsis")
-    return not only_text and (
+    does_nothing = node.type == "expression_statement" and all(
+        each.type in ("string", "ellipsis", "comment") for each in node.named_children
+    )
+    return not does_nothing and (
         parent.type in syntax.BLOCKS or (file.family == "js" and parent.type in _JS_HOLDERS)
     )
 
