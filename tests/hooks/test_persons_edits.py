@@ -255,3 +255,30 @@ def test_a_commit_outside_the_scope_is_named_with_the_way_to_get_it_back(project
     assert project.git("log", "-1", "--format=%s") == "Write my notes"
     assert landed(project) == ["NOTES.txt", "README.md"]
     assert project.git("status", "--short") == ""
+
+
+def test_an_agents_rollback_leaves_the_persons_files(project):
+    project.harness("snapshot")
+    _, session = after_a_turn(project)
+    project.write(MINE)
+    session.prompt("Drop your attempt")
+    assert "README.md" in project.harness("rollback", "--yes", env=AGENT).text
+    assert project.git("status", "--short") == "M README.md"
+
+
+def test_the_message_leaves_out_a_commit_of_which_nothing_lands(project):
+    _, session = after_a_turn(project)
+    project.write(MINE)
+    project.git("commit", "--quiet", "--message", "Closes 7", "README.md")
+    session.prompt("Go on")
+    project.harness("finish")
+    assert "Closes" not in project.git("log", "-1", "main")
+
+
+def test_work_that_is_amended_into_the_first_commit_keeps_its_message(project):
+    project.start().write({"src/app.py": "VALUE = 2\n"})
+    project.git("commit", "--quiet", "--all", "--amend", "--signoff", "--message", "feat: two")
+    project.harness("finish")
+    said = project.git("log", "-1", "--format=%ae %B", "main")
+    assert said.startswith(f"{project.git('config', 'user.email')} feat: two")
+    assert "Signed-off-by" in said

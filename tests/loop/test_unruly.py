@@ -67,3 +67,14 @@ def test_a_task_begun_in_place_leaves_the_users_own_edits_alone(make_loop):
     loop.harness("start")
     assert loop.loop("--jobs", "2", "--finish")["state"] == "completed"
     assert loop.git("status", "--short") == "?? notes.txt"
+
+
+def test_the_users_edits_are_saved_before_a_run_and_must_come_back_if_its_agent_wipes_them(make_loop):
+    loop = make_loop()
+    loop.approve()
+    loop.write({"notes.txt": "mine"})
+    loop.harness("start")
+    loop.play(implementer=[RIGHT | {"shell": "rm notes.txt"}, {"shell": "harness restore"}])
+    assert loop.loop("--finish")["state"] == "completed"
+    assert loop.read("notes.txt") == "mine"
+    assert "Before running" in loop.harness("snapshot", "--list").out

@@ -172,6 +172,21 @@ def test_a_secret_of_an_untracked_env_file_is_found_wherever_it_is_copied(projec
     assert key not in str(said)
 
 
+@pytest.mark.parametrize(
+    "line",
+    [
+        "DATABASE_URL=postgres://app:{}@localhost/shop",
+        "REDIS_URL=redis://:{}@cache:6379/0",
+        "WEBHOOK_URL=https://hooks.shop.internal/{}",
+        "FEED=https://shop.internal/feed?auth={}&page=2",
+        "SESSION_SIGNING={}",
+    ],
+)
+def test_a_generated_value_of_an_env_file_is_a_secret_under_any_name_and_for_any_host(project, line):
+    project.write(dict.fromkeys((".env", "tests/.env.example"), line.format(made(23) + "7") + "\n"))
+    assert "tests/.env.example:1" in str(check(project, "secrets")["findings"])
+
+
 def test_the_ordinary_values_of_an_env_file_may_be_copied(project):
     shared = made(20) + "1"
     project.write({".gitignore": ".env\n", "compose.yml": f"key: {shared}\n"})
@@ -180,6 +195,7 @@ def test_the_ordinary_values_of_an_env_file_may_be_copied(project):
         f"API_KEY={shared}\nDB_PASSWORD=postgres\nSECRET_KEY=change-me-123\nREGION=eu-central-1\n"
         f"CACHE_KEY=user_profile_v2\nNEXT_PUBLIC_MAP_KEY={made(24)}\nCLIENT_ID={made(25)}\n"
         "DATABASE_URL=postgres://app:devpass99@localhost/app\nAUTH=oauth2-proxy\n"
+        "QUEUE=shop-orders-2024-eu-west-1\nAPI=https://api.shop.io/2024-10-01/orders-v2\n"
     )
     project.write({".env": env, ".env.example": env})
     assert check(project, "secrets")["findings"] == []

@@ -347,6 +347,24 @@ def test_what_is_installed_for_another_runner_is_installed_for_pytest(written):
     assert config["gates"]["test"] == "uv run --with pytest pytest -q tests"
 
 
+@pytest.mark.parametrize(
+    ("line", "gate"),
+    [
+        ("pytest {posargs:--junit-xml=.tox/{envname}.xml} tests", "uv run pytest -q tests"),
+        ('python -m unittest discover -p "*tests.py"', "uv run python -m unittest discover -p '*tests.py'"),
+    ],
+)
+def test_fields_within_fields_and_quoted_patterns_are_read(written, line, gate):
+    files = PYTHON | {"tox.ini": f"[testenv]\ncommands = {line}\n", CI: workflow("tox")}
+    assert written(files)["gates"]["test"] == gate
+
+
+def test_only_the_unit_tests_are_run_where_a_wrapper_in_ci_runs_them_apart(written):
+    tests = dict.fromkeys(("tests/unit/test_a.py", "tests/acceptance/test_b.py"), "")
+    ci = workflow("uv run qa test tests/unit --cov=.")
+    assert written(PYTHON | tests | {CI: ci})["gates"]["test"] == "uv run pytest -q tests/unit"
+
+
 def test_go_vet_is_left_out_where_ci_does_not_ask_for_it(written):
     files = {"go.mod": "module a\n", "a.go": "", "a_test.go": "", CI: workflow("go test ./...")}
     assert written(files)["gates"].keys() == {"test", "build"}

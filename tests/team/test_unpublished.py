@@ -215,3 +215,14 @@ def test_a_secret_in_a_squashed_message_is_shipped_masked(project, remote):
     project.commit(f"Use {TOKEN}")
     assert "Use [redacted]" in project.harness("abandon", code=1).err
     assert TOKEN not in project.harness("ship").text + remote.git("log", "--all")
+
+
+def test_an_env_file_that_was_committed_and_removed_again_is_not_pushed(project, remote):
+    project.git("switch", "--quiet", "--create", "mine")
+    project.write({".env": f"SESSION_SIGNING={TOKEN[4:]}\n"})
+    project.commit()
+    project.git("rm", "--quiet", ".env")
+    project.commit()
+    project.start().write(TWO)
+    assert ".env:1 adds what looks like a secret" in project.harness("ship", code=1).text
+    assert "mine" not in remote.git("branch")

@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import msgspec
 
@@ -37,6 +37,11 @@ _BARE_VALUES = re.compile(
 )
 # Settings that are meant to be seen, however random their values are.
 _PUBLIC_NAME = re.compile(r"(?i)(?:^|_)(?:pub|public|publishable|anon|site_?key)(?:_|$)")
+_NAME_OF_AN_ID = re.compile(
+    r"(?i)(?:id|ids|sha|hash|commit|rev|version|image|tag|arn|host|domain|bucket|project|name|user|model|address)$"
+)
+# Such as `shop-db-2024-eu-west-1`.
+_NAME_IN_PARTS = re.compile(r"(?:[a-z]+\d?|v?\d+)(?:[-_.](?:[a-z]+\d?|v?\d+))+")
 
 
 class Secret(msgspec.Struct, frozen=True):
@@ -72,13 +77,17 @@ def check(work: Work) -> Outcome:
 
 def _live_values(repo: Repo, base: str) -> dict[str, str]:
     """The kind of each secret in the untracked env files, by its value. What the base holds is no secret."""
-    found = {
-        secret: f"the value of {name} in an env file"
-        for name, value in included.env_settings(repo)
-        for secret in _secrets_of_setting(name, value)
-    }
+    found = _secrets_of(included.env_settings(repo))
     held = listing.lines_holding(repo, base, found, ()) if found else []
     return {value: kind for value, kind in found.items() if not any(value in line for _, line in held)}
+
+
+def _secrets_of(settings: Iterable[tuple[str, str]]) -> dict[str, str]:
+    return {
+        secret: f"the value of {name} in an env file"
+        for name, value in settings
+        for secret in _secrets_of_setting(name, value)
+    }
 
 
 def _secrets_of_setting(name: str, value: str) -> list[str]:
@@ -87,13 +96,21 @@ def _secrets_of_setting(name: str, value: str) -> list[str]:
         return []
     if shaped := [secret for _, secret in _scan(value, bare_values=True)]:
         return shaped
+    if address := re.search(r"://(?:([^/\s@]*)@)?[^/\s?]*(\S*)", value):
+        parts = re.split(r"[:/?&=#]", f"{address[1] or ''}/{address[2]}")
+        return [each for each in parts if _is_generated(each, 12)]
     named = included.SECRET_NAME.search(name)
-    if not named or "://" in value or _PLACEHOLDER.search(value) or not _is_password(value):
-        return []
+    if not named:
+        return [value] if not _NAME_OF_AN_ID.search(name) and _is_generated(value, 20) else []
     # A cache has keys too, and a way to log in has a name.
-    return (
-        [value] if named[1].lower() not in ("key", "auth") or (len(value) >= 12 and _is_random(value)) else []
-    )
+    if named[1].lower() in ("key", "auth"):
+        return [value] if _is_generated(value, 12) else []
+    return [value] if _is_password(value) and not _PLACEHOLDER.search(value) else []
+
+
+def _is_generated(value: str, length: int) -> bool:
+    fits = len(value) >= length and " " not in value and not _PLACEHOLDER.search(value)
+    return fits and _is_password(value) and _is_random(value) and not _NAME_IN_PARTS.fullmatch(value)
 
 
 def _copies(text: str, live: dict[str, str]) -> Iterator[tuple[Secret, str]]:
@@ -149,8 +166,10 @@ def _search(work: Work, edits: list[contents.Edit], live: dict[str, str]) -> Out
         made_up = work.roles.is_illustration(edit.path) or _MADE_UP.search(edit.path)
         lines = _added_lines(edit)
         added, bare_values = "\n".join(lines), bool(_BARE_VALUES.search(edit.path))
-        for secret, value in (*_scan(added, bare_values=bare_values), *_copies(added, live)):
-            counts = not made_up or secret.kind in redaction.VENDOR_SHAPES or value in live
+        # One that is being committed may no longer be in the checkout, or may hold other values there.
+        own = live | _secrets_of(included.settings_in(added)) if listing.is_private_env(edit.path) else live
+        for secret, value in (*_scan(added, bare_values=bare_values), *_copies(added, own)):
+            counts = not made_up or secret.kind in redaction.VENDOR_SHAPES or value in own
             if not (counts or secret.kind == "private key"):
                 continue
             if any(value in other.old for other in edits):  # moved or reformatted, not added

@@ -52,20 +52,23 @@ def graph(repo: Repo, old: str, tips: Sequence[str], key: str, folders: Sequence
 class Authored(msgspec.Struct, frozen=True):
     id: str
     author: str
-    """As `Name <address>`."""
+    committer: str
+    """Both as `Name <address>`."""
     text: str
     """The message without its trailers."""
     trailers: list[str]
 
 
 def authored(repo: Repo, commits: Sequence[str]) -> list[Authored]:
-    layout = "--format=%H%x00%an <%ae>%x00%B%x00%(trailers:only=false)%x00%(trailers:unfold)"
+    layout = "--format=%H%x00%an <%ae>%x00%cn <%ce>%x00%B%x00%(trailers:only=false)%x00%(trailers:unfold)"
     wanted = "\n".join(commits).encode()
     fields = repo.fields("log", "-z", "--no-walk=unsorted", layout, "--stdin", stdin=wanted) if wanted else []
-    rows = (fields[at : at + 5] for at in range(0, len(fields), 5))
+    rows = (fields[at : at + 6] for at in range(0, len(fields), 6))
     return [
-        Authored(id, author, text.strip().removesuffix(block.strip()).strip(), trailers.splitlines())
-        for id, author, text, block, trailers in rows
+        Authored(
+            id, author, committer, text.strip().removesuffix(block.strip()).strip(), trailers.splitlines()
+        )
+        for id, author, committer, text, block, trailers in rows
     ]
 
 

@@ -87,13 +87,13 @@ def is_env_file(path: str) -> bool:
     return found is not None and (path.endswith(".local") or not re.search(_NOT_SETTINGS, found[1]))
 
 
-def _is_private_env(path: str) -> bool:
+def is_private_env(path: str) -> bool:
     return is_env_file(path) and not path.endswith(_OFTEN_COMMITTED)
 
 
 def env_files(status: Iterable[str]) -> list[str]:
     """The untracked `.env` files in git's status. They count as ignored, to keep their secrets out of git."""
-    return [entry[3:] for entry in status if entry.startswith("??") and _is_private_env(entry[3:])]
+    return [entry[3:] for entry in status if entry.startswith("??") and is_private_env(entry[3:])]
 
 
 def unignored_env_files(repo: Repo) -> list[str]:
@@ -103,7 +103,7 @@ def unignored_env_files(repo: Repo) -> list[str]:
 def ignored_among(checkout: Checkout, paths: Iterable[str]) -> list[str]:
     """The paths that git would ignore, even if they do not exist, and those that are `as_if_ignored`."""
     paths = list(paths)
-    named = [*filter(_is_private_env, paths), *ignored_at_start(checkout, paths)]
+    named = [*filter(is_private_env, paths), *ignored_at_start(checkout, paths)]
     untracked = as_if_ignored(checkout, spawn.status(checkout, *named).fields()) if named else []
     # `check-ignore` takes no patterns, and yet it refuses to be told so.
     asked = call(checkout.root, "check-ignore", "-z", "--stdin", stdin=nul_joined(paths), env=PATTERNS)

@@ -155,9 +155,13 @@ def _settings(file: Path) -> list[tuple[str, str]]:
     """The names and values in a file. One that is large or cannot be read has none."""
     with suppress(OSError, UnicodeDecodeError):
         if file.is_file() and file.stat().st_size <= _MOST_SETTINGS_BYTES:
-            found = _ASSIGNMENT.findall(file.read_text(encoding="utf-8-sig"))
-            return [(name, line.strip()) for name, *value in found for line in "".join(value).splitlines()]
+            return settings_in(file.read_text(encoding="utf-8-sig"))
     return []
+
+
+def settings_in(text: str) -> list[tuple[str, str]]:
+    found = _ASSIGNMENT.findall(text)
+    return [(name, line.strip()) for name, *value in found for line in "".join(value).splitlines()]
 
 
 def _values(file: Path) -> Iterator[str]:

@@ -31,6 +31,7 @@ from harness.tasks import (
     finishing,
     loop_state,
     persons_edits,
+    snapshots,
     standing,
     starting,
     syncing,
@@ -72,7 +73,9 @@ def run_task(repo: Repo, task: Task, options: Options) -> Summary:
 def _driving(task: Task) -> AbstractContextManager[None]:
     """The person's edits so far are recorded. All from here on is taken for the agent's."""
     standing.of(task.repo, task, trees_needed=False)
-    return persons_edits.paused(task.repo, task.id)
+    if (edits := snapshots.undoing(task.repo, "HEAD")).files:
+        snapshots.take(task.repo, f"Before running {task.id}", edits.base)
+    return persons_edits.paused(task.repo, task.id, driven=True)
 
 
 def _work_through_stories(whole: StoryRun) -> Stop:

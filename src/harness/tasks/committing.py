@@ -6,6 +6,7 @@ import textwrap
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
 from harness import files, process
 from harness.done import records
@@ -56,7 +57,7 @@ def _given(task: Task, option: str = "message") -> Path:
 
 def landing_message(task: Task, work: Work) -> Message:
     repo = task.repo
-    message = _compose(task, work, _commits(task))
+    message = _compose(task, work, _landing(task, work))
     signed = [f"Signed-off-by: {repo.identity('COMMITTER')}"] if _given(task, "sign-off").exists() else []
     return Message(_with_task_trailer(repo, task.id, message.text, signed), message.author)
 
@@ -67,14 +68,37 @@ def _with_task_trailer(repo: Repo, task_id: str, text: str, more: list[str] | No
 
 def squash_message(task: Task, work: Work) -> Message | None:
     """The message of the commit that `sync --rebase` makes. None when only the harness has committed."""
-    commits = _commits(task)
+    commits = _landing(task, work)
     return _compose(task, work, commits) if commits else None
 
 
 def _commits(task: Task) -> list[Authored]:
+    """Those that someone else than the harness wrote. Git keeps the author of a commit that is amended."""
     own = base.fork(task).own.items()
-    written = [id for id, node in own if node.author_email != OUR_EMAIL and len(node.parents) == 1]
-    return history.authored(task.repo, written)
+    found = history.authored(task.repo, [id for id, node in own if len(node.parents) == 1])
+    ours = f"<{OUR_EMAIL}>"
+    return [
+        replace(each, author=each.committer) if each.author.endswith(ours) else each
+        for each in found
+        if not each.author.endswith(ours) or not (each.committer.endswith(ours) or _is_checkpoint(task, each))
+    ]
+
+
+def _is_checkpoint(task: Task, commit: Authored) -> bool:
+    stories = (story.id for story in task.contract.stories)
+    return commit.text.partition(": ")[0] in ("Start", "Work on", "whole", *stories)
+
+
+def _landing(task: Task, work: Work) -> list[Authored]:
+    """Without the commits of which nothing lands."""
+
+    def stays_out(id: str) -> bool:
+        paths = trees.compare(task.repo, f"{id}^", id).paths
+        return bool(paths) and all(
+            path in work.persons.left_out and path not in work.change.paths for path in paths
+        )
+
+    return [each for each in _commits(task) if not (work.persons.left_out and stays_out(each.id))]
 
 
 def left_behind(task: Task, work: Work, *, files_stay: bool) -> list[str]:

@@ -42,9 +42,14 @@ def require_person(command: str) -> None:
         )
 
 
+def role_in_run() -> str:
+    """Empty unless this is the command of an agent that the harness drives."""
+    return os.environ.get("HARNESS_ROLE", "")
+
+
 def refuse_under_run(command: str) -> None:
     """An agent that the harness drives must not land its own work, nor remove the worktree under the loop."""
-    if role := os.environ.get("HARNESS_ROLE"):
+    if role := role_in_run():
         raise WaitingError(
             f"The {role} of a run does not land the work. End your turn.", command, guard="person"
         )

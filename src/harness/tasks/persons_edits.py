@@ -15,7 +15,7 @@ from harness.git import trees
 from harness.git.repo import GitError, Repo
 from harness.git.trees import Entry, FileChange
 from harness.locate import NO_TASK
-from harness.tasks import authorship, sessions
+from harness.tasks import authorship, person, sessions
 from harness.tasks.authorship import Sign
 from harness.tasks.task import Task
 
@@ -37,6 +37,8 @@ class _Seen(msgspec.Struct):
     undone: dict[str, bool] = {}
     """Each known file that is as in the base again, and whether the agent's tools made it so."""
     head: str = ""
+    driven: bool = False
+    """An agent that the harness drives is at work, so whatever is undone, it has undone."""
 
 
 def _load(repo: Repo, owner: str) -> _Seen | None:
@@ -56,15 +58,17 @@ def _save(repo: Repo, owner: str, seen: _Seen) -> None:
 def begin(repo: Repo, task_id: str) -> None:
     """The files are as the harness has left them. Edits count from now on."""
     seen = _load(repo, task_id) or _Seen()
+    if seen.driven and person.role_in_run():
+        return
     _save(repo, task_id, seen)
     written = files.stamp(sessions.seen_file(repo, task_id))
-    _save(repo, task_id, replace(seen, since=written[0] + 1 if written else _NEVER))
+    _save(repo, task_id, replace(seen, since=written[0] + 1 if written else _NEVER, driven=False))
 
 
 @contextmanager
-def paused(repo: Repo, task_id: str) -> Iterator[None]:
+def paused(repo: Repo, task_id: str, *, driven: bool = False) -> Iterator[None]:
     """While the harness, or an agent that it drives, writes the files."""
-    _save(repo, task_id, replace(_load(repo, task_id) or _Seen(), since=_NEVER))
+    _save(repo, task_id, replace(_load(repo, task_id) or _Seen(), since=_NEVER, driven=driven))
     try:
         yield
     finally:
@@ -116,6 +120,7 @@ def _record_undone(repo: Repo, seen: _Seen, now: dict[str, FileChange], base: st
     times = {path: at for path in gone if (at := sessions.changed_at(repo, path)) >= seen.since}
     signs = authorship.signs(repo, times, seen.since)
     by_tools = [path for path in times if max(signs[path].values(), default=Sign.NONE) >= Sign.TOOL]
+    by_tools = gone if seen.driven else by_tools
     # A file whose edit has reached the base, by a commit there or a merge, has lost nothing.
     in_base = trees.entries(repo, base, *by_tools) if by_tools else {}
     seen.undone |= {path: path in by_tools and in_base.get(path) == seen.known[path].old for path in gone}

@@ -14,9 +14,7 @@ def command(task_id: str | None) -> None:
     becomes a plain folder.
     """
     paths, kept = restoring.restore(*options.work_in_hand(task_id, "restore"))
-    text = (
-        f"Undid the changes to {some(paths, 10)}. Copies are in {kept}"
-        if paths
-        else "Nothing is outside the scope."
-    )
-    output.show({"restored": paths, "copies": kept if paths else None}, [text, "Next: harness check"])
+    copies = kept if paths and kept.is_dir() else None
+    text = f"Undid the changes to {some(paths, 10)}." if paths else "Nothing is outside the scope."
+    text += f" Copies are in {copies}" if copies else ""
+    output.show({"restored": paths, "copies": copies}, [text, "Next: harness check"])

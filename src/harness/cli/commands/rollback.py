@@ -4,7 +4,7 @@ from harness.cli import output
 from harness.cli.settling import settled
 from harness.errors import WaitingError
 from harness.git import trees
-from harness.tasks import lookup, persons_edits, snapshots, target
+from harness.tasks import lookup, person, persons_edits, snapshots, standing, target
 from harness.tasks.base import fork, shared_with
 from harness.tasks.syncing import mark_conflicts
 from harness.wording import some
@@ -20,7 +20,8 @@ def command(wanted: str | None, task_id: str | None, yes: bool) -> None:
     """Return the files to a snapshot or a commit; by default, to this checkout's newest snapshot.
 
     It shows the diff, asks, and takes a snapshot first. Commits and task records stay as they are, and
-    so does what a task has taken in from its target since.
+    so does what a task has taken in from its target since. For an agent, so do the files that a person
+    has edited.
     """
     repo = settled()
     repo = lookup.under_way(lookup.resolve(repo, task_id, "rollback --task")).repo if task_id else repo
@@ -38,6 +39,14 @@ def command(wanted: str | None, task_id: str | None, yes: bool) -> None:
             repo, tree, mark_conflicts(repo, tree, conflicts, repo.commit_id(revision) or "", base)
         )
     change = snapshots.undoing(repo, tree)
+    if person.agent_mark():
+        persons = standing.of(repo, task, trees_needed=False).persons
+        if theirs := [
+            path for path in change.paths if path in {*persons.edits, *persons.theirs, *persons.in_base}
+        ]:
+            output.progress(f"The person has edited {some(theirs)}, so that stays as it is.")
+            kept = {file.path: file.old for file in change.files if file.path in theirs}
+            change = snapshots.undoing(repo, trees.edit(repo, f"{tree}^{{tree}}", kept))
     if not change.files:
         return output.show({"changed": [], "saved": None}, "The files are already as they were then.")
     patch = trees.patch(repo, change, "--stat", "--patch").splitlines()

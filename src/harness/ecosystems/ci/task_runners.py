@@ -217,10 +217,12 @@ def _tox_toml(project: Survey, name: str) -> dict[str, Any]:
 
 def _without_fields(line: str) -> str:
     """`{posargs:tests}` gives its default. A field that only the tool can fill becomes unknown."""
-    line = re.sub(r"\{(?:posargs|args|env:\w+(?=:)):?([^{}]*)\}", r"\1", line)
     line = re.sub(r"\{(tox_?ini_?dir|tox_root|root)\}/?", "./", line.replace("{/}", "/"))
     line = re.sub(r"\{env_?bin_?dir\}/", "", re.sub(r"\{env_?python\}", "python", line))
-    return re.sub(r"(?<!\$)\{[^{}]*\}", UNKNOWN, line).strip()
+    for _ in range(_MAX_DEPTH):  # the innermost first
+        line = re.sub(r"\{(?:posargs|args|env:\w+(?=:)):?([^{}]*)\}", r"\1", line)
+        line = re.sub(r"(?<!\$)\{(?!posargs|args|env:\w+:)[^{}]*\}", "\0", line)
+    return line.replace("\0", UNKNOWN).strip()
 
 
 def _nox(project: Survey, name: str) -> str:

@@ -41,7 +41,7 @@ def call(command: str) -> Call | None:
     if not gate or re.search(_NO_CHECK, line) or (gate == "format" and not re.search("--(check|diff)", line)):
         return None
     kept = _without_flags_for_ci(job.words(line))
-    if not kept or "$" in " ".join(kept) or "*" in line:
+    if not kept or "$" in " ".join(kept) or "*" in re.sub(r"""'[^']*'|"[^"]*\"""", "", line):
         return Call(gate)
     program, *rest = kept
     if program in ("flake8", "mypy") and ("." in rest or all(each[:1] == "-" for each in rest)):

@@ -186,7 +186,7 @@ def _mypy_command(project: Survey, settings: str, code: str) -> str:
 def _test_command(project: Survey, has_pytest: bool) -> str:
     tests = [path for path in project.tests((".py",)) if "test" in path.rpartition("/")[2]]
     if has_pytest and (tests or project.matching(r"testing/.*\.py")):
-        return "pytest -q"
+        return "pytest -q" + _unit_tests(project)
     if not tests:
         return ""
     if project.has("manage.py"):
@@ -204,3 +204,10 @@ def _test_folder(tests: list[str]) -> str:
     """Named, where a few files of the product's own only look like tests."""
     folder, count = Counter(path.partition("/")[0] for path in tests).most_common(1)[0]
     return f" {folder}" if folder in ("test", "tests") and count < len(tests) < count * 1.25 else ""
+
+
+def _unit_tests(project: Survey) -> str:
+    """Where CI runs them apart, the others usually need a whole system."""
+    named = re.search(r" (tests?/unit\w*)/?\s", project.ci_text)
+    apart = named and project.matching(r"tests?/(acceptance|e2e|integration|system)\w*/.*\.py")
+    return f" {named[1]}" if named and apart and project.matching(f"{named[1]}/.*") else ""
