@@ -365,6 +365,40 @@ def test_only_the_unit_tests_are_run_where_a_wrapper_in_ci_runs_them_apart(writt
     assert written(PYTHON | tests | {CI: ci})["gates"]["test"] == "uv run pytest -q tests/unit"
 
 
+def test_a_script_that_runs_the_tests_is_found_behind_make(written):
+    files = PYTHON | {"Makefile": "test:\n\tuv run quicktest.py\n", CI: workflow("make test")}
+    assert written(files)["gates"]["test"] == "uv run python quicktest.py"
+
+
+def test_the_plugins_that_pytests_settings_need_are_installed(written):
+    files = PYTHON | {"pytest.ini": "[pytest]\nDJANGO_SETTINGS_MODULE = a\n# addopts = --cov\n"}
+    assert written(files)["gates"]["test"] == "uv run --with pytest-django pytest -q"
+
+
+def test_unittest_starts_where_the_packages_do(written):
+    names = ("__init__", "test/__init__", "test/test_a")
+    files = {f"src/shop/{name}.py": "" for name in names} | {"setup.py": ""}
+    assert written(files)["gates"]["test"].endswith("unittest discover -s src")
+
+
+def test_mysql_is_not_started_beside_postgres_unless_the_tests_name_it(written):
+    ci = workflow("pytest", services={"db": POSTGRES, "my": {"image": "mysql:8", "ports": ["3306:3306"]}})
+    assert list(written(PYTHON | {CI: ci})["services"]) == ["db"]
+
+
+def test_a_checker_that_may_fail_in_ci_is_no_gate(written):
+    steps = "    - run: ruff check\n      continue-on-error: true\n    - run: pytest\n"
+    ci = f"on: push\njobs:\n  it:\n    runs-on: ubuntu\n    steps:\n{steps}"
+    assert written(PYTHON | {CI: ci, "ruff.toml": ""})["gates"] == {"test": "uv run pytest -q"}
+
+
+def test_translations_are_compiled_first_and_the_checkouts_variable_is_the_root(written):
+    ci = workflow("uv run pybabel compile -d locale", "cd docs\ncd ${GITHUB_WORKSPACE} && pytest tests")
+    gates = written(PYTHON | {CI: ci})["gates"]
+    assert gates["prepare"]["command"] == "uv run pybabel compile -d locale"
+    assert gates["test"] == {"command": "uv run pytest -q tests", "needs": ["prepare"]}
+
+
 def test_go_vet_is_left_out_where_ci_does_not_ask_for_it(written):
     files = {"go.mod": "module a\n", "a.go": "", "a_test.go": "", CI: workflow("go test ./...")}
     assert written(files)["gates"].keys() == {"test", "build"}

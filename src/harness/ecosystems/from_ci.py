@@ -31,7 +31,10 @@ _FILLS_A_DATABASE = (
     r"\b(migrate|migrations?:(run|up|latest)|alembic upgrade|db (upgrade|push|seed)|create(db|user)|psql"
     r"|loaddata|db[:_-](create|setup|prepare|push|seed|schema|test|init)|ecto\.\w+)\b"
 )
-_GENERATES = r"\b(generate|codegen|typegen|collectstatic|compilemessages|svelte-kit sync|nux[ti] prepare)\b"
+_GENERATES = (
+    r"\b(generate|codegen|typegen|collectstatic|svelte-kit sync|nux[ti] prepare"
+    r"|compile[_-]?(messages|catalog|translations)|(translat\w+|babel|pybabel|i18n) compile)\b"
+)
 _PREPARES_NOTHING = (
     r"(echo|git|docker\S*|go|mkdir|touch|rm|cp|mv|ls|cat|which|chmod)\b"
     r"|.*\b(install|ci|check|dry-run)\b|.* --(version|help)\b"

@@ -129,7 +129,7 @@ class Survey:
     @cached_property
     def automation(self) -> str:
         """What CI, task runners and commit hooks run: the best sign of which tools are really used."""
-        own = re.sub(r"(?m)^\s*#.*", "", self.text(*filter(_AUTOMATION.fullmatch, self.paths)))
+        own = _binding(self.text(*filter(_AUTOMATION.fullmatch, self.paths)))
         return own + (self.outer.automation if self.outer else "")
 
     def runs(self, pattern: str) -> bool:
@@ -137,7 +137,7 @@ class Survey:
 
     @cached_property
     def ci_text(self) -> str:
-        return re.sub(r"(?m)^\s*#.*", "", self.text(*self.matching(_CI)))
+        return _binding(self.text(*self.matching(_CI)))
 
     @cached_property
     def has_ci(self) -> bool:
@@ -212,3 +212,12 @@ def in_folder(folder: str, command: str) -> str:
     if not folder:
         return command
     return f"cd {shlex.quote(f'./{folder}' if folder.startswith('-') else folder)} && {command}"
+
+
+def _binding(automation: str) -> str:
+    """Without comments, and without the steps of a workflow that may fail."""
+    text = re.sub(r"(?m)^\s*#.*", "", automation)
+    if "continue-on-error" not in text:
+        return text
+    step = r"(?m)^( +)- .*\n(?:\1 .*\n|[ \r]*\n)*"
+    return re.sub(step, lambda found: "" if "continue-on-error: true" in found[0] else found[0], text)

@@ -15,6 +15,7 @@ from tree_sitter import Language, Node, Parser
 from harness.ecosystems.survey import Survey
 
 # These stand for a value that only CI has.
+_CHECKOUT = r"^\$\{?(GITHUB_WORKSPACE|CI_PROJECT_DIR|TRAVIS_BUILD_DIR)\b\}?"
 UNKNOWN, SECRET = "${CI_UNKNOWN}", "${CI_SECRET}"
 
 
@@ -131,7 +132,8 @@ def steps(script: str, folder: str = "", env: Mapping[str, str] | None = None) -
         elif node.type != "command" or node.has_error or _in_background(node):
             yield Step(_text(node), folder, dict(env), plain=False)
         elif parts[0] in ("cd", "pushd") and len(parts) == 2:
-            folder = inside(folder, "".join(words(parts[1])))
+            path, is_from_root = re.subn(_CHECKOUT, ".", "".join(words(parts[1])))
+            folder = inside("" if is_from_root else folder, path)
         elif parts[0] != "set":
             command = " ".join(parts[len(assigned) :])
             is_literal = re.search("'|:-", command) or not plain_values

@@ -19,8 +19,10 @@ _LAUNCHER = re.compile(
     rf"(?:(?:uv|poetry|pdm|pipenv|pipx) run{_OPTIONS}|uvx{_OPTIONS}|xvfb-run(?: -a)?|time|exec"
     rf"|(?:python[\d.]* -\w?m )?coverage run{_OPTIONS}|python[\d.]*(?: -[^m\s]\S*| -[WX] \S+)* -\w?m|-m) "
 )
+TEST_SCRIPT = r"(?:\S*/)?(?:(?:run|quick|all)_?tests?|test_?runner|tests?/run)\.py"
 PYTHON_TESTS = (
     r"pytest|py\.test|unittest|(?:python[\d.]* )?(?:\./)?(?:\S*/)?(?:manage(?:\.py)?|django(?:-admin)?) test"
+    rf"|(?:python[\d.]* )?{TEST_SCRIPT}"
 )
 _PYTHON_CHECKS = rf"\b({PYTHON_TESTS}|tox|nox|ruff|mypy|flake8)\b"
 _CHECKS = (

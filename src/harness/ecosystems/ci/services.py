@@ -125,7 +125,10 @@ def provide(
     if not servers:
         return provided
     docker, known = _has_docker(), _committed_variables(root, folder, copied) | env
-    for server in (each for each in servers if not _is_passed_over(each, env)):
+    wanted = [each for each in servers if not _is_passed_over(each, env)]
+    if "postgres" in map(_kind, wanted) and not re.search(f"(?i){_KINDS['mysql'][0]}", f"{env} {commands}"):
+        wanted = [each for each in wanted if _kind(each) != "mysql"]  # it serves another entry of the matrix
+    for server in wanted:
         kind = _kind(server)
         ports = server.ports or ({_KINDS[kind][1]: _KINDS[kind][1]} if kind else {})
         if not ports or not (kind or docker):

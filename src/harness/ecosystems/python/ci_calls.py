@@ -4,12 +4,12 @@ import re
 import shlex
 
 from harness.ecosystems.ci import job, reading
-from harness.ecosystems.ci.reading import PYTHON_TESTS, bare
+from harness.ecosystems.ci.reading import PYTHON_TESTS, TEST_SCRIPT, bare
 from harness.ecosystems.python.environments import Asked
 from harness.ecosystems.survey import Call, Survey
 
 _GATES = {
-    "test": rf"{PYTHON_TESTS}|python[\d.]* (\S*/)?run_?tests\.py",
+    "test": PYTHON_TESTS,
     "format": r"ruff format|black",
     "lint": r"ruff check|flake8",
     "typecheck": r"mypy|(based)?pyright",
@@ -18,7 +18,7 @@ _GATES = {
 _OTHER_RUNNERS = r"(stestr run|nose2|nosetests|green|(twisted\.)?trial|python[\d.]* setup\.py test)( |$)"
 # They only write reports, or share the tests among CI's cores and machines.
 _FOR_CI = (
-    r"--(cov(-report|-config|-fail-under)?|junit-?xml|durations(-min)?|color|output-format|dist|maxfail|html"
+    r"--(cov(-report|-config|-context|-precision|-fail-under)?|junit-?xml|durations(-min)?|color|output-format|dist|maxfail|html"
     r"|numprocesses|splits|group|basetemp|tb|verbosity|parallel|cache-dir)(=.*)?|-n(\d+|auto|logical)?"
 )
 _FLAGS_FOR_CI = (
@@ -35,6 +35,7 @@ _TOOLING = (
 def call(command: str) -> Call | None:
     line = re.sub(r"^(python[\d.]* )?(\./)?manage(\.py)? ", "python manage.py ", bare(command))
     line = re.sub(r"^django(-admin)? ", "django ", line)
+    line = f"python {line}" if re.match(TEST_SCRIPT, line) else line
     if re.match(_OTHER_RUNNERS, line):
         return Call("test")
     gate = next((gate for gate, pattern in _GATES.items() if re.match(rf"({pattern})( |$)", line)), "")

@@ -6,6 +6,8 @@ import shlex
 from collections import Counter
 from typing import Any
 
+from msgspec.structs import replace
+
 from harness import globs
 from harness.ecosystems.ci import task_runners
 from harness.ecosystems.python import ci_calls, environments
@@ -17,6 +19,12 @@ _HOOK_IDS = {"black": "black(-jupyter)?", "ruff check": "ruff(-check)?", "ruff f
 _HOOKS_OWN_OPTIONS = (
     r"--(fix|unsafe-fixes|show-fixes|exit-|no-fix|check$|diff$|quiet|safe$|force-exclude)|-q$"
 )
+_PLUGINS = {
+    "pytest-django": "DJANGO_SETTINGS_MODULE|--ds[ =]",
+    "pytest-cov": r"--cov\b",
+    "pytest-asyncio": "asyncio_mode",
+    "pytest-xdist": r"""[\s'"]-n ?(auto|\d)|--numprocesses""",
+}
 _OWN_SETTINGS = ("mypy.ini", ".mypy.ini", "ruff.toml", ".ruff.toml", ".flake8", "pytest.ini")
 
 
@@ -64,11 +72,21 @@ def recipe(
             checks[gate] = line
     if not source and "test" not in checks:
         return None
-    installed = environments.recipe(project, manifest, groups, checks, asked or Asked())
+    asked = asked or Asked()
+    if "pytest" in checks.get("test", ""):
+        asked = replace(asked, packages=(*_plugins_for_settings(project), *asked.packages))
+    installed = environments.recipe(project, manifest, groups, checks, asked)
     gates = dict(installed.gates)
     if "test" in gates and "src/**" in source and not environments.is_installable(project, manifest):
         gates["test"] = "PYTHONPATH=src " + gates["test"]
     return Recipe(tool=installed.tool, source=source, setup=installed.setup, gates=gates)
+
+
+def _plugins_for_settings(project: Survey) -> list[str]:
+    """Without one of these, pytest refuses the project's settings or passes over them."""
+    text = project.text("pytest.ini", "pyproject.toml", "setup.cfg", "tox.ini")
+    own = "".join(re.findall(r"(?ms)^\[(?:tool[.:])?pytest[\w.]*\](.*?)(?=^\[|\Z)", text))
+    return [plugin for plugin, sign in _PLUGINS.items() if re.search(sign, re.sub("#.*", "", own))]
 
 
 class _Tools:
@@ -196,8 +214,9 @@ def _test_command(project: Survey, has_pytest: bool) -> str:
     if runner := next(filter(project.has, ("runtests.py", "tests/runtests.py")), ""):
         return f"python {runner}"
     folder = min(tests, key=lambda path: path.count("/")).rpartition("/")[0]
-    found_from_root = not folder or project.has(f"{folder}/__init__.py")
-    return "python -m unittest discover" + ("" if found_from_root else f" -s {shlex.quote(folder)}")
+    while project.has(f"{folder}/__init__.py"):  # unittest looks only into packages
+        folder = folder.rpartition("/")[0]
+    return "python -m unittest discover" + (f" -s {shlex.quote(folder)}" if folder else "")
 
 
 def _test_folder(tests: list[str]) -> str:
