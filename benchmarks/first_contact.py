@@ -105,6 +105,8 @@ def measure(project, row):
     proving = {"setup", *(gate.id for gate in gates if gate.role in ("test", "build"))}
     row["fault"] = {"file": source[0], "findings": list(ran.findings)}
     refused = [each for each in ran.findings.values() if each["id"] in proving and each["actor"] == "agent"]
+    if not refused and "proof:syntax" in ran.findings:
+        return "landed, fault refused by no gate"
     return "landed, fault refused" if refused else "landed, fault missed"
 
 

@@ -78,3 +78,10 @@ def test_cmakes_probes_of_the_compiler_do_not_crowd_out_the_failure(tmp_path):
     summary = [f"line {number}" for number in range(20)]
     (tmp_path / "log").write_text("\n".join([*probes, failure, *summary]))
     assert failure in Printed(tmp_path / "log").failing_part()
+
+
+def test_the_time_that_node_tap_adds_is_no_part_of_a_name(tested_by):
+    report = "TAP version 14\nok 1 - adds # time={}ms\n"
+    project = tested_by("cat src/report", {"src/report": report.format(1.5)})
+    project.write({"src/report": report.format(2.5)})
+    assert "(1 test" in project.harness("check").text

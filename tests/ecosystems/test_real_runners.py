@@ -73,3 +73,30 @@ def test_a_failing_file_is_run_again_alone(adopted, name):
     project.harness("check", code=1)
     runs = (file.read_text() for file in (project.path / ".harness/cache/evidence").iterdir())
     assert any(f'"tests":{{"{SAMPLES[name].discount}":"failed"}}' in text for text in runs)
+
+
+def test_turborepo_answers_no_gate_from_its_cache(make_project, machine_environment, monkeypatch):
+    packages = toolchains.from_npm("turbo", ["turbo@2.11.19"], machine_environment)
+    monkeypatch.setenv("TURBO_TELEMETRY_DISABLED", "1")
+    monkeypatch.setenv("TURBO_NO_UPDATE_NOTIFIER", "1")
+    gate = {"command": f"{packages}/.bin/turbo run test", "env.WANTED": "1"}
+    test = (
+        "require('node:test')('one', () => require('node:assert').equal(require('./a'), process.env.WANTED))"
+    )
+    root = {"name": "root", "packageManager": "npm@10.0.0", "workspaces": ["shop"]}
+    project = make_project(
+        {
+            ".harness/config.toml": 'version = 1\nsource = ["shop/a.js"]\n[gates.test]\n'
+            + "".join(f"{key} = {json.dumps(value)}\n" for key, value in gate.items()),
+            ".gitignore": ".turbo\nnode_modules\n",
+            "package.json": json.dumps(root),
+            "turbo.json": json.dumps({"tasks": {"test": {"inputs": ["*.test.js"]}}}),
+            "shop/package.json": json.dumps({"name": "shop", "scripts": {"test": "node --test"}}),
+            "shop/a.js": "module.exports = 1\n",
+            "shop/a.test.js": test,
+        }
+    )
+    project.write({"shop/a.js": "module.exports = 1.0\n"})
+    project.harness("check")
+    project.write({"shop/a.js": "module.exports = 2\n"})
+    assert project.harness("check", "--json", code=1).findings["gate:test"]["actor"] == "agent"

@@ -205,6 +205,13 @@ def test_new_code_must_be_wired_in(project):
     ]
 
 
+def test_a_file_that_no_gate_loads_must_still_parse(gated):
+    project = gated({}, {"src/a.js": "let a = 1\n", "src/typed.js": "let a: ?number = 1\n"})
+    project.write({"src/a.js": "let a = 1\nlet b = (\n", "src/typed.js": "let a: ?number = 2\n"})
+    detail = project.harness("check", "--json", code=1).findings["proof:syntax"]["detail"]
+    assert detail == "src/a.js:2: let b = ("
+
+
 def test_a_linter_must_pass_under_the_settings_of_the_base(gated):
     project = gated({"lint": "ruff check"}, {"ruff.toml": 'lint.select = ["F"]\n'})
     project.write({"src/app.py": "import os\n", "ruff.toml": 'lint.select = ["E"]\n'})

@@ -399,6 +399,13 @@ def test_translations_are_compiled_first_and_the_checkouts_variable_is_the_root(
     assert gates["test"] == {"command": "uv run pytest -q tests", "needs": ["prepare"]}
 
 
+@pytest.mark.parametrize(("settings", "formats"), [("errcheck", False), ("gofumpt", True)])
+def test_golangci_asks_for_gofmt_only_if_its_settings_do(written, settings, formats):
+    ci = workflow("go test ./...", {"uses": "golangci/golangci-lint-action@v6"})
+    files = {"go.mod": "module a\n", "a.go": "", ".golangci.yml": f"enable: [{settings}]", CI: ci}
+    assert ("format" in written(files)["gates"]) == formats
+
+
 def test_go_vet_is_left_out_where_ci_does_not_ask_for_it(written):
     files = {"go.mod": "module a\n", "a.go": "", "a_test.go": "", CI: workflow("go test ./...")}
     assert written(files)["gates"].keys() == {"test", "build"}

@@ -44,6 +44,7 @@ CHECKS = (
     Check("changed_tests", "text"),
     Check("runner_mentions", "text"),
     Check("drift", "text", whole_only=True),
+    Check("proof.unparsed", "text", whole_only=True),
     Check("proof.stubs", "text", whole_only=True),
     Check("proof.unwired", "text", whole_only=True),
     Check("proof.swallowed_errors", "text", whole_only=True),

@@ -65,9 +65,11 @@ def _recipe(project: Survey) -> Recipe | None:
         format_check = "! gofmt -l . 2>&1 | grep -Ev '(^|/)(vendor|testdata)/'"
     tagged = project.runs(r"-tags[= ]['\"]?integration")
     golangci = project.matching(GOLANGCI_SETTINGS) and shutil.which("golangci-lint")
+    formatters = r"go ?fmt|gofumpt|goimports"
+    in_golangci = re.search(formatters, project.text(*project.matching(GOLANGCI_SETTINGS)))
     vet = "go vet ./..." if project.enforces(r"\bvet\b|golangci") else ""
     gates = {
-        "format": format_check if project.enforces(r"go ?fmt|gofumpt|goimports|golangci") else "",
+        "format": format_check if project.enforces(formatters + ("|golangci" if in_golangci else "")) else "",
         "lint": "golangci-lint run" if golangci else vet,
         "test": "go test ./..." if project.matching(r".*_test\.go") else "",
         "build": "go build -o /dev/null ./...",

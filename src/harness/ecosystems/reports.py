@@ -11,7 +11,9 @@ from harness.ecosystems.ecosystem import Response, Row, Runner, TestStatus, with
 Tag = tuple[str, str, dict[str, str]]
 """An element's parent, its name and its attributes."""
 _TAP_VERSION = r"^TAP version \d+$"
-_TAP_POINT = r"((?:    )*)(ok|not ok)(?: (\d+)\b|(?= - ))(?: -)? ?(.*?)( ?# (?i:SKIP|TODO).*)?$"
+_TAP_POINT = (
+    r"((?:    )*)(ok|not ok)(?: (\d+)\b|(?= - ))(?: -)? ?(.*?)(?:( ?# (?i:SKIP|TODO).*)| # time=.*)?$"
+)
 
 
 def tags(file: Path, roots: tuple[str, ...]) -> list[Tag] | None:

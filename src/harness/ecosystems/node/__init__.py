@@ -51,6 +51,11 @@ class Node(Ecosystem):
     def lend(self, folder: Path, place: str, site: Site) -> None:
         _link_packages(folder, site.folder / place, site)
 
+    def variables(self, site: Site, env: dict[str, str], *, sandboxed: bool, settled: bool) -> dict[str, str]:
+        """A task that Turborepo or Nx takes from its cache runs no test, and may rest on other source."""
+        # Turborepo's strict mode would keep a service's address and the request for a report from the tests.
+        return {"TURBO_FORCE": "true", "TURBO_ENV_MODE": "loose", "NX_SKIP_NX_CACHE": "true"}
+
     def keep_going(self, request: Request, shell: Path) -> dict[str, str]:
         return {"npm_config_script_shell": str(shell)}
 

@@ -1,0 +1,25 @@
+"""Source that no longer parses. With no compiler, only a test that loads the file would tell."""
+
+from harness.checks.proof import Gap, demand, gap_at
+from harness.checks.proof.source import Spot, source_of
+from harness.checks.proof.syntax import Syntax
+from harness.done.outcome import Outcome
+from harness.done.work import Work
+
+_INTERPRETED = (".py", ".js", ".jsx", ".mjs", ".cjs", ".rb")
+
+
+def check(work: Work) -> Outcome:
+    source = source_of(work)
+    # A file that never parsed is in a dialect, such as Flow or a template.
+    parsed = (path for path, old in source.before.items() if not old.root.has_error)
+    files = (source.after[path] for path in parsed if path in source.after and path.endswith(_INTERPRETED))
+    gaps = [_first_error(file) for file in files if file.root.has_error]
+    return demand(work, "syntax", "These files no longer parse", "Repair them.", gaps)
+
+
+def _first_error(file: Syntax) -> Gap:
+    node = file.root
+    while inner := next((each for each in node.children if each.has_error), None):
+        node = inner
+    return gap_at(Spot(file, node))
