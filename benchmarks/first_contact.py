@@ -28,7 +28,7 @@ from harness.lab.gate import gates_of
 _COMMITS = 300
 _RECENT = 30
 _MOST_FILES = 8
-_NOT_SOURCE = ("docs/", "doc/", "example", "scripts/", "bench", ".", "website/")
+_NOT_SOURCE = ("docs/", "doc/", "example", "scripts/", "bench", ".", "_", "website/")
 _SETTINGS = r"config|^(setup|noxfile|gulpfile)\."
 _FAULT = b"\n)(]} planted fault {[\n"
 

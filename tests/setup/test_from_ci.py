@@ -406,6 +406,11 @@ def test_golangci_asks_for_gofmt_only_if_its_settings_do(written, settings, form
     assert ("format" in written(files)["gates"]) == formats
 
 
+@pytest.mark.parametrize(("step", "setup"), [("npm ci", "npm ci"), ("npm install", "npm install --no-save")])
+def test_the_lock_of_npm_binds_only_if_it_does_in_ci(written, step, setup):
+    assert written(node(test="vitest run") | {CI: workflow(step, "npm test")})["setup"] == setup
+
+
 def test_go_vet_is_left_out_where_ci_does_not_ask_for_it(written):
     files = {"go.mod": "module a\n", "a.go": "", "a_test.go": "", CI: workflow("go test ./...")}
     assert written(files)["gates"].keys() == {"test", "build"}

@@ -219,6 +219,9 @@ class _Project:
         else:
             members = {} if "test" in called else recipe.member_tests
             recipe = replace(recipe, gates=recipe.gates | called, member_tests=members)
+            before = [step.command for step in chosen["test"].earlier] if "test" in chosen else []
+            if recipe.setup == "npm ci" and {"npm install", "npm i"} & set(before):
+                recipe = replace(recipe, setup="npm install --no-save")  # nothing keeps the lock up to date
         gates = {
             gate: line
             for gate, line in recipe.gates.items()
