@@ -411,6 +411,12 @@ def test_the_lock_of_npm_binds_only_if_it_does_in_ci(written, step, setup):
     assert written(node(test="vitest run") | {CI: workflow(step, "npm test")})["setup"] == setup
 
 
+def test_setuptools_is_installed_as_in_ci_and_on_the_python_that_it_gives_to_tox(written):
+    ci = workflow("pip install -U pip setuptools pytest", "pytest", "tox -e py310")
+    setup = written({"setup.py": "", "test_a.py": "def test_it(): pass\n", CI: ci}, "python3.10")["setup"]
+    assert setup.startswith("(python3.10 -m venv") and "setuptools" in setup
+
+
 def test_go_vet_is_left_out_where_ci_does_not_ask_for_it(written):
     files = {"go.mod": "module a\n", "a.go": "", "a_test.go": "", CI: workflow("go test ./...")}
     assert written(files)["gates"].keys() == {"test", "build"}

@@ -27,7 +27,7 @@ _FLAGS_FOR_CI = (
 _NO_CHECK = r" --(fix|exit-zero|install-types|collect-only|version|verifytypes)\b"
 _RUNS_CHECKERS = r"pre.commit|\bprek\b|\b(poe|task|nox|tox|hatch|pdm|inv|invoke) .*(lint|check|style|fmt|typ)"
 _TOOLING = (
-    r"(?i)pip|setuptools|wheel|tox.*|nox.*|hatch|poetry.*|uv|pdm|pipenv|virtualenv|build|twine|codecov.*"
+    r"(?i)pip|wheel|tox.*|nox.*|hatch|poetry.*|uv|pdm|pipenv|virtualenv|build|twine|codecov.*"
     r"|(python-)?coveralls|pre-commit"
 )
 

@@ -240,6 +240,9 @@ def _tested_python(project: Survey) -> str:
     lines = re.findall(r"(?i)python[-_]versions?:.*(?:\n *- *['\"]?3\..*)*", root.ci_text)
     chosen = project.text(".python-version") or root.text(".python-version")
     deployed = re.findall(r"(?i)\bpython[:-]3\.\d+", root.text("Dockerfile", "runtime.txt"))
+    lines = lines or [
+        f"3.{minor}" for minor in re.findall(r"\bpy3(\d\d?)\b", root.ci_text)
+    ]  # as tox names them
     said = (re.findall(r"\b3\.(\d\d?)\b", each) for each in (chosen, " ".join(lines), " ".join(deployed)))
     minors = sorted(map(int, next(filter(None, said), [])), reverse=True)
     floor = re.search(r"requires-python *=.*?[>~=]= *3\.(\d+)", project.text("pyproject.toml"))
