@@ -3,6 +3,8 @@
 import json
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from harness.ecosystems import detection, registry
 from harness.git.repo import Repo
@@ -150,3 +152,9 @@ def test_the_replay_takes_new_source_files_from_cmakes_list_with_the_old_tests()
     old = b"add_library(a\n  a.c)\nadd_test(one one)\nadd_test(two two)\n"
     new = b"add_library(a\n  a.c b.c)\nadd_test(one one)\n"
     assert registry.MIXERS["CMakeLists.txt"](old, new) == new + b"add_test(two two)\n"
+
+
+@settings(max_examples=1500)
+@given(st.from_regex(registry.TESTS, alphabet=st.characters(codec="ascii")))
+def test_the_quick_look_at_a_path_passes_over_no_test(path):
+    assert registry.is_named_as_test(path)

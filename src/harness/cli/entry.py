@@ -13,4 +13,6 @@ def main() -> int:
     encoding = "utf-8" if sys.platform == "win32" else None  # there a pipe gets the ANSI code page
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(encoding=encoding, errors="backslashreplace", newline="\n")  # type: ignore[union-attr]
-    return invoke(sys.argv[1:])
+    code = invoke(sys.argv[1:])
+    gc.freeze()  # or the interpreter would search all modules for cycles as it ends
+    return code

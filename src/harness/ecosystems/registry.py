@@ -27,6 +27,8 @@ def _any_of(patterns: Iterable[str]) -> str:
 
 
 TESTS = _any_of(each.tests for each in ECOSYSTEMS)
+# Every match of that slow pattern holds one of these.
+_TEST_CUES = ("test", "spec", "e2e", "golden", "cy", "__", "it.", "ambr", "verified", "phpt", "snap", "bats")
 RUNNER_KEYS = {name: keys for each in ECOSYSTEMS for name, keys in each.runner_keys.items()}
 MIXERS = {name: mix for each in ECOSYSTEMS for name, mix in each.mixers.items()}
 _CODE = tuple(suffix for each in ECOSYSTEMS for suffix in each.code)
@@ -44,7 +46,8 @@ def is_code(path: str) -> bool:
 @cache
 def is_named_as_test(path: str) -> bool:
     """A test, or a fixture or helper of the tests, going by its path alone."""
-    return bool(_compiled(TESTS).search(path))
+    lowered = path.lower()
+    return any(cue in lowered for cue in _TEST_CUES) and bool(_compiled(TESTS).search(path))
 
 
 def is_runner_file(path: str) -> bool:

@@ -174,8 +174,12 @@ class Survey:
         """Patterns for the product's code: the top folders and files of this project and of its members."""
         members = {path.removesuffix(manifest) for path in self.paths if f"/{path}".endswith(f"/{manifest}")}
         holders = {member[: end + 1] for member in members for end, each in enumerate(member) if each == "/"}
-        code = (path for path in self.paths if path.endswith(suffixes) and not self.is_test(path))
-        return list(dict.fromkeys(filter(None, (_source_pattern(path, holders) for path in code))))
+        found: list[str] = []
+        for path in (path for path in self.paths if path.endswith(suffixes)):
+            is_covered = bool(found) and found[-1].endswith("/**") and path.startswith(found[-1][:-2])
+            if not is_covered and not self.is_test(path) and (pattern := _source_pattern(path, holders)):
+                found.append(pattern)
+        return list(dict.fromkeys(found))
 
 
 def _source_pattern(path: str, holders: set[str]) -> str:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from harness.config import Config
 from harness.ecosystems.ecosystem import PROBES, Ecosystem, Request, Response, Site
-from harness.ecosystems.python import detection, installation, runners
+from harness.ecosystems.python import installation, runners
 from harness.ecosystems.survey import Recipe, Survey
 from harness.process import SCRIPTS
 
@@ -43,6 +43,8 @@ class Python(Ecosystem):
     )
 
     def recipes(self, found: Survey) -> Iterable[tuple[str, Recipe | None]]:
+        from harness.ecosystems.python import detection  # it reads YAML, which most commands need not load
+
         return ((each, detection.recipe(found.within(each))) for each in detection.projects(found))
 
     def keep_going(self, request: Request, shell: Path) -> dict[str, str]:
