@@ -149,7 +149,7 @@ def test_approving_a_revision_shows_only_the_difference(project):
     project.start(check=[IS_TWO])
     project.write({**TWO, "README.md": "Two\n"})
     project.harness("amend", "--scope", "README.md", env=AGENT)
-    assert list(project.harness("check", "--json", code=1).findings) == ["scope"]
+    assert project.harness("check", "--json", code=3).findings["scope"]["actor"] == "person"
     shown = project.harness("approve").out
     assert "+ `README.md`" in shown
     assert "src/**" not in shown

@@ -168,6 +168,7 @@ LIVE = "Zq8vN2" + "xLp4Rt7Kw9"
 @pytest.mark.slow
 def test_ship_pushes_no_message_of_the_persons_branch_that_holds_a_secret(project, remote, message):
     project.git("switch", "--quiet", "--create", "mine")
+    project.write({"notes.txt": "Tried\n"})
     project.commit(message)
     project.write({".env": f"API_KEY={LIVE}\n"})
     project.start()

@@ -132,7 +132,9 @@ def scan(repo: Repo) -> Scan:
 
 
 @contextmanager
-def _work_tree_index(repo: Repo, seen: Scan | None, *options: str) -> Iterator[dict[str, str]]:
+def _work_tree_index(
+    repo: Repo, seen: Scan | None, *options: str, without: Iterable[str] = ()
+) -> Iterator[dict[str, str]]:
     """The environment for an index that holds what `git add --all` would, with no edit hidden from it."""
     with private_index(repo) as env:
         status, hidden = seen or scan(repo)
@@ -142,7 +144,7 @@ def _work_tree_index(repo: Repo, seen: Scan | None, *options: str) -> Iterator[d
             shutil.copy2(real_index, env["GIT_INDEX_FILE"])
         for option in ("--no-assume-unchanged", "--no-skip-worktree") if hidden else ():
             repo.git("update-index", option, "-z", "--stdin", stdin=nul_joined(hidden), env=env)
-        left_out = set(listing.as_if_ignored(repo, status))
+        left_out = {*listing.as_if_ignored(repo, status), *without}
         edited = [entry[3:].rstrip("/") for entry in status if entry[1] != " " and entry[3:] not in left_out]
         update = ("update-index", *options, "--add", "--remove", "--replace", "-z", "--stdin")
         if hidden or (edited and repo.call(*update, stdin=nul_joined(edited), env=env).returncode):
@@ -167,9 +169,9 @@ def _add_all(repo: Repo, env: dict[str, str], left_out: set[str]) -> None:
         raise GitError(f"{empty[1]} is a git repository with no commit.", fix, guard="git") from None
 
 
-def snapshot(repo: Repo, seen: Scan | None = None) -> str:
-    """The work tree as a git tree: staged, unstaged and untracked files, but not ignored ones."""
-    with _work_tree_index(repo, seen) as env:
+def snapshot(repo: Repo, seen: Scan | None = None, without: Iterable[str] = ()) -> str:
+    """The work tree as a git tree, with the untracked files that are neither ignored nor in `without`."""
+    with _work_tree_index(repo, seen, without=without) as env:
         return repo.git("write-tree", env=env)
 
 

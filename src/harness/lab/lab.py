@@ -236,8 +236,8 @@ class Lab(ExitStack):
             if turn and exports.has_litter(export.clone, kept, ignored_too=ignored_too):
                 _wait_for(threads)  # those that run beside may still need their files
                 exports.sweep(export.clone, kept, ignored_too=ignored_too)
-            if due[key].gate.setup:
-                _wait_for(threads)
+            if due[key].gate.setup or due[key].gate.role == "build":
+                _wait_for(threads)  # what a linter finds must not depend on how far these have got
             # What it needs has run, but a migration must run again on the services of this run.
             runs[key] = self._run_after(
                 due[key], [each for each in due[key].gate.sequence[:-1] if each.services]

@@ -174,7 +174,7 @@ def _move_draft(repo: Repo, task: Task) -> None:
 def _users_edits(repo: Repo, task: Task, hidden: tuple[str, ...]) -> dict[str, Entry | None]:
     """Uncommitted edits in the scope become the task's, if git shows them. The others stay the user's."""
     listing.note_ignored(repo, task.id)
-    tree = worktree.snapshot(repo)
+    tree = worktree.snapshot(repo, without=filter(listing.is_env_file, listing.untracked(repo)))
     edits = trees.compare(repo, "HEAD", tree).files
     if edits or not repo.branch:  # a detached HEAD's commits are on no branch
         snapshots.take(repo, f"Before starting {task.id}", tree)
