@@ -14,7 +14,7 @@ from harness.locate import CONFIG
 
 Value = TypeVar("Value")
 _TAG_BYTES = 32
-_FORMAT = 9  # raise it when a stored value changes its shape, or the rules that made it change
+_FORMAT = 10  # raise it when a stored value changes its shape, or the rules that made it change
 
 
 def store(repo: Repo, kind: str, key: str, value: object, *, shared: bool = False) -> None:

@@ -267,3 +267,43 @@ def test_tests_that_do_not_load_at_the_base_either_are_not_called_missing(projec
     project = project_of(PYTEST._replace(files=PYTEST.files | {"tests/__init__.py": "def half("}))
     project.write(PYTEST.tests("total(10) == 8"))
     assert list(gaps(project)[0]) == ["gate:test"]
+
+
+@pytest.fixture
+def with_a_fee(project_of, tally):
+    """Only the suite `z` reaches `fee`. It counts its runs, and reaches nothing else."""
+    counts = f"    open({str(tally.file)!r}, 'a').write('.')\n"
+    suite = f"from src.fee import fee\ndef test_fee():\n{counts}    assert fee(1) == 1\n"
+    return project_of(
+        PYTEST._replace(
+            files=PYTEST.files | {"src/fee.py": "def fee(n):\n    return n\n", "tests/test_z.py": suite}
+        )
+    )
+
+
+def test_what_is_left_open_is_tried_again_only_with_the_tests_that_an_edit_affects(with_a_fee, tally):
+    project = with_a_fee
+    project.write({"src/fee.py": "def fee(n):\n    if n > 5:\n        n += 1\n    return n\n"})
+    assert list(gaps(project)[0]) == ["proof:untested"]
+    runs = tally.count
+
+    project.write(PYTEST.tests("total(10) == 8", "total(110) < 99"))
+    found = gaps(project)[0]
+    assert list(found) == ["proof:untested"] and "n += 1" in found["proof:untested"]
+
+    reaches = "from src.fee import fee\ndef test_high():\n    assert fee(6) {}\n"
+    project.write({"tests/test_high.py": reaches.format("> 0")})
+    assert list(gaps(project)[0]) == ["proof:mutants"]
+    project.write({"src/price.py": PYTEST.change.replace("n -= 2", "n = n - 2")})
+    assert "test_high still passes" in gaps(project)[0]["proof:mutants"]
+    project.write({"tests/test_high.py": reaches.format("== 7")})
+    assert gaps(project)[0] == {}
+    assert tally.count == runs
+
+
+def test_a_settled_statement_draws_no_test_into_the_search_for_another(with_a_fee, tally):
+    own = PYTEST.tests("fee(-1) == 1")
+    own[PYTEST.suite] = "from src.fee import fee\n" + own[PYTEST.suite]
+    with_a_fee.write(own | {"src/fee.py": "def fee(n):\n    return abs(n)\n"})
+    assert "n -= 2" in gaps(with_a_fee)[0]["proof:untested"]
+    assert tally.count == 1

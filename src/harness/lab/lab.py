@@ -60,6 +60,8 @@ class Job(msgspec.Struct, frozen=True):
     """When given, only these tests and `names` run, and the others are just listed."""
     selected: bool = False
     """Run only the tests that can be affected by what changed since the gate last ran on the change."""
+    between: tuple[str, str] = ("", "")
+    """The trees whose difference selects them, where those are not that earlier one and `tree`."""
     seconds: float | None = None
     """A shorter time limit than the config's."""
     trial: Trial | None = None
@@ -297,7 +299,7 @@ class Lab(ExitStack):
         self._announce(f"Running {why}: {gate.command}")
         export, own = self._export_of(job), gate is job.gate
         records = own and is_change and not job.only and self.config.replay.select
-        since = self._since(gate, job.tree) if own and job.selected else None
+        since = self._since(job) if own and job.selected else None
         wanted = (
             Wanted(
                 only=job.suites,
@@ -330,14 +332,16 @@ class Lab(ExitStack):
             )
         return run
 
-    def _since(self, gate: Gate, tree: str) -> Since | None:
+    def _since(self, job: Job) -> Since | None:
         """None when all tests must run. What a build makes of the source is beyond any runner's sight."""
+        gate = job.gate
         latest = known.load(self.repo, gate) if gate.may_run_tests else None
-        since = (
-            known.since(self.repo, gate, latest, tree)
-            if latest and latest.surroundings == self.export.key
-            else None
-        )
+        if not latest or latest.surroundings != self.export.key:
+            return None
+        old, new = job.between[0] or latest.tree, job.between[1] or job.tree
+        if latest.tree not in (old, new):  # so the map is of neither
+            return None
+        since = known.since(self.repo, gate, msgspec.structs.replace(latest, tree=old), new)
         built = self.export.builds_from_source or (gate.needs and gate.kind == "gate")
         return None if since and built and not all(map(registry.suite_of, since.paths)) else since
 
@@ -360,6 +364,7 @@ class Lab(ExitStack):
             job.names,
             job.census,
             job.selected,
+            job.between,
             job.trial,
             extra,
             self._export_of(job).key,

@@ -112,7 +112,7 @@ class _Explorer:
             self._news()
         if self.sound[key]:
             self.alive.discard(mutant)
-            _note("killed %d" % mutant)
+            _note("killed %d %s" % (mutant, begun[-1]))
 
     def _passes(self, tests, mutant=None, limit=float("inf")):
         def begin(test):

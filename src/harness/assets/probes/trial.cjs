@@ -26,7 +26,7 @@ function catchUp() {
   shared.file = shared.file || openSync(log, "r");
   const news = Buffer.alloc(fstatSync(shared.file).size - shared.read);
   shared.read += readSync(shared.file, news, 0, news.length, shared.read);
-  for (const [, event, number] of news.toString().matchAll(/^(killed|spent) (\S+)$/gm)) {
+  for (const [, event, number] of news.toString().matchAll(/^(killed|spent) (\S+)/gm)) {
     if (event === "killed") shared.killed.add(Number(number));
     else shared.spent += Number(number);
   }
@@ -41,7 +41,7 @@ function conclude(attempts, failed) {
     attempts.maxSteps = 100000 + 50 * steps;
   } else {
     note(`spent ${Number(now() - attempts.began) / 1e9}`);
-    if (mutant === NULL_MUTANT) kills.splice(0).forEach((each) => failed || note(`killed ${each}`));
+    if (mutant === NULL_MUTANT) kills.splice(0).forEach((each) => failed || note(`killed ${each} ${name}`));
     else if (failed) kills.push(mutant);
     else note(`missed ${mutant} ${name}`);
   }

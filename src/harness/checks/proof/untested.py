@@ -2,9 +2,10 @@
 
 import posixpath
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 
+from msgspec import Struct
 from msgspec.structs import replace
 from tree_sitter import Node
 
@@ -41,12 +42,22 @@ def check(work: Work, lab: Lab) -> Outcome:
     return _Measured(work, lab, source, new).outcome(gates) if new else Outcome()
 
 
+class _Unsettled(Struct, frozen=True):
+    """What all the tests left open on a tree. Only a test that a later edit affects can settle it."""
+
+    tree: str = ""
+    ran: dict[str, list[str]] = {}
+    """For each statement, the tests that missed its mutant. Empty when none ran it."""
+    called: frozenset[str] = frozenset()
+    """The first statements of functions that a test ran."""
+
+
 class _Measured:
     def __init__(self, work: Work, lab: Lab, source: Source, new: list[Statement]) -> None:
         self.work, self.lab, self.source = work, lab, source
-        self.settled = cache.load(work.repo, "proof", "settled", list[str]) or []
-        known = set() if lab.fresh else set(self.settled)
-        self.new = dict(enumerate(each for each in new if self._key(each) not in known))
+        self.settled = cache.load(work.repo, "proof", "settled", dict[str, tuple[str, str]]) or {}
+        self._states: dict[str, str] = {}
+        self.new = dict(enumerate(each for each in new if not self._is_settled(each)))
         self.watched = dict(self.new)
         """With the first statement of each of their functions."""
         numbers = {_identity(each): number for number, each in self.new.items()}
@@ -55,18 +66,24 @@ class _Measured:
             first = statements.first_of(each.spot.file, each.function) or each
             self.entry[number] = numbers.setdefault(_identity(first), len(self.watched))
             self.watched.setdefault(self.entry[number], first)
-        self.measured, self.killed = set[int](), set[int]()
+        self.measured = set[int]()
+        self.killed: dict[int, str] = {}
+        """With the test that noticed, where that is known."""
         self.ran: dict[int, set[str]] = {}
         self.survived, self.untried = set[int](), set[int]()
 
     def outcome(self, gates: list[Gate]) -> Outcome:
+        key = trees.digest([gate.command for gate in gates], self.lab.export.key)
+        earlier = cache.load(self.work.repo, "proof", key, _Unsettled) or _Unsettled()
+        selects = all(self.lab.on_change(gate)[-1].kept for gate in gates)  # which `finish` never does
+        carried = self._carry(earlier) if selects else set()
         for gate in gates:
-            self._try(gate)
+            self._try(gate, self.watched.keys() - carried)
+            self._try(gate, carried, since=earlier.tree)
+        cache.store(self.work.repo, "proof", key, self._unsettled())
         for gate in gates:
             self._read_report(gate)
-        done = [n for n in self.ran if n in self.new and (n in self.killed or not self.new[n].mutation)]
-        settled = list(dict.fromkeys([*self.settled, *(self._key(self.new[number]) for number in done)]))
-        cache.store(self.work.repo, "proof", "settled", settled[-_KEPT_RESULTS:])
+        self._store_settled()
         unrun = [number for number in self.new if number in self.measured and number not in self.ran]
         usual = [number for number in unrun if self._is_untested_by_habit(number)]
         outcome = Outcome(unproved=self._missing_evidence(usual))
@@ -80,38 +97,62 @@ class _Measured:
         outcome.add(proof.demand(self.work, "mutants", problem, remedy, self._survivors()))
         return outcome
 
-    @cached_property
-    def _tests_id(self) -> str:
-        files = self.work.tested.files
-        return trees.digest(
-            self.work.tested.base, [f for f in files if not self.work.roles.is_source(f.path)]
-        )
+    def _state_of(self, suite: str) -> str:
+        """It differs once that suite or any helper is edited; with no suite, once any test is."""
+        if suite not in self._states:
+            files = (file for file in self.work.tested.files if not self.work.roles.is_source(file.path))
+            mine = [
+                file
+                for file in files
+                if not suite or registry.suite_of(file.path) != file.path or holds_any(file.path, [suite])
+            ]
+            self._states[suite] = trees.digest(self.work.tested.base, mine)
+        return self._states[suite]
 
-    def _key(self, statement: Statement) -> str:
-        """A result is kept while the statement's function and the tests stay as they are."""
-        spot, function = statement.spot, statement.function
-        offset = spot.node.start_byte - function.start_byte
-        return trees.digest(self._tests_id, spot.file.path, syntax.text(function), offset)
+    def _is_settled(self, statement: Statement) -> bool:
+        """A result is kept while the statement's function and the test that gave it stay as they are."""
+        suite, state = self.settled.get(_lasting_identity(statement), ("", ""))
+        return not self.lab.fresh and state == self._state_of(suite)
 
-    @cached_property
-    def _tree(self) -> str:
+    def _store_settled(self) -> None:
+        for number, each in self.new.items():
+            if number in self.ran and (number in self.killed or not each.mutation):
+                tests = {self.killed[number]} if number in self.killed else self.ran[number]
+                suite = min(filter(registry.suite_of, map(file_of, tests)), default="")
+                self.settled[_lasting_identity(each)] = (suite, self._state_of(suite))
+        cache.store(self.work.repo, "proof", "settled", dict([*self.settled.items()][-_KEPT_RESULTS:]))
+
+    def _carry(self, earlier: _Unsettled) -> set[int]:
+        """Take over what is known of the statements whose functions have stayed the same, and give those."""
+        found = {n: earlier.ran.get(_lasting_identity(each)) for n, each in self.watched.items()}
+        self.ran |= {number: set(tests) for number, tests in found.items() if tests}
+        self.survived |= self.ran.keys() & self.new.keys()
+        for number in self.watched.keys() - self.new.keys():
+            if _lasting_identity(self.watched[number]) in earlier.called:
+                self.ran[number] = set()
+        return {number for number, tests in found.items() if tests is not None} | self.ran.keys()
+
+    def _unsettled(self) -> _Unsettled:
+        left = (self.measured - self.ran.keys()) | (self.survived - self.killed.keys() - self.untried)
+        ran = {_lasting_identity(self.watched[number]): sorted(self.ran.get(number, ())) for number in left}
+        called = (self.watched[number] for number in self.entry.values() if number in self.ran)
+        return _Unsettled(self.lab.tree, ran, frozenset(map(_lasting_identity, called)))
+
+    def _with_switches(self, numbers: Iterable[int]) -> str:
         repo = self.work.repo
-        contents = statements.with_switches(
-            {n: s for n, s in self.watched.items() if statements.can_switch(s.spot.file)}
-        )
+        contents = statements.with_switches({number: self.watched[number] for number in sorted(numbers)})
         modes = {file.path: file.new.mode for file in self.work.tested.files if file.new}
         stored = {path: trees.store(repo, data) for path, data in contents.items()}
         edits = {path: trees.Entry(modes.get(path, each.mode), each.id) for path, each in stored.items()}
         return trees.edit(repo, self.lab.tree, edits)
 
-    def _try(self, gate: Gate) -> None:
-        mine = {n for n, each in self.watched.items() if statements.can_switch(each.spot.file)}
-        mutants = {number for number in mine - self.killed if self.watched[number].mutation}
+    def _try(self, gate: Gate, numbers: set[int], since: str = "") -> None:
+        mine = {number for number in numbers if statements.can_switch(self.watched[number].spot.file)}
+        mutants = {number for number in mine - self.killed.keys() if self.watched[number].mutation}
         if not mutants and mine <= self.ran.keys():
             return
-        trial = _GateTrial(
-            self.lab, gate, self._tree, list(filter(registry.suite_of, self.work.tested.paths))
-        )
+        own_suites = [] if since else list(filter(registry.suite_of, self.work.tested.paths))
+        trial = _GateTrial(self.lab, gate, self._with_switches, mine, own_suites, since)
         # A runner that names no test, and reaches none of the switches, may run some other copy of the code.
         if trial.explore(mine - self.ran.keys(), mutants) and (
             trial.ran or self.lab.on_change(gate)[-1].tests
@@ -121,7 +162,7 @@ class _Measured:
                 self.ran.setdefault(number, set()).update(tests)
             self.killed |= trial.killed
             self.survived |= trial.survived
-            self.untried |= mutants.intersection(trial.ran) - trial.killed - trial.survived
+            self.untried |= mutants.intersection(trial.ran) - trial.killed.keys() - trial.survived
 
     def _loads_all_tests(self, gate: Gate) -> bool:
         """Whether every test file loaded. If not, the tests of a statement may never have started."""
@@ -217,7 +258,7 @@ class _Measured:
     def _survivors(self) -> list[Gap]:
         found = []
         order = list(_DONE_TO_IT)
-        surviving = self.survived - self.killed - self.untried
+        surviving = self.survived - self.killed.keys() - self.untried
         for number in sorted(surviving, key=lambda n: (order.index(self.new[n].mutation), n)):
             tests = [shortened(test, 90) for test in sorted(self.ran[number] - {""})]
             passing = (
@@ -239,7 +280,7 @@ class _Measured:
                 f"Which new statements the tests run could not be measured in {self._paths(unmeasured)}. "
                 "A test gate that writes LCOV or Cobertura would tell."
             )
-        if untried := self.untried - self.killed:
+        if untried := self.untried - self.killed.keys():
             said.append(f"Not mutated: {counted(len(untried), 'new statement')} in {self._paths(untried)}.")
         return said
 
@@ -254,6 +295,12 @@ def _done_to(statement: Statement) -> str:
     return _DONE_TO_IT[statement.mutation]
 
 
+def _lasting_identity(statement: Statement) -> str:
+    spot, function = statement.spot, statement.function
+    offset = spot.node.start_byte - function.start_byte
+    return trees.digest(spot.file.path, syntax.place_of(spot.node), syntax.text(function), offset)
+
+
 def _identity(statement: Statement) -> tuple[str, int]:
     return statement.spot.file.path, statement.spot.node.id
 
@@ -261,18 +308,28 @@ def _identity(statement: Statement) -> tuple[str, int]:
 class _GateTrial:
     """A runner that can repeat a test tries the mutants in the same run. For others each takes a run."""
 
-    def __init__(self, lab: Lab, gate: Gate, tree: str, own_suites: list[str]) -> None:
+    def __init__(
+        self,
+        lab: Lab,
+        gate: Gate,
+        switched: Callable[[Iterable[int]], str],
+        numbers: set[int],
+        own_suites: list[str],
+        since: str,
+    ) -> None:
+        """With `since`, only the tests run that the edits after that tree can affect."""
         # A linter in the same command may well object to the switches.
-        self._lab, self._gate, self._tree = lab, replace(gate, keeps_going=True), tree
+        self._lab, self._gate, self._tree = lab, replace(gate, keeps_going=True), switched(numbers)
+        self._switched, self._numbers = switched, numbers
         self._head = lab.on_change(gate)[-1]
         latest = known.load(lab.repo, gate)
         self._whole = max(self._head.exit.seconds, latest.seconds if latest else 0)
         self._budget = lab.config.proof.seconds or max(self._whole, LEAST_SECONDS)
-        self._own = own_suites
+        self._own, self._since = own_suites, since
         self._is_isolated = False
         self.ran = defaultdict[int, set[str]](set)
         """The tests that ran each statement. An empty name stands for any that cannot be told."""
-        self.killed, self.survived = set[int](), set[int]()
+        self.killed, self.survived = dict[int, str](), set[int]()
         self._missed = defaultdict[int, set[str]](set)
 
     def explore(self, statements: set[int], mutants: set[int]) -> bool:
@@ -288,19 +345,19 @@ class _GateTrial:
             run = self._repeating(wanted, mutants, own)
             if "repeats" in run.trial and self._is_sound(run):
                 self._read(run)
-                if statements <= self.ran.keys() and mutants <= self.killed:
+                if statements <= self.ran.keys() and mutants <= self.killed.keys():
                     return True
                 unseen = tuple(sorted(statements - self.ran.keys()))
                 wanted = replace(wanted, statements=unseen, explored=own)
-        run = self._repeating(wanted, mutants - self.killed)
+        run = self._repeating(wanted, mutants - self.killed.keys())
         repeated = "repeats" in run.trial
         if repeated and not self._is_sound(run):
-            run, repeated = self._run(Trial(statements=tuple(sorted(statements)))), False
+            run, repeated = self._run(Trial(statements=tuple(sorted(statements | mutants)))), False
         if not repeated and not self._passes(run):
             return False
         self._read(run)
         self._is_isolated = repeated and "isolated" in run.trial
-        alive = sorted(mutants.intersection(self.ran) - self.killed)
+        alive = sorted(mutants.intersection(self.ran) - self.killed.keys())
         # A test may have kept what the code gave it earlier, so a survivor must also pass a run of its own.
         likely = [each for each in alive if self._missed[each] >= self.ran[each] - {""}] if repeated else []
         if likely and self._passes(self._with_active(likely)):
@@ -309,13 +366,15 @@ class _GateTrial:
             if self._budget > 0:
                 run = self._with_active([mutant])
                 self._budget -= run.exit.seconds
-                (self.survived if self._passes(run) else self.killed).add(mutant)
+                if self._passes(run):
+                    self.survived.add(mutant)
+                else:
+                    self.killed[mutant] = ""
         return True
 
     def _repeating(self, wanted: Trial, mutants: set[int], only: Sequence[str] = ()) -> Run:
-        if wanted.suites:
-            wanted = replace(wanted, mutants=tuple(sorted(mutants)), seconds=max(round(self._budget), 0))
-        return self._run(wanted, only)
+        seconds = max(round(self._budget), 0) if wanted.suites else 0
+        return self._run(replace(wanted, mutants=tuple(sorted(mutants)), seconds=seconds), only)
 
     def _with_active(self, mutants: list[int]) -> Run:
         """Run with these mutants on. Where suites share no state, only those that reach a mutant are run."""
@@ -325,7 +384,12 @@ class _GateTrial:
 
     def _run(self, trial: Trial, only: Sequence[str] = ()) -> Run:
         job = Job(self._gate, self._tree, only, trial=trial, seconds=time_limit(self._whole + trial.seconds))
-        return self._lab.runs(replace(job, selected=self._lab.config.replay.select and not job.suites))[-1]
+        sought = {*trial.statements, *trial.mutants, *trial.active}
+        if self._since:
+            job = replace(job, between=(self._since, self._lab.tree))
+        elif sought and sought != self._numbers:  # a settled statement may lie where every test goes
+            job = replace(job, between=("", self._switched(sought)))
+        return self._lab.runs(replace(job, selected=self._lab.config.replay.select))[-1]
 
     @staticmethod
     def _is_sound(run: Run) -> bool:
@@ -343,6 +407,6 @@ class _GateTrial:
             elif event == "missed":
                 self._missed[int(number)].add(test.strip())
             elif event == "killed":
-                self.killed.add(int(number))
+                self.killed[int(number)] = test.strip()
             elif event == "spent":
                 self._budget -= float(number)
