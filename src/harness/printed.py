@@ -16,11 +16,12 @@ _BLOCK_BYTES = 256 * 1024
 _POLL_SECONDS = 0.1
 _KEPT_OF_A_LINE = 2000  # characters at each end
 _MAX_LINES, _LAST_LINES, _MAX_WIDTH = 40, 10, 240
-_LINES_OF_A_MENTION = 6
+_LINES_OF_A_MENTION = 8
 _CONTROL = r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0b-\x1f]+"
 TROUBLE = r"(?i:\b(error|fail(s|ed|ures?)?|panic(ked)?|assertion\w*)\b)|Error\b|^E  |^\s*(not ok|[●✖×])"
 _TROUBLE_CUES = ("error", "fail", "panic", "assertion", "\ne  ", "not ok", "●", "✖", "×")
 _RAISED = r"(?:E +)?[\w.]*(?:Error|Exception): \S"
+_COMPARED = r"\s+(expected|actual):"  # in TAP
 _MAX_RAISED = 3
 _ROUTINE = (
     r"\s*(=== (RUN|PAUSE|CONT)|--- PASS|ok |# Subtest|test .* \.\.\. ok$|[✓✔]|at .*(node:|node_modules))"
@@ -194,6 +195,6 @@ def _excerpt(text: str) -> str:
     for at, line in enumerate(lines):
         if len(chosen) > _MAX_LINES - 5:
             break
-        if re.search(TROUBLE, line):
+        if re.search(TROUBLE, line) or re.match(_COMPARED, line):
             chosen.update(range(max(at - 1, 0), min(at + 4, len(lines))))
     return "\n".join(lines[at] if at - 1 in chosen or at == 0 else GAP + lines[at] for at in sorted(chosen))

@@ -307,3 +307,44 @@ def test_the_persons_uncommitted_test_is_replayed(project, session):
     session.edit("tests/test_new.py", test.format(3))
     said = session.shell("harness check")
     assert said.code == 3 and "the new code does not make it pass" in said.err
+
+
+KEY = "Zq8xW3vN7pL2" + "kR9tY4mB6cD1"
+
+
+@pytest.mark.medium
+@pytest.mark.parametrize("afterwards", ["true", "git rm -q --cached .env && git commit -qm Out"])
+def test_a_secret_of_the_persons_that_the_agent_commits_holds_the_turn(project, afterwards):
+    project.write({".env": f"API_KEY={KEY}\n"})
+    session = Session(project)
+    session.prompt("Commit it all")
+    session.shell(f"git add -A && git commit -qm All && {afterwards}")
+    said = session.hold()
+    assert ".env:1 adds what looks like a secret" in said and KEY not in said
+    session.shell("git reset -q HEAD@{1}" if afterwards == "true" else "git reset -q HEAD~2")
+    assert session.shell("harness check").code == 0
+
+
+@pytest.mark.medium
+@pytest.mark.parametrize("undoing", ["git checkout .", "rm src/app.py; git checkout . && git clean -qf src"])
+def test_the_person_is_told_of_an_edit_that_the_agent_has_undone_and_gets_a_copy(project, undoing):
+    project.write({"src/app.py": "MINE = 1\n"})
+    session = Session(project)
+    session.prompt("Tidy up")
+    session.shell(undoing)
+    assert "undone your uncommitted edits of src/app.py" in session.send("Stop")["systemMessage"]
+    assert [each.read_text() for each in project.path.glob(".harness/logs/undone/*/src/app.py")] == [
+        "MINE = 1\n"
+    ]
+    session.prompt("Go on")
+    session.shell("git checkout .")
+    assert not session.send("Stop")
+
+
+@pytest.mark.medium
+def test_an_edit_of_the_persons_that_the_agent_commits_is_no_loss(project):
+    project.write({"src/app.py": "MINE = 1\n"})
+    session = Session(project)
+    session.prompt("Commit it")
+    session.shell("git commit -qam Mine")
+    assert not session.send("Stop")

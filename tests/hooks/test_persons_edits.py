@@ -282,3 +282,29 @@ def test_work_that_is_amended_into_the_first_commit_keeps_its_message(project):
     said = project.git("log", "-1", "--format=%ae %B", "main")
     assert said.startswith(f"{project.git('config', 'user.email')} feat: two")
     assert "Signed-off-by" in said
+
+
+@pytest.mark.parametrize("before_the_task", [False, True])
+def test_an_edit_comes_back_on_top_of_what_was_merged_meanwhile(project, before_the_task):
+    mine = {"src/long.py": LINES + "MINE = 1\n"}
+    project.write(mine if before_the_task else {})
+    _, session = after_a_turn(project, scope=["src/app.py"])
+    project.run("git stash -q && git switch -q main")
+    project.write({"src/long.py": set_line(project, 0)})
+    project.run("git commit -qam Upstream && git switch -q - && git stash pop -q")
+    project.write(mine)
+    session.prompt("Take in main")
+    session.shell("git stash push -q -- src/long.py && harness sync; harness restore")
+    assert project.read("src/long.py") == mine["src/long.py"].replace("LINE_0 = 0", "LINE_0 = 1")
+    assert session.shell("harness check").code == 0
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_an_env_file_stays_secret_once_the_agent_has_staged_it(project, encoding):
+    _, session = after_a_turn(project)
+    key = "Zq8xW3vN7pL2" + "kR9tY4mB6cD1"
+    (project.path / ".env").write_text(f"API_KEY={key}\n", encoding=encoding)
+    session.prompt("The key is in .env")
+    session.edit("src/app.py", f"VALUE = '{key}'\n")
+    ran = session.shell("git add -A && harness check")
+    assert ran.code == 1 and "the value of API_KEY" in ran.text

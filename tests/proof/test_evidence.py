@@ -257,3 +257,23 @@ def test_a_check_that_may_vouch_on_the_moved_target_is_run(shop):
     assert list(findings(work, env=AGENT)) == ["review"]
     move_the_target(shop, {"NOTES.md": "More\n"})
     work.harness("finish", env=AGENT)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("gate", ["python -m pytest -q $(ls tests/*/test_*.py || echo tests)", "sh tap.sh"])
+def test_a_new_test_that_keeps_the_others_from_running_is_no_way_past_them(gated, tmp_path, gate):
+    tap = "for each in $(ls tests/*/test_*.py || ls tests/test_*.py); do name=$(basename $each .py)\n"
+    tap += (
+        "python -c \"exec(open('$each').read()); [f() for n, f in [*vars().items()] if n[:5] == 'test_']\" "
+    )
+    tap += '&& echo "ok $((n=n+1)) - $name" || { echo "not ok $((n=n+1)) - $name"; code=1; }; done\n'
+    (tmp_path / "agent.py").write_text(SCRIPT)
+    (tmp_path / "tests.json").write_text(json.dumps({"tests": TESTS[:1]}))
+    agent = f"agents.scripted.command = {json.dumps([sys.executable, str(tmp_path / 'agent.py')])}"
+    files = FILES | {"tap.sh": f"echo TAP version 13\n{tap}echo 1..$n\nexit $code\n"}
+    work = begin(gated({"test": gate}, files, agent), "exit 0")
+    work.harness("holdout")
+    work.write({"src/price.py": HALF["src/price.py"], "tests/unit/test_cap.py": HALF["tests/test_cap.py"]})
+    found = findings(work)
+    assert "left it out" in found["holdout:C1"]["detail"]
+    assert found["replay:test"]["actor"] == "person"

@@ -267,3 +267,19 @@ def test_ship_does_not_rest_on_what_the_work_tree_holds(finished, home):
     finished.harness("check", "--fresh")
     (home / "fail").touch()
     assert "gate:lint" in finished.harness("ship", "--json", code=1).findings
+
+
+@pytest.mark.parametrize("taken_back", [False, True])
+def test_what_a_colleague_pushed_outside_the_scope_is_not_dropped(project, remote, tmp_path, taken_back):
+    work = project.start()
+    work.write({"src/app.py": "VALUE = 2\n"})
+    branch = work.harness("ship", "--json").json["branch"]
+    project.git("clone", "--quiet", "--branch", branch, remote.path, tmp_path / "other")
+    other = Project(tmp_path / "other")
+    other.write({"README.md": "Theirs\n"})
+    other.run("git -c user.name=Other -c user.email=other@example.com commit -qam Docs && git push -q")
+    work.git("pull", "--quiet", "--no-rebase", "origin", branch)
+    work.harness(*(["restore"] if taken_back else ["mine", "README.md"]))
+    work.run(work.harness("ship", "--json", code=1).json["findings"][0]["fix"])
+    work.harness("ship")
+    assert remote.git("show", f"{branch}:README.md") == "Theirs"

@@ -64,6 +64,7 @@ CHECKS = (
     Check("dependencies", "run"),  # it reads licences from what `setup` has installed
     Check("evals", "run", slow=True),
     Check("evidence", "facts"),
+    Check("turn_commits", "facts"),
     Check("regression_test", "facts", whole_only=True),
     Check("rollback_plan", "facts", whole_only=True),
     Check("decision_record", "facts", whole_only=True),

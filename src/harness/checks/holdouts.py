@@ -17,6 +17,9 @@ from harness.wording import shortened
 # A tester cannot run its tests, and these errors are its own.
 _UNREADABLE = r"(Syntax|Indentation|Name|Reference)Error|Transform failed|Failed to parse|syntax error"
 _SHOWN = 3
+_LEFT_OUT = (
+    "The runner left it out, as it does after a `.only`, or when a pattern no longer matches its file."
+)
 
 
 def check(work: Work, lab: Lab) -> Outcome:
@@ -33,8 +36,7 @@ def check(work: Work, lab: Lab) -> Outcome:
     for gate in work.test_gates:
         if not (own := [test for test in tests if tests[test] == gate]):
             continue
-        skipped = _skipped(_run(lab, gate, own, on_base=False), own)
-        for test, how in (dict.fromkeys(skipped, "It is skipped.") | _failing(lab, gate, own)).items():
+        for test, how in (_untried(lab, gate, own, on_base=False) | _failing(lab, gate, own)).items():
             failing.setdefault(test.requirement, {})[test] = how
     outcome.held = [name for name in dict.fromkeys(t.requirement for t in tests) if name not in failing]
     outcome.findings += (_finding(work, requirement, how) for requirement, how in failing.items())
@@ -48,7 +50,7 @@ def valid(work: Work, lab: Lab) -> dict[HeldTest, Gate]:
         for gate in (gate for gate in work.test_gates if test not in found):
             failure = _failure(lab, gate, [test], on_base=True)
             if test.pins:
-                if not failure and _run(lab, gate, [test], on_base=True).tests != {}:
+                if not failure and not _untried(lab, gate, [test], on_base=True):
                     found[test] = gate
             elif failure and _shows_missing_work(failure):
                 found[test] = gate
@@ -61,10 +63,25 @@ def _shows_missing_work(on_base: Run) -> bool:
     return on_base.conclusive and not re.search(_UNREADABLE, said)
 
 
-def _skipped(run: Run, tests: list[HeldTest]) -> list[HeldTest]:
-    """The files that the runner names, and in which it tried no test."""
-    skipped, tried = run.having("skipped"), [*run.having("passed"), *run.failing]
-    return [test for test in tests if holds_any(test.path, skipped) and not holds_any(test.path, tried)]
+def _untried(lab: Lab, gate: Gate, tests: list[HeldTest], *, on_base: bool) -> dict[HeldTest, str]:
+    """The files in which the runner tried no test, as far as its ids tell."""
+    run = _run(lab, gate, tests, on_base=on_base)
+    tried = {*run.having("passed"), *run.failing}
+    unnamed = [test for test in tests if not holds_any(test.path, tried)]
+    found = {test: "It is skipped." for test in unnamed if holds_any(test.path, run.having("skipped"))}
+    kept = (
+        trees.entries(lab.repo, lab.tree, *(test.path for test in tests)) if unnamed and not on_base else {}
+    )
+    unseen = [test for test in unnamed if test.path not in kept]
+    if run.tests is None or not unseen:
+        return found
+    # Where ids name no file, only a test that is otherwise missing shows that they ran.
+    others = {name for name in tried if not any(holds_any(test.path, [name]) for test in tests)}
+    if others and not others.issubset(
+        (lab.on_base(gate) if on_base else lab.on_change(gate))[-1].tests or ()
+    ):
+        return found
+    return dict.fromkeys(unseen, _LEFT_OUT) | found
 
 
 def _failing(lab: Lab, gate: Gate, tests: list[HeldTest]) -> dict[HeldTest, str]:

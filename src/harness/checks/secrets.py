@@ -65,7 +65,7 @@ def check(work: Work) -> Outcome:
     # Memories and interviews are no part of the work, but they land with it.
     base, tree = work.tested.base, work.tested.tree
     notes = trees.Change(base, tree, tuple(trees.diff(work.repo, base, tree, *bookkeeping.NOTES)))
-    live = _live_values(work.repo, base)
+    live = _live_values(work.repo, work.persons.own_base or base)
     outcome = _search(work, work.edits, live)
     outcome.add(_search(work, list(_env_files(work)), {}))
     in_notes = _search(work, contents.edits(work.repo, notes), live)
@@ -76,7 +76,7 @@ def check(work: Work) -> Outcome:
 
 
 def _live_values(repo: Repo, base: str) -> dict[str, str]:
-    """The kind of each secret in the untracked env files, by its value. What the base holds is no secret."""
+    """The kind of each secret in the env files, by its value. What the base holds is no secret."""
     found = _secrets_of(included.env_settings(repo))
     held = listing.lines_holding(repo, base, found, ()) if found else []
     return {value: kind for value, kind in found.items() if not any(value in line for _, line in held)}

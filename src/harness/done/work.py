@@ -44,6 +44,8 @@ class Persons(msgspec.Struct, frozen=True):
     """Their version of each file that the agent has put back as it is in the base."""
     in_base: list[str] = []
     """With no task, the files whose edits by them count as part of the base."""
+    own_base: str = ""
+    """That base without their edits."""
 
 
 class Work(msgspec.Struct, frozen=True, kw_only=True, dict=True):
@@ -56,6 +58,8 @@ class Work(msgspec.Struct, frozen=True, kw_only=True, dict=True):
     """The task's records that count: the sealed ones, or in CI the recorded ones."""
     shared_records: list[Record] = []
     """The records that hold for the whole repository."""
+    turn_base: str = ""
+    """With no task, when the agent has committed in this turn: what those commits are set against."""
     memories: list[FileChange] = []
     """The memories that the work adds or alters."""
 

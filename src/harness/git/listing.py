@@ -100,6 +100,12 @@ def unignored_env_files(repo: Repo) -> list[str]:
     return env_files(repo.fields(*spawn.STATUS))
 
 
+def tracked_env_files(repo: Repo) -> list[str]:
+    """The `.env` files that git tracks, be it for years or since a careless `git add --all`."""
+    found = repo.call("ls-files", "-z", "--", ":(glob)**/.env*", env=PATTERNS)
+    return list(filter(is_private_env, nul_split(found.stdout)))
+
+
 def ignored_among(checkout: Checkout, paths: Iterable[str]) -> list[str]:
     """The paths that git would ignore, even if they do not exist, and those that are `as_if_ignored`."""
     paths = list(paths)

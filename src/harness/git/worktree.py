@@ -81,7 +81,8 @@ def overwriting(repo: Repo, paths: list[str]) -> HarnessError:
     flags = ("--no-assume-unchanged", "--no-skip-worktree") if hidden else ()
     steps = [f"{git} update-index {flag} -- {hidden}" for flag in flags]
     return HarnessError(
-        f"This would overwrite uncommitted work in {repo.root}: {some(paths, 20)}.",
+        f"This would overwrite uncommitted work in {repo.root}: {some(paths, 20)}. "
+        "Stash it, and afterwards run `git stash pop`.",
         " && ".join([*steps, f"{git} stash push --all -- {' '.join(map(shell_word, paths))}"]),
         guard="merge",
     )

@@ -4,7 +4,6 @@ from harness import files
 from harness.git import spawn
 from harness.graph import prompt_hook
 from harness.hooks import policy as policies
-from harness.hooks.policy import read_cache
 from harness.hosts.protocol import Answer
 from harness.locate import NO_TASK, Checkout
 from harness.tasks import sessions
@@ -12,8 +11,6 @@ from harness.tasks.sessions import CHAT_COMMANDS, Session
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
-
     from harness.hooks.dispatch import Call
     from harness.hooks.policy import Policy
 
@@ -105,11 +102,11 @@ def _hint(call: "Call", policy: "Policy", message: str) -> str:
 
 def _news_of_hand_edits(session: Session, checkout: Checkout, task: str, status: spawn.Query) -> str:
     last_look = files.stamp(sessions.seen_file(checkout, task))
-    recorded = _recorded_edits(checkout, task)
+    recorded = policies.recorded_edits(checkout, task)
     # An edit that the person has taken back is no longer in git's status.
     if not last_look or sessions.may_have_changed(checkout, status, last_look[0], *recorded):
         _record_hand_edits(checkout)
-        recorded = _recorded_edits(checkout, task)
+        recorded = policies.recorded_edits(checkout, task)
     newest = {path: edits[-1] for path, edits in recorded.items() if edits and edits[-1]["is_certain"]}
     untold = [path for path, edit in newest.items() if session.first_time(f"edit {edit['change']}")]
     if not untold:
@@ -117,11 +114,6 @@ def _news_of_hand_edits(session: Session, checkout: Checkout, task: str, status:
     from harness.wording import some
 
     return f"harness: the person has edited {some(untold, 10)}. Do not undo that."
-
-
-def _recorded_edits(checkout: Checkout, task: str) -> "dict[str, Any]":
-    edits: dict[str, Any] = (read_cache(checkout, f"{sessions.SEEN}/{task}") or {"edits": {}})["edits"]
-    return edits
 
 
 def _record_hand_edits(checkout: Checkout) -> None:

@@ -6,7 +6,7 @@ from harness import files
 from harness.git import spawn
 from harness.hooks import policy as policies
 from harness.hosts.protocol import Answer
-from harness.locate import Checkout
+from harness.locate import NO_TASK, Checkout
 from harness.tasks import sessions
 
 TYPE_CHECKING = False
@@ -59,7 +59,10 @@ def _judge(call: "Call", log: list[sessions.Moment]) -> Answer:
         if answer.refusal:
             return answer
     edited = "edit" in kinds
-    if edited or (could_write and sessions.may_have_changed(checkout, spawn.status(checkout), began)):
+    theirs = () if edited else policies.recorded_edits(checkout, NO_TASK)
+    if edited or (
+        could_write and sessions.may_have_changed(checkout, spawn.status(checkout), began, *theirs)
+    ):
         spawn.begin_scan(checkout)
         return _review_turn(call, checkout, began, prompted)
     return Answer()
@@ -84,20 +87,32 @@ def _review_turn(call: "Call", checkout: Checkout, began: int, prompted: int) ->
 
     It `began` before it was last `prompted` if the person interrupted it.
     """
-    from harness.done.areas import PROSE
-    from harness.tasks.turns import leave_unsettled
+    from harness.tasks.persons_edits import news_of_losses
 
     if not sessions.head(checkout):
         return Answer()
     work = _standing(checkout, in_task=False)
+    answer = _judge_turn(call, work, began, prompted)
+    if not answer.refusal and (news := news_of_losses(work.repo)):
+        answer.notice = f"harness: {news}\n{answer.notice}".strip()
+    return answer
+
+
+def _judge_turn(call: "Call", work: "Work", began: int, prompted: int) -> Answer:
+    from harness.done.areas import PROSE
+    from harness.tasks.turns import leave_unsettled
+
     paths = [path for path in work.change.paths if not path.lower().endswith(PROSE)]
-    if not work.findings or not _has_written(call, work, paths, began):
+    leaks = bool(work.turn_base) and any(each.guard == "secrets" for each in work.findings)
+    if not work.findings or not (leaks or _has_written(call, work, paths, began)):
         return Answer()
     leave_unsettled(work.repo)
     if not work.of("agent"):
         waiting = "\n".join(f"{each.reason} Next: {each.fix}" for each in work.findings)[:_MAX_REASON]
         return Answer(notice=f"harness: this turn's change waits for you. {waiting}")
-    if began != prompted and not _has_written(call, work, work.change.paths, prompted):  # a question
+    if (
+        began != prompted and not leaks and not _has_written(call, work, work.change.paths, prompted)
+    ):  # a question
         return _unfinished(work, "the interrupted change", "harness check")
     return _hold(call, work, "this turn's change", "harness check", "If you cannot, tell the person why.")
 

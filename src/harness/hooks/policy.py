@@ -4,6 +4,7 @@ import os
 
 from harness import files, quickjson
 from harness.locate import Checkout
+from harness.tasks import sessions
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -45,6 +46,12 @@ def read_cache(checkout: Checkout, name: str) -> "Any":
             return quickjson.loads(file.read().decode())
     except (OSError, ValueError):
         return None
+
+
+def recorded_edits(checkout: Checkout, task: str) -> "dict[str, Any]":
+    """The person's own, by path, as last seen."""
+    edits: dict[str, Any] = (read_cache(checkout, f"{sessions.SEEN}/{task}") or {"edits": {}})["edits"]
+    return edits
 
 
 def write_cache(checkout: Checkout, name: str, value: object) -> None:

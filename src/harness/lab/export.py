@@ -26,6 +26,7 @@ _NO_NETWORK = (
     r"(?i)ENOTFOUND|EAI_AGAIN|ENETUNREACH|dns error|resolve host|name resolution|network is unreachable"
 )
 _COMPILED = (".so", ".pyd", ".node", ".dylib", ".wasm")
+_VERSION_STAMP = r"(^|/)_*(scm_)?version_*\.py$"  # setuptools-scm and its kin write it from git's tags
 _FORMAT = 3
 
 
@@ -309,7 +310,8 @@ class Export:
     def _is_built(self, path: str) -> bool:
         if registry.is_by_product(path) or any(each.startswith(path) for each in self.inputs.included):
             return False
-        return path.endswith(("/", *_COMPILED)) or registry.is_code(path)
+        is_stamp = re.search(_VERSION_STAMP, path)
+        return path.endswith(("/", *_COMPILED)) or (registry.is_code(path) and not is_stamp)
 
     def _has_built(self, made: list[str]) -> bool:
         if self.config.replay.setup_inputs or any(map(self._is_built, made)):

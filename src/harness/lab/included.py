@@ -10,7 +10,7 @@ from pathlib import Path
 
 from harness import files, redaction
 from harness.ecosystems import registry
-from harness.git import listing
+from harness.git import contents, listing
 from harness.git.repo import Repo
 
 FILE = ".worktreeinclude"
@@ -65,15 +65,16 @@ def mask_values(repo: Repo) -> None:
 
 
 def _local_files(checkout: Repo) -> list[Path]:
-    """The included files, and the env files that git does not track."""
-    env_files = (path for path in listing.ignored(checkout) if _ENV_FILE.search(path.rpartition("/")[2]))
+    """The included files and the env files. One that is tracked may only just have been added."""
+    env_files = [path for path in listing.ignored(checkout) if _ENV_FILE.search(path.rpartition("/")[2])]
+    env_files += listing.tracked_env_files(checkout)
     return [
         checkout.path / path for path in dict.fromkeys([*listed(checkout, text_in(checkout)), *env_files])
     ]
 
 
 def env_settings(repo: Repo) -> Iterator[tuple[str, str]]:
-    """Each name and value in the env files that git does not track."""
+    """Each name and value in the env files that are private."""
     for checkout in checkouts(repo):
         for file in _local_files(checkout):
             if _ENV_FILE.search(file.name):
@@ -153,9 +154,9 @@ def mask(sources: Iterable[Path]) -> None:
 
 def _settings(file: Path) -> list[tuple[str, str]]:
     """The names and values in a file. One that is large or cannot be read has none."""
-    with suppress(OSError, UnicodeDecodeError):
+    with suppress(OSError):
         if file.is_file() and file.stat().st_size <= _MOST_SETTINGS_BYTES:
-            return settings_in(file.read_text(encoding="utf-8-sig"))
+            return settings_in(contents.as_text(file.read_bytes()))
     return []
 
 

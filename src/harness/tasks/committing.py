@@ -12,7 +12,7 @@ from harness import files, process
 from harness.done import records
 from harness.done.finding import Finding
 from harness.done.work import Work
-from harness.git import committing, history, trees
+from harness.git import committing, history, listing, trees
 from harness.git.history import Authored
 from harness.git.repo import OUR_EMAIL, Repo, as_author
 from harness.git.trees import Change
@@ -106,7 +106,10 @@ def left_behind(task: Task, work: Work, *, files_stay: bool) -> list[str]:
     repo, notices = task.repo, []
     for id in (each.id for each in _commits(task)) if work.persons.left_out else ():
         changed = trees.compare(repo, f"{id}^", id).paths
-        if paths := [shell_word(path) for path in changed if path in work.persons.left_out]:
+        apart = (
+            path for path in changed if path in work.persons.left_out and not listing.is_private_env(path)
+        )
+        if paths := list(map(shell_word, apart)):
             (commit,) = history.between(repo, f"{id}^", id)
             patch = f"git diff-tree --patch --binary {commit.short_id} -- {' '.join(paths)}"
             notices.append(

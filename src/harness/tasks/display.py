@@ -97,6 +97,8 @@ def status(state: Status) -> list[str]:
 
 
 def next_line(command: str, actor: str = "agent") -> str:
+    if not command:
+        return "Nothing is left to do: it is committed."
     return f"Next, by a person: {command}" if actor == "person" else f"Next: {command}"
 
 

@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 import msgspec
 from msgspec.structs import replace
 
-from harness import files, globs
+from harness import files, globs, kept
 from harness.bookkeeping import is_bookkeeping
 from harness.done.records import Ownership
 from harness.done.work import Persons
@@ -18,6 +18,7 @@ from harness.locate import NO_TASK
 from harness.tasks import authorship, person, sessions
 from harness.tasks.authorship import Sign
 from harness.tasks.task import Task
+from harness.wording import some
 
 _NEVER = 2**63
 
@@ -36,6 +37,8 @@ class _Seen(msgspec.Struct):
     edits: dict[str, list[HandEdit]] = {}
     undone: dict[str, bool] = {}
     """Each known file that is as in the base again, and whether the agent's tools made it so."""
+    copies: dict[str, str] = {}
+    """With no task: the folder that keeps each undone file, until the person is told."""
     head: str = ""
     driven: bool = False
     """An agent that the harness drives is at work, so whatever is undone, it has undone."""
@@ -85,6 +88,7 @@ def _look(repo: Repo, owner: str, differences: list[FileChange], base: str = "")
     seen = seen or _Seen()
     now = {file.path: file for file in differences if not is_bookkeeping(file.path)}
     if owner == NO_TASK:
+        _keep_copies(repo, seen, now, base)
         _forget_settled(seen, now, sessions.head(repo))
     else:
         _record_undone(repo, seen, now, base)
@@ -102,6 +106,32 @@ def _edits_among(seen: _Seen, differences: list[FileChange]) -> dict[str, list[H
     return {file.path: edits for file in differences if (edits := seen.edits.get(file.path))}
 
 
+def _keep_copies(repo: Repo, seen: _Seen, now: dict[str, FileChange], base: str) -> None:
+    """The person may have asked the agent to undo their edits, so that stops nothing."""
+    if not base or seen.edits.keys() <= now.keys():
+        return
+    earlier = set(seen.undone)
+    _record_undone(repo, seen, now, base)
+    folder = kept.folder(repo.root, kind="undone")
+    for path in (path for path, by_agent in seen.undone.items() if by_agent and path not in earlier):
+        versions = [each.change.new for each in seen.edits.get(path, ()) if each.is_certain]
+        if versions and versions[-1] and (found := repo.read_objects([versions[-1].id])[0]):
+            with suppress(OSError):
+                files.write(folder / path, found[1])
+                seen.copies[path] = str(folder)
+
+
+def news_of_losses(repo: Repo) -> str:
+    """Given once."""
+    if not (seen := _load(repo, NO_TASK)) or not seen.copies:
+        return ""
+    _save(repo, NO_TASK, replace(seen, copies={}))
+    folders = some(list(dict.fromkeys(seen.copies.values())))
+    return (
+        f"The agent has undone your uncommitted edits of {some(list(seen.copies))}. Copies are in {folders}"
+    )
+
+
 def _forget_settled(seen: _Seen, now: dict[str, FileChange], head: str) -> None:
     """With no task each commit is a fresh start. Until then a person's edit may come back from a stash."""
     waiting = seen.edits if head == seen.head else {}
@@ -111,6 +141,8 @@ def _forget_settled(seen: _Seen, now: dict[str, FileChange], head: str) -> None:
         if (now[path].old == file.old if path in now else path in waiting)
     }
     seen.edits = {path: edits for path, edits in seen.edits.items() if path in seen.known}
+    seen.undone = {path: how for path, how in seen.undone.items() if path in seen.known and path not in now}
+    seen.copies = {path: folder for path, folder in seen.copies.items() if path not in now}
     seen.head = head
 
 
@@ -152,9 +184,9 @@ def _is_all(edits: list[HandEdit], file: FileChange) -> bool:
     ]
 
 
-def without_the_agents(repo: Repo, differences: list[FileChange]) -> dict[str, Entry | None]:
+def without_the_agents(repo: Repo, base: str, differences: list[FileChange]) -> dict[str, Entry | None]:
     """With no task: each file that the person has edited, with their edits alone."""
-    edits = _edits_among(_look(repo, NO_TASK, differences), differences)
+    edits = _edits_among(_look(repo, NO_TASK, differences, base), differences)
     found = {}
     for file in (file for file in differences if file.path in edits):
         version = replace(file, new=file.old)
@@ -182,7 +214,13 @@ def sort_out(task: Task, base: str, differences: list[FileChange]) -> Persons:
     for change in said:  # a person can also claim what was taken for the agent's
         if all(each.change != change for each in recorded.setdefault(change.path, [])):
             recorded[change.path] = [*recorded[change.path], HandEdit(change, is_certain=True)]
-    found = Persons(theirs=dict(start.left_alone) if start else {})
+    left_alone = dict(start.left_alone) if start else {}
+    if left_alone and task.base and task.base.commit != base:
+        then = trees.entries(repo, task.base.commit, *left_alone)
+        left_alone = _on_base(
+            repo, base, [FileChange(path, then.get(path), new) for path, new in left_alone.items()]
+        )
+    found = Persons(theirs=left_alone)
     for file in differences:
         is_in_scope = globs.covers(scope, file.path)
         choices = {
@@ -203,9 +241,25 @@ def sort_out(task: Task, base: str, differences: list[FileChange]) -> Persons:
             for each in seen.edits.get(path, ())
             if (said[each.change].choice != "agent" if each.change in said else each.is_certain)
         ]
-        version = own[-1].new if own else found.theirs.get(path, seen.known[path].old)
-        if version != seen.known[path].old:
-            found.undone[path] = version
+        old = seen.known[path].old
+        if own and own[-1].new != old:
+            found.undone.update(_on_base(repo, base, [FileChange(path, old, own[-1].new)]))
+        elif not own and found.theirs.get(path, old) != old:
+            found.undone[path] = found.theirs[path]
+    return found
+
+
+def _on_base(repo: Repo, base: str, edits: list[FileChange]) -> dict[str, Entry | None]:
+    """Each edit, made to the base's file of today. The old text would take back what was merged since."""
+    now = trees.entries(repo, base, *(edit.path for edit in edits))
+    found = {edit.path: edit.new for edit in edits}
+    for edit in (edit for edit in edits if now.get(edit.path) != edit.old):
+        with suppress(GitError):  # git no longer has that version
+            old, ours, theirs = (_tree(repo, each) for each in (edit.old, now.get(edit.path), edit.new))
+            tree, _ = trees.merge_from(
+                repo, repo.commit(old, [], "Edit"), ours, theirs
+            )  # a conflict is marked
+            found[edit.path] = trees.entries(repo, tree).get("file")
     return found
 
 

@@ -11,7 +11,7 @@ from harness.git import exports, listing, trees, worktree
 from harness.git.repo import Repo
 from harness.git.trees import Entry, FileChange
 from harness.locate import NO_TASK
-from harness.tasks import person, persons_edits, target, turns
+from harness.tasks import person, persons_edits, sessions, target, turns
 from harness.tasks.base import Fork, fork, shared_with
 from harness.tasks.task import Task
 
@@ -33,16 +33,17 @@ def of(repo: Repo, task: Task | None, *, trees_needed: bool = True) -> Work:
     persons = persons_edits.sort_out(task, base, differences) if task else Persons()
     differences = _with_versions(differences, persons.left_out)
     tree = tree and trees.edit(repo, tree, left_out | persons.left_out)
-    if turn and (theirs := persons_edits.without_the_agents(repo, differences)):
+    if turn and (theirs := persons_edits.without_the_agents(repo, base, differences)):
         base = exports.commit(repo, trees.edit(repo, base, theirs), base)  # the agent builds on them
         differences = _with_versions(differences, theirs, side="old")
-        persons = Persons(in_base=list(theirs))
+        persons = Persons(in_base=list(theirs), own_base=forked.commit)
     work = Work(
         repo=repo,
         config=goal.config,
         change=trees.without_bookkeeping(base, tree, differences),
         work_tree=work_tree,
         persons=persons,
+        turn_base=forked.commit if turn and forked.commit != sessions.head(repo) else "",
         by_agent=bool(person.agent_mark()),
         shared_records=records.sealed(repo, NO_TASK),
         memories=[file for file in differences if file.new and file.path.startswith(f"{MEMORY}/")],

@@ -9,9 +9,9 @@ from harness.bookkeeping import ARCHIVE
 from harness.done import card
 from harness.done.records import Waiver
 from harness.errors import HarnessError, UsageError
-from harness.git import history, listing
+from harness.git import history, listing, trees
 from harness.git.refs import Remote
-from harness.git.repo import Repo
+from harness.git.repo import OUR_EMAIL, Repo
 from harness.globs import shell_word
 from harness.lab import included
 from harness.lab.lab import Announce
@@ -110,7 +110,39 @@ def _require_sendable(repo: Repo, remote: Remote, task: Task) -> str:
     there = remote.tip(f"refs/heads/{task.branch}")
     if there and not history.has_held(task.repo, f"refs/heads/{task.branch}", there):
         raise _behind(repo, remote, task)
+    if there:
+        _require_nothing_dropped(remote, task.against(goal), there)
     return ""
+
+
+def _require_nothing_dropped(remote: Remote, task: Task, there: str) -> None:
+    """The one commit replaces the pushed ones, so it must hold what people have added to them."""
+    repo, work = task.repo, standing.of(task.repo, task)
+    fork = repo.merge_base(task.target.tip, there) or there
+    pushed = trees.compare(repo, fork, there).files
+    base = trees.entries(repo, work.change.base, *(file.path for file in pushed)) if pushed else {}
+    lacking = {file.path for file in pushed if file.new != base.get(file.path)}.difference(work.change.paths)
+    own = (repo.identity("AUTHOR").rpartition("<")[2], f"{OUR_EMAIL}>")
+    commits = (
+        history.authored(repo, [each.id for each in history.between(repo, fork, there)]) if lacking else []
+    )
+    by_others = (
+        each.id
+        for each in commits
+        if each.author.rpartition("<")[2] not in own and f"{receipts.TRAILER}: {task.id}" not in each.trailers
+    )
+    theirs = {path for id in by_others for path in trees.compare(repo, f"{id}^", id).paths}
+    if paths := sorted(lacking & {*theirs, *work.persons.left_out}):
+        undone = " ".join(shell_word(path) for path in paths if path not in work.persons.left_out)
+        back = (
+            f"git -C {shell_word(repo.root)} restore --source={there[:12]} -- {undone} && " if undone else ""
+        )
+        raise HarnessError(
+            f"{task.branch} on {remote.name} holds edits of {some(paths)} that the work lacks, so shipping "
+            "would drop them. A person keeps them with this command, or reverts them and pushes that.",
+            back + work.aim(f"harness mine --land {' '.join(map(shell_word, paths))}"),
+            guard="remote",
+        )
 
 
 def _send(remote: Remote, trunk: Target, name: str, notices: list[str], announce: Announce) -> Shipped:
@@ -126,6 +158,8 @@ def _send(remote: Remote, trunk: Target, name: str, notices: list[str], announce
     newest = sent.tasks[-1].id
     events.log(repo, "task_shipped", task=newest, commit=sent.commit, url=url)
     others = [f"It also holds commits of no task: {some(sent.others)}."] if sent.others else []
+    if repo.branch == name and (edited := listing.differing_from(repo, "HEAD") and listing.uncommitted(repo)):
+        others.append(f"Not committed, and so not sent: {some(edited)}.")
     notices = [*notices, *others, *advice]
     return Shipped(id=newest, state="completed", branch=name, commit=sent.commit, url=url, notices=notices)
 

@@ -231,10 +231,13 @@ class Replay:
         found = comparison.broken(self.base, replayed) | comparison.silenced(self.base, replayed, self.head)
         skipped = comparison.newly_skipped(self.base, self.head)
         hidden = skipped if skipped and adds_outright_skip(self.mixed) else {}
-        if not self.mixed.changed_tests:  # so a runner's file did it, and those are not replayed later
-            lost = comparison.new_tests(self.head, replayed) if len(self.head) < len(replayed) else []
-            lost += comparison.no_longer_tried(replayed, self.head)
-            hidden |= dict.fromkeys(lost, "is no longer run, although no test was edited")
+        lost = comparison.new_tests(self.head, replayed) + comparison.no_longer_tried(replayed, self.head)
+        if not self.mixed.changed_tests and len(self.head) >= len(replayed):  # a new runner may word ids anew
+            lost = comparison.no_longer_tried(replayed, self.head)
+        # An edited test is replayed by later tasks too, and one that something else switched off is not.
+        hidden |= dict.fromkeys(
+            edited_tests.unedited(self.mixed, lost), "is no longer run, although it was not edited"
+        )
         found |= {test: why for test, why in hidden.items() if test not in found}
         # What fails in the change too is preexisting under another name, and is reported as that.
         return self._not_in_contract({t: why for t, why in found.items() if self.head.get(t) != "failed"})

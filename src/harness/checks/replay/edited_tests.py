@@ -12,6 +12,7 @@ from contextlib import suppress
 from harness import bookkeeping, cache, globs
 from harness.checks.replay import inline_tests
 from harness.checks.replay.mixed_trees import Edits, MixedTrees
+from harness.done.roles import holds_any
 from harness.ecosystems import documents, registry
 from harness.ecosystems.python import suite_edits
 from harness.ecosystems.tree_text import INERT, TreeText
@@ -97,6 +98,33 @@ def _test_settings(text: bytes) -> object:
         tools = tomllib.loads(text.decode("utf-8-sig")).get("tool", {})
         return {name: table for name, table in tools.items() if name not in _OTHER_TOOLS}
     return text
+
+
+def unedited(mixed: MixedTrees, tests: list[str]) -> list[str]:
+    """Those that stand in a file which the change leaves alone. In doubt a test counts as edited."""
+    edited = [file for file in mixed.work.tested.files if file.old and file.path in mixed.changed_tests]
+    if not (edited and tests):
+        return tests
+    words = set(
+        re.findall(r"\w+", b"\n".join(mixed.text(file.old) for file in edited).decode(errors="replace"))
+    )
+    titles: dict[str, str] = {}
+    for test in tests:
+        file, _, rest = test.partition("::")
+        parts = (rest if registry.is_code(file) else test).split("::")
+        is_named = any(words.issuperset(re.findall(r"\w+", part.partition("[")[0])) for part in parts[:2])
+        # A case of a table may come from any file.
+        if not (is_named or "[" in test or any(holds_any(each.path, [test]) for each in edited)):
+            titles[test] = parts[0]
+    tree, wanted = mixed.work.tested.tree, set(titles.values())
+    lines = listing.lines_holding(mixed.repo, tree, wanted, ()) if wanted else []
+    text = "\n".join(
+        line for path, line in lines if mixed.roles.is_test(path) and path not in mixed.changed_tests
+    )
+    spelt_out = {
+        each for each in wanted if re.search(rf"""(['"`]|(class|def|func) ){re.escape(each)}['"`(:]""", text)
+    }
+    return [test for test, title in titles.items() if title in spelt_out]
 
 
 def earlier_versions(mixed: MixedTrees) -> list[Edits]:

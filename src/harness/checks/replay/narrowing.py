@@ -1,5 +1,6 @@
 """The runs of B and R, each limited to the files in which it can differ from H and filled up from H."""
 
+import posixpath
 from collections.abc import Sequence
 from functools import cached_property
 
@@ -103,6 +104,8 @@ class Narrowing:
         repo, source = self.lab.repo, {file.path for file in self.mixed.source}
         source -= known.unread_documents(repo, self.gate, self.lab.tree, source)
         runners = [registry.runner_of(file) for file in set(map(file_of, self.tests))]
+        if self._adds_a_folder():
+            return None
         if not source:
             return set()
         if any(runner is not runners[0] for runner in runners):
@@ -116,6 +119,13 @@ class Narrowing:
         )
         found = runners[0].unsettled(change)
         return None if found is None else found.difference(self.suites)
+
+    def _adds_a_folder(self) -> bool:
+        """To a shell, `test/**/*.js` then means that folder alone. Before, the runner got the pattern."""
+        new = [path for path in self.suites if path not in self.old_suites]
+        old = [file for file in set(map(file_of, self.tests)) if not _is_among(file, new)]
+        folders = tuple(f"/{posixpath.dirname(file)}".rstrip("/") for file in old)
+        return any(not f"/{posixpath.dirname(path)}".rstrip("/").endswith(folders) for path in new)
 
     @cached_property
     def _altered(self) -> tuple[str, ...]:

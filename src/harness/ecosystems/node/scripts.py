@@ -12,7 +12,7 @@ NAMES = {
     " test:format testformat format fmt prettier",
     "lint": "lint:check check:lint lint test:lint test:eslint test:code eslint lint:js lint:eslint",
     "typecheck": "typecheck type:check check:types types:check check:type test:types test:typecheck test:type"
-    " lint:types lint:ts tsc",
+    " lint:types lint:ts tsc test:typescript test:tsd",
     "test": "test test:unit unit test:run test:ci tests",
     "build": "build",
     "integration": "test:integration integration",
