@@ -191,8 +191,8 @@ def test_gates_keep_the_users_colour_settings_but_no_bytecode_between_trees(gate
 @pytest.mark.medium
 def test_a_gate_keeps_its_scratch_file_while_the_tests_beside_it_take_turns(gated, tmp_path):
     lint = f"touch scratch {tmp_path}/begun; sleep 0.5; test -f scratch && rm {tmp_path}/begun"
-    build = f"until test -f {tmp_path}/begun; do sleep 0.02; done"
-    project = gated({"lint": lint, "build-app": build, "test": "true"}, settings="replay.retries = 0")
+    first = f"until test -f {tmp_path}/begun; do sleep 0.02; done"
+    project = gated({"lint": lint, "test-app": first, "test": "true"}, settings="replay.retries = 0")
     assert {result["status"] for result in project.harness("check", "--json").json["results"]} == {"passed"}
 
 
