@@ -132,6 +132,15 @@ def new_tests(base: Tests, head: Tests) -> list[str]:
     return _unmatched(_only_in(head, "passed", base), [name for name in base if name not in head])
 
 
+def absent(tests: Tests, later: Tests) -> list[str]:
+    """The passed tests that the later run lacks. A namesake in another group does not stand in."""
+
+    def place(test: str) -> str:
+        return re.sub(r"\d+", "", lasting(test.partition("[")[0]))
+
+    return _unmatched(_only_in(tests, "passed", later), [name for name in later if name not in tests], place)
+
+
 def is_named(test: str, names: Sequence[str], named_files: str = "") -> bool:
     """Whether the contract names this test, a group of it, or a file that holds it."""
 

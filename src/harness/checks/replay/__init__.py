@@ -24,7 +24,7 @@ from harness.lab import comparison
 from harness.lab.comparison import Objections
 from harness.lab.gate import Gate
 from harness.lab.lab import Job, Lab
-from harness.lab.running import Run
+from harness.lab.running import Run, Tests
 from harness.redaction import redact
 from harness.wording import shortened, some
 
@@ -231,9 +231,7 @@ class Replay:
         found = comparison.broken(self.base, replayed) | comparison.silenced(self.base, replayed, self.head)
         skipped = comparison.newly_skipped(self.base, self.head)
         hidden = skipped if skipped and adds_outright_skip(self.mixed) else {}
-        lost = comparison.new_tests(self.head, replayed) + comparison.no_longer_tried(replayed, self.head)
-        if not self.mixed.changed_tests and len(self.head) >= len(replayed):  # a new runner may word ids anew
-            lost = comparison.no_longer_tried(replayed, self.head)
+        lost = self._absent_from_head(replayed) + comparison.no_longer_tried(replayed, self.head)
         # An edited test is replayed by later tasks too, and one that something else switched off is not.
         hidden |= dict.fromkeys(
             edited_tests.unedited(self.mixed, lost), "is no longer run, although it was not edited"
@@ -241,6 +239,12 @@ class Replay:
         found |= {test: why for test, why in hidden.items() if test not in found}
         # What fails in the change too is preexisting under another name, and is reported as that.
         return self._not_in_contract({t: why for t, why in found.items() if self.head.get(t) != "failed"})
+
+    def _absent_from_head(self, replayed: Tests) -> list[str]:
+        if all(map(self.roles.is_test, self.left_out)):
+            return comparison.absent(replayed, self.head)
+        # A runner with other settings may word its ids anew.
+        return comparison.new_tests(self.head, replayed) if len(self.head) < len(replayed) else []
 
     def _not_in_contract(self, objections: Objections) -> Objections:
         names = self.work.changing_tests
