@@ -26,6 +26,7 @@ _MAX_RAISED = 3
 _ROUTINE = (
     r"\s*(=== (RUN|PAUSE|CONT)|--- PASS|ok |# Subtest|test .* \.\.\. ok$|[✓✔]|at .*(node:|node_modules))"
     r"|(\S+ )?[.sxXFE]+ *\[ *\d+%\]$|Progress: resolved "  # how far pytest and pnpm have come
+    r"| *(---|duration_ms: [\d.]+|type: '(test|suite)'|\S.* \((node:.*|<anonymous>)\))$"  # Node's TAP
     # CMake prints "Failed" for each flag that a compiler lacks. The rest are ctest, GoogleTest and Unity.
     r"|-- (Performing Test|Looking for|Detecting|Check for) |\[ *\d+%\] (Buil|Linking)| *Start +\d+: "
     r"| *\d+/\d+ Test +#.* Passed +[\d.]+ sec$|\[ +(RUN|OK) +\] |\S+:\d+:\w+:PASS$"

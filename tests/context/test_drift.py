@@ -136,6 +136,7 @@ def test_only_a_document_that_is_named_for_history_as_a_whole_is_spared(divided)
     assert {finding.id for finding in inspect(divided).findings} == {f"drift:{path}" for path in present}
 
 
+@pytest.mark.slow
 def test_an_update_or_a_fresh_decision_clears_a_cited_change_each_time(divided):
     text = f"`{INVOICE}:total` adds up.\n"
     divided.write({"docs/tax.md": text})

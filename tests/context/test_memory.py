@@ -19,6 +19,7 @@ def titles(repo, query):
     return [entry.title for entry in memory.search(repo, query, 8)]
 
 
+@pytest.mark.slow
 def test_a_memory_is_one_file_that_is_found_listed_and_forgotten(project):
     added = project.harness(
         "memory", "add", "Money is cents", "--kind", "decision", "--why", "Drift", "--json"

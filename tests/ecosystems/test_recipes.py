@@ -156,5 +156,6 @@ def test_the_replay_takes_new_source_files_from_cmakes_list_with_the_old_tests()
 
 @settings(max_examples=1500)
 @given(st.from_regex(registry.TESTS, alphabet=st.characters(codec="ascii")))
+@pytest.mark.slow
 def test_the_quick_look_at_a_path_passes_over_no_test(path):
     assert registry.is_named_as_test(path)

@@ -71,6 +71,7 @@ def test_one_ordinary_case_in_twenty_may_fail(make_bot, odd_one, right, code):
     make_bot({"evals/golden/all.json": cases}, ECHO).harness("eval", code=code)
 
 
+@pytest.mark.slow
 def test_only_a_person_accepts_a_baseline_and_then_no_case_may_fall(make_bot):
     cases = [{"input": "a", "expected": "1"}] * 30 + [{"id": "b", "input": "b", "expected": "2"}]
     bot = make_bot({"evals/golden/all.json": cases, "prompts/answers.json": {"a": "1", "b": "2"}})

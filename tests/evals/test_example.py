@@ -13,6 +13,7 @@ pytestmark = pytest.mark.medium
 EXAMPLE = Path(__file__).parents[2] / "examples" / "support-bot"
 
 
+@pytest.mark.slow
 def test_the_ai_loop_reverts_one_prompt_change_and_keeps_another(tmp_path):
     bot = Project(shutil.copytree(EXAMPLE, tmp_path.resolve() / "bot"))
     for line in re.search(r"(?s)```sh\n(.*?)```", bot.read("README.md"))[1].splitlines():

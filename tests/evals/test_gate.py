@@ -23,7 +23,7 @@ def edit(project, files):
     )
 
 
-@pytest.mark.medium
+@pytest.mark.slow
 def test_a_wrong_answer_is_refused_and_a_right_one_lands(make_bot):
     bot = make_bot(FILES).start(scope=["prompts/**", "evals/**"])
     edit(bot, BREAKING)
@@ -33,7 +33,7 @@ def test_a_wrong_answer_is_refused_and_a_right_one_lands(make_bot):
     bot.harness("finish")
 
 
-@pytest.mark.medium
+@pytest.mark.slow
 def test_only_what_a_change_can_affect_is_asked(make_bot, tmp_path):
     bot, asked = make_bot(FILES), tmp_path / "asked"
     asked.touch()
@@ -155,6 +155,7 @@ def test_with_no_command_a_person_is_asked_unless_another_tool_is_the_gate(make_
     assert list(project.harness("check", "--json", code=1).findings) == ["gate:test-evals"]
 
 
+@pytest.mark.slow
 def test_a_judge_that_is_down_is_not_the_agents_fault_and_is_asked_again(make_bot):
     verdict = json.dumps({"verdict": "approve", "summary": "Fine.", "findings": []})
     judge = [sys.executable, "-c", f"import os; os.environ['UP']; print({verdict!r})"]

@@ -52,6 +52,7 @@ def test_the_harness_records_are_closed_even_to_a_scope_of_everything(project):
         assert "[records]" in session.denial(path)
 
 
+@pytest.mark.slow
 def test_a_planned_path_waits_for_approval_and_start(project):
     session = Session(project)
     assert not session.denial("src/other.py")
@@ -134,6 +135,7 @@ def test_a_broken_event_never_blocks(project, payload):
     assert "deny" not in project.run(BIN / "harness-hook", "claude", stdin=payload).out
 
 
+@pytest.mark.slow
 def test_the_edit_hook_loads_none_of_the_slow_modules(project):
     project.start()
     Session(project).denial("src/app.py")
@@ -157,6 +159,7 @@ def test_the_edit_hook_loads_none_of_the_slow_modules(project):
         assert not loaded & {"re", "json", "typing", "pathlib", "subprocess", "msgspec", "collections"}
 
 
+@pytest.mark.slow
 def test_the_first_risky_edit_is_preceded_by_a_snapshot(project):
     project.start()
     session = Session(project)

@@ -26,7 +26,7 @@ def changed(project):
     return project.harness("review", "--card", "--json").out
 
 
-@pytest.mark.medium
+@pytest.mark.slow
 def test_a_change_is_held_until_it_passes(project, session):
     session.edit("src/app.py", "BROKEN = 1\n")
     assert "harness check" in session.hold()
@@ -293,7 +293,7 @@ def test_the_agent_does_not_answer_for_the_persons_lines_in_a_file_that_both_edi
     assert not session.hold()
 
 
-@pytest.mark.medium
+@pytest.mark.slow
 def test_the_persons_uncommitted_test_is_replayed(project, session):
     test = "import unittest, src.app\nclass T(unittest.TestCase):\n"
     test += "    def test_it(self): assert src.app.VALUE == {}\n"
@@ -348,3 +348,12 @@ def test_an_edit_of_the_persons_that_the_agent_commits_is_no_loss(project):
     session.prompt("Commit it")
     session.shell("git commit -qam Mine")
     assert not session.send("Stop")
+
+
+@pytest.mark.medium
+def test_the_person_is_told_when_a_later_turn_commits_what_has_not_passed(session):
+    session.edit("src/app.py", "BROKEN = 1\n")
+    assert session.hold() and not session.hold()
+    session.prompt("Commit")
+    session.shell("git commit -qam Broken")
+    assert "the committed change is not done" in session.send("Stop")["systemMessage"]

@@ -37,6 +37,7 @@ def landed(project):
     return project.git("show", "--name-only", "--format=", "main", "--", ":!.harness").split()
 
 
+@pytest.mark.slow
 def test_an_edit_outside_the_scope_stays_in_the_files_and_out_of_the_commit(project):
     _, session = after_a_turn(project)
     project.write(MINE)
@@ -300,6 +301,7 @@ def test_an_edit_comes_back_on_top_of_what_was_merged_meanwhile(project, before_
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+@pytest.mark.slow
 def test_an_env_file_stays_secret_once_the_agent_has_staged_it(project, encoding):
     _, session = after_a_turn(project)
     key = "Zq8xW3vN7pL2" + "kR9tY4mB6cD1"
@@ -308,3 +310,13 @@ def test_an_env_file_stays_secret_once_the_agent_has_staged_it(project, encoding
     session.edit("src/app.py", f"VALUE = '{key}'\n")
     ran = session.shell("git add -A && harness check")
     assert ran.code == 1 and "the value of API_KEY" in ran.text
+
+
+def test_a_run_leaves_alone_what_was_edited_before_it_with_no_hook_at_work(project):
+    agent = 'agents.mine.command = ["sh", "-c", "harness restore; echo VALUE = 2 > src/app.py"]\n'
+    project.write({".harness/config.toml": project.read(".harness/config.toml") + agent})
+    project.commit()
+    project.start().write(MINE)
+    project.harness("status")
+    project.harness("run", "--agent", "mine", code=None)
+    assert (project.read("README.md"), project.read("src/app.py")) == (MINE["README.md"], "VALUE = 2\n")

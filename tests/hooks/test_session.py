@@ -82,6 +82,7 @@ def test_another_session_in_the_same_folder_stops_freely(project):
     assert worker.hold()
 
 
+@pytest.mark.slow
 def test_starting_a_task_binds_the_session(project):
     project.plan()
     project.harness("approve")
@@ -116,6 +117,7 @@ def test_what_only_a_person_can_clear_does_not_hold_the_agent(project):
     assert not session.hold()
 
 
+@pytest.mark.slow
 def test_an_unfinished_draft_is_held_once_for_a_self_review(project):
     project.harness("plan", "Vague", env={"CODEX_THREAD_ID": "author"})
     assert not Session(project, "bystander").hold()
@@ -165,6 +167,7 @@ def test_a_prompt_under_run_is_never_a_persons(project):
     assert state(project) == "draft"
 
 
+@pytest.mark.slow
 def test_a_hint_depends_on_intent_and_state_and_is_given_once(project):
     session = Session(project)
     assert "harness plan" in session.prompt("Implement rounding")
@@ -173,6 +176,7 @@ def test_a_hint_depends_on_intent_and_state_and_is_given_once(project):
     assert f"task {task} is done" in session.prompt("Is the migration done?")
 
 
+@pytest.mark.slow
 def test_in_chat_a_bare_approve_means_the_draft_that_was_last_shown(project):
     first, second = project.plan("First"), project.plan("Second")
     project.harness("show", first)

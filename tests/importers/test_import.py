@@ -87,7 +87,7 @@ def test_closed_plans_become_drafts_on_request(project):
         ("harness-js", {"src/plants.txt": "fern\n"}),
     ],
 )
-@pytest.mark.medium
+@pytest.mark.slow
 def test_a_tick_is_a_claim_and_only_real_work_takes_an_imported_task_to_finish(project, tool, work):
     project.write(
         sources(tool) | {"src/banner.txt": "Old\n", ".harness/active-harness.json": '{"slug": "garden"}'}
@@ -246,6 +246,7 @@ def test_a_secret_is_not_carried_into_memory(project):
     assert "secret" in report["left"][0]["detail"] and token not in json.dumps(report) + memories(project)
 
 
+@pytest.mark.slow
 def test_a_dry_run_writes_nothing_the_sources_stay_and_a_second_import_changes_nothing(project):
     project.write(sources())
     before = on_disk(project)
@@ -471,6 +472,7 @@ def test_the_inferred_scope_holds_routes_and_the_folders_that_the_context_names(
     assert {*paths, "lib/**"} <= set(only_task(project).scope)
 
 
+@pytest.mark.slow
 def test_ralphs_next_feature_in_the_same_file_is_a_new_task(project):
     def prd(branch):
         return {"prd.json": json.dumps({"branchName": f"ralph/{branch}", "userStories": [{"title": "A"}]})}
@@ -479,6 +481,7 @@ def test_ralphs_next_feature_in_the_same_file_is_a_new_task(project):
     assert names == [["a"], ["b"], []]
 
 
+@pytest.mark.slow
 def test_a_task_is_known_by_its_source_and_not_by_a_suffix_that_is_the_same_by_chance(project):
     project.write(sources("kairo"))
     (task,) = project.harness("import", "docs/specs", "--dry-run", "--json").json["imported"]
@@ -512,6 +515,7 @@ def test_an_engram_project_is_found_in_any_case_and_a_named_one_is_never_swapped
     assert imported(project, export("other"), "--project", "shop")["imported"] == []
 
 
+@pytest.mark.slow
 def test_a_capability_keeps_its_hints_in_any_config_and_a_difference_is_listed(project):
     def run(tables):
         config = {".harness/config.toml": f"version = 1\n{tables}"}

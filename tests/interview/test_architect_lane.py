@@ -26,6 +26,7 @@ def edit_blueprint(project, old, new):
     project.write({FILE: project.read(FILE).replace(old, new)})
 
 
+@pytest.mark.slow
 def test_the_interview_yields_a_blueprint_and_a_seed_that_scaffolds_another_repository(
     designed, make_project
 ):

@@ -44,6 +44,7 @@ def test_each_round_aims_at_the_weakest_dimension_in_a_small_reply(begun):
     assert len(reply.encode()) < 600
 
 
+@pytest.mark.slow
 def test_a_fresh_clone_takes_up_the_open_question(begun, tmp_path):
     answer(begun, "For maintainers", goal="0.6")
     begun.harness("interview", "ask", "Which formats?")

@@ -58,6 +58,7 @@ def test_a_command_that_has_drifted_would_be_noticed(line):
         parse(line)
 
 
+@pytest.mark.slow
 def test_every_next_step_of_an_interview_parses(begun):
     steps = [
         begun.harness("interview", *each, "--json").json["next"] for each in (["status"], ["ask", "Why?"])

@@ -64,7 +64,7 @@ def talk(project, *arguments, typed="", **options):
     ],
     ids=["korean", "spanish"],
 )
-@pytest.mark.medium
+@pytest.mark.slow
 def test_an_interview_in_another_language_ends_in_a_finished_task(
     project, script, idea, question, reply, title
 ):

@@ -20,7 +20,7 @@ def prepared(make_loop, severity, *steps):
     return loop
 
 
-@pytest.mark.medium
+@pytest.mark.slow
 def test_a_change_that_scores_worse_is_reverted_and_one_that_holds_is_kept(make_loop):
     retry = change("polite, brief")
     worse = change("brief")
@@ -34,6 +34,7 @@ def test_a_change_that_scores_worse_is_reverted_and_one_that_holds_is_kept(make_
     assert loop.logged("rollback_executed")
 
 
+@pytest.mark.slow
 def test_a_critical_eval_failure_stops_the_loop_at_once(make_loop):
     result = prepared(make_loop, "critical", change("brief")).loop(code=1)
     assert (result["stop_reason"], result["attempts"], result["changed"]) == ("critical_eval", 1, [])

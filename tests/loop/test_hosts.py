@@ -55,6 +55,7 @@ def test_three_stories_with_a_failure_an_escalation_and_a_rate_limit(make_loop, 
         ("", 401, "unauthorized", 3),
     ],
 )
+@pytest.mark.slow
 def test_stops_that_only_a_host_can_report(make_loop, make_rig, limit, status, name, code):
     loop, rig = make_loop(f"[limits]\n{limit}"), make_rig("claude")
     loop.approve()

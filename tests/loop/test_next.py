@@ -11,6 +11,7 @@ def step(loop, *flags, code=0, env=A):
     return loop.harness("next", "--agent", "mine", *flags, "--json", code=code, env=env).json
 
 
+@pytest.mark.slow
 def test_a_session_is_handed_each_story_and_judged_on_it(make_loop):
     loop = make_loop()
     loop.approve(2, "Level: standard")

@@ -9,7 +9,7 @@ def answer(header=""):
     return {"say": f"Here it is.\n\n```markdown\n{SPEC.format(header)}```\nAnything else?"}
 
 
-@pytest.mark.medium
+@pytest.mark.slow
 def test_a_goal_is_planned_and_waits_for_approval(make_loop):
     loop = make_loop(planner=[answer() | {"write": {"src/app.py": "spoilt"}}])
     result = loop.loop("Add a part", code=3)
@@ -22,6 +22,7 @@ def test_a_goal_is_planned_and_waits_for_approval(make_loop):
     assert loop.loop()["spend"].startswith("3 sessions")
 
 
+@pytest.mark.slow
 def test_the_same_goal_again_takes_up_its_task_even_if_it_is_one_word(make_loop):
     loop = make_loop(planner=[answer()])
     drafted = loop.loop("Refactor", code=3)
@@ -31,7 +32,7 @@ def test_the_same_goal_again_takes_up_its_task_even_if_it_is_one_word(make_loop)
     assert loop.logged("loop_iteration")[0]["adapter"] == "mine"
 
 
-@pytest.mark.medium
+@pytest.mark.slow
 def test_advance_approval_takes_a_goal_to_the_target(make_loop):
     broken = {"say": "# Add a part\n\nNo scope here."}
     loop = make_loop(planner=[broken, answer("Level: standard")])
@@ -39,6 +40,7 @@ def test_advance_approval_takes_a_goal_to_the_target(make_loop):
     assert "The spec has no scope." in loop.calls("planner")[1]["prompt"]
 
 
+@pytest.mark.slow
 def test_a_planner_may_write_its_draft_with_the_plan_command(make_loop):
     loop = make_loop(
         planner=[{"shell": "harness plan 'Add a part' --scope 'src/**' --check 'ls src/S1.txt'"}]

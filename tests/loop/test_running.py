@@ -48,6 +48,7 @@ def test_the_third_repair_escalates_and_each_is_told_the_last_failure(make_loop)
     assert "too hard for mine (small)" in loop.harness("memory", "list").out
 
 
+@pytest.mark.slow
 def test_a_prompt_holds_its_own_story_and_memory_and_does_not_grow(make_loop):
     loop = make_loop()
     loop.harness("memory", "add", "The app keeps money in cents", "--cite", "src/app.py")
@@ -106,6 +107,7 @@ def test_a_complex_task_ends_with_a_person(make_loop):
     assert len(loop.calls()) == 5
 
 
+@pytest.mark.slow
 def test_the_critic_adds_a_follow_up_story_and_judges_again(make_loop):
     loop = make_loop(critic=[REJECT, APPROVE])
     loop.approve()
@@ -144,6 +146,7 @@ def test_a_fresh_clone_goes_on_after_the_last_checkpoint(make_loop, tmp_path):
     assert [call["story"] for call in loop.calls("implementer")] == ["S1", "S2", "S2"]
 
 
+@pytest.mark.slow
 def test_a_bug_needs_a_regression_test_and_its_root_cause_is_noted(make_loop):
     fix = RIGHT | {"say": {"status": "done", "cause": "The cache was never cleared."}}
     loop = make_loop(implementer=[fix, {"write": {"tests/test_cache.py": "def test_cleared(): ...\n"}}])
@@ -189,6 +192,7 @@ def test_a_reviewer_that_edits_leaves_no_verdict_and_its_edit_is_undone(make_loo
     assert not list(loop.path.glob(".git/harness/seals/task/verdict-*"))
 
 
+@pytest.mark.slow
 def test_logs_have_every_field_and_no_secret_and_an_unknown_cost_is_null(make_loop):
     secret = "ghp_" + "aB3dE5gH7j" * 3 + "K9mN2p"
     loop = make_loop(
@@ -243,6 +247,7 @@ def test_a_docs_loop_is_shown_stale_documents_and_logs_its_decision(make_loop):
     assert "Decision: One guide, not two." in loop.harness("status", result["id"]).out
 
 
+@pytest.mark.slow
 def test_a_terminal_shows_story_attempt_model_spend_and_last_action(make_loop):
     pty = pytest.importorskip("pty")
     waiting = "echo Editing-[b]it; until test -f ../seen; do sleep 0.05; done"

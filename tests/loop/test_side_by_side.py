@@ -13,6 +13,7 @@ def meeting(count, **files):
     return [{"shell": wait, "write": {f"src/{name}.txt": text for name, text in files.items()}}]
 
 
+@pytest.mark.slow
 def test_independent_stories_run_side_by_side_and_a_dependent_one_sees_their_work(make_loop):
     script = {f"implementer_S{n}": meeting(3, **{f"S{n}": "done"}) for n in (1, 2, 3)}
     loop = make_loop(
@@ -71,6 +72,7 @@ def test_all_runs_tasks_side_by_side_and_one_that_fails_holds_up_no_other(make_l
     assert (loop.path / "src/repo-two.md").exists()
 
 
+@pytest.mark.slow
 def test_all_takes_a_task_from_the_teams_queue_and_pushes_it(make_loop, tmp_path):
     loop = make_loop()
     loop.approve()

@@ -102,6 +102,7 @@ def test_each_stop_has_a_name_and_an_account(make_loop, name, state, attempts, c
         assert "Why?" in loop.run(result["next"]).text
 
 
+@pytest.mark.slow
 def test_a_stop_shows_the_spend_and_its_rollback_returns_to_the_last_good_story(make_loop):
     loop = make_loop(implementer_S2=[{"write": {"src/S2.txt": "wrong"}}])
     loop.approve(2)

@@ -281,6 +281,7 @@ def with_a_fee(project_of, tally):
     )
 
 
+@pytest.mark.slow
 def test_what_is_left_open_is_tried_again_only_with_the_tests_that_an_edit_affects(with_a_fee, tally):
     project = with_a_fee
     project.write({"src/fee.py": "def fee(n):\n    if n > 5:\n        n += 1\n    return n\n"})
@@ -307,3 +308,12 @@ def test_a_settled_statement_draws_no_test_into_the_search_for_another(with_a_fe
     with_a_fee.write(own | {"src/fee.py": "def fee(n):\n    return abs(n)\n"})
     assert "n -= 2" in gaps(with_a_fee)[0]["proof:untested"]
     assert tally.count == 1
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not shutil.which("npm"), reason="it needs npm")
+def test_a_new_test_is_not_taken_for_its_namesake_in_another_file(project_of):
+    project = project_of(NODE, 'proof.mode = "off"')
+    twin = NODE.files[NODE.suite].replace("total(1) == 1", "total(10) == 8")
+    project.write({NODE.source: NODE.change, "test/a.test.js": twin})
+    assert gaps(project)[1]["notices"] == ["1 of 1 new tests fail on the base's source."]

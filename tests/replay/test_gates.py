@@ -62,6 +62,7 @@ def test_a_gate_that_runs_tests_is_replayed_whatever_it_is_called(configured, ga
 
 
 @pytest.mark.parametrize("gate", ["build", "e2e", "integration"])
+@pytest.mark.slow
 def test_a_basic_change_passes_every_gate(gated, gate):
     work = gated({gate: "grep 1 src/app.py"}).start()
     work.write(EDIT)
@@ -70,6 +71,7 @@ def test_a_basic_change_passes_every_gate(gated, gate):
 
 @pytest.mark.parametrize("ignored", ["dist\n", ""])
 @pytest.mark.parametrize("gate", ['e2e-web = "{}"', 'types = {{ command = "{}", needs = ["build"] }}'])
+@pytest.mark.slow
 def test_a_gate_runs_after_what_it_needs_on_every_tree(configured, gate, ignored):
     text = f"[gates]\n{gate.format('grep 1 dist/app.py')}\n{BUILD}"
     project = configured(text, {".gitignore": ignored})
@@ -122,7 +124,7 @@ def test_a_mistake_in_a_gate_is_named(configured, text, says):
 
 
 @pytest.mark.parametrize("gates", [{}, {"test": "true"}])
-@pytest.mark.medium
+@pytest.mark.slow
 def test_that_no_test_ran_is_said_by_check_the_card_finish_and_the_receipt(gated, gates):
     work = gated(gates).start()
     work.write(EDIT)
@@ -138,6 +140,7 @@ def test_nothing_is_said_when_tests_ran(shop):
 
 
 @pytest.mark.parametrize("folder", ["src/spec", "fixtures", "src/docs", "src/com/example"])
+@pytest.mark.slow
 def test_a_folders_name_takes_no_source_out_of_the_checks(configured, folder):
     work = configured('source = ["src/**", "fixtures/**"]').start(scope=["**"], flags=["--kind", "bug"])
     secret = 'api_key = "' + "q8Zk3Vt7" + 'Lp2Wm9Xr4Bn6"\n'

@@ -107,7 +107,7 @@ def test_no_step_runs_behind_a_failure_before_a_person_says_so(gated, tally):
 
 
 @pytest.mark.parametrize("runner", [UNITTEST.format("tests"), "pytest -q tests"])
-@pytest.mark.medium
+@pytest.mark.slow
 def test_an_acknowledged_subtest_hides_no_sibling(gated, runner):
     body = "for n in (1, 2):\n            with self.subTest(n=n): self.assertEqual(app.VALUE, n)"
     project = gated({"test": runner}, {"tests/test_a.py": suite("pass", body)})
@@ -118,6 +118,7 @@ def test_an_acknowledged_subtest_hides_no_sibling(gated, runner):
     assert "n=1" in project.harness("check", "--json", code=1).findings["gate:test"]["reason"]
 
 
+@pytest.mark.slow
 def test_a_gate_that_names_no_tests_cannot_gain_a_failure(gated):
     script = "print('FAIL: old'); '1' in open('src/app.py').read() or print('FAIL: value'); exit(1)"
     project = gated({"e2e": "python flow.py"}, {"flow.py": script})

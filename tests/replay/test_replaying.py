@@ -32,7 +32,7 @@ def test_a_change_of_behaviour_waits_at_finish_until_a_person_waives_those_tests
     work.harness("finish")
 
 
-@pytest.mark.medium
+@pytest.mark.slow
 def test_a_waived_change_of_behaviour_is_replayed_once(shop):
     work = shop.start(scope=SCOPE)
     change(work, UNIT_BREAK, NEW_VALUE)
@@ -43,7 +43,7 @@ def test_a_waived_change_of_behaviour_is_replayed_once(shop):
 
 
 @pytest.mark.parametrize("name", ["test_discount", "tests.test_prices.Prices.test_discount"])
-@pytest.mark.medium
+@pytest.mark.slow
 def test_only_the_tests_that_the_contract_names_may_change(shop, name):
     work = shop.start(scope=SCOPE, flags=["--changes-test", name])
     change(work, UNIT_BREAK, NEW_VALUE)
@@ -151,6 +151,7 @@ def test_a_failure_that_a_gate_and_a_criterion_share_is_printed_once(shop):
     assert work.harness("check", code=1).text.count("220 != 180") == 1
 
 
+@pytest.mark.slow
 def test_any_command_that_writes_junit_xml_gives_test_ids(gated):
     script = """\
 mkdir -p out
@@ -215,6 +216,7 @@ def test_ids_come_through_uv(tmp_path, settings):
     assert "test_discount" in project.harness("check", "--json", code=3).findings["replay:test"]["reason"]
 
 
+@pytest.mark.slow
 def test_skipping_a_test_that_still_passes_is_a_notice_but_narrowing_the_runner_is_a_question(tmp_path):
     narrow = {"run.sh": "python -m unittest -k total\n"}
     project = UNITTEST.but({"run.sh": "python -m unittest\n"}, gate="sh run.sh").create(tmp_path / "repo")
@@ -255,6 +257,7 @@ def test_a_dependency_can_be_dropped_but_the_replay_stays_awake(installing, path
     assert "test_discount" in project.harness("check", "--json", code=3).findings["replay:test"]["reason"]
 
 
+@pytest.mark.slow
 def test_without_setup_a_red_base_excuses_no_change_of_dependencies(tmp_path):
     project = UNITTEST.but(NEEDS_LEFT, LAZY_IMPORT).create(tmp_path / "repo")
     project.write({"requirements.txt": ""})
@@ -274,6 +277,7 @@ def test_a_new_test_for_another_platform_is_a_notice_but_one_that_never_runs_is_
     assert ("test_registry is new and skipped" if asks else "New tests that are skipped here") in ran.text
 
 
+@pytest.mark.slow
 def test_a_finding_names_the_tests_that_the_replay_left_out_and_not_the_documents(shop):
     change(shop, UNIT_BREAK, NEW_VALUE, {"news/1.rst": "Changed\n", "tests/data.txt": ""})
     detail = shop.harness("check", "--json", code=3).findings["replay:test"]["detail"]
@@ -287,7 +291,7 @@ def test_a_gate_that_skipped_every_test_at_the_base_is_not_the_tasks_fault(tmp_p
     assert project.harness("check", "--json", code=3).findings["gate:test"]["failure_class"] == "preexisting"
 
 
-@pytest.mark.medium
+@pytest.mark.slow
 def test_a_repeated_check_reports_a_failure_that_a_fresh_one_has_found_since(gated, tmp_path):
     project = gated({"lint": f"test ! -f {tmp_path}/broken || grep 1 src/app.py"})
     project.write({"src/app.py": "VALUE = 2\n"})
@@ -307,6 +311,7 @@ def test_tests_that_differ_only_in_a_masked_secret_stay_apart(gated):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems allow no such name")
+@pytest.mark.slow
 def test_test_data_may_have_a_name_that_is_not_utf8(shop):
     change(shop, UNIT_BREAK, NEW_VALUE, {"tests/caf\udce9.txt": ""})
     assert "without the new tests/caf" in shop.harness("check", code=3).text

@@ -10,6 +10,7 @@ from support.project import BIN
 EDIT = {"src/app.py": "VALUE = 2\n"}
 
 
+@pytest.mark.slow
 def test_a_ticked_criterion_with_nothing_behind_it_is_refused_by_name(project):
     work = project.start(check=["test -f src/report.txt"])
     work.write(EDIT)
@@ -21,7 +22,7 @@ def test_a_ticked_criterion_with_nothing_behind_it_is_refused_by_name(project):
     assert work.events("quality-gates")[-1]["event"] == "quality_gate_failed"
 
 
-@pytest.mark.medium
+@pytest.mark.slow
 def test_one_command_runs_once_for_each_tree_and_again_at_finish(gated, tally):
     work = gated({"lint": tally.command}).start(check=[tally.command])
     work.write(EDIT)
@@ -42,6 +43,7 @@ def test_finish_tests_what_was_edited_after_the_check(gated):
     assert "src/app.py:TODO" in work.harness("finish", "--json", code=1).findings["gate:lint"]["detail"]
 
 
+@pytest.mark.slow
 def test_evidence_edited_by_hand_counts_for_nothing(gated):
     project = gated({"lint": "grep 1 src/app.py"})
     project.write(EDIT)
@@ -137,6 +139,7 @@ def test_the_waiver_of_a_red_gate_ends_when_the_gate_turns_green(gated):
     project.harness("check", code=3)
 
 
+@pytest.mark.slow
 def test_a_gate_that_was_killed_is_run_again_by_the_next_check(gated, tmp_path):
     project = gated({"lint": f"test -f {tmp_path}/calm || kill -9 $$"})
     project.harness("check", code=1)
@@ -144,6 +147,7 @@ def test_a_gate_that_was_killed_is_run_again_by_the_next_check(gated, tmp_path):
     project.harness("check")
 
 
+@pytest.mark.slow
 def test_an_end_to_end_gate_finds_the_build_of_the_tree_that_it_runs_on(gated):
     project = gated({"e2e": "grep 1 dist/app.py", "build": "cp -r src dist"}, {".gitignore": "dist\n"})
     project.write({f"src/part{number}.py": "" for number in range(4)} | EDIT)
@@ -160,7 +164,7 @@ def test_a_missing_program_is_named_as_that_and_tried_again(gated, tmp_path):
     project.run(finding["fix"])
 
 
-@pytest.mark.medium
+@pytest.mark.slow
 def test_a_waived_formatter_still_blocks_a_file_that_it_did_not_list_at_the_base(gated):
     project = gated({"format": "! grep -rl UGLY src"}, {"src/old.py": "UGLY\n"})
     project.harness("check", code=3)
@@ -171,7 +175,7 @@ def test_a_waived_formatter_still_blocks_a_file_that_it_did_not_list_at_the_base
     assert project.harness("check", "--json", code=1).findings["gate:format"]["detail"] == "src/app.py"
 
 
-@pytest.mark.medium
+@pytest.mark.slow
 def test_a_criterion_that_passes_only_with_its_edited_script_waits_for_a_person(gated):
     project = gated({}, {"src/check.sh": "grep 2 src/app.py\n"})
     work = project.start(check=["sh src/check.sh", "python src/app.py"])
@@ -181,7 +185,7 @@ def test_a_criterion_that_passes_only_with_its_edited_script_waits_for_a_person(
     assert "C2 runs src/app.py, which the change edits." in work.harness("check", "--json").json["notices"]
 
 
-@pytest.mark.medium
+@pytest.mark.slow
 def test_gates_keep_the_users_colour_settings_but_no_bytecode_between_trees(gated, tmp_path):
     prints = "import sys; assert sys.pycache_prefix is None"
     project = gated({"lint": f'test "$FORCE_COLOR$NO_COLOR" = 1 && python -c "{prints}"'})
@@ -192,8 +196,12 @@ def test_gates_keep_the_users_colour_settings_but_no_bytecode_between_trees(gate
 def test_a_gate_keeps_its_scratch_file_while_the_tests_beside_it_take_turns(gated, tmp_path):
     lint = f"touch scratch {tmp_path}/begun; sleep 0.5; test -f scratch && rm {tmp_path}/begun"
     first = f"until test -f {tmp_path}/begun; do sleep 0.02; done"
-    project = gated({"lint": lint, "test-app": first, "test": "true"}, settings="replay.retries = 0")
-    assert {result["status"] for result in project.harness("check", "--json").json["results"]} == {"passed"}
+    project = gated(
+        {"lint": lint, "test-app": first, "test": "true"},
+        settings="replay.retries = 0\nlimits.gate_seconds = 60",
+    )
+    results = project.harness("check", "--full", "--json").json["results"]
+    assert {result["status"] for result in results} == {"passed"}
 
 
 def test_a_gate_that_is_red_at_the_base_is_quoted_briefly_and_without_progress_lines(gated):

@@ -151,7 +151,7 @@ ELSEWHERE = [pytest.param(f"{each} -m unittest", marks=pytest.mark.slow) for eac
 
 
 @pytest.mark.parametrize("gate", RUNNERS + ELSEWHERE)
-@pytest.mark.medium
+@pytest.mark.slow
 def test_an_edited_function_runs_its_tests_and_loads_no_other_file(checked, tally, gate):
     project = checked(gate)
     put(project, TIDY)

@@ -19,7 +19,7 @@ def pages(project, *arguments, **options):
     return {id or "main": " ".join(html.unescape(re.sub("<.*?>", " ", text)).split()) for id, text in parts}
 
 
-@pytest.mark.medium
+@pytest.mark.slow
 def test_evidence_follows_a_task_from_failing_to_landed(project):
     assert "0 of 0 tasks" in pages(project)["main"]
     work = project.start(check=["cat src/app.py && grep -q 2 src/app.py"], worktree=True)

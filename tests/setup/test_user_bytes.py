@@ -110,6 +110,7 @@ def numbers():
     st.dictionaries(st.sampled_from(["AGENTS.md", "CLAUDE.md", "GEMINI.md"]), prose),
     st.sets(st.sampled_from([".claude/settings.json", "AGENTS.md", "CLAUDE.md"])),
 )
+@pytest.mark.slow
 def test_init_update_and_uninstall_change_no_byte_of_the_users(
     tmp_path, monkeypatch, numbers, host_files, instructions, linked
 ):

@@ -136,3 +136,13 @@ def test_a_pipe_named_as_the_output_is_written_to_and_not_replaced(project, tmp_
         if not pipe.is_fifo():
             reader.kill()
     assert pipe.is_fifo() and "</html>" in (tmp_path / "page").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("ending", [["finish"], ["abandon", "--discard"]])
+def test_edits_that_only_the_index_holds_are_kept(project, ending):
+    project.write({"README.md": "Staged\n", "draft.md": "Staged\n"})
+    project.run("git add README.md draft.md && rm draft.md && git restore --source=HEAD README.md")
+    project.start().write(TWO)
+    project.harness("sync", "--rebase")
+    assert "README.md, draft.md" in project.harness(*ending).text.replace(" and ", ", ")
+    assert [each.read_text() for each in project.path.glob(".harness/logs/kept/*/*.md")] == ["Staged\n"] * 2

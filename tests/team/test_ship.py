@@ -283,3 +283,13 @@ def test_what_a_colleague_pushed_outside_the_scope_is_not_dropped(project, remot
     work.run(work.harness("ship", "--json", code=1).json["findings"][0]["fix"])
     work.harness("ship")
     assert remote.git("show", f"{branch}:README.md") == "Theirs"
+
+
+def test_a_rewritten_branch_is_searched_for_secrets_before_a_push_is_named(project, remote):
+    project.git("switch", "--quiet", "--create", "feature")
+    project.start().write({"src/app.py": "VALUE = 2\n"})
+    project.harness("ship")
+    project.write({".env": "API_KEY=" + "Zq8xW3vN7pL2" + "kR9tY4mB6cD1"})
+    project.run("git add -A && git commit -q --amend --no-edit")
+    said = project.harness("ship", code=1).text
+    assert ".env:1 adds what looks like a secret" in said and "--force" not in said

@@ -57,6 +57,23 @@ def stage(repo: Repo, files: Mapping[str, Entry | None]) -> None:
         repo.call("update-index", "-q", "--refresh")  # exits 1 when the user has edits of their own
 
 
+def only_staged(repo: Repo, work_tree: str) -> dict[str, Entry]:
+    """The index's version of each file that it alone has an edit of."""
+    staged = {file.path: file.new for file in trees.diff_index(repo, "HEAD") if file.new}
+    edited = {file.path for file in trees.diff(repo, "HEAD", work_tree) if file.new} if staged else set()
+    return {path: entry for path, entry in staged.items() if path not in edited and entry.mode != SUBMODULE}
+
+
+def keep_only_staged(repo: Repo, work_tree: str) -> list[str]:
+    """Before the index is reset: no snapshot holds these. Gives notices."""
+    if not (staged := only_staged(repo, work_tree)):
+        return []
+    folder = kept.folder(repo.main_root)
+    for path, found in zip(staged, repo.read_objects(each.id for each in staged.values()), strict=True):
+        files.write(folder / path, found[1] if found else b"")
+    return [f"Only git's index held edits of {some(list(staged))}. They are kept in {folder}"]
+
+
 def at_risk(repo: Repo, files: Mapping[str, Entry | None]) -> list[str]:
     """The user's uncommitted work, ignored files included, that `put` and `stage` would overwrite."""
     edited = {file.path: file.new for file in trees.diff(repo, "HEAD", snapshot(repo))}

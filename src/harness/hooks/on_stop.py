@@ -104,9 +104,12 @@ def _judge_turn(call: "Call", work: "Work", began: int, prompted: int) -> Answer
 
     paths = [path for path in work.change.paths if not path.lower().endswith(PROSE)]
     leaks = bool(work.turn_base) and any(each.guard == "secrets" for each in work.findings)
-    if not work.findings or not (leaks or _has_written(call, work, paths, began)):
+    has_written = bool(work.findings) and (leaks or _has_written(call, work, paths, began))
+    if not has_written and not (work.turn_base and paths and work.of("agent")):
         return Answer()
     leave_unsettled(work.repo)
+    if not has_written:
+        return _unfinished(work, "the committed change", "harness check")
     if not work.of("agent"):
         waiting = "\n".join(f"{each.reason} Next: {each.fix}" for each in work.findings)[:_MAX_REASON]
         return Answer(notice=f"harness: this turn's change waits for you. {waiting}")

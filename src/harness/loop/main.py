@@ -15,6 +15,7 @@ from harness.done.work import Work
 from harness.errors import HarnessError, UsageError
 from harness.git import trees
 from harness.git.repo import Repo
+from harness.globs import covers
 from harness.hosts import routing
 from harness.interview import blueprints
 from harness.interview.opening import reopen_command
@@ -72,7 +73,9 @@ def run_task(repo: Repo, task: Task, options: Options) -> Summary:
 
 def _driving(task: Task) -> AbstractContextManager[None]:
     """The person's edits so far are recorded. All from here on is taken for the agent's."""
-    standing.of(task.repo, task, trees_needed=False)
+    changed = standing.of(task.repo, task, trees_needed=False).change.files
+    strays = [file for file in changed if not covers(task.contract.scope, file.path)]
+    persons_edits.claim_strays(task.repo, task.id, strays)
     if (edits := snapshots.undoing(task.repo, "HEAD")).files:
         snapshots.take(task.repo, f"Before running {task.id}", edits.base)
     return persons_edits.paused(task.repo, task.id, driven=True)

@@ -112,7 +112,9 @@ def _end(repo: Repo, task: Task, notices: list[str]) -> list[str]:
     refs.delete(repo, f"refs/heads/{task.branch}")
     cleanup.forget(repo, task.id)
     saved = [each for each in reversed(snapshots.saved(repo)) if each.label == _WORK.format(task.id)]
-    told = "The work is saved until {0.until}. To get it back: harness rollback {0.id}"
+    told = (
+        "The work is saved until {0.until}. To put all the files back as they were: harness rollback {0.id}"
+    )
     return [*map(told.format, saved), *notices]
 
 
@@ -140,10 +142,12 @@ def _leave(task: Task, *, unmerged: list[str], discard: bool) -> list[str]:
     drafts = cleanup.other_drafts(repo, task.id, base, tree)
     label = _WORK.format(task.id) if edits or unmerged else f"Before ending {task.id}"
     snapshots.take(holder or repo, label, tree, ref)
+    notices = worktree.keep_only_staged(holder, tree) if holder else []
     if holder and not cleanup.is_ours(repo, holder.root, task.id):
         lasting = [file for file in trees.diff(repo, base, tree) if file.path.startswith(_LASTING)]
-        return _return_to_target(holder, task, tree, theirs | {f.path: f.new for f in (*lasting, *drafts)})
-    notices = cleanup.keep_drafts(Repo.at(repo.main_root) if holder else repo, drafts, task.id)
+        staying = theirs | {file.path: file.new for file in (*lasting, *drafts)}
+        return notices + _return_to_target(holder, task, tree, staying)
+    notices += cleanup.keep_drafts(Repo.at(repo.main_root) if holder else repo, drafts, task.id)
     if place := folder or checkouts.vanished_worktrees(repo, BRANCH_PREFIX).get(task.branch):
         notices += cleanup.remove_worktree(repo, Path(place), task.id, theirs)[1]
     return notices

@@ -79,6 +79,18 @@ def paused(repo: Repo, task_id: str, *, driven: bool = False) -> Iterator[None]:
             begin(repo, task_id)
 
 
+def claim_strays(repo: Repo, task_id: str, strays: list[FileChange]) -> None:
+    """What no agent is known to have written is the person's, so a driven one must not put it back."""
+    if not strays or not (seen := _load(repo, task_id)):
+        return
+    times = {file.path: at for file in strays if (at := sessions.changed_at(repo, file.path)) >= seen.since}
+    signs = authorship.signs(repo, times, seen.since)
+    for file in strays:
+        if file.path in times and max(signs[file.path].values(), default=Sign.NONE) < Sign.TOOL:
+            seen.edits[file.path] = [HandEdit(file, is_certain=True)]
+    _save(repo, task_id, seen)
+
+
 def _look(repo: Repo, owner: str, differences: list[FileChange], base: str = "") -> _Seen:
     """Record what has changed since the last look."""
     seen = _load(repo, owner)

@@ -119,7 +119,9 @@ def _rebase(task: Task, work: Work) -> list[str]:
         commit = repo.commit(tree, [tip], said.text, publish=True, author=said.author)
     else:
         commit = repo.commit(tree, [tip], f"Work on: {task.contract.title}")
+    staged = worktree.only_staged(repo, work.work_tree)
     checkouts.reset(repo, commit)
+    worktree.stage(repo, staged)
     return clashing
 
 

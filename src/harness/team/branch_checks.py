@@ -33,7 +33,7 @@ def require_passing(
     """Gives the checked work, or None when a finish has tested the tip. The remote is at `there`."""
     work = _work(remote.repo, trunk, tip, tasks)
     _require_no_secret(work, remote, name, tip, there)
-    if any(was_tested(task, tip) for task in tasks):
+    if not tasks or any(was_tested(task, tip) for task in tasks):
         return None
     announce(f"{name} is not as a finish tested it. Checking {tip[:10]}.")
     work = checking.run_checks(work, fresh=True, stop_early=True, announce=announce)
@@ -61,7 +61,7 @@ def _require_no_secret(work: Work, remote: Remote, name: str, tip: str, there: s
     shared, branch = remote.tracking(work.config.target), shell_word(name)
     found = secrets.in_history(work, shared, tip)
     pushed = {each.id for each in secrets.in_history(work, shared, there)} if found and there else set()
-    fork = there or work.repo.merge_base(shared, tip) or shared
+    fork = work.repo.merge_base(there or shared, tip) or shared
     detail = (
         "Nothing was pushed. Take it out of the commit that holds it.\n"
         f"If it is no secret, a person can push the branch first: git push {remote.name} {branch}"

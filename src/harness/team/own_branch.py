@@ -121,10 +121,22 @@ def _taking_off(remote: Remote, trunk: Target, name: str, commit: str) -> str:
     return f"git worktree add {apart} {branch} && git -C {apart} {rebase} && git worktree remove {apart}"
 
 
-def require_sendable(remote: Remote, trunk: Target, name: str, tip: str) -> str:
+def require_sendable(remote: Remote, trunk: Target, name: str, tip: str, announce: Announce) -> str:
     """Refuse a branch that cannot be pushed as it is. Gives the remote's commit for it, if any."""
-    repo = remote.repo
     there = remote.tip(f"refs/heads/{name}")
+    try:
+        _require_plain_push(remote, trunk, name, tip, there)
+    except HarnessError as error:
+        if "git push" in error.fix:  # nothing would check what the person then sends
+            branch_checks.require_passing(
+                remote, trunk, name, tip, there, _tasks(remote, trunk.name, name), announce
+            )
+        raise
+    return there
+
+
+def _require_plain_push(remote: Remote, trunk: Target, name: str, tip: str, there: str) -> None:
+    repo = remote.repo
     holder = repo.worktrees().get(name)
     git = f"git -C {shell_word(str(holder))}" if holder else "git"
     if there and not repo.is_ancestor(there, tip):
@@ -146,7 +158,6 @@ def require_sendable(remote: Remote, trunk: Target, name: str, tip: str) -> str:
             fix += f" && git push --force-with-lease {remote.name} {shell_word(name)}"
         raise HarnessError(reason, fix, guard="remote")
     _require_nothing_unpushed(remote, trunk, name, tip, there)
-    return there
 
 
 def _require_nothing_unpushed(remote: Remote, trunk: Target, name: str, tip: str, there: str) -> None:
@@ -176,7 +187,7 @@ def _require_nothing_unpushed(remote: Remote, trunk: Target, name: str, tip: str
 def push(remote: Remote, trunk: Target, name: str, announce: Announce) -> Sent:
     repo, ref = remote.repo, f"refs/heads/{name}"
     tip = repo.commit_id(ref) or ""
-    there, held = require_sendable(remote, trunk, name, tip), _tasks(remote, trunk.name, name)
+    there, held = require_sendable(remote, trunk, name, tip, announce), _tasks(remote, trunk.name, name)
     checked = branch_checks.require_passing(remote, trunk, name, tip, there, held, announce)
     if repo.commit_id(ref) != tip:
         raise HarnessError(f"{name} moved while the checks ran.", "harness ship", guard="evidence")

@@ -69,7 +69,7 @@ def ship(
         _require_merged(remote, trunk, task)
     own = ""
     if task and task.running and not task.ref and not lookup.landed(task):
-        own = _require_sendable(repo, remote, task)
+        own = _require_sendable(repo, remote, task, announce)
     done = finishing.finish(repo, wanted, land="pr", options=options, report=report, announce=announce)
     if own and done.commit:
         return _send(Remote(repo.or_main(), remote.name), trunk, own, done.notices, announce)
@@ -97,7 +97,7 @@ def _require_merged(remote: Remote, trunk: Target, task: Task) -> None:
         raise HarnessError(reason, fix, guard="git")
 
 
-def _require_sendable(repo: Repo, remote: Remote, task: Task) -> str:
+def _require_sendable(repo: Repo, remote: Remote, task: Task, announce: Announce) -> str:
     """Asked before `finish` rewrites or lands anything. Gives the person's branch, if it lands on one."""
     goal = task.against(target.named(task.repo, task.target_name, upstream=True)).target
     if parent := target.task_of_branch(goal.name):
@@ -105,7 +105,7 @@ def _require_sendable(repo: Repo, remote: Remote, task: Task) -> str:
             reason = f"Task {task.id} is stacked on {parent}, which {remote.name} lacks as it is now."
             raise HarnessError(reason, f"harness ship {parent}", guard="remote")
     elif goal.name != task.trunk.name:
-        own_branch.require_sendable(remote, task.trunk, goal.name, goal.tip)
+        own_branch.require_sendable(remote, task.trunk, goal.name, goal.tip, announce)
         return goal.name
     there = remote.tip(f"refs/heads/{task.branch}")
     if there and not history.has_held(task.repo, f"refs/heads/{task.branch}", there):

@@ -10,7 +10,7 @@ from harness.lab import comparison
 from harness.lab.gate import Gate
 from harness.lab.lab import Job, Lab, time_limit
 from harness.lab.running import Run, Tests
-from harness.wording import some
+from harness.wording import counted, some
 
 
 def outcome(mixed: MixedTrees, lab: Lab, gate: Gate, base: Tests, head: Run) -> Outcome:
@@ -38,7 +38,8 @@ def outcome(mixed: MixedTrees, lab: Lab, gate: Gate, base: Tests, head: Run) -> 
 
 
 def _without_case(test: str) -> str:
-    return test.partition("[")[0] if file_of(test).endswith(".py") else test
+    """Also without the number that tells namesakes apart, since it does not say which of them is new."""
+    return test.partition("[")[0] if file_of(test).endswith(".py") else re.sub(r"\[\d+\]$", "", test)
 
 
 def _how(run: Run, test: str, cases: list[str]) -> NewTest:
@@ -56,6 +57,8 @@ def _notice(fared: dict[str, NewTest]) -> str:
     def having(how: NewTest) -> list[str]:
         return [test for test in fared if fared[test] == how]
 
+    if len(having("lacks a name")) == len(fared):
+        return f"{counted(len(fared), 'new test')} cannot run on the base's source, for want of a new name."
     notice = f"{len(having('fails'))} of {len(fared)} new tests fail on the base's source."
     if lacking := having("lacks a name"):
         notice += f" {len(lacking)} cannot run there, for want of a new name."
