@@ -357,3 +357,20 @@ def test_the_person_is_told_when_a_later_turn_commits_what_has_not_passed(sessio
     session.prompt("Commit")
     session.shell("git commit -qam Broken")
     assert "the committed change is not done" in session.send("Stop")["systemMessage"]
+
+
+@pytest.mark.medium
+def test_an_interrupted_edit_stays_the_agents_when_the_person_stashes_and_pops_it(project, session):
+    session.edit("src/app.py", "BROKEN = 1\n")
+    project.run("git stash -q && git stash pop -q")
+    session.prompt("Continue")
+    session.edit("src/more.py", "MORE = 1\n")
+    assert session.shell("harness check").code == 1
+
+
+@pytest.mark.medium
+def test_a_hold_for_want_of_a_check_leaves_one_for_what_the_check_finds(session):
+    session.edit("src/app.py", "BROKEN = 1\n")
+    assert "[unchecked]" in session.hold()
+    session.shell("harness check")
+    assert "[gate:lint]" in session.hold() and not session.hold()

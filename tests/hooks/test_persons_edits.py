@@ -320,3 +320,18 @@ def test_a_run_leaves_alone_what_was_edited_before_it_with_no_hook_at_work(proje
     project.harness("status")
     project.harness("run", "--agent", "mine", code=None)
     assert (project.read("README.md"), project.read("src/app.py")) == (MINE["README.md"], "VALUE = 2\n")
+
+
+def test_the_persons_lines_outlive_an_abandoned_task_and_take_back_nothing_of_the_target(project):
+    session = Session(project.start())
+    session.prompt("Do it")
+    session.edit("src/long.py", set_line(project, 0))
+    assert session.hold() and not session.hold()
+    project.run("git stash -q && git switch -q main")
+    project.write({"src/long.py": set_line(project, 5)})
+    upstream = project.read("src/long.py")
+    project.run("git commit -qam Upstream && git switch -q - && git stash pop -q")
+    project.write({"src/long.py": set_line(project, 11)})
+    project.harness("mine", "src/long.py")
+    project.harness("abandon", "--discard")
+    assert project.read("src/long.py") == upstream.replace("LINE_11 = 0", "LINE_11 = 1")

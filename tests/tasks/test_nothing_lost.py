@@ -146,3 +146,13 @@ def test_edits_that_only_the_index_holds_are_kept(project, ending):
     project.harness("sync", "--rebase")
     assert "README.md, draft.md" in project.harness(*ending).text.replace(" and ", ", ")
     assert [each.read_text() for each in project.path.glob(".harness/logs/kept/*/*.md")] == ["Staged\n"] * 2
+
+
+def test_a_rebase_leaves_a_partly_staged_file_as_it_was_and_git_sound(project):
+    project.write({"README.md": "Staged\n"})
+    project.git("add", "README.md")
+    project.write({"README.md": "Later\n"})
+    project.start().write(TWO)
+    project.harness("sync", "--rebase")
+    assert (project.git("show", ":README.md"), project.read("README.md")) == ("Staged", "Later\n")
+    project.git("fsck")

@@ -199,6 +199,11 @@ def merge_from(repo: Repo, fork: str, ours: str, theirs: str) -> tuple[str, list
     return merge(repo, *(repo.commit(f"{side}^{{tree}}", [fork], "Merge") for side in (ours, theirs)))
 
 
+def stored_empty_tree(repo: Repo) -> str:
+    """Git knows it without a file, but `git fsck` then calls it missing."""
+    return repo.git("hash-object", "-w", "-t", "tree", "--stdin", stdin=b"")
+
+
 def empty_tree(repo: Repo) -> str:
     return repo.git("hash-object", "-t", "tree", "--stdin")
 

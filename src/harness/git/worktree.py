@@ -58,15 +58,18 @@ def stage(repo: Repo, files: Mapping[str, Entry | None]) -> None:
 
 
 def only_staged(repo: Repo, work_tree: str) -> dict[str, Entry]:
-    """The index's version of each file that it alone has an edit of."""
-    staged = {file.path: file.new for file in trees.diff_index(repo, "HEAD") if file.new}
-    edited = {file.path for file in trees.diff(repo, "HEAD", work_tree) if file.new} if staged else set()
-    return {path: entry for path, entry in staged.items() if path not in edited and entry.mode != SUBMODULE}
+    """The versions in the index that are neither committed nor in the files."""
+    staged = {file.path: file.new for file in diff_index(repo, "HEAD") if file.new}
+    differing = {file.path for file in diff_index(repo, work_tree)} if staged else set()
+    return {path: entry for path, entry in staged.items() if path in differing and entry.mode != SUBMODULE}
 
 
-def keep_only_staged(repo: Repo, work_tree: str) -> list[str]:
+def keep_only_staged(repo: Repo, work_tree: str, superseded: Iterable[str] = ()) -> list[str]:
     """Before the index is reset: no snapshot holds these. Gives notices."""
-    if not (staged := only_staged(repo, work_tree)):
+    staged = only_staged(repo, work_tree)
+    for path in superseded:
+        staged.pop(path, None)
+    if not staged:
         return []
     folder = kept.folder(repo.main_root)
     for path, found in zip(staged, repo.read_objects(each.id for each in staged.values()), strict=True):

@@ -164,7 +164,8 @@ def _hold(call: "Call", work: "Work", subject: str, command: str, way_out: str) 
     from harness.done.finding import describe
 
     session, findings = call.session, work.of("agent")
-    if session.holds >= MAX_HOLDS or not session.first_time(f"held {work.change.code_id}"):
+    state = f"{work.change.code_id}{' checked' if work.outcome else ''}"
+    if session.holds >= MAX_HOLDS or not session.first_time(f"held {state}"):
         return _unfinished(work, subject, command)
     session.holds += 1
     for each in findings:

@@ -207,5 +207,5 @@ def _validate(config: Config, agent: str) -> None:
         for name in used:
             if name not in known:
                 reason = f"{where}: there is no {what} `{name}`. {did_you_mean(name, known)}"
-                fix = f"Edit {CONFIG}, and commit it on `{config.target}`."
+                fix = f"Edit {CONFIG}, and commit it on `{config.target}`. After a `ship`, push that too."
                 raise UsageError(reason, fix, guard="config")

@@ -107,7 +107,8 @@ def drop(text: str, entry: str) -> str:
             if len(rest) < len(found.pairs):
                 edits |= _replaced(found.blocks, "\n".join(map(_criterion, rest)) or None)
     if not edits:
-        raise UsageError(f"No entry of the spec reads `{entry}`.", "harness show", guard="spec")
+        reason = f"No entry of the spec reads `{entry}`. Give its words or its command, and not its id."
+        raise UsageError(reason, "harness show", guard="spec")
     return _edited(text, edits)
 
 

@@ -12,11 +12,11 @@ from harness.done.records import Approval
 from harness.errors import HarnessError
 from harness.git import checkouts, history, listing, refs, trees, worktree
 from harness.git.repo import GitError, Repo
-from harness.git.trees import Entry
+from harness.git.trees import Entry, FileChange
 from harness.globs import shell_word
 from harness.lab import included
 from harness.locate import BRANCH_PREFIX
-from harness.tasks import cleanup, detached, git_state, person, receipts, snapshots, standing
+from harness.tasks import cleanup, detached, git_state, person, persons_edits, receipts, snapshots, standing
 from harness.tasks.receipts import Receipt
 from harness.tasks.task import SPEC, Task
 
@@ -145,7 +145,16 @@ def _leave(task: Task, *, unmerged: list[str], discard: bool) -> list[str]:
     notices = worktree.keep_only_staged(holder, tree) if holder else []
     if holder and not cleanup.is_ours(repo, holder.root, task.id):
         lasting = [file for file in trees.diff(repo, base, tree) if file.path.startswith(_LASTING)]
-        staying = theirs | {file.path: file.new for file in (*lasting, *drafts)}
+        old = trees.entries(repo, base, *theirs) if theirs else {}
+        edits_on_base = [FileChange(path, old.get(path), new) for path, new in theirs.items()]
+        moved = (
+            persons_edits.on_base(
+                repo, repo.commit_id(f"refs/heads/{task.target.name}") or task.target.tip, edits_on_base
+            )
+            if theirs
+            else {}
+        )
+        staying = moved | {file.path: file.new for file in (*lasting, *drafts)}
         return notices + _return_to_target(holder, task, tree, staying)
     notices += cleanup.keep_drafts(Repo.at(repo.main_root) if holder else repo, drafts, task.id)
     if place := folder or checkouts.vanished_worktrees(repo, BRANCH_PREFIX).get(task.branch):
@@ -165,7 +174,13 @@ def _uncommitted(holder: Repo, tree: str, theirs: dict[str, Entry | None]) -> li
 def _persons_files(holder: Repo | None, task: Task) -> dict[str, Entry | None]:
     if holder:
         with suppress(HarnessError):  # a task that is too broken to be read can still be ended
-            return standing.of(holder, Task(holder, task.id, running=True), trees_needed=False).persons.theirs
+            work = standing.of(holder, Task(holder, task.id, running=True), trees_needed=False)
+            persons, base = work.persons, work.change.base
+            old = trees.entries(holder, base, *persons.edits) if persons.edits else {}
+            shared = [
+                FileChange(path, old.get(path), None) for path in persons.edits if path not in persons.unknown
+            ]
+            return persons_edits.alone(holder, shared, persons.edits) | persons.theirs
     return task.start.left_alone if task.start else {}
 
 

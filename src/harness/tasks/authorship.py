@@ -57,6 +57,9 @@ class _Timeline:
             name = moment.detail if moment.kind in ("edit", "edited") else ""
             self._spans.setdefault(name, []).append((start, end))
 
+    def has_edited(self, file: str) -> bool:
+        return file in self._spans
+
     def sign(self, file: str, at: int, since: int) -> Sign:
         for name, sign in ((file, Sign.EDIT), ("", Sign.TOOL)):
             if any(start <= at < end for start, end in self._spans.get(name, ())):
@@ -88,6 +91,15 @@ def signs(checkout: Checkout, times: dict[str, int], since: int = 0) -> dict[str
         path: {file: timeline.sign(places[path], at, since) for file, timeline in timelines.items()}
         for path, at in times.items()
     }
+
+
+def edited_since(checkout: Checkout, paths: list[str], since: int) -> set[str]:
+    """Those that an agent's editing tool has written since then, whoever has touched them last."""
+    timelines = (
+        [_Timeline(log, since) for log in sessions.activity_in(checkout, since).values()] if paths else []
+    )
+    places = {path: os.path.normpath(os.path.join(checkout.root, path)) for path in paths}
+    return {path for path, place in places.items() if any(each.has_edited(place) for each in timelines)}
 
 
 def has_written(checkout: Checkout, log_file: str, paths: list[str], since: int) -> bool:

@@ -171,7 +171,7 @@ def _prepare(
     )
     checking.expire_waivers(work)
     snapshots.take(repo, f"Before finishing {task.id}", now)  # also keeps the branch's own commits
-    notices += worktree.keep_only_staged(repo, now)
+    notices += worktree.keep_only_staged(repo, now, (file.path for file in work.change.files if file.new))
     notices += [*work.notices, *work.unproved, *_altered_gates(task, work), *base.committed_beside(task)]
     if apart := [path for path in work.persons.left_out if path not in work.overlooked]:
         notices.append(f"The edits of {some(apart)} stay in the files. They were neither checked nor landed.")

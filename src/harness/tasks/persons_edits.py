@@ -1,7 +1,7 @@
 """The edits that a person made beside the agent: recording them, and keeping them apart from the work."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 
 import msgspec
@@ -93,7 +93,7 @@ def claim_strays(repo: Repo, task_id: str, strays: list[FileChange]) -> None:
 
 def _look(repo: Repo, owner: str, differences: list[FileChange], base: str = "") -> _Seen:
     """Record what has changed since the last look."""
-    seen = _load(repo, owner)
+    seen, last_look = _load(repo, owner), files.stamp(sessions.seen_file(repo, owner))
     if seen is None and owner != NO_TASK:
         begin(repo, owner)
         seen = _load(repo, owner) or _Seen(since=_NEVER)
@@ -107,8 +107,14 @@ def _look(repo: Repo, owner: str, differences: list[FileChange], base: str = "")
     changed = [file for file in now.values() if seen.known.get(file.path) != file]
     times = {file.path: at for file in changed if (at := sessions.changed_at(repo, file.path)) >= seen.since}
     signs = authorship.signs(repo, times, seen.since)
+    strongest = {path: max(each.values(), default=Sign.NONE) for path, each in signs.items()}
+    # A turn that was interrupted ends with no look, so a person's later touch may hide the agent's edit.
+    idle = [path for path, sign in strongest.items() if sign == Sign.IDLE]
+    strongest |= dict.fromkeys(
+        authorship.edited_since(repo, idle, last_look[0] if last_look else 0), Sign.UNKNOWN
+    )
     for file in changed:
-        _record(seen, file, max(signs.get(file.path, {}).values(), default=Sign.NONE))
+        _record(seen, file, strongest.get(file.path, Sign.NONE))
     _save(repo, owner, seen)
     return seen
 
@@ -199,10 +205,18 @@ def _is_all(edits: list[HandEdit], file: FileChange) -> bool:
 def without_the_agents(repo: Repo, base: str, differences: list[FileChange]) -> dict[str, Entry | None]:
     """With no task: each file that the person has edited, with their edits alone."""
     edits = _edits_among(_look(repo, NO_TASK, differences, base), differences)
+    certain = {path: [each.change for each in own if each.is_certain] for path, own in edits.items()}
+    return alone(repo, differences, certain)
+
+
+def alone(
+    repo: Repo, differences: Iterable[FileChange], edits: dict[str, list[FileChange]]
+) -> dict[str, Entry | None]:
+    """The base's files with only these edits, as far as they can be told apart from the others."""
     found = {}
     for file in (file for file in differences if file.path in edits):
         version = replace(file, new=file.old)
-        for edit in (each.change for each in edits[file.path] if each.is_certain):
+        for edit in edits[file.path]:
             version = _without(repo, version, replace(edit, old=edit.new, new=edit.old)) or version
         if version.new != file.old:
             found[file.path] = version.new
@@ -229,7 +243,7 @@ def sort_out(task: Task, base: str, differences: list[FileChange]) -> Persons:
     left_alone = dict(start.left_alone) if start else {}
     if left_alone and task.base and task.base.commit != base:
         then = trees.entries(repo, task.base.commit, *left_alone)
-        left_alone = _on_base(
+        left_alone = on_base(
             repo, base, [FileChange(path, then.get(path), new) for path, new in left_alone.items()]
         )
     found = Persons(theirs=left_alone)
@@ -255,13 +269,13 @@ def sort_out(task: Task, base: str, differences: list[FileChange]) -> Persons:
         ]
         old = seen.known[path].old
         if own and own[-1].new != old:
-            found.undone.update(_on_base(repo, base, [FileChange(path, old, own[-1].new)]))
+            found.undone.update(on_base(repo, base, [FileChange(path, old, own[-1].new)]))
         elif not own and found.theirs.get(path, old) != old:
             found.undone[path] = found.theirs[path]
     return found
 
 
-def _on_base(repo: Repo, base: str, edits: list[FileChange]) -> dict[str, Entry | None]:
+def on_base(repo: Repo, base: str, edits: list[FileChange]) -> dict[str, Entry | None]:
     """Each edit, made to the base's file of today. The old text would take back what was merged since."""
     now = trees.entries(repo, base, *(edit.path for edit in edits))
     found = {edit.path: edit.new for edit in edits}

@@ -49,7 +49,7 @@ def take(repo: Repo, label: str, tree: str = "", head: str = "HEAD") -> Snapshot
 
 def _keep(repo: Repo, name: str, commit: str) -> str:
     until = _day(DAYS - 1)
-    marker = repo.commit(trees.empty_tree(repo), [], f"{commit} until {until}")
+    marker = repo.commit(trees.stored_empty_tree(repo), [], f"{commit} until {until}")
     refs.hold_in_log(repo, _REFS + name, commit, marker)
     return until
 

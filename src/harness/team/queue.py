@@ -77,7 +77,7 @@ class Claim:
     def _lease(self, settled: str = "") -> str:
         lease = Lease(worker=self._worker, until=time.time() + self._seconds, settled=settled)
         repo = self._remote.repo
-        return repo.commit(trees.empty_tree(repo), [], msgspec.json.encode(lease).decode())
+        return repo.commit(trees.stored_empty_tree(repo), [], msgspec.json.encode(lease).decode())
 
     def _swap(self, commit: str, moves: dict[str, tuple[str, str]], *, last: bool = False) -> bool:
         with self._lock:

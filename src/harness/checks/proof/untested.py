@@ -272,9 +272,11 @@ class _Measured:
     def _missing_evidence(self, untested_by_habit: list[int]) -> list[str]:
         said = []
         if untested_by_habit:
-            said.append(
-                f"No test runs the changes in {self._paths(untested_by_habit)}, where none ran before."
+            edits_tests = any(
+                file.old and self.work.roles.is_test(file.path) for file in self.work.tested.files
             )
+            before = "" if edits_tests else ", where none ran before"
+            said.append(f"No test runs the changes in {self._paths(untested_by_habit)}{before}.")
         if unmeasured := self.new.keys() - self.measured:
             said.append(
                 f"Which new statements the tests run could not be measured in {self._paths(unmeasured)}. "

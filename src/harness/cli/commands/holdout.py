@@ -33,6 +33,9 @@ def command(task_id: str | None, agent: str, model: str, prompt: bool, keep: boo
     if work.stopped:
         raise work.refusal(work.findings)
     holdouts.require_possible(work)
+    if prompt and work.holdout and work.holdout.tests:
+        reason = "This contract has its holdout tests. To dispute one that fails, use `harness answer`."
+        raise UsageError(reason, work.aim("harness check"), guard="holdout")
     if prompt:
         text = holdouts.subagent_prompt(work)
         return output.show({"id": work.task, "prompt": text}, text)
