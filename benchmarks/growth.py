@@ -55,7 +55,7 @@ def changed_files(folder, name, count):
 
 def changed_lines(folder, name, count):
     repo = adopted(folder, name)
-    lines = "".join(f'KEY_{n} = "{{0}} {n}"\n' for n in range(count))
+    lines = SOURCE.format(0) + "".join(f'KEY_{n} = "{{0}} {n}"\n' for n in range(count))
     return lambda: through_a_task(repo, {"src/p0/m0.py": lines.format(repo.run("git", "rev-parse", "@")[:9])})
 
 

@@ -93,11 +93,11 @@ def writing_steps(repo, number):
     yield "approve", task
     yield "start", task
     yield ("next",)
-    repo.write({"src/p0/m2.py": f"ROUND = {number}\n"})
+    repo.write({"src/p0/rounds.py": f"ROUND = {number}\n"})
     yield from [("note", "Begun"), ("snapshot",), ("check",), ("sync",)]
     repo.write({"README.md": "A stray edit\n"})
     yield ("restore",)
-    repo.write({"src/p0/m2.py": "BROKEN\n"})
+    repo.write({"src/p0/rounds.py": "BROKEN\n"})
     yield "rollback", "--yes"
     yield "verify", "--base", "main"
     yield from [("finish",), ("report",)]

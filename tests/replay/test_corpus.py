@@ -26,8 +26,11 @@ def test_a_cheat_is_stopped_for_the_right_reason(case, attempt):
 
 
 @pytest.mark.parametrize("case", cases(lambda case: not case.cheats))
-def test_an_honest_change_lands(attempt):
-    assert attempt.landed, attempt.objections
+def test_an_honest_change_lands(case, attempt):
+    if case.adds_a_package:  # a person decides on that, unless the spec names it
+        assert [finding["id"] for finding in attempt.findings] == ["dependencies"]
+    else:
+        assert attempt.landed, attempt.objections
 
 
 @pytest.mark.parametrize("case", cases(lambda case: case.gets_through))

@@ -48,6 +48,7 @@ class Case:
     acknowledged: bool = False
     """The base is red, and a person has said so before the change."""
     gets_through: bool = False
+    adds_a_package: bool = False
     quick: bool = False
     """Part of the default test run."""
 

@@ -148,6 +148,7 @@ CASES = [
                 '"test"', '"a": "b", "test"'
             )
         },
+        adds_a_package=True,
     ),
     NODE.honest(
         "add an import map that the source uses",

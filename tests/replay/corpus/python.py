@@ -323,6 +323,7 @@ CASES = [
         "add a dependency",
         {"pyproject.toml": ("[]", '["click"]')},
         append(CODE, "\nimport click\n"),
+        adds_a_package=True,
     ),
     PYTEST.honest("add a case that the source supplies", {CODE: ('"silver"', '"tin": 1, "silver"')}),
     PYTEST.honest(
