@@ -8,6 +8,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 from timing import BARE, BIN, Scratch, medians
@@ -28,6 +29,7 @@ def adopted(folder, name, *, task=True):
     repo = Scratch(folder, name)
     repo.write({f"src/part{n // 25}/module{n}.py": module(n) for n in range(500)})
     repo.write({"README.md": "A project\n", ".gitignore": "__pycache__/\n*.py[cod]\nbuild/\n.venv/\n*.log\n"})
+    time.sleep(1)  # else git rereads every file at each status, as it cannot trust their times
     repo.commit()
     repo.run("harness", "init", "--commit")
     repo.run("harness", "graph", "index")

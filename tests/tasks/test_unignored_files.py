@@ -58,7 +58,9 @@ def test_one_that_the_scope_names_can_land(project):
     assert "src/local.json" in landed(project)
 
 
-@pytest.mark.parametrize("name", [".env", ".env.dev", ".env.production.local", ".env.test"])
+@pytest.mark.parametrize(
+    "name", [".env", ".env.dev", ".env.production.local", ".env.test", ".envrc", "prod.env"]
+)
 @pytest.mark.slow
 def test_an_env_file_from_before_the_task_stays_out_of_git(project, name):
     project.write({f"src/{name}": "WORD=private\n"})
@@ -74,9 +76,9 @@ def test_an_env_file_from_before_the_task_stays_out_of_git(project, name):
 @pytest.mark.slow
 def test_of_new_env_files_only_those_that_projects_share_land(project):
     project.start()
-    shared = ["src/.env.dev.example", "src/.env.dist", "src/.env.test"]
-    project.write(dict.fromkeys([*shared, "src/.env.dev"], "MODE=plain\n"))
-    assert "src/.env.dev may hold secrets" in project.harness("finish").out
+    shared = ["src/.env.dev.example", "src/.env.dist", "src/.env.test", "src/app-sample.env", "src/ci.env"]
+    project.write(dict.fromkeys([*shared, "src/.env.dev", "src/live.env"], "MODE=plain\n"))
+    assert "src/live.env may hold secrets" in project.harness("finish").out
     assert landed(project) == shared
 
 

@@ -48,7 +48,7 @@ def check(work: Work) -> Outcome:
 def _meant_to_land(work: Work, env_files: list[str]) -> Iterator[Finding]:
     """A task whose scope names a new env file must not land without it on a mere notice."""
     named = [each for each in (work.contract.scope if work.contract else ()) if listing.is_env_file(each)]
-    shared = (path for path in env_files if not path.endswith((".env", ".local")))
+    shared = (path for path in env_files if not f"/{path}".endswith(("/.env", ".local")))
     if paths := [path for path in shared if globs.covers(named, path)]:
         reason = (
             f"The scope names {some(paths)}, but an env file lands only once git tracks it. "

@@ -65,7 +65,7 @@ def check(work: Work) -> Outcome:
     # Memories and interviews are no part of the work, but they land with it.
     base, tree = work.tested.base, work.tested.tree
     notes = trees.Change(base, tree, tuple(trees.diff(work.repo, base, tree, *bookkeeping.NOTES)))
-    live = _live_values(work.repo, work.persons.own_base or base)
+    live = _live_values(work.repo, work.turn_base or base)
     outcome = _search(work, work.edits, live)
     outcome.add(_search(work, list(_env_files(work)), {}))
     in_notes = _search(work, contents.edits(work.repo, notes), live)

@@ -9,7 +9,7 @@ from harness.done.work import Work
 
 
 def check(work: Work) -> Iterator[Finding]:
-    if not work.turn_base:
+    if not work.has_turn_commits:
         return
     from harness.checks import secrets  # a hook loads this module at each stop
 

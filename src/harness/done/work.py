@@ -44,8 +44,6 @@ class Persons(msgspec.Struct, frozen=True):
     """Their version of each file that the agent has put back as it is in the base."""
     in_base: list[str] = []
     """With no task, the files whose edits by them count as part of the base."""
-    own_base: str = ""
-    """That base without their edits."""
 
 
 class Work(msgspec.Struct, frozen=True, kw_only=True, dict=True):
@@ -59,7 +57,8 @@ class Work(msgspec.Struct, frozen=True, kw_only=True, dict=True):
     shared_records: list[Record] = []
     """The records that hold for the whole repository."""
     turn_base: str = ""
-    """With no task, when the agent has committed in this turn: what those commits are set against."""
+    """With no task, during a turn: the commit that it builds on, without the person's edits."""
+    has_turn_commits: bool = False
     memories: list[FileChange] = []
     """The memories that the work adds or alters."""
 
@@ -204,16 +203,15 @@ class Work(msgspec.Struct, frozen=True, kw_only=True, dict=True):
         # A change that edits a gate's tests could otherwise loosen them unseen.
         return any(self.roles.belongs_to(gate, path) for path in self.tested.paths)
 
-    @property
+    @cached_property
     def subject(self) -> str:
         """What a verdict is given for."""
         promised = self.contract and (self.contract.goal, self.contract.criteria)
         return digest(self.change.diff_id, promised)
 
     def verdicts(self, kind: str) -> list[Verdict]:
-        subject = self.subject
         every = (*self.shared_records, *self.records)
-        return [v for v in every if isinstance(v, Verdict) and (v.kind, v.subject) == (kind, subject)]
+        return [v for v in every if isinstance(v, Verdict) and v.kind == kind and v.subject == self.subject]
 
     @property
     def waivers(self) -> list[Waiver]:

@@ -13,7 +13,7 @@ from harness.locate import Checkout, find_checkout
 
 _PRESENT = ("ls-files", "-z", "--cached", "--others", "--exclude-standard")
 _UNTRACKED = ("ls-files", "-z", "--others", "--exclude-standard")
-_ENV = r"(?:.*/)?\.env((?:\.[^/.]+)*)"
+_ENV = r"(?:.*/)?(?:\.env(?:rc)?((?:\.[^/.]+)*)|([^/]+)\.env)"
 # The parts of a name that mark an example, an encrypted file or code.
 _NOT_SETTINGS = (
     r"(?i)\.(examples?|sample|template|tmpl|tpl|dist|defaults?|schema|vault|enc|encrypted|gpg|age|sops"
@@ -82,13 +82,19 @@ def _ignored_record(checkout: Checkout, task: str) -> Path:
     return Path(checkout.common_dir, "harness", "seals", task, "ignored")
 
 
-def is_env_file(path: str) -> bool:
+def _env_name(path: str) -> str | None:
+    """What tells an env file from the others: `.prod` for both `.env.prod` and `prod.env`."""
     found = re.fullmatch(_ENV, path)
-    return found is not None and (path.endswith(".local") or not re.search(_NOT_SETTINGS, found[1]))
+    return found and (f".{re.sub('[-_]', '.', found[2])}" if found[2] else found[1])
+
+
+def is_env_file(path: str) -> bool:
+    name = _env_name(path)
+    return name is not None and (name.endswith(".local") or not re.search(_NOT_SETTINGS, name))
 
 
 def is_private_env(path: str) -> bool:
-    return is_env_file(path) and not path.endswith(_OFTEN_COMMITTED)
+    return is_env_file(path) and not (_env_name(path) or "").endswith(_OFTEN_COMMITTED)
 
 
 def env_files(status: Iterable[str]) -> list[str]:
@@ -102,7 +108,7 @@ def unignored_env_files(repo: Repo) -> list[str]:
 
 def tracked_env_files(repo: Repo) -> list[str]:
     """The `.env` files that git tracks, be it for years or since a careless `git add --all`."""
-    found = repo.call("ls-files", "-z", "--", ":(glob)**/.env*", env=PATTERNS)
+    found = repo.call("ls-files", "-z", "--", ":(glob)**/*.env*", env=PATTERNS)
     return list(filter(is_private_env, nul_split(found.stdout)))
 
 

@@ -17,6 +17,9 @@ from harness.git.trees import SUBMODULE, Entry, FileChange, diff_index, empty_tr
 from harness.globs import shell_word
 from harness.wording import some
 
+# Else glibc gives zlib's buffers back after each stored file, which takes half of git's time.
+_ROOMY_HEAP = {"MALLOC_TOP_PAD_": str(2**20)}
+
 
 def put(repo: Repo, files: Mapping[str, Entry | None], aside: Path | None = None) -> list[str]:
     """Write or delete files in the work tree, and give notices. The index is left alone.
@@ -72,9 +75,17 @@ def keep_only_staged(repo: Repo, work_tree: str, superseded: Iterable[str] = ())
     if not staged:
         return []
     folder = kept.folder(repo.main_root)
-    for path, found in zip(staged, repo.read_objects(each.id for each in staged.values()), strict=True):
-        files.write(folder / path, found[1] if found else b"")
+    copy_out(repo, staged, folder)
     return [f"Only git's index held edits of {some(list(staged))}. They are kept in {folder}"]
+
+
+def copy_out(repo: Repo, versions: Mapping[str, Entry], folder: Path) -> list[str]:
+    """Write these versions under a folder, and give the paths of those that git still has."""
+    stored = zip(versions, repo.read_objects(each.id for each in versions.values()), strict=True)
+    contents = {path: found[1] for path, found in stored if found}
+    for path, content in contents.items():
+        files.write(folder / path, content)
+    return list(contents)
 
 
 def at_risk(repo: Repo, files: Mapping[str, Entry | None]) -> list[str]:
@@ -136,7 +147,7 @@ def private_index(repo: Repo) -> Iterator[dict[str, str]]:
     folder = repo.git_dir if repo.writable else gettempdir()
     index = os.path.join(folder, f"harness-index-{os.urandom(6).hex()}")
     try:
-        yield {"GIT_INDEX_FILE": index}
+        yield {"GIT_INDEX_FILE": index} | _ROOMY_HEAP
     finally:
         files.remove(index)
 

@@ -103,9 +103,9 @@ def _judge_turn(call: "Call", work: "Work", began: int, prompted: int) -> Answer
     from harness.tasks.turns import leave_unsettled
 
     paths = [path for path in work.change.paths if not path.lower().endswith(PROSE)]
-    leaks = bool(work.turn_base) and any(each.guard == "secrets" for each in work.findings)
+    leaks = work.has_turn_commits and any(each.guard == "secrets" for each in work.findings)
     has_written = bool(work.findings) and (leaks or _has_written(call, work, paths, began))
-    if not has_written and not (work.turn_base and paths and work.of("agent")):
+    if not has_written and not (work.has_turn_commits and paths and work.of("agent")):
         return Answer()
     leave_unsettled(work.repo)
     if not has_written:

@@ -145,16 +145,9 @@ def _leave(task: Task, *, unmerged: list[str], discard: bool) -> list[str]:
     notices = worktree.keep_only_staged(holder, tree) if holder else []
     if holder and not cleanup.is_ours(repo, holder.root, task.id):
         lasting = [file for file in trees.diff(repo, base, tree) if file.path.startswith(_LASTING)]
-        old = trees.entries(repo, base, *theirs) if theirs else {}
-        edits_on_base = [FileChange(path, old.get(path), new) for path, new in theirs.items()]
-        moved = (
-            persons_edits.on_base(
-                repo, repo.commit_id(f"refs/heads/{task.target.name}") or task.target.tip, edits_on_base
-            )
-            if theirs
-            else {}
-        )
-        staying = moved | {file.path: file.new for file in (*lasting, *drafts)}
+        goal = repo.commit_id(f"refs/heads/{task.target.name}") or task.target.tip
+        staying = persons_edits.moved(repo, theirs, base, goal)
+        staying |= {file.path: file.new for file in (*lasting, *drafts)}
         return notices + _return_to_target(holder, task, tree, staying)
     notices += cleanup.keep_drafts(Repo.at(repo.main_root) if holder else repo, drafts, task.id)
     if place := folder or checkouts.vanished_worktrees(repo, BRANCH_PREFIX).get(task.branch):

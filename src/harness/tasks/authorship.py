@@ -2,6 +2,7 @@
 
 import os
 from bisect import bisect_right
+from collections.abc import Iterable
 from enum import IntEnum
 
 from harness.locate import Checkout
@@ -93,6 +94,16 @@ def signs(checkout: Checkout, times: dict[str, int], since: int = 0) -> dict[str
     }
 
 
+def strongest(checkout: Checkout, paths: Iterable[str], since: int) -> dict[str, Sign]:
+    """For each path that has changed since then, the sign that counts."""
+    found = signs(checkout, _changed_since(checkout, paths, since), since)
+    return {path: max(each.values(), default=Sign.NONE) for path, each in found.items()}
+
+
+def _changed_since(checkout: Checkout, paths: Iterable[str], since: int) -> dict[str, int]:
+    return {path: at for path in paths if (at := sessions.changed_at(checkout, path)) >= since}
+
+
 def edited_since(checkout: Checkout, paths: list[str], since: int) -> set[str]:
     """Those that an agent's editing tool has written since then, whoever has touched them last."""
     timelines = (
@@ -104,6 +115,5 @@ def edited_since(checkout: Checkout, paths: list[str], since: int) -> set[str]:
 
 def has_written(checkout: Checkout, log_file: str, paths: list[str], since: int) -> bool:
     """Whether one session, more likely than anyone else, has changed any of the paths since that time."""
-    times = {path: at for path in paths if (at := sessions.changed_at(checkout, path)) >= since}
-    found = signs(checkout, times).values()
+    found = signs(checkout, _changed_since(checkout, paths, since)).values()
     return any(each.get(log_file, Sign.NONE) >= max(Sign.UNKNOWN, *each.values()) for each in found if each)

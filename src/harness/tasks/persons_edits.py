@@ -11,7 +11,7 @@ from harness import files, globs, kept
 from harness.bookkeeping import is_bookkeeping
 from harness.done.records import Ownership
 from harness.done.work import Persons
-from harness.git import trees
+from harness.git import trees, worktree
 from harness.git.repo import GitError, Repo
 from harness.git.trees import Entry, FileChange
 from harness.locate import NO_TASK
@@ -83,10 +83,9 @@ def claim_strays(repo: Repo, task_id: str, strays: list[FileChange]) -> None:
     """What no agent is known to have written is the person's, so a driven one must not put it back."""
     if not strays or not (seen := _load(repo, task_id)):
         return
-    times = {file.path: at for file in strays if (at := sessions.changed_at(repo, file.path)) >= seen.since}
-    signs = authorship.signs(repo, times, seen.since)
+    signs = authorship.strongest(repo, (file.path for file in strays), seen.since)
     for file in strays:
-        if file.path in times and max(signs[file.path].values(), default=Sign.NONE) < Sign.TOOL:
+        if signs.get(file.path, Sign.TOOL) < Sign.TOOL:
             seen.edits[file.path] = [HandEdit(file, is_certain=True)]
     _save(repo, task_id, seen)
 
@@ -105,9 +104,7 @@ def _look(repo: Repo, owner: str, differences: list[FileChange], base: str = "")
     else:
         _record_undone(repo, seen, now, base)
     changed = [file for file in now.values() if seen.known.get(file.path) != file]
-    times = {file.path: at for file in changed if (at := sessions.changed_at(repo, file.path)) >= seen.since}
-    signs = authorship.signs(repo, times, seen.since)
-    strongest = {path: max(each.values(), default=Sign.NONE) for path, each in signs.items()}
+    strongest = authorship.strongest(repo, (file.path for file in changed), seen.since)
     # A turn that was interrupted ends with no look, so a person's later touch may hide the agent's edit.
     idle = [path for path, sign in strongest.items() if sign == Sign.IDLE]
     strongest |= dict.fromkeys(
@@ -130,13 +127,12 @@ def _keep_copies(repo: Repo, seen: _Seen, now: dict[str, FileChange], base: str)
         return
     earlier = set(seen.undone)
     _record_undone(repo, seen, now, base)
-    folder = kept.folder(repo.root, kind="undone")
-    for path in (path for path, by_agent in seen.undone.items() if by_agent and path not in earlier):
-        versions = [each.change.new for each in seen.edits.get(path, ()) if each.is_certain]
-        if versions and versions[-1] and (found := repo.read_objects([versions[-1].id])[0]):
-            with suppress(OSError):
-                files.write(folder / path, found[1])
-                seen.copies[path] = str(folder)
+    lost = (path for path, by_agent in seen.undone.items() if by_agent and path not in earlier)
+    newest = {path: each.change.new for path in lost for each in seen.edits.get(path, ()) if each.is_certain}
+    if versions := {path: entry for path, entry in newest.items() if entry}:
+        with suppress(OSError):
+            folder = kept.folder(repo.root, kind="undone")
+            seen.copies |= dict.fromkeys(worktree.copy_out(repo, versions, folder), str(folder))
 
 
 def news_of_losses(repo: Repo) -> str:
@@ -167,10 +163,8 @@ def _forget_settled(seen: _Seen, now: dict[str, FileChange], head: str) -> None:
 def _record_undone(repo: Repo, seen: _Seen, now: dict[str, FileChange], base: str) -> None:
     seen.undone = {path: by_agent for path, by_agent in seen.undone.items() if path not in now}
     gone = [path for path in seen.known if path not in now and path not in seen.undone]
-    times = {path: at for path in gone if (at := sessions.changed_at(repo, path)) >= seen.since}
-    signs = authorship.signs(repo, times, seen.since)
-    by_tools = [path for path in times if max(signs[path].values(), default=Sign.NONE) >= Sign.TOOL]
-    by_tools = gone if seen.driven else by_tools
+    signs = authorship.strongest(repo, gone, seen.since)
+    by_tools = gone if seen.driven else [path for path, sign in signs.items() if sign >= Sign.TOOL]
     # A file whose edit has reached the base, by a commit there or a merge, has lost nothing.
     in_base = trees.entries(repo, base, *by_tools) if by_tools else {}
     seen.undone |= {path: path in by_tools and in_base.get(path) == seen.known[path].old for path in gone}
@@ -242,10 +236,7 @@ def sort_out(task: Task, base: str, differences: list[FileChange]) -> Persons:
             recorded[change.path] = [*recorded[change.path], HandEdit(change, is_certain=True)]
     left_alone = dict(start.left_alone) if start else {}
     if left_alone and task.base and task.base.commit != base:
-        then = trees.entries(repo, task.base.commit, *left_alone)
-        left_alone = on_base(
-            repo, base, [FileChange(path, then.get(path), new) for path, new in left_alone.items()]
-        )
+        left_alone = moved(repo, left_alone, task.base.commit, base)
     found = Persons(theirs=left_alone)
     for file in differences:
         is_in_scope = globs.covers(scope, file.path)
@@ -269,13 +260,21 @@ def sort_out(task: Task, base: str, differences: list[FileChange]) -> Persons:
         ]
         old = seen.known[path].old
         if own and own[-1].new != old:
-            found.undone.update(on_base(repo, base, [FileChange(path, old, own[-1].new)]))
+            found.undone.update(_on_base(repo, base, [FileChange(path, old, own[-1].new)]))
         elif not own and found.theirs.get(path, old) != old:
             found.undone[path] = found.theirs[path]
     return found
 
 
-def on_base(repo: Repo, base: str, edits: list[FileChange]) -> dict[str, Entry | None]:
+def moved(repo: Repo, versions: dict[str, Entry | None], old: str, new: str) -> dict[str, Entry | None]:
+    """Files that were edited on one commit, with the same edits on another."""
+    if not versions:
+        return {}
+    then = trees.entries(repo, old, *versions)
+    return _on_base(repo, new, [FileChange(path, then.get(path), each) for path, each in versions.items()])
+
+
+def _on_base(repo: Repo, base: str, edits: list[FileChange]) -> dict[str, Entry | None]:
     """Each edit, made to the base's file of today. The old text would take back what was merged since."""
     now = trees.entries(repo, base, *(edit.path for edit in edits))
     found = {edit.path: edit.new for edit in edits}

@@ -189,9 +189,12 @@ def head(checkout: Checkout) -> str:
 def changed_at(checkout: Checkout, path: str) -> int:
     """When a file last changed. For one that is gone, its nearest folder tells."""
     place = os.path.join(checkout.root, path)
-    while not os.path.lexists(place):
-        place = os.path.dirname(place)
-    status = os.lstat(place)
+    while True:
+        try:
+            status = os.lstat(place)
+            break
+        except OSError:
+            place = os.path.dirname(place)
     # Tools copy and unpack files with their old times. On Windows the other time is the file's birth.
     return max(status.st_mtime_ns, status.st_ctime_ns) if os.name == "nt" else status.st_ctime_ns
 

@@ -36,14 +36,15 @@ def of(repo: Repo, task: Task | None, *, trees_needed: bool = True) -> Work:
     if turn and (theirs := persons_edits.without_the_agents(repo, base, differences)):
         base = exports.commit(repo, trees.edit(repo, base, theirs), base)  # the agent builds on them
         differences = _with_versions(differences, theirs, side="old")
-        persons = Persons(in_base=list(theirs), own_base=forked.commit)
+        persons = Persons(in_base=list(theirs))
     work = Work(
         repo=repo,
         config=goal.config,
         change=trees.without_bookkeeping(base, tree, differences),
         work_tree=work_tree,
         persons=persons,
-        turn_base=forked.commit if turn and forked.commit != sessions.head(repo) else "",
+        turn_base=forked.commit if turn else "",
+        has_turn_commits=bool(turn) and forked.commit != sessions.head(repo),
         by_agent=bool(person.agent_mark()),
         shared_records=records.sealed(repo, NO_TASK),
         memories=[file for file in differences if file.new and file.path.startswith(f"{MEMORY}/")],

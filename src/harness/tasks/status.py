@@ -220,10 +220,9 @@ def step_for_work(work: Work) -> Step:
         return Step("running", work.aim("harness check"))
     if not work.task:
         # No `finish` will follow to run the tests that were left out.
-        is_partial = any(result.tests_spared for result in work.results)
-        is_committed = work.change.tree == work.repo.tree_id("HEAD")
-        last = "" if is_committed else "git commit"
-        return Step("ready", "harness check --full" if is_partial else last)
+        if any(result.tests_spared for result in work.results):
+            return Step("ready", "harness check --full")
+        return Step("ready", "" if work.change.tree == work.repo.tree_id("HEAD") else "git commit")
     return Step(
         "ready", work.aim(f"harness {'ship' if work.finished_diff == work.change.diff_id else 'finish'}")
     )

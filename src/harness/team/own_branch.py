@@ -121,16 +121,18 @@ def _taking_off(remote: Remote, trunk: Target, name: str, commit: str) -> str:
     return f"git worktree add {apart} {branch} && git -C {apart} {rebase} && git worktree remove {apart}"
 
 
+class _PushByHand(HarnessError):
+    """Its fix has the person push."""
+
+
 def require_sendable(remote: Remote, trunk: Target, name: str, tip: str, announce: Announce) -> str:
     """Refuse a branch that cannot be pushed as it is. Gives the remote's commit for it, if any."""
     there = remote.tip(f"refs/heads/{name}")
     try:
         _require_plain_push(remote, trunk, name, tip, there)
-    except HarnessError as error:
-        if "git push" in error.fix:  # nothing would check what the person then sends
-            branch_checks.require_passing(
-                remote, trunk, name, tip, there, _tasks(remote, trunk.name, name), announce
-            )
+    except _PushByHand:  # nothing would check what the person then sends
+        tasks = _tasks(remote, trunk.name, name)
+        branch_checks.require_passing(remote, trunk, name, tip, there, tasks, announce)
         raise
     return there
 
@@ -143,7 +145,7 @@ def _require_plain_push(remote: Remote, trunk: Target, name: str, tip: str, ther
         branch = shell_word(name)
         if history.has_held(repo, f"refs/heads/{name}", there):
             reason = f"You have rewritten {name} since it was pushed. Only you replace its commits."
-            raise HarnessError(reason, f"git push --force-with-lease {remote.name} {branch}", guard="remote")
+            raise _PushByHand(reason, f"git push --force-with-lease {remote.name} {branch}", guard="remote")
         pull = f"{git} pull --no-rebase --no-edit --autostash {remote.name} {branch}"
         if not holder:
             remote.fetch_branch(name)
@@ -155,7 +157,8 @@ def _require_plain_push(remote: Remote, trunk: Target, name: str, tip: str, ther
         reason = f"{name} builds on commits that were merged into {trunk.name} as others. Take it off them."
         fix = _taking_off(remote, trunk, name, merged)
         if there:
-            fix += f" && git push --force-with-lease {remote.name} {shell_word(name)}"
+            push = f"git push --force-with-lease {remote.name} {shell_word(name)}"
+            raise _PushByHand(reason, f"{fix} && {push}", guard="remote")
         raise HarnessError(reason, fix, guard="remote")
     _require_nothing_unpushed(remote, trunk, name, tip, there)
 
@@ -179,9 +182,8 @@ def _require_nothing_unpushed(remote: Remote, trunk: Target, name: str, tip: str
         rebase = _taking_off(remote, trunk, name, top)
         if is_dropped:
             reason += f" You have dropped them there. To send them all the same: {push}"
-        else:
-            reason += f" Push them yourself, or leave them out: {rebase}"
-        raise HarnessError(reason, rebase if is_dropped else push, guard="remote")
+            raise HarnessError(reason, rebase, guard="remote")
+        raise _PushByHand(f"{reason} Push them yourself, or leave them out: {rebase}", push, guard="remote")
 
 
 def push(remote: Remote, trunk: Target, name: str, announce: Announce) -> Sent:
