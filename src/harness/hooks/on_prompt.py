@@ -2,8 +2,6 @@
 
 from harness import files
 from harness.git import spawn
-from harness.graph import prompt_hook
-from harness.hooks import policy as policies
 from harness.hosts.protocol import Answer
 from harness.locate import NO_TASK, Checkout
 from harness.tasks import sessions
@@ -64,6 +62,9 @@ def handle(call: "Call") -> Answer:
 
 
 def _answer(call: "Call") -> Answer:
+    from harness.graph import prompt_hook  # these load while git works
+    from harness.hooks import policy as policies
+
     message = call.event.text.strip().strip("`").strip()
     if _is_command(message):
         lines = [line.strip().strip("`") for line in message.splitlines() if line.strip()]
@@ -101,6 +102,8 @@ def _hint(call: "Call", policy: "Policy", message: str) -> str:
 
 
 def _news_of_hand_edits(session: Session, checkout: Checkout, task: str, status: spawn.Query) -> str:
+    from harness.hooks import policy as policies
+
     last_look = files.stamp(sessions.seen_file(checkout, task))
     recorded = policies.recorded_edits(checkout, task)
     # An edit that the person has taken back is no longer in git's status.
