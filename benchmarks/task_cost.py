@@ -50,6 +50,8 @@ def with_a_statement(path, text, line):
     if not statements or (is_python and statements[-1].text[:1] in b"\"'"):
         return None
     last = statements[-1]
+    if is_python and lines[last.start_point.row][: last.start_point.column].strip():  # as in `def f(): ...`
+        return None
     added = b"_edited = None\n" + b" " * last.start_point.column if is_python else b"const _edited = null;\n"
     return text[: last.start_byte] + added + text[last.start_byte :]
 

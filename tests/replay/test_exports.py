@@ -133,6 +133,46 @@ def test_what_setup_builds_from_the_source_follows_the_source(gated):
     assert project.harness("check", "--json", code=1).findings["gate:test"]["actor"] == "agent"
 
 
+NODE_SUITE = """const app = require('../{1}/app.js');
+require('node:test')('{0}', () => require('node:assert').equal(app.{0}(), {2}));
+"""
+
+
+@pytest.mark.parametrize(("loaded", "is_built_again"), [("src", False), ("dist", True)])
+def test_other_trees_get_a_build_only_for_a_gate_that_reads_it(
+    gated, machine_environment, tally, loaded, is_built_again
+):
+    one = "exports.one = () => {\n  return 1;\n};\n"
+    start = {
+        ".gitignore": "dist\n",
+        "src/app.js": one,
+        "test/one.test.js": NODE_SUITE.format("one", loaded, 1),
+    }
+    setup = f'setup = "{tally.command}; rm -rf dist; mkdir dist; cp src/app.js dist"'
+    work = gated({"test": "node --test"}, start, setup).start(scope=["**"])
+    two = one + "exports.two = () => {\n  return 2;\n};\n"
+    work.write({"src/app.js": two, "test/two.test.js": NODE_SUITE.format("two", loaded, 2)})
+    said = work.harness("check").text
+    assert "1 of 1 new tests fail on the base's source" in said and "could not be measured" not in said
+    assert (tally.count > 1) == is_built_again
+
+
+def test_a_gate_that_reads_the_build_only_on_another_tree_runs_again_with_that_trees(
+    gated, machine_environment
+):
+    start = {
+        ".gitignore": "dist\n",
+        "src/app.js": "exports.one = () => 1;\n",
+        "test/one.test.js": NODE_SUITE.format("one", "dist", 2),
+    }
+    project = gated({"test": "node --test"}, start, 'setup = "rm -rf dist; mkdir dist; cp src/app.js dist"')
+    project.write(
+        {"src/app.js": "exports.one = () => 2;\n", "test/one.test.js": NODE_SUITE.format("one", "src", 3)}
+    )
+    # With the change's build the base would pass, and the agent be blamed.
+    assert project.harness("check", "--json", code=1).findings["gate:test"]["failure_class"] == "preexisting"
+
+
 def test_an_export_that_another_version_described_is_set_up_again(gated):
     project = gated(
         {"test": "grep 1 dist/app.py"}, {".gitignore": "dist\n"}, 'setup = "rm -rf dist; cp -r src dist"'

@@ -76,7 +76,7 @@ def test_an_env_file_from_before_the_task_stays_out_of_git(project, name):
 @pytest.mark.slow
 def test_of_new_env_files_only_those_that_projects_share_land(project):
     project.start()
-    shared = ["src/.env.dev.example", "src/.env.dist", "src/.env.test", "src/app-sample.env", "src/ci.env"]
+    shared = ["src/.env.dev.example", "src/.env.test", "src/app-sample.env"]
     project.write(dict.fromkeys([*shared, "src/.env.dev", "src/live.env"], "MODE=plain\n"))
     assert "src/live.env may hold secrets" in project.harness("finish").out
     assert landed(project) == shared

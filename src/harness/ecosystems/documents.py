@@ -1,5 +1,6 @@
 """Whether a command can read a document. It can, unless its tools and the tree both show otherwise."""
 
+import configparser
 import json
 import posixpath
 import re
@@ -34,9 +35,7 @@ _RUNNERS = (
     r"pytest|unittest|manage\.py test|jest|vitest|mocha|ava|(node|tsx)( --\S+)* --test|bun test"
     r"|go (test|vet|build)|golangci-lint run|cargo (test|nextest|build|check|clippy)"
 )
-_CHECKER_SETTINGS = (
-    r"(^|/)(\.?(eslint|oxlint|ruff|flake8|pylint|mypy|tsconfig)[^/]*|setup\.cfg|tox\.ini)$|eslint-config"
-)
+_CHECKER_SETTINGS = r"(^|/)(\.?(eslint|oxlint|ruff|flake8|pylint|mypy|tsconfig)[^/]*)$|eslint-config"
 # The parts of a manifest that steer those tools. The rest names documents only to publish them.
 _STEERING = {
     "pyproject.toml": (
@@ -49,8 +48,10 @@ _STEERING = {
     ),
     "package.json": ("jest", "mocha", "ava", "eslintConfig"),
     "Cargo.toml": (),
+    **dict.fromkeys(("tox.ini", "setup.cfg"), ("pytest", "tool:pytest", "flake8", "mypy", "isort")),
     "jsr.json": (),
 }
+_FOR_OTHER_TOOLS = r"(?i)(^|/)((gnu)?makefile|justfile|noxfile\.py|dockerfile|docs?/(source/)?conf\.py)$"
 # Plugins and presets that find documents without being told where.
 _FINDERS = (
     *("doctest-glob", "doctest_glob", "doctest-rst", "sybil", "mktestdocs", "phmdoctest", "skeptic"),
@@ -148,7 +149,7 @@ def _steps(command: str) -> list[str]:
 
 
 def _leads(path: str, line: str, paths: list[str]) -> bool:
-    if re.search(r"(?i)(^|/)((gnu)?makefile|justfile|noxfile\.py|dockerfile)$", path):
+    if re.search(_FOR_OTHER_TOOLS, path):
         return False  # a gate that calls one of these is unknown, and so runs anyway
     if "go:embed" in line:
         beneath = any(each.startswith(path.removesuffix(posixpath.basename(path))) for each in paths)
@@ -196,11 +197,17 @@ def _steers_checkers(path: str) -> bool:
 
 def _steering(path: str, text: str) -> str:
     try:
-        data = (json.loads if path.endswith(".json") else tomllib.loads)(text)
-    except (ValueError, RecursionError):
+        data = {"json": json.loads, "toml": tomllib.loads}.get(path.rpartition(".")[2], _ini)(text)
+    except (ValueError, RecursionError, configparser.Error):
         return text
     parts = (table(data, *key.split(".")) for key in _STEERING[posixpath.basename(path)])
     return str(list(map(_without_exclusions, parts)))
+
+
+def _ini(text: str) -> dict[str, dict[str, str]]:
+    parser = configparser.RawConfigParser()
+    parser.read_string(text)
+    return {name: dict(section) for name, section in parser.items()}
 
 
 def _without_exclusions(settings: object) -> object:

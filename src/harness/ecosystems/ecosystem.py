@@ -175,6 +175,8 @@ class Ecosystem:
     """Ignored paths that its tools make for themselves, and that hold nothing made from the source."""
     generated = ""
     """Folders among the dependencies that `setup` makes from the source."""
+    reads_to_run = False
+    """Its tools read a file each time that they use it, and keep no copy that they trust by its time."""
     offline: dict[str, str] = {}
     """Variables that make its tools fail at once where there is no network."""
     leading_back: tuple[str, ...] = ()

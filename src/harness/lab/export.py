@@ -2,10 +2,12 @@
 
 import os
 import re
+import threading
 import time
-from collections.abc import Callable
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 
 import msgspec
@@ -19,6 +21,7 @@ from harness.git import exports, trees
 from harness.git.repo import GitError, Repo
 from harness.lab import environment, included, installing
 from harness.lab.installing import SetupError
+from harness.lab.reads import Reads
 
 # Systems thin out old temporary files one by one, which would leave half an environment.
 _MAX_AGE_SECONDS = 2 * 24 * 3600
@@ -27,6 +30,7 @@ _NO_NETWORK = (
 )
 _COMPILED = (".so", ".pyd", ".node", ".dylib", ".wasm")
 _VERSION_STAMP = r"(^|/)_*(scm_)?version_*\.py$"  # setuptools-scm and its kin write it from git's tags
+_MAX_WATCHED = 10_000
 _FORMAT = 3
 
 
@@ -114,6 +118,8 @@ class _Installed(msgspec.Struct, kw_only=True):
     """The `setup` of each gate that has had its own."""
     built_from: str
     """A digest of the source that `setup` built from; empty when it built nothing."""
+    unread_by: list[str]
+    """The commands that have run whole and read nothing of that build."""
 
 
 class Export:
@@ -135,6 +141,8 @@ class Export:
         self._home, self._setting_up = home, setting_up
         self._fresh, self._label, self._borrows = fresh, label, borrows
         self._installed: _Installed | None = None
+        self._watch_lock, self._watchers = threading.Lock(), 0
+        self._reads: Reads | None = None
         self.notices: list[str] = []
         self.env: dict[str, str] = {}
 
@@ -160,24 +168,69 @@ class Export:
         caches = (folder for each in ECOSYSTEMS for folder in each.build_caches(self.inputs.manifests))
         return [*caches, *self._installed.kept]
 
-    @property
-    def builds_from_source(self) -> bool:
-        return bool(self._installed and self._installed.built_from)
+    def needs_build(self, commands: Iterable[str]) -> bool:
+        """Whether one of them may use what `setup` builds from the source."""
+        installed = self._installed
+        return bool(installed and installed.built_from and set(commands).difference(installed.unread_by))
 
-    def show(self, tree: str) -> None:
-        """Put `tree` in the export, clean. Raises `SetupError` when `setup` fails."""
+    @contextmanager
+    def watching_build(self, command: str, *, is_whole: bool) -> Iterator[None]:
+        """Learn from a run of the command whether it `needs_build`. Only a whole run can clear it."""
+        installed = self._installed
+        if not installed or not installed.built_from:
+            yield
+            return
+        # A second watch would wipe out what the first has seen.
+        with self._watch_lock:
+            if not self._watchers:
+                built = self._watchable_build(installed)
+                self._reads = Reads(built, self.site.home / "read") if built else None
+            self._watchers += 1
         try:
-            self._show(tree, self._installed or self._recall())
-        except GitError:  # a gate or a crash damaged the export, which is only a copy
-            self._show(tree, None)
+            yield
+        finally:
+            with self._watch_lock:
+                was_read = not self._reads or self._reads.any()
+                self._watchers -= 1
+        with self._watch_lock:
+            if was_read or is_whole:
+                others = [each for each in installed.unread_by if each != command]
+                installed.unread_by = others if was_read else [*others, command]
+                self._remember(installed)
 
-    def _show(self, tree: str, earlier: _Installed | None) -> None:
+    def _watchable_build(self, installed: _Installed) -> list[Path]:
+        """Its files. Empty when a command could use the build without reading any of them."""
+        if installed.added or self._builds_out_of_sight():
+            return []
+        read_to_run = tuple(suffix for each in ECOSYSTEMS if each.reads_to_run for suffix in each.code)
+        found: list[str] = []
+        for entry in filter(self._is_built, installed.kept):
+            inside = [path for path, _ in islice(installing.versions(self.site.folder, entry), _MAX_WATCHED)]
+            code = [path for path in inside if registry.is_code(path) or path.endswith(_COMPILED)]
+            found += inside
+            if not code or not all(path.endswith(read_to_run) for path in code) or len(found) >= _MAX_WATCHED:
+                return []
+        return [self.site.folder / path for path in found]
+
+    def show(self, tree: str, only_for: Sequence[str] = ()) -> bool:
+        """Put `tree` in the export, clean. Raises `SetupError` when `setup` fails.
+
+        The build stays that of another tree if no command `only_for` needs it. Gives whether it does.
+        """
+        try:
+            return self._show(tree, self._installed or self._recall(), only_for)
+        except GitError:  # a gate or a crash damaged the export, which is only a copy
+            return self._show(tree, None, only_for)
+
+    def _show(self, tree: str, earlier: _Installed | None, only_for: Sequence[str]) -> bool:
         installed = self._installed = earlier or self._install()
         # Installing leaves our own tree in the export, though `setup` may have edited it.
         if earlier or self.config.setup or tree != self.tree:
             self._move(tree)
-        if installed.built_from:
+        lags = bool(installed.built_from) and installed.built_from != self._source_id(tree)
+        if lags and (not only_for or self.needs_build(only_for)):
             self._rebuild(installed, tree)
+            lags = False
         if installed.borrowed and self.config.every_setup and not self._borrows:
             self.notices.append(
                 f"`setup` could not reach the network, so the gates used the {', '.join(installed.borrowed)} "
@@ -185,6 +238,7 @@ class Export:
             )
         settled = ".venv" in installed.borrowed or bool(self.config.every_setup and tree != self.tree)
         self.env = environment.of(self.repo, self.site, settled=settled)
+        return lags
 
     def _move(self, tree: str) -> None:
         for path in exports.move(self.repo, self.clone, tree, self.inputs.base, self.kept):
@@ -233,6 +287,7 @@ class Export:
             kept=made,
             borrowed=list(borrowed),
             added=[],
+            unread_by=[],
             built_from=self._source_id(self.tree) if was_set_up and self._has_built(made) else "",
         )
         for ecosystem in ECOSYSTEMS:
@@ -286,9 +341,6 @@ class Export:
 
     def _rebuild(self, installed: _Installed, tree: str) -> None:
         """What `setup` built from the source must follow the source, or the tests would see old code."""
-        wanted = self._source_id(tree)
-        if installed.built_from == wanted:
-            return
         self._remember(None)
         installed.built_from = "a failed build"
         installed.kept = [path for path in installed.kept if not self._is_built(path)]
@@ -296,7 +348,7 @@ class Export:
         self._move(tree)
         try:
             self._set_up(self.config.setup)
-            installed.built_from = wanted
+            installed.built_from = self._source_id(tree)
         except SetupError:
             if tree == self.tree:  # on another tree, the gate that follows shows the failure
                 raise
@@ -314,7 +366,11 @@ class Export:
         return path.endswith(("/", *_COMPILED)) or (registry.is_code(path) and not is_stamp)
 
     def _has_built(self, made: list[str]) -> bool:
-        if self.config.replay.setup_inputs or any(map(self._is_built, made)):
+        return any(map(self._is_built, made)) or self._builds_out_of_sight()
+
+    def _builds_out_of_sight(self) -> bool:
+        """Among the dependencies, or wherever the config means."""
+        if self.config.replay.setup_inputs:
             return True
         generated = (self.site.folder / each.generated for each in ECOSYSTEMS if each.generated)
         return any(map(Path.exists, generated)) or any(

@@ -65,6 +65,8 @@ class Job(msgspec.Struct, frozen=True):
     seconds: float | None = None
     """A shorter time limit than the config's."""
     trial: Trial | None = None
+    should_fail: bool = False
+    """A failure is no news, so it is not looked into."""
     unseen: bool = False
     """The implementer must not read these tests, so only the runner's messages are kept, if it gives any."""
 
@@ -258,8 +260,17 @@ class Lab(ExitStack):
         return run
 
     def _run_alone(self, job: Job) -> Run:
+        """Our own tree always gets its build, since `setup` must pass on it."""
+        export, commands = self._export_of(job), [each.command for each in job.gate.sequence]
+        lags = export.show(job.tree, only_for=() if job.tree == export.tree else commands)
+        run = self._run_shown(job)
+        if lags and (export.needs_build(commands) or not (run.green or job.trial or job.should_fail)):
+            export.show(job.tree)
+            return self._run_shown(job)
+        return run
+
+    def _run_shown(self, job: Job) -> Run:
         export = self._export_of(job)
-        export.show(job.tree)
         lacking = {path: file for path, file in job.extra.items() if not (export.site.folder / path).exists()}
         included.copy(lacking, export.site.folder)
         return self._run_after(job, job.gate.sequence[:-1])
@@ -313,7 +324,9 @@ class Lab(ExitStack):
             if own
             else Wanted()
         )
-        run, memory = running.run(export, gate, logs.path(self.repo, name), wanted, given)
+        is_whole = is_change and not (since or (own and (job.only or job.census is not None)))
+        with export.watching_build(gate.command, is_whole=is_whole):
+            run, memory = running.run(export, gate, logs.path(self.repo, name), wanted, given)
         if job.unseen and (run.causes or run.green):
             files.remove(Path(run.log))
             run = msgspec.structs.replace(run, detail="")
@@ -342,7 +355,7 @@ class Lab(ExitStack):
         if latest.tree not in (old, new):  # so the map is of neither
             return None
         since = known.since(self.repo, gate, msgspec.structs.replace(latest, tree=old), new)
-        built = self.export.builds_from_source or (gate.needs and gate.kind == "gate")
+        built = self.export.needs_build([gate.command]) or (gate.needs and gate.kind == "gate")
         return None if since and built and not all(map(registry.suite_of, since.paths)) else since
 
     def _export_of(self, job: Job) -> Export:

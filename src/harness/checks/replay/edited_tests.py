@@ -82,7 +82,7 @@ def _first_users(mixed: MixedTrees, file: FileChange, tree: str) -> list[str] | 
 def _may_find_documents(command: str, path: str) -> bool:
     is_test = registry.role_of_command(command) == "test"
     return is_test and (
-        "doctest" in command or not {path, *path.split("/")}.isdisjoint(registry.words(command))
+        "doctest" in command or not {"tox", path, *path.split("/")}.isdisjoint(registry.words(command))
     )
 
 
@@ -178,10 +178,16 @@ def _loosening_edits(mixed: MixedTrees) -> list[FileChange]:
         edit
         for edit in history.edited_files(work.repo, work.tested.base, work.config.replay.history)
         if not (bookkeeping.is_bookkeeping(edit.path) or edit.path.startswith(".github/"))
+        and not _is_only_installed(edit.path)
         and (mixed.roles.is_test(edit.path) or inline_tests.may_hold_tests(edit.path))
     ]
     mixed.load(edits)
     return [edit for edit in edits if may_loosen(mixed, edit)]
+
+
+def _is_only_installed(path: str) -> bool:
+    """Such as `requirements-tests.txt`, whose earlier version would change nothing in a run."""
+    return registry.lists_dependencies(path) and path.endswith((".txt", ".in"))
 
 
 def may_loosen(mixed: MixedTrees, edit: FileChange) -> bool:

@@ -26,6 +26,7 @@ def outcome(mixed: MixedTrees, lab: Lab, gate: Gate, base: Tests, head: Run) -> 
         mixed.with_old_source(lab.tree),
         list(filter(registry.suite_of, files)),
         names=() if is_bug else tuple(f"{file_of(test)}::{name_of(test)}" for test in new),
+        should_fail=True,
         seconds=time_limit(head.exit.seconds),  # the change may cure an endless loop
     )
     run = lab.runs(job, "default" if is_bug else "always")[-1]

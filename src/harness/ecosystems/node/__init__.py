@@ -33,6 +33,7 @@ class Node(Ecosystem):
     stop_early = ("turbo", "nx", "lerna", "run-s", "npm-run-all")
     by_products = r"node_modules|\.(yarn|pnpm-store|turbo|nyc_output|eslintcache)|\.husky/_|\.pnp\.[^/]*"
     generated = "node_modules/.prisma"
+    reads_to_run = True
     offline = {"npm_config_offline": "true"}
     leading_back = ("INIT_CWD", "NODE_TEST_CONTEXT")
 
