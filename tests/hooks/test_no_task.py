@@ -1,5 +1,7 @@
 """With no task, a turn that has changed code is held until the change has passed."""
 
+import time
+
 import pytest
 
 from support.events import Session
@@ -326,13 +328,20 @@ def test_a_secret_of_the_persons_that_the_agent_commits_holds_the_turn(project, 
 
 
 @pytest.mark.medium
-@pytest.mark.parametrize("undoing", ["git checkout .", "rm src/app.py; git checkout . && git clean -qf src"])
+@pytest.mark.parametrize(
+    "undoing",
+    [
+        "git checkout .",
+        "echo OTHER = 1 > src/app.py; harness check",
+        "rm src/app.py; git checkout . && git clean -qf src",
+    ],
+)
 def test_the_person_is_told_of_an_edit_that_the_agent_has_undone_and_gets_a_copy(project, undoing):
     project.write({"src/app.py": "MINE = 1\n"})
     session = Session(project)
     session.prompt("Tidy up")
     session.shell(undoing)
-    assert "undone your uncommitted edits of src/app.py" in session.send("Stop")["systemMessage"]
+    assert "undone or rewritten your uncommitted edits of src/app.py" in session.send("Stop")["systemMessage"]
     assert [each.read_text() for each in project.path.glob(".harness/logs/undone/*/src/app.py")] == [
         "MINE = 1\n"
     ]
@@ -374,3 +383,85 @@ def test_a_hold_for_want_of_a_check_leaves_one_for_what_the_check_finds(session)
     assert "[unchecked]" in session.hold()
     session.shell("harness check")
     assert "[gate:lint]" in session.hold() and not session.hold()
+
+
+@pytest.mark.medium
+def test_a_formatted_edit_of_the_persons_is_no_loss(project):
+    project.write({"src/app.py": "VALUE = 1\nMINE=['a','b']\n"})
+    session = Session(project)
+    session.prompt("Format it")
+    session.edit("src/app.py", 'VALUE = 1\nMINE = [\n    "a",\n    "b",\n]\n')
+    session.shell("harness check")
+    assert not session.send("Stop")
+
+
+@pytest.fixture
+def broken_during_the_turn(project, session):
+    session.edit("src/more.py", "MORE = 1\n")
+    time.sleep(0.02)  # the clock that stamps files is coarse
+    project.write({"src/app.py": "BROKEN = 1\n"})
+    time.sleep(0.02)
+    session.shell("harness check")
+    return session
+
+
+@pytest.mark.medium
+def test_the_person_is_asked_about_a_failing_edit_of_nobodys_and_can_claim_it(broken_during_the_turn):
+    session = broken_during_the_turn
+    assert "src/app.py changed while no tool of the agent's ran" in session.hold()
+    assert "harness mine src/app.py" in session.send("Stop")["systemMessage"]
+    assert "are yours" in session.prompt("harness mine")
+    session.edit("src/more.py", "MORE = 2\n")
+    assert "the person's uncommitted edits of src/app.py" in session.shell("harness check").text
+
+
+@pytest.mark.medium
+def test_an_edit_of_nobodys_that_the_agent_undoes_is_kept(project, broken_during_the_turn):
+    broken_during_the_turn.shell("git checkout src/app.py; harness check")
+    assert "src/app.py" in broken_during_the_turn.send("Stop")["systemMessage"]
+    assert [each.read_text() for each in project.path.glob(".harness/logs/undone/*/src/*")] == [
+        "BROKEN = 1\n"
+    ]
+
+
+@pytest.mark.medium
+def test_an_interrupted_edit_stays_the_agents_through_a_stash_that_outlasts_a_turn(project, session):
+    session.edit("src/app.py", "BROKEN = 1\n")
+    project.git("stash")
+    session.prompt("Why?")
+    assert not session.hold()
+    project.git("stash", "pop")
+    session.prompt("Continue")
+    session.edit("src/more.py", "MORE = 1\n")
+    assert session.shell("harness check").code == 1
+
+
+@pytest.mark.medium
+def test_a_branch_that_the_agent_has_left_is_checked_when_a_later_turn_merges_it(session):
+    session.shell(f"git switch -qc side && {BREAK} && git switch -q main")
+    assert not session.hold()
+    time.sleep(1.1)  # a reflog tells time by the second
+    session.prompt("Merge it")
+    session.shell("git merge -q side")
+    assert session.hold() and session.shell("harness check").code == 1
+
+
+@pytest.mark.medium
+def test_an_edit_in_a_worktree_that_the_agent_has_made_is_held(project, session):
+    session.shell("git worktree add -q ../side")
+    session.edit("../side/src/app.py", "BROKEN = 1\n")
+    assert f"(in {project.path.parent / 'side'})" in session.hold()
+    session.edit("../side/src/app.py", "VALUE = 2\n")
+    session.shell("cd ../side && harness check")
+    assert not session.hold()
+
+
+@pytest.mark.medium
+@pytest.mark.parametrize(("how", "is_lost"), [("--hard", True), ("--soft", False)])
+def test_the_person_is_told_of_commits_that_a_reset_has_dropped(project, how, is_lost):
+    project.write({"src/app.py": "MINE = 1\n"})
+    project.commit()
+    session, tip = Session(project), project.git("rev-parse", "HEAD")
+    session.prompt("Tidy up")
+    session.shell(f"git reset -q {how} HEAD^; harness check")
+    assert (tip[:12] in session.send("Stop").get("systemMessage", "")) == is_lost

@@ -335,3 +335,59 @@ def test_the_persons_lines_outlive_an_abandoned_task_and_take_back_nothing_of_th
     project.harness("mine", "src/long.py")
     project.harness("abandon", "--discard")
     assert project.read("src/long.py") == upstream.replace("LINE_11 = 0", "LINE_11 = 1")
+
+
+def test_an_edit_that_the_agent_wipes_out_beneath_its_own_comes_back(project):
+    _, session = after_a_turn(project)
+    project.write({"src/long.py": set_line(project, 0)})
+    session.prompt("Go on")
+    session.edit("src/long.py", LINES.replace("LINE_9 = 0", "LINE_9 = 1"))
+    assert "[undone]" in session.hold()
+    session.shell("harness restore; harness check")
+    assert all(f"LINE_{number} = 1" in project.read("src/long.py") for number in (0, 9))
+    assert "Copies" not in session.send("Stop").get("systemMessage", "")
+
+
+def test_an_edit_that_the_agent_writes_over_stops_nothing_and_is_kept(project):
+    _, session = after_a_turn(project)
+    project.write({"src/long.py": LINES + "# Add the total here\n"})
+    session.prompt("Do what the comment says")
+    session.edit("src/long.py", LINES + "TOTAL = 0\n")
+    session.shell("harness check")
+    assert "rewritten your uncommitted edits of src/long.py" in session.send("Stop")["systemMessage"]
+    (copy,) = project.path.glob(".harness/logs/undone/*/src/long.py")
+    assert "Add the total" in copy.read_text()
+
+
+def test_an_edit_from_before_the_task_stays_the_persons_when_the_agent_pops_it(project):
+    project.write({"src/long.py": set_line(project, 0)})
+    earlier = Session(project)
+    earlier.prompt("Why?")
+    earlier.hold()
+    project.git("stash")
+    _, session = after_a_turn(project)
+    session.prompt("Put my stash back")
+    session.shell("git stash pop")
+    assert "src/long.py" in project.harness("finish", "--json", code=None).findings["edits"]["reason"]
+
+
+@pytest.mark.parametrize(("line", "is_clean"), [(5, True), (11, False)])
+def test_a_shared_file_that_the_target_changes_lands_the_agents_part_and_keeps_the_persons(
+    project, line, is_clean
+):
+    project.git("worktree", "add", "--quiet", "--detach", "../other")
+    _, session = after_a_turn(project)
+    session.prompt("More")
+    session.edit("src/long.py", set_line(project, 0))
+    session.hold()
+    project.write({"src/long.py": set_line(project, 11)})
+    session.prompt("harness mine")
+    project.write({"../other/src/long.py": LINES.replace(f"LINE_{line} = 0", f"LINE_{line} = 2")})
+    project.run("git commit -qam Theirs && git branch -f main HEAD", cwd="../other")
+    if not is_clean:
+        project.run(project.harness("finish", "--json", code=1).findings["conflict"]["fix"], code=None)
+        project.git("stash")
+    project.harness("finish")
+    landed_text = project.git("show", "main:src/long.py")
+    assert "LINE_0 = 1" in landed_text and f"LINE_{line} = 2" in landed_text
+    assert project.read("src/long.py").strip() == landed_text.replace("LINE_11 = 0", "LINE_11 = 1")

@@ -24,7 +24,7 @@ def check(work: Work) -> Iterator[Finding]:
             fix="harness restore",
             failure_class="scope",
             actor="agent",
-            facts=digest(persons.undone),
+            facts=digest(persons.undone | persons.lost),
         )
     reasons = {
         "The person edited {} by hand.": persons.waiting,
@@ -32,20 +32,25 @@ def check(work: Work) -> Iterator[Finding]:
         "The person's edits of {} are to stay out, but later edits overlap them.": persons.entangled,
     }
     paths = list(dict.fromkeys(path for each in reasons.values() for path in each))
-    if not paths:
+    # With no task nothing lands, so it matters only whose fault a finding is.
+    is_blamed = any(each.actor == "agent" and not work.is_excused(each) for each in work.found.findings)
+    if not paths or not (work.task or is_blamed):
         return
     named = " ".join(map(shell_word, paths)) if len(paths) <= _NAMED else ""
     others = [f"Yours, and to stay out of the commit: harness mine {named}".strip()]
+    if not work.task:
+        others = []
     if persons.entangled:
         others = ["Or take them out of the file yourself, and then run that command."]
     if persons.unknown:
         others.append(f"The agent's: harness mine --not {named}".strip())
     said = " ".join(reason.format(some(each)) for reason, each in reasons.items() if each)
+    landing = " They land only on the person's word." if work.task else ""
     yield Finding(
         id=ID,
         guard="person",
-        reason=f"{said} An agent leaves them as they are. They land only on the person's word.",
-        fix=f"harness mine --land {named}".strip(),
+        reason=f"{said} An agent leaves them as they are.{landing}",
+        fix=f"harness mine {'--land ' if work.task else ''}{named}".strip(),
         failure_class="approval",
         actor="person",
         detail="\n".join(others),

@@ -41,7 +41,9 @@ class Persons(msgspec.Struct, frozen=True):
     entangled: list[str] = []
     """The files whose edits are to stay out, although the agent's edits overlap them."""
     undone: dict[str, Entry | None] = {}
-    """Their version of each file that the agent has put back as it is in the base."""
+    """Each file in which the agent has undone their edits, as it is with those made again."""
+    lost: dict[str, Entry | None] = {}
+    """For those that the agent has also edited, the file as the person left it."""
     in_base: list[str] = []
     """With no task, the files whose edits by them count as part of the base."""
 

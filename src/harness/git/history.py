@@ -170,6 +170,10 @@ def has_held(repo: Repo, ref: str, commit: str) -> bool:
     return repo.ask("rev-list", "-1", commit, "--not", *former_tips(repo, ref)) == ""
 
 
+def is_on_a_ref(repo: Repo, commit: str) -> bool:
+    return not repo.ask("rev-list", "-1", commit, "--not", "HEAD", "--branches", "--remotes", "--tags")
+
+
 def has_unpushed_commits(repo: Repo) -> bool:
     """Whether HEAD holds a commit that no remote branch or tag does."""
     return bool(repo.ask("rev-list", "-1", "HEAD", "--not", "--remotes", "--tags"))

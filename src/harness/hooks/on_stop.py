@@ -6,7 +6,7 @@ from harness import files
 from harness.git import spawn
 from harness.hooks import policy as policies
 from harness.hosts.protocol import Answer
-from harness.locate import NO_TASK, Checkout
+from harness.locate import NO_TASK, Checkout, find_checkout
 from harness.tasks import sessions
 
 TYPE_CHECKING = False
@@ -58,7 +58,25 @@ def _judge(call: "Call", log: list[sessions.Moment]) -> Answer:
         answer = _review_draft(call, checkout)
         if answer.refusal:
             return answer
-    edited = "edit" in kinds
+    answer = _review_own_checkout(call, checkout, kinds, began, prompted)
+    for other in _other_edited_checkouts(checkout, unjudged):
+        if not answer.refusal:
+            more = _review_turn(call, other, began, prompted)
+            answer = Answer(refusal=more.refusal, notice=f"{answer.notice}\n{more.notice}".strip())
+    return answer
+
+
+def _other_edited_checkouts(own: Checkout, log: list[sessions.Moment]) -> list[Checkout]:
+    """The worktrees with no task in which the agent has edited files without moving there."""
+    roots = dict.fromkeys(each.roots[0] for each in log if each.kind == "edit" and each.roots[0] != own.root)
+    found = ((root, find_checkout(root)) for root in roots if os.path.isdir(root))
+    return [each for root, each in found if each and each.root == root and not policies.load(each)["task"]]
+
+
+def _review_own_checkout(
+    call: "Call", checkout: Checkout, kinds: set[str], began: int, prompted: int
+) -> Answer:
+    edited, could_write = "edit" in kinds, not kinds.isdisjoint(sessions.WRITING)
     theirs = () if edited else policies.recorded_edits(checkout, NO_TASK)
     if edited or (
         could_write and sessions.may_have_changed(checkout, spawn.status(checkout), began, *theirs)
@@ -87,21 +105,31 @@ def _review_turn(call: "Call", checkout: Checkout, began: int, prompted: int) ->
 
     It `began` before it was last `prompted` if the person interrupted it.
     """
-    from harness.tasks.persons_edits import news_of_losses
+    from harness.tasks.turns import look_back
 
     if not sessions.head(checkout):
         return Answer()
     work = _standing(checkout, in_task=False)
     answer = _judge_turn(call, work, began, prompted)
-    if not answer.refusal and (news := news_of_losses(work.repo)):
-        answer.notice = f"harness: {news}\n{answer.notice}".strip()
+    return _with_news(answer, work, look_back(work.repo))
+
+
+def _with_news(answer: Answer, work: "Work", *more: str) -> Answer:
+    """A turn that goes on may yet put a loss right."""
+    from harness.tasks.persons_edits import news_of_losses
+
+    if not answer.refusal:
+        news = filter(None, [*more, news_of_losses(work.repo, work.task or NO_TASK)])
+        answer.notice = "\n".join([*(f"harness: {each}" for each in news), answer.notice]).strip()
     return answer
 
 
 def _judge_turn(call: "Call", work: "Work", began: int, prompted: int) -> Answer:
     from harness.done.areas import PROSE
-    from harness.tasks.turns import leave_unsettled
+    from harness.tasks.turns import leave_unsettled, settle
 
+    if work.has_turn_commits and not work.findings:
+        settle(work.repo)
     paths = [path for path in work.change.paths if not path.lower().endswith(PROSE)]
     leaks = work.has_turn_commits and any(each.guard == "secrets" for each in work.findings)
     has_written = bool(work.findings) and (leaks or _has_written(call, work, paths, began))
@@ -111,17 +139,23 @@ def _judge_turn(call: "Call", work: "Work", began: int, prompted: int) -> Answer
     if not has_written:
         return _unfinished(work, "the committed change", "harness check")
     if not work.of("agent"):
-        waiting = "\n".join(f"{each.reason} Next: {each.fix}" for each in work.findings)[:_MAX_REASON]
-        return Answer(notice=f"harness: this turn's change waits for you. {waiting}")
+        return _waiting(work, "this turn's change")
     if (
         began != prompted and not leaks and not _has_written(call, work, work.change.paths, prompted)
     ):  # a question
         return _unfinished(work, "the interrupted change", "harness check")
-    return _hold(call, work, "this turn's change", "harness check", "If you cannot, tell the person why.")
+    where = "" if work.repo.root == call.checkout.root else f" (in {work.repo.root})"
+    way_out = "If you cannot, tell the person why."
+    return _hold(call, work, f"this turn's change{where}", "harness check", way_out)
 
 
 def _review_task(call: "Call", checkout: Checkout, began: int, checkpoint_files: int) -> Answer:
-    session, work = call.session, _standing(checkout, in_task=True)
+    work = _standing(checkout, in_task=True)
+    return _with_news(_judge_task(call, checkout, work, began, checkpoint_files), work)
+
+
+def _judge_task(call: "Call", checkout: Checkout, work: "Work", began: int, checkpoint_files: int) -> Answer:
+    session = call.session
     touched = [*work.change.paths, *work.persons.undone]
     task, has_written = work.task, _has_written(call, work, touched, began)
     if session.task != task and not has_written:
@@ -137,6 +171,8 @@ def _review_task(call: "Call", checkout: Checkout, began: int, checkpoint_files:
             is_news = session.first_time(f"told {work.change.code_id}")
             return _unfinished(work, f"task {task}", "harness status") if is_news else Answer()
         work = due
+    elif work.of("person") and session.first_time(f"told {work.change.code_id}"):
+        return _waiting(work, f"task {task}")
     else:
         piled = (
             0 < checkpoint_files <= len(work.change.files)
@@ -153,9 +189,17 @@ def _review_task(call: "Call", checkout: Checkout, began: int, checkpoint_files:
     return _hold(call, work, f"task {task}{where}", "harness status", way_out)
 
 
+def _waiting(work: "Work", subject: str) -> Answer:
+    listing = "\n".join(f"{each.reason} Next: {each.fix}" for each in work.findings)[:_MAX_REASON]
+    return Answer(notice=f"harness: {subject} waits for you. {listing}")
+
+
 def _unfinished(work: "Work", subject: str, command: str) -> Answer:
+    from harness.checks.persons_edits import ID as EDITS
+
     still = ", ".join(finding.id for finding in work.of("agent")[:5])
-    return Answer(notice=f"harness: {subject} is not done ({still}). See `{command}`.")
+    asked = "".join(f"\n{each.reason} Next: {each.fix}" for each in work.findings if each.id == EDITS)
+    return Answer(notice=f"harness: {subject} is not done ({still}). See `{command}`.{asked}")
 
 
 def _hold(call: "Call", work: "Work", subject: str, command: str, way_out: str) -> Answer:

@@ -73,8 +73,9 @@ def run_task(repo: Repo, task: Task, options: Options) -> Summary:
 
 def _driving(task: Task) -> AbstractContextManager[None]:
     """The person's edits so far are recorded. All from here on is taken for the agent's."""
-    changed = standing.of(task.repo, task, trees_needed=False).change.files
-    strays = [file for file in changed if not covers(task.contract.scope, file.path)]
+    work = standing.of(task.repo, task, trees_needed=False)
+    changed = (*work.change.paths, *work.persons.unknown)
+    strays = [path for path in changed if not covers(task.contract.scope, path)]
     persons_edits.claim_strays(task.repo, task.id, strays)
     if (edits := snapshots.undoing(task.repo, "HEAD")).files:
         snapshots.take(task.repo, f"Before running {task.id}", edits.base)

@@ -58,8 +58,9 @@ class _Timeline:
             name = moment.detail if moment.kind in ("edit", "edited") else ""
             self._spans.setdefault(name, []).append((start, end))
 
-    def has_edited(self, file: str) -> bool:
-        return file in self._spans
+    @property
+    def edited(self) -> list[str]:
+        return list(filter(None, self._spans))
 
     def sign(self, file: str, at: int, since: int) -> Sign:
         for name, sign in ((file, Sign.EDIT), ("", Sign.TOOL)):
@@ -104,13 +105,11 @@ def _changed_since(checkout: Checkout, paths: Iterable[str], since: int) -> dict
     return {path: at for path in paths if (at := sessions.changed_at(checkout, path)) >= since}
 
 
-def edited_since(checkout: Checkout, paths: list[str], since: int) -> set[str]:
-    """Those that an agent's editing tool has written since then, whoever has touched them last."""
-    timelines = (
-        [_Timeline(log, since) for log in sessions.activity_in(checkout, since).values()] if paths else []
-    )
-    places = {path: os.path.normpath(os.path.join(checkout.root, path)) for path in paths}
-    return {path for path, place in places.items() if any(each.has_edited(place) for each in timelines)}
+def edited_since(checkout: Checkout, since: int) -> set[str]:
+    """The files that an agent's editing tool has written since then, whoever has touched them last."""
+    logs = sessions.activity_in(checkout, since).values()
+    written = {file for log in logs for file in _Timeline(log, since).edited}
+    return {checkout.relative(file) for file in written if file.startswith(checkout.root + os.sep)}
 
 
 def has_written(checkout: Checkout, log_file: str, paths: list[str], since: int) -> bool:

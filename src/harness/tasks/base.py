@@ -13,10 +13,10 @@ from harness.done.finding import Finding, for_agent
 from harness.done.records import Waiver
 from harness.done.work import Work
 from harness.errors import UsageError
-from harness.git import exports, history, refs, trees, worktree
+from harness.git import exports, file_edits, history, refs, trees, worktree
 from harness.git.history import Node
 from harness.git.repo import OUR_EMAIL, Repo
-from harness.git.trees import Change, Entry
+from harness.git.trees import Change, Entry, FileChange
 from harness.globs import shell_word
 from harness.tasks.receipts import TRAILER
 from harness.tasks.target import Target, task_of_branch
@@ -215,6 +215,16 @@ def merge_result(work: Work, tip: str, name: str) -> Change:
     return trees.compare(repo, tip, tree)
 
 
+def carried_along(work: Work, landing: Change) -> list[FileChange]:
+    """The files whose edits stay out, each as it is once it also has what lands. Conflicts are left out."""
+    repo, apart = work.repo, work.persons.left_out.keys() - work.overlooked
+    arriving = trees.compare(repo, work.change.tree, landing.tree).files if apart else ()
+    versions = {file.path: file.new for file in arriving if file.path in apart}
+    edits = trees.diff(repo, work.change.tree, work.work_tree, *versions) if versions else []
+    merged = ((edit, file_edits.applied(repo, edit, versions[edit.path])) for edit in edits)
+    return [FileChange(edit.path, edit.new, each.version) for edit, each in merged if each.is_clean]
+
+
 def require_room(work: Work, merged: Change) -> None:
     """The target's newer files are about to reach this checkout, where the user's own may be in the way."""
     if merged.base == work.change.base:
@@ -222,7 +232,16 @@ def require_room(work: Work, merged: Change) -> None:
     repo = work.repo
     theirs = {file.path for file in trees.diff(repo, work.change.tree, work.work_tree)}
     arriving = trees.compare(repo, work.change.tree, merged.tree).files
-    if clashing := [
-        f.path for f in arriving if f.path in theirs or (not f.old and (repo.path / f.path).is_file())
-    ]:
+    carried = {file.path for file in carried_along(work, merged)}
+    clashing = [
+        file.path
+        for file in arriving
+        if file.path not in carried
+        and (file.path in theirs or (not file.old and (repo.path / file.path).is_file()))
+    ]
+    uncommitted = trees.diff(repo, "HEAD", work.change.tree, *clashing) if clashing else []
+    if shared := [file.path for file in uncommitted]:  # a stash would take the task's work along
+        reason = f"The person's edits of {some(shared)} conflict with newer commits, beside the task's own."
+        raise work.refusal([for_agent("conflict", "merge", "conflict", reason, "harness sync")])
+    if clashing:
         raise worktree.overwriting(repo, clashing)

@@ -12,8 +12,9 @@ from harness.done.records import Halt, Note, Ownership, Verdict, Waiver
 from harness.done.work import Work
 from harness.errors import UsageError, WaitingError, did_you_mean
 from harness.git import trees
+from harness.git.repo import Repo
 from harness.locate import NO_TASK
-from harness.tasks import person, planning
+from harness.tasks import person, persons_edits, planning
 from harness.tasks.task import Task
 
 MAX_NOTE = 4000
@@ -96,18 +97,29 @@ def settle_edits(work: Work, patterns: list[str], choice: Literal["keep", "land"
     if choice == "land":  # also those from before the task began
         there = trees.diff(work.repo, work.change.base, work.work_tree)
         claimed = {file.path: [file] for file in there if file.path in persons.left_out} | claimed
-    for pattern in patterns:
-        if not any(_is_named(pattern, path) for path in claimed):
-            reason = (
-                f"The task's checkout has no such edit of `{pattern}`. {did_you_mean(pattern, list(claimed))}"
-            )
-            raise UsageError(reason.strip(), "harness status", guard="person")
-    paths = [path for path in claimed if any(_is_named(each, path) for each in patterns)] or waiting
-    if not paths:
-        raise UsageError("No edit waits for your word. Name the file.", "harness mine PATH", guard="person")
+    paths = _meant(patterns, list(claimed), waiting)
     edits = tuple(edit for path in paths for edit in claimed[path])
     records.seal(work.repo, work.task, Ownership(by=person.name(work.repo), edits=edits, choice=choice))
     events.log(work.repo, "human_edits_settled", task=work.task, status=choice, files_changed=paths[:200])
+    return paths
+
+
+def settle_edits_with_no_task(repo: Repo, patterns: list[str], *, are_theirs: bool) -> list[str]:
+    edits = persons_edits.uncommitted(repo)
+    waiting = [path for path, own in edits.items() if not all(each.is_certain for each in own)]
+    paths = _meant(patterns, list(edits), waiting)
+    persons_edits.settle(repo, paths, are_theirs=are_theirs)
+    return paths
+
+
+def _meant(patterns: list[str], edited: list[str], waiting: list[str]) -> list[str]:
+    for pattern in patterns:
+        if not any(_is_named(pattern, path) for path in edited):
+            reason = f"The checkout has no such edit of `{pattern}`. {did_you_mean(pattern, edited)}"
+            raise UsageError(reason.strip(), "harness status", guard="person")
+    paths = [path for path in edited if any(_is_named(each, path) for each in patterns)] or waiting
+    if not paths:
+        raise UsageError("No edit waits for your word. Name the file.", "harness mine PATH", guard="person")
     return paths
 
 

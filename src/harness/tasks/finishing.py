@@ -167,6 +167,7 @@ def _prepare(
         work_tree=now,
         drafts=cleanup.other_drafts(repo, task.id, work.change.base, now),
         left_alone=[file.path for file in trees.diff(repo, work.change.tree, work.work_tree)],
+        carried=base.carried_along(work, work.tested),
         archive=archive if is_private or not (to_branch or task.is_on_trunk) else {},
     )
     checking.expire_waivers(work)

@@ -30,6 +30,8 @@ class Landing(msgspec.Struct, frozen=True, kw_only=True):
     work_tree: str
     left_alone: list[str]
     drafts: list[FileChange]
+    carried: list[FileChange] = []
+    """The files of `left_alone` that take in what lands."""
     archive: dict[str, str] = {}
     """The task's spec and receipt, where the repository's target will not show them."""
     holder: str = ""
@@ -188,7 +190,8 @@ def _take_back(holder: Repo, step: dict[str, Entry | None]) -> None:
 def _move_own_checkout(repo: Repo, plan: Landing, commit: str) -> list[str]:
     """Take the files from the task's work to `commit`, keeping the user's edits and other tasks' drafts."""
     step, left_alone = _step(repo, plan.work_tree, commit), set(plan.left_alone)
-    notices = worktree.put(repo, {path: entry for path, entry in step.items() if path not in left_alone})
+    step = {path: entry for path, entry in step.items() if path not in left_alone}
+    notices = worktree.put(repo, step | {file.path: file.new for file in plan.carried})
     cleanup.keep_drafts(repo, plan.drafts, plan.task)
     theirs = left_alone.intersection(file.path for file in trees.diff_index(repo, plan.head))
     stale = trees.diff_index(repo, commit)

@@ -11,8 +11,8 @@ from harness import files, globs, kept
 from harness.bookkeeping import is_bookkeeping
 from harness.done.records import Ownership
 from harness.done.work import Persons
-from harness.git import trees, worktree
-from harness.git.repo import GitError, Repo
+from harness.git import file_edits, trees, worktree
+from harness.git.repo import Repo
 from harness.git.trees import Entry, FileChange
 from harness.locate import NO_TASK
 from harness.tasks import authorship, person, sessions
@@ -37,8 +37,14 @@ class _Seen(msgspec.Struct):
     edits: dict[str, list[HandEdit]] = {}
     undone: dict[str, bool] = {}
     """Each known file that is as in the base again, and whether the agent's tools made it so."""
+    overwritten: dict[str, list[FileChange]] = {}
+    """The edits that the agent has wiped out of a file which still differs from the base."""
     copies: dict[str, str] = {}
-    """With no task: the folder that keeps each undone file, until the person is told."""
+    """The folder that keeps each undone or overwritten file, until the person is told."""
+    stashed: dict[str, Entry | None] = {}
+    """The person's version of each file that they had put aside when the task began."""
+    stashed_unseen: list[str] = []
+    """The files that the agent edited, and that someone else took back before any look."""
     head: str = ""
     driven: bool = False
     """An agent that the harness drives is at work, so whatever is undone, it has undone."""
@@ -79,41 +85,63 @@ def paused(repo: Repo, task_id: str, *, driven: bool = False) -> Iterator[None]:
             begin(repo, task_id)
 
 
-def claim_strays(repo: Repo, task_id: str, strays: list[FileChange]) -> None:
+def claim_strays(repo: Repo, task_id: str, paths: list[str]) -> None:
     """What no agent is known to have written is the person's, so a driven one must not put it back."""
-    if not strays or not (seen := _load(repo, task_id)):
+    if not paths or not (seen := _load(repo, task_id)):
         return
-    signs = authorship.strongest(repo, (file.path for file in strays), seen.since)
-    for file in strays:
-        if signs.get(file.path, Sign.TOOL) < Sign.TOOL:
-            seen.edits[file.path] = [HandEdit(file, is_certain=True)]
+    for path, sign in authorship.strongest(repo, seen.known.keys() & paths, seen.since).items():
+        if sign < Sign.TOOL:
+            seen.edits[path] = [HandEdit(seen.known[path], is_certain=True)]
     _save(repo, task_id, seen)
 
 
 def _look(repo: Repo, owner: str, differences: list[FileChange], base: str = "") -> _Seen:
     """Record what has changed since the last look."""
-    seen, last_look = _load(repo, owner), files.stamp(sessions.seen_file(repo, owner))
+    seen, stamp = _load(repo, owner), files.stamp(sessions.seen_file(repo, owner))
     if seen is None and owner != NO_TASK:
         begin(repo, owner)
         seen = _load(repo, owner) or _Seen(since=_NEVER)
     seen = seen or _Seen()
     now = {file.path: file for file in differences if not is_bookkeeping(file.path)}
-    if owner == NO_TASK:
-        _keep_copies(repo, seen, now, base)
-        _forget_settled(seen, now, sessions.head(repo))
-    else:
+    earlier = {*seen.overwritten, *(path for path, by_agent in seen.undone.items() if by_agent)}
+    if owner != NO_TASK or (base and not seen.edits.keys() <= now.keys()):
         _record_undone(repo, seen, now, base)
+    losses = [path for path, by_agent in seen.undone.items() if by_agent and path not in earlier]
+    if owner == NO_TASK:
+        _forget_settled(seen, now, sessions.head(repo))
     changed = [file for file in now.values() if seen.known.get(file.path) != file]
-    strongest = authorship.strongest(repo, (file.path for file in changed), seen.since)
-    # A turn that was interrupted ends with no look, so a person's later touch may hide the agent's edit.
-    idle = [path for path, sign in strongest.items() if sign == Sign.IDLE]
-    strongest |= dict.fromkeys(
-        authorship.edited_since(repo, idle, last_look[0] if last_look else 0), Sign.UNKNOWN
-    )
+    signs = _signs(repo, seen, changed, now, last_look=stamp[0] if stamp else 0)
     for file in changed:
-        _record(seen, file, strongest.get(file.path, Sign.NONE))
+        sign = signs.get(file.path, Sign.NONE)
+        _record(seen, file, sign)
+        if _record_overwritten(repo, seen, file, by_agent=sign >= Sign.TOOL or seen.driven):
+            losses.append(file.path)
+    seen.overwritten = {path: lost for path, lost in seen.overwritten.items() if lost and path in now}
+    _keep_copies(repo, seen, losses)
     _save(repo, owner, seen)
     return seen
+
+
+def _signs(
+    repo: Repo, seen: _Seen, changed: list[FileChange], now: dict[str, FileChange], last_look: int
+) -> dict[str, Sign]:
+    """Who changed each file. Its time tells, unless the edit has only come back from a stash."""
+    found = authorship.strongest(repo, (file.path for file in changed), seen.since)
+    # A turn that was interrupted ends with no look, so a person's later touch may hide the agent's edit.
+    edited = {*seen.stashed_unseen, *authorship.edited_since(repo, max(last_look, seen.since))}
+    found |= {path: Sign.UNKNOWN for path in edited if found.get(path) == Sign.IDLE}
+    vanished = authorship.strongest(repo, edited - now.keys(), 0)
+    seen.stashed_unseen = sorted(path for path, sign in vanished.items() if sign < Sign.TOOL)
+    back = (file for file in changed if seen.stashed.get(file.path, ...) == file.new)
+    return found | {file.path: Sign.IDLE for file in back if file.path not in seen.known}
+
+
+def _record_overwritten(repo: Repo, seen: _Seen, file: FileChange, *, by_agent: bool) -> bool:
+    """Gives whether another edit is lost."""
+    edits, earlier = seen.edits.get(file.path, ()), seen.overwritten.get(file.path, [])
+    lost = file_edits.gone(repo, [each.change for each in edits], file.new) if by_agent or earlier else []
+    seen.overwritten[file.path] = [each for each in lost if by_agent or each in earlier]
+    return not set(seen.overwritten[file.path]) <= set(earlier)
 
 
 def _edits_among(seen: _Seen, differences: list[FileChange]) -> dict[str, list[HandEdit]]:
@@ -121,29 +149,23 @@ def _edits_among(seen: _Seen, differences: list[FileChange]) -> dict[str, list[H
     return {file.path: edits for file in differences if (edits := seen.edits.get(file.path))}
 
 
-def _keep_copies(repo: Repo, seen: _Seen, now: dict[str, FileChange], base: str) -> None:
-    """The person may have asked the agent to undo their edits, so that stops nothing."""
-    if not base or seen.edits.keys() <= now.keys():
-        return
-    earlier = set(seen.undone)
-    _record_undone(repo, seen, now, base)
-    lost = (path for path, by_agent in seen.undone.items() if by_agent and path not in earlier)
-    newest = {path: each.change.new for path in lost for each in seen.edits.get(path, ()) if each.is_certain}
+def _keep_copies(repo: Repo, seen: _Seen, losses: list[str]) -> None:
+    """The person may have asked the agent to undo their edits, so the files stay as they are."""
+    seen.copies = {path: at for path, at in seen.copies.items() if path in seen.undone | seen.overwritten}
+    newest = {path: each.change.new for path in losses for each in seen.edits.get(path, ())}
     if versions := {path: entry for path, entry in newest.items() if entry}:
         with suppress(OSError):
             folder = kept.folder(repo.root, kind="undone")
             seen.copies |= dict.fromkeys(worktree.copy_out(repo, versions, folder), str(folder))
 
 
-def news_of_losses(repo: Repo) -> str:
+def news_of_losses(repo: Repo, owner: str) -> str:
     """Given once."""
-    if not (seen := _load(repo, NO_TASK)) or not seen.copies:
+    if not (seen := _load(repo, owner)) or not seen.copies:
         return ""
-    _save(repo, NO_TASK, replace(seen, copies={}))
-    folders = some(list(dict.fromkeys(seen.copies.values())))
-    return (
-        f"The agent has undone your uncommitted edits of {some(list(seen.copies))}. Copies are in {folders}"
-    )
+    _save(repo, owner, replace(seen, copies={}))
+    paths, folders = some(list(seen.copies)), some(list(dict.fromkeys(seen.copies.values())))
+    return f"The agent has undone or rewritten your uncommitted edits of {paths}. Copies are in {folders}"
 
 
 def _forget_settled(seen: _Seen, now: dict[str, FileChange], head: str) -> None:
@@ -156,7 +178,7 @@ def _forget_settled(seen: _Seen, now: dict[str, FileChange], head: str) -> None:
     }
     seen.edits = {path: edits for path, edits in seen.edits.items() if path in seen.known}
     seen.undone = {path: how for path, how in seen.undone.items() if path in seen.known and path not in now}
-    seen.copies = {path: folder for path, folder in seen.copies.items() if path not in now}
+    seen.stashed_unseen = seen.stashed_unseen if head == seen.head else []
     seen.head = head
 
 
@@ -196,11 +218,30 @@ def _is_all(edits: list[HandEdit], file: FileChange) -> bool:
     ]
 
 
-def without_the_agents(repo: Repo, base: str, differences: list[FileChange]) -> dict[str, Entry | None]:
-    """With no task: each file that the person has edited, with their edits alone."""
+def in_turn(
+    repo: Repo, base: str, differences: list[FileChange]
+) -> tuple[dict[str, Entry | None], list[str]]:
+    """With no task: the person's files with their edits alone, and those that anyone may have edited."""
     edits = _edits_among(_look(repo, NO_TASK, differences, base), differences)
     certain = {path: [each.change for each in own if each.is_certain] for path, own in edits.items()}
-    return alone(repo, differences, certain)
+    return alone(repo, differences, certain), [path for path, own in edits.items() if not own[-1].is_certain]
+
+
+def uncommitted(repo: Repo) -> dict[str, list[HandEdit]]:
+    """With no task: each changed file, with the edits that are not the agent's."""
+    differences = worktree.changes_since(repo, repo.head)
+    seen = _look(repo, NO_TASK, differences, repo.head)
+    return {file.path: seen.edits.get(file.path, []) for file in differences if file.path in seen.known}
+
+
+def settle(repo: Repo, paths: list[str], *, are_theirs: bool) -> None:
+    """With no task: record the person's word on some of the `uncommitted` files."""
+    seen = _load(repo, NO_TASK) or _Seen()
+    for path in seen.known.keys() & paths:
+        changes = [each.change for each in seen.edits.pop(path, ())] or [seen.known[path]]
+        if are_theirs:
+            seen.edits[path] = [HandEdit(change, is_certain=True) for change in changes]
+    _save(repo, NO_TASK, seen)
 
 
 def alone(
@@ -211,7 +252,7 @@ def alone(
     for file in (file for file in differences if file.path in edits):
         version = replace(file, new=file.old)
         for edit in edits[file.path]:
-            version = _without(repo, version, replace(edit, old=edit.new, new=edit.old)) or version
+            version = file_edits.without(repo, version, replace(edit, old=edit.new, new=edit.old)) or version
         if version.new != file.old:
             found[file.path] = version.new
     return found
@@ -219,10 +260,12 @@ def alone(
 
 def carry_over(repo: Repo, task_id: str, differences: list[FileChange], taken: list[FileChange]) -> None:
     """Keep the person's edits theirs, among the uncommitted ones that a new task has `taken`."""
-    edits = _edits_among(_look(repo, NO_TASK, differences), differences)
-    known = {file.path: file for file in taken}
+    seen = _look(repo, NO_TASK, differences)
+    edits, known = _edits_among(seen, differences), {file.path: file for file in taken}
     theirs = {path: edits[path] for path in known if path in edits}
-    _save(repo, task_id, _Seen(since=_NEVER, known=known, edits=theirs))
+    aside = (own[-1] for path, own in seen.edits.items() if own and path not in edits)
+    stashed = {each.change.path: each.change.new for each in aside if each.is_certain}
+    _save(repo, task_id, _Seen(since=_NEVER, known=known, edits=theirs, stashed=stashed))
 
 
 def sort_out(task: Task, base: str, differences: list[FileChange]) -> Persons:
@@ -245,6 +288,12 @@ def sort_out(task: Task, base: str, differences: list[FileChange]) -> Persons:
             for each in recorded.get(file.path, ())
         }
         choices = {each: choice for each, choice in choices.items() if choice != "agent"}
+        lost = [each for each in choices if each.change in seen.overwritten.get(file.path, ())]
+        theirs = [each.change for each in lost if each.is_certain or choices[each]]
+        if is_in_scope and (undone := _undone_beneath(repo, file, theirs)):
+            found.undone.update(undone)
+            found.lost[file.path] = theirs[-1].new
+            choices = {each: choice for each, choice in choices.items() if each not in lost}
         if choices:
             found.edits[file.path] = [each.change for each in choices]
             (_inside if is_in_scope else _outside)(repo, found, file, choices)
@@ -277,15 +326,17 @@ def moved(repo: Repo, versions: dict[str, Entry | None], old: str, new: str) -> 
 def _on_base(repo: Repo, base: str, edits: list[FileChange]) -> dict[str, Entry | None]:
     """Each edit, made to the base's file of today. The old text would take back what was merged since."""
     now = trees.entries(repo, base, *(edit.path for edit in edits))
-    found = {edit.path: edit.new for edit in edits}
-    for edit in (edit for edit in edits if now.get(edit.path) != edit.old):
-        with suppress(GitError):  # git no longer has that version
-            old, ours, theirs = (_tree(repo, each) for each in (edit.old, now.get(edit.path), edit.new))
-            tree, _ = trees.merge_from(
-                repo, repo.commit(old, [], "Edit"), ours, theirs
-            )  # a conflict is marked
-            found[edit.path] = trees.entries(repo, tree).get("file")
-    return found
+    return {edit.path: file_edits.applied(repo, edit, now.get(edit.path)).version for edit in edits}
+
+
+def _undone_beneath(repo: Repo, file: FileChange, lost: list[FileChange]) -> dict[str, Entry | None]:
+    """The file with those edits made again. Empty where the agent has written in their place."""
+    version = file.new
+    for edit in lost:
+        version, is_clean = file_edits.applied(repo, edit, version)
+        if not is_clean:
+            return {}
+    return {file.path: version} if version != file.new else {}
 
 
 def _outside(repo: Repo, found: Persons, file: FileChange, choices: dict[HandEdit, str]) -> None:
@@ -310,28 +361,9 @@ def _inside(repo: Repo, found: Persons, file: FileChange, choices: dict[HandEdit
         (found.waiting if all(each.is_certain for each in unanswered) else found.unknown).append(file.path)
     version = file
     for edit in (edit for edit, choice in reversed(choices.items()) if choice == "keep"):
-        if (without := _without(repo, version, edit.change)) is None:
+        if (without := file_edits.without(repo, version, edit.change)) is None:
             found.entangled.append(file.path)
             return
         version = without
     if version != file:
         found.left_out[file.path] = version.new
-
-
-def _without(repo: Repo, file: FileChange, edit: FileChange) -> FileChange | None:
-    """The file with one edit taken out, or None where later edits overlap that one."""
-    if file.new in (edit.new, edit.old):
-        is_stored = (
-            edit.old is None or edit.old.mode == trees.SUBMODULE or repo.read_objects([edit.old.id])[0]
-        )
-        return replace(file, new=edit.old) if is_stored else None
-    try:
-        after, now, before = (_tree(repo, each) for each in (edit.new, file.new, edit.old))
-        tree, conflicts = trees.merge_from(repo, repo.commit(after, [], "Edit"), now, before)
-    except GitError:  # git no longer has that version
-        return None
-    return None if conflicts else replace(file, new=trees.entries(repo, tree).get("file"))
-
-
-def _tree(repo: Repo, entry: Entry | None) -> str:
-    return trees.edit(repo, trees.empty_tree(repo), {"file": entry})

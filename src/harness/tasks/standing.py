@@ -33,10 +33,12 @@ def of(repo: Repo, task: Task | None, *, trees_needed: bool = True) -> Work:
     persons = persons_edits.sort_out(task, base, differences) if task else Persons()
     differences = _with_versions(differences, persons.left_out)
     tree = tree and trees.edit(repo, tree, left_out | persons.left_out)
-    if turn and (theirs := persons_edits.without_the_agents(repo, base, differences)):
-        base = exports.commit(repo, trees.edit(repo, base, theirs), base)  # the agent builds on them
-        differences = _with_versions(differences, theirs, side="old")
-        persons = Persons(in_base=list(theirs))
+    if turn:
+        theirs, unknown = persons_edits.in_turn(repo, base, differences)
+        persons = Persons(in_base=list(theirs), unknown=unknown)
+        if theirs:  # the agent builds on them
+            base = exports.commit(repo, trees.edit(repo, base, theirs), base)
+            differences = _with_versions(differences, theirs, side="old")
     work = Work(
         repo=repo,
         config=goal.config,

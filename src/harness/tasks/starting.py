@@ -180,7 +180,8 @@ def _users_edits(repo: Repo, task: Task, hidden: tuple[str, ...]) -> dict[str, E
         snapshots.take(repo, f"Before starting {task.id}", tree)
     scope = task.contract.scope
     left_alone = {f.path: f.new for f in edits if f.path in hidden or not globs.covers(scope, f.path)}
-    if not task.running and (taken := [file for file in edits if file.path not in left_alone]):
+    if not task.running:
+        taken = [file for file in edits if file.path not in left_alone]
         persons_edits.carry_over(repo, task.id, list(edits), taken)
     return left_alone
 

@@ -1,18 +1,22 @@
 """With no task: what a turn's work is set against, however the agent has moved HEAD since it began."""
 
+import os
 import re
 import time
 from contextlib import suppress
+from itertools import pairwise
 from typing import NamedTuple
 
-from harness import cache
-from harness.git import exports, history, trees
+from harness import cache, files
+from harness.git import exports, history, trees, worktree
 from harness.git.history import Move
 from harness.git.repo import Repo
 from harness.tasks import sessions
+from harness.wording import some
 
 _WRITES = r"(commit|cherry-pick|revert|am)\b|.* \((pick|continue|reword|edit|squash|fixup|finish)\)$"
 _MERGES = r"(merge|pull)\b(.*[^)])?|commit \(merge\)"
+_KEPT_HEADS = 20
 
 
 class Start(NamedTuple):
@@ -39,14 +43,65 @@ def _open_prompt(repo: Repo) -> sessions.Moment | None:
 def leave_unsettled(repo: Repo) -> None:
     """What this turn has committed stays the agent's in the next one."""
     if (start := under_way(repo)) and start.head != (head := sessions.head(repo)):
-        earlier = cache.load(repo, "turns", "unsettled", dict[str, Start]) or {}
-        heads = [head, *(each for each in earlier if earlier[each] == start)]
-        with suppress(OSError):
-            cache.store(repo, "turns", "unsettled", dict.fromkeys(heads, start))
+        _store(repo, _unsettled(repo) | {head: unsettled(repo, head) or start})
+
+
+def settle(repo: Repo) -> None:
+    """The work has passed, with all the commits that led to it."""
+    starts = _unsettled(repo)
+    if start := under_way(repo) if starts else None:
+        left = {head: each for head, each in starts.items() if each != start}
+        _store(repo, {head: each for head, each in left.items() if not repo.is_ancestor(head, "HEAD")})
+
+
+def look_back(repo: Repo) -> str:
+    """At a turn's end, for the commits that HEAD has left. Gives news for the person.
+
+    The agent's own stay its work until they are checked out or merged.
+    """
+    prompt = _open_prompt(repo)
+    if not prompt or _has_head_stayed(repo, prompt):
+        return ""
+    start = Start(prompt.detail, prompt.time // 10**9)
+    moves = _since(start, history.moves_of_head(repo))
+    bases = _bases(repo, start, moves)
+    tips = (tip.to for later, tip in pairwise(moves) if later.action == "checkout")
+    left = (tip for tip in tips if bases.get(tip, tip) != tip and not repo.is_ancestor(tip, "HEAD"))
+    if starts := {tip: Start(bases[tip], start.seconds) for tip in left}:
+        _store(repo, _unsettled(repo) | starts)
+    return _news_of_dropped(repo, start.head) if any(move.action == "reset" for move in moves) else ""
+
+
+def _has_head_stayed(repo: Repo, prompt: sessions.Moment) -> bool:
+    """Without starting git. With reftable there is no such file, so git is asked."""
+    written = files.stamp(os.path.join(repo.git_dir, "logs", "HEAD"))
+    return written is not None and written[0] < prompt.time
+
+
+def _news_of_dropped(repo: Repo, tip: str) -> str:
+    """Commits whose work is still in the files have only been squashed or reworded."""
+    if history.is_on_a_ref(repo, tip) or not (shared := repo.merge_base(tip, "HEAD")):
+        return ""
+    now = {file.path for file in worktree.changes_since(repo, shared)}
+    if not (lost := [file.path for file in trees.diff(repo, shared, tip) if file.path not in now]):
+        return ""
+    return (
+        f"The agent's reset has dropped commits that no branch holds, with their edits of {some(lost)}. "
+        f"To keep them: git branch dropped-{tip[:7]} {tip[:12]}"
+    )
+
+
+def _store(repo: Repo, starts: dict[str, Start]) -> None:
+    with suppress(OSError):
+        cache.store(repo, "turns", "unsettled", dict([*starts.items()][-_KEPT_HEADS:]))
+
+
+def _unsettled(repo: Repo) -> dict[str, Start]:
+    return cache.load(repo, "turns", "unsettled", dict[str, Start]) or {}
 
 
 def unsettled(repo: Repo, head: str) -> Start | None:
-    return (cache.load(repo, "turns", "unsettled", dict[str, Start]) or {}).get(head)
+    return _unsettled(repo).get(head)
 
 
 def base(repo: Repo, start: Start) -> str:
@@ -54,8 +109,13 @@ def base(repo: Repo, start: Start) -> str:
     if sessions.head(repo) == start.head:
         return start.head
     moves = _since(start, history.moves_of_head(repo))
-    now = start.head if moves else repo.head
-    bases = {now: now}
+    return _bases(repo, start, moves)[""] if moves else repo.head
+
+
+def _bases(repo: Repo, start: Start, moves: list[Move]) -> dict[str, str]:
+    """What each commit that HEAD has been at builds on. Under the empty name, the last."""
+    now = start.head
+    bases = {head: each.head for head, each in _unsettled(repo).items() if each != start} | {now: now}
     for move in reversed(moves):
         if theirs := _brought_in(move):
             now = _joined(repo, now, bases.get(theirs, theirs))
@@ -63,7 +123,7 @@ def base(repo: Repo, start: Start) -> str:
             now = bases.get(move.to, move.to)
         if not move.action.endswith("(start)"):
             bases[move.to] = now
-    return now
+    return bases | {"": now}
 
 
 def _brought_in(move: Move) -> str:

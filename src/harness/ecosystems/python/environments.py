@@ -77,7 +77,9 @@ def _extras(project: Survey, manifest: dict[str, Any]) -> dict[str, Any]:
     extras = table(manifest, "project", "optional-dependencies") | table(manifest, "tool", "poetry", "extras")
     section = project.text("setup.cfg").partition("[options.extras_require]")[2].split("\n[")[0]
     extras |= dict(re.findall(r"(?m)^([\w-]+)\s*=(.*(?:\n[ \t].*)*)", section))
-    literal = project.text("setup.py").partition("extras_require")[2].partition("}")[0]
+    script = project.text("setup.py")
+    named = re.search(r"extras_require\s*=\s*(\w+)\s*[,)]", script)
+    literal = script.partition(named[1] if named else "extras_require")[2].partition("}")[0]
     return extras | dict(re.findall(r"""['"]([\w-]+)['"]\s*:\s*(\[.*?\]|\w+)""", literal, re.DOTALL))
 
 
