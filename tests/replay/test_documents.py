@@ -101,6 +101,7 @@ UNREAD = [
     ("pytest", {"pyproject.toml": '[tool.ruff]\nexclude = ["docs"]\n', ".gitignore": "docs/_build\n"}),
     ("pytest", {"tests/a.py": "open('docs/other.md')  # codespell:ignore\n", "a.tsx": 'size = "md"\n'}),
     ("pytest", {"tox.ini": "[testenv:docs]\nchangedir = docs\n", "docs/conf.py": "suffix = '.md'\n"}),
+    ("pytest", {"requirements-tests.txt": "pre-commit\n"}),
     ("! gofmt -l . | grep .", {}),
     ("go build -o /dev/null ./...", {}),
     ("cargo test --workspace --no-fail-fast", {"Cargo.toml": '[package]\ninclude = ["docs"]\n'}),

@@ -184,6 +184,36 @@ def test_an_export_that_another_version_described_is_set_up_again(gated):
     assert project.harness("check", "--json", code=1).findings["gate:test"]["actor"] == "agent"
 
 
+COUNTS_COMPILES = """import sys
+def audit(event, arguments):
+    if event == "compile" and str(arguments[1]).endswith("test_it.py"):
+        with open({!r}, "a") as file:
+            file.write("x")
+sys.addaudithook(audit)
+"""
+
+
+def test_pytest_compiles_a_test_file_once_for_each_content(gated, tally):
+    start = {
+        "conftest.py": COUNTS_COMPILES.format(str(tally.file)),
+        "test_it.py": "def test_it(): assert 1 == 1\n",
+    }
+    project = gated({"test": "python -m pytest -q"}, start)
+    project.harness("check", "--fresh")
+    compiled = tally.count
+    project.harness("check", "--fresh")
+    assert tally.count == compiled > 0
+    project.write({"test_it.py": "def test_it(): assert 1 == 2\n"})
+    assert "assert 1 == 2" in project.harness("check", "--fresh", code=1).text
+
+
+def test_a_warning_of_the_compiler_still_counts_once_the_settings_make_it_an_error(gated):
+    project = gated({"test": "python -m pytest -q"}, {"test_it.py": "def test_it(): assert (1, 2)\n"})
+    project.harness("check", "--fresh")
+    project.write({"pytest.ini": "[pytest]\nfilterwarnings = error\n"})
+    assert "PytestAssertRewriteWarning" in project.harness("check", "--fresh", code=None).text
+
+
 def test_a_failing_setup_is_reported_with_its_output(gated):
     project = gated({"lint": "true"}, settings='setup = "echo no such package; exit 7"')
     finding = project.harness("check", "--json", code=1).findings["setup"]

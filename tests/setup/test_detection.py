@@ -96,6 +96,11 @@ CASES = {
         f"{PIP} -e '.[dev]'",
         {"lint": ".venv/bin/python -m flake8 src", "test": ".venv/bin/python -m pytest -q"},
     ),
+    "pip, with extras that setup.py keeps in a variable": (
+        TESTED | {"setup.py": "MORE = {'tests': ['pytest', 'pytest-mock']}\nsetup(extras_require=MORE)"},
+        f"{PIP} -e '.[tests]'",
+        {"test": ".venv/bin/python -m pytest -q"},
+    ),
     "pip, where mypy is only a comment and black only a plugin's name": (
         TESTED | {"requirements.txt": "flask  # mypy later\nblacken-docs\n"},
         f"{PIP} -r requirements.txt pytest",

@@ -161,9 +161,8 @@ def _leads(path: str, line: str, paths: list[str]) -> bool:
     # A walk that asks for another suffix finds no document.
     if is_code and walks and not re.search(r"\*\.\w", line):
         return True
-    calls_tool = registry.is_named_as_test(path) and re.search(
-        rf"({'|'.join(_DOCUMENT_TOOLS)})(?![:-])", line
-    )
+    is_test = registry.is_named_as_test(path) and not registry.lists_dependencies(path)
+    calls_tool = is_test and re.search(rf"({'|'.join(_DOCUMENT_TOOLS)})(?![:-])", line)
     return bool(calls_tool) or any(each in line for each in _FINDERS) or _names(paths, line, bare=not is_code)
 
 

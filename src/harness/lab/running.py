@@ -225,7 +225,8 @@ def _scripts_of(command: str, root: Path) -> dict[Path, bytes]:
     found: dict[Path, bytes] = {}
     for text in texts:
         for file in {(place / name).resolve() for place in places for name in steps.scripts_in(text)}:
-            if file not in found and file.is_relative_to(root) and os.path.isfile(file):
+            may_be_one = file.suffix == ".sh" or not registry.is_code(file.name)
+            if may_be_one and file not in found and file.is_relative_to(root) and os.path.isfile(file):
                 with file.open("rb") as script:
                     start = script.readline(200)
                     if file.suffix == ".sh" or re.match(_SHELL_SCRIPT, start):

@@ -6,6 +6,7 @@ PYTEST_DONT_REWRITE
 import gc
 import os
 
+import harness_rewrites
 import pytest
 from harness_probe import EXPORT, outermost, session_for_runner
 from harness_session import REPORTS, plain
@@ -20,6 +21,11 @@ def pytest_addoption(parser):
     os.environ["PYTEST_PLUGINS"] = ",".join(others)
     if outermost():
         session_for_runner()  # before any conftest.py loads
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_load_initial_conftests(early_config):
+    harness_rewrites.install(early_config)
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -3,6 +3,7 @@
 import os
 import re
 import shlex
+import time
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from harness.ecosystems.survey import Recipe, Survey
 from harness.process import SCRIPTS
 
 _TOX_STEP = r"(?m)^(\S+): exit ([1-9]\d*) \(.*?\) .*?> (.*?)(?: pid=\d+)?$(?!\n.*marked ignore outcome)"
+_REWRITES, _REWRITES_SECONDS = "rewrites", 7 * 24 * 3600
 
 
 class Python(Ecosystem):
@@ -73,6 +75,9 @@ class Python(Ecosystem):
 
     def before_setup(self, site: Site, config: Config) -> None:
         installation.shield(site, config)
+        for file in (site.home / _REWRITES).glob("*"):
+            if file.stat().st_mtime < time.time() - _REWRITES_SECONDS:
+                file.unlink()
 
     def after_setup(self, site: Site) -> None:
         installation.plant_probe(site)
@@ -88,6 +93,7 @@ class Python(Ecosystem):
             "PATH": os.pathsep.join([*(str(folder / SCRIPTS) for folder in own), env["PATH"]]),
             "PYTHONPATH": os.pathsep.join(filter(None, [str(PROBES), env.get("PYTHONPATH")])),
             "POETRY_VIRTUALENVS_IN_PROJECT": "true",
+            "HARNESS_GATE_REWRITES": str(site.home / _REWRITES),
         }
         if (site.folder / ".venv" / "pyvenv.cfg").exists():
             found["VIRTUAL_ENV"] = str(site.folder / ".venv")
