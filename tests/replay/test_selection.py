@@ -339,6 +339,22 @@ def test_an_edited_helper_is_replayed_with_the_suites_that_import_it(gated, tall
     assert tally.count == 1
 
 
+@pytest.mark.medium
+@pytest.mark.parametrize("options", ["", "--doctest-modules"])
+def test_an_edited_example_in_a_docstring_is_replayed_only_where_examples_are_run(gated, tally, options):
+    shout = 'def shout(text):\n    """\n    >>> shout("a")\n    \'A\'\n    """\n    return text.upper()\n'
+    other = f"import os\ndef test_other():\n    os.system({tally.command!r})\n"
+    files = {
+        "src/words.py": shout,
+        "tests/test_other.py": other,
+        "pytest.ini": f"[pytest]\naddopts = {options}\n",
+    }
+    project = gated({"test": "python -m pytest -q"}, files, 'proof.mode = "off"')
+    project.write(BROKEN)
+    said = project.harness("check", "--full", code=None)
+    assert (said.code, tally.count > 1) == ((3, True) if options else (0, False))
+
+
 @pytest.mark.parametrize(
     ("edit", "altered"),
     [

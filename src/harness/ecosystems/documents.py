@@ -51,7 +51,8 @@ _STEERING = {
     **dict.fromkeys(("tox.ini", "setup.cfg"), ("pytest", "tool:pytest", "flake8", "mypy", "isort")),
     "jsr.json": (),
 }
-_FOR_OTHER_TOOLS = r"(?i)(^|/)((gnu)?makefile|justfile|noxfile\.py|dockerfile|docs?/(source/)?conf\.py)$"
+SPHINX_SETTINGS = r"(^|/)docs?/(source/)?conf\.py$"
+_FOR_OTHER_TOOLS = rf"(?i)(^|/)((gnu)?makefile|justfile|noxfile\.py|dockerfile)$|{SPHINX_SETTINGS}"
 # Plugins and presets that find documents without being told where.
 _FINDERS = (
     *("doctest-glob", "doctest_glob", "doctest-rst", "sybil", "mktestdocs", "phmdoctest", "skeptic"),

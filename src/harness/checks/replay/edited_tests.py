@@ -62,6 +62,8 @@ def _first_users(mixed: MixedTrees, file: FileChange, tree: str) -> list[str] | 
         return (
             None if named or any(map(registry.lists_dependencies, readers)) else _of_the_tests(mixed, readers)
         )
+    if path.endswith(".py") and roles.is_source(path) and not _may_run_docstrings(mixed, tree):
+        return []
     if posixpath.basename(path) == "pyproject.toml":
         return [] if _test_settings(mixed.text(file.old)) == _test_settings(mixed.text(file.new)) else None
     if (
@@ -77,6 +79,17 @@ def _first_users(mixed: MixedTrees, file: FileChange, tree: str) -> list[str] | 
     # Data may also be found by its folder. What no test names at all may be read by any.
     folder = listing.with_words(mixed.repo, [posixpath.basename(posixpath.dirname(path))], tree)
     return users + _of_the_tests(mixed, folder) or None
+
+
+def _may_run_docstrings(mixed: MixedTrees, tree: str) -> bool:
+    """Their examples are tests only where something asks for them. Sphinx's own run gives no test ids."""
+    askers = ("doctest", "Doctest", "DocTest", "sybil", "pytest_examples")
+    asking = (
+        path for path in listing.holding(mixed.repo, askers, ["*"], tree) if not documents.is_document(path)
+    )
+    return any(each in command for command in mixed.work.config.commands.values() for each in askers) or any(
+        not re.search(documents.SPHINX_SETTINGS, path) for path in asking
+    )
 
 
 def _may_find_documents(command: str, path: str) -> bool:
