@@ -2,6 +2,7 @@ import sys
 
 import pytest
 
+from support.events import Session
 from support.loops import RIGHT, WRONG
 from support.project import Project
 
@@ -69,11 +70,18 @@ def test_a_task_begun_in_place_leaves_the_users_own_edits_alone(make_loop):
     assert loop.git("status", "--short") == "?? notes.txt"
 
 
-def test_the_users_edits_are_saved_before_a_run_and_must_come_back_if_its_agent_wipes_them(make_loop):
+@pytest.mark.parametrize("during_a_turn", [False, True])
+def test_the_users_edits_are_saved_before_a_run_and_must_come_back_if_its_agent_wipes_them(
+    make_loop, during_a_turn
+):
     loop = make_loop()
     loop.approve()
+    if during_a_turn:
+        loop.harness("start")
+        Session(loop).prompt("Wait")
     loop.write({"notes.txt": "mine"})
-    loop.harness("start")
+    if not during_a_turn:
+        loop.harness("start")
     loop.play(implementer=[RIGHT | {"shell": "rm notes.txt"}, {"shell": "harness restore"}])
     assert loop.loop("--finish")["state"] == "completed"
     assert loop.read("notes.txt") == "mine"
