@@ -117,7 +117,8 @@ def test_begun_work_becomes_a_task_with_its_scope_from_the_diff(project, session
     session.edit("src/more.py", "MORE = 1\n")
     task = project.plan(scope=[])
     assert project.harness("status", "--json").json["scope"] == ["src/app.py", "src/more.py"]
-    project.harness("approve", task, "--start")
+    project.harness("approve", task)
+    assert "now part of the work: src/app.py, src/more.py" in project.harness("start").out
     project.harness("finish")
     assert project.git("show", "main:src/more.py") == "MORE = 1"
 
@@ -141,7 +142,7 @@ def test_begun_work_that_a_task_leaves_out_is_named(project, session):
     session.edit("src/early.py", "A = 1\n")
     task = project.plan(scope=["src/app.py"])
     project.harness("approve", task)
-    assert "src/early.py" in project.harness("start").out
+    assert "outside its scope, so neither checked nor landed: src/early.py" in project.harness("start").out
     session.edit("src/app.py", "VALUE = 2\n")
     for command in ("check", "finish"):
         assert "src/early.py" in project.harness(command).out
@@ -439,7 +440,7 @@ def test_an_interrupted_edit_stays_the_agents_through_a_stash_that_outlasts_a_tu
 @pytest.mark.medium
 def test_a_branch_that_the_agent_has_left_is_checked_when_a_later_turn_merges_it(session):
     session.shell(f"git switch -qc side && {BREAK} && git switch -q main")
-    assert not session.hold()
+    assert "commits that no check has seen" in session.send("Stop")["systemMessage"]
     time.sleep(1.1)  # a reflog tells time by the second
     session.prompt("Merge it")
     session.shell("git merge -q side")
@@ -465,3 +466,75 @@ def test_the_person_is_told_of_commits_that_a_reset_has_dropped(project, how, is
     session.prompt("Tidy up")
     session.shell(f"git reset -q {how} HEAD^; harness check")
     assert (tip[:12] in session.send("Stop").get("systemMessage", "")) == is_lost
+
+
+LONG = "".join(f"LINE_{number} = 0\n" for number in range(9))
+PULL = "git merge -q --autostash upstream"
+
+
+@pytest.fixture
+def behind(project):
+    """The branch `upstream` adds a first line to a file."""
+    project.write({"src/app.py": LONG})
+    project.commit()
+    project.run("git switch -qc upstream")
+    project.write({"src/app.py": f"FIRST = 0\n{LONG}"})
+    project.commit()
+    project.run("git switch -q main")
+    return project
+
+
+@pytest.mark.medium
+def test_the_persons_edit_stays_theirs_when_the_agent_pulls_into_that_file(behind):
+    behind.write({"src/app.py": f"{LONG}BROKEN = 1\n"})
+    session = Session(behind)
+    session.prompt("Pull")
+    session.shell(PULL)
+    session.edit("src/more.py", "MORE = 1\n")
+    assert "the person's uncommitted edits of src/app.py" in session.shell("harness check").text
+
+
+@pytest.mark.medium
+@pytest.mark.parametrize("is_seen_stashed", [False, True])
+def test_the_agents_edit_stays_its_own_when_the_person_pulls_into_that_file(behind, is_seen_stashed):
+    session = Session(behind)
+    session.prompt("Fix it")
+    session.edit("src/app.py", f"{LONG}BROKEN = 1\n")
+    assert session.hold() and not session.hold()
+    behind.run(f"git stash -q && {PULL}")
+    if is_seen_stashed:
+        behind.write({"notes.txt": "Mine\n"})
+        session.prompt("Why?")
+        session.hold()
+    behind.run("git stash pop")
+    session.prompt("Go on")
+    session.edit("src/more.py", "MORE = 1\n")
+    assert session.shell("harness check").code == 1
+
+
+@pytest.mark.medium
+@pytest.mark.parametrize("how", ["merge", "rebase"])
+def test_the_agent_answers_for_resolving_a_conflict_that_the_person_ran_into(project, diverged, how):
+    diverged.hold()
+    project.run(f"git {how} clash", code=1)
+    diverged.prompt("Resolve it")
+    diverged.shell(f"echo BROKEN = 1 > src/mine.py && git add src && GIT_EDITOR=true git {how} --continue")
+    assert "[unchecked]" in (said := diverged.hold()) and "person's" not in said
+    assert diverged.shell("harness check").code == 1
+
+
+@pytest.mark.medium
+def test_a_commit_of_the_agents_in_another_worktree_is_checked_when_it_merges_that(session):
+    time.sleep(1.1)  # a commit tells time by the second
+    session.shell(f"git worktree add -q ../side && (cd ../side && {BREAK}) && git merge -q side")
+    assert session.hold() and session.shell("harness check").code == 1
+
+
+@pytest.mark.medium
+def test_the_person_can_claim_what_they_committed_during_a_turn(project, session):
+    session.edit("src/more.py", "MORE = 1\n")
+    project.run(BREAK)
+    session.shell("harness check")
+    assert session.hold() and not session.hold()
+    assert "are yours" in session.prompt("harness mine src/app.py")
+    assert session.shell("harness check").code == 3

@@ -391,3 +391,21 @@ def test_a_shared_file_that_the_target_changes_lands_the_agents_part_and_keeps_t
     landed_text = project.git("show", "main:src/long.py")
     assert "LINE_0 = 1" in landed_text and f"LINE_{line} = 2" in landed_text
     assert project.read("src/long.py").strip() == landed_text.replace("LINE_11 = 0", "LINE_11 = 1")
+
+
+@pytest.mark.parametrize("command", ["mv", "cp"])
+def test_a_file_of_the_persons_does_not_land_unasked_under_another_name(project, command):
+    _, session = after_a_turn(project)
+    project.write({"src/private.csv": "alice,555\n"})
+    session.prompt("harness mine src/private.csv")
+    session.shell(f"{command} src/private.csv src/data.csv; harness restore")
+    assert "src/data.csv" in project.harness("finish", "--json", code=1).findings["edits"]["reason"]
+
+
+def test_an_edit_that_outlasts_the_task_is_still_the_persons(project):
+    _, session = after_a_turn(project, scope=["src/app.py"])
+    project.write({"src/long.py": set_line(project, 0)})
+    session.prompt("Finish")
+    session.shell("git stash -q && git stash pop -q")
+    session.shell("harness finish")
+    assert landed(project) == ["src/app.py"] and not session.hold()

@@ -63,6 +63,17 @@ def findings(work, command="check", **options):
     return work.harness(command, "--json", code=None, **options).findings
 
 
+@pytest.mark.parametrize(("amendment", "stay"), [("--scope=README.md", True), ("--check=true", False)])
+def test_holdout_tests_outlast_an_amendment_unless_it_changes_the_requirements(shop, amendment, stay):
+    work = begin(shop)
+    work.write(HALF)
+    work.harness("holdout")
+    work.harness("amend", amendment)
+    work.harness("approve")
+    said = work.harness("check", code=None).text
+    assert ("[holdout:C1]" in said, "written for earlier requirements" in said) == (stay, not stay)
+
+
 def test_holdout_tests_stop_half_of_a_feature_and_then_vouch_for_the_whole(shop, tmp_path):
     work = begin(shop)
     work.write(HALF)

@@ -178,6 +178,13 @@ def test_only_an_ignored_file_of_the_repository_can_be_included(gated, path):
     project.harness("include", path, code=2)
 
 
+def test_a_build_that_tests_lack_is_not_offered_as_a_copy(gated):
+    project = gated({"test": "test -f dist/app.js"}, {".gitignore": "dist\n"})
+    project.write({"dist/app.js": ""})
+    finding = project.harness("check", "--json", code=3).findings["gate:test"]
+    assert "the code in dist/" in finding["reason"] and "include" not in finding["fix"]
+
+
 def test_a_package_that_only_the_checkout_has_is_blamed_on_setup(gated):
     files = {"package.json": "{}", ".gitignore": "node_modules\n"}
     project = gated({"test": "test -d node_modules/left"}, files, 'setup = "mkdir node_modules"')

@@ -277,7 +277,16 @@ def _lacking(lab: Lab, gate: Gate, run: Run, base: Run) -> Finding | None:
     """The base is tried with what the user's checkout has. The checkout itself is never run in."""
     subject = f"The gate {gate.name} fails in a clean copy, at the base too"
     candidates = included.unlisted(lab.repo, lab.export.inputs.included)
-    if needed := _needed_files(lab, gate, base, candidates):
+    needed = _needed_files(lab, gate, base, candidates)
+    folders = (entry for entry in needed if entry.endswith("/"))
+    if built := [entry for entry in folders if any(map(registry.is_code, candidates[entry]))]:
+        reason = (
+            f"{subject}, for lack of the code in {some(built, 5)}, which git ignores. Put the command that "
+            f"makes it in `setup` in {CONFIG} on the target. A copy would not follow the source, so list it "
+            f"in {included.FILE} only if nothing builds it."
+        )
+        fix = "harness doctor"
+    elif needed:
         reason = (
             f"{subject}, for lack of {some(needed, 5)}, which git ignores. To have it copied in, list it in "
             f"{included.FILE} on the target, or include it for this clone. If a command makes it, put that "

@@ -4,7 +4,7 @@ import re
 
 from harness.done.finding import Finding, for_gaps
 from harness.done.outcome import Outcome
-from harness.done.records import HeldTest
+from harness.done.records import HeldTest, Holdout
 from harness.done.roles import holds_any
 from harness.done.work import Work
 from harness.git import trees
@@ -24,6 +24,9 @@ _LEFT_OUT = (
 
 def check(work: Work, lab: Lab) -> Outcome:
     holdout = work.holdout
+    if not holdout and any(isinstance(each, Holdout) and each.tests for each in work.records):
+        stale = "The holdout tests were written for earlier requirements, and no longer run. "
+        return Outcome(unproved=[f"{stale}For new ones: harness holdout"])
     if not (holdout and work.tested.files) or any(result.status == "failed" for result in work.results):
         return Outcome()
     tests = valid(work, lab)

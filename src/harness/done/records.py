@@ -136,6 +136,7 @@ class Holdout(_Record, frozen=True, kw_only=True):
     """What a tester wrote. It is only ever a seal, so it stays out of the implementer's tree."""
 
     contract: str
+    """Its `requirements`."""
     tests: tuple[HeldTest, ...]
 
 

@@ -141,9 +141,9 @@ class Work(msgspec.Struct, frozen=True, kw_only=True, dict=True):
 
     @property
     def holdout(self) -> Holdout | None:
-        """The newest holdout tests that were written for this contract."""
+        """The newest holdout tests that were written for this contract's requirements."""
         written = [each for each in self.records if isinstance(each, Holdout)]
-        contract = self.contract.hash if self.contract and written else ""
+        contract = self.contract.requirements if self.contract and written else ""
         return next((each for each in reversed(written) if each.contract == contract), None)
 
     @property

@@ -170,6 +170,21 @@ def has_held(repo: Repo, ref: str, commit: str) -> bool:
     return repo.ask("rev-list", "-1", commit, "--not", *former_tips(repo, ref)) == ""
 
 
+def made_here_after(repo: Repo, tip: str, seconds: int, *, without: str) -> list[tuple[str, str]]:
+    """The unpushed commits that lead straight to `tip` and are newer than that, newest first.
+
+    Each comes with its first parent. One whose message holds `without` ends them.
+    """
+    layout = ("-z", "--first-parent", "--format=%H %P%n%B", f"--max-age={seconds + 1}")
+    found = []
+    for row in repo.fields("log", *layout, tip, "--not", "--remotes", "--"):
+        commit, *parents = row.partition("\n")[0].split()
+        if without in row or len(parents) != 1:
+            break
+        found.append((commit, parents[0]))
+    return found
+
+
 def is_on_a_ref(repo: Repo, commit: str) -> bool:
     return not repo.ask("rev-list", "-1", commit, "--not", "HEAD", "--branches", "--remotes", "--tags")
 

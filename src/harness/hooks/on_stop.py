@@ -116,7 +116,7 @@ def _review_turn(call: "Call", checkout: Checkout, began: int, prompted: int) ->
 
 def _with_news(answer: Answer, work: "Work", *more: str) -> Answer:
     """A turn that goes on may yet put a loss right."""
-    from harness.tasks.persons_edits import news_of_losses
+    from harness.tasks.edit_record import news_of_losses
 
     if not answer.refusal:
         news = filter(None, [*more, news_of_losses(work.repo, work.task or NO_TASK)])

@@ -29,9 +29,9 @@ from harness.review import holdouts
 from harness.tasks import (
     checking,
     decisions,
+    edit_record,
     finishing,
     loop_state,
-    persons_edits,
     snapshots,
     standing,
     starting,
@@ -76,10 +76,10 @@ def _driving(task: Task) -> AbstractContextManager[None]:
     work = standing.of(task.repo, task, trees_needed=False)
     changed = (*work.change.paths, *work.persons.unknown)
     strays = [path for path in changed if not covers(task.contract.scope, path)]
-    persons_edits.claim_strays(task.repo, task.id, strays)
+    edit_record.claim_strays(task.repo, task.id, strays)
     if (edits := snapshots.undoing(task.repo, "HEAD")).files:
         snapshots.take(task.repo, f"Before running {task.id}", edits.base)
-    return persons_edits.paused(task.repo, task.id, driven=True)
+    return edit_record.paused(task.repo, task.id, driven=True)
 
 
 def _work_through_stories(whole: StoryRun) -> Stop:

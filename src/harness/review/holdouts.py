@@ -53,7 +53,7 @@ def subagent_prompt(work: Work) -> str:
 
 
 def _ticket(work: Work) -> str:
-    return f"holdout:{work.contract.hash if work.contract else ''}"
+    return f"holdout:{work.contract.requirements if work.contract else ''}"
 
 
 def require_possible(work: Work) -> None:
@@ -119,7 +119,7 @@ def record(work: Work, answer: str, by: str) -> Holdout:
         and work.roles.is_test(test.path)
         and not (work.roles.is_runner(test.path) or test.path in taken or len(test.text) > _MAX_CHARACTERS)
     }
-    holdout = Holdout(by=by, contract=work.contract.hash, tests=tuple(tests.values())[:_MAX_FILES])
+    holdout = Holdout(by=by, contract=work.contract.requirements, tests=tuple(tests.values())[:_MAX_FILES])
     records.seal(work.repo, work.task, holdout)
     events.log(work.repo, "holdout_recorded", task=work.task, by=by, files=len(holdout.tests))
     return holdout

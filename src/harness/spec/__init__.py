@@ -70,6 +70,12 @@ class Spec(msgspec.Struct, frozen=True, kw_only=True):
         return max(self.level, by_size, key=LEVELS.index)
 
     @property
+    def requirements(self) -> str:
+        """Names what the work must do, whatever its scope, size and plan."""
+        asked = {name: text for name, text in self.prose.items() if name not in ("plan", "rollback")}
+        return digest(self.goal, self.kind, self.stories, asked)
+
+    @property
     def hash(self) -> str:
         """The same for every way of saving the same spec."""
         return digest(self)

@@ -31,11 +31,11 @@ from harness.tasks import (
     committing,
     decisions,
     detached,
+    edit_record,
     git_state,
     landing,
     lookup,
     person,
-    persons_edits,
     receipts,
     snapshots,
     standing,
@@ -108,7 +108,8 @@ def finish(
         committing.remember_options(lookup.under_way(task), options.message, sign_off=options.sign_off)
         for _ in range(_TRIES):
             plan, notices, runs = _prepare(lookup.under_way(task).reloaded(), land, options, announce)
-            with persons_edits.paused(task.repo, task.id):
+            edit_record.hand_back(task.repo, task.id)
+            with edit_record.paused(task.repo, task.id):
                 more = landing.carry_out(task.repo, plan)
             if more is not None:
                 return Finished(task.id, plan.state, plan.commit, plan.onto, notices + more, runs)
@@ -245,7 +246,7 @@ def _refusal(work: Work, offered: Change, findings: list[Finding]) -> Refusal:
     rewrites = trees.diff(repo, offered.tree, work.tested.tree)
     differing = {file.path for file in trees.diff(repo, offered.tree, worktree.snapshot(repo)) if rewrites}
     if fitting := {file.path: file.new for file in rewrites if file.path not in differing}:
-        with persons_edits.paused(repo, work.task):
+        with edit_record.paused(repo, work.task):
             moved = worktree.put(repo, fitting)
         told = " ".join(
             [findings[0].reason, f"The commit hooks have rewritten {some(list(fitting))}.", *moved]

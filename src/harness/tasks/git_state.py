@@ -31,6 +31,12 @@ def task_being_synced(repo: Repo) -> str:
     return found[1] if found else ""
 
 
+def is_merging(repo: Repo) -> bool:
+    """Whether a merge, a rebase or the like has stopped halfway."""
+    markers = (marker for marker, (name, _) in _OPERATIONS.items() if name != "bisect")
+    return any(os.path.exists(os.path.join(repo.git_dir, marker)) for marker in markers)
+
+
 def require_no_operation(repo: Repo, subject: str = "") -> None:
     if task := task_being_synced(repo):
         reason = f"A merge is in progress in {repo.root}. Resolve its conflicts, if any are left."

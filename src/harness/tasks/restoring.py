@@ -10,7 +10,7 @@ from harness.checks.persons_edits import UNDONE
 from harness.git import listing, worktree
 from harness.git.repo import Repo
 from harness.git.trees import Entry
-from harness.tasks import cleanup, persons_edits, standing
+from harness.tasks import cleanup, edit_record, standing
 from harness.tasks.task import Task
 
 
@@ -28,7 +28,7 @@ def restore(repo: Repo, task: Task | None) -> tuple[list[str], Path]:
     worktree.stage(repo, dict.fromkeys(private))  # they are the user's, so only git lets go of them
     _put_back(repo, {path: entry for path, entry in wanted.items() if path not in private}, copies)
     if task:
-        persons_edits.begin(repo, task.id)
+        edit_record.begin(repo, task.id)
     return [*(f"{path}/.git" for path in flattened), *rules, *wanted], copies
 
 

@@ -18,10 +18,10 @@ from harness.lab.installing import prepare_worktree
 from harness.locate import BRANCH_PREFIX, CONFIG
 from harness.tasks import (
     cleanup,
+    edit_record,
     git_state,
     lookup,
     person,
-    persons_edits,
     planning,
     receipts,
     snapshots,
@@ -77,7 +77,7 @@ def start(
         syncing.advance(task.repo, _with_files(task, "HEAD"), f"Start: {task.contract.title}")
         for holder in (repo, planned_in):
             _move_draft(holder, task)
-        persons_edits.begin(task.repo, task.id)
+        edit_record.begin(task.repo, task.id)
         begun.unlink()
     planning.bind_session(task)
     if task.repo.root != task.repo.main_root:
@@ -182,7 +182,7 @@ def _users_edits(repo: Repo, task: Task, hidden: tuple[str, ...]) -> dict[str, E
     left_alone = {f.path: f.new for f in edits if f.path in hidden or not globs.covers(scope, f.path)}
     if not task.running:
         taken = [file for file in edits if file.path not in left_alone]
-        persons_edits.carry_over(repo, task.id, list(edits), taken)
+        edit_record.carry_over(repo, task.id, list(edits), taken)
     return left_alone
 
 
@@ -207,7 +207,7 @@ def _provision(repo: Repo, task: Task, run_setup: bool) -> None:
     ):
         prepare_worktree(Repo.at(repo.main_root), task.repo.path, task.target.config, run_setup=run_setup)
     listing.note_ignored(task.repo, task.id)
-    persons_edits.begin(task.repo, task.id)  # `setup` may have rewritten a lock file
+    edit_record.begin(task.repo, task.id)  # `setup` may have rewritten a lock file
     done.touch()
 
 

@@ -12,6 +12,7 @@ from harness.git import exports, history, trees, worktree
 from harness.git.history import Move
 from harness.git.repo import Repo
 from harness.tasks import sessions
+from harness.tasks.receipts import TRAILER
 from harness.wording import some
 
 _WRITES = r"(commit|cherry-pick|revert|am)\b|.* \((pick|continue|reword|edit|squash|fixup|finish)\)$"
@@ -69,6 +70,10 @@ def look_back(repo: Repo) -> str:
     left = (tip for tip in tips if bases.get(tip, tip) != tip and not repo.is_ancestor(tip, "HEAD"))
     if starts := {tip: Start(bases[tip], start.seconds) for tip in left}:
         _store(repo, _unsettled(repo) | starts)
+    if starts and (files.stamp(repo.cache / "outcomes") or (0,))[0] < prompt.time:
+        return (
+            f"The agent has made commits that no check has seen, up to {some([tip[:7] for tip in starts])}."
+        )
     return _news_of_dropped(repo, start.head) if any(move.action == "reset" for move in moves) else ""
 
 
@@ -118,12 +123,18 @@ def _bases(repo: Repo, start: Start, moves: list[Move]) -> dict[str, str]:
     bases = {head: each.head for head, each in _unsettled(repo).items() if each != start} | {now: now}
     for move in reversed(moves):
         if theirs := _brought_in(move):
-            now = _joined(repo, now, bases.get(theirs, theirs))
+            now = _joined(repo, now, bases.get(theirs) or _beneath_own(repo, start, theirs, bases))
         elif not re.match(_WRITES, move.action):
             now = bases.get(move.to, move.to)
         if not move.action.endswith("(start)"):
             bases[move.to] = now
     return bases | {"": now}
+
+
+def _beneath_own(repo: Repo, start: Start, tip: str, bases: dict[str, str]) -> str:
+    """A commit without what was made on top during the turn, as in another worktree, and by no task."""
+    made = history.made_here_after(repo, tip, start.seconds, without=f"\n{TRAILER}: ")
+    return bases.get(made[-1][1], made[-1][1]) if made else tip
 
 
 def _brought_in(move: Move) -> str:

@@ -1,11 +1,11 @@
 """Run by the user's Python: makes an environment that reads its packages and takes new ones itself."""
 
 import os
+import re
 import subprocess
 import sys
 import sysconfig
 import venv
-from importlib.metadata import distributions
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -23,10 +23,12 @@ lent = [path for path in sys.path if path.endswith("-packages")]
 if "pip" in sys.argv[2:] and not find_spec("pip"):
     subprocess.run([python, "-m", "ensurepip", "--default-pip"], check=True)
 
-for point in (point for package in distributions() for point in package.entry_points):
-    if point.group == "console_scripts" and not (scripts / point.name).exists():
-        module, _, function = point.value.split("[")[0].replace(" ", "").partition(":")
-        script = scripts / point.name
+# Python 3.7 has no importlib.metadata.
+listed = (file.read_text("utf-8") for folder in lent for file in Path(folder).glob("*-info/entry_points.txt"))
+sections = (text.partition("[console_scripts]")[2].partition("\n[")[0] for text in listed)
+for name, module, function in re.findall(r"(?m)^\s*([^\s=]+)\s*=\s*([\w.]+)\s*:\s*([\w.]+)", "\n".join(sections)):
+    if not (scripts / name).exists():
+        script = scripts / name
         script.write_text(
             "#!/bin/sh\n'''exec' \"%s\" \"$0\" \"$@\"\n' '''\nimport sys\nfrom %s import %s\n"
             "if __name__ == '__main__':\n    sys.exit(%s())\n"
@@ -34,7 +36,7 @@ for point in (point for package in distributions() for point in package.entry_po
         )
         script.chmod(0o755)
         if os.name == "nt":
-            (scripts / (point.name + ".cmd")).write_text('@"%s" "%s" %%*\n' % (python, script))
+            (scripts / (name + ".cmd")).write_text('@"%s" "%s" %%*\n' % (python, script))
 if sys.prefix != sys.base_prefix and os.name != "nt":  # programs that are not Python, such as ruff
     for program in Path(sysconfig.get_path("scripts")).iterdir():
         if not os.path.lexists(scripts / program.name):

@@ -30,7 +30,7 @@ def command(paths: tuple[str, ...], land: bool, not_mine: bool, task_id: str | N
     typed = " ".join(["harness mine", *flags, *map(shell_word, paths)])
     # A finding names paths from the root, and a shell completes them from the current folder.
     patterns = [typed_paths.unresolved(repo, each) for each in paths]
-    if not (task_id or lookup.current(repo)) and persons_edits.uncommitted(repo):
+    if not (task_id or lookup.current(repo)) and persons_edits.in_question(repo):
         person.require_person(typed)
         settled = decisions.settle_edits_with_no_task(repo, patterns, are_theirs=not not_mine)
         whose = "the agent's" if not_mine else "yours"

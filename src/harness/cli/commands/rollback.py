@@ -4,7 +4,7 @@ from harness.cli import output
 from harness.cli.settling import settled
 from harness.errors import WaitingError
 from harness.git import trees
-from harness.tasks import lookup, person, persons_edits, snapshots, standing, target
+from harness.tasks import edit_record, lookup, person, snapshots, standing, target
 from harness.tasks.base import fork, shared_with
 from harness.tasks.syncing import mark_conflicts
 from harness.wording import some
@@ -58,7 +58,7 @@ def command(wanted: str | None, task_id: str | None, yes: bool) -> None:
         )
     saved = snapshots.roll_back(repo, change, output.progress, revision)
     if task:
-        persons_edits.begin(repo, task.id)
+        edit_record.begin(repo, task.id)
     clashes = [f"That state conflicts with {goal.name}. Resolve: {some(conflicts, 10)}"] if conflicts else []
     fields = {"changed": change.paths, "saved": saved.id, "conflicts": conflicts}
     output.show(fields, [f"Rolled back. To undo, until {saved.until}: harness rollback {saved.id}", *clashes])

@@ -5,6 +5,7 @@ from harness.cli.settling import settled
 from harness.globs import shell_word
 from harness.tasks import cleanup, display, lookup, person, snapshots, standing, starting
 from harness.tasks.starting import Wish
+from harness.wording import some
 
 
 @click.command("start")
@@ -37,13 +38,17 @@ def command(
     # A hook never runs the repository's commands, so from chat `setup` is left for the next `start`.
     wish = Wish(source or "", branch or "", take_commits) if source or branch or take_commits else None
     neighbour = None if task.running or wish else lookup.current(repo)
+    is_new = not task.running
     task = starting.start(repo, task, in_worktree=worktree, run_setup=not person.in_chat(), wish=wish)
     lines = [
         f"Working on {task.id}, on the branch {task.branch}. It lands on {task.target.name}.",
         f"Scope: {', '.join(task.contract.scope)}",
     ]
-    if task.repo.root == repo.root and task.start and task.start.left_alone:
-        lines += standing.of(task.repo, task, trees_needed=False).left_out
+    if task.repo.root == repo.root and task.start:
+        work = standing.of(task.repo, task, trees_needed=False)
+        if is_new and work.change.files:
+            lines.append(f"Already changed, and now part of the work: {some(work.change.paths, 10)}.")
+        lines += work.left_out
     if neighbour and neighbour.branch not in task.onto:
         lines.append(f"To build on {neighbour.id} instead: harness start {task.id} --from {neighbour.id}")
     if detached_at and repo.branch and not repo.is_ancestor(detached_at, "HEAD"):
