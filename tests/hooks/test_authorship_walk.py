@@ -68,13 +68,14 @@ class Walk:
 @pytest.mark.parametrize(
     "seed", [pytest.param(n, marks=pytest.mark.slow if n else pytest.mark.medium) for n in range(12)]
 )
-def test_the_agent_answers_for_just_the_files_that_hold_its_lines(project, seed):
+def test_the_agent_answers_for_just_its_own_lines(project, seed):
     walk, steps = Walk(project, seed), []
     for _ in range(8):
         steps.append(f"person: {walk.person_acts()}")
         time.sleep(0.02)  # the clock that stamps files is coarse
         walk.session.prompt("Go on")
         steps.append(f"agent: {walk.agent_acts()}")
-        assert set(project.harness("status", "--json").json["changed"]) == walk.agents, steps
+        card = project.harness("review", "--card", "--json", code=None).json.get("card", {})
+        assert card.get("Changed", []) == [f"{path} +1 -1" for path in sorted(walk.agents)], " ".join(steps)
         replies = [walk.session.send("Stop") for _ in range(2)]
         assert "undone" not in str(replies), steps
