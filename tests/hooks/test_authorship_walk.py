@@ -36,9 +36,16 @@ class Walk:
         return f"git {self.random.choice(['merge', 'rebase'])} -q --autostash origin/main"
 
     def person_acts(self):
-        step = self.random.choice(["edit", "edit", "pull", "stash", "commit", "rest"])
-        if step == "edit":
+        step = self.random.choice(["edit", "edit and stash", "pull", "stash", "commit", "rest"])
+        if step.startswith("edit"):
             self.project.write(dict([self.edited("PERSON")]))
+        if step == "edit and stash":
+            self.project.git("stash")
+            time.sleep(0.02)
+            self.session.prompt("Pop my stash")
+            self.session.shell("git stash pop")
+            self.session.hold()
+            self.session.hold()
         elif step == "pull":
             self.project.run(self.pull())
         elif step == "stash" and self.project.git("diff", "--name-only"):

@@ -409,3 +409,37 @@ def test_an_edit_that_outlasts_the_task_is_still_the_persons(project):
     session.shell("git stash -q && git stash pop -q")
     session.shell("harness finish")
     assert landed(project) == ["src/app.py"] and not session.hold()
+
+
+@pytest.mark.parametrize("is_committed", [False, True])
+def test_what_the_person_stashed_between_turns_is_theirs_when_the_agent_pops_it(project, is_committed):
+    _, session = after_a_turn(project)
+    if is_committed:
+        project.git("commit", "--all", "--message", "Work")
+    project.write({"src/app.py": "VALUE = 2\nMINE = 1\n", "src/scratch.py": "MINE = 2\n"})
+    project.git("stash", "--include-untracked")
+    session.prompt("Pop my stash")
+    session.shell("git stash pop")
+    reason = project.harness("finish", "--json", code=None).findings["edits"]["reason"]
+    assert "edited src/app.py, src/scratch.py by hand" in reason
+
+
+def test_the_loss_of_one_part_of_an_edit_counts(project):
+    _, session = after_a_turn(project)
+    project.write({"src/long.py": f"import os\n{LINES}\ndef mine():\n    return os.name\n"})
+    session.prompt("Go on")
+    session.edit("src/long.py", f"import os\n{LINES}".replace("LINE_5 = 0", "LINE_5 = 1"))
+    assert "[undone]" in session.hold()
+    session.shell("harness restore")
+    assert "def mine" in project.read("src/long.py") and "LINE_5 = 1" in project.read("src/long.py")
+
+
+def test_a_commit_that_lands_is_not_said_to_be_left_behind(project):
+    _, session = after_a_turn(project)
+    session.prompt("More")
+    session.edit("src/long.py", set_line(project, 0))
+    session.shell("git commit -qam Work; harness check")
+    session.hold()
+    project.write({"src/long.py": set_line(project, 11)})
+    session.prompt("harness mine")
+    assert "did not land" not in project.harness("finish").out

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from itertools import groupby, islice
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -12,7 +13,8 @@ from harness.git.repo import GitError, Repo
 from harness.git.trees import Entry, FileChange
 
 _LAYOUT = rb"""[\s'",;]"""  # what a formatter may change
-_TELLING_LINES = 200
+_TELLING_LINES = 10
+_MAX_PARAGRAPHS = 100
 
 
 class Merged(NamedTuple):
@@ -40,7 +42,7 @@ def without(repo: Repo, file: FileChange, edit: FileChange) -> FileChange | None
 
 
 def gone(repo: Repo, edits: Sequence[FileChange], now: Entry | None) -> list[FileChange]:
-    """Those of successive edits that the last one left standing, and of which `now` holds nothing."""
+    """Those of successive edits that the last one left standing, and of which `now` lacks a whole part."""
     if not edits or edits[-1].new == now:
         return []
     entries = {now, *(entry for edit in edits for entry in (edit.old, edit.new))}
@@ -48,19 +50,30 @@ def gone(repo: Repo, edits: Sequence[FileChange], now: Entry | None) -> list[Fil
     stored = dict(filter(None, repo.read_objects(blobs)))
     texts = {entry: stored.get(entry.id, b"") if entry else b"" for entry in entries}
 
-    def shows(edit: FileChange, version: Entry | None) -> bool:
-        return _shows(texts[edit.old], texts[edit.new], texts[version])
+    def shown(edit: FileChange, version: Entry | None) -> set[int]:
+        return _parts_shown(texts[edit.old], texts[edit.new], texts[version])
 
-    return [edit for edit in edits if shows(edit, edits[-1].new) and not shows(edit, now)]
+    return [edit for edit in edits if shown(edit, edits[-1].new) - shown(edit, now)]
 
 
-def _shows(old: bytes, new: bytes, text: bytes) -> bool:
-    """Whether the text has a line that the edit added or, if it added none, lacks one that it removed."""
-    before, after = (Counter(re.sub(_LAYOUT, b"", line) for line in each.splitlines()) for each in (old, new))
-    added = [line for line in after - before if line]
-    telling = sorted(added or filter(None, before - after), key=len)[-_TELLING_LINES:]
-    then, now = re.sub(_LAYOUT, b"", old), re.sub(_LAYOUT, b"", text)
-    return any((now.count(line) - then.count(line)) * (1 if added else -1) > 0 for line in telling)
+def _parts_shown(old: bytes, new: bytes, text: bytes) -> set[int]:
+    """Which of an edit's paragraphs the text has a line of or, if it only removed some, lacks one of."""
+    before, after = ([re.sub(_LAYOUT, b"", line) for line in each.splitlines()] for each in (old, new))
+    added = _paragraphs(after, beyond=before)
+    then, now, sign = b"".join(before), re.sub(_LAYOUT, b"", text), 1 if added else -1
+    return {
+        number
+        for number, lines in enumerate(added or _paragraphs(before, beyond=after))
+        if any((now.count(line) - then.count(line)) * sign > 0 for line in lines)
+    }
+
+
+def _paragraphs(lines: list[bytes], beyond: list[bytes]) -> list[list[bytes]]:
+    """The longest lines of each stretch that the other text lacks."""
+    more = Counter(lines) - Counter(beyond)
+    stretches = groupby(lines, key=lambda line: bool(line) and line in more)
+    found = (sorted(stretch, key=len)[-_TELLING_LINES:] for is_more, stretch in stretches if is_more)
+    return list(islice(found, _MAX_PARAGRAPHS))
 
 
 def _tree(repo: Repo, entry: Entry | None) -> str:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 
 import msgspec
 
+from harness.git import trees
 from harness.git.repo import PATTERNS, Repo
 from harness.git.trees import Entry, FileChange
 from harness.redaction import redact
@@ -183,6 +184,16 @@ def made_here_after(repo: Repo, tip: str, seconds: int, *, without: str) -> list
             break
         found.append((commit, parents[0]))
     return found
+
+
+def newest_stash(repo: Repo, since: int) -> list[FileChange]:
+    """Its edits and its untracked files. Empty if it is older than that second."""
+    seconds, *parents = (repo.ask("log", "-1", "--format=%ct %P", "refs/stash", "--") or "0").split()
+    if int(seconds) < since or not parents:
+        return []
+    untracked = trees.entries(repo, parents[2]) if len(parents) > 2 else {}
+    added = (FileChange(path, None, entry) for path, entry in untracked.items())
+    return [*trees.diff(repo, parents[0], "refs/stash"), *added]
 
 
 def is_on_a_ref(repo: Repo, commit: str) -> bool:

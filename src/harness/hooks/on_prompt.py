@@ -54,7 +54,8 @@ def handle(call: "Call") -> Answer:
     answer = _answer(call)
     if not task:
         last_look = (files.stamp(sessions.seen_file(home, NO_TASK)) or (0,))[0]
-        if any(sessions.changed_at(home, entry[3:]) >= last_look for entry in status.fields()):
+        has_stashed = (files.stamp(sessions.stash_log(home)) or (-1,))[0] >= last_look
+        if any(sessions.changed_at(home, entry[3:]) >= last_look for entry in status.fields()) or has_stashed:
             _record_hand_edits(home)
     elif news := _news_of_hand_edits(call.session, home, task, status):
         answer.context = f"{answer.context}\n{news}".strip()

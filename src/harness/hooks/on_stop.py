@@ -190,7 +190,10 @@ def _judge_task(call: "Call", checkout: Checkout, work: "Work", began: int, chec
 
 
 def _waiting(work: "Work", subject: str) -> Answer:
-    listing = "\n".join(f"{each.reason} Next: {each.fix}" for each in work.findings)[:_MAX_REASON]
+    from harness.checks.persons_edits import ID as EDITS
+
+    rows = [f"{each.reason} Next: {each.fix}" for each in work.findings]
+    listing = "\n".join([*rows, *(each.detail for each in work.findings if each.id == EDITS)])[:_MAX_REASON]
     return Answer(notice=f"harness: {subject} waits for you. {listing}")
 
 

@@ -12,7 +12,7 @@ from harness import files, process
 from harness.done import records
 from harness.done.finding import Finding
 from harness.done.work import Work
-from harness.git import committing, history, listing, trees
+from harness.git import committing, file_edits, history, listing, trees
 from harness.git.history import Authored
 from harness.git.repo import OUR_EMAIL, Repo, as_author
 from harness.git.trees import Change
@@ -105,9 +105,13 @@ def left_behind(task: Task, work: Work, *, files_stay: bool) -> list[str]:
     """A notice for each commit whose edits stay out of the work, with the command that makes it again."""
     repo, notices = task.repo, []
     for id in (each.id for each in _commits(task)) if work.persons.left_out else ():
-        changed = trees.compare(repo, f"{id}^", id).paths
+        landing = work.persons.left_out
+        changed = (file for file in trees.compare(repo, f"{id}^", id).files if file.path in landing)
         apart = (
-            path for path in changed if path in work.persons.left_out and not listing.is_private_env(path)
+            file.path
+            for file in changed
+            if not listing.is_private_env(file.path)
+            and (landing[file.path] == file.old or file_edits.gone(repo, [file], landing[file.path]))
         )
         if paths := list(map(shell_word, apart)):
             (commit,) = history.between(repo, f"{id}^", id)

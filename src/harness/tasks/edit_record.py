@@ -1,6 +1,7 @@
 """The record of who made each edit in a checkout, brought up to date at each look."""
 
 import json
+import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 
@@ -9,7 +10,7 @@ from msgspec.structs import replace
 
 from harness import files, kept
 from harness.bookkeeping import is_bookkeeping
-from harness.git import file_edits, listing, trees, worktree
+from harness.git import file_edits, history, listing, trees, worktree
 from harness.git.repo import Repo
 from harness.git.trees import Entry, FileChange
 from harness.locate import NO_TASK
@@ -115,17 +116,23 @@ def look(
         seen = _load(repo, owner) or Seen(since=_NEVER)
     seen = seen or Seen()
     now = {file.path: file for file in differences if not is_bookkeeping(file.path)}
+    last_look = stamp[0] if stamp else 0
+    stashed = _stashed_by_the_person(repo, seen, max(last_look, seen.since))
     earlier = {*seen.overwritten, *(path for path, by_agent in seen.undone.items() if by_agent)}
     if owner != NO_TASK or (base and not seen.edits.keys() <= now.keys()):
         _record_undone(repo, seen, now, base)
     losses = [path for path, by_agent in seen.undone.items() if by_agent and path not in earlier]
     if owner == NO_TASK:
         _forget_settled(seen, now, sessions.head(repo))
-    for file in (file for file in now.values() if file.path in seen.aside and file.path not in seen.known):
-        if record := _come_back(repo, seen.aside.pop(file.path), file):
-            seen.known[file.path], seen.edits[file.path] = record.file, record.edits
+    seen.aside |= stashed
+    for file in (file for file in now.values() if file.path in seen.aside):
+        is_new = file.path not in seen.known
+        if is_new or seen.aside[file.path].file == file:
+            record = _come_back(repo, seen.aside.pop(file.path), file)
+            seen.known |= {file.path: record.file} if record else {}
+            seen.edits |= {file.path: record.edits} if record else {}
     changed = [file for file in now.values() if seen.known.get(file.path) != file]
-    signs = _signs(repo, seen, changed, now, last_look=stamp[0] if stamp else 0)
+    signs = _signs(repo, seen, changed, now, last_look)
     signs |= dict.fromkeys(_copies(repo, seen, changed, private or {}), Sign.IDLE)
     for file in changed:
         sign = signs.get(file.path, Sign.NONE)
@@ -136,6 +143,22 @@ def look(
     _keep_copies(repo, seen, losses)
     _save(repo, owner, seen)
     return seen
+
+
+def _stashed_by_the_person(repo: Repo, seen: Seen, since: int) -> dict[str, _Record]:
+    """The files of a stash that was made between turns, whose edits no look may have seen."""
+    log = sessions.stash_log(repo)
+    if not os.path.exists(log) or authorship.strongest(repo, [log], since).get(log) != Sign.IDLE:
+        return {}
+    unseen, found = authorship.edited_since(repo, since), {}
+    for file in history.newest_stash(repo, since // 10**9):
+        path = file.path
+        known = seen.known[path] if path in seen.known and path not in seen.undone else None
+        edits = seen.edits.get(path, []) if known else []
+        change = replace(file, old=known.new) if known else file
+        own = [HandEdit(change, path not in unseen)] if change.old != change.new else []
+        found[path] = _Record(replace(file, old=known.old) if known else file, [*edits, *own])
+    return found
 
 
 def _signs(

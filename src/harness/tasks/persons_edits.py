@@ -73,7 +73,6 @@ def sort_out(task: Task, base: str, differences: list[FileChange]) -> Persons:
         if is_in_scope and (undone := _undone_beneath(repo, file, theirs)):
             found.undone.update(undone)
             found.lost[file.path] = theirs[-1].new
-            choices = {each: choice for each, choice in choices.items() if each not in lost}
         if choices:
             found.edits[file.path] = [each.change for each in choices]
             (_inside if is_in_scope else _outside)(repo, found, file, choices)

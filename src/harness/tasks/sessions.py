@@ -205,6 +205,11 @@ def may_have_changed(checkout: Checkout, status: spawn.Query, since: int, *more:
     return any(changed_at(checkout, path) >= since for path in paths)
 
 
+def stash_log(checkout: Checkout) -> str:
+    """Git writes it with each stash, unless it keeps its refs in tables."""
+    return os.path.join(checkout.common_dir, "logs", "refs", "stash")
+
+
 def seen_file(checkout: Checkout, task: str) -> str:
     """Where the edits of a task's checkout are recorded. Its time is that of the last look at them."""
     return os.path.join(checkout.root, ".harness", "cache", SEEN, task)
