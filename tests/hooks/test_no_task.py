@@ -386,7 +386,7 @@ def test_a_hold_for_want_of_a_check_leaves_one_for_what_the_check_finds(session)
     assert "[gate:lint]" in session.hold() and not session.hold()
 
 
-@pytest.mark.medium
+@pytest.mark.slow
 def test_a_formatted_edit_of_the_persons_is_no_loss(project):
     project.write({"src/app.py": "VALUE = 1\nMINE=['a','b']\n"})
     session = Session(project)
@@ -416,7 +416,7 @@ def test_the_person_is_asked_about_a_failing_edit_of_nobodys_and_can_claim_it(br
     assert "the person's uncommitted edits of src/app.py" in session.shell("harness check").text
 
 
-@pytest.mark.medium
+@pytest.mark.slow
 def test_an_edit_of_nobodys_that_the_agent_undoes_is_kept(project, broken_during_the_turn):
     broken_during_the_turn.shell("git checkout src/app.py; harness check")
     assert "src/app.py" in broken_during_the_turn.send("Stop")["systemMessage"]
@@ -425,7 +425,7 @@ def test_an_edit_of_nobodys_that_the_agent_undoes_is_kept(project, broken_during
     ]
 
 
-@pytest.mark.medium
+@pytest.mark.slow
 def test_an_interrupted_edit_stays_the_agents_through_a_stash_that_outlasts_a_turn(project, session):
     session.edit("src/app.py", "BROKEN = 1\n")
     project.git("stash")
@@ -437,7 +437,7 @@ def test_an_interrupted_edit_stays_the_agents_through_a_stash_that_outlasts_a_tu
     assert session.shell("harness check").code == 1
 
 
-@pytest.mark.medium
+@pytest.mark.slow
 def test_a_branch_that_the_agent_has_left_is_checked_when_a_later_turn_merges_it(session):
     session.shell(f"git switch -qc side && {BREAK} && git switch -q main")
     assert "commits that no check has seen" in session.send("Stop")["systemMessage"]
@@ -447,7 +447,7 @@ def test_a_branch_that_the_agent_has_left_is_checked_when_a_later_turn_merges_it
     assert session.hold() and session.shell("harness check").code == 1
 
 
-@pytest.mark.medium
+@pytest.mark.slow
 def test_an_edit_in_a_worktree_that_the_agent_has_made_is_held(project, session):
     session.shell("git worktree add -q ../side")
     session.edit("../side/src/app.py", "BROKEN = 1\n")
@@ -457,7 +457,7 @@ def test_an_edit_in_a_worktree_that_the_agent_has_made_is_held(project, session)
     assert not session.hold()
 
 
-@pytest.mark.medium
+@pytest.mark.slow
 @pytest.mark.parametrize(("how", "is_lost"), [("--hard", True), ("--soft", False)])
 def test_the_person_is_told_of_commits_that_a_reset_has_dropped(project, how, is_lost):
     project.write({"src/app.py": "MINE = 1\n"})
@@ -494,7 +494,7 @@ def test_the_persons_edit_stays_theirs_when_the_agent_pulls_into_that_file(behin
     assert "the person's uncommitted edits of src/app.py" in session.shell("harness check").text
 
 
-@pytest.mark.medium
+@pytest.mark.slow
 @pytest.mark.parametrize("is_seen_stashed", [False, True])
 def test_the_agents_edit_stays_its_own_when_the_person_pulls_into_that_file(behind, is_seen_stashed):
     session = Session(behind)
@@ -512,7 +512,7 @@ def test_the_agents_edit_stays_its_own_when_the_person_pulls_into_that_file(behi
     assert session.shell("harness check").code == 1
 
 
-@pytest.mark.medium
+@pytest.mark.slow
 @pytest.mark.parametrize("how", ["merge", "rebase"])
 def test_the_agent_answers_for_resolving_a_conflict_that_the_person_ran_into(project, diverged, how):
     diverged.hold()
@@ -523,14 +523,14 @@ def test_the_agent_answers_for_resolving_a_conflict_that_the_person_ran_into(pro
     assert diverged.shell("harness check").code == 1
 
 
-@pytest.mark.medium
+@pytest.mark.slow
 def test_a_commit_of_the_agents_in_another_worktree_is_checked_when_it_merges_that(session):
     time.sleep(1.1)  # a commit tells time by the second
     session.shell(f"git worktree add -q ../side && (cd ../side && {BREAK}) && git merge -q side")
     assert session.hold() and session.shell("harness check").code == 1
 
 
-@pytest.mark.medium
+@pytest.mark.slow
 def test_the_person_can_claim_what_they_committed_during_a_turn(project, session):
     session.edit("src/more.py", "MORE = 1\n")
     project.run(BREAK)

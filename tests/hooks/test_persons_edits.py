@@ -348,6 +348,7 @@ def test_an_edit_that_the_agent_wipes_out_beneath_its_own_comes_back(project):
     assert "Copies" not in session.send("Stop").get("systemMessage", "")
 
 
+@pytest.mark.slow
 def test_an_edit_that_the_agent_writes_over_stops_nothing_and_is_kept(project):
     _, session = after_a_turn(project)
     project.write({"src/long.py": LINES + "# Add the total here\n"})
@@ -359,6 +360,7 @@ def test_an_edit_that_the_agent_writes_over_stops_nothing_and_is_kept(project):
     assert "Add the total" in copy.read_text()
 
 
+@pytest.mark.slow
 def test_an_edit_from_before_the_task_stays_the_persons_when_the_agent_pops_it(project):
     project.write({"src/long.py": set_line(project, 0)})
     earlier = Session(project)
@@ -372,6 +374,7 @@ def test_an_edit_from_before_the_task_stays_the_persons_when_the_agent_pops_it(p
 
 
 @pytest.mark.parametrize(("line", "is_clean"), [(5, True), (11, False)])
+@pytest.mark.slow
 def test_a_shared_file_that_the_target_changes_lands_the_agents_part_and_keeps_the_persons(
     project, line, is_clean
 ):
@@ -394,6 +397,7 @@ def test_a_shared_file_that_the_target_changes_lands_the_agents_part_and_keeps_t
 
 
 @pytest.mark.parametrize("command", ["mv", "cp"])
+@pytest.mark.slow
 def test_a_file_of_the_persons_does_not_land_unasked_under_another_name(project, command):
     _, session = after_a_turn(project)
     project.write({"src/private.csv": "alice,555\n"})
@@ -402,6 +406,7 @@ def test_a_file_of_the_persons_does_not_land_unasked_under_another_name(project,
     assert "src/data.csv" in project.harness("finish", "--json", code=1).findings["edits"]["reason"]
 
 
+@pytest.mark.slow
 def test_an_edit_that_outlasts_the_task_is_still_the_persons(project):
     _, session = after_a_turn(project, scope=["src/app.py"])
     project.write({"src/long.py": set_line(project, 0)})
@@ -412,6 +417,7 @@ def test_an_edit_that_outlasts_the_task_is_still_the_persons(project):
 
 
 @pytest.mark.parametrize("is_committed", [False, True])
+@pytest.mark.slow
 def test_what_the_person_stashed_between_turns_is_theirs_when_the_agent_pops_it(project, is_committed):
     _, session = after_a_turn(project)
     if is_committed:
@@ -424,6 +430,7 @@ def test_what_the_person_stashed_between_turns_is_theirs_when_the_agent_pops_it(
     assert "edited src/app.py, src/scratch.py by hand" in reason
 
 
+@pytest.mark.slow
 def test_the_loss_of_one_part_of_an_edit_counts(project):
     _, session = after_a_turn(project)
     project.write({"src/long.py": f"import os\n{LINES}\ndef mine():\n    return os.name\n"})
@@ -434,6 +441,7 @@ def test_the_loss_of_one_part_of_an_edit_counts(project):
     assert "def mine" in project.read("src/long.py") and "LINE_5 = 1" in project.read("src/long.py")
 
 
+@pytest.mark.slow
 def test_a_commit_that_lands_is_not_said_to_be_left_behind(project):
     _, session = after_a_turn(project)
     session.prompt("More")

@@ -64,6 +64,7 @@ def findings(work, command="check", **options):
 
 
 @pytest.mark.parametrize(("amendment", "stay"), [("--scope=README.md", True), ("--check=true", False)])
+@pytest.mark.slow
 def test_holdout_tests_outlast_an_amendment_unless_it_changes_the_requirements(shop, amendment, stay):
     work = begin(shop)
     work.write(HALF)

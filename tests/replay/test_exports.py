@@ -139,6 +139,7 @@ require('node:test')('{0}', () => require('node:assert').equal(app.{0}(), {2}));
 
 
 @pytest.mark.parametrize(("loaded", "is_built_again"), [("src", False), ("dist", True)])
+@pytest.mark.slow
 def test_other_trees_get_a_build_only_for_a_gate_that_reads_it(
     gated, machine_environment, tally, loaded, is_built_again
 ):
@@ -157,6 +158,7 @@ def test_other_trees_get_a_build_only_for_a_gate_that_reads_it(
     assert (tally.count > 1) == is_built_again
 
 
+@pytest.mark.slow
 def test_a_gate_that_reads_the_build_only_on_another_tree_runs_again_with_that_trees(
     gated, machine_environment
 ):
@@ -207,6 +209,7 @@ def test_pytest_compiles_a_test_file_once_for_each_content(gated, tally):
     assert "assert 1 == 2" in project.harness("check", "--fresh", code=1).text
 
 
+@pytest.mark.slow
 def test_a_warning_of_the_compiler_still_counts_once_the_settings_make_it_an_error(gated):
     project = gated({"test": "python -m pytest -q"}, {"test_it.py": "def test_it(): assert (1, 2)\n"})
     project.harness("check", "--fresh")

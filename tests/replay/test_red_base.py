@@ -178,6 +178,7 @@ def test_only_an_ignored_file_of_the_repository_can_be_included(gated, path):
     project.harness("include", path, code=2)
 
 
+@pytest.mark.slow
 def test_a_build_that_tests_lack_is_not_offered_as_a_copy(gated):
     project = gated({"test": "test -f dist/app.js"}, {".gitignore": "dist\n"})
     project.write({"dist/app.js": ""})

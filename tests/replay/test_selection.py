@@ -339,7 +339,7 @@ def test_an_edited_helper_is_replayed_with_the_suites_that_import_it(gated, tall
     assert tally.count == 1
 
 
-@pytest.mark.medium
+@pytest.mark.slow
 @pytest.mark.parametrize("options", ["", "--doctest-modules"])
 def test_an_edited_example_in_a_docstring_is_replayed_only_where_examples_are_run(gated, tally, options):
     shout = 'def shout(text):\n    """\n    >>> shout("a")\n    \'A\'\n    """\n    return text.upper()\n'
