@@ -106,11 +106,6 @@ def unignored_env_files(repo: Repo) -> list[str]:
     return env_files(repo.fields(*spawn.STATUS))
 
 
-def staged(repo: Repo) -> set[str]:
-    """The paths that differ between HEAD and the index, unmerged ones too."""
-    return set(repo.fields("diff-index", "--cached", "--name-only", "-z", "HEAD", "--"))
-
-
 def tracked_env_files(repo: Repo) -> list[str]:
     """The `.env` files that git tracks, be it for years or since a careless `git add --all`."""
     found = repo.call("ls-files", "-z", "--", ":(glob)**/*.env*", env=PATTERNS)

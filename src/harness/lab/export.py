@@ -227,9 +227,10 @@ class Export:
         # Installing leaves our own tree in the export, though `setup` may have edited it.
         if earlier or self.config.setup or tree != self.tree:
             self._move(tree)
-        lags = bool(installed.built_from) and installed.built_from != self._source_id(tree)
+        source = self._source_id(tree) if installed.built_from else ""
+        lags = installed.built_from != source
         if lags and (not only_for or self.needs_build(only_for)):
-            self._rebuild(installed, tree)
+            self._rebuild(installed, tree, source)
             lags = False
         if installed.borrowed and self.config.every_setup and not self._borrows:
             self.notices.append(
@@ -339,7 +340,7 @@ class Export:
             return False
         return True
 
-    def _rebuild(self, installed: _Installed, tree: str) -> None:
+    def _rebuild(self, installed: _Installed, tree: str, source: str) -> None:
         """What `setup` built from the source must follow the source, or the tests would see old code."""
         self._remember(None)
         installed.built_from = "a failed build"
@@ -348,7 +349,7 @@ class Export:
         self._move(tree)
         try:
             self._set_up(self.config.setup)
-            installed.built_from = self._source_id(tree)
+            installed.built_from = source
         except SetupError:
             if tree == self.tree:  # on another tree, the gate that follows shows the failure
                 raise

@@ -14,7 +14,7 @@ from harness.errors import UsageError, WaitingError, did_you_mean
 from harness.git import trees
 from harness.git.repo import Repo
 from harness.locate import NO_TASK
-from harness.tasks import edit_record, person, persons_edits, planning
+from harness.tasks import edit_record, person, planning
 from harness.tasks.task import Task
 
 MAX_NOTE = 4000
@@ -104,8 +104,9 @@ def settle_edits(work: Work, patterns: list[str], choice: Literal["keep", "land"
     return paths
 
 
-def settle_edits_with_no_task(repo: Repo, patterns: list[str], *, are_theirs: bool) -> list[str]:
-    edits = persons_edits.in_question(repo)
+def settle_edits_with_no_task(
+    repo: Repo, edits: dict[str, list[edit_record.HandEdit]], patterns: list[str], *, are_theirs: bool
+) -> list[str]:
     waiting = [path for path, own in edits.items() if not all(each.is_certain for each in own)]
     paths = _meant(patterns, list(edits), waiting)
     edit_record.settle(repo, paths, are_theirs=are_theirs)

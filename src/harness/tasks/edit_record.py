@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from harness import files, kept
 from harness.bookkeeping import is_bookkeeping
-from harness.git import file_edits, history, listing, trees, worktree
+from harness.git import file_edits, history, trees, worktree
 from harness.git.repo import Repo
 from harness.git.trees import Entry, FileChange
 from harness.locate import NO_TASK
@@ -55,6 +55,10 @@ class Seen(msgspec.Struct):
     head: str = ""
     driven: bool = False
     """An agent that the harness drives is at work, so whatever is undone, it has undone."""
+
+    @property
+    def undone_by_agent(self) -> list[str]:
+        return [path for path, by_agent in self.undone.items() if by_agent]
 
 
 def _load(repo: Repo, owner: str) -> Seen | None:
@@ -118,19 +122,17 @@ def look(
     now = {file.path: file for file in differences if not is_bookkeeping(file.path)}
     last_look = stamp[0] if stamp else 0
     stashed = _stashed_by_the_person(repo, seen, max(last_look, seen.since))
-    earlier = {*seen.overwritten, *(path for path, by_agent in seen.undone.items() if by_agent)}
+    earlier = {*seen.overwritten, *seen.undone_by_agent}
     if owner != NO_TASK or (base and not seen.edits.keys() <= now.keys()):
         _record_undone(repo, seen, now, base)
-    losses = [path for path, by_agent in seen.undone.items() if by_agent and path not in earlier]
+    losses = [path for path in seen.undone_by_agent if path not in earlier]
     if owner == NO_TASK:
         _forget_settled(seen, now, sessions.head(repo))
     seen.aside |= stashed
     for file in (file for file in now.values() if file.path in seen.aside):
-        is_new = file.path not in seen.known
-        if is_new or seen.aside[file.path].file == file:
-            record = _come_back(repo, seen.aside.pop(file.path), file)
-            seen.known |= {file.path: record.file} if record else {}
-            seen.edits |= {file.path: record.edits} if record else {}
+        may_be_back = file.path not in seen.known or seen.aside[file.path].file == file
+        if may_be_back and (record := _come_back(repo, seen.aside.pop(file.path), file)):
+            seen.known[file.path], seen.edits[file.path] = record.file, record.edits
     changed = [file for file in now.values() if seen.known.get(file.path) != file]
     signs = _signs(repo, seen, changed, now, last_look)
     signs |= dict.fromkeys(_copies(repo, seen, changed, private or {}), Sign.IDLE)
@@ -173,7 +175,8 @@ def _signs(
     seen.stashed_unseen = sorted(path for path, sign in vanished.items() if sign < Sign.TOOL)
     # What git has staged for a merge that it left open is nobody's edit. It is part of the resolution.
     if min(found.values(), default=Sign.TOOL) < Sign.TOOL and git_state.is_merging(repo):
-        found |= dict.fromkeys(found.keys() & listing.staged(repo), Sign.NONE)
+        staged = {file.path for file in trees.diff_index(repo, "HEAD")}
+        found |= dict.fromkeys(found.keys() & staged, Sign.NONE)
     return found
 
 

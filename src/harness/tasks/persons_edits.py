@@ -80,7 +80,7 @@ def sort_out(task: Task, base: str, differences: list[FileChange]) -> Persons:
             not is_in_scope or (start and file.path in start.overlooked)
         ):
             found.left_out[file.path] = file.old
-    for path in (path for path, by_agent in seen.undone.items() if by_agent):
+    for path in seen.undone_by_agent:
         own = [
             each.change
             for each in seen.edits.get(path, ())

@@ -84,11 +84,11 @@ def _first_users(mixed: MixedTrees, file: FileChange, tree: str) -> list[str] | 
 def _may_run_docstrings(mixed: MixedTrees, tree: str) -> bool:
     """Their examples are tests only where something asks for them. Sphinx's own run gives no test ids."""
     askers = ("doctest", "Doctest", "DocTest", "sybil", "pytest_examples")
-    asking = (
-        path for path in listing.holding(mixed.repo, askers, ["*"], tree) if not documents.is_document(path)
-    )
-    return any(each in command for command in mixed.work.config.commands.values() for each in askers) or any(
-        not re.search(documents.SPHINX_SETTINGS, path) for path in asking
+    if any(each in command for command in mixed.work.config.commands.values() for each in askers):
+        return True
+    asking = listing.holding(mixed.repo, askers, ["*"], tree)
+    return not all(
+        documents.is_document(path) or re.search(documents.SPHINX_SETTINGS, path) for path in asking
     )
 
 

@@ -30,9 +30,9 @@ def command(paths: tuple[str, ...], land: bool, not_mine: bool, task_id: str | N
     typed = " ".join(["harness mine", *flags, *map(shell_word, paths)])
     # A finding names paths from the root, and a shell completes them from the current folder.
     patterns = [typed_paths.unresolved(repo, each) for each in paths]
-    if not (task_id or lookup.current(repo)) and persons_edits.in_question(repo):
+    if not (task_id or lookup.current(repo)) and (edits := persons_edits.in_question(repo)):
         person.require_person(typed)
-        settled = decisions.settle_edits_with_no_task(repo, patterns, are_theirs=not not_mine)
+        settled = decisions.settle_edits_with_no_task(repo, edits, patterns, are_theirs=not not_mine)
         whose = "the agent's" if not_mine else "yours"
         said = f"The edits of {some(settled, 10)} are {whose}."
         output.show({"id": None, "paths": settled, "next": "harness check"}, [said, "Next: harness check"])
